@@ -1,0 +1,1 @@
+"""The files of a recording: manifest, items, exchanges, blobs and seal."""

@@ -1,0 +1,1 @@
+"""Embedded models, served on loopback behind /v1/systemone."""

@@ -1,0 +1,74 @@
+"""Labels and probability vectors: the scoring rules that every protocol, and import, share."""
+
+import math
+from decimal import Decimal
+from typing import Any
+
+from toolkit.protocols.reading import Reading
+from toolkit.study.item import NO, YES, Options
+from toolkit.study.schema import Scoring
+
+_STRAY_MARKS = " \t\r\n*_`$\"'()[]{}<>.,:;!"
+
+
+def choice_answer(
+    label: object, vector: object, options: Options, scoring: Scoring, *, stated: bool = False
+) -> Reading:
+    """Read a label and its vector. `stated` marks probabilities that an LLM wrote out."""
+    rescale = stated or scoring.probabilities == "rescaled"
+    probabilities = usable_vector(vector, options, rescale=rescale)
+    if probabilities and scoring.answer == "most-probable":
+        return Reading("valid", most_probable(probabilities), probabilities)
+    if (matched := match_label(label, options, scoring)) is None:
+        return Reading("invalid", cause="the label is not an option")
+    return Reading("valid", matched, probabilities)
+
+
+def yes_no_answer(p_yes: Any) -> Reading:
+    if type(p_yes) not in (int, float) or not 0 <= p_yes <= 1:
+        return Reading("invalid", cause="no probability from 0 to 1")
+    # In binary, 1 - 0.07 is not 0.93, which would split a tie.
+    p_no = float(1 - Decimal(repr(p_yes)))
+    return Reading("valid", YES if p_yes >= 0.5 else NO, {YES: float(p_yes), NO: p_no})
+
+
+def most_probable(probabilities: dict[str, float]) -> str:
+    """Ties go to the first option."""
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def match_label(label: object, options: Options, scoring: Scoring) -> str | None:
+    """The one option that `label` names in full. A prefix or a guess is never a match."""
+    if isinstance(label, str) and label in options:
+        return label
+    if scoring.parse == "strict" or not isinstance(label, str | int):
+        return None
+    text = (YES if label else NO) if isinstance(label, bool) else str(label)
+    for marks in (None, _STRAY_MARKS):
+        bare = text.strip(marks).casefold()
+        matches = [option for option in options if option.strip(marks).casefold() == bare]
+        if bare and len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def usable_vector(vector: object, options: Options, *, rescale: bool) -> dict[str, float] | None:
+    """A probability for each option, in the options' order, or None."""
+    if not isinstance(vector, dict) or vector.keys() != options.keys():
+        return None
+    highest = 1e15 if rescale else 1
+    usable = {}
+    for option in options:
+        value = vector[option]
+        if type(value) not in (int, float) or not 0 <= value <= highest:
+            return None
+        usable[option] = float(value)
+
+    total = math.fsum(usable.values())
+    gap = round(abs(total - 1), 9)  # so that 0.49 + 0.49 is exactly 0.02 short
+    if not rescale:
+        # Rounding to two decimals can move the sum by 0.005 an option.
+        return usable if gap <= min(max(20, 5 * len(options)), 250) / 1000 else None
+    if not total:
+        return None
+    return {option: round(p / total, 12) for option, p in usable.items()} if gap else usable

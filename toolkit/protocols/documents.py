@@ -1,0 +1,59 @@
+"""Parsing JSON that a server or a model wrote, and which may be anything."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from toolkit.textfile import too_deep
+
+Document = dict[str, Any]
+
+AMBIGUOUS = object()
+"""Stands for the value of a key that is given twice."""
+
+
+def parse_object(text: str) -> Document | None:
+    """The JSON object in `text`, or None if it is not exactly one object."""
+    if too_deep(text):
+        return None
+    try:
+        value = msgspec.json.decode(text)
+        # The fast parser drops repeated keys silently, which shows as fewer colons.
+        exact = msgspec.json.encode(value).count(b":") == text.count(":")
+    except (msgspec.DecodeError, UnicodeError):
+        exact = False  # NaN or a lone surrogate somewhere need not cost the answer.
+    if not exact:
+        try:
+            value = json.loads(text, object_pairs_hook=_mark_repeats)
+        except ValueError:
+            return None
+    return value if isinstance(value, dict) else None
+
+
+def _mark_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    document: Document = {}
+    for key, value in pairs:
+        document[key] = AMBIGUOUS if key in document else value
+    return document
+
+
+def child(document: Document, key: str) -> Document:
+    """The object under `key`, or an empty one."""
+    value = document.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def first_child(document: Document, key: str) -> Document:
+    """The object that opens the list under `key`, or an empty one."""
+    value = document.get(key)
+    return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
+
+
+def amount(value: Any) -> float | None:
+    """A finite number that is not negative."""
+    return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def whole_amount(value: Any) -> int | None:
+    return int(value) if type(value) in (int, float) and 0 <= value < 1e15 else None

@@ -1,0 +1,45 @@
+"""Filling a prompt's placeholders from an item."""
+
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+
+from toolkit.protocols.documents import Document
+from toolkit.study.item import Item
+
+QUESTION_NAME = "answer"
+
+
+def systemone_questions(item: Item, instructions: str) -> Document:
+    if item.type == "yes-no":
+        return {QUESTION_NAME: {"type": "noul", "instructions": instructions}}
+    choice = {"type": "choice", "instructions": instructions, "criteria": item.options}
+    return {QUESTION_NAME: choice}
+
+
+def _option_lines(item: Item) -> str:
+    options = item.options.items()
+    return "\n".join([f"{label}: {meaning}" if meaning else label for label, meaning in options])
+
+
+PLACEHOLDERS: dict[str, Callable[[Item], str]] = {
+    "text": lambda item: item.text,
+    "question": lambda item: item.question,
+    "options": _option_lines,
+    "questions": lambda item: json.dumps(
+        systemone_questions(item, item.question), ensure_ascii=False
+    ),
+}
+
+
+def fill(template: str, item: Item) -> str:
+    """One pass, so braces in an item's own text are left alone."""
+    pieces = list(_split(template))
+    pieces[1::2] = [PLACEHOLDERS[name](item) for name in pieces[1::2]]
+    return "".join(pieces)
+
+
+@cache
+def _split(template: str) -> tuple[str, ...]:
+    return tuple(re.split(r"\{(" + "|".join(PLACEHOLDERS) + r")\}", template))

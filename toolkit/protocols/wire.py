@@ -1,0 +1,67 @@
+"""The two functions that recording and replay share: item to bytes, and reply to reading."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Protocol
+
+import msgspec
+
+from toolkit.errors import excerpt
+from toolkit.protocols.documents import child, parse_object
+from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
+from toolkit.protocols.reading import Reading
+from toolkit.protocols.services import SERVICES
+from toolkit.protocols.usage import read_usage
+from toolkit.study.item import Item
+from toolkit.study.load import merged
+from toolkit.study.schema import Model, Scoring
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Reply(Protocol):
+    """What came back, as an exchange stores it."""
+
+    @property
+    def status(self) -> int | None: ...
+    @property
+    def headers(self) -> Mapping[str, str]: ...
+    @property
+    def reply(self) -> str: ...
+    @property
+    def error(self) -> str | None: ...
+
+
+def build_request(item: Item, model: Model) -> bytes:
+    """The exact body to send. `model` comes from a manifest, so it depends on no default."""
+    body = SERVICES[model.service].api.request(item, model)
+    if body.keys().isdisjoint(model.body):
+        body.update(model.body)
+        return _encode(body)
+    return _encode(merged(body, model.body))
+
+
+def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> Reading:
+    if received.error or received.status is None:
+        return transport_failure(received.error or "no reply")
+    reply = parse_object(received.reply) or {}
+    failed_as = embedded_status(reply) if 200 <= received.status < 300 else received.status
+    reply = child(reply, "result") or reply  # Cloudflare's envelope
+
+    if failed_as:
+        told_to_wait = "retry-after" in received.headers
+        reading = http_failure(failed_as, received.reply, retry_after=told_to_wait)
+    else:
+        answer = SERVICES[model.service].api.read(reply, item, model, scoring)
+        reading = answer or transport_failure("not a reply of this API")
+    reading.usage = read_usage(reply)
+    if isinstance(served := reply.get("model"), str):
+        reading.served_model = _name(served)
+    if isinstance(provider := reply.get("provider"), str):
+        reading.served_provider = _name(provider)
+    return reading
+
+
+@lru_cache(maxsize=256)  # so that thousands of readings share one string
+def _name(text: str) -> str | None:
+    return excerpt(text, 200) or None

@@ -1,0 +1,1 @@
+"""The only part that touches the network, the clock or a key."""

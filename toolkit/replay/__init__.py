@@ -1,0 +1,1 @@
+"""Recording to outcomes, and the retry rule."""

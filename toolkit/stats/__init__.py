@@ -1,0 +1,1 @@
+"""Arrays to numbers, with the same bits on every machine. Knows nothing of studies."""

@@ -1,0 +1,106 @@
+"""How well confidence tells right answers from wrong ones."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.stats.bootstrap import ratio_interval, resample_counts
+from toolkit.stats.proportions import Interval
+from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, share
+
+BINS = 10
+CONFIDENT = 0.9
+
+
+class Bin(NamedTuple):
+    start: float
+    n: int
+    correct: int
+    mean_confidence: float
+
+
+class Cut(NamedTuple):
+    """The answers whose confidence is at least `threshold`."""
+
+    threshold: float
+    n: int
+    wrong: int
+
+
+def auroc(correct: Flags, confidence: Floats) -> float | None:
+    """The chance that a right answer outranks a wrong one, ties half (Hanley and McNeil 1982)."""
+    right, wrong = np.sort(confidence[correct]), confidence[~correct]
+    below, not_above = np.searchsorted(right, wrong), np.searchsorted(right, wrong, "right")
+    half_pairs = 2 * len(right) * len(wrong)
+    return share(half_pairs - int((below + not_above).sum()), half_pairs)
+
+
+def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = None) -> Interval:
+    """Resamples right and wrong answers separately; or whole `units`, when answers share them."""
+    order = np.argsort(confidence, kind="stable")
+    right, wrong = order[correct[order]], order[~correct[order]]
+    if not len(right) or not len(wrong):
+        return Interval()
+    below = np.searchsorted(confidence[right], confidence[wrong])
+    not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
+
+    if units is None:
+        blocks = resample_counts([len(right), len(wrong)])
+        weights = ((block[:, : len(right)], block[:, len(right) :]) for block in blocks)
+    else:
+        blocks = resample_counts([int(units.max()) + 1])
+        weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
+
+    half_losses, half_pairs = [], []
+    for of_right, of_wrong in weights:
+        up_to = np.zeros((len(of_right), len(right) + 1), np.int64)
+        np.cumsum(of_right, axis=1, out=up_to[:, 1:])
+        outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
+        half_losses.append(np.einsum("ij,ij->i", of_wrong, outranked))
+        half_pairs.append(2 * up_to[:, -1] * of_wrong.sum(axis=1))
+    pairs = np.concatenate(half_pairs).astype(np.float64)
+    return ratio_interval(pairs - np.concatenate(half_losses), pairs)
+
+
+def brier_loss(correct: Flags, confidence: Floats) -> float | None:
+    """Brier's (1950) score of the answer given: the mean of (confidence - correct) squared."""
+    gaps = confidence - correct
+    return mean(gaps * gaps)
+
+
+def reliability_bins(correct: Flags, confidence: Floats) -> list[Bin]:
+    """Those of ten equal bins that hold answers. Each is closed on the left; 1.0 is in the last."""
+    places = np.searchsorted(np.arange(1, BINS) / BINS, confidence, "right")
+    members = ((place, places == place) for place in range(BINS))
+    return [
+        Bin(place / BINS, n, count(correct[inside]), math.fsum(confidence[inside].tolist()) / n)
+        for place, inside in members
+        if (n := count(inside))
+    ]
+
+
+def calibration_error(correct: Flags, confidence: Floats) -> float | None:
+    """ECE (Naeini et al. 2015): the gap between confidence and accuracy, averaged over the bins."""
+    bins = reliability_bins(correct, confidence)
+    gaps = (abs(one.mean_confidence * one.n - one.correct) for one in bins)
+    return share(math.fsum(gaps), len(correct))
+
+
+def risk_coverage(correct: Flags, confidence: Floats) -> list[Cut]:
+    """One cut for each distinct confidence, from the highest down, so ties are never split."""
+    if not len(correct):
+        return []
+    order = np.argsort(-confidence, kind="stable")
+    ranked, wrong = confidence[order], np.cumsum(~correct[order])
+    ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
+    return list(map(Cut, ranked[ends].tolist(), (ends + 1).tolist(), wrong[ends].tolist()))
+
+
+def spaced_cuts(cuts: list[Cut], steps: int) -> list[Cut]:
+    """The first cut to reach each of `steps` equal shares of the answers."""
+    if not cuts:
+        return []
+    goals = [-(-cuts[-1].n * step // steps) for step in range(1, steps + 1)]
+    reached = np.searchsorted([cut.n for cut in cuts], goals)
+    return [cuts[index] for index in dict.fromkeys(reached.tolist())]

@@ -1,0 +1,127 @@
+"""Two models, or two conditions, on the same items."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+from toolkit.stats.proportions import Z_95, Interval, wilson_bounds
+from toolkit.stats.summaries import Flags, count, portable, share
+
+SIGNIFICANCE = 0.05
+POWER = 0.8
+
+
+class Paired(NamedTuple):
+    """The 2 x 2 table of who was right."""
+
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+
+    @classmethod
+    def of(cls, a: Flags, b: Flags) -> "Paired":
+        both = count(a & b)
+        only_a, only_b = count(a) - both, count(b) - both
+        return cls(both, only_a, only_b, len(a) - both - only_a - only_b)
+
+    @property
+    def n(self) -> int:
+        return sum(self)
+
+    @property
+    def difference(self) -> float | None:
+        """Accuracy of a, minus that of b."""
+        return share(self.only_a - self.only_b, self.n)
+
+
+def mcnemar_p(table: Paired) -> float | None:
+    """McNemar's (1947) test, exact and two-sided. Whole numbers throughout, so nothing drifts."""
+    if not table.n:
+        return None
+    discordant = table.only_a + table.only_b
+    ways = tail = 1
+    for k in range(min(table.only_a, table.only_b)):
+        ways = ways * (discordant - k) // (k + 1)
+        tail += ways
+    return min(1.0, 2 * tail / (1 << discordant))
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's (1979) step-down correction. A test that could not be made is not counted."""
+    made = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, index) in enumerate(made):
+        highest = max(highest, min(1.0, p * (len(made) - rank)))
+        adjusted[index] = highest
+    return adjusted
+
+
+def newcombe_interval(table: Paired) -> Interval:
+    """Newcombe's (1998) method 10 for a paired difference, built from two Wilson intervals."""
+    n = table.n
+    if not n:
+        return Interval()
+    right_a, right_b = table.both + table.only_a, table.both + table.only_b
+    (low_a, high_a), (low_b, high_b) = wilson_bounds(right_a, n), wilson_bounds(right_b, n)
+    cross: float = table.both * table.neither - table.only_a * table.only_b
+    if cross > 0:
+        cross = max(cross - n / 2, 0)
+    margins = right_a * (n - right_a) * right_b * (n - right_b)
+    phi = cross / math.sqrt(margins) if margins else 0.0
+
+    def reach(x: float, y: float) -> float:
+        return math.sqrt(max(0.0, x * x - 2 * phi * x * y + y * y))
+
+    a, b = right_a / n, right_b / n
+    return Interval(a - b - reach(a - low_a, high_b - b), a - b + reach(high_a - a, b - low_b))
+
+
+def tango_interval(table: Paired) -> Interval:
+    """Tango's (1998) score interval for a paired difference.
+
+    Use it for non-inferiority: it keeps its level with few discordant pairs, or none, where a
+    percentile bootstrap is too narrow.
+    """
+    n, a, b = table.n, table.only_a, table.only_b
+    if not n:
+        return Interval()
+
+    def rejected(delta: float) -> bool:
+        linear = (2 * n - a + b) * delta - a - b
+        root = math.sqrt(max(0.0, linear * linear + 8 * n * b * delta * (1 - delta)))
+        variance = n * ((root - linear) / (2 * n) + delta * (1 - delta))
+        excess = a - b - n * delta
+        return excess * excess > Z_95 * Z_95 * variance
+
+    observed = (a - b) / n
+    return Interval(_edge(rejected, observed, -1.0), _edge(rejected, observed, 1.0))
+
+
+def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> float | None:
+    """The smallest true difference that McNemar's test would find four times in five.
+
+    Connor's (1987) power formula with a continuity correction, at the observed share of
+    discordant pairs. None if there are too few items to find any difference.
+    """
+    n = table.n
+    if not n:
+        return None
+    z_level, z_power = -NormalDist().inv_cdf(level / 2), NormalDist().inv_cdf(POWER)
+
+    def found(delta: float) -> bool:
+        discordant = max((table.only_a + table.only_b) / n, delta)
+        noise = z_level * math.sqrt(discordant) + z_power * math.sqrt(discordant - delta * delta)
+        return delta * n - 1 >= noise * math.sqrt(n)
+
+    return _edge(found, 0.0, 1.0) if found(1.0) else None
+
+
+def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+    """Bisect for the point between the two where `holds` starts to be true."""
+    for _ in range(40):
+        middle = (inside + outside) / 2
+        inside, outside = (inside, middle) if holds(middle) else (middle, outside)
+    return portable(outside)

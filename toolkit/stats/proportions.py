@@ -1,0 +1,45 @@
+"""One proportion: its interval, and the binomial tail."""
+
+import math
+from typing import NamedTuple
+
+from toolkit.stats.summaries import portable
+
+Z_95 = 1.959963984540054
+
+
+class Interval(NamedTuple):
+    """A 95% interval. Both ends are None where it is undefined."""
+
+    low: float | None = None
+    high: float | None = None
+
+
+def wilson_interval(successes: int, n: int) -> Interval:
+    """Wilson's (1927) score interval, which stays inside 0 to 1 and holds up at small n."""
+    return Interval(*wilson_bounds(successes, n)) if n else Interval()
+
+
+def wilson_bounds(successes: int, n: int) -> tuple[float, float]:
+    z2 = Z_95 * Z_95
+    centre = successes + z2 / 2
+    reach = Z_95 * math.sqrt(successes * (n - successes) / n + z2 / 4)
+    low = (centre - reach) / (n + z2) if successes else 0.0
+    high = (centre + reach) / (n + z2) if successes < n else 1.0
+    return low, high
+
+
+def binomial_cdf(successes: int, n: int, rate: float) -> float:
+    """P(X <= successes) for X ~ Binomial(n, rate), with 0 < rate < 1."""
+    log_rate, log_rest, log_all = math.log(rate), math.log1p(-rate), math.lgamma(n + 1)
+    terms = (
+        math.exp(
+            log_all
+            - math.lgamma(k + 1)
+            - math.lgamma(n - k + 1)
+            + k * log_rate
+            + (n - k) * log_rest
+        )
+        for k in range(successes + 1)
+    )
+    return portable(math.fsum(terms))

@@ -1,0 +1,91 @@
+"""Rules that span several keys of a study."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations, product
+
+from toolkit.errors import BadInput, suggest
+from toolkit.study.schema import ALL, Family, Study, TaskSet
+
+FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
+
+
+def check_study(study: Study, groups: Sequence[str], where: str) -> None:
+    check_names([model.name for model in study.models], "model", where)
+    check_names([ALL, *(one.name for one in (*study.tasks, *study.pools))], "task set", where)
+    check_names([family.name for family in study.families], "family", where)
+    check_names([FIRST_ATTEMPT, BOTH_VALID, *(one.name for one in study.subsets)], "subset", where)
+    for task in study.tasks:
+        _check_task(task, f"{where}, task set {task.name!r}")
+    for model in study.models:
+        if groups and model.group:
+            _check_known(model.group, groups, f"{where}, model {model.name!r}: unknown group")
+        if model.group and study.model_named(model.group):
+            raise BadInput(f"{where}: {model.group!r} names a model and a group. Rename one.")
+    for pool in study.pools:
+        if bool(pool.task_sets) == (pool.min_accuracy is not None):
+            raise BadInput(f"{where}, pool {pool.name!r}: give task_sets or min_accuracy.")
+
+
+def check_references(study: Study, where: str) -> None:
+    """Check the names that point at models and task sets. An import knows those only later."""
+    models = [model.name for model in study.models]
+    sides = [*models, *(model.group for model in study.models if model.group)]
+    task_sets = [task.name for task in study.tasks]
+    for family in study.families:
+        for name in (name for pair in family.pairs for name in pair):
+            _check_known(name, sides, f"{where}, family {family.name!r}: unknown model or group")
+        if not pairs_of(family, study):
+            raise BadInput(f'{where}, family {family.name!r}: give it pairs = [["a", "b"]].')
+    for pool in study.pools:
+        for name in pool.task_sets:
+            _check_known(name, task_sets, f"{where}, pool {pool.name!r}: unknown task set")
+    for subset in study.subsets:
+        if subset.task_set:
+            complaint = f"{where}, subset {subset.name!r}: unknown task set"
+            _check_known(subset.task_set, task_sets, complaint)
+    if study.recommend.baseline:
+        _check_known(study.recommend.baseline, models, f"{where}: unknown baseline")
+
+
+def pairs_of(family: Family, study: Study) -> list[tuple[str, str]]:
+    """A family's pairs of models, in order, each once."""
+
+    def members(name: str) -> list[str]:
+        return [model.name for model in study.models if name in (model.name, model.group)]
+
+    pairs: dict[frozenset[str], tuple[str, str]] = {}
+    for a, b in family.pairs:
+        for pair in combinations(members(a), 2) if a == b else product(members(a), members(b)):
+            if pair[0] != pair[1]:
+                pairs.setdefault(frozenset(pair), pair)
+    return list(pairs.values())
+
+
+def check_names(names: Sequence[str], kind: str, where: str) -> None:
+    seen = set()
+    for name in names:
+        if not name.strip() or not name.isprintable() or len(name) > 100:
+            raise BadInput(f"{where}: {name!r} can't name a {kind}. Use 1 to 100 characters.")
+        if re.search(r"(^|[/\\])\.\.($|[/\\])|^[/\\]", name):
+            raise BadInput(f"{where}: the {kind} name {name!r} looks like a path. Rename it.")
+        # Some file systems ignore letter case.
+        if name.casefold() in seen:
+            raise BadInput(f"{where}: the {kind} name {name!r} is taken. Choose another.")
+        seen.add(name.casefold())
+
+
+def _check_task(task: TaskSet, where: str) -> None:
+    if sum(source is not None for source in (task.file, task.dataset, task.generator)) != 1:
+        raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
+    if not task.padding or len(set(task.padding)) < len(task.padding):
+        raise BadInput(f"{where}: list each padding once, as in padding = [0, 4000].")
+    if task.settings and not task.generator:
+        raise BadInput(f"{where}: only a generator has settings. Remove them.")
+    if not task.file and (task.columns or task.sheet or task.options):
+        raise BadInput(f"{where}: only a file has columns, sheet and options. Remove them.")
+
+
+def _check_known(name: str, known: Sequence[str], complaint: str) -> None:
+    if name not in known:
+        raise BadInput(f"{complaint} {name!r}. {suggest(name, known)}")

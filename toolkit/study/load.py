@@ -1,0 +1,80 @@
+"""Reading a study file."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from toolkit.errors import BadInput
+from toolkit.study import schema
+from toolkit.study.checks import check_study
+from toolkit.study.convert import convert, tidy_keys
+from toolkit.textfile import MAX_NESTING, read_text, too_deep
+
+MAX_STUDY_MB = 5
+
+_LISTS: dict[str, type[schema.Table]] = {
+    "tasks": schema.TaskSet,
+    "models": schema.Model,
+    "families": schema.Family,
+    "subsets": schema.Subset,
+    "pools": schema.Pool,
+}
+
+
+def load_study(path: Path) -> schema.Study:
+    """The study as written, with `[defaults]` and `[groups]` folded into each model."""
+    raw = {key.lower(): value for key, value in _parse(path).items()}
+    defaults = tidy_keys(raw.pop("defaults", {}), schema.Model, f"{path}, [defaults]")
+    groups = raw.pop("groups", {})
+    if not isinstance(groups, dict):
+        raise BadInput(f"{path}: write each group as a table, such as [groups.llm].")
+    groups = {
+        name: tidy_keys(keys, schema.Model, f"{path}, [groups.{name}]")
+        for name, keys in groups.items()
+    }
+
+    for section, kind in _LISTS.items():
+        entries = raw.get(section, [])
+        if not isinstance(entries, list):
+            raise BadInput(f"{path}: write [[{section}]], with double brackets, above each one.")
+        raw[section] = []
+        for number, entry in enumerate(entries, 1):
+            name = f" ({entry['name']})" if isinstance(entry, dict) and "name" in entry else ""
+            where = f"{path}, [[{section}]] {number}{name}"
+            keys = tidy_keys(entry, kind, where)
+            if kind is schema.Model:
+                group = groups.get(str(keys.get("group", defaults.get("group"))), {})
+                keys = merged(merged(defaults, group), keys)
+            raw[section].append(convert(keys, kind, where))
+
+    study = convert({"title": path.stem} | raw, schema.Study, str(path))
+    check_study(study, list(groups), str(path))
+    return study
+
+
+def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """`over` on top of `base`, table within table."""
+    result = dict(base)
+    for key, value in over.items():
+        nested = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if nested else value
+    return result
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        raw = tomllib.loads(read_text(path, max_mb=MAX_STUDY_MB))
+        deep = too_deep(json.dumps(raw, allow_nan=False))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(
+            f'{path}: not valid TOML: {error}. Text needs straight quotes, as in name = "jev"; '
+            "write a path with / or inside 'single quotes'."
+        ) from None
+    except RecursionError:
+        deep = True
+    except (TypeError, ValueError):
+        raise BadInput(f"{path}: a date, inf or nan is used as a value. Put it in quotes.") from None
+    if deep:
+        raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
+    return raw

@@ -1,0 +1,250 @@
+"""Every key of a study file. The manual's reference is generated from the docstrings here."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from toolkit.study.item import ItemType, Options
+
+Count = Annotated[int, Meta(ge=1, le=1_000_000)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+Fraction = Annotated[float, Meta(gt=0, lt=1)]
+
+Service = Literal[
+    "typesafe",
+    "openrouter-decisions",
+    "cloudflare",
+    "openai-decisions",
+    "openrouter-chat",
+    "systemone",
+    "chat",
+    "local",
+]
+Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
+ALL = "all"
+
+
+class Table(Struct, frozen=True, kw_only=True):
+    """A table of the study file."""
+
+
+class TaskSet(Table, frozen=True, kw_only=True):
+    """Items from one source: a `file`, a `dataset` or a `generator`."""
+
+    name: str
+    """Names the task set in tables."""
+    file: str | None = None
+    """A CSV, TSV, JSON, JSON Lines or xlsx file, relative to the study file."""
+    dataset: str | None = None
+    """A pinned download: `medqa`, `banking77` or `boolq`."""
+    generator: str | None = None
+    """A seeded generator, such as `card-needle`."""
+    question: str | None = None
+    """What to ask of items that have no question of their own."""
+    options: Options | list[str] | None = None
+    """Labels in the order to ask them, as a list or with descriptions. Else the file's, sorted."""
+    type: ItemType | None = None
+    """A file's items are `choice` unless you say so. Data sets and generators know their own."""
+    columns: dict[Literal["text", "label", "id", "question", "options"], str] = {}
+    """The file's own names for these columns."""
+    sheet: str | None = None
+    """The sheet to read, in a workbook where several hold items."""
+    size: Count | None = None
+    """Take a seeded sample of this many items, or generate this many (else 50)."""
+    balanced: bool = False
+    """Sample the labels equally often."""
+    settings: dict[str, int | bool | str] = {}
+    """A generator's settings, such as its difficulty."""
+    padding: list[Annotated[int, Meta(ge=0, le=2_000_000)]] = field(default_factory=lambda: [0])
+    """Lengths to pad the text to, in cl100k_base tokens. 0 is unpadded."""
+    pad_with: Literal["look-alike", "filler"] | None = None
+    """Else `filler` for a file, and what the context-rot study used for the others."""
+    position: Literal["start", "middle", "end", "spread"] | None = None
+    """Where the task stands in its padding. Else `middle`, or the generator's own."""
+    tag_unpadded: bool = False
+    """Tag an unpadded text as padded ones are tagged, so that only the length differs."""
+    rotations: Count = 1
+    """Ask each item in this many orders of its options, to test for position bias."""
+    credit: str | None = None
+    """Who made the data, and its licence. The site shows it."""
+
+
+class Price(Table, frozen=True, kw_only=True):
+    """USD per million tokens, used where a reply states no cost."""
+
+    input: Amount
+    """For input tokens."""
+    output: Amount = 0.0
+    """For output tokens, reasoning included."""
+    cached_input: Amount | None = None
+    """For input read from the provider's cache. Else the same as `input`."""
+
+
+class Model(Table, frozen=True, kw_only=True):
+    """A model with its settings."""
+
+    name: str
+    """Names the model in tables, and its cassettes."""
+    service: Service | None = None
+    """The API to speak. Required, here or in a group or the defaults."""
+    model: str | None = None
+    """The id to ask for. Required, except that `local` has MiniLM."""
+    title: str | None = None
+    """A longer name for the methods page."""
+    group: str | None = None
+    """Takes the keys of this table under `[groups]`, and joins that group in families."""
+    runs: Annotated[int, Meta(ge=1, le=1000)] = 1
+    """How many times to ask everything."""
+    url: str | None = None
+    """The full endpoint. Else the service's own."""
+    key_env: str | None = None
+    """The variable that holds the key. Else the service's own, for its own host only."""
+    key_header: str = "Authorization"
+    """The header that carries the key. `Authorization` gets the prefix `Bearer`."""
+    headers: dict[str, str] = {}
+    """More request headers."""
+    price: Price | None = None
+    """`{ input, output, cached_input }`, in USD per million tokens."""
+    provider: str | None = None
+    """OpenRouter: the one provider that may answer, with fallbacks off."""
+    served_as: list[str] = []
+    """Other model ids that a reply may give without stopping the model."""
+    effort: Effort | None = None
+    """Chat: the reasoning effort."""
+    thinking: bool | None = None
+    """OpenRouter chat: turns reasoning on or off."""
+    max_tokens: Count | None = None
+    """Chat: the cap on output, reasoning included."""
+    max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    """Chat: the field that carries the cap."""
+    reply: Literal["label", "probabilities", "systemone"] = "label"
+    """Chat: ask for a label, a label with probabilities, or a reply shaped like System One's."""
+    system: str | None = None
+    """Chat: a system message."""
+    prompt: str | None = None
+    """The state or user message, with `{text}`, `{question}`, `{options}` or `{questions}`."""
+    instructions: str = "{question}"
+    """Decision models: the question's instructions, with the same placeholders."""
+    body: dict[str, Any] = {}
+    """Merged into each request, such as `{ temperature = 0 }`."""
+    max_options: Count | None = None
+    """Refuse before recording if an item has more options. Else the limit that we know of."""
+    revision: str | None = None
+    """Local: the commit of the weights."""
+    reads: Literal["whole", "best-line"] = "whole"
+    """Local MiniLM: embed the text's first 256 tokens, or its line nearest the question."""
+    concurrency: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    """Requests in flight for this model. Else as under `[record]`, or 1 for `local`."""
+    requests_per_minute: Positive | None = None
+    """A limit shared with the other models of the same provider."""
+
+
+class Record(Table, frozen=True, kw_only=True):
+    """When to ask again, and how fast."""
+
+    retries: Annotated[int, Meta(ge=0, le=1000)] = 10
+    """Further attempts after the first."""
+    retry_invalid: bool = True
+    """Also ask again after an invalid, refused or truncated reply."""
+    retry_on: Literal["transient", "429-and-5xx", "any-error"] = "transient"
+    """Which provider errors to retry. `transient` is 408, 429, 5xx, timeouts and drops."""
+    backoff_s: Amount = 1.0
+    """The first wait after a provider error. It doubles up to 64 times; `Retry-After` wins."""
+    timeout_s: Positive = 120.0
+    """The deadline for a whole exchange."""
+    concurrency: Annotated[int, Meta(ge=1, le=1024)] = 8
+    """Requests in flight for each model."""
+    requests_per_minute: Positive | None = None
+    """A limit for each provider."""
+    reconnects: Annotated[int, Meta(ge=0, le=1000)] = 5
+    """Backoff waits to allow a server that was answering and can no longer be reached."""
+
+
+class Scoring(Table, frozen=True, kw_only=True):
+    """How replies become scores."""
+
+    parse: Literal["lenient", "strict"] = "lenient"
+    """`lenient` accepts fences, think blocks, letter case and stray marks."""
+    answer: Literal["returned", "most-probable"] = "returned"
+    """Score the label that came back, or the option with the highest probability."""
+    provider_errors: Literal["wrong", "left-out"] = "wrong"
+    """Whether a provider error stays in `n`. It is always counted and shown."""
+    probabilities: Literal["as-given", "rescaled"] = "as-given"
+    """An LLM's stated probabilities are always rescaled."""
+
+
+class Family(Table, frozen=True, kw_only=True):
+    """Comparisons that Holm's method corrects together. With none, all pairs are one family."""
+
+    name: str
+    """Names the family in tables."""
+    pairs: list[tuple[str, str]] = []
+    """Each is `[a, b]`, of models or groups. A group paired with itself gives each pair once."""
+
+
+class Subset(Table, frozen=True, kw_only=True):
+    """Items to analyse again on their own."""
+
+    name: str
+    """Names the analysis in the sensitivity tables."""
+    task_set: str | None = None
+    """The task set that the ids belong to. Else any."""
+    include: list[str | int] | None = None
+    """The ids to keep. Else all."""
+    exclude: list[str | int] = []
+    """The ids to drop."""
+
+
+class Pool(Table, frozen=True, kw_only=True):
+    """A named group of task sets that gets pooled rows, as `all` does."""
+
+    name: str
+    """The `task_set` of its rows."""
+    task_sets: list[str] = []
+    """Its members."""
+    min_accuracy: Fraction | None = None
+    """Or else: the task sets whose unpadded accuracy, averaged over the models, is this or more."""
+
+
+class Recommend(Table, frozen=True, kw_only=True):
+    """What the site recommends by, and the defaults of `toolkit recommend`."""
+
+    max_error: Fraction = 0.05
+    """The highest error rate that you accept above a threshold."""
+    baseline: str | None = None
+    """The model that a cascade falls back on. Else the most accurate."""
+    margin: Fraction = 0.02
+    """The loss of accuracy that you accept from a cascade."""
+
+
+class Study(Table, frozen=True, kw_only=True):
+    """The top of the file."""
+
+    title: str = ""
+    """Heads the study's pages. Else the file's name."""
+    description: str = ""
+    """A paragraph of plain text under the title."""
+    seed: int = 1
+    """Seeds sampling, generators and padding."""
+    tasks: list[TaskSet] = []
+    models: list[Model] = []
+    record: Record = Record()
+    scoring: Scoring = Scoring()
+    families: list[Family] = []
+    subsets: list[Subset] = []
+    pools: list[Pool] = []
+    recommend: Recommend = Recommend()
+
+    def model_named(self, name: str) -> Model | None:
+        return next((model for model in self.models if model.name == name), None)
+
+    def with_models(self, models: list[Model]) -> "Study":
+        return structs.replace(self, models=models)
+
+
+PACING_KEYS = frozenset(
+    {"backoff_s", "timeout_s", "concurrency", "requests_per_minute", "reconnects"}
+    | {"key_env", "key_header", "max_options"}
+)
+"""Keys of `[record]` and of a model that can't alter an answer, so changing one is no change."""

@@ -1,0 +1,1 @@
+"""Items from files, data sets, generators and padding."""
