@@ -1,7 +1,8 @@
-"""Reading users' text files however they were saved, within stated limits."""
+"""Users' files: reading text however it was saved, within stated limits, and writing."""
 
 import codecs
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from toolkit.errors import BadInput
@@ -69,3 +70,14 @@ def too_deep(json_text: str) -> bool:
         if depth > MAX_NESTING:
             return True
     return False
+
+
+def write_files(files: Mapping[Path, bytes]) -> None:
+    for path, data in files.items():
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        except OSError as error:
+            raise BadInput(
+                f"{path}: can't write ({error.strerror}). Choose another path."
+            ) from None

@@ -40,7 +40,9 @@ def resolve_model(model: Model, where: str) -> Model:
         model_id = model_id.removeprefix("@cf/cloudflare/")
     if not (url := model.url or service.url):
         path = "chat/completions" if service.api is chat else "systemone"
-        raise BadInput(f'{where}: give its endpoint, as in url = "http://127.0.0.1:8000/v1/{path}".')
+        raise BadInput(
+            f'{where}: give its endpoint, as in url = "http://127.0.0.1:8000/v1/{path}".'
+        )
     own_host = _origin(url, where) == _origin(service.url or url, where)
     limits = (limit for part, limit in OPTION_LIMITS.items() if part in model_id)
     return structs.replace(
@@ -89,7 +91,9 @@ def _check(model: Model, where: str) -> None:
     templates = f"{model.prompt or '{text}'} {model.system} {model.instructions}"
     for name in re.findall(r"\{([a-z_]+)\}", templates):
         if name not in PLACEHOLDERS:
-            raise BadInput(f"{where}: unknown placeholder {{{name}}}. {suggest(name, PLACEHOLDERS)}")
+            raise BadInput(
+                f"{where}: unknown placeholder {{{name}}}. {suggest(name, PLACEHOLDERS)}"
+            )
     if "{text}" not in templates:
         raise BadInput(f"{where}: the prompt never shows the item. Add {{text}} to it.")
 

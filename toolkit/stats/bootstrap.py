@@ -4,6 +4,7 @@ Draws come from PCG64's raw output, the one stream that numpy promises to keep, 
 over whole numbers, so the order of addition can't matter.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -58,6 +59,13 @@ def ratio_intervals(
     width = numerators.shape[1]
     sums = resample_sums(np.hstack([numerators, denominators]), strata)
     return [ratio_interval(sums[column], sums[width + column]) for column in range(width)]
+
+
+def mean_interval(values: Floats) -> Interval:
+    """The interval of a mean. Values are held in fixed point, so that their sums are exact."""
+    scale = 2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1])
+    [sums] = resample_sums(np.rint(values * scale).astype(np.int64)[:, None])
+    return ratio_interval(sums, np.full(RESAMPLES, len(values) * scale))
 
 
 def difference_intervals(

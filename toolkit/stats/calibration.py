@@ -11,6 +11,7 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, share
 
 BINS = 10
 CONFIDENT = 0.9
+NEAR_CERTAIN = 0.99
 
 
 class Bin(NamedTuple):

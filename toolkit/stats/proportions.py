@@ -14,6 +14,10 @@ class Interval(NamedTuple):
     low: float | None = None
     high: float | None = None
 
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
+
 
 def wilson_interval(successes: int, n: int) -> Interval:
     """Wilson's (1927) score interval, which stays inside 0 to 1 and holds up at small n."""
@@ -31,15 +35,17 @@ def wilson_bounds(successes: int, n: int) -> tuple[float, float]:
 
 def binomial_cdf(successes: int, n: int, rate: float) -> float:
     """P(X <= successes) for X ~ Binomial(n, rate), with 0 < rate < 1."""
-    log_rate, log_rest, log_all = math.log(rate), math.log1p(-rate), math.lgamma(n + 1)
-    terms = (
-        math.exp(
-            log_all
-            - math.lgamma(k + 1)
-            - math.lgamma(n - k + 1)
-            + k * log_rate
-            + (n - k) * log_rest
-        )
-        for k in range(successes + 1)
-    )
-    return portable(math.fsum(terms))
+    if successes <= n * rate:
+        return portable(_lower_tail(successes, n, rate))
+    return portable(1 - _lower_tail(n - successes - 1, n, 1 - rate)) if successes < n else 1.0
+
+
+def _lower_tail(k: int, n: int, rate: float) -> float:
+    """Sums from the largest term down, and stops where the rest can't matter."""
+    log_ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+    tail = term = math.exp(log_ways + k * math.log(rate) + (n - k) * math.log1p(-rate))
+    while k and term > tail * 1e-12:
+        term *= k * (1 - rate) / ((n - k + 1) * rate)
+        tail += term
+        k -= 1
+    return tail

@@ -54,9 +54,11 @@ def items_needed(correct: Flags, confidence: Floats, max_error: float) -> int | 
     None if no cut looks safe enough for any practical number.
     """
     cuts = spaced_cuts(risk_coverage(correct, confidence), CANDIDATES)
+    if all(cut.wrong >= cut.n * max_error for cut in cuts):
+        return None
     scale = 1.0
-    while cuts and (size := math.ceil(len(correct) * scale)) <= MOST_ITEMS_WORTH_ASKING:
-        grown = [Cut(c.threshold, round(c.n * scale), round(c.wrong * scale)) for c in cuts]
+    while (size := math.ceil(len(correct) * scale)) <= MOST_ITEMS_WORTH_ASKING:
+        grown = [Cut(c.threshold, math.ceil(c.n * scale), math.ceil(c.wrong * scale)) for c in cuts]
         if _widest_passing(grown, max_error):
             return size
         scale *= 1.2
@@ -72,7 +74,9 @@ def cascade(cheap: Flags, confidence: Floats, baseline: Flags, choosing: Flags) 
     usable = choosing & ~np.isnan(confidence)
     cuts = risk_coverage(cheap[usable], confidence[usable])
     baseline_cuts = risk_coverage(baseline[usable], confidence[usable])
-    lossless = [cut.threshold for cut, other in zip(cuts, baseline_cuts) if cut.wrong <= other.wrong]
+    lossless = [
+        cut.threshold for cut, other in zip(cuts, baseline_cuts) if cut.wrong <= other.wrong
+    ]
     threshold = min(lossless, default=None)
 
     testing = ~choosing

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import combinations, product
 
-from toolkit.errors import BadInput, suggest
+from toolkit.errors import BadInput, listed, suggest
+from toolkit.study.item import Item
 from toolkit.study.schema import ALL, Family, Study, TaskSet
 
 FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
@@ -12,7 +13,8 @@ FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
 
 def check_study(study: Study, groups: Sequence[str], where: str) -> None:
     check_names([model.name for model in study.models], "model", where)
-    check_names([ALL, *(one.name for one in (*study.tasks, *study.pools))], "task set", where)
+    pools = [ALL, *(pool.name for pool in study.pools)] if len(study.tasks) != 1 else []
+    check_names([*pools, *(task.name for task in study.tasks)], "task set", where)
     check_names([family.name for family in study.families], "family", where)
     check_names([FIRST_ATTEMPT, BOTH_VALID, *(one.name for one in study.subsets)], "subset", where)
     for task in study.tasks:
@@ -46,6 +48,19 @@ def check_references(study: Study, where: str) -> None:
             _check_known(subset.task_set, task_sets, complaint)
     if study.recommend.baseline:
         _check_known(study.recommend.baseline, models, f"{where}: unknown baseline")
+
+
+def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:
+    """An id that matches nothing would leave an item in, or out, without a word."""
+    for subset in study.subsets:
+        ids = {item.id for item in items if subset.task_set in (None, item.task_set)}
+        if unknown := [
+            one for one in (*(subset.include or []), *subset.exclude) if str(one) not in ids
+        ]:
+            raise BadInput(
+                f"{where}, subset {subset.name!r}: no item has the id {listed(unknown)}. "
+                "Correct the ids, or remove the subset."
+            )
 
 
 def pairs_of(family: Family, study: Study) -> list[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Plain TOML values to typed tables, with messages that name the key and the fix."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,6 +11,8 @@ from msgspec import inspect
 from toolkit.errors import BadInput, suggest
 
 T = TypeVar("T")
+
+_describe: Callable[[type], inspect.Type] = cache(inspect.type_info)
 
 _KINDS = {
     "`str`": "text in quotes",
@@ -30,11 +33,6 @@ def convert(raw: object, kind: type[T], where: str) -> T:
         problem, _, path = str(error).partition(" - at ")
         place = f"{where}, {path.strip('`').removeprefix('$.')}" if path else where
         raise BadInput(f"{place}: {_reworded(problem)}") from None
-
-
-@cache
-def _describe(kind: type) -> inspect.Type:
-    return inspect.type_info(kind)
 
 
 def _tidy(raw: Any, kind: inspect.Type, where: str) -> Any:

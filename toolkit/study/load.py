@@ -74,7 +74,9 @@ def _parse(path: Path) -> dict[str, Any]:
     except RecursionError:
         deep = True
     except (TypeError, ValueError):
-        raise BadInput(f"{path}: a date, inf or nan is used as a value. Put it in quotes.") from None
+        raise BadInput(
+            f"{path}: a date, inf or nan is used as a value. Put it in quotes."
+        ) from None
     if deep:
         raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
     return raw

@@ -1,10 +1,11 @@
 """Every key of a study file. The manual's reference is generated from the docstrings here."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from toolkit.study.item import ItemType, Options
+from toolkit.study.item import Item, ItemType, Options
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -194,6 +195,14 @@ class Subset(Table, frozen=True, kw_only=True):
     """The ids to keep. Else all."""
     exclude: list[str | int] = []
     """The ids to drop."""
+
+    def selector(self) -> Callable[[Item], bool]:
+        """A test of whether an item is in the subset. Other task sets are left whole."""
+        include, exclude = set(map(str, self.include or [])), set(map(str, self.exclude))
+        return lambda item: (
+            self.task_set not in (None, item.task_set)
+            or ((self.include is None or item.id in include) and item.id not in exclude)
+        )
 
 
 class Pool(Table, frozen=True, kw_only=True):

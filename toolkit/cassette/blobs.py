@@ -1,0 +1,74 @@
+"""Long strings, stored once and named by their SHA-256."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
+from toolkit.errors import CheckFailed
+
+BLOB_FROM_CHARS = 4096
+
+
+class Blob(msgspec.Struct, frozen=True, gc=False):
+    blob: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+
+
+Pieces = str | list[str | Blob]
+"""A request: plain text, or pieces that join to its exact bytes."""
+
+
+class Blobs:
+    """Each file is one JSON string. In a request, a blob stands for what is between its quotes."""
+
+    def __init__(self, recording: Path) -> None:
+        self._folder = recording / "blobs"
+        self._escaped: dict[Blob, bytes] = {}
+
+    def put(self, text: str) -> Blob:
+        literal = msgspec.json.encode(text)
+        blob = Blob(sha256(literal))
+        if not (path := self._path(blob)).exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_file(path, literal)
+        return blob
+
+    def text(self, blob: Blob) -> str:
+        return msgspec.json.decode(b'"%s"' % self._read(blob), type=str)
+
+    def split(self, request: bytes, texts: Iterable[str]) -> Pieces:
+        """Cut those of `texts` that are long out of a request."""
+        whole = request.decode()
+        pieces: list[str | Blob] = [whole]
+        for text in texts:
+            if len(text) >= BLOB_FROM_CHARS:
+                escaped, blob = msgspec.json.encode(text)[1:-1].decode(), self.put(text)
+                pieces = [part for piece in pieces for part in _cut(piece, escaped, blob)]
+        return pieces if len(pieces) > 1 else whole
+
+    def join(self, pieces: Pieces) -> bytes:
+        if isinstance(pieces, str):
+            return pieces.encode()
+        return b"".join(p.encode() if isinstance(p, str) else self._read(p) for p in pieces)
+
+    def _read(self, blob: Blob) -> bytes:
+        if blob not in self._escaped:
+            literal = read_file(self._path(blob)).rstrip(b"\n")
+            if sha256(literal) != blob.blob:
+                raise CheckFailed(f"{self._path(blob)}: the blob was edited. {RESTORE}")
+            self._escaped[blob] = literal[1:-1]
+        return self._escaped[blob]
+
+    def _path(self, blob: Blob) -> Path:
+        return self._folder / blob.blob[:2] / f"{blob.blob}.json"
+
+
+def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
+    if isinstance(piece, Blob):
+        return [piece]
+    parts: list[str | Blob] = []
+    for between in piece.split(escaped):
+        parts += [between, blob]
+    return parts[:-1]

@@ -1,0 +1,67 @@
+"""The three kinds of line in a cassette."""
+
+import base64
+
+from msgspec import Struct
+
+from toolkit.cassette.blobs import Pieces
+from toolkit.study.item import Key
+
+
+class Header(Struct, frozen=True, kw_only=True, tag_field="kind", tag="header"):
+    """The first line of each file."""
+
+    format: int
+    fingerprint: str
+    """Of the study and its items, so that a cassette from another study is refused."""
+    model: str
+    run: int
+    toolkit: str
+    """The release that began the file."""
+
+
+class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False):
+    """One attempt: a request and whatever came of it."""
+
+    number: int = 0
+    """Its place in the cassette, from 1. The writer sets it."""
+    task_set: str
+    item: str
+    padding: int = 0
+    rotation: int = 0
+    attempt: int = 1
+    final: bool = False
+    """Whether the retry rule took this attempt as the outcome."""
+    started: str
+    """ISO 8601, in UTC."""
+    duration_us: int
+    """From sending to the last byte. Waiting for a turn is no part of it."""
+    concurrency: int = 1
+    reused_from: str | None = None
+    """The earlier version that paid for it."""
+    method: str = "POST"
+    url: str
+    request: Pieces
+    status: int | None = None
+    error: str | None = None
+    """Why there is no whole reply, such as `timeout`."""
+    headers: dict[str, str] = {}
+    reply: str = ""
+    """Decompressed and masked."""
+    reply_base64: str | None = None
+    """The exact bytes, where they are not UTF-8 and `reply` only approximates them."""
+
+    @property
+    def key(self) -> Key:
+        return Key(self.task_set, self.item, self.padding, self.rotation)
+
+    @property
+    def reply_bytes(self) -> bytes:
+        return base64.b64decode(self.reply_base64) if self.reply_base64 else self.reply.encode()
+
+
+class Void(Struct, frozen=True, kw_only=True, tag_field="kind", tag="void"):
+    """Earlier exchanges that were the set-up's fault: they count in spend, never as attempts."""
+
+    exchanges: list[int]
+    reason: str

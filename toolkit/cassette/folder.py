@@ -1,0 +1,119 @@
+"""A recording's folder, opened for reading, and how to find one."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
+
+from toolkit.cassette.blobs import Blobs
+from toolkit.cassette.exchange import Header
+from toolkit.cassette.items import decode_items
+from toolkit.cassette.lines import RESTORE, read_file, sha256
+from toolkit.cassette.manifest import ITEMS, MANIFEST, SCORES, Manifest, read_manifest
+from toolkit.cassette.reader import Cassette, read_cassette
+from toolkit.errors import BadInput, CheckFailed, suggest
+from toolkit.study.item import Item, Key
+from toolkit.study.rotation import with_rotations
+from toolkit.study.schema import Model, Study
+from toolkit.version import FORMAT, VERSION
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = read_manifest(path)
+        self.study = self.manifest.study
+        self.blobs = Blobs(path)
+        self.hashes: dict[str, str] = {}
+        """The SHA-256 of each file that has been read."""
+
+    def read(self, name: str) -> bytes:
+        data = read_file(self.path / name)
+        self.hashes[name] = sha256(data)
+        return data
+
+    @cached_property
+    def items(self) -> list[Item]:
+        return decode_items(self.read(ITEMS), self.blobs, self.path / ITEMS)
+
+    @cached_property
+    def asked(self) -> dict[Key, Item]:
+        """What each run asks: every item at every padding and rotation."""
+        return with_rotations(self.items, self.study)
+
+    def cassette(self, model: Model, run: int) -> Cassette:
+        cassette = read_cassette(cassette_path(self.path, model, run))
+        self.hashes |= cassette.hashes
+        if header := cassette.header:
+            if header.fingerprint != self.manifest.fingerprint:
+                raise CheckFailed(f"{cassette.path}: it was recorded for another study. Remove it.")
+            if (header.model, header.run) != (model.name, run):
+                raise CheckFailed(
+                    f"{cassette.path}: it holds run {header.run} of {header.model}. Remove it."
+                )
+        return cassette
+
+    def model(self, name: str) -> Model:
+        if model := self.study.model_named(name):
+            return model
+        names = [model.name for model in self.study.models]
+        raise BadInput(f"{self.path}: there is no model {name!r}. {suggest(name, names)}")
+
+    def check_read_files(self) -> None:
+        """Hold each file that has been read against the seal."""
+        sealed = self.manifest.seal.files if self.manifest.seal else self.hashes
+        expected = sealed | {ITEMS: self.manifest.items_sha256}
+        for name, found in self.hashes.items():
+            if found != expected.get(name):
+                raise CheckFailed(f"{self.path / name}: it no longer matches the seal. {RESTORE}")
+
+    def check_whole(self) -> None:
+        """Once all is read. Call it late: it can name only a file, where others name the item."""
+        for path in sorted(self.path.glob("[!.]*.jsonl")):
+            if path.name not in self.hashes:
+                raise CheckFailed(f"{path}: the file is no part of this recording. Remove it.")
+        for name in self.manifest.seal.files if self.manifest.seal else ():
+            if name not in (*self.hashes, MANIFEST, SCORES):
+                raise CheckFailed(f"{self.path}: {name!r} is missing. {RESTORE}")
+        self.check_read_files()
+
+
+def runs_of(study: Study) -> Iterator[tuple[Model, int]]:
+    return ((model, run) for model in study.models for run in range(1, model.runs + 1))
+
+
+def cassette_path(folder: Path, model: Model, run: int) -> Path:
+    # Quoting leaves no separator in the name, so it can't reach outside the folder.
+    stem = re.sub(r"^\.", "%2E", quote(model.name, safe=""))
+    if len(stem) > 150:
+        stem = f"{stem[:120]}-{sha256(stem.encode())[:16]}"
+    return folder / f"{stem}.run{run}.jsonl"
+
+
+def new_header(manifest: Manifest, model: Model, run: int) -> Header:
+    return Header(
+        format=FORMAT, fingerprint=manifest.fingerprint, model=model.name, run=run, toolkit=VERSION
+    )
+
+
+def versions(study_folder: Path) -> list[Path]:
+    """A study's recordings, oldest first."""
+    found = [path for path in study_folder.glob("v*") if re.fullmatch(r"v[1-9][0-9]*", path.name)]
+    return sorted(filter(Path.is_dir, found), key=lambda path: int(path.name[1:]))
+
+
+def all_recordings(cassettes: Path) -> list[Path]:
+    return [version for study in sorted(cassettes.glob("[!.]*")) for version in versions(study)]
+
+
+def find_recording(given: Path, cassettes: Path = Path("cassettes")) -> Path:
+    """A version's folder; or a study's folder or name, for its latest version."""
+    for path in (given, cassettes / given):
+        if (path / MANIFEST).exists() or (path / ITEMS).exists():
+            return path
+        if found := versions(path):
+            return found[-1]
+    known = [str(path) for path in all_recordings(cassettes)]
+    fix = suggest(str(given), known) if known else "Make one with: toolkit record STUDY.toml"
+    raise BadInput(f"{given}: there is no recording here. {fix}")

@@ -1,0 +1,48 @@
+"""JSON Lines in which each line ends with its own checksum, and durable writes."""
+
+import hashlib
+import os
+from pathlib import Path
+from zlib import crc32
+
+import msgspec
+
+from toolkit.errors import CheckFailed
+
+RESTORE = "Restore it from version control or from its author."
+
+_CHECK = b',"check":"%08x"}'
+_CHECK_LENGTH = len(_CHECK % 0)
+
+
+def encode_line(record: object) -> bytes:
+    """The checksum only says which line changed. The proof is the seal's SHA-256."""
+    opening = msgspec.json.encode(record)[:-1]
+    return opening + _CHECK % crc32(opening) + b"\n"
+
+
+def is_intact(line: bytes) -> bool:
+    opening = line[:-_CHECK_LENGTH]
+    return line[-_CHECK_LENGTH:] == _CHECK % crc32(opening)
+
+
+def read_file(path: Path) -> bytes:
+    """A recording's file with Unix line ends, whatever git did to them."""
+    if not path.is_file() or path.is_symlink():
+        raise CheckFailed(f"{path}: the file is missing. {RESTORE}")
+    data = path.read_bytes()
+    return data.replace(b"\r\n", b"\n") if b"\r" in data else data
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def write_file(path: Path, data: bytes) -> None:
+    """All or nothing, even across a crash."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,111 @@
+"""Reading one run's cassette, which may go on over several files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import msgspec
+
+from toolkit.cassette.exchange import Exchange, Header, Void
+from toolkit.cassette.lines import RESTORE, is_intact, read_file, sha256
+from toolkit.errors import BadInput, CheckFailed
+from toolkit.study.item import Key
+from toolkit.version import FORMAT
+
+_decode = msgspec.json.Decoder(Header | Exchange | Void).decode
+
+
+@dataclass
+class Cassette:
+    path: Path
+    """Its first file, which need not exist yet."""
+    header: Header | None = None
+    exchanges: list[Exchange] = field(default_factory=list)
+    voided: dict[int, str] = field(default_factory=dict)
+    """The reason for each voided exchange, by its number."""
+    hashes: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each of its files."""
+
+    def attempts(self) -> dict[Key, list[Exchange]]:
+        """The exchanges that count, by what they asked."""
+        attempts: dict[Key, list[Exchange]] = {}
+        for exchange in self.exchanges:
+            if exchange.number not in self.voided:
+                attempts.setdefault(exchange.key, []).append(exchange)
+        return attempts
+
+
+def part_paths(first: Path) -> Iterator[Path]:
+    """m.run1.jsonl, m.run1.2.jsonl, and so on without end."""
+    yield first
+    for part in count(2):
+        yield first.with_suffix(f".{part}.jsonl")
+
+
+def is_torn(last_line: bytes) -> bool:
+    """Whether a file's last line is what a crash or a full disk leaves: less than a record."""
+    try:
+        msgspec.json.decode(last_line, type=msgspec.Raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return True
+    return False
+
+
+def read_cassette(first: Path) -> Cassette:
+    """Checks each line and their order. A torn last line is passed over, as never written."""
+    cassette = Cassette(first)
+    for path in part_paths(first):
+        if not path.exists():
+            break
+        data = read_file(path)
+        cassette.hashes[path.name] = sha256(data)
+        lines = data.rstrip(b"\n").split(b"\n")
+        if is_torn(lines[-1]):
+            lines.pop()
+        if lines:
+            _add_header(cassette, lines[0], path)
+        for place, line in enumerate(lines[1:], 2):
+            if problem := _add_line(cassette, line):
+                raise CheckFailed(f"{path}, line {place}: {problem}. {RESTORE}")
+    return cassette
+
+
+def _add_header(cassette: Cassette, line: bytes, path: Path) -> None:
+    try:
+        refuse_newer_format(msgspec.json.decode(line).get("format"), path)
+        header = _decode(line)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, AttributeError):
+        header = None
+    if not isinstance(header, Header) or not is_intact(line):
+        raise CheckFailed(f"{path}, line 1: the header is missing or was edited. {RESTORE}")
+    first = cassette.header = cassette.header or header
+    if msgspec.structs.replace(header, toolkit=first.toolkit) != first:
+        raise CheckFailed(f"{path}: this file continues another cassette. Remove it.")
+
+
+def _add_line(cassette: Cassette, line: bytes) -> str | None:
+    """Returns what is wrong with the line, if anything."""
+    try:
+        record = _decode(line)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return "the line is damaged"
+    if not isinstance(record, Exchange):
+        if isinstance(record, Header) or not is_intact(line):
+            return "the line was edited or added"
+        cassette.voided |= dict.fromkeys(record.exchanges, record.reason)
+        return None
+    if not is_intact(line):
+        return f"the exchange for {record.key} was edited"
+    if cassette.exchanges and record.number <= (before := cassette.exchanges[-1]).number:
+        return f"the exchange for {record.key} is extra, or out of order with that for {before.key}"
+    cassette.exchanges.append(record)
+    return None
+
+
+def refuse_newer_format(found: object, path: Path) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise BadInput(
+            f"{path}: this is format {found}, and this release reads up to format {FORMAT}. "
+            "Upgrade toolkit (the package decision-replay)."
+        )

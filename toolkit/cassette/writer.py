@@ -1,0 +1,70 @@
+"""Appending to a cassette, one exchange at a time."""
+
+import os
+from collections.abc import Sequence
+from io import FileIO
+from itertools import takewhile
+from pathlib import Path
+
+from toolkit.cassette.exchange import Exchange, Header, Void
+from toolkit.cassette.lines import encode_line
+from toolkit.cassette.reader import is_torn, part_paths
+
+MAX_FILE_BYTES = 45_000_000  # GitHub warns at 50 MB
+
+
+class CassetteWriter:
+    """Unbuffered, so a line outlives the process as soon as it is appended."""
+
+    def __init__(self, first: Path, header: Header, last_number: int = 0) -> None:
+        self._first = first
+        self._header = encode_line(header)
+        self.last_number = last_number
+        self._file: FileIO | None = None
+        self._size = 0
+
+    def append(self, exchange: Exchange) -> None:
+        self.last_number = exchange.number = self.last_number + 1
+        self._write(encode_line(exchange))
+
+    def void(self, exchanges: Sequence[Exchange], reason: str) -> None:
+        self._write(encode_line(Void(exchanges=[one.number for one in exchanges], reason=reason)))
+
+    def close(self) -> None:
+        if file := self._file:
+            self._file = None
+            with file:
+                os.fsync(file.fileno())
+
+    def _write(self, line: bytes) -> None:
+        file = self._file or self._open(self._last_part())
+        if self._size > len(self._header) and self._size + len(line) > MAX_FILE_BYTES:
+            self.close()
+            file = self._open(next(path for path in part_paths(self._first) if not path.exists()))
+        data = line if self._size else self._header + line
+        try:
+            written = 0
+            while written < len(data):
+                written += file.write(data[written:])
+        except OSError:
+            # Opening the file again removes the torn line before anything can follow it.
+            self._file = None
+            file.close()
+            raise
+        self._size += len(data)
+
+    def _last_part(self) -> Path:
+        return [self._first, *takewhile(Path.exists, part_paths(self._first))][-1]
+
+    def _open(self, path: Path) -> FileIO:
+        file = self._file = FileIO(path, "a+")
+        data = path.read_bytes()
+        whole = data.rstrip(b"\r\n")
+        last_line_at = whole.rfind(b"\n") + 1
+        if is_torn(whole[last_line_at:]):
+            file.truncate(last_line_at)
+        elif data[len(whole) :] not in (b"\n", b"\r\n"):
+            file.truncate(len(whole))
+            file.write(b"\n")
+        self._size = file.seek(0, os.SEEK_END)
+        return file

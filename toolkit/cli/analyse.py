@@ -1,0 +1,133 @@
+"""recommend, diff and check."""
+
+from pathlib import Path
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.arguments import FRACTION, PATH
+from toolkit.cli.output import say, say_json, say_sentences, say_table
+from toolkit.errors import BadInput, CheckFailed, counted
+
+
+@click.command()
+@arguments.recording
+@click.option("--max-error", type=FRACTION, metavar="P", help="The error that you accept; 0.05.")
+@click.option("--baseline", metavar="MODEL", help="The model to fall back on; the most accurate.")
+@click.option("--margin", type=FRACTION, metavar="P", help="The loss that you accept; 0.02.")
+@arguments.as_json
+@arguments.cassettes
+def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | str | None) -> None:
+    """Find safe confidence thresholds, and cascades.
+
+    The defaults can be set in the study, under [recommend].
+
+    \b
+    Example:
+      toolkit recommend cassettes/demo --max-error 0.1
+    """
+    from toolkit.report import advice
+    from toolkit.report.columns import varying
+    from toolkit.report.view import View
+    from toolkit.scores.recommendations import recommend_for
+
+    replayed = arguments.replayed(recording, cassettes)
+    replayed.require_complete()
+    if baseline := given["baseline"]:
+        replayed.folder.model(str(baseline))
+    tables = recommend_for(
+        replayed.grid, {key: value for key, value in given.items() if value is not None}
+    )
+    if as_json:
+        say_json(replayed, tables)
+        return
+    view = View(replayed)
+    for place in view.featured:
+        say(f"On {view.name(place)}:")
+        say_sentences(advice.sentences(tables, place))
+        say()
+    for name, columns in (
+        ("thresholds", advice.THRESHOLD_COLUMNS),
+        ("cascades", advice.CASCADE_COLUMNS),
+    ):
+        say_table(tables[name], ["model", *varying(tables[name], "task_set", "padding"), *columns])
+    if len(view.models) == 1:
+        say("To try a cascade, add the model that you want to replace, and record again.")
+
+
+@click.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+@arguments.as_json
+@arguments.cassettes
+def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
+    """Show what changed between two recordings.
+
+    Exits 1 on a significant loss of accuracy.
+
+    \b
+    Example:
+      toolkit diff cassettes/demo/v1 cassettes/demo/v2
+    """
+    from toolkit.report import movement
+    from toolkit.report.columns import varying
+    from toolkit.scores.drift import compare_recordings, regressions
+
+    before, after = arguments.replayed(old, cassettes), arguments.replayed(new, cassettes)
+    before.require_complete()
+    after.require_complete()
+    tables = compare_recordings(before, after)
+    if as_json:
+        say_json(after, tables, old=str(before.folder.path))
+    else:
+        changes = [f"Changed: {row['change']}" for row in tables["changes"]]
+        say_sentences(movement.drift_sentences(tables) + changes)
+        say()
+        scope = ["model", *varying(tables["drift"], "task_set", "padding")]
+        say_table(tables["drift"], [*scope, *movement.DRIFT_COLUMNS])
+        say_table(tables["shifts"], [*scope, *movement.SHIFT_COLUMNS])
+        say_table(tables["flips"], [*scope, "item_id", "gold", "old", "new"])
+    if not tables["drift"]:
+        raise BadInput(f"{old} and {new} have nothing to compare. Give two versions of one study.")
+    if losses := regressions(tables["drift"]):
+        raise CheckFailed(f"accuracy fell significantly in {counted(len(losses), 'row')}.")
+
+
+@click.command()
+@arguments.recording
+@click.option(
+    "--require",
+    "requirements",
+    multiple=True,
+    required=True,
+    metavar="'COLUMN >= X'",
+    help="A condition on a column of results. Repeatable.",
+)
+@arguments.one_model
+@click.option("--task-set", metavar="NAME", help="Only this task set or pool.")
+@click.option("--padding", metavar="N", help="Only this padding, or full or all.")
+@arguments.one_run
+@arguments.cassettes
+def check(
+    recording: Path, requirements: tuple[str, ...], cassettes: Path, **filters: object
+) -> None:
+    """Replay, then hold every matching row to a requirement.
+
+    Provider errors count as wrong, even where the study leaves them out.
+
+    \b
+    Example:
+      toolkit check cassettes/demo --require 'accuracy_low >= 0.3'
+    """
+    from toolkit.scores.gate import check_requirements
+
+    given = {column: value for column, value in filters.items() if value is not None}
+    verdicts = list(
+        check_requirements(arguments.replayed(recording, cassettes), requirements, given)
+    )
+    for row, requirement, value, passed in verdicts:
+        place = f"{row['model']}, {row['task_set']}, padding {row['padding']}, run {row['run']}"
+        found = "undefined" if value is None else repr(value)
+        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
+    if failed := sum(not verdict.passed for verdict in verdicts):
+        raise CheckFailed(f"{failed:,} of {counted(len(verdicts), 'check')} failed.")

@@ -1,0 +1,27 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from toolkit.scores.replayed import Replayed
+
+PATH = click.Path(path_type=Path)
+FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+
+recording = click.argument("recording", type=PATH)
+cassettes = click.option(
+    "--cassettes", type=PATH, default="cassettes", metavar="DIR", help="Where recordings live."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one line of JSON.")
+one_model = click.option("--model", metavar="NAME", help="Only this model.")
+one_run = click.option("--run", type=int, metavar="N", help="Only this run.")
+
+
+def replayed(given: Path, cassettes: Path) -> "Replayed":
+    from toolkit.cassette.folder import find_recording
+    from toolkit.scores.replayed import replay_recording
+
+    return replay_recording(find_recording(given, cassettes))

@@ -1,0 +1,132 @@
+"""init, import, export and report."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.arguments import PATH
+from toolkit.cli.output import say, say_results, tell
+from toolkit.errors import BadInput, counted, listed
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--study", metavar="NAME", help="A shipped study: demo, example, medqa or context-rot."
+)
+@click.option("--from", "source", type=PATH, metavar="FILE", help="Your own labelled examples.")
+@click.option("--text", metavar="COLUMN", help="With --from: the column of texts.")
+@click.option("--label", metavar="COLUMN", help="With --from: the column of right answers.")
+@click.option("--question", metavar="TEXT", help="With --from: what to ask of each text.")
+@click.option("--private", is_flag=True, help="Keep the data out of git and out of the site.")
+def init(
+    folder: Path, study: str | None, source: Path | None, private: bool, **columns: str | None
+) -> None:
+    """Start a project: the demo, a shipped study, or your own file.
+
+    \b
+    Example:
+      toolkit init my-study --from tickets.xlsx --private
+    """
+    from toolkit.starter.from_file import propose_study
+    from toolkit.starter.project import shipped_study, write_project
+
+    if (study and source) or (any(columns.values()) and not source):
+        raise BadInput("Give --study or --from. Only --from takes --text, --label and --question.")
+    proposal = propose_study(source, **columns) if source else None
+    tasks = proposal.files if proposal else shipped_study(study or "demo")
+    write_project(folder, tasks, private=private)
+    if proposal:
+        labels = [f"{label} ({times:,})" for label, times in proposal.labels.most_common()]
+        say(f"Read {counted(proposal.labels.total(), 'item')} from {source}.")
+        say(f"Texts are in {proposal.text_column!r} and labels in {proposal.label_column!r}.")
+        say(f"{counted(len(labels), 'label')}: {listed(labels, 100)}")
+        for doubt in proposal.doubts:
+            say(doubt)
+    study_file = next(name for name in tasks if name.endswith(".toml"))
+    steps = f"cd {shlex.quote(str(folder))}", f"toolkit record tasks/{study_file}", "mkdocs serve"
+    say("\n  ".join(["Next:", *steps]))
+
+
+@click.command("import")
+@click.argument("file", type=PATH)
+@click.option("--name", required=True, metavar="NAME", help="The study's folder under cassettes.")
+@click.option(
+    "--study", type=PATH, metavar="FILE", help="Gives scoring rules, families and subsets."
+)
+@arguments.cassettes
+def import_(file: Path, name: str, study: Path | None, cassettes: Path) -> None:
+    """Make a recording of outcomes from another harness.
+
+    FILE needs the columns model, task_set, item_id, gold and choice.
+
+    \b
+    Example:
+      toolkit import outcomes.csv --name last-year
+    """
+    from toolkit.record.importing import import_outcomes
+
+    replayed = import_outcomes(file, name, study, cassettes)
+    say_results(replayed)
+    say(f"Sealed. Digest: {replayed.digest}")
+
+
+@click.command()
+@arguments.recording
+@click.option(
+    "--format",
+    "kind",
+    required=True,
+    type=click.Choice(["outcomes", "tables", "vcr"]),
+    help="What to write.",
+)
+@click.option("--out", required=True, type=PATH, help="A file, or for tables a folder.")
+@arguments.cassettes
+def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
+    """Write outcomes, tables or a vcrpy cassette.
+
+    Outcomes are CSV, or JSON Lines if --out ends in .jsonl. Tables are CSV and LaTeX.
+
+    \b
+    Example:
+      toolkit export cassettes/demo --format tables --out build/tables
+    """
+    from toolkit.fixtures.stored import playable
+    from toolkit.fixtures.translation import stock_yaml
+    from toolkit.report.export import export_outcomes, export_tables
+    from toolkit.textfile import write_files
+
+    replayed = arguments.replayed(recording, cassettes)
+    if any(
+        (folder / "manifest.json").exists() and (folder / "items.jsonl").exists()
+        for folder in (out, out.parent)
+    ):
+        raise BadInput(f"{out}: that is inside a recording. Choose another --out.")
+    if kind == "vcr":
+        files = {out: stock_yaml(playable(replayed.folder.path))}
+    else:
+        files = (export_tables if kind == "tables" else export_outcomes)(replayed, out)
+    write_files(files)
+    tell(f"Wrote {out}.")
+    replayed.require_complete()
+
+
+@click.command()
+@click.option(
+    "--out", required=True, type=PATH, metavar="DIR", help="Your site builder's source folder."
+)
+@click.option("--private", is_flag=True, help="Leave out item texts and raw replies.")
+@arguments.cassettes
+def report(out: Path, private: bool, cassettes: Path) -> None:
+    """Write the site's pages and plots, for any site builder.
+
+    \b
+    Example:
+      toolkit report --out build/pages
+    """
+    from toolkit.report.standalone import write_report
+
+    written = write_report(cassettes, out, private=private)
+    tell(f"Wrote {counted(written, 'file')}. Start at {out / 'studies' / 'index.md'}.")

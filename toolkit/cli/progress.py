@@ -1,0 +1,88 @@
+"""Showing a recording as it goes: live bars in a terminal, a line now and then otherwise."""
+
+import sys
+import time
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from toolkit.cli.output import tell
+from toolkit.errors import counted
+from toolkit.record.live import Watcher
+from toolkit.record.versions import Version
+from toolkit.record.work import Work
+
+if TYPE_CHECKING:
+    from rich.live import Live
+    from rich.table import Table
+
+LINE_EVERY_S = 15
+MOST_CHANGES_SHOWN = 12
+
+
+def tell_version(version: Version) -> None:
+    tell(
+        {
+            "finished": f"{version.path} is finished and up to date. --new asks it all again.",
+            "resume": f"Resuming {version.path}.",
+            "update": f"Updating {version.path} in place, which loses no answer.",
+            "create": f"New version: {version.path}.",
+        }[version.action]
+    )
+    for change in version.changes[:MOST_CHANGES_SHOWN]:
+        tell(f"  changed: {change}")
+    if (more := len(version.changes) - MOST_CHANGES_SHOWN) > 0:
+        tell(f"  and {counted(more, 'more change')}")
+
+
+def _status(work: Work) -> str:
+    spend = "spend unknown" if work.meter.known_usd is None else f"USD {work.meter.known_usd:.4f}"
+    parts = [f"{work.done:,}/{work.total:,} done", f"{work.failed:,} failed", spend]
+    parts += [f"{work.retries:,} retried"] if work.retries else []
+    return ", ".join(parts + (["stopped"] if work.stopped else []))
+
+
+class Progress(Watcher, ExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self._live: Live | None = None
+        self._next_line_at = time.monotonic() + LINE_EVERY_S
+        self._reported: set[str] = set()
+
+    def chose(self, version: Version, works: list[Work]) -> None:
+        tell_version(version)
+        if works:
+            asking, kept = sum(len(w.pending) for w in works), sum(w.done for w in works)
+            tell(f"To ask: {asking:,}." + (f" Already recorded: {kept:,}." if kept else ""))
+
+    def progressed(self, works: list[Work]) -> None:
+        if sys.stderr.isatty():
+            self._display().update(_bars(works), refresh=True)
+            return
+        due = time.monotonic() >= self._next_line_at
+        if due:
+            self._next_line_at = time.monotonic() + LINE_EVERY_S
+        for work in works:
+            ended = work.done == work.total or work.stopped
+            if work.pending and (due or ended) and work.model.name not in self._reported:
+                tell(f"{work.model.name}: {_status(work)}")
+                self._reported |= {work.model.name} if ended else set()
+
+    def _display(self) -> "Live":
+        from rich.console import Console
+        from rich.live import Live
+
+        if not self._live:
+            self._live = self.enter_context(Live(console=Console(stderr=True), auto_refresh=False))
+        return self._live
+
+
+def _bars(works: list[Work]) -> "Table":
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    for work in works:
+        status = Text(_status(work), style="red" if work.stopped else "")
+        table.add_row(Text(work.model.name), ProgressBar(work.total, work.done, width=20), status)
+    return table

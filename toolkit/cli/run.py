@@ -1,0 +1,196 @@
+"""record, replay, show and serve."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.arguments import PATH
+from toolkit.cli.output import complain, say, say_json, say_results, say_table, tell
+from toolkit.errors import BadInput, ToolkitError, counted
+
+if TYPE_CHECKING:
+    from toolkit.record.options import Options
+
+
+@click.command()
+@click.argument("study", type=PATH)
+@click.option(
+    "--model", "models", multiple=True, metavar="NAME", help="Only this model. Repeatable."
+)
+@click.option("--limit", type=int, metavar="N", help="Only the first N items of each task set.")
+@click.option("--budget", "budget_usd", type=float, metavar="USD", help="Cap this version's spend.")
+@click.option("--concurrency", type=int, metavar="N", help="Requests in flight for each model.")
+@click.option(
+    "--dry-run", is_flag=True, help="Show requests, cost and keys. Send and write nothing."
+)
+@click.option("--new", is_flag=True, help="Ask everything again, in the next version.")
+@click.option(
+    "--retry-errors", is_flag=True, help="Ask provider errors again, in the next version."
+)
+@click.option("--accept-errors", is_flag=True, help="Score failures that look like an outage.")
+@arguments.cassettes
+def record(study: Path, dry_run: bool, **flags: Any) -> None:
+    """Run a study live, and keep every exchange.
+
+    Running it again resumes. After a change to the study, only what is new is asked.
+
+    \b
+    Example:
+      toolkit record tasks/demo.toml --limit 20 --budget 0.50
+    """
+    from toolkit.cli.progress import Progress
+    from toolkit.record.live import record_study
+    from toolkit.record.options import Options
+
+    options = Options(**flags)
+    if dry_run:
+        _dry_run(study, options)
+        return
+    with Progress() as progress:
+        replayed = record_study(study, options, progress)
+    say_results(replayed)
+    if replayed.complete:
+        say(f"Sealed. Digest: {replayed.digest}")
+    else:
+        tell("Record again without --model, --limit or --new to finish it.")
+
+
+def _dry_run(study: Path, options: "Options") -> None:
+    from toolkit.cli.progress import tell_version
+    from toolkit.record.dry_run import dry_run
+    from toolkit.report.columns import significant
+
+    version, estimates = dry_run(study, options)
+    tell("Dry run: nothing is sent or written.")
+    tell_version(version)
+    rows = [
+        {"model": one.model, "requests": one.requests, "reused": one.reused}
+        | {"tokens_in": one.input_tokens, "estimated_usd": one.cost_usd}
+        | {"host": one.host, "key": one.key_env or "none"}
+        for one in estimates
+    ]
+    say_table(rows, list(rows[0]))
+    known = sum(one.cost_usd or 0 for one in estimates)
+    unknown = sum(one.cost_usd is None for one in estimates)
+    total = f"about USD {significant(known)}" if unknown < len(estimates) else "cost unknown"
+    rest = (
+        f", plus {counted(unknown, 'model')} with no price" if 0 < unknown < len(estimates) else ""
+    )
+    say(f"In all: {counted(sum(one.requests for one in estimates), 'request')}, {total}{rest}.")
+    say("Tokens are guessed from length. Retries and long reasoning cost more.")
+    if missing := dict.fromkeys(name for one in estimates if one.requests for name in one.missing):
+        say(f"Missing from the environment and .env: {', '.join(missing)}")
+
+
+@click.command()
+@click.argument("recordings", nargs=-1, type=PATH)
+@click.option("--expect", metavar="DIGEST", help="Fail unless the recording has this digest.")
+@arguments.as_json
+@arguments.cassettes
+def replay(
+    recordings: tuple[Path, ...], expect: str | None, as_json: bool, cassettes: Path
+) -> None:
+    """Check recordings and rescore them, offline.
+
+    A recording is a version's folder, or a study's folder for its latest version. With none
+    given, all are replayed.
+
+    \b
+    Example:
+      toolkit replay cassettes/demo/v1 --json
+    """
+    from toolkit.cassette.folder import all_recordings
+
+    if not (paths := recordings or all_recordings(cassettes)):
+        raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
+    codes = []
+    for path in paths:
+        try:
+            _replay_one(path, cassettes, expect, as_json)
+        except ToolkitError as error:
+            complain(error)
+            codes.append(error.exit_code)
+    raise SystemExit(min(codes, default=0))
+
+
+def _replay_one(path: Path, cassettes: Path, expect: str | None, as_json: bool) -> None:
+    replayed = arguments.replayed(path, cassettes)
+    if expect is not None:
+        replayed.require_digest(expect)
+    if as_json:
+        say_json(replayed, replayed.tables)
+    else:
+        say_results(replayed)
+        if replayed.reproduced:
+            say(f"Every stored figure was reproduced. Digest: {replayed.digest}\n")
+    if replayed.corrections:
+        tell(
+            f"{replayed.folder.path}: the seal and requests hold, but this release corrects "
+            f"{counted(len(replayed.corrections), 'figure')}. toolkit {replayed.scored_by} "
+            "gives the stored ones." + "".join(f"\n  {line}" for line in replayed.corrections)
+        )
+    replayed.require_complete()
+
+
+@click.command()
+@arguments.recording
+@click.argument("item")
+@arguments.one_model
+@arguments.cassettes
+def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None:
+    """Print an item's exchanges.
+
+    ITEM is an id, or TASK_SET/ID.
+
+    \b
+    Example:
+      toolkit show cassettes/demo 007 --model minilm
+    """
+    from toolkit.cassette.folder import Folder, find_recording
+    from toolkit.replay.transcript import transcript
+
+    for line in transcript(Folder(find_recording(recording, cassettes)), item, model):
+        say(line)
+
+
+@click.command()
+@arguments.recording
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    metavar="N",
+    help="8765 unless given; 0 takes a free one.",
+)
+@arguments.one_model
+@arguments.one_run
+@arguments.cassettes
+def serve(recording: Path, port: int, model: str | None, run: int | None, cassettes: Path) -> None:
+    """Answer recorded requests over HTTP on loopback.
+
+    Any other request gets a 404 that says how the nearest recorded one differs.
+
+    \b
+    Example:
+      toolkit serve cassettes/demo --port 8765
+    """
+    import time
+
+    from toolkit.cassette.folder import find_recording
+    from toolkit.fixtures.server import responder
+    from toolkit.local.loopback import serving
+
+    path = recording if recording.is_file() else find_recording(recording, cassettes)
+    respond, routes = responder(path, model, run)
+    try:
+        with serving(respond, port) as address:
+            say(address)
+            tell(f"Serving {path} at {', '.join(routes)}. Ctrl-C stops it.")
+            while True:
+                time.sleep(3600)
+    except OSError as error:
+        raise BadInput(
+            f"Can't listen on port {port} ({error.strerror}). Choose another --port."
+        ) from None

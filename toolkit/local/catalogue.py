@@ -1,0 +1,80 @@
+"""The embedded models, and the weights that they are pinned to."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from msgspec import structs
+
+from toolkit.errors import BadInput, Unfinished, excerpt
+from toolkit.study.schema import Model, Price
+
+MINILM = "Xenova/all-MiniLM-L6-v2"
+FLAN_T5 = "google/flan-t5-base"
+
+_SHORT_NAMES = {"minilm": MINILM, "all-minilm-l6-v2": MINILM, "flan-t5-base": FLAN_T5}
+_REVISIONS = {
+    MINILM: "751bff37182d3f1213fa05d7196b954e230abad9",
+    FLAN_T5: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+}
+
+
+class Decision(NamedTuple):
+    logits: list[float]
+    input_tokens: int
+    """How many tokens of the state the model really read."""
+
+
+class Decider(Protocol):
+    served_as: str
+    """The weights, as repository@commit."""
+
+    def decide(self, state: str, question: str, options: Sequence[str]) -> Decision: ...
+
+
+def resolve_local(model: Model, where: str) -> Model:
+    """The revision and settings go into each request, so a change to either reuses nothing."""
+    name = model.model or MINILM
+    repository = _SHORT_NAMES.get(name.lower(), name)
+    if "/" not in repository:
+        raise BadInput(
+            f"{where}: unknown local model {name!r}. Use minilm, flan-t5-base or a Hugging Face "
+            "id such as owner/name."
+        )
+    if model.url:
+        raise BadInput(
+            f'{where}: a local model has no url. For a server, use service = "systemone".'
+        )
+    if model.reads != "whole" and repository != MINILM:
+        raise BadInput(f"{where}: only minilm takes reads. Remove it.")
+    revision = model.revision or _REVISIONS.get(repository, "main")
+    return structs.replace(
+        model,
+        model=repository,
+        revision=revision,
+        body={"revision": revision, "reads": model.reads} | model.body,
+        price=model.price or Price(input=0),
+        concurrency=model.concurrency or 1,  # More would only queue, and count that as latency.
+    )
+
+
+def load_decider(model: Model) -> Decider:
+    repository, revision = model.model or MINILM, model.revision or "main"
+    try:
+        if repository == MINILM:
+            from toolkit.local.similarity import Similarity
+
+            return Similarity(repository, revision, best_line=model.reads == "best-line")
+        from toolkit.local.likelihood import Likelihood
+
+        return Likelihood(repository, revision)
+    except ImportError as error:
+        extra = "local" if repository == MINILM else "torch"
+        raise Unfinished(
+            f"it needs the package {error.name}. Install toolkit again with the extra {extra!r}, "
+            f"as in: pip install './path/to/checkout[{extra}]'"
+        ) from None
+    except Exception as error:  # noqa: BLE001 - the hub and each runtime have errors of their own
+        raise Unfinished(
+            f"can't load {repository} ({excerpt(str(error), 200)}). Check the id, and that "
+            "huggingface.co can be reached for the first download."
+        ) from None

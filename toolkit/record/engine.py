@@ -1,0 +1,72 @@
+"""Running the models side by side, on an event loop of their own."""
+
+import asyncio
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+
+from toolkit.record.asker import Asker
+
+GRACE_S = 3
+"""After Ctrl-C, how long to wait for requests in flight, which are paid for already."""
+TICK_S = 0.2
+
+
+def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> None:
+    """The loop has its own thread, so this also works inside a notebook's running loop."""
+    _allow_many_sockets()
+    interrupted = threading.Event()
+    with ThreadPoolExecutor(1) as thread, _sigterm_as_interrupt():
+        finished = thread.submit(asyncio.run, _ask_all(askers, interrupted))
+        try:
+            while not wait([finished], TICK_S).done:
+                on_tick()
+        finally:
+            interrupted.set()
+            while not finished.done():
+                with suppress(KeyboardInterrupt):  # Leaving now could tear a line.
+                    wait([finished])
+    finished.result()
+    on_tick()
+
+
+async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> None:
+    tasks = [asyncio.create_task(asker.run()) for asker in askers]
+    running = set(tasks)
+    while running and not interrupted.is_set():
+        ended, running = await asyncio.wait(running, timeout=0.05)
+        if any(task.exception() for task in ended):
+            break
+    for asker in askers:
+        asker.halt.set()
+    if running:
+        await asyncio.wait(running, timeout=GRACE_S)
+    errors = [task.exception() for task in tasks if task.done()]
+    if error := next(filter(None, errors), None):
+        raise error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _allow_many_sockets() -> None:
+    """macOS allows 256 open files unless asked, and 28 models need more."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < 4096:
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (4096, hard))

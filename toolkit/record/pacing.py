@@ -1,0 +1,67 @@
+"""When the next request may start."""
+
+import asyncio
+import random
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+
+MOST_DOUBLINGS = 6
+MAX_RETRY_AFTER_S = 900
+"""A longer wait stops the model instead, so that the user hears of it."""
+
+
+def backoff_s(first_s: float, failures: int) -> float:
+    """The jitter keeps workers that failed together from coming back together."""
+    return first_s * (1 << min(failures - 1, MOST_DOUBLINGS)) * random.uniform(1, 1.25)
+
+
+def retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value := headers.get(name, "").strip()):
+            return float(value) * unit_s
+    with suppress(ValueError, OverflowError):
+        return max(
+            0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+        )
+    return None
+
+
+async def pause(seconds: float, halt: asyncio.Event) -> None:
+    """Sleep, but wake if the model is halted."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await halt.wait()
+
+
+class Pacer:
+    """Spaces the requests of all the models of one provider."""
+
+    def __init__(self, requests_per_minute: float | None, first_backoff_s: float) -> None:
+        self._limit_gap_s = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._first_backoff_s = first_backoff_s
+        self._throttled_gap_s = 0.0
+        self._slowed_at = 0.0
+        self._next_at = 0.0
+        self._queue = asyncio.Lock()
+
+    async def wait_for_turn(self, halt: asyncio.Event) -> None:
+        async with self._queue:
+            while not halt.is_set() and (wait_s := self._next_at - time.monotonic()) > 0:
+                await pause(wait_s, halt)
+            if not halt.is_set():
+                self._next_at = time.monotonic() + max(self._limit_gap_s, self._throttled_gap_s)
+
+    def throttled(self, duration_s: float, wait_s: float | None) -> None:
+        now = time.monotonic()
+        self._next_at = max(self._next_at, now + (wait_s or 0))
+        if now - duration_s >= self._slowed_at:  # Requests that were already out say nothing new.
+            doubled = max(2 * self._throttled_gap_s, self._first_backoff_s / 32)
+            self._throttled_gap_s, self._slowed_at = min(doubled, 4 * self._first_backoff_s), now
+
+    def answered(self) -> None:
+        self._throttled_gap_s *= 0.8
+        if self._throttled_gap_s < self._first_backoff_s / 1000:
+            self._throttled_gap_s = 0

@@ -1,0 +1,126 @@
+"""Keeping keys, cookies, account ids and user ids out of every file and message."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from urllib.parse import unquote, urlsplit
+
+MASK = "REDACTED"
+MIN_SECRET_CHARS = 8  # A shorter value would also match ordinary words in a reply.
+
+KEPT_HEADERS = frozenset(
+    {"content-type", "retry-after", "retry-after-ms", "x-openrouter-cache-status"}
+    | {"x-request-id", "x-typesafe-request-id", "cf-ai-req-id"}
+    | {"openai-processing-ms", "x-envoy-upstream-service-time"}
+)
+"""The only reply headers that are stored. Request headers never are."""
+
+_SECRET_NAME = re.compile(
+    r"key|token(?!s|iz)|secret|passw|auth|credential|cookie|session|sig(nature)?$|^code$"
+    r"|account|organi[sz]ation|project|user(?!-agent)",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"(?<=://)[^/@?#]+(?=@)")
+_URL_ACCOUNT = re.compile(r"(?:(?<=/accounts/)|(?<=gateway\.ai\.cloudflare\.com/v1/))[^/?#]+")
+_URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]*)")
+_IDENTITY_FIELD = re.compile(
+    r'(\\*"(?:(?:user|account|org|organization|workspace)_?id|api_?key|(?:access|refresh)_?token)'
+    r'\\*"\s*:\s*)(?:(\\*")([^"\\]+)|\d{4,}(?![\d.]))',
+    re.IGNORECASE,
+)
+_IDENTITY_TEXT = re.compile(r"\b(?:org-|user_|proj_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}")
+_HALF_HIDDEN_KEY = re.compile(r"(?<![\w-])[\w-]{3,20}\*{3,}[\w-]{2,8}")
+
+
+def secrets_in_url(url: str) -> list[str]:
+    found = [*_URL_ACCOUNT.findall(url)]
+    for userinfo in _URL_PASSWORD.findall(url):
+        found += [userinfo, userinfo.rpartition(":")[2]]
+    found += [value for name, value in _URL_PARAMETER.findall(url) if _SECRET_NAME.search(name)]
+    return [unquote(value) for value in found if value != "{account_id}"]
+
+
+def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[str]:
+    found = []
+    for name, value in headers:
+        if "cookie" in name.lower():
+            cookies = value.split(";")[: 1 if name.lower() == "set-cookie" else None]
+            found += [cookie.partition("=")[2].strip(' "') for cookie in cookies]
+        elif _SECRET_NAME.search(name):
+            found.append(value.rpartition(" ")[2])
+    return found
+
+
+def is_credential(name: str) -> bool:
+    """Whether a header or field of this name grants access, and does not merely identify."""
+    return bool(re.search(r"api.?key|access.?token|secret|passw|auth(?!or$)", name, re.IGNORECASE))
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        self._secrets = _maskable(secrets)
+
+    def finds_secret_in(self, text: str) -> bool:
+        return any(secret in text for secret in self._secrets)
+
+    def text(self, text: str) -> str:
+        return _mask(text, self._secrets)
+
+    def url(self, url: str) -> str:
+        url = _URL_ACCOUNT.sub(MASK, _URL_PASSWORD.sub(MASK, url))
+        url = _URL_PARAMETER.sub(
+            lambda match: f"{match[1]}={MASK}" if _SECRET_NAME.search(match[1]) else match[0], url
+        )
+        return _mask(url, self._secrets)
+
+    def request_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: MASK if _SECRET_NAME.search(name) else _mask(value, self._secrets)
+            for name, value in headers.items()
+        }
+
+    def reply(
+        self, status: int | None, headers: list[tuple[str, str]], body: str, request: bytes
+    ) -> tuple[dict[str, str], str]:
+        """The headers worth keeping, and the body, both masked."""
+        revealed = secrets_in_headers(headers) + [
+            m[3] or "" for m in _IDENTITY_FIELD.finditer(body)
+        ]
+        # A cookie that happens to equal a label must not cost us the answer.
+        secrets = _maskable([*self._secrets, *(s for s in revealed if s.encode() not in request)])
+        body = _IDENTITY_FIELD.sub(_mask_field, _mask(body, secrets))
+        if status != 200 or '"error"' in body:
+            body = _HALF_HIDDEN_KEY.sub(MASK, _IDENTITY_TEXT.sub(MASK, body))
+        kept = {name.lower(): value for name, value in headers if name.lower() in KEPT_HEADERS}
+        return {name: _mask(value, secrets) for name, value in kept.items()}, body
+
+
+def _maskable(secrets: Iterable[str]) -> list[str]:
+    long_enough = {s for s in secrets if MIN_SECRET_CHARS <= len(s) <= 4096 and s != MASK}
+    return sorted(long_enough, key=lambda secret: (-len(secret), secret))
+
+
+def _mask_field(match: re.Match[str]) -> str:
+    return match[1] + (match[2] + MASK if match[2] else "0")
+
+
+def _mask(text: str, secrets: list[str]) -> str:
+    may_be_escaped = "\\" in text or "%" in text
+    for secret in secrets:
+        text = _spellings(secret).sub(MASK, text) if may_be_escaped else text.replace(secret, MASK)
+    return text
+
+
+@lru_cache(maxsize=256)
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Each character as itself, or escaped for JSON or for a URL."""
+
+    def forms(char: str) -> str:
+        slashes = r"\\{0,3}" if char in '/"\\' else ""
+        return rf"(?:{slashes}{re.escape(char)}|(?i:\\{{1,4}}u{ord(char):04x}|%{ord(char):02x}))"
+
+    return re.compile("".join(map(forms, secret)))

@@ -1,0 +1,136 @@
+"""A recording's outcomes, with every stored request checked against a rebuilt one."""
+
+from collections.abc import Sequence
+
+from toolkit.cassette.exchange import Exchange
+from toolkit.cassette.folder import Folder, runs_of
+from toolkit.cassette.lines import RESTORE
+from toolkit.cassette.manifest import ITEMS
+from toolkit.cassette.reader import Cassette
+from toolkit.errors import CheckFailed
+from toolkit.protocols.reading import Reading
+from toolkit.protocols.usage import cost_usd
+from toolkit.protocols.wire import build_request, read_reply
+from toolkit.replay.imported import imported_runs
+from toolkit.replay.outcome import Outcome, Run, may_be_billed, total
+from toolkit.replay.rule import is_final
+from toolkit.study.item import Item
+from toolkit.study.schema import Model
+from toolkit.version import RULES
+
+
+def replay_runs(folder: Folder) -> list[Run]:
+    if folder.manifest.origin == "import":
+        return imported_runs(folder)
+    return [_replay_run(folder, model, number) for model, number in runs_of(folder.study)]
+
+
+def _replay_run(folder: Folder, model: Model, number: int) -> Run:
+    cassette = folder.cassette(model, number)
+    run = Run(model.name, number)
+    readings = read_exchanges(folder, cassette, model)
+    costs = {n: cost_usd(reading.usage, model.price) for n, reading in readings.items()}
+
+    for key, attempts in cassette.attempts().items():
+        item = folder.asked[key]
+        _check_attempts(folder, cassette, model, item, attempts, readings)
+        if attempts[-1].final:
+            run.outcomes[item.key] = _outcome(item, attempts, readings, costs)
+    if folder.manifest.seal and len(run.outcomes) < len(folder.asked):
+        missing = next(key for key in folder.asked if key not in run.outcomes)
+        raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
+    _add_totals(run, cassette, readings, costs)
+    return run
+
+
+def read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
+    """Each exchange's reading, by its number."""
+    readings = {}
+    for exchange in cassette.exchanges:
+        item = folder.asked.get(exchange.key)
+        if item is None and exchange.number not in cassette.voided:
+            raise CheckFailed(
+                f"{cassette.path}: it has an exchange for {exchange.key}, which "
+                f"{folder.path / ITEMS} lacks. {RESTORE}"
+            )
+        # A voided exchange may outlive its item, and only its cost matters.
+        item = item or folder.items[0]
+        readings[exchange.number] = read_reply(exchange, item, model, folder.study.scoring)
+    return readings
+
+
+def _check_attempts(
+    folder: Folder,
+    cassette: Cassette,
+    model: Model,
+    item: Item,
+    attempts: Sequence[Exchange],
+    readings: dict[int, Reading],
+) -> None:
+    request = build_request(item, model)
+    # Older rules may have judged a reply otherwise, and what they then asked is what we have.
+    same_rules = folder.manifest.rules == RULES
+    for attempt, exchange in enumerate(attempts, 1):
+        if exchange.attempt > attempt:
+            problem = "is missing"
+        elif exchange.attempt < attempt or (attempt > 1 and attempts[attempt - 2].final):
+            problem = "is extra"
+        elif exchange.url != model.url or folder.blobs.join(exchange.request) != request:
+            problem = f"is not the request that the manifest and {ITEMS} give"
+        elif same_rules and exchange.final != is_final(
+            readings[exchange.number], attempt, folder.study.record
+        ):
+            problem = "does not follow the retry rule"
+        else:
+            continue
+        raise CheckFailed(f"{cassette.path}: attempt {attempt} at {item.key} {problem}. {RESTORE}")
+
+
+def _outcome(
+    item: Item,
+    attempts: Sequence[Exchange],
+    readings: dict[int, Reading],
+    costs: dict[int, float | None],
+) -> Outcome:
+    last = attempts[-1]
+    final, cost = readings[last.number], costs[last.number]
+    cost_all, unpriced, duration_us = cost, int(cost is None), last.duration_us
+    for earlier in attempts[:-1]:
+        spent = costs[earlier.number]
+        cost_all = total([cost_all, spent])
+        unpriced += spent is None and may_be_billed(readings[earlier.number])
+        duration_us += earlier.duration_us
+    return Outcome(
+        status=final.status,
+        choice=final.label,
+        probabilities=final.probabilities,
+        attempts=len(attempts),
+        first_attempt_correct=readings[attempts[0].number].label == item.label,
+        cost_usd=cost,
+        cost_all_usd=cost_all,
+        unpriced_attempts=unpriced,
+        latency_s=last.duration_us / 1e6,
+        latency_all_s=duration_us / 1e6,
+        input_tokens=final.usage.input_tokens,
+    )
+
+
+def _add_totals(
+    run: Run, cassette: Cassette, readings: dict[int, Reading], costs: dict[int, float | None]
+) -> None:
+    counted = [
+        (e, readings[e.number]) for e in cassette.exchanges if e.number not in cassette.voided
+    ]
+    run.exchanges = len(cassette.exchanges)
+    run.voided = run.exchanges - len(counted)
+    run.spend_usd = total(list(costs.values()))
+    unknown = [number for number, cost in costs.items() if cost is None]
+    run.billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
+    run.estimated = run.exchanges - len(unknown) - run.billed
+    run.unpriced = sum(may_be_billed(readings[number]) for number in unknown)
+    run.failures.update((r.status, r.cause, e.final) for e, r in counted if r.status != "valid")
+    run.served.update((r.served_model, r.served_provider) for _, r in counted if r.served_model)
+    if counted:
+        dates = [exchange.started for exchange, _ in counted]
+        run.first_started, run.last_started = min(dates), max(dates)
+        run.concurrency = max(exchange.concurrency for exchange, _ in counted)

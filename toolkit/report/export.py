@@ -1,0 +1,94 @@
+"""Outcomes and tables as files for other tools."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from toolkit.scores.grid import Row
+from toolkit.scores.replayed import Replayed
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {char: f"\\{char}" for char in "&%$#_{}"}
+
+
+def outcome_rows(replayed: Replayed) -> Iterator[Row]:
+    """One row an outcome, in the columns that `toolkit import` reads. Nothing is imputed."""
+    grid = replayed.grid
+    items = {item.key: item for item in grid.items}
+    for answers in grid.runs:
+        for key, outcome in sorted(answers.run.outcomes.items()):
+            yield {
+                "model": answers.model,
+                "run": answers.run.number,
+                "task_set": key.task_set,
+                "item_id": key.item,
+                "padding": key.padding,
+                "rotation": key.rotation,
+                "gold": items[key._replace(rotation=0)].label,
+                "choice": outcome.choice,
+                "status": outcome.status,
+                "confidence": outcome.confidence,
+                "probabilities": outcome.probabilities,
+                "attempts": outcome.attempts,
+                "first_attempt_correct": outcome.first_attempt_correct,
+                "cost_usd": outcome.cost_usd,
+                "cost_all_usd": outcome.cost_all_usd,
+                "latency_s": outcome.latency_s,
+                "input_tokens": outcome.input_tokens,
+            }
+
+
+def csv_bytes(rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for number, row in enumerate(rows):
+        if not number:
+            writer.writerow(map(_csv_cell, row))
+        writer.writerow(map(_csv_cell, row.values()))
+    return text.getvalue().encode()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        # An apostrophe keeps a spreadsheet from running text as a formula. Import removes it.
+        return f"'{value}" if re.match(r"'*[=+@-]|\s", value) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | bool) else value
+
+
+def latex_bytes(rows: Sequence[Row]) -> bytes:
+    """A tabular for the booktabs package, with figures to four significant digits."""
+
+    def line(values: Iterable[object]) -> str:
+        return " & ".join(map(_latex_cell, values)) + r" \\"
+
+    alignment = "".join("l" if isinstance(value, str) else "r" for value in rows[0].values())
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(rows[0]), r"\midrule"]
+    lines += [*(line(row.values()) for row in rows), r"\bottomrule", r"\end{tabular}", ""]
+    return "\n".join(lines).encode()
+
+
+def _latex_cell(value: object) -> str:
+    if value is None:
+        return "--"
+    text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+    return "".join(_LATEX.get(char, char) for char in text)
+
+
+def export_outcomes(replayed: Replayed, out: Path) -> dict[Path, bytes]:
+    rows = outcome_rows(replayed)
+    if out.suffix.lower() == ".jsonl":
+        return {out: "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()}
+    return {out: csv_bytes(rows)}
+
+
+def export_tables(replayed: Replayed, out: Path) -> dict[Path, bytes]:
+    files = {}
+    for name, rows in replayed.tables.items():
+        if rows:
+            files[out / f"{name}.csv"] = csv_bytes(rows)
+            files[out / f"{name}.tex"] = latex_bytes(rows)
+    return files

@@ -1,0 +1,1 @@
+"""The pages of one recording. Each module fills one page."""

@@ -1,0 +1,1 @@
+"""Plots, drawn by matplotlib from rows of the tables."""

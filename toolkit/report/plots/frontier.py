@@ -1,0 +1,81 @@
+"""Accuracy against cost or latency, with every point labelled."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import Bbox
+
+from toolkit.report.plots import canvas
+from toolkit.report.plots.canvas import INK, WIDE_IN, Plot, look, short
+from toolkit.scores.grid import Row
+
+
+def frontier_plot(rows: list[Row], price: str, flag: str, unit: str, models: Sequence[str]) -> Plot:
+    figure, axes = canvas.new_axes(WIDE_IN, 3.4 + 0.08 * len(rows))
+    for row in rows:
+        reach = [[row["accuracy"] - row["accuracy_low"]], [row["accuracy_high"] - row["accuracy"]]]
+        axes.errorbar(
+            row[price], row["accuracy"], reach, elinewidth=0.4, **look(models, row["model"])
+        )
+    front = sorted((row[price], row["accuracy"]) for row in rows if row[flag])
+    axes.step(*zip(*front), where="post", color=INK, linewidth=0.8, linestyle="--")
+
+    paid = [row[price] for row in rows if row[price]]
+    if paid and max(paid) > 8 * min(paid):
+        if len(paid) < len(rows):  # A log axis has no place for what is free.
+            axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(paid))))
+        else:
+            axes.set_xscale("log")
+            steps = (1,) if max(paid) > 1000 * min(paid) else (1, 3)
+            axes.xaxis.set_major_locator(LogLocator(subs=steps))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        unit += ", log scale"
+    axes.margins(x=0.12, y=0.08)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: f"{at:g}" if at >= 0 else ""))
+    axes.yaxis.set_major_formatter(
+        FuncFormatter(lambda at, _: f"{at * 100:.4g}%" if at <= 1 else "")
+    )
+    axes.set(xlabel=unit, ylabel="Accuracy, 95% interval")
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    _label(axes, sorted(rows, key=lambda row: not row[flag]), price, flag)
+    best = ", ".join(row["model"] for row in rows if row[flag])
+    return Plot(figure, f"Accuracy against {unit}. On the frontier: {best}.")
+
+
+def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
+    """Each label takes the nearest place that is free, with a line to it if that is not close."""
+    spots = [axes.transData.transform((row[price], row["accuracy"])) for row in rows]
+    taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
+    frame, to_data = axes.get_window_extent(), axes.transData.inverted().transform
+    for row, (x, y) in zip(rows, spots):
+        weight = "bold" if row[flag] else "normal"
+        text = axes.text(
+            row[price], row["accuracy"], short(row["model"], 26), size=7.5, weight=weight
+        )
+        size = text.get_window_extent()
+        places = [
+            (distance, box)
+            for distance, box in _places(x, y, size.width, size.height)
+            if frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
+        ]
+        distance, box = min(places, key=lambda place: place[1].count_overlaps(taken))
+        taken.append(box.padded(1.5))
+        # Anchored on the side of its point, a label stays put if the page's font is narrower.
+        side, edge = ("right", box.x1) if box.x1 <= x else ("left", box.x0)
+        text.set(position=to_data((edge, box.y0 + size.height / 2)), ha=side, va="center")
+        if distance > 10:
+            end = to_data((min(max(x, box.x0), box.x1), min(max(y, box.y0), box.y1)))
+            line = [row[price], end[0]], [row["accuracy"], end[1]]
+            axes.plot(*line, color=INK, linewidth=0.4, alpha=0.6, scalex=False, scaley=False)
+
+
+def _places(x: float, y: float, width: float, height: float) -> Iterator[tuple[int, Bbox]]:
+    for distance in (7, 14, 24, 36, 50, 66, 84, 110, 140):
+        for degrees in (0, 180, 30, -30, 150, 210, 60, -60, 120, 240):
+            dx, dy = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+            left = x + distance * dx - (width if dx < 0 else 0)
+            bottom = y + distance * dy - height / 2 + dy * height / 2
+            yield distance, Bbox.from_bounds(left, bottom, width, height)

@@ -1,0 +1,79 @@
+"""Matrices: models against each other, and labels against answers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+
+from toolkit.report.columns import points
+from toolkit.report.findings import is_significant
+from toolkit.report.plots import canvas
+from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Plot, look, short
+from toolkit.scores.grid import Row
+
+MOST_MODELS_WITH_NUMBERS = 10
+
+
+def pairwise_plot(rows: list[Row], ranked: Sequence[str]) -> Plot:
+    names = [name for name in ranked if any(name in (row["a"], row["b"]) for row in rows)]
+    side_in = min(WIDE_IN, 3.4 + 0.45 * len(names))
+    figure, axes = canvas.new_axes(side_in, side_in - 0.9)
+    reach = max(0.01, *(abs(row["difference"]) for row in rows))
+    cells = np.full((len(names), len(names)), np.nan)
+    dots: dict[str, list[tuple[float, float]]] = {}
+    for row in rows:
+        a, b = names.index(row["a"]), names.index(row["b"])
+        for y, x, difference in ((a, b, row["difference"]), (b, a, -row["difference"])):
+            cells[y, x] = difference * 100
+            shade = "#ffffff" if abs(difference) > reach * 0.6 else "#000000"
+            if len(names) <= MOST_MODELS_WITH_NUMBERS:
+                text = points(difference) + (" \N{BULLET}" if is_significant(row) else "")
+                axes.text(x + 0.5, y + 0.5, text, color=shade, ha="center", va="center", size=8)
+            elif is_significant(row):
+                dots.setdefault(shade, []).append((x + 0.5, y + 0.5))
+    for shade, places in dots.items():
+        axes.plot(*zip(*places), ".", color=shade, markersize=3)
+
+    limit = reach * 100
+    mesh = axes.pcolor(np.ma.masked_invalid(cells), cmap="RdBu", vmin=-limit, vmax=limit)
+    bar = figure.colorbar(mesh, label="Row minus column (points)", shrink=0.6)
+    if bar.solids:
+        bar.solids.set(rasterized=False, edgecolor="face")
+    middles, labels = np.arange(len(names)) + 0.5, [short(name, 26) for name in names]
+    axes.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor", size=8)
+    axes.set_yticks(middles, labels, size=8)
+    axes.set(xlim=(0, len(names)), ylim=(len(names), 0))
+    _bare(axes)
+    found = sum(map(is_significant, rows))
+    return Plot(figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.")
+
+
+def confusion_plot(rows: list[Row], models: Sequence[str]) -> Plot:
+    """One model on one task set. A cell's shade is its share of the row."""
+    model = rows[0]["model"]
+    golds = sorted({row[side] for row in rows for side in ("gold", "choice")} - {None})
+    choices = golds + [None] * any(row["choice"] is None for row in rows)
+    figure, axes = canvas.new_axes(HALF_IN, 1.6 + 0.28 * len(golds))
+    totals = {gold: sum(row["n"] for row in rows if row["gold"] == gold) for gold in golds}
+    for row in rows:
+        x, y = choices.index(row["choice"]), golds.index(row["gold"])
+        shade = 0.06 + 0.55 * row["n"] / totals[row["gold"]]
+        colour = look(models, model)["color"]
+        axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour, alpha=shade, lw=0))
+        axes.text(x, y, f"{row['n']:,}", ha="center", va="center", size=8)
+    names = ["(failed)" if choice is None else short(choice, 16) for choice in choices]
+    tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 28 else {}
+    axes.set_xticks(range(len(choices)), names, **tilt)
+    axes.set_yticks(range(len(golds)), names[: len(golds)])
+    axes.set(xlim=(-0.5, len(choices) - 0.5), ylim=(len(golds) - 0.5, -0.5))
+    axes.set(xlabel="Chosen", ylabel="Right label", title=short(model))
+    _bare(axes)
+    return Plot(figure, f"Confusion matrix of {model}. The table below has its counts.")
+
+
+def _bare(axes: Axes) -> None:
+    axes.tick_params(length=0, labelsize=8)
+    axes.grid(visible=False)
+    axes.spines[:].set_visible(False)

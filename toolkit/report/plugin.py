@@ -1,0 +1,122 @@
+"""The MkDocs plugin: it adds each recording's pages to the site, in memory."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from mkdocs.config import config_options
+from mkdocs.config.base import Config
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.exceptions import PluginError
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+
+from toolkit.errors import ToolkitError
+from toolkit.report.markup import escape
+from toolkit.report.page import Block
+from toolkit.report.site import (
+    STUDIES,
+    Settings,
+    StudySite,
+    shared_files,
+    study_folders,
+    study_list,
+    study_site,
+)
+
+STUDY_LIST_MARK = "<!-- studies -->"
+
+
+class PluginConfig(Config):  # type: ignore[no-untyped-call]
+    cassettes = config_options.Type(str, default="cassettes")
+    private = config_options.Type(bool, default=False)
+
+
+class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
+    def __init__(self) -> None:
+        self._serving = False
+        self._built: dict[Path, tuple[object, StudySite]] = {}
+        self._blocks: list[str] = []
+
+    def on_startup(self, *, command: str, dirty: bool) -> None:
+        """Having this method keeps the plugin, and so its pages, alive between rebuilds."""
+        self._serving = command == "serve"
+
+    def on_config(self, config: MkDocsConfig) -> None:
+        # A misspelt `private` would publish what it was meant to hide.
+        if unknown := set(self.config) - {"cassettes", "private", "enabled"}:
+            raise PluginError(
+                f"toolkit: unknown option {unknown.pop()!r}. Use cassettes or private."
+            )
+
+    def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
+        self._cassettes(config).mkdir(parents=True, exist_ok=True)
+        server.watch(str(self._cassettes(config)))
+
+    def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
+        folders = study_folders(self._cassettes(config))
+        self._built = {
+            folder: self._build(folder, _take_notes(folder, files)) for folder in folders
+        }
+        sites = [site for _, site in self._built.values()]
+        own_pages = [file.src_uri for file in files.documentation_pages()]
+        config.nav = [*(config.nav or own_pages), {"Studies": _navigation(sites)}]
+
+        self._blocks = []
+        generated: dict[str, str | bytes] = {**shared_files(sites)}
+        for site in sites:
+            generated.update(site.files())
+            for path, page in site.pages.items():
+                generated[path] = page.markdown(map(self._set_aside, page.parts))
+        for path, content in generated.items():
+            file = File.generated(config, path, content=content)
+            file.use_directory_urls = False  # The pages' own links end in .html.
+            files.append(file)
+        return files
+
+    def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
+        sites = [site for _, site in self._built.values()]
+        output = output.replace(STUDY_LIST_MARK, study_list(sites, "../" * page.url.count("/")))
+        return re.sub(r"<!--toolkit:(\d+)-->", lambda mark: self._blocks[int(mark[1])], output)
+
+    def _cassettes(self, config: MkDocsConfig) -> Path:
+        return Path(config.config_file_path or ".").parent / self.config.cassettes
+
+    def _build(self, folder: Path, notes: str) -> tuple[object, StudySite]:
+        """Under `mkdocs serve`, a study is replayed and drawn again only if its files changed."""
+        settings = Settings(self.config.private, downloads=not self._serving)
+        paths = sorted(path for path in folder.glob("v*/**/[!.]*") if path.is_file())
+        stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+        state = (settings, notes, stamps)
+        if folder in self._built and self._built[folder][0] == state:
+            return self._built[folder]
+        try:
+            return state, study_site(folder, notes, settings)
+        except ToolkitError as error:
+            raise PluginError(str(error)) from None
+
+    def _set_aside(self, part: str) -> str:
+        """Keep finished HTML from Markdown and from the search index, which are slow over it."""
+        if not isinstance(part, Block):
+            return part
+        self._blocks.append(part)
+        return f"<!--toolkit:{len(self._blocks) - 1}-->"
+
+
+def _take_notes(folder: Path, files: Files) -> str:
+    if file := files.get_file_from_path(f"notes/{folder.name}.md"):
+        files.remove(file)
+        return file.content_string
+    return ""
+
+
+def _navigation(sites: list[StudySite]) -> list[Any]:
+    entries: list[Any] = [{"All studies": f"{STUDIES}/index.md"}]
+    for site in sites:
+        latest = {
+            path: page for path, page in site.pages.items() if path.startswith(f"{site.latest}/")
+        }
+        entries.append({escape(site.title): [{page.title: path} for path, page in latest.items()]})
+    return entries

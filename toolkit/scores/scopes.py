@@ -1,0 +1,106 @@
+"""The sets of items that get a row: each task set at each padding, then the pooled ones."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from toolkit.scores.grid import Grid, Row
+from toolkit.stats.summaries import Counts, count
+from toolkit.study.schema import ALL
+
+
+class Scope(NamedTuple):
+    task_set: str
+    padding: int | Literal["full", "all"]
+    rows: Counts
+    units: Counts | None = None
+    """Which item each row is, where one item fills several rows. Intervals resample these."""
+
+    @property
+    def columns(self) -> Row:
+        return {"task_set": self.task_set, "padding": self.padding}
+
+
+def all_scopes(grid: Grid) -> list[Scope]:
+    scopes = level_scopes(grid)
+    for name, members in pools(grid).items():
+        levels = [grid.levels[member] for member in members]
+        scopes += pooled(grid, name, 0, [rows[0] for rows in levels if 0 in rows])
+        if any(max(rows) for rows in levels):
+            scopes += pooled(grid, name, "full", [rows[max(rows)] for rows in levels])
+            scopes += pooled(grid, name, "all", [r for rows in levels for r in rows.values()])
+    return scopes
+
+
+def independent(scopes: Sequence[Scope]) -> list[Scope]:
+    """Those that hold each item once, as an exact test needs."""
+    return [scope for scope in scopes if scope.units is None]
+
+
+def level_scopes(grid: Grid) -> list[Scope]:
+    return [
+        Scope(name, level, rows)
+        for name, levels in grid.levels.items()
+        for level, rows in levels.items()
+    ]
+
+
+def shortest_scopes(grid: Grid) -> list[Scope]:
+    return [Scope(name, min(levels), levels[min(levels)]) for name, levels in grid.levels.items()]
+
+
+def pools(grid: Grid) -> dict[str, list[str]]:
+    """The task sets in each pool."""
+    if len(grid.levels) < 2:
+        return {}
+    members = {ALL: list(grid.levels)}
+    for pool in grid.study.pools:
+        members[pool.name] = list(dict.fromkeys(pool.task_sets)) or [
+            scope.task_set
+            for scope in shortest_scopes(grid)
+            if _mean_accuracy(grid, scope.rows) >= (pool.min_accuracy or 0)
+        ]
+    return members
+
+
+def pools_table(grid: Grid) -> list[Row]:
+    return [{"pool": name, "task_set": one} for name, sets in pools(grid).items() for one in sets]
+
+
+def pooled(
+    grid: Grid, name: str, padding: Literal[0, "full", "all"], parts: Sequence[Counts]
+) -> Iterator[Scope]:
+    if parts:
+        rows = np.sort(np.concatenate(parts))
+        units = units_of(grid, rows)
+        yield Scope(name, padding, rows, units if units.max() + 1 < len(rows) else None)
+
+
+def units_of(grid: Grid, rows: Counts) -> Counts:
+    """Number the distinct items. Two task sets may pad the very same items in two ways."""
+    content: dict[tuple[str, str], tuple[str, ...]] = {}
+    for item in grid.items:  # The shortest padding comes first.
+        what = (item.id, item.text, item.question) if item.text else (item.task_set, item.id)
+        content.setdefault((item.task_set, item.id), what)
+    numbers: dict[tuple[str, ...], int] = {}
+    items = (grid.items[row] for row in rows.tolist())
+    units = [numbers.setdefault(content[item.task_set, item.id], len(numbers)) for item in items]
+    return np.array(units, np.int64)
+
+
+def unit_sums(values: Counts, units: Counts) -> Counts:
+    """Add up the rows of `values` that belong to each unit."""
+    sums = np.zeros((int(units.max()) + 1, *values.shape[1:]), np.int64)
+    np.add.at(sums, units, values)
+    return sums
+
+
+def _mean_accuracy(grid: Grid, rows: Counts) -> float:
+    rates = [
+        count(answers.correct[rows]) / n
+        for answers in grid.first_runs.values()
+        if (n := count(answers.scored[rows]))
+    ]
+    return round(math.fsum(rates) / len(rates), 12) if rates else 0.0

@@ -1,0 +1,1 @@
+"""`toolkit init`: the files of a new project."""

@@ -1,0 +1,18 @@
+REMOTE ?= origin
+
+export NO_MKDOCS_2_WARNING = 1
+# The commit's date in place of today's, so that two builds give the same bytes.
+export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+
+.PHONY: serve site publish
+
+serve:
+	mkdocs serve
+
+site:
+	mkdocs build --strict
+
+# Pushes the built site to the gh-pages branch.
+publish:
+	toolkit replay
+	mkdocs gh-deploy --strict --force --remote-name $(REMOTE)

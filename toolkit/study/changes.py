@@ -1,0 +1,61 @@
+"""What differs between two versions of a study."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from toolkit.errors import counted, excerpt
+from toolkit.study.item import Item
+from toolkit.study.schema import PACING_KEYS, Study
+
+
+def study_changes(old: Study, new: Study) -> list[str]:
+    """A line for each changed key, such as 'models.jev.effort: "low" -> "high"'."""
+    return list(_changes(msgspec.to_builtins(old), msgspec.to_builtins(new), ""))
+
+
+def _changes(old: Any, new: Any, path: str) -> Iterator[str]:
+    if json.dumps(old) == json.dumps(new):
+        return
+    old, new = _by_name(old), _by_name(new)
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        yield f"{path}: {_shown(old)} -> {_shown(new)}"
+        return
+    if old.keys() == new.keys() and list(old) != list(new):
+        yield f"{path}: the order changed"
+    for key in old | new:
+        inner = f"{path}.{key}".lstrip(".")
+        if key not in old or key not in new:
+            yield f"{inner}: {'added' if key in new else 'removed'}"
+        elif key not in PACING_KEYS:
+            yield from _changes(old[key], new[key], inner)
+
+
+def _by_name(value: Any) -> Any:
+    named = isinstance(value, list | tuple) and value
+    if named and all(isinstance(entry, dict) and "name" in entry for entry in value):
+        return {entry["name"]: entry for entry in value}
+    return value
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value is None else excerpt(json.dumps(value, ensure_ascii=False), 70)
+
+
+def item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
+    before, after = {item.key: item for item in old}, {item.key: item for item in new}
+    pairs = [(before[key], after[key]) for key in before if key in after]
+    counts = {
+        "added": len(after) - len(pairs),
+        "removed": len(before) - len(pairs),
+        "reworded": sum(_wording(a) != _wording(b) for a, b in pairs),
+        "relabelled": sum(a.label != b.label for a, b in pairs),
+        "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
+    }
+    return [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
+
+
+def _wording(item: Item) -> tuple[object, ...]:
+    return item.text, item.question, list(item.options.items())

@@ -1,0 +1,19 @@
+"""The orders in which an item's options are asked."""
+
+from collections.abc import Iterable
+
+from toolkit.study.item import Item, Key
+from toolkit.study.schema import Study
+
+
+def with_rotations(items: Iterable[Item], study: Study) -> dict[Key, Item]:
+    """Each item in each of its task set's rotations, which are spread evenly over its options."""
+    rotations = {task.name: task.rotations for task in study.tasks}
+    asked = {}
+    for item in items:
+        asked[item.key] = item
+        orders = min(rotations.get(item.task_set, 1), len(item.options))
+        for order in range(1, orders):
+            rotated = item.rotated(order * len(item.options) // orders)
+            asked[rotated.key] = rotated
+    return asked

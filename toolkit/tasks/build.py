@@ -1,0 +1,124 @@
+"""A study's task sets, made into the items to ask."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import structs
+
+from toolkit.errors import BadInput, suggest
+from toolkit.study.item import Item
+from toolkit.study.schema import Study, TaskSet
+from toolkit.tasks.datasets import DATASETS
+from toolkit.tasks.dice import Dice, rank
+from toolkit.tasks.files import file_source
+from toolkit.tasks.generators.catalogue import generate
+from toolkit.tasks.padding import Padder, filler
+from toolkit.tasks.source import Draft, Source
+from toolkit.tasks.tagging import other_records, spare_rows, tagged
+from toolkit.tasks.tokens import count_tokens
+
+
+def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
+    """The study with its task sets' defaults filled in, and their items at every padding."""
+    tasks: list[TaskSet] = []
+    items: list[Item] = []
+    for given in study.tasks:
+        where = f"{study_path}, task set {given.name!r}"
+        task, source = _open(given, study.seed, study_path.parent, where)
+        if task.type and task.type != source.type:
+            raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
+        if source.type == "yes-no" and task.rotations > 1:
+            raise BadInput(f"{where}: yes-no items have no order of options. Remove rotations.")
+        task = structs.replace(
+            task,
+            # A path could name a person or a machine, and replay has no use for it.
+            file=task.file and _file_path(task.file).name,
+            type=source.type,
+            padding=sorted(task.padding),
+            pad_with=task.pad_with or source.pad_with,
+            position=task.position or source.position,
+            credit=task.credit or source.credit,
+        )
+        tasks.append(task)
+        items += _items(task, source, study.seed, where)
+    return structs.replace(study, tasks=tasks), items
+
+
+def _file_path(written: str) -> Path:
+    return Path(written.replace("\\", "/")).expanduser()
+
+
+def _open(task: TaskSet, seed: int, folder: Path, where: str) -> tuple[TaskSet, Source]:
+    if task.file is not None:
+        return task, file_source(task, folder / _file_path(task.file))
+    if task.generator is not None:
+        if task.question:
+            raise BadInput(f"{where}: a generator writes its own questions. Remove question.")
+        return generate(task, seed, where)
+    if task.dataset not in DATASETS:
+        hint = suggest(task.dataset or "", DATASETS)
+        raise BadInput(f"{where}: unknown dataset {task.dataset!r}. {hint}")
+    source = DATASETS[task.dataset]()
+    if task.question:
+        drafts = [structs.replace(draft, question=task.question) for draft in source.drafts]
+        source = source._replace(drafts=drafts)
+    return task, source
+
+
+def _sample(task: TaskSet, drafts: list[Draft], seed: int, where: str) -> list[Draft]:
+    if task.size is None:
+        return drafts
+    if task.size > len(drafts):
+        raise BadInput(f"{where}: size is {task.size}, but it has {len(drafts)} items. Lower size.")
+    if task.generator:
+        return drafts[: task.size]
+    order = sorted(drafts, key=lambda draft: rank(seed, "sample", draft.id))
+    if task.balanced:
+        seen: Counter[str] = Counter()
+        turns = {}
+        for draft in order:
+            turns[draft.id] = seen[draft.label] = seen[draft.label] + 1
+        order.sort(key=lambda draft: turns[draft.id])
+    chosen = {draft.id for draft in order[: task.size]}
+    return [draft for draft in drafts if draft.id in chosen]
+
+
+def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Item]:
+    def item(draft: Draft, padding: int, text: str, tokens: int | None) -> Item:
+        return Item(
+            task_set=task.name,
+            id=draft.id,
+            padding=padding,
+            type=source.type,
+            text=text,
+            question=draft.question,
+            options=draft.options,
+            label=draft.label,
+            tokens=tokens,
+            extra=draft.extra,
+        )
+
+    targets = _sample(task, source.drafts, seed, where)
+    if task.padding == [0]:
+        yield from (item(draft, 0, draft.text, None) for draft in targets)
+        return
+
+    borrows_rows = task.pad_with == "look-alike" and not source.look_alike
+    spare = spare_rows(source.drafts, targets, seed) if borrows_rows else []
+    for draft in targets:
+        dice = Dice(seed, "padding", draft.id)
+        if task.pad_with == "filler":
+            lines = filler(dice)
+        elif source.look_alike:
+            lines = source.look_alike(draft, dice)
+        else:
+            lines = other_records(draft, spare, seed, where)
+        framed = draft if source.look_alike else tagged(draft, seed)
+        padder = Padder(framed.parts, task.position or "middle", lines)
+        for level in task.padding:
+            if level and count_tokens(framed.text) <= level:
+                yield item(framed, level, *padder.pad(level))
+            else:  # Unpadded, or too long to pad: the scores warn of the second.
+                whole = framed if task.tag_unpadded else draft
+                yield item(whole, level, whole.text, count_tokens(whole.text))

@@ -1,0 +1,40 @@
+"""Labels as people type them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from toolkit.study.item import NO, YES
+from toolkit.tasks.tables import fold
+
+_YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), YES) | dict.fromkeys(
+    ("no", "n", "false", "f", "0"), NO
+)
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label share. A spreadsheet may write 1 as 1.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", fold(label))
+
+
+def as_yes_no(label: str) -> str | None:
+    return _YES_NO.get(label_key(label))
+
+
+def find_label(label: str, options: Collection[str]) -> str | None:
+    """The one option that `label` is a spelling of."""
+    if label in options:
+        return label
+    matches = [option for option in options if label_key(option) == label_key(label)]
+    if not matches and len(options) == 2 and set(map(as_yes_no, options)) == {YES, NO}:
+        matches = [option for option in options if as_yes_no(option) == as_yes_no(label)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def distinct_labels(labels: Iterable[str]) -> list[str]:
+    """Each label once, sorted, in its commonest spelling. Lower case wins a tie."""
+    counts = Counter(labels)
+    spellings: dict[str, str] = {}
+    for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
+        spellings.setdefault(label_key(label), label)
+    return sorted(spellings.values())

@@ -1,0 +1,81 @@
+"""Padding a task to a length."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import count
+
+from toolkit.tasks.dice import Dice
+from toolkit.tasks.tokens import count_tokens, first_tokens
+
+TOLERANCE_TOKENS = 5
+
+_NOTES = (
+    "The tide went out and left ripples in the sand.",
+    "Low cloud hung over the hills until the middle of the morning.",
+    "The bread needs another ten minutes before it cools on the rack.",
+    "Ferns grow well along the shaded side of the wall.",
+    "The orchestra tuned quietly while the hall filled.",
+    "A heron stood still at the edge of the pond.",
+    "The path climbs through birch trees and levels out near the top.",
+)
+
+
+def filler(dice: Dice) -> Iterator[str]:
+    """Numbered notes that bear on nothing."""
+    return (f"Note {number}: {dice.pick(_NOTES)}" for number in count(1))
+
+
+class Padder:
+    """Pads one task to any length. A longer level keeps the lines of a shorter one."""
+
+    def __init__(self, parts: list[str], position: str, lines: Iterator[str]) -> None:
+        self._parts = parts if position == "spread" else ["\n".join(parts)]
+        self._position = position
+        self._supply = lines
+        self._lines: list[str] = []
+        self._tokens_before = [0]
+
+    def pad(self, length: int) -> tuple[str, int]:
+        """The text and its token count. A task that is already longer is left whole."""
+        text = "\n".join(self._parts)
+        tokens = count_tokens(text)
+        budget = 0
+        # Tokens can merge where lines meet, so measure the whole and correct.
+        for _ in range(8):
+            budget += length - tokens
+            if budget <= 0:
+                break
+            text = self._assemble(budget)
+            tokens = count_tokens(text)
+            if abs(tokens - length) <= TOLERANCE_TOKENS // 2:
+                break
+        return text, tokens
+
+    def _assemble(self, budget: int) -> str:
+        slices = 1 if self._position in ("start", "end") else len(self._parts) + 1
+        while self._tokens_before[-1] <= budget:
+            self._lines.append(next(self._supply))
+            self._tokens_before.append(
+                self._tokens_before[-1] + count_tokens(self._lines[-1] + "\n")
+            )
+        whole = bisect_right(self._tokens_before, budget) - 1
+        stub = first_tokens(self._lines[whole], max(0, budget - self._tokens_before[whole] - 1))
+        lines = [*self._lines[:whole], stub.rstrip()]
+
+        if self._position == "start":
+            pieces = [*self._parts, *lines]
+        elif self._position == "end":
+            pieces = [*lines, *self._parts]
+        else:
+            pieces, start = [], 0
+            for number, part in enumerate(self._parts, 1):
+                end = self._nearest_line(budget * number // slices, whole)
+                pieces += [*lines[start:end], part]
+                start = end
+            pieces += lines[start:]
+        return "\n".join(filter(None, pieces))
+
+    def _nearest_line(self, tokens: int, last: int) -> int:
+        after = bisect_right(self._tokens_before, tokens)
+        nearest = min(after - 1, after, key=lambda at: abs(self._tokens_before[at] - tokens))
+        return min(nearest, last)

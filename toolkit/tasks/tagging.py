@@ -1,0 +1,49 @@
+"""Pointing a question at one record among many, for tasks that don't name their own target."""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
+
+from msgspec import structs
+
+from toolkit.errors import BadInput
+from toolkit.tasks.dice import Dice, rank
+from toolkit.tasks.source import Draft
+
+MAX_SPARE_ROWS = 3000
+
+
+def _tag(dice: Dice) -> str:
+    # Tags are all one length, so one that padding cuts short is never another.
+    return f"{dice.pick('BCDFGHJKLMNPQRSTVWXZ')}{dice.between(10_000, 99_999)}"
+
+
+def _record(tag: str, text: str) -> str:
+    return f"[Record {tag}] {text}" + (" [End of record]" if "\n" in text else "")
+
+
+def tagged(draft: Draft, seed: int) -> Draft:
+    tag = _tag(Dice(seed, "tag", draft.id))
+    question = f"Answer about record {tag} only. {draft.question}"
+    return structs.replace(draft, parts=[_record(tag, draft.text)], question=question)
+
+
+def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> list[Draft]:
+    """Rows that may serve as padding: those that don't hold the text of any target."""
+    texts = {target.text for target in targets}
+    rows = sorted(drafts, key=lambda draft: rank(seed, "spare", draft.id))
+    rows = [row for row in rows if row.text not in texts][:MAX_SPARE_ROWS]
+    return [row for row in rows if not any(text in row.text for text in texts)]
+
+
+def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -> Iterator[str]:
+    """Look-alike padding. Where a label is a class, rows of the right class are left out."""
+    answer = (draft.label, draft.question, draft.options)
+    rows = [row for row in spare if (row.label, row.question, row.options) != answer]
+    if not rows:
+        raise BadInput(
+            f"{where}: look-alike padding is made of rows that are not asked, and there are none. "
+            'Set size below the number of rows, or use pad_with = "filler".'
+        )
+    rows.sort(key=lambda row: rank(seed, draft.id, row.id))
+    own, dice = _tag(Dice(seed, "tag", draft.id)), Dice(seed, "tags", draft.id)
+    return (_record(tag, row.text) for row in cycle(rows) if (tag := _tag(dice)) != own)
