@@ -47,12 +47,17 @@ class Pacer:
         self._next_at = 0.0
         self._queue = asyncio.Lock()
 
+    @property
+    def gap_s(self) -> float:
+        """The least time from one request's start to the next's."""
+        return max(self._limit_gap_s, self._throttled_gap_s)
+
     async def wait_for_turn(self, halt: asyncio.Event) -> None:
         async with self._queue:
             while not halt.is_set() and (wait_s := self._next_at - time.monotonic()) > 0:
                 await pause(wait_s, halt)
             if not halt.is_set():
-                self._next_at = time.monotonic() + max(self._limit_gap_s, self._throttled_gap_s)
+                self._next_at = time.monotonic() + self.gap_s
 
     def throttled(self, duration_s: float, wait_s: float | None) -> None:
         now = time.monotonic()

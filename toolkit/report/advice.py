@@ -26,17 +26,12 @@ def threshold_advice(row: Row) -> str:
     if row["items_needed"]:
         return (
             f"{row['n']:,} items are too few to show a threshold at which {model} errs at most "
-            f"{bound}. If it goes on as it has, about {_roughly(row['items_needed'])} would do."
+            f"{bound}. If it goes on as it has, about {row['items_needed']:,} would do."
         )
     return (
         f"No threshold is safe for {model}: on these {row['n']:,} items, even its most confident "
         f"answers are wrong too often to show an error of at most {bound}."
     )
-
-
-def _roughly(items: int) -> str:
-    step = 10 ** max(1, len(str(items)) - 2)
-    return f"{-(-items // step) * step:,}"
 
 
 def cascade_advice(row: Row) -> str:

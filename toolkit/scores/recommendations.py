@@ -41,9 +41,15 @@ def thresholds_table(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -
                 | {"n_probability": len(correct), "threshold": cut.threshold if cut else None}
                 | {"coverage": cut.n / n if cut else None}
                 | {"error": cut.wrong / cut.n if cut else None}
-                | {"items_needed": needed and needed * n // len(correct)}
+                | {"items_needed": needed and _rounded_up(needed * n // len(correct))}
             )
     return table
+
+
+def _rounded_up(items: int) -> int:
+    """To two digits, since it is only a guide."""
+    step: int = 10 ** max(1, len(str(items)) - 2)
+    return -(-items // step) * step
 
 
 def cascades_table(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> list[Row]:

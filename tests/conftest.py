@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+from tests.standin import StandIn
+from tests.support import Lab, right, shared
+from toolkit.protocols.services import SERVICES
+
+
+@pytest.fixture(autouse=True)
+def _own_folder_and_no_keys(tmp_path, monkeypatch):
+    """A developer's real keys must never reach a test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NO_MKDOCS_2_WARNING", "1")
+    keys = [name for service in SERVICES.values() for name in service.key_envs]
+    for name in {*keys, "CLOUDFLARE_ACCOUNT_ID", "TOOLKIT_DATA"} & os.environ.keys():
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def server():
+    standin = StandIn(right)
+    yield standin
+    standin.close()
+
+
+@pytest.fixture
+def lab(server):
+    return Lab(server)
+
+
+@pytest.fixture
+def datasets(monkeypatch):
+    monkeypatch.setenv("TOOLKIT_DATA", str(shared("datasets")))

@@ -1,0 +1,138 @@
+"""However recording ends, running it again asks only for what was missing or in flight."""
+
+import json
+import random
+import resource
+import signal
+import time
+
+import pytest
+
+from tests.standin import Reply, error
+from tests.support import gold, right, run, spawn, wrong
+from toolkit import replay
+from toolkit.cassette import writer
+
+
+def wait_for(condition, process):
+    deadline = time.monotonic() + 120
+    while not condition() and process.poll() is None:
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+def stored_answers(lab):
+    path = lab.v1 / "m.run1.jsonl"
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return {
+        line["request"].encode() for line in map(json.loads, lines) if line.get("status") == 200
+    }
+
+
+@pytest.mark.parametrize(
+    ("how", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
+def test_a_stop_loses_no_answer(lab, how, code):
+    lab.server.respond = lambda call: right(call).after(0.2 if len(lab.server.calls) > 40 else 0)
+    process = spawn("record", lab.write(100, record={"concurrency": 4}).path)
+    wait_for(lambda: len(lab.server.calls) >= 44, process)
+    process.send_signal(how)
+    assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == code
+    kept = len(lab.lines())
+    assert kept >= len(lab.server.calls) - (4 if how == signal.SIGKILL else 0)
+
+    partial = run("replay", code=3)
+    assert "PARTIAL" in partial.stdout
+    assert lab.replay(code=3)["complete"] is False
+    lab.server.respond = right
+    assert len(lab.asked_by()) == 100 - kept
+    assert lab.result()["correct"] == 100
+
+
+@pytest.mark.parametrize(("cut", "asked"), [(1, 2), (2, 3), (150, 3)])
+def test_a_torn_last_line_is_asked_again_unless_it_is_whole(lab, cut, asked):
+    lab.write(6).record("--limit", 4)
+    path = lab.v1 / "m.run1.jsonl"
+    path.write_bytes(path.read_bytes()[:-cut])
+    run("replay", code=3)
+    assert len(lab.asked_by()) == asked
+    assert len(lab.lines()) == 6
+
+
+def test_a_fault_whose_void_line_was_lost_is_still_no_score(lab):
+    lab.server.respond = lambda call: error(401)
+    lab.write(record={"concurrency": 1}).record(code=3)
+    path = lab.v1 / "m.run1.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:-1]))
+    lab.server.respond = right
+    lab.record()
+    assert (lab.result()["correct"], lab.result()["attempts"]) == (4, 4)
+
+
+def test_a_full_disk_leaves_the_recording_resumable(lab):
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    process = spawn("record", lab.write(100).path, preexec_fn=small_files)
+    said = process.communicate()[1]
+    assert (process.returncode, "Traceback" in said) == (3, False)
+    assert "can't write" in said
+    kept = len(stored_answers(lab))
+    assert len(lab.asked_by()) == 100 - kept < 100
+
+
+def test_a_second_record_is_refused(lab):
+    lab.server.respond = lambda call: right(call).after(60)
+    process = spawn("record", lab.write().path)
+    wait_for(lambda: lab.server.calls, process)
+    try:
+        assert "already recording" in lab.record(code=2).stderr
+    finally:
+        process.kill()
+        process.communicate()
+
+
+def test_a_long_cassette_goes_on_in_another_file(lab, monkeypatch):
+    monkeypatch.setattr(writer, "MAX_FILE_BYTES", 5000)
+    lab.write(20).record("--limit", 9)
+    lab.record()
+    assert (lab.v1 / "m.run1.3.jsonl").exists()
+    assert all(path.stat().st_size <= 5000 for path in lab.v1.glob("m.*"))
+    assert lab.result()["correct"] == 20
+    (lab.v1 / "m.run1.2.jsonl").unlink()
+    run("replay", code=1)
+
+
+def test_chaos_ends_with_the_answers_of_an_undisturbed_run(lab):
+    def calm(call):
+        return call.answer(
+            (gold if call.luck() < 0.8 else wrong)(call.number), round(0.5 + call.luck(1) / 2, 2)
+        )
+
+    def stormy(call):
+        trouble = [error(429), error(500), error(503), Reply(drop=True), Reply(b" ", endless=True)]
+        if (luck := call.luck(call.attempt, "storm")) < 0.3 and call.attempt < 7:
+            return trouble[int(luck / 0.3 * 4.1)]
+        return calm(call).after(luck / 100)
+
+    lab.server.respond = stormy
+    lab.write(150, record={"timeout_s": 1})
+    dice = random.Random(7)
+    for _ in range(5):
+        stored, before = stored_answers(lab), len(lab.server.calls)
+        process, goal = spawn("record", lab.path), before + dice.randint(1, 40)
+        wait_for(lambda goal=goal: len(lab.server.calls) >= goal, process)
+        process.kill()
+        process.communicate()
+        assert not stored & {call.raw for call in lab.server.calls[before:]}
+    stored = stored_answers(lab)
+    assert stored
+    assert not stored & {call.raw for call in lab.asked_by()}
+
+    lab.server.respond = calm
+    lab.record("--cassettes", "calm")
+    stormy_rows, calm_rows = (replay(f"{folder}/s").outcomes for folder in ("cassettes", "calm"))
+    assert [(r["choice"], r["probabilities"]) for r in stormy_rows] == [
+        (r["choice"], r["probabilities"]) for r in calm_rows
+    ]

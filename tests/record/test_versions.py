@@ -1,0 +1,169 @@
+"""Versions, reuse, parts, budgets and dry runs."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.standin import error
+from tests.support import cases, everything_in, right, run
+
+
+def versions():
+    return sorted(path.name for path in Path("cassettes/s").glob("v*"))
+
+
+def test_a_finished_recording_is_left_alone_whatever_the_pacing(lab):
+    lab.write().record()
+    before = everything_in("cassettes")
+    assert (
+        lab.write(record={"concurrency": 2, "timeout_s": 5, "requests_per_minute": 9}).asked_by()
+        == []
+    )
+    assert everything_in("cassettes") == before
+
+
+def test_new_asks_everything_again(lab):
+    lab.write().record()
+    assert len(lab.asked_by("--new")) == 4
+    assert versions() == ["v1", "v2"]
+
+
+def test_adding_a_model_asks_only_it_and_warns(lab):
+    lab.write().record()
+    calls = lab.write(models=[lab.model(), lab.model("late")]).asked_by()
+    assert [call.model for call in calls] == ["late"] * 4
+    assert [row["model"] for row in lab.table("warnings") if row["kind"] == "added-late"] == [
+        "late"
+    ]
+    dates = [
+        lab.replay(f"cassettes/s/{v}")["tables"]["spend"][0]["first_started"] for v in versions()
+    ]
+    assert dates[0] == dates[1]
+
+
+def test_correcting_a_label_asks_nothing_and_needs_no_key(lab, monkeypatch):
+    monkeypatch.setenv("MY_KEY", "secret-value")
+    models = [lab.model(key_env="MY_KEY")]
+    items = [{"text": row["text"], "label": row["label"]} for row in cases(4)]
+    lab.write(items, models).record()
+    monkeypatch.delenv("MY_KEY")
+    items[0]["label"] = "D"
+    assert lab.write(items[::-1], models).asked_by() == []
+    assert "1 item relabelled" in lab.last.stderr
+    assert lab.result()["correct"] == 3
+
+
+def test_reversed_options_are_new_requests_and_going_back_is_free(lab):
+    lab.write().record()
+    assert len(lab.write(task={"options": list("DCBA")}).asked_by()) == 4
+    assert lab.write().asked_by() == []
+    assert versions() == ["v1", "v2", "v3"]
+
+
+def test_an_unfinished_version_is_updated_in_place_only_if_it_loses_nothing(lab):
+    lab.write(6).record("--limit", 2)
+    assert len(lab.write(8, [lab.model(), lab.model("b")]).asked_by("--limit", 3)) == 4
+    assert versions() == ["v1"]
+    assert len(lab.write(8, [lab.model("b")]).asked_by()) == 5
+    assert versions() == ["v1", "v2"]
+    assert "added-late" not in lab.warnings()
+
+
+def test_more_retries_go_on_from_the_stored_attempts(lab):
+    lab.server.respond = lambda call: call.answer("?") if call.attempt < 3 else right(call)
+    lab.write(record={"retries": 0}).record()
+    assert len(lab.write(record={"retries": 5}).asked_by()) == 8
+    assert [lab.result()[key] for key in ("correct", "attempts", "first_attempt_correct")] == [
+        4,
+        12,
+        0,
+    ]
+
+
+def test_retry_errors_asks_only_provider_errors(lab):
+    lab.server.respond = lambda call: {0: error(500), 1: call.answer("?")}.get(
+        call.number, right(call)
+    )
+    lab.write(record={"retries": 0}).record()
+    lab.server.respond = right
+    assert [call.number for call in lab.asked_by("--retry-errors")] == [0]
+    assert (lab.result()["correct"], lab.result()["invalid"]) == (3, 1)
+    assert lab.asked_by("--retry-errors") == []
+    assert versions() == ["v1", "v2"]
+
+
+def test_two_machines_models_are_copied_together_and_sealed(lab):
+    items = [row | {"text": row["text"] + " long" * 1000} for row in cases(3)]
+    lab.write(items, [lab.model("a"), lab.model("b", "chat")])
+    lab.record("--model", "a")
+    lab.record("--model", "b", "--cassettes", "other", "--concurrency", 2)
+    assert (lab.v1 / "manifest.json").read_bytes() == Path("other/s/v1/manifest.json").read_bytes()
+    shutil.copytree("other", "cassettes", dirs_exist_ok=True)
+    assert lab.asked_by() == []
+    assert [row["correct"] for row in lab.table("results")] == [3, 3]
+    assert len(list(lab.v1.glob("blobs/*/*"))) == 3
+
+
+def test_the_budget_holds_across_models_resumes_and_requests_in_flight(lab):
+    def respond(call):
+        return (call.answer("?", cost=0.01) if call.attempt == 1 else right(call, cost=0.01)).after(
+            0.01
+        )
+
+    lab.server.respond = respond
+    lab.write(20, [lab.model(name, "openrouter-decisions") for name in "ab"])
+    assert 18 <= len(lab.asked_by("--budget", 0.205, code=3)) <= 20
+    assert "Raise --budget" in lab.last.stderr
+    assert lab.asked_by("--budget", 0.205, code=3) == []
+    lab.record("--budget", 0.305, "--model", "a", code=3)
+    assert len(lab.server.calls) <= 30
+    lab.record("--budget", 5)
+    assert len(lab.server.calls) == 80
+
+
+def test_the_budget_does_not_take_a_missing_cost_as_free(lab):
+    lab.server.respond = lambda call: right(call, cost=0.01 if len(lab.server.calls) == 1 else None)
+    lab.write(20, [lab.model(service="openrouter-decisions")])
+    assert 4 <= len(lab.asked_by("--budget", 0.055, code=3)) <= 5
+
+
+def test_a_budget_refuses_a_model_whose_spend_is_unknown(lab):
+    assert lab.write(models=[lab.model(service="typesafe")]).asked_by("--budget", 1, code=2) == []
+    assert "price" in lab.last.stderr
+    lab.write(models=[lab.model(service="openrouter-decisions")])
+    assert len(lab.asked_by("--budget", 1, code=3)) == 1
+
+
+def test_a_dry_run_sends_and_writes_nothing(lab):
+    priced = lab.model(price={"input": 1000})
+    lab.write(models=[priced]).record("--limit", 1)
+    lab.write(models=[priced, {"name": "jev", "service": "typesafe", "model": "jev-1.13.0"}])
+    before = everything_in(".")
+    assert lab.asked_by("--dry-run") == []
+    assert everything_in(".") == before
+    own, hosted = (line.split() for line in lab.last.stdout.splitlines()[1:3])
+    assert (own[1:3], float(own[4])) == (["3", "1"], pytest.approx(0.3, rel=0.05))
+    assert hosted[-2:] == ["api.typesafe.ai", "TYPESAFE_API_KEY"]
+    assert "Missing from the environment and .env: TYPESAFE_API_KEY" in lab.last.stdout
+
+
+def test_too_many_options_are_caught_before_any_request(lab):
+    solar = lab.model(service="openrouter-decisions", model="upstage/solar-decide")
+    lab.write(models=[solar], task={"options": [*"ABCD", *map(str, range(73))]})
+    assert "77 options, and m takes at most 26" in lab.record("--dry-run", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "flags", [("--model", "x"), ("--limit", 0), ("--budget", "nan"), ("--new", "--retry-errors")]
+)
+def test_bad_flags_are_refused(lab, flags):
+    assert lab.write().asked_by(*flags, code=2) == []
+
+
+def test_show_prints_each_attempt(lab):
+    lab.server.respond = lambda call: error(500, "\x1b[2J") if call.attempt == 1 else right(call)
+    lab.write().record()
+    shown = run("show", "cassettes/s", "q1").stdout
+    assert ("< 500" in shown, "Read as 'B'" in shown, "case 1 here" in shown) == (True, True, True)
+    assert "Did you mean 'q1'" in run("show", "s", "qq1", code=2).stderr
