@@ -96,7 +96,7 @@ def test_a_change_is_named(sealed, name, change, named):
 
 
 def test_a_missing_or_edited_file_is_named(sealed):
-    files = [path for path in everything_in(sealed.v1)]
+    files = list(everything_in(sealed.v1))
     assert len(files) == 5
     for path in files:
         data = path.read_bytes()
