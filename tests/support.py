@@ -1,6 +1,5 @@
 """Small studies for tests, and running the command line on them."""
 
-import csv
 import json
 import os
 import subprocess
@@ -10,9 +9,9 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from tests.writing import ROOT, write_csv, write_toml
 from toolkit.cli.main import cli
 
-ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("TOOLKIT_SHARED", ROOT.parent / "shared"))
 LABELS = "ABCD"
 
@@ -34,27 +33,6 @@ def wrong(number):
 
 def right(call, **more):
     return call.answer(gold(call.number), **more)
-
-
-def toml(value):
-    if isinstance(value, dict):
-        return "{ " + ", ".join(f"{json.dumps(k)} = {toml(v)}" for k, v in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False)
-
-
-def write_toml(path, study):
-    path.write_text("".join(f"{key} = {toml(value)}\n" for key, value in study.items()), "utf-8")
-    return path
-
-
-def write_csv(path, rows):
-    with Path(path).open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list({key: None for row in rows for key in row}))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def cases(count):

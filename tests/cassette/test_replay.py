@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.standin import error
-from tests.support import ROOT, cases, everything_in, right, run
+from tests.support import cases, everything_in, right, run
+from tests.writing import ROOT
 from toolkit import replay
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line

@@ -8,7 +8,8 @@ import pytest
 from pytest import approx
 
 from tests.standin import error
-from tests.support import gold, right, run, shared, write_csv, write_toml, wrong
+from tests.support import gold, right, run, shared, wrong
+from tests.writing import write_csv, write_toml
 from toolkit import replay
 
 

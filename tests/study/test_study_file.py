@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, cases, run, write_csv
+from tests.support import cases, run
+from tests.writing import ROOT, write_csv
 from toolkit.record.prepare import prepare
 from toolkit.study.checks import pairs_of
 

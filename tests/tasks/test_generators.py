@@ -9,8 +9,9 @@ import pytest
 
 from scripts.make_demo_data import PATH, demo_csv
 from tests.standin import Reply
-from tests.support import cases, write_csv
+from tests.support import cases
 from tests.tasks import solver
+from tests.writing import write_csv
 from toolkit.cassette.items import encode_items
 from toolkit.errors import BadInput
 from toolkit.study.schema import Study, TaskSet

@@ -1,11 +1,15 @@
 """The three kinds of line in a cassette."""
 
 import base64
+from functools import lru_cache
 
 from msgspec import Struct
 
 from toolkit.cassette.blobs import Pieces
 from toolkit.study.item import Key
+
+# Every run has the same keys. Sharing them is quicker than making them, and takes less memory.
+_shared_key = lru_cache(maxsize=1 << 16)(Key)
 
 
 class Header(Struct, frozen=True, kw_only=True, tag_field="kind", tag="header"):
@@ -53,7 +57,7 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
 
     @property
     def key(self) -> Key:
-        return Key(self.task_set, self.item, self.padding, self.rotation)
+        return _shared_key(self.task_set, self.item, self.padding, self.rotation)
 
     @property
     def reply_bytes(self) -> bytes:

@@ -35,11 +35,14 @@ PLACEHOLDERS: dict[str, Callable[[Item], str]] = {
 
 def fill(template: str, item: Item) -> str:
     """One pass, so braces in an item's own text are left alone."""
-    pieces = list(_split(template))
-    pieces[1::2] = [PLACEHOLDERS[name](item) for name in pieces[1::2]]
-    return "".join(pieces)
+    text, rest = _split(template)
+    for name, following in rest:
+        text += PLACEHOLDERS[name](item) + following
+    return text
 
 
 @cache
-def _split(template: str) -> tuple[str, ...]:
-    return tuple(re.split(r"\{(" + "|".join(PLACEHOLDERS) + r")\}", template))
+def _split(template: str) -> tuple[str, list[tuple[str, str]]]:
+    """The opening text, then each placeholder with the text that follows it."""
+    opening, *rest = re.split(r"\{(" + "|".join(PLACEHOLDERS) + r")\}", template)
+    return opening, list(zip(rest[::2], rest[1::2]))

@@ -1,9 +1,10 @@
 """A recording's outcomes, with every stored request checked against a rebuilt one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from toolkit.cassette.exchange import Exchange
-from toolkit.cassette.folder import Folder, runs_of
+from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
 from toolkit.cassette.reader import Cassette
@@ -14,7 +15,7 @@ from toolkit.protocols.wire import build_request, read_reply
 from toolkit.replay.imported import imported_runs
 from toolkit.replay.outcome import Outcome, Run, may_be_billed, total
 from toolkit.replay.rule import is_final
-from toolkit.study.item import Item
+from toolkit.study.item import Item, Key
 from toolkit.study.schema import Model
 from toolkit.version import RULES
 
@@ -22,20 +23,32 @@ from toolkit.version import RULES
 def replay_runs(folder: Folder) -> list[Run]:
     if folder.manifest.origin == "import":
         return imported_runs(folder)
-    return [_replay_run(folder, model, number) for model, number in runs_of(folder.study)]
+    runs = []
+    for model in folder.study.models:
+        # Each run of a model sends the same bytes, so those of several are built only once.
+        request_for: Callable[[Key], bytes] = partial(_request, folder, model)
+        request_for = cache(request_for) if model.runs > 1 else request_for
+        runs += [_replay_run(folder, model, n, request_for) for n in range(1, model.runs + 1)]
+    return runs
 
 
-def _replay_run(folder: Folder, model: Model, number: int) -> Run:
+def _request(folder: Folder, model: Model, key: Key) -> bytes:
+    return build_request(folder.asked[key], model)
+
+
+def _replay_run(
+    folder: Folder, model: Model, number: int, request_for: Callable[[Key], bytes]
+) -> Run:
     cassette = folder.cassette(model, number)
     run = Run(model.name, number)
-    readings = read_exchanges(folder, cassette, model)
+    readings = _read_exchanges(folder, cassette, model)
     costs = {n: cost_usd(reading.usage, model.price) for n, reading in readings.items()}
 
     for key, attempts in cassette.attempts().items():
-        item = folder.asked[key]
-        _check_attempts(folder, cassette, model, item, attempts, readings)
+        if problem := _first_problem(folder, model, request_for(key), attempts, readings):
+            raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
         if attempts[-1].final:
-            run.outcomes[item.key] = _outcome(item, attempts, readings, costs)
+            run.outcomes[key] = _outcome(folder.asked[key], attempts, readings, costs)
     if folder.manifest.seal and len(run.outcomes) < len(folder.asked):
         missing = next(key for key in folder.asked if key not in run.outcomes)
         raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
@@ -43,7 +56,7 @@ def _replay_run(folder: Folder, model: Model, number: int) -> Run:
     return run
 
 
-def read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
+def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
     """Each exchange's reading, by its number."""
     readings = {}
     for exchange in cassette.exchanges:
@@ -59,15 +72,13 @@ def read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int
     return readings
 
 
-def _check_attempts(
+def _first_problem(
     folder: Folder,
-    cassette: Cassette,
     model: Model,
-    item: Item,
+    request: bytes,
     attempts: Sequence[Exchange],
     readings: dict[int, Reading],
-) -> None:
-    request = build_request(item, model)
+) -> str | None:
     # Older rules may have judged a reply otherwise, and what they then asked is what we have.
     same_rules = folder.manifest.rules == RULES
     for attempt, exchange in enumerate(attempts, 1):
@@ -83,7 +94,8 @@ def _check_attempts(
             problem = "does not follow the retry rule"
         else:
             continue
-        raise CheckFailed(f"{cassette.path}: attempt {attempt} at {item.key} {problem}. {RESTORE}")
+        return f"attempt {attempt} {problem}"
+    return None
 
 
 def _outcome(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal
 from typing import Any, NamedTuple
 
 from toolkit.scores.grid import Row
@@ -10,16 +11,25 @@ DASH = "\N{EN DASH}"
 MINUS = "\N{MINUS SIGN}"
 
 
+def _hundredths(rate: float, decimals: int = 1) -> Decimal:
+    """Halves round up, as they do by hand: 385 of 400 is 96.3%."""
+    return Decimal(f"{rate * 100:.9f}").quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+
+
 def percent(rate: float) -> str:
     """Never rounds to 0% or 100% what is neither."""
     decimals = 1
-    while 0 < rate < 1 and round(rate * 100, decimals) in (0, 100) and decimals < 6:
+    while 0 < rate < 1 and _hundredths(rate, decimals) in (0, 100) and decimals < 6:
         decimals += 1
-    return f"{rate * 100:.{decimals}f}%"
+    return f"{_hundredths(rate, decimals)}%"
 
 
 def points(difference: float) -> str:
-    return f"{difference * 100:+.1f}".replace("-", MINUS) if difference else "0.0"
+    return f"{_hundredths(difference):+}".replace("-", MINUS) if difference else "0.0"
+
+
+def unsigned_points(difference: float) -> str:
+    return str(_hundredths(abs(difference)))
 
 
 def significant(value: float) -> str:
@@ -104,8 +114,12 @@ COLUMNS = {
     "change": Column("Change (points)", points, _UNSHARED),
     "p": Column("p", p_value, "it could not be tested"),
     "p_holm": Column("p, Holm", p_value, _UNSHARED),
-    "detectable": Column("Detectable alone", points, "too few items to detect any difference"),
-    "detectable_holm": Column("Detectable in family", points, "too few items to detect any"),
+    "detectable": Column(
+        "Detectable alone", unsigned_points, "too few items to detect any difference"
+    ),
+    "detectable_holm": Column(
+        "Detectable (points)", unsigned_points, "too few items to detect any"
+    ),
     "significant": Column("Interval excludes 0"),
     "agreement": Column("Same label in all runs", percent, "no item was valid in every run"),
     "pairwise_agreement": Column("In any two runs", percent, "no item was valid in every run"),

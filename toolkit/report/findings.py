@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted, listed
 from toolkit.protocols.reading import FAILURES
-from toolkit.report.columns import cell_text, percent, significant
+from toolkit.report.columns import cell_text, percent, significant, unsigned_points
 from toolkit.report.view import Place, View
 from toolkit.scores.grid import Row
 from toolkit.stats.paired import SIGNIFICANCE
@@ -79,7 +79,10 @@ def _confidence(rows: list[Row]) -> Iterator[str]:
 
     confident = [row for row in rows if row["n_confident"]]
     confident.sort(key=lambda row: row["confident_wrong"] / row["n_confident"])
-    if len(confident) > 1:
+    if confident and not confident[-1]["confident_wrong"]:
+        total = sum(row["n_confident"] for row in confident)
+        yield f"None of the {counted(total, 'answer')} given 0.90 or more was wrong."
+    elif len(confident) > 1:
         span = f"from {described(confident[0])} to {described(confident[-1])}"
         yield f"Of answers given 0.90 or more, the share wrong ran {span}."
     elif confident:
@@ -122,11 +125,12 @@ def _rot(view: View) -> Iterator[str]:
     moved = sorted(filter(is_significant, rows), key=lambda row: row["change"])
     for verb, sign in (("fell", -1), ("rose", 1)):
         if models := [row for row in moved if row["change"] * sign > 0]:
-            sizes = listed(f"{r['model']} ({abs(r['change']) * 100:.1f} points)" for r in models)
+            sizes = listed(f"{r['model']} ({unsigned_points(r['change'])} points)" for r in models)
             yield f"On {where}, accuracy {verb} significantly from its unpadded level for {sizes}."
-    if steady := [row["model"] for row in rows if row not in moved]:
-        scope = "" if moved else f" on {where}"
-        yield f"Padding has no proven effect{scope} for {listed(steady)}; one is not ruled out."
+    if not moved:
+        yield f"On {where}, a change from unpadded accuracy is neither shown nor ruled out."
+    elif steady := [row["model"] for row in rows if row not in moved]:
+        yield f"For {listed(steady)}, a change is neither shown nor ruled out."
     warned = {row["model"] for row in view.rows("warnings", kind="input-cut")}
     if cut := [model for model in view.models if model in warned]:
         yield f"The input of {listed(cut)} was probably cut, so a loss there is not context rot."

@@ -8,6 +8,7 @@ from toolkit.report.columns import DASH, cell_text, column, value_of
 from toolkit.scores.grid import Row
 
 LONG_CELL_CHARS = 48
+TALL_TABLE_ROWS = 32
 
 Link = Callable[[Row, str], str | None]
 """The address behind a row's cell, if it has one."""
@@ -59,8 +60,9 @@ def table_html(rows: Sequence[Row], names: Sequence[str], label: str, link: Link
         "<tr>" + "".join(_cell(row, name, kinds[name], link) for name in names) + "</tr>"
         for row in rows
     )
+    tall = " tk-tall" if len(rows) > TALL_TABLE_ROWS else ""
     return (
-        f'<div class="tk-scroll" tabindex="0" role="region" aria-label="{escape(label)}">'
+        f'<div class="tk-scroll{tall}" tabindex="0" role="region" aria-label="{escape(label)}">'
         f'<table class="tk-table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
     )
 

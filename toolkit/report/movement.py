@@ -1,7 +1,7 @@
 """The difference between two recordings in plain sentences, for `toolkit diff` and the site."""
 
 from toolkit.errors import counted
-from toolkit.report.columns import p_value
+from toolkit.report.columns import p_value, unsigned_points
 from toolkit.report.findings import is_significant
 from toolkit.scores.grid import Tables
 
@@ -17,7 +17,7 @@ def drift_sentences(tables: Tables) -> list[str]:
         verb = "fell" if row["difference"] < 0 else "rose"
         padding = f" at padding {row['padding']}" if row["padding"] else ""
         sentences.append(
-            f"The accuracy of {row['model']} {verb} by {abs(row['difference']) * 100:.1f} points "
+            f"The accuracy of {row['model']} {verb} by {unsigned_points(row['difference'])} points "
             f"on {row['task_set']}{padding} (p = {p_value(row['p_holm'])} after Holm's correction)."
         )
     sentences = sentences or ["No change in accuracy is significant."]

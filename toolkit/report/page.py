@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from toolkit.report.export import csv_bytes
-from toolkit.report.markup import Link, dash_reasons, escape, table_html
-from toolkit.report.plots.canvas import Plot, inline_svg, render
+from toolkit.report.markup import TALL_TABLE_ROWS, Link, dash_reasons, escape, table_html
+from toolkit.report.plots.canvas import PHONE_IN, Plot, inline_svg, render
 from toolkit.scores.grid import Row
 
 ASSETS = "assets/toolkit"
@@ -74,8 +74,10 @@ class Page:
             return
         shown = rows[:MOST_ROWS_SHOWN]
         note = dash_reasons(shown, names)
+        if len(rows) > TALL_TABLE_ROWS:
+            note = f"{len(rows):,} rows; the table scrolls. {note}"
         if len(shown) < len(rows):
-            note += f" The first {len(shown):,} of {len(rows):,} rows; the download has all."
+            note += f" The first {len(shown):,} are shown, and the download has all."
         download = self._offer(label, "csv", csv_bytes(rows))
         footer = f'<p class="tk-note">{download} {escape(note)}</p>'
         self.html(table_html(shown, names, label, link) + footer)
@@ -88,8 +90,9 @@ class Page:
         drawing = inline_svg(
             svg, escape(plot.alt), f"plot{len(self.parts)}-{len(self._grid or [])}"
         )
+        wide = " tk-wide" if plot.figure.get_figwidth() > PHONE_IN else ""
         self.html(
-            f'<figure class="tk-plot"><div class="tk-scroll" tabindex="0">{drawing}</div>'
+            f'<figure class="tk-plot{wide}"><div class="tk-scroll" tabindex="0">{drawing}</div>'
             f'<figcaption class="tk-note">{links} {escape(caption)}</figcaption></figure>'
         )
 

@@ -67,11 +67,18 @@ def study_site(folder: Path, notes: str, settings: Settings) -> StudySite:
     site, before = StudySite(), None
     for replayed in recordings:
         view = View(replayed, settings.private)
-        site.latest = f"{STUDIES}/{folder.name}/{replayed.folder.path.name}"
+        version = replayed.folder.path.name
+        site.latest = f"{STUDIES}/{folder.name}/{version}"
         with styled():
             for name, title, write in _contents(view, rows, before):
                 page = Page(name, title, downloads=settings.downloads)
                 page.open(view.study.title if name == "index" else title)
+                own = (
+                    overview.summary_line(view)
+                    if name == "index"
+                    else f"{view.study.title}, {version}"
+                )
+                page.text(own, "tk-note tk-subtitle")
                 _notices(page, replayed, rows[-1]["version"])
                 write(page, view)
                 site.pages[f"{site.latest}/{name}.md"] = page

@@ -76,7 +76,7 @@ class View:
         return rows
 
     def name(self, place: Place) -> str:
-        """Such as 'tickets', 'tickets at 4,000 tokens' or 'all task sets, unpadded'."""
+        """Such as 'tickets', 'tickets at 4,000 tokens' or 'the easy task sets at full padding'."""
         name = place.task_set
         if name not in self.replayed.grid.levels:
             name = "all task sets" if name == "all" else f"the {name} task sets"
@@ -84,4 +84,4 @@ class View:
             return f"{name} at {place.padding} padding"
         if place.padding:
             return f"{name} at {place.padding:,} tokens"
-        return f"{name}, unpadded" if self.padded else name
+        return f"{name} without padding" if self.padded else name

@@ -1,5 +1,8 @@
 """Replay in full: check a recording's files, score it, and compare with what it stores."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,6 +68,19 @@ class Replayed:
             )
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Replay makes millions of objects and no cycles, so searching them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
 def replay_recording(path: Path) -> Replayed:
     """Reads the recording's own files and nothing else, and writes nothing."""
     folder = Folder(path)

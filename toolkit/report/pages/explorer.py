@@ -17,7 +17,7 @@ from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.study.item import Item, Key
 
-PREVIEW_CHARS = 110
+PREVIEW_CHARS = 80
 
 _CODES = {"invalid": "i", "refused": "f", "truncated": "t", "too_long": "l", "provider_error": "p"}
 

@@ -1,6 +1,7 @@
 """Where it goes wrong."""
 
-from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
 
 from toolkit.report.columns import varying
 from toolkit.report.markup import explorer_address, to_item
@@ -9,7 +10,7 @@ from toolkit.report.plots.matrix import confusion_plot
 from toolkit.report.view import View
 from toolkit.scores.grid import Row
 
-MOST_MATRICES = 12
+MOST_MATRICES = 6
 MOST_LABELS_IN_A_MATRIX = 12
 
 
@@ -47,26 +48,24 @@ def write(page: Page, view: View) -> None:
 def _confusion(page: Page, view: View) -> None:
     page.heading("Confusion")
     cells = view.rows("confusion")
-    drawn = 0
     with page.side_by_side():
-        for task in view.study.tasks:
-            ranked = Counter(dict.fromkeys(view.models, 0))
-            for row in view.rows("labels", task_set=task.name):
-                ranked[row["model"]] += row["correct"]
-            for model, _ in ranked.most_common():
-                rows = view.rows("confusion", model=model, task_set=task.name)
-                labels = {row[side] for row in rows for side in ("gold", "choice")} - {None}
-                if 0 < len(labels) <= MOST_LABELS_IN_A_MATRIX and drawn < MOST_MATRICES:
-                    drawn += 1
-                    page.plot(
-                        f"Confusion of {model}",
-                        confusion_plot(rows, view.models),
-                        f"On {task.name}.",
-                    )
+        for rows in islice(_small_matrices(view), MOST_MATRICES):
+            label, caption = f"Confusion of {rows[0]['model']}", f"On {rows[0]['task_set']}."
+            page.plot(label, confusion_plot(rows, view.models), caption)
     page.text("Every confusion of every model, commonest first, then the right answers.")
     cells = sorted(cells, key=lambda row: (row["gold"] == row["choice"], -row["n"]))
     names = ["model", *varying(cells, "task_set"), "gold", "choice", "n"]
     page.table("Confusion", cells, names, _to_confused_items)
+
+
+def _small_matrices(view: View) -> Iterator[list[Row]]:
+    """Those with few enough labels to draw, from the most accurate model down."""
+    for result in view.first_runs(view.featured[0]):
+        for task in view.study.tasks:
+            rows = view.rows("confusion", model=result["model"], task_set=task.name)
+            labels = {row[side] for row in rows for side in ("gold", "choice")} - {None}
+            if 0 < len(labels) <= MOST_LABELS_IN_A_MATRIX:
+                yield rows
 
 
 def _to_confused_items(row: Row, name: str) -> str | None:

@@ -31,7 +31,6 @@ def summary_line(view: View) -> str:
 
 
 def write(page: Page, view: View) -> None:
-    page.text(summary_line(view), "tk-note")
     if view.study.description:
         page.text(view.study.description)
     if sentences := findings(view):

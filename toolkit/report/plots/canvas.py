@@ -16,7 +16,8 @@ from toolkit.errors import excerpt
 INK = "#222222"
 """Becomes `currentColor` on the site, so that plots follow dark mode."""
 
-WIDE_IN, HALF_IN, THIRD_IN = 7.6, 4.2, 2.9
+WIDE_IN, PHONE_IN, HALF_IN, THIRD_IN = 7.6, 5.1, 4.2, 2.9
+"""Widths. Only a wide plot has to scroll on a phone."""
 
 # Paul Tol's "vibrant" scheme, which is colour-blind safe and reads on light and on dark.
 _COLOURS = ("#0077BB", "#EE7733", "#009988", "#CC3311", "#33BBEE", "#EE3377", "#999999")
@@ -104,6 +105,6 @@ def inline_svg(svg: bytes, alt: str, prefix: str) -> str:
 
     text = re.sub(r"\s+", " ", re.sub(r"<[^>]*>", rewrite, text))
     width_pt = float(text.partition('width="')[2].partition("pt")[0])
-    sizes = f"max-width:{width_pt * 1.6:.0f}px;min-width:{width_pt * 0.95:.0f}px"
+    sizes = f"max-width:{width_pt * 1.6:.0f}px;min-width:{width_pt * 0.88:.0f}px"
     text = text.replace("{", "&#123;").replace("}", "&#125;").replace("$", "&#36;")
     return text.replace("<svg", f'<svg role="img" aria-label="{alt}" style="{sizes}"', 1)

@@ -57,7 +57,7 @@ def length_plot(
     figure_name = "accuracy" if baseline else "mean_confidence"
     levels = sorted({row["padding"] for rows in series.values() for row in rows})
     # Models are set a little apart, so that their intervals don't hide each other.
-    step = min(b - a for a, b in zip(levels, [*levels[1:], 2 * levels[-1] + 1])) * 0.3 / len(series)
+    step = min(b - a for a, b in zip(levels, [*levels[1:], 2 * levels[-1] + 1])) * 0.2 / len(series)
     lines, names = [], list(series)
     for place, (model, rows) in enumerate(series.items()):
         x = [row["padding"] + (place - (len(series) - 1) / 2) * step for row in rows]
@@ -77,7 +77,7 @@ def length_plot(
     axes.set_xticks(levels)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: _tokens(at)))
     ylabel = "Accuracy, 95% interval" if baseline else "Mean confidence"
-    axes.set(ylim=(-0.03, 1.03), xlabel="Padded length (tokens)", ylabel=ylabel)
+    axes.set(ylim=(-0.03, 1.03), xlabel="Padded to (tokens)", ylabel=ylabel)
     axes.set_title(short(title, 44))
     canvas.legend_below(figure, lines, names, 2)
     return Plot(figure, f"{ylabel} against padded length on {title}, for each model.")

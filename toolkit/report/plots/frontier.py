@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
@@ -13,7 +14,7 @@ from toolkit.scores.grid import Row
 
 
 def frontier_plot(rows: list[Row], price: str, flag: str, unit: str, models: Sequence[str]) -> Plot:
-    figure, axes = canvas.new_axes(WIDE_IN, 3.4 + 0.08 * len(rows))
+    figure, axes = canvas.new_axes(WIDE_IN, 3.2 + 0.11 * len(rows))
     for row in rows:
         reach = [[row["accuracy"] - row["accuracy_low"]], [row["accuracy_high"] - row["accuracy"]]]
         axes.errorbar(
@@ -32,7 +33,7 @@ def frontier_plot(rows: list[Row], price: str, flag: str, unit: str, models: Seq
             axes.xaxis.set_major_locator(LogLocator(subs=steps))
         axes.xaxis.set_minor_formatter(NullFormatter())
         unit += ", log scale"
-    axes.margins(x=0.12, y=0.08)
+    axes.margins(x=0.16, y=0.08)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: f"{at:g}" if at >= 0 else ""))
     axes.yaxis.set_major_formatter(
         FuncFormatter(lambda at, _: f"{at * 100:.4g}%" if at <= 1 else "")
@@ -49,6 +50,12 @@ def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
     """Each label takes the nearest place that is free, with a line to it if that is not close."""
     spots = [axes.transData.transform((row[price], row["accuracy"])) for row in rows]
     taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
+    corners = sorted(tuple(spot) for spot, row in zip(spots, rows) if row[flag])
+    for (x0, y0), (x1, y1) in pairwise(corners):  # the frontier's steps
+        taken += [
+            Bbox.from_extents(x0, y0 - 1, x1, y0 + 1),
+            Bbox.from_extents(x1 - 1, y0, x1 + 1, y1),
+        ]
     frame, to_data = axes.get_window_extent(), axes.transData.inverted().transform
     for row, (x, y) in zip(rows, spots):
         weight = "bold" if row[flag] else "normal"
@@ -66,15 +73,15 @@ def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
         # Anchored on the side of its point, a label stays put if the page's font is narrower.
         side, edge = ("right", box.x1) if box.x1 <= x else ("left", box.x0)
         text.set(position=to_data((edge, box.y0 + size.height / 2)), ha=side, va="center")
-        if distance > 10:
+        if distance > 7:
             end = to_data((min(max(x, box.x0), box.x1), min(max(y, box.y0), box.y1)))
             line = [row[price], end[0]], [row["accuracy"], end[1]]
-            axes.plot(*line, color=INK, linewidth=0.4, alpha=0.6, scalex=False, scaley=False)
+            axes.plot(*line, color=INK, linewidth=0.6, scalex=False, scaley=False)
 
 
 def _places(x: float, y: float, width: float, height: float) -> Iterator[tuple[int, Bbox]]:
     for distance in (7, 14, 24, 36, 50, 66, 84, 110, 140):
-        for degrees in (0, 180, 30, -30, 150, 210, 60, -60, 120, 240):
+        for degrees in (0, 180, -45, 135, 45, 225, -20, 160, 20, 200, -70, 110):
             dx, dy = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
             left = x + distance * dx - (width if dx < 0 else 0)
             bottom = y + distance * dy - height / 2 + dy * height / 2

@@ -10,10 +10,10 @@ from matplotlib.ticker import FuncFormatter
 
 from toolkit.report.columns import MINUS, percent, points
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, MARKERS, WIDE_IN, Plot, look, short
+from toolkit.report.plots.canvas import INK, MARKERS, PHONE_IN, WIDE_IN, Plot, look, short
 from toolkit.scores.grid import Row
 
-ROW_IN = 0.24
+ROW_IN = 0.2
 
 
 def _model_axis(axes: Axes, names: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:
 
 def accuracy_plot(rows: list[Row], baseline: Row, models: Sequence[str]) -> Plot:
     rows = [row for row in rows if row["accuracy"] is not None]
-    figure, axes = canvas.new_axes(WIDE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
     for y, row in enumerate(rows):
         ends = row["accuracy_low"], row["accuracy_high"]
         _mark(axes, y, row["accuracy"], ends, look(models, row["model"]))
@@ -71,13 +71,13 @@ def _change_axis(axes: Axes) -> None:
 
 def change_plot(rows: list[Row], models: Sequence[str]) -> Plot:
     rows = sorted(rows, key=lambda row: -row["change"])
-    figure, axes = canvas.new_axes(WIDE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
     for y, row in enumerate(rows):
         _mark(axes, y, row["change"], (row["low"], row["high"]), look(models, row["model"]))
     _model_axis(axes, [row["model"] for row in rows])
     _values_on_the_right(axes, [points(row["change"]) for row in rows])
     _change_axis(axes)
-    axes.set_xlabel("Accuracy padded minus unpadded (points), with its 95% interval")
+    axes.set_xlabel("Change in accuracy (points), 95% interval")
     changes = ", ".join(f"{row['model']} {points(row['change'])}" for row in rows)
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
 

@@ -1,0 +1,55 @@
+PYTHON ?= python3
+REMOTE ?= origin
+BIN := $(CURDIR)/.venv/bin
+
+export NO_MKDOCS_2_WARNING = 1
+# The commit's date in place of today's, so that two builds give the same bytes.
+export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
+
+.PHONY: install demo serve site publish test format reference bench
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[local]'
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[local,dev]'
+	touch $@
+
+demo: install
+	rm -rf build/demo
+	$(BIN)/toolkit init build/demo > /dev/null
+	cd build/demo && $(BIN)/toolkit record tasks/demo.toml
+	cd build/demo && $(BIN)/toolkit replay && $(BIN)/mkdocs build --strict --quiet
+	@echo "Open build/demo/build/site/index.html, or run 'make serve' for the example and the manual."
+
+serve: install
+	$(BIN)/mkdocs serve
+
+site: install
+	$(BIN)/mkdocs build --strict
+
+# Pushes the built site to the gh-pages branch.
+publish: install
+	$(BIN)/toolkit replay
+	$(BIN)/mkdocs gh-deploy --strict --force --remote-name $(REMOTE)
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	PATH="$(BIN):$$PATH" $(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
+
+format: .venv/installed-dev
+	$(BIN)/ruff check --fix --exit-zero --quiet .
+	$(BIN)/ruff format .
+
+reference: install
+	$(BIN)/python -m scripts.make_reference
+
+bench: install
+	$(BIN)/python -m tests.benchmarks.run build/bench

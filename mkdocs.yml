@@ -1,0 +1,50 @@
+site_name: toolkit
+docs_dir: site
+site_dir: build/site
+use_directory_urls: false  # so that the built site also opens from disk
+
+plugins:
+  - search
+  - toolkit
+
+markdown_extensions:
+  - pymdownx.superfences
+
+validation:
+  anchors: warn
+
+nav:
+  - Start: index.md
+  - Guides:
+      - Researcher: guides/researcher.md
+      - Reviewer: guides/reviewer.md
+      - Engineer: guides/engineer.md
+  - Manual:
+      - manual/task-sets.md
+      - manual/services.md
+      - manual/recording.md
+      - manual/figures.md
+      - manual/publishing.md
+      - manual/fixtures.md
+      - manual/python.md
+  - Reference:
+      - reference/commands.md
+      - reference/study-file.md
+      - reference/format.md
+      - reference/performance.md
+      - reference/architecture.md
+
+# With no web font and no repo_url, the site makes no third-party request.
+theme:
+  name: material
+  font: false
+  features: [navigation.footer]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: black
+      toggle: { icon: material/weather-night, name: Switch to dark mode }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: black
+      toggle: { icon: material/weather-sunny, name: Switch to light mode }

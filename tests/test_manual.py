@@ -1,0 +1,105 @@
+"""The manual's commands and examples, run as they are written."""
+
+import csv
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import toolkit
+from scripts.make_reference import pages
+from tests.support import run
+from tests.writing import ROOT
+from toolkit.cli.main import cli
+from toolkit.local.catalogue import load_decider, resolve_local
+from toolkit.scores.tables import ROW_KEYS
+from toolkit.study.schema import Model
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "site" / page).read_text(), re.DOTALL)
+
+
+def follow(block, monkeypatch):
+    for line in block.splitlines():
+        program, *args = shlex.split(line)
+        if program == "cd":
+            monkeypatch.chdir(args[0])
+        elif program == "toolkit":
+            run(*args)
+
+
+@pytest.fixture
+def embedded_model():
+    try:
+        load_decider(resolve_local(Model(name="m", service="local"), ""))
+    except toolkit.Unfinished as error:
+        pytest.skip(f"the embedded model can't be loaded: {error}")
+
+
+def test_the_reference_is_current():
+    for path, text in pages().items():
+        assert path.read_text() == text, "Run: make reference"
+
+
+def test_every_command_has_an_example():
+    for name in cli.commands:
+        assert f"Example:\n    toolkit {name}" in run(name, "--help").stdout
+
+
+def test_every_table_and_result_is_defined(lab):
+    lab.write().record()
+    definitions = (ROOT / "site/manual/figures.md").read_text()
+    names = {*ROW_KEYS, *lab.result()} - set(ROW_KEYS["results"])
+    assert [name for name in names if f"`{name}`" not in definitions] == []
+
+
+@pytest.mark.usefixtures("embedded_model")
+def test_the_engineers_guide(server, monkeypatch):
+    shutil.copy(ROOT / "tasks/demo.csv", "tickets.csv")
+    first, *rest = blocks("guides/engineer.md", "sh")
+    follow(first, monkeypatch)
+    assert 0.3 < toolkit.replay("tickets").tables["results"][0]["accuracy"] < 0.9
+
+    labels = {
+        row["text"]: row["label"]
+        for row in csv.DictReader(Path("tasks/tickets.csv").read_text().splitlines())
+    }
+    server.respond = lambda call: call.answer(labels[call.text.split("\n")[0]], 0.9, cost=0.0001)
+    study = Path("tasks/tickets.toml")
+    uncommented = re.sub(r"^# (\[|\w+ = )", r"\1", study.read_text(), flags=re.MULTILINE)
+    study.write_text(
+        uncommented.replace('\nservice = "open', f'\nurl = "{server.url}"\nservice = "open')
+    )
+    for block in rest:
+        follow(block, monkeypatch)
+    assert len(server.calls) == 2 * 2 * 300
+
+
+def test_the_reviewers_guide(monkeypatch):
+    shutil.copytree(ROOT / "cassettes/demo", "cassettes/demo")
+    for block in blocks("guides/reviewer.md", "sh"):
+        follow(block, monkeypatch)
+    assert len(Path("build/outcomes.csv").read_text().splitlines()) == 301
+
+
+def test_the_services_snippets_are_valid(lab):
+    lab.write(models=[])
+    tasks = lab.path.read_text().splitlines()[0]
+    lab.path.write_text("\n".join([tasks, *blocks("manual/services.md", "toml")]))
+    assert "In all: 40 requests" in lab.record("--dry-run").stdout
+
+
+def test_the_python_and_fixture_examples(lab):
+    Path("tasks").mkdir()
+    lab.write(models=[lab.model("jev", "typesafe", model="jev-1.13.0", price={"input": 1})])
+    shutil.move("items.csv", "tasks")
+    shutil.move(lab.path, "tasks/tickets.toml")
+    Path("example.py").write_text(*blocks("manual/python.md", "python"))
+    Path("test_example.py").write_text(*blocks("manual/fixtures.md", "python"))
+    assert "jev" in subprocess.check_output([sys.executable, "example.py"], text=True)
+    assert "2 passed" in subprocess.check_output([sys.executable, "-m", "pytest"], text=True)
