@@ -40,9 +40,12 @@ def read_text(path: Path, *, max_mb: int = MAX_FILE_MB) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{path}, line {line}: can't decode the text. Save it as UTF-8.") from None
-    if "\0" in text:
+    if text.count("\0") > len(text) // 20:  # A few are the padding of a fixed-width export.
         raise BadInput(f"{path}: this is not a text file. Save it as UTF-8 text.")
-    return re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+    text = re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
+    # Pasted from a chat, with its fence. A blank line keeps the line numbers true.
+    fenced = re.fullmatch(r"```\w* *(\n.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
 
 
 def _decode(data: bytes) -> str:

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import random
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -145,6 +147,51 @@ def test_a_bad_row_is_refused_by_line(change, message):
     assert "o.csv, line 3" in said
     assert message in said
     assert not Path("cassettes").exists()
+
+
+def test_slips_of_case_and_missing_value_marks_change_nothing():
+    clean = [outcome("jev", n, True, cost_usd=cost) for n, cost in enumerate([0.5, "", 0.25])]
+    typed = [
+        clean[0] | {"cost_usd": "$0,5"},
+        clean[1] | {"model": "Jev", "cost_usd": "NA"},
+        clean[2],
+    ]
+    assert imported(typed, "typed") == imported(clean)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_ragged_study_scores_and_makes_its_pages(seed, monkeypatch):
+    monkeypatch.setattr("toolkit.report.page.Page.plot", lambda *given: None)
+    dice = random.Random(seed)
+    places = product(
+        "ab"[: dice.randint(1, 2)],
+        "st"[: dice.randint(1, 2)],
+        dice.choice([[0], [0, 9], [5, 9]]),
+        (1, 2),
+    )
+    rows = [
+        outcome(
+            model,
+            n,
+            dice.random() < 0.6,
+            dice.choice([None, 0.5, 1]),
+            task_set=task_set,
+            padding=padding,
+            run=number,
+        )
+        | {
+            "status": dice.choice(["valid", "valid", "provider_error"]),
+            "cost_usd": dice.choice(["", 0, 1]),
+        }
+        for model, task_set, padding, number in places
+        for n in range(dice.choice([0, 1, 1, 4]) or number - 1)
+    ]
+    tables = imported(rows, scoring={"provider_errors": dice.choice(["wrong", "left-out"])})
+    json.dumps(tables, allow_nan=False)
+    for row in tables["results"]:
+        assert row["n"] == 0 or row["accuracy_low"] <= row["accuracy"] <= row["accuracy_high"]
+    run("recommend", "i")
+    run("report", "--out", "pages")
 
 
 def test_models_are_compared_on_the_items_that_they_share():

@@ -55,6 +55,8 @@ def separated(mark):
             ),
         ),
         ("a.csv", CLEAN.replace("010,", "id,text,label\n010,")),
+        ("a.csv", f"```csv\n{CLEAN}```\n"),
+        ("a.csv", CLEAN.replace('""",billing', '""",billing.\0')),
         ("a.jsonl", "\n\n".join(map(json.dumps, RECORDS))),
         ("a.json", json.dumps(RECORDS, indent=2)),
         ("a.json", json.dumps({"about": "x", "data": RECORDS})),

@@ -149,7 +149,8 @@ class Asker:
         work.done += exchange.final
         work.failed += exchange.final and reading.status != "valid"
         work.retries += not exchange.final
-        unknowable = reading.status == "valid" and work.meter.guess_usd(0) is None
+        answered = exchange.status == 200 and not reading.fault
+        unknowable = answered and work.meter.guess_usd(0) is None
         if unknowable and self.budget.limit_usd is not None:
             self.stop(faults.SPEND_UNKNOWN)
 

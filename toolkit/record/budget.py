@@ -72,7 +72,7 @@ class Meter:
     @property
     def untried(self) -> bool:
         """Whether no reply has yet shown what this model costs."""
-        return self.dearest_usd is None and not (self.free and self.unpriced)
+        return self.dearest_usd is None and not (self.unpriced and self.guess_usd(0) is not None)
 
 
 class Budget:

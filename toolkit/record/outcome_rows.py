@@ -12,10 +12,12 @@ from toolkit.replay.imported import ImportedOutcome
 from toolkit.replay.outcome import Outcome
 from toolkit.study.item import YES, YES_NO, Item, Key, Options
 from toolkit.study.schema import Scoring
-from toolkit.tasks.labels import as_yes_no, distinct_labels, find_label
+from toolkit.tasks.labels import as_yes_no, distinct_labels, find_label, usual_spellings
 from toolkit.tasks.tables import Row, column_key, read_table, trim
 
 REQUIRED = ("model", "task_set", "item_id", "gold", "choice")
+
+_UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
 
 
 class _Cells:
@@ -35,8 +37,9 @@ class _Cells:
         return text
 
     def number(self, column: str) -> float | None:
-        if not (text := self.text(column)):
+        if (text := self.text(column)).lower() in _UNKNOWN:
             return None
+        text = text.removeprefix("$") if column.endswith("_usd") else text
         if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
             text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
         plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
@@ -69,8 +72,13 @@ class _Parsed(NamedTuple):
 
 
 def read_outcome_rows(path: Path, scoring: Scoring) -> tuple[list[Item], list[ImportedOutcome]]:
+    rows = read_table(path, REQUIRED).rows
+    for column in ("model", "task_set"):  # A slip of case must not make a second model.
+        usual = usual_spellings(row.cells.get(column, "") for row in rows)
+        for row in rows:
+            row.cells[column] = usual[row.cells.get(column, "")]
     parsed = []
-    for row in read_table(path, REQUIRED).rows:
+    for row in rows:
         cells = _Cells(row, path)
         place = cells.whole("padding") or 0, cells.whole("rotation") or 0
         key = Key(cells.text("task_set"), cells.text("item_id"), *place)

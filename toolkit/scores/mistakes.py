@@ -14,6 +14,7 @@ from toolkit.scores.scopes import Scope, shortest_scopes
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Counts, count, share
+from toolkit.tasks.labels import usual_spellings
 
 MOST_SLICES = 20
 BANDS = 4
@@ -70,7 +71,8 @@ def slices_table(grid: Grid) -> list[Row]:
 def _slices(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
     extras = [grid.items[row].extra for row in scope.rows.tolist()]
     for column in sorted({column for extra in extras for column in extra}):
-        values = _grouped([extra.get(column, "") for extra in extras])
+        typed = [extra.get(column, "") for extra in extras]
+        values = _grouped(list(map(usual_spellings(typed).__getitem__, typed)))
         for value in sorted(set(values)):
             yield column, value or "(empty)", scope.rows[np.array(values, dtype=object) == value]
 

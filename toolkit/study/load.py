@@ -48,7 +48,7 @@ def load_study(path: Path) -> schema.Study:
                 keys = merged(merged(defaults, group), keys)
             raw[section].append(convert(keys, kind, where))
 
-    study = convert({"title": path.stem} | raw, schema.Study, str(path))
+    study = convert(raw | {"title": raw.get("title") or path.stem}, schema.Study, str(path))
     check_study(study, list(groups), str(path))
     return study
 
@@ -68,8 +68,8 @@ def _parse(path: Path) -> dict[str, Any]:
         deep = too_deep(json.dumps(raw, allow_nan=False))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(
-            f'{path}: not valid TOML: {error}. Text needs straight quotes, as in name = "jev"; '
-            "write a path with / or inside 'single quotes'."
+            f"{path}: not valid TOML: {error}. Use straight quotes and plain spaces, as in "
+            'name = "jev", and write a path with / in it.'
         ) from None
     except RecursionError:
         deep = True

@@ -14,7 +14,7 @@ _YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), YES) | dict.fromkeys(
 
 def label_key(label: str) -> str:
     """What two spellings of one label share. A spreadsheet may write 1 as 1.0."""
-    return re.sub(r"^(\d+)\.0$", r"\1", fold(label))
+    return re.sub(r"^(\d+)\.0$|(\w)\.$", r"\1\2", fold(label))
 
 
 def as_yes_no(label: str) -> str | None:
@@ -31,10 +31,13 @@ def find_label(label: str, options: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def distinct_labels(labels: Iterable[str]) -> list[str]:
-    """Each label once, sorted, in its commonest spelling. Lower case wins a tie."""
+def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
+    """The commonest way to write each of `labels`. Lower case wins a tie."""
     counts = Counter(labels)
-    spellings: dict[str, str] = {}
-    for label in sorted(counts, key=lambda label: (-counts[label], label.swapcase())):
-        spellings.setdefault(label_key(label), label)
-    return sorted(spellings.values())
+    usual: dict[str, str] = {}
+    by_use = sorted(counts, key=lambda label: (-counts[label], label.swapcase()))
+    return {label: usual.setdefault(label_key(label), label) for label in by_use}
+
+
+def distinct_labels(labels: Iterable[str]) -> list[str]:
+    return sorted(set(usual_spellings(labels).values()))

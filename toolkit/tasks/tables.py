@@ -30,7 +30,7 @@ class Table(NamedTuple):
 
 
 def trim(text: str) -> str:
-    return text.strip().strip("\ufeff\u200b").strip()
+    return text.strip().strip("\ufeff\u200b\0").strip()
 
 
 def fold(text: str) -> str:
