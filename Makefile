@@ -32,9 +32,9 @@ serve: install
 site: install
 	$(BIN)/mkdocs build --strict
 
-# Pushes the built site to the gh-pages branch.
+# Pushes the built site to the gh-pages branch. A partial recording (exit 3) goes out labelled.
 publish: install
-	$(BIN)/toolkit replay
+	$(BIN)/toolkit replay || [ $$? -eq 3 ]
 	$(BIN)/mkdocs gh-deploy --strict --force --remote-name $(REMOTE)
 
 test: .venv/installed-dev

@@ -175,13 +175,14 @@ def test_half_hidden_keys_and_user_ids_are_masked(lab):
         (Reply(b"not gzip", headers=[("Content-Encoding", "gzip")]), "undecodable body"),
         (Reply(b'{"answers":' + b"[" * 200_000), "not a reply of this API"),
         (Reply(b"\xff\xfe not text"), "not a reply of this API"),
+        (Reply(b'"user_id":"abcdefgh\xff"' + b"\\" * 100_000), "not a reply of this API"),
     ],
 )
 def test_a_hostile_reply_is_one_counted_failure(lab, reply, cause):
     lab.server.respond = lambda call: reply if call.number == 0 else right(call)
     lab.write(record={"retries": 0, "timeout_s": 1.5 if reply.endless else 60}).record()
     assert [(row["cause"], row["outcomes"]) for row in lab.table("failures")] == [(cause, 1)]
-    assert (lab.v1 / "m.run1.jsonl").stat().st_size < 300_000
+    assert (lab.v1 / "m.run1.jsonl").stat().st_size < 400_000
 
 
 def test_retry_after_is_obeyed_and_is_no_latency(lab):

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import islice
 from urllib.parse import unquote, urlsplit
 
 MASK = "REDACTED"
 MIN_SECRET_CHARS = 8  # A shorter value would also match ordinary words in a reply.
+MOST_IDS_IN_A_REPLY = 100
 
 KEPT_HEADERS = frozenset(
     {"content-type", "retry-after", "retry-after-ms", "x-openrouter-cache-status"}
@@ -24,8 +26,8 @@ _URL_PASSWORD = re.compile(r"(?<=://)[^/@?#]+(?=@)")
 _URL_ACCOUNT = re.compile(r"(?:(?<=/accounts/)|(?<=gateway\.ai\.cloudflare\.com/v1/))[^/?#]+")
 _URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]*)")
 _IDENTITY_FIELD = re.compile(
-    r'(\\*"(?:(?:user|account|org|organization|workspace)_?id|api_?key|(?:access|refresh)_?token)'
-    r'\\*"\s*:\s*)(?:(\\*")([^"\\]+)|\d{4,}(?![\d.]))',
+    r'("(?:(?:user|account|org|organization|workspace)_?id|api_?key|(?:access|refresh)_?token)'
+    r'\\*+"\s*+:\s*+)(?:(\\*+")([^"\\]+)|\d{4,}(?![\d.]))',
     re.IGNORECASE,
 )
 _IDENTITY_TEXT = re.compile(r"\b(?:org-|user_|proj_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}")
@@ -68,18 +70,23 @@ class Redactor:
         return any(secret in text for secret in self._secrets)
 
     def text(self, text: str) -> str:
-        return _mask(text, self._secrets)
+        may_be_escaped = "\\" in text or "%" in text
+        for secret in self._secrets:
+            text = (
+                _spellings(secret).sub(MASK, text) if may_be_escaped else text.replace(secret, MASK)
+            )
+        return text
 
     def url(self, url: str) -> str:
         url = _URL_ACCOUNT.sub(MASK, _URL_PASSWORD.sub(MASK, url))
         url = _URL_PARAMETER.sub(
             lambda match: f"{match[1]}={MASK}" if _SECRET_NAME.search(match[1]) else match[0], url
         )
-        return _mask(url, self._secrets)
+        return self.text(url)
 
     def request_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
-            name: MASK if _SECRET_NAME.search(name) else _mask(value, self._secrets)
+            name: MASK if _SECRET_NAME.search(name) else self.text(value)
             for name, value in headers.items()
         }
 
@@ -87,16 +94,24 @@ class Redactor:
         self, status: int | None, headers: list[tuple[str, str]], body: str, request: bytes
     ) -> tuple[dict[str, str], str]:
         """The headers worth keeping, and the body, both masked."""
-        revealed = secrets_in_headers(headers) + [
-            m[3] or "" for m in _IDENTITY_FIELD.finditer(body)
-        ]
+        fields = islice(_IDENTITY_FIELD.finditer(body), MOST_IDS_IN_A_REPLY)
+        found = secrets_in_headers(headers) + [field[3] or "" for field in fields]
         # A cookie that happens to equal a label must not cost us the answer.
-        secrets = _maskable([*self._secrets, *(s for s in revealed if s.encode() not in request)])
-        body = _IDENTITY_FIELD.sub(_mask_field, _mask(body, secrets))
+        revealed = _maskable(
+            value for value in found if value.encode(errors="replace") not in request
+        )
+
+        def masked(text: str) -> str:
+            text = self.text(text)
+            for value in revealed:  # These differ in every reply, too often to compile a pattern.
+                text = text.replace(value, MASK)
+            return text
+
+        body = _IDENTITY_FIELD.sub(_mask_field, masked(body))
         if status != 200 or '"error"' in body:
             body = _HALF_HIDDEN_KEY.sub(MASK, _IDENTITY_TEXT.sub(MASK, body))
         kept = {name.lower(): value for name, value in headers if name.lower() in KEPT_HEADERS}
-        return {name: _mask(value, secrets) for name, value in kept.items()}, body
+        return {name: masked(value) for name, value in kept.items()}, body
 
 
 def _maskable(secrets: Iterable[str]) -> list[str]:
@@ -106,13 +121,6 @@ def _maskable(secrets: Iterable[str]) -> list[str]:
 
 def _mask_field(match: re.Match[str]) -> str:
     return match[1] + (match[2] + MASK if match[2] else "0")
-
-
-def _mask(text: str, secrets: list[str]) -> str:
-    may_be_escaped = "\\" in text or "%" in text
-    for secret in secrets:
-        text = _spellings(secret).sub(MASK, text) if may_be_escaped else text.replace(secret, MASK)
-    return text
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ serve:
 site:
 	mkdocs build --strict
 
-# Pushes the built site to the gh-pages branch.
+# Pushes the built site to the gh-pages branch. A partial recording (exit 3) goes out labelled.
 publish:
-	toolkit replay
+	toolkit replay || [ $$? -eq 3 ]
 	mkdocs gh-deploy --strict --force --remote-name $(REMOTE)
