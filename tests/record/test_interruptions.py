@@ -70,6 +70,17 @@ def test_a_fault_whose_void_line_was_lost_is_still_no_score(lab):
     assert (lab.result()["correct"], lab.result()["attempts"]) == (4, 4)
 
 
+def test_a_kill_during_an_outage_scores_nothing_against_the_model(lab):
+    lab.server.respond = lambda call: right(call) if len(lab.server.calls) <= 5 else error(503)
+    lab.write(40, record={"concurrency": 1, "retries": 1}).record(code=3)
+    path = lab.v1 / "m.run1.jsonl"
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:15]))
+    assert lab.result(code=3)["provider_error"] == 4
+    lab.server.respond = right
+    lab.record()
+    assert (lab.result()["correct"], lab.result()["attempts"]) == (40, 40)
+
+
 def test_a_full_disk_leaves_the_recording_resumable(lab):
     def small_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))

@@ -5,13 +5,12 @@ import re
 from toolkit.protocols.documents import Document, child, first_child
 from toolkit.protocols.reading import Fault, Reading
 
-UNREACHABLE, TIMEOUT, DROPPED, TOO_LARGE, UNDECODABLE = TRANSPORT_ERRORS = (
-    "unreachable",
-    "timeout",
-    "dropped connection",
-    "reply too large",
-    "undecodable body",
-)
+# The values of an exchange's `error`.
+UNREACHABLE = "unreachable"
+TIMEOUT = "timeout"
+DROPPED = "dropped connection"
+TOO_LARGE = "reply too large"
+UNDECODABLE = "undecodable body"
 
 _REFUSAL = re.compile(
     r'refused to answer|"refusal"|content_policy_violation|content_filter'

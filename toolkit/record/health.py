@@ -40,7 +40,13 @@ class Health:
         started = datetime.fromisoformat(exchange.started).timestamp()
         if reading.status != "provider_error":
             self._answered_at = max(self._answered_at, started)
-            self.unexplained = [one for one in self.unexplained if one.ended > self._answered_at]
+            # An item's own earlier failures go by name, in case the clock was set back.
+            self.unexplained = [
+                one
+                for one in self.unexplained
+                if one.ended > self._answered_at
+                and (one.run, one.exchange.key) != (run, exchange.key)
+            ]
         elif not exchange.reused_from:
             first = self._item_started.setdefault((run, exchange.key), started)
             ended = started + exchange.duration_us / 1e6

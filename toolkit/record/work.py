@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from toolkit.cassette.exchange import Exchange
@@ -21,6 +22,11 @@ class Ask(NamedTuple):
     run: int
     item: Item
     attempts_made: int
+
+
+class _Attempt(NamedTuple):
+    final: bool
+    valid: bool
 
 
 @dataclass
@@ -48,7 +54,7 @@ class Work:
         self.meter.add(cost, request_bytes, billable=billable, paid_here=paid_here)
 
 
-def first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
+def _first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
     """The task set and id of the first `limit` items of each task set."""
     seen: Counter[str] = Counter()
     chosen = set()
@@ -64,29 +70,29 @@ def find_work(version: Version, model: Model, limit: int | None) -> Work:
     work = Work(
         model, Meter(model, is_free(model, prepared.endpoints[model.name])), Identity(model)
     )
-    standing: dict[tuple[int, Key], dict[int, tuple[bool, bool]]] = {}
+    made: dict[tuple[int, Key], list[_Attempt]] = {}
     for run in range(1, model.runs + 1):
         for exchange, reading in _review(version, work, run):
-            attempts = standing.setdefault((run, exchange.key), {})
-            attempts[exchange.number] = (exchange.final, reading.status == "valid")
+            attempt = _Attempt(exchange.final, reading.status == "valid")
+            made.setdefault((run, exchange.key), []).append(attempt)
 
-    finished = sum(any(final for final, _ in found.values()) for found in standing.values())
+    # If it was interrupted during an outage, give the verdict that it had no time for.
+    finished = sum(attempts[-1].final for attempts in made.values())
     if finished < len(prepared.asked) * model.runs and work.health.ended_down():
         for failure in work.health.take_unexplained():
             work.stale.append((failure.run, failure.exchange))
-            del standing[failure.run, failure.exchange.key][failure.exchange.number]
+            made[failure.run, failure.exchange.key].pop()
 
-    chosen = first_items(prepared.items, limit)
-    for run in range(1, model.runs + 1):
-        for key, item in prepared.asked.items():
-            if (key.task_set, key.item) in chosen:
-                made = list(standing.get((run, key), {}).values())
-                final, valid = made[-1] if made else (False, False)
-                work.total += 1
-                work.done += final
-                work.failed += final and not valid
-                if not final:
-                    work.pending.append(Ask(run, item, len(made)))
+    chosen = _first_items(prepared.items, limit)
+    wanted = [item for item in prepared.asked.values() if (item.task_set, item.id) in chosen]
+    work.total = len(wanted) * model.runs
+    for run, item in product(range(1, model.runs + 1), wanted):
+        attempts = made.get((run, item.key), [])
+        if attempts and attempts[-1].final:
+            work.done += 1
+            work.failed += not attempts[-1].valid
+        else:
+            work.pending.append(Ask(run, item, len(attempts)))
     return work
 
 
