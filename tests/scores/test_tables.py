@@ -11,7 +11,7 @@ from pytest import approx
 
 from tests.standin import error
 from tests.support import gold, right, run, shared, wrong
-from tests.writing import write_csv, write_toml
+from tests.writing import ROOT, write_csv, write_toml
 from toolkit import replay
 
 
@@ -86,6 +86,11 @@ def test_the_real_cut_of_clefs_input_is_noticed(as_padding, cut):
         row |= {} if cut else {"input_tokens": int(length * 0.6) + 150 + number % 40}
     warned = {row["model"] for row in imported(rows)["warnings"] if row["kind"] == "input-cut"}
     assert warned == ({"clef", "clef-flash"} if cut else set())
+
+
+def test_the_embedded_models_own_cut_is_noticed_in_the_example():
+    warnings = replay(ROOT / "cassettes/example").tables["warnings"]
+    assert {row["model"] for row in warnings if row["kind"] == "input-cut"} == {"minilm-whole"}
 
 
 def test_export_then_import_gives_the_same_figures(lab):

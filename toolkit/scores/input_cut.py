@@ -41,11 +41,13 @@ def _growth_stalls(sent: Floats, reported: Floats, by_level: list[Counts]) -> bo
     steepest = 0.0
     for shorter, longer in pairwise(by_level):
         growth = float(np.median(sent[longer]) - np.median(sent[shorter]))
-        if growth < MIN_GROWTH_TOKENS:
+        if growth < MIN_GROWTH_TOKENS / 4:
             continue
         slope = float(np.median(reported[longer]) - np.median(reported[shorter])) / growth
-        pinned = np.ptp(reported[longer]) == 0
-        if slope < max(0.1, steepest / 2) or (pinned and not steepest and slope < 0.4):
+        least_slope = max(0.1, steepest / 2)
+        if np.ptp(reported[longer]) == 0:  # One count for every item is suspect in itself.
+            least_slope = max(0.1, steepest * 0.75) if steepest else 0.4
+        if growth >= MIN_GROWTH_TOKENS and slope < least_slope:
             return True
         steepest = max(steepest, slope)
     return False
