@@ -10,7 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from tests.writing import ROOT, write_csv, write_toml
+from toolkit import Unfinished
 from toolkit.cli.main import cli
+from toolkit.local.catalogue import load_decider, resolve_local
+from toolkit.study.schema import Model
 
 SHARED = Path(os.environ.get("TOOLKIT_SHARED", ROOT.parent / "shared"))
 LABELS = "ABCD"
@@ -21,6 +24,13 @@ def shared(path):
     if not (SHARED / path).exists():
         pytest.skip(f"the outside data {path} is absent; set TOOLKIT_SHARED to its folder")
     return SHARED / path
+
+
+def load_or_skip(name):
+    try:
+        return load_decider(resolve_local(Model(name="m", service="local", model=name), ""))
+    except Unfinished as error:
+        pytest.skip(f"{name} can't be loaded: {error}")
 
 
 def gold(number):

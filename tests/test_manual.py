@@ -8,16 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 import toolkit
 from scripts.make_reference import pages
-from tests.support import run
+from tests.support import load_or_skip, run
 from tests.writing import ROOT
 from toolkit.cli.main import cli
-from toolkit.local.catalogue import load_decider, resolve_local
 from toolkit.scores.tables import ROW_KEYS
-from toolkit.study.schema import Model
 
 
 def blocks(page, language):
@@ -31,14 +27,6 @@ def follow(block, monkeypatch):
             monkeypatch.chdir(args[0])
         elif program == "toolkit":
             run(*args)
-
-
-@pytest.fixture
-def embedded_model():
-    try:
-        load_decider(resolve_local(Model(name="m", service="local"), ""))
-    except toolkit.Unfinished as error:
-        pytest.skip(f"the embedded model can't be loaded: {error}")
 
 
 def test_the_reference_is_current():
@@ -58,8 +46,8 @@ def test_every_table_and_result_is_defined(lab):
     assert [name for name in names if f"`{name}`" not in definitions] == []
 
 
-@pytest.mark.usefixtures("embedded_model")
 def test_the_engineers_guide(server, monkeypatch):
+    load_or_skip("minilm")
     shutil.copy(ROOT / "tasks/demo.csv", "tickets.csv")
     first, *rest = blocks("guides/engineer.md", "sh")
     follow(first, monkeypatch)

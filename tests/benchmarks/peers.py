@@ -15,17 +15,17 @@ CONCURRENCY = 16
 
 INSPECT_TASK = """
 import json
-import inspect_ai
-from inspect_ai import dataset, scorer, solver
 
-@inspect_ai.task
+from inspect_ai import Task, dataset, scorer, solver, task
+
+@task
 def questions():
     rows = map(json.loads, open("../questions.jsonl"))
     samples = [
         dataset.Sample(row["text"], choices=list(row["options"].values()), target=row["label"])
         for row in rows
     ]
-    return inspect_ai.Task(samples, solver=solver.multiple_choice(), scorer=scorer.choice())
+    return Task(samples, solver=solver.multiple_choice(), scorer=scorer.choice())
 """
 LM_EVAL_TASK = {
     "task": "questions",

@@ -11,6 +11,7 @@ import pytest
 
 from tests.standin import Reply, StandIn, error
 from tests.support import cases, everything_in, right, run
+from toolkit.record import engine
 from toolkit.record.identity import is_same_model
 from toolkit.record.pacing import Pacer, backoff_s, retry_after_s
 
@@ -209,6 +210,20 @@ def test_models_of_one_provider_share_a_rate_limit(lab):
     assert (
         datetime.fromisoformat(stamps[-1]) - datetime.fromisoformat(stamps[0])
     ).total_seconds() > 0.85
+
+
+@pytest.mark.parametrize(("busy_share", "told"), [(0, True), (2, False)])
+def test_an_overloaded_recorder_says_that_latency_is_distorted(lab, monkeypatch, busy_share, told):
+    monkeypatch.setattr(engine, "BUSY_FOR_S", 0)
+    monkeypatch.setattr(engine, "BUSY_SHARE", busy_share)
+    assert ("lower --concurrency" in lab.write().record().stderr) == told
+
+
+def test_nothing_is_written_through_a_link(lab):
+    lab.write(models=[lab.model(), lab.model("b")]).record("--model", "m")
+    (lab.v1 / "b.run1.jsonl").symlink_to(Path("outside").absolute())
+    assert "is a link" in lab.record(code=1).stderr
+    assert not Path("outside").exists()
 
 
 def test_waits():

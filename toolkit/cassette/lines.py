@@ -29,7 +29,7 @@ def is_intact(line: bytes) -> bool:
 def read_file(path: Path) -> bytes:
     """A recording's file with Unix line ends, whatever git did to them."""
     if not path.is_file() or path.is_symlink():
-        raise CheckFailed(f"{path}: the file is missing. {RESTORE}")
+        raise CheckFailed(f"{path}: the file is missing, or is a link. {RESTORE}")
     data = path.read_bytes()
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 

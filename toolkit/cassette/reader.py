@@ -1,5 +1,6 @@
 """Reading one run's cassette, which may go on over several files."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
@@ -56,7 +57,7 @@ def read_cassette(first: Path) -> Cassette:
     """Checks each line and their order. A torn last line is passed over, as never written."""
     cassette = Cassette(first)
     for path in part_paths(first):
-        if not path.exists():
+        if not os.path.lexists(path):  # A link is refused, so that nothing is written through it.
             break
         data = read_file(path)
         cassette.hashes[path.name] = sha256(data)

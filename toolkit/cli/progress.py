@@ -67,6 +67,12 @@ class Progress(Watcher, ExitStack):
                 tell(f"{work.model.name}: {_status(work)}")
                 self._reported |= {work.model.name} if ended else set()
 
+    def was_overloaded(self) -> None:
+        tell(
+            "Replies came faster than this machine could take them, so the recorded latencies are "
+            "too high. If they matter, record with a lower --concurrency."
+        )
+
     def _display(self) -> "Live":
         from rich.console import Console
         from rich.live import Live

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -13,10 +14,14 @@ from toolkit.record.asker import Asker
 GRACE_S = 3
 """After Ctrl-C, how long to wait for requests in flight, which are paid for already."""
 TICK_S = 0.2
+BUSY_SHARE, BUSY_FOR_S = 0.8, 5
 
 
-def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> None:
-    """The loop has its own thread, so this also works inside a notebook's running loop."""
+def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> bool:
+    """Returns whether the loop was so busy that replies had to queue for it.
+
+    The loop has its own thread, so this also works inside a notebook's running loop.
+    """
     _allow_many_sockets()
     interrupted = threading.Event()
     with ThreadPoolExecutor(1) as thread, _sigterm_as_interrupt():
@@ -29,11 +34,13 @@ def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> None:
             while not finished.done():
                 with suppress(KeyboardInterrupt):  # Leaving now could tear a line.
                     wait([finished])
-    finished.result()
+    overloaded = finished.result()
     on_tick()
+    return overloaded
 
 
-async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> None:
+async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> bool:
+    started, cpu_before = time.monotonic(), time.thread_time()
     tasks = [asyncio.create_task(asker.run()) for asker in askers]
     running = set(tasks)
     while running and not interrupted.is_set():
@@ -47,6 +54,8 @@ async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> None:
     errors = [task.exception() for task in tasks if task.done()]
     if error := next(filter(None, errors), None):
         raise error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+    elapsed_s = time.monotonic() - started
+    return elapsed_s > BUSY_FOR_S and time.thread_time() - cpu_before > BUSY_SHARE * elapsed_s
 
 
 @contextmanager

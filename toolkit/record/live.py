@@ -37,6 +37,9 @@ class Watcher:
     def progressed(self, works: list[Work]) -> None:
         pass
 
+    def was_overloaded(self) -> None:
+        pass
+
 
 def record_study(path: Path, options: Options, watcher: Watcher) -> Replayed:
     """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
@@ -99,7 +102,8 @@ def _record(version: Version, chosen: list[Model], options: Options, watcher: Wa
             )
             for work in ready
         ]
-        ask_all(askers, lambda: watcher.progressed(works))
+        if ask_all(askers, lambda: watcher.progressed(works)):
+            watcher.was_overloaded()
     if any(work.stopped and work.done < work.total for work in works):
         again = " without --new" if options.new else ""
         raise _unfinished(

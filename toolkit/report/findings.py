@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted, listed
 from toolkit.protocols.reading import FAILURES
-from toolkit.report.columns import cell_text, percent, significant, unsigned_points
+from toolkit.report.columns import cell_text, percent, points, significant, unsigned_points
 from toolkit.report.view import Place, View
 from toolkit.scores.grid import Row
 from toolkit.stats.paired import SIGNIFICANCE
@@ -128,7 +128,12 @@ def _rot(view: View) -> Iterator[str]:
             sizes = listed(f"{r['model']} ({unsigned_points(r['change'])} points)" for r in models)
             yield f"On {where}, accuracy {verb} significantly from its unpadded level for {sizes}."
     if not moved:
-        yield f"On {where}, a change from unpadded accuracy is neither shown nor ruled out."
+        largest = max(rows, key=lambda row: abs(row["change"]))
+        yield (
+            f"On {where}, no change from unpadded accuracy is significant after Holm's correction, "
+            f"which does not rule one out. The largest was {points(largest['change'])} points, for "
+            f"{largest['model']}."
+        )
     elif steady := [row["model"] for row in rows if row not in moved]:
         yield f"For {listed(steady)}, a change is neither shown nor ruled out."
     warned = {row["model"] for row in view.rows("warnings", kind="input-cut")}

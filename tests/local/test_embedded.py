@@ -1,0 +1,47 @@
+"""The embedded models, for real. Each skips where its extra or its weights are absent."""
+
+import sys
+
+import pytest
+
+from tests.support import load_or_skip
+from toolkit import replay
+
+ITEMS = [
+    {"text": "The cat sat by the door.\nI was charged twice on my invoice.", "label": "billing"},
+    {"text": "The cat sat by the door.\nMy parcel never arrived.", "label": "delivery"},
+]
+TASK = {
+    "question": "What does the customer's complaint concern?",
+    "options": ["billing", "delivery"],
+}
+
+
+def test_minilm_is_known_by_its_settings_and_not_its_port(lab):
+    load_or_skip("minilm")
+    model = {"name": "m", "service": "local"}
+    lab.write(ITEMS, [model], TASK).record("--limit", 1)
+    assert "Already recorded: 1" in lab.record().stderr
+    assert lab.result()["accuracy"] == 1
+    assert lab.table("served")[0]["served_model"].startswith("Xenova/all-MiniLM-L6-v2@751bff3")
+
+    assert "To ask: 2" in lab.write(ITEMS, [model | {"reads": "best-line"}], TASK).record().stderr
+    whole, best_line = (replay(f"s/{version}").outcomes for version in ("v1", "v2"))
+    assert [row["confidence"] for row in whole] != [row["confidence"] for row in best_line]
+
+
+@pytest.mark.parametrize("name", ["google/flan-t5-small", "distilbert/distilgpt2"])
+def test_option_likelihood_follows_the_text(name):
+    decider = load_or_skip(name)
+    logits = [
+        decider.decide(f"Mia lives in {city}.", "Where does Mia live?", ["Paris", "Tokyo"]).logits
+        for city in ("Paris", "Tokyo")
+    ]
+    assert logits[0][0] - logits[0][1] > logits[1][0] - logits[1][1]
+
+
+def test_a_missing_extra_is_named(lab, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "toolkit.local.likelihood", raising=False)
+    lab.write(models=[{"name": "m", "service": "local", "model": "flan-t5-base"}])
+    assert "the extra 'torch'" in lab.record(code=3).stderr
