@@ -47,8 +47,9 @@ class Asker:
         # Workers leave when the server looks down. A slow answer may yet show that it is not.
         while queue and not self.halt.is_set() and not self._looks_down():
             async with asyncio.TaskGroup() as workers:
-                for place in range(min(self.concurrency, len(queue))):
-                    workers.create_task(self._work_through(queue, place * STAGGER_S))
+                for _ in range(min(self.concurrency, len(queue))):
+                    workers.create_task(self._work_through(queue))
+                    await asyncio.sleep(STAGGER_S)
 
         lone_item = len({(item.task_set, item.id) for item in self.prepared.items}) == 1
         if not (self.halt.is_set() or self.accept_errors or lone_item) and health.ended_down():
@@ -70,10 +71,9 @@ class Asker:
     def _looks_down(self) -> bool:
         return not self.accept_errors and self.work.health.looks_down()
 
-    async def _work_through(self, queue: deque[Ask], delay_s: float) -> None:
+    async def _work_through(self, queue: deque[Ask]) -> None:
         connection = Connection(self.endpoint, self.prepared.study.record.timeout_s)
         async with connection.client:
-            await asyncio.sleep(delay_s)
             while queue and not self.halt.is_set() and not self._looks_down():
                 await self._ask(connection, queue.popleft())
 

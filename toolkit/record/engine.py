@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from toolkit.record.asker import Asker
+from toolkit.record.http import warm_up
 
 GRACE_S = 3
 """After Ctrl-C, how long to wait for requests in flight, which are paid for already."""
@@ -40,6 +41,7 @@ def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> bool:
 
 
 async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> bool:
+    await warm_up()
     started, cpu_before = time.monotonic(), time.thread_time()
     tasks = [asyncio.create_task(asker.run()) for asker in askers]
     running = set(tasks)

@@ -6,6 +6,7 @@ import time
 import zlib
 from functools import cache
 
+import anyio
 import httpx
 
 from toolkit.protocols import failures
@@ -20,6 +21,11 @@ MAX_CONNECT_S = 30
 @cache
 def _tls() -> ssl.SSLContext:
     return httpx.create_ssl_context()
+
+
+async def warm_up() -> None:
+    """httpx loads its async backend during the first request, which would count as latency."""
+    await anyio.sleep(0)
 
 
 class Connection:
