@@ -41,7 +41,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	$(BIN)/lint-imports --no-cache --no-logo
 	PATH="$(BIN):$$PATH" $(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
 
 format: .venv/installed-dev

@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import time
+from functools import partial
 
 import pytest
 
@@ -34,7 +35,10 @@ def stored_answers(lab):
 )
 def test_a_stop_loses_no_answer(lab, how, code):
     lab.server.respond = lambda call: right(call).after(0.2 if len(lab.server.calls) > 40 else 0)
-    process = spawn("record", lab.write(100, record={"concurrency": 4}).path)
+    # A suite run in the background inherits an ignored SIGINT, which a terminal would not give.
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    lab.write(100, record={"concurrency": 4})
+    process = spawn("record", lab.path, preexec_fn=as_in_a_terminal)
     wait_for(lambda: len(lab.server.calls) >= 44, process)
     process.send_signal(how)
     assert "Traceback" not in process.communicate()[1]
@@ -42,8 +46,7 @@ def test_a_stop_loses_no_answer(lab, how, code):
     kept = len(lab.lines())
     assert kept >= len(lab.server.calls) - (4 if how == signal.SIGKILL else 0)
 
-    partial = run("replay", code=3)
-    assert "PARTIAL" in partial.stdout
+    assert "PARTIAL" in run("replay", code=3).stdout
     assert lab.replay(code=3)["complete"] is False
     lab.server.respond = right
     assert len(lab.asked_by()) == 100 - kept

@@ -8,7 +8,7 @@ from pathlib import Path
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.folder import cassette_path, new_header
 from toolkit.cassette.writer import CassetteWriter
-from toolkit.errors import BadInput, Unfinished
+from toolkit.errors import BadInput, Unfinished, listed
 from toolkit.local import systemone
 from toolkit.local.catalogue import load_decider
 from toolkit.local.loopback import serving
@@ -167,5 +167,5 @@ def _unfinished(works: list[Work], closing_words: str) -> Unfinished:
     for work in works:
         if work.stopped:
             by_reason.setdefault(work.stopped, []).append(work.model.name)
-    lines = [f"{', '.join(names)} stopped: {reason}" for reason, names in by_reason.items()]
+    lines = [f"{listed(names)} stopped: {reason}" for reason, names in by_reason.items()]
     return Unfinished("\n".join([*lines, closing_words]))

@@ -29,8 +29,8 @@ def threshold_advice(row: Row) -> str:
             f"{bound}. If it goes on as it has, about {row['items_needed']:,} would do."
         )
     return (
-        f"No threshold is safe for {model}: on these {row['n']:,} items, even its most confident "
-        f"answers are wrong too often to show an error of at most {bound}."
+        f"No threshold can be shown safe for {model}: on these {row['n']:,} items, even its most "
+        f"confident answers are wrong too often for an error of at most {bound}."
     )
 
 
@@ -38,7 +38,8 @@ def cascade_advice(row: Row) -> str:
     model, baseline, margin = row["model"], row["baseline"], f"{row['margin'] * 100:g} points"
     if row["threshold"] is None:
         return (
-            f"Keep {baseline}: at every threshold, {model} lost answers that {baseline} got right."
+            f"Keep {baseline}: on the items set aside to choose a threshold, {model} did worse "
+            "than it at every one."
         )
     if row["non_inferior"]:
         verdict = f"{model} can go in front of {baseline}, losing no more than {margin}"

@@ -18,7 +18,7 @@ def write(page: Page, view: View) -> None:
     page.text("First runs, with each task set at its shortest padding.")
     if suspects := view.rows("suspect_items"):
         page.heading("Items that every model gets confidently wrong")
-        page.text("Such items are often mislabelled. Correcting a label costs no new request.")
+        page.text("Where good models agree against a label, it is often the label that is wrong.")
         names = [*varying(suspects, "task_set"), "item_id", "gold", "choice", "models"]
         page.table("Suspect items", suspects, [*names, "lowest_confidence"], to_item)
     _confusion(page, view)
@@ -52,7 +52,7 @@ def _confusion(page: Page, view: View) -> None:
         for rows in islice(_small_matrices(view), MOST_MATRICES):
             label, caption = f"Confusion of {rows[0]['model']}", f"On {rows[0]['task_set']}."
             page.plot(label, confusion_plot(rows, view.models), caption)
-    page.text("Every confusion of every model, commonest first, then the right answers.")
+    page.text("The most accurate models are drawn. The table has all, commonest mistake first.")
     cells = sorted(cells, key=lambda row: (row["gold"] == row["choice"], -row["n"]))
     names = ["model", *varying(cells, "task_set"), "gold", "choice", "n"]
     page.table("Confusion", cells, names, _to_confused_items)

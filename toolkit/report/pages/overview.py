@@ -1,5 +1,7 @@
 """The first page: findings, the one plot that matters, the ranked table and any warnings."""
 
+import numpy as np
+
 from toolkit.errors import counted, listed
 from toolkit.local.catalogue import MINILM
 from toolkit.report.findings import findings, headline_rot
@@ -7,6 +9,7 @@ from toolkit.report.markup import to_counted_items
 from toolkit.report.page import Page
 from toolkit.report.plots.intervals import accuracy_plot, change_plot
 from toolkit.report.view import Place, View, with_wrong_and_failed
+from toolkit.scores.scopes import units_of
 
 _COLUMNS = (
     *("model", "accuracy", "accuracy_interval", "n", "wrong", "failed", "confident_wrong"),
@@ -24,8 +27,9 @@ def summary_line(view: View) -> str:
         }
     )
     when = " to ".join(dict.fromkeys(dates[:1] + dates[-1:]))
-    items = {(item.task_set, item.id) for item in view.replayed.grid.items}
-    parts = [counted(len(view.models), "model"), counted(len(items), "item")]
+    grid = view.replayed.grid
+    items = int(units_of(grid, np.arange(len(grid.items))).max()) + 1
+    parts = [counted(len(view.models), "model"), counted(items, "item")]
     parts += [counted(view.replayed.outcomes, "outcome"), when and f"recorded {when}"]
     return " \N{MIDDLE DOT} ".join([view.replayed.folder.path.name, *filter(None, parts)])
 
@@ -61,7 +65,11 @@ def write(page: Page, view: View) -> None:
 def _headline_plot(page: Page, view: View) -> None:
     if rot := headline_rot(view):
         name = view.name(Place(rot[0]["task_set"], rot[0]["padding"]))
-        page.plot("Change with padding", change_plot(rot, view.models), f"On {name}.")
+        page.plot(
+            "Change with padding",
+            change_plot(rot, view.models),
+            f"On {name}. Unlike the findings, intervals have no correction for many tests.",
+        )
     else:
         place = view.featured[0]
         plot = accuracy_plot(view.first_runs(place), view.rows("baselines", place)[0], view.models)

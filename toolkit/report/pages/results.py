@@ -10,7 +10,8 @@ from toolkit.report.view import View
 def write(page: Page, view: View) -> None:
     rows = view.rows("results")
     names = ["model", *varying(rows, "task_set", "padding", "run")]
-    names += ["accuracy", "accuracy_interval", "n", "correct", *FAILURES, "attempts"]
+    seen = [status for status in FAILURES if any(row[status] for row in rows)]
+    names += ["accuracy", "accuracy_interval", "n", "correct", *seen, "attempts"]
     page.text("Every model, task set, padding and run. The download has every column.")
     page.table("All results", rows, names, to_counted_items)
 

@@ -11,11 +11,11 @@ from toolkit.study.schema import TaskSet
 
 def write(page: Page, view: View) -> None:
     tasks = [task for task in view.study.tasks if len(task.padding) > 1]
+    page.heading("Accuracy against length")
+    _against_length(page, view, tasks, "accuracy")
     kinds = ("input-cut", "same-answer", "over-length")
     if warnings := [row["text"] for row in view.rows("warnings") if row["kind"] in kinds]:
         page.bullets(warnings, "tk-warnings")
-    page.heading("Accuracy against length")
-    _against_length(page, view, tasks, "accuracy")
     _changes(page, view)
     _kinds_of_padding(page, view, tasks)
     if view.rows("reliability"):
