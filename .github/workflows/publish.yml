@@ -20,3 +20,6 @@ jobs:
           python-version: "3.12"
       - name: Replay, then deploy
         run: make publish
+        env:
+          GIT_COMMITTER_NAME: github-actions[bot]
+          GIT_COMMITTER_EMAIL: github-actions[bot]@users.noreply.github.com

@@ -21,3 +21,6 @@ jobs:
       - run: pip install -r requirements.txt
       - name: Replay, then deploy
         run: make publish
+        env:
+          GIT_COMMITTER_NAME: github-actions[bot]
+          GIT_COMMITTER_EMAIL: github-actions[bot]@users.noreply.github.com
