@@ -103,8 +103,12 @@ def versions(study_folder: Path) -> list[Path]:
     return sorted(filter(Path.is_dir, found), key=lambda path: int(path.name[1:]))
 
 
+def study_folders(cassettes: Path) -> list[Path]:
+    return [folder for folder in sorted(cassettes.glob("[!.]*")) if versions(folder)]
+
+
 def all_recordings(cassettes: Path) -> list[Path]:
-    return [version for study in sorted(cassettes.glob("[!.]*")) for version in versions(study)]
+    return [version for study in study_folders(cassettes) for version in versions(study)]
 
 
 def find_recording(given: Path, cassettes: Path = Path("cassettes")) -> Path:

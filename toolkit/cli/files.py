@@ -93,6 +93,7 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     Example:
       toolkit export cassettes/demo --format tables --out build/tables
     """
+    from toolkit.cassette.manifest import ITEMS, MANIFEST
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.report.export import export_outcomes, export_tables
@@ -100,8 +101,7 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
 
     replayed = arguments.replayed(recording, cassettes)
     if any(
-        (folder / "manifest.json").exists() and (folder / "items.jsonl").exists()
-        for folder in (out, out.parent)
+        (folder / MANIFEST).exists() and (folder / ITEMS).exists() for folder in (out, out.parent)
     ):
         raise BadInput(f"{out}: that is inside a recording. Choose another --out.")
     if kind == "vcr":

@@ -13,6 +13,7 @@ from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
+from toolkit.cassette.folder import study_folders
 from toolkit.errors import ToolkitError
 from toolkit.report.markup import escape
 from toolkit.report.page import Block
@@ -21,7 +22,6 @@ from toolkit.report.site import (
     Settings,
     StudySite,
     shared_files,
-    study_folders,
     study_list,
     study_site,
 )

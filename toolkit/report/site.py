@@ -56,10 +56,6 @@ class StudySite:
             yield from ((f"{folder}/{name}", data) for name, data in page.files.items())
 
 
-def study_folders(cassettes: Path) -> list[Path]:
-    return [folder for folder in sorted(cassettes.glob("[!.]*")) if versions(folder)]
-
-
 def study_site(folder: Path, notes: str, settings: Settings) -> StudySite:
     """`notes` is the author's own Markdown, for the first page of the latest version."""
     recordings = [replay_recording(path) for path in versions(folder)]

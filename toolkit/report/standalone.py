@@ -7,8 +7,9 @@ from typing import Any
 
 import yaml
 
+from toolkit.cassette.folder import study_folders
 from toolkit.errors import BadInput
-from toolkit.report.site import STUDIES, Settings, shared_files, study_folders, study_site
+from toolkit.report.site import STUDIES, Settings, shared_files, study_site
 from toolkit.textfile import read_text, write_files
 
 MARKER = f"{STUDIES}/.toolkit"

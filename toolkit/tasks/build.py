@@ -116,8 +116,9 @@ def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Ite
             lines = other_records(draft, spare, seed, where)
         framed = draft if source.look_alike else tagged(draft, seed)
         padder = Padder(framed.parts, task.position or "middle", lines)
+        least_tokens = count_tokens(framed.text)
         for level in task.padding:
-            if level and count_tokens(framed.text) <= level:
+            if level and least_tokens <= level:
                 yield item(framed, level, *padder.pad(level))
             else:  # Unpadded, or too long to pad: the scores warn of the second.
                 whole = framed if task.tag_unpadded else draft
