@@ -38,28 +38,38 @@ class CassetteMiss(ToolkitError):
     exit_code = 1
 
 
+def needs_upgrade(where: object, what: str) -> BadInput:
+    return BadInput(
+        f"{where}: this needs a later release, since {what}. Upgrade toolkit (the package "
+        "decision-replay)."
+    )
+
+
 def suggest(found: str, known: Iterable[str]) -> str:
     """The sentence that follows an unknown name: the nearest known one, or else all of them."""
     from difflib import get_close_matches
 
-    names = {name.casefold(): name for name in known}
-    if close := get_close_matches(found.casefold(), names, n=1):
+    names = {clipped(name).casefold(): clipped(name) for name in known}
+    if close := get_close_matches(clipped(found).casefold(), names, n=1):
         return f"Did you mean {names[close[0]]!r}?"
     return f"Use one of: {listed(names.values(), 30)}." if names else "There are none."
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
     """Names joined by commas, cut short when there are many."""
-    texts = [str(name) for name in names]
+    texts = [clipped(str(name)) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+def clipped(text: str, most: int = 150) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
 
 
 def excerpt(text: str, most: int = 80) -> str:
     """One short line of someone else's text, safe to print to a terminal."""
     line = " ".join(text[: most * 4].split())
-    line = "".join(char if char.isprintable() else "?" for char in line)
-    return line if len(line) <= most else line[: most - 3] + "..."
+    return clipped("".join(char if char.isprintable() else "?" for char in line), most)
 
 
 def counted(count: int, noun: str) -> str:

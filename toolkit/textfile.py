@@ -1,6 +1,7 @@
 """Users' files: reading text however it was saved, within stated limits, and writing."""
 
 import codecs
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,6 +31,8 @@ def read_bytes(path: Path, *, max_mb: int = MAX_FILE_MB) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise BadInput(f"{str(path)!r}: no file can have this name. Correct it.") from None
 
 
 def read_text(path: Path, *, max_mb: int = MAX_FILE_MB) -> str:
@@ -60,6 +63,11 @@ def _decode(data: bytes) -> str:
         if _UTF8_SEQUENCE.search(data):
             raise  # Damaged or mixed UTF-8: Windows-1252 would garble the sound part.
         return data.decode("cp1252")
+
+
+def readable(name: str) -> str:
+    """A file's name or a flag's value as text that can be stored, even if it was not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def too_deep(json_text: str) -> bool:

@@ -10,12 +10,11 @@ import pytest
 from tests.standin import error
 from tests.support import cases, everything_in, right, run
 from tests.writing import ROOT
-from toolkit import replay
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
 from toolkit.replay import runs
 from toolkit.scores import replayed, results
-from toolkit.version import FORMAT
+from toolkit.version import RULES, VERSION
 
 CASSETTE = "m.run1.jsonl"
 
@@ -83,7 +82,7 @@ def forged(marker, **changes):
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0', b'"accuracy":0.9'), "accuracy"),
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0,', b""), "seal"),
         ("manifest.json", on_line(b"parse", b"lenient", b"strict"), "edited"),
-        ("manifest.json", on_line(b'"rules"', b"1", b"0"), "edited"),
+        ("manifest.json", on_line(b'"rules"', b"2", b"1"), "edited"),
         ("manifest.json", on_line(b"timeout_s", b"120", b"121"), "edited"),
         ("manifest.json", on_line(b'"digest"', b': "', b': "0'), "digest"),
         ("manifest.json", lambda lines: lines[:5], "damaged"),
@@ -133,34 +132,19 @@ def test_replay_needs_nothing_else_and_writes_nothing(sealed, monkeypatch):
     assert digest in run("replay", "moved", "--expect", "0" * 64, code=1).stderr
 
 
-@pytest.mark.parametrize("field", [b'"format"', b'"rules"'])
-def test_a_newer_recording_asks_for_an_upgrade(sealed, field):
-    edit(sealed.v1 / "manifest.json", on_line(field, b"1", b"99"))
-    assert "Upgrade" in run("replay", code=2).stderr
-
-
 def test_a_later_release_lists_its_corrections_and_may_add_figures(sealed, monkeypatch):
     cost = results._cost
     monkeypatch.setattr(results, "_cost", lambda *given: cost(*given) | {"new_column": 1})
     assert sealed.replay()["reproduced"] is True
 
     for module in (manifest, runs, replayed):
-        monkeypatch.setattr(module, "RULES", 2)
+        monkeypatch.setattr(module, "RULES", RULES + 1)
     monkeypatch.setattr(runs, "is_final", lambda *given: True)
     monkeypatch.setattr(results.calibration, "brier_loss", lambda *given: 0.5)
     result = run("replay", "--json")
     assert json.loads(result.stdout)["reproduced"] is False
     assert "brier: stored 0.09" in result.stderr
-    assert "toolkit 0.1.0" in result.stderr
-
-
-def test_a_recording_of_each_format_still_replays():
-    kept = [replay(folder) for folder in sorted((ROOT / "tests/recordings").glob("*/*/v*"))]
-    assert {path.name for path in (ROOT / "tests/recordings").glob("format-*")} == {
-        f"format-{n + 1}" for n in range(FORMAT)
-    }
-    assert kept
-    assert all(recording.reproduced for recording in kept)
+    assert f"toolkit {VERSION}" in result.stderr
 
 
 def test_the_shipped_recordings_replay():

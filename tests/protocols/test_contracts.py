@@ -7,9 +7,11 @@ import jsonschema
 import openai
 import pytest
 import typesafe_sdk
+from msgspec.structs import replace
 
 from tests.support import shared
 from toolkit.protocols.answers import usable_vector, yes_no_answer
+from toolkit.protocols.failures import error_message
 from toolkit.protocols.resolve import resolve_model
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.study.item import YES_NO, Item
@@ -203,7 +205,8 @@ def test_real_chat_replies(name, status, tokens, cost):
 
 
 ERRORS = {
-    "setup": """typesafe/401-bad-key typesafe/402-no-credit openrouter-decisions/401-bad-key
+    "spent": "typesafe/402-no-credit",
+    "setup": """typesafe/401-bad-key openrouter-decisions/401-bad-key
         openrouter-chat/400-decision-model-on-chat cloudflare/400-bad-model cloudflare/401-bad-token
         openai-decisions/401-bad-key openai-decisions/404-model""",
     "denied": """openrouter-chat/404-no-endpoint-for-parameters openai-decisions/403-not-enabled
@@ -224,6 +227,48 @@ ERRORS = {
 def test_real_errors(name, kind):
     reading = read_sample(name)
     assert (reading.fault or reading.status) == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "words"),
+    [
+        ("anthropic-400-no-credit", "spent", "credit balance is too low"),
+        ("gemini-200-blocked", "refused", ""),
+        ("gemini-400-bad-key", "rejected", "Please pass a valid API key"),
+        ("gemini-400-too-long", "too_long", "input token count"),
+        ("ollama-400-too-long", "too_long", "shorten the prompt"),
+        ("openrouter-200-choice-error-refusal-null", "server", "Network connection lost."),
+        ("openrouter-400-anthropic-min-max", "rejected", "maximum, minimum are not supported"),
+        ("openrouter-403-key-limit", "spent", "Key limit exceeded"),
+        ("openrouter-404-no-endpoints", "denied", "No endpoints found"),
+    ],
+)
+def test_reconstructed_errors(name, kind, words):
+    text = shared(f"wire/reconstructed/{name}.json").read_text()
+    reading = read(text, "openrouter-chat", status=int(name.split("-")[1]))
+    assert (reading.fault or reading.status) == kind
+    assert words in error_message(text)[:300]
+
+
+def test_an_items_own_words_in_an_error_prove_nothing():
+    item = replace(CHOICE, text="My card was flagged, and my daily limit is gone")
+    text = json.dumps({"error": {"message": f"Can't handle: {item.text}"}})
+    assert read(text, "chat", item, status=400).fault == "rejected"
+
+
+@pytest.mark.parametrize(
+    ("more", "output_tokens"),
+    [
+        ({"total_tokens": 2105}, 2005),
+        ({"total_tokens": 2105, "completion_tokens_details": {"reasoning_tokens": 2000}}, 2005),
+        ({"completion_tokens_details": {"reasoning_tokens": 2000}}, 2005),
+        ({"total_tokens": 105, "completion_tokens_details": {"reasoning_tokens": 3}}, 5),
+        ({"total_tokens": 0}, 5),
+    ],
+)
+def test_thinking_is_counted_once_wherever_it_is_reported(more, output_tokens):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5} | more
+    assert read(json.dumps({"usage": usage}), "chat").usage.output_tokens == output_tokens
 
 
 def test_a_real_refusal_is_still_billed():
@@ -260,10 +305,20 @@ def test_real_local_servers(name, kind):
 @pytest.mark.parametrize(
     ("status", "reply", "kind"),
     [
-        (429, {"success": False, "errors": [{"code": 4006}]}, "setup"),
+        (429, {"success": False, "errors": [{"code": 4006}]}, "spent"),
         (429, {"success": False, "errors": [{"code": 3040}]}, "throttled"),
         (200, {"success": False, "errors": [{"code": 5012}]}, "server"),
-        (413, {}, "too_long"),
+        (413, {}, "rejected"),
+        (413, {"success": False, "errors": [{"code": 5021}]}, "too_long"),
+        (413, {"error": {"message": "Request too large for 6000 tokens per minute"}}, "throttled"),
+        (403, {"error": {"message": "Prompt is too long for your daily allowance"}}, "spent"),
+        (
+            400,
+            {"error": {"message": "no", "content_filter_results": {}, "refusal": None}},
+            "rejected",
+        ),
+        (400, {"error": {"code": "content_filter"}}, "refused"),
+        (502, {"error": {"message": "The content_filter service is down"}}, "server"),
         (403, {"error": {"metadata": {"error_type": "refusal"}}}, "refused"),
         (200, {"answers": {"answer": {"type": "refusal"}}}, "refused"),
         (200, {"answers": {"answer": {"choice": ["A"]}}}, "invalid"),

@@ -10,16 +10,9 @@ from functools import partial
 import pytest
 
 from tests.standin import Reply, error
-from tests.support import gold, right, run, spawn, wrong
+from tests.support import gold, right, run, spawn, wait_for, wrong
 from toolkit import replay
 from toolkit.cassette import writer
-
-
-def wait_for(condition, process):
-    deadline = time.monotonic() + 120
-    while not condition() and process.poll() is None:
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 def stored_answers(lab):
@@ -63,25 +56,35 @@ def test_a_torn_last_line_is_asked_again_unless_it_is_whole(lab, cut, asked):
     assert len(lab.lines()) == 6
 
 
-def test_a_fault_whose_void_line_was_lost_is_still_no_score(lab):
-    lab.server.respond = lambda call: error(401)
-    lab.write(record={"concurrency": 1}).record(code=3)
-    path = lab.v1 / "m.run1.jsonl"
-    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:-1]))
-    lab.server.respond = right
-    lab.record()
-    assert (lab.result()["correct"], lab.result()["attempts"]) == (4, 4)
-
-
 def test_a_kill_during_an_outage_scores_nothing_against_the_model(lab):
     lab.server.respond = lambda call: right(call) if len(lab.server.calls) <= 5 else error(503)
-    lab.write(40, record={"concurrency": 1, "retries": 1}).record(code=3)
+    lab.write(6, record={"concurrency": 1, "retries": 1}).record(code=3)
     path = lab.v1 / "m.run1.jsonl"
-    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:15]))
-    assert lab.result(code=3)["provider_error"] == 4
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:8]))
+    assert lab.lines()[-1]["final"]
+    assert (lab.result(code=3)["n"], lab.result(code=3)["provider_error"]) == (5, 0)
     lab.server.respond = right
     lab.record()
-    assert (lab.result()["correct"], lab.result()["attempts"]) == (40, 40)
+    assert (lab.result()["correct"], lab.result()["attempts"]) == (6, 6)
+
+
+@pytest.mark.parametrize("timeout_s", [1, 60])
+def test_a_sleep_of_the_recorder_is_neither_a_failure_nor_latency(lab, timeout_s):
+    lab.server.respond = lambda call: right(call).after(
+        0.3 if 8 < len(lab.server.calls) <= 12 else 0
+    )
+    lab.write(16, record={"concurrency": 4, "timeout_s": timeout_s, "retries": 0})
+    process = spawn("record", lab.path)
+    wait_for(lambda: len(lab.server.calls) >= 12, process)
+    process.send_signal(signal.SIGSTOP)
+    time.sleep(2.5)
+    process.send_signal(signal.SIGCONT)
+    process.communicate()
+    row = lab.result()
+    assert (row["correct"], row["first_attempt_correct"]) == (16, 16)
+    assert any(line["stalled"] for line in lab.lines())
+    assert max(outcome["latency_s"] or 0 for outcome in replay(lab.v1).outcomes) < 2.5
+    assert max(row["latency_p95_s"], row["latency_all_median_s"]) < 2.5
 
 
 def test_a_full_disk_leaves_the_recording_resumable(lab):

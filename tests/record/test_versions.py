@@ -1,4 +1,4 @@
-"""Versions, reuse, parts, budgets and dry runs."""
+"""Versions, reuse, parts and dry runs."""
 
 import shutil
 from pathlib import Path
@@ -7,6 +7,11 @@ import pytest
 
 from tests.standin import error
 from tests.support import cases, everything_in, right, run
+from tests.writing import write_csv, write_toml
+from toolkit.record import folders
+from toolkit.record.folders import create_version
+from toolkit.record.prepare import prepare
+from toolkit.record.versions import choose_version
 
 
 def versions():
@@ -105,36 +110,6 @@ def test_two_machines_models_are_copied_together_and_sealed(lab):
     assert len(list(lab.v1.glob("blobs/*/*"))) == 3
 
 
-def test_the_budget_holds_across_models_resumes_and_requests_in_flight(lab):
-    def respond(call):
-        return (call.answer("?", cost=0.01) if call.attempt == 1 else right(call, cost=0.01)).after(
-            0.01
-        )
-
-    lab.server.respond = respond
-    lab.write(20, [lab.model(name, "openrouter-decisions") for name in "ab"])
-    assert 18 <= len(lab.asked_by("--budget", 0.205, code=3)) <= 20
-    assert "Raise --budget" in lab.last.stderr
-    assert lab.asked_by("--budget", 0.205, code=3) == []
-    lab.record("--budget", 0.305, "--model", "a", code=3)
-    assert len(lab.server.calls) <= 30
-    lab.record("--budget", 5)
-    assert len(lab.server.calls) == 80
-
-
-def test_the_budget_does_not_take_a_missing_cost_as_free(lab):
-    lab.server.respond = lambda call: right(call, cost=0.01 if len(lab.server.calls) == 1 else None)
-    lab.write(20, [lab.model(service="openrouter-decisions")])
-    assert 4 <= len(lab.asked_by("--budget", 0.055, code=3)) <= 5
-
-
-def test_a_budget_refuses_a_model_whose_spend_is_unknown(lab):
-    assert lab.write(models=[lab.model(service="typesafe")]).asked_by("--budget", 1, code=2) == []
-    assert "price" in lab.last.stderr
-    lab.write(models=[lab.model(service="openrouter-decisions")])
-    assert len(lab.asked_by("--budget", 1, code=3)) == 1
-
-
 def test_a_dry_run_sends_and_writes_nothing(lab):
     priced = lab.model(price={"input": 1000})
     lab.write(models=[priced]).record("--limit", 1)
@@ -167,3 +142,77 @@ def test_show_prints_each_attempt(lab):
     shown = run("show", "cassettes/s", "q1").stdout
     assert ("< 500" in shown, "Read as 'B'" in shown, "case 1 here" in shown) == (True, True, True)
     assert "Did you mean 'q1'" in run("show", "s", "qq1", code=2).stderr
+
+
+def test_renaming_a_model_or_a_task_set_asks_nothing(lab):
+    lab.write(models=[lab.model("a"), lab.model("b")]).record()
+    swapped = [lab.model("b", model="a"), lab.model("c", model="b")]
+    assert lab.write(models=swapped, task={"name": "u"}).asked_by() == []
+    changes = [line.strip() for line in lab.last.stderr.splitlines() if "changed:" in line]
+    assert changes == [
+        "changed: models.a: renamed to b",
+        "changed: models.b: renamed to c",
+        "changed: tasks.t: renamed to u",
+    ]
+    assert [(row["model"], row["served_model"]) for row in lab.table("served")] == [
+        ("b", "a"),
+        ("c", "b"),
+    ]
+    assert "added-late" not in lab.warnings()
+
+
+def test_an_unfinished_version_is_renamed_in_place(lab):
+    lab.write(6).record("--limit", 4)
+    assert len(lab.write(6, [lab.model("n", model="m")], {"name": "u"}).asked_by()) == 2
+    assert (versions(), lab.table("spend")[0]["exchanges"]) == (["v1"], 6)
+
+
+def test_a_copy_of_a_model_never_shares_its_answers(lab):
+    lab.write().record()
+    assert lab.write(models=[lab.model("n", model="m")]).asked_by() == []
+    assert len(lab.write(models=[lab.model(), lab.model("n", model="m")]).asked_by()) == 4
+    assert [row["model"] for row in lab.table("warnings") if row["kind"] == "added-late"] == ["m"]
+
+
+def test_a_price_of_nothing_is_no_change():
+    write_csv("items.csv", cases(4))
+    task = {"name": "t", "file": "items.csv", "question": "Which?"}
+    study = write_toml(
+        Path("s.toml"), {"tasks": [task], "models": [{"name": "m", "service": "local"}]}
+    )
+    first = choose_version(prepare(study), Path("cassettes/s"), new=False, retry_errors=False)
+    Path("cassettes/s").mkdir(parents=True)
+    create_version(first)
+    study.write_text("seed = 2\n" + study.read_text())
+    said = run("record", study, "--dry-run").stderr
+    assert [line.strip() for line in said.splitlines() if "changed:" in line] == [
+        "changed: seed: 1 -> 2"
+    ]
+
+
+def test_the_folder_of_a_deleted_version_blocks_nothing(lab):
+    lab.write().record()
+    Path("cassettes/s/v2").mkdir()
+    Path("cassettes/s/v2/.DS_Store").write_bytes(b"\0")
+    run("replay")
+    run("report", "--out", "pages")
+    assert lab.asked_by() == []
+    assert len(lab.asked_by("--new")) == 4
+    assert lab.replay()["recording"] == "cassettes/s/v3"
+
+
+def test_a_superseded_partial_version_blocks_nothing(lab):
+    lab.write().record("--limit", 1)
+    lab.record("--new")
+    assert "v1 is partial, and a later version" in run("replay").stderr
+    run("replay", lab.v1, code=3)
+
+
+def test_a_finished_recording_needs_no_writing(lab, monkeypatch):
+    def read_only(*given, **more):
+        raise PermissionError(13, "Permission denied")
+
+    lab.write().record()
+    monkeypatch.setattr(folders, "FileLock", read_only)  # Permissions don't bind root.
+    assert "Sealed" in lab.record().stdout
+    assert "can't write" in lab.record("--new", code=3).stderr

@@ -102,4 +102,5 @@ def test_the_medqa_study_has_the_published_design():
 def test_the_context_rot_study_has_the_published_design():
     prepared = prepare(ROOT / "tasks/context-rot.toml")
     assert (len(prepared.asked), len(prepared.study.models)) == (1100, 8)
+    assert prepared.warnings == []
     assert all(abs(item.tokens - item.padding) <= 5 for item in prepared.items if item.padding)

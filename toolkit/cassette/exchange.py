@@ -1,4 +1,4 @@
-"""The three kinds of line in a cassette."""
+"""The four kinds of line in a cassette."""
 
 import base64
 from functools import lru_cache
@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from toolkit.cassette.blobs import Pieces
 from toolkit.study.item import Key
+
+SHOWN = "it kept failing while the server answered other requests"
+"""The reason for upholding a failure on evidence."""
 
 # Every run has the same keys. Sharing them is quicker than making them, and takes less memory.
 _shared_key = lru_cache(maxsize=1 << 16)(Key)
@@ -40,6 +43,10 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     """ISO 8601, in UTC."""
     duration_us: int
     """From sending to the last byte. Waiting for a turn is no part of it."""
+    stalled: bool = False
+    """Whether the recorder itself stood still meanwhile, so that the duration is no latency."""
+    void: str | None = None
+    """Why it is no attempt, if that was known as it ended. A later `Void` line may say so too."""
     concurrency: int = 1
     reused_from: str | None = None
     """The earlier version that paid for it."""
@@ -68,4 +75,11 @@ class Void(Struct, frozen=True, kw_only=True, tag_field="kind", tag="void"):
     """Earlier exchanges that were the set-up's fault: they count in spend, never as attempts."""
 
     exchanges: list[int]
+    reason: str
+
+
+class Upheld(Struct, frozen=True, kw_only=True, tag_field="kind", tag="upheld"):
+    """A failed final attempt that counts against the model. Until then it is no outcome."""
+
+    exchange: int
     reason: str

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -35,7 +36,10 @@ class Folder:
 
     @cached_property
     def items(self) -> list[Item]:
-        return decode_items(self.read(ITEMS), self.blobs, self.path / ITEMS)
+        items = decode_items(self.read(ITEMS), self.blobs, self.path / ITEMS)
+        if self.hashes[ITEMS] == self.manifest.items_sha256:  # Else a later check says more.
+            _check_fit(items, self.study, self.path / ITEMS)
+        return items
 
     @cached_property
     def asked(self) -> dict[Key, Item]:
@@ -79,6 +83,17 @@ class Folder:
         self.check_read_files()
 
 
+def _check_fit(items: list[Item], study: Study, path: Path) -> None:
+    """Hashes can be forged, so they don't show that the items belong to the study."""
+    levels = {(task.name, level) for task in study.tasks for level in task.padding}
+    if (
+        {(item.task_set, item.padding) for item in items} != levels
+        or len({item.key for item in items}) < len(items)
+        or any(item.rotation or item.label not in item.options for item in items)
+    ):
+        raise CheckFailed(f"{path}: these are not the items of its manifest's study. {RESTORE}")
+
+
 def runs_of(study: Study) -> Iterator[tuple[Model, int]]:
     return ((model, run) for model in study.models for run in range(1, model.runs + 1))
 
@@ -100,7 +115,14 @@ def new_header(manifest: Manifest, model: Model, run: int) -> Header:
 def versions(study_folder: Path) -> list[Path]:
     """A study's recordings, oldest first."""
     found = [path for path in study_folder.glob("v*") if re.fullmatch(r"v[1-9][0-9]*", path.name)]
-    return sorted(filter(Path.is_dir, found), key=lambda path: int(path.name[1:]))
+    # Deleting a version may leave its folder behind, with what a file manager put in it.
+    filled = (path for path in found if any(path.glob("[!.]*.json*")))
+    return sorted(filled, key=lambda path: int(path.name[1:]))
+
+
+def next_version(study_folder: Path) -> Path:
+    last = max((int(path.name[1:]) for path in versions(study_folder)), default=0)
+    return next(path for n in count(last + 1) if not (path := study_folder / f"v{n}").exists())
 
 
 def study_folders(cassettes: Path) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
-from toolkit.cassette.lines import RESTORE, encode_line, is_intact, sha256
+from toolkit.cassette.lines import RESTORE, encode_line, is_intact, refuse_newer_line, sha256
 from toolkit.errors import CheckFailed
 from toolkit.study.item import Item
 
@@ -31,7 +31,8 @@ def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
             if isinstance(record.get("text"), dict):
                 record["text"] = blobs.text(msgspec.convert(record["text"], Blob))
             item = msgspec.convert(record, Item)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            refuse_newer_line(line, error, path)
             raise CheckFailed(f"{path}, line {place}: the line is damaged. {RESTORE}") from None
         if not is_intact(line):
             raise CheckFailed(f"{path}, line {place}: {item.key} was edited. {RESTORE}")

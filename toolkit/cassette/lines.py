@@ -7,7 +7,7 @@ from zlib import crc32
 
 import msgspec
 
-from toolkit.errors import CheckFailed
+from toolkit.errors import CheckFailed, excerpt, needs_upgrade
 
 RESTORE = "Restore it from version control or from its author."
 
@@ -24,6 +24,12 @@ def encode_line(record: object) -> bytes:
 def is_intact(line: bytes) -> bool:
     opening = line[:-_CHECK_LENGTH]
     return line[-_CHECK_LENGTH:] == _CHECK % crc32(opening)
+
+
+def refuse_newer_line(line: bytes, error: Exception, path: Path) -> None:
+    """For a line that can't be decoded: if its checksum holds, it is new to us and not damaged."""
+    if isinstance(error, msgspec.ValidationError) and is_intact(line):
+        raise needs_upgrade(path, f"this one can't read a line of it ({excerpt(str(error))})")
 
 
 def read_file(path: Path) -> bytes:

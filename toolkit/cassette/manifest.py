@@ -1,6 +1,7 @@
 """manifest.json: the frozen study, and the seal."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import msgspec
 
 from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
 from toolkit.cassette.reader import refuse_newer_format
-from toolkit.errors import BadInput, CheckFailed
+from toolkit.errors import CheckFailed, excerpt, needs_upgrade
 from toolkit.study.checks import check_references, check_study
 from toolkit.study.schema import PACING_KEYS, Study
 from toolkit.version import FORMAT, RULES
@@ -37,6 +38,19 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     seal: Seal | None = None
 
 
+class _Unread(msgspec.Struct):
+    """As much of a manifest as it takes to check its hashes, whichever release wrote it."""
+
+    class Study(msgspec.Struct):
+        models: list[dict[str, Any]]
+        record: dict[str, Any]
+
+    fingerprint: str
+    items_sha256: str
+    study: Study
+    seal: Seal | None = None
+
+
 def new_manifest(study: Study, items_sha256: str, origin: Origin, late: list[str]) -> Manifest:
     study = _as_read_back(study)
     return Manifest(
@@ -61,41 +75,65 @@ def _as_read_back(study: Study) -> Study:
     return msgspec.json.decode(msgspec.json.encode(study), type=Study)
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
+def write_manifest(folder: Path, manifest: Manifest | dict[str, Any]) -> None:
     write_file(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
-def write_seal(folder: Path, manifest: Manifest, hashes: dict[str, str]) -> None:
-    files = dict(sorted((hashes | {MANIFEST: _hash_rest(msgspec.to_builtins(manifest))}).items()))
-    write_manifest(folder, msgspec.structs.replace(manifest, seal=Seal(files, _digest(files))))
+def write_seal(folder: Path, hashes: dict[str, str]) -> None:
+    """Adds to the file's own JSON: written afresh, it would gain the keys of later releases."""
+    raw = _read_intact(folder / MANIFEST)
+    files = dict(sorted((hashes | {MANIFEST: _hash_rest(raw)}).items()))
+    write_manifest(folder, raw | {"seal": Seal(files, _digest(files))})
 
 
 def read_manifest(folder: Path) -> Manifest:
-    """Hashes the file's own JSON, so keys added by a later release can't move them."""
     path = folder / MANIFEST
+    raw = _read_intact(path)
+    try:
+        manifest = msgspec.convert(raw, Manifest)
+    except msgspec.ValidationError as error:
+        raise needs_upgrade(path, f"this one can't read it ({excerpt(str(error), 150)})") from None
+    if unknown := next(_unknown_keys(raw, msgspec.to_builtins(manifest)), None):
+        raise needs_upgrade(path, f"it sets {excerpt(unknown)!r}")
+    study = manifest.study
+    check_study(study, [], str(path))
+    check_references(study, str(path))
+    askable = manifest.origin == "import" or all(m.service and m.url for m in study.models)
+    if not (study.models and study.tasks and askable):
+        raise CheckFailed(f"{path}: its study lacks a task set, a model or a service. {RESTORE}")
+    return manifest
+
+
+def _read_intact(path: Path) -> dict[str, Any]:
+    """Hashes the file's own JSON, so keys added by a later release can't move them."""
     try:
         raw = msgspec.json.decode(read_file(path), type=dict[str, Any])
         refuse_newer_format(raw.get("format"), path)
         if isinstance(rules := raw.get("rules"), int) and rules > RULES:
-            raise BadInput(
-                f"{path}: it was scored under rules version {rules}, and this release has "
-                f"{RULES}. Upgrade toolkit (the package decision-replay)."
-            )
-        manifest = msgspec.convert(raw, Manifest)
-        fingerprint = _fingerprint(raw["study"], manifest.items_sha256)
-    except (msgspec.DecodeError, UnicodeError, RecursionError, KeyError) as error:
+            raise needs_upgrade(path, f"it has rules version {rules}, and this one has {RULES}")
+        stored = msgspec.convert(raw, _Unread)
+        fingerprint, rest = _fingerprint(raw["study"], stored.items_sha256), _hash_rest(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise CheckFailed(f"{path}: the file is damaged ({error}). {RESTORE}") from None
-
-    seal = manifest.seal
-    if fingerprint != manifest.fingerprint or (
-        seal and seal.files.get(MANIFEST) != _hash_rest(raw)
-    ):
+    seal = stored.seal
+    if fingerprint != stored.fingerprint or (seal and seal.files.get(MANIFEST) != rest):
         raise CheckFailed(f"{path}: the file was edited. {RESTORE}")
     if seal and seal.digest != _digest(seal.files):
         raise CheckFailed(f"{path}: the seal is broken: its digest was edited. {RESTORE}")
-    check_study(manifest.study, [], str(path))
-    check_references(manifest.study, str(path))
-    return manifest
+    return raw
+
+
+def _unknown_keys(raw: Any, known: Any) -> Iterator[str]:
+    """Keys that reading dropped. One that is empty or off asks nothing of us."""
+    if isinstance(raw, list):
+        for pair in zip(raw, known):
+            yield from _unknown_keys(*pair)
+    elif isinstance(raw, dict):
+        for key, value in raw.items():
+            if key in known:
+                yield from _unknown_keys(value, known[key])
+            elif value:
+                yield key
 
 
 def _fingerprint(study: dict[str, Any], items_sha256: str) -> str:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from toolkit.cassette.exchange import Exchange, Header, Void
-from toolkit.cassette.lines import RESTORE, is_intact, read_file, sha256
-from toolkit.errors import BadInput, CheckFailed
+from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
+from toolkit.cassette.lines import RESTORE, is_intact, read_file, refuse_newer_line, sha256
+from toolkit.errors import CheckFailed, needs_upgrade
 from toolkit.study.item import Key
 from toolkit.version import FORMAT
 
-_decode = msgspec.json.Decoder(Header | Exchange | Void).decode
+_decode = msgspec.json.Decoder(Header | Exchange | Void | Upheld).decode
 
 
 @dataclass
@@ -25,6 +25,8 @@ class Cassette:
     exchanges: list[Exchange] = field(default_factory=list)
     voided: dict[int, str] = field(default_factory=dict)
     """The reason for each voided exchange, by its number."""
+    upheld: dict[int, str] = field(default_factory=dict)
+    """The reason for each failure that was shown to be the model's, by its exchange's number."""
     hashes: dict[str, str] = field(default_factory=dict)
     """The SHA-256 of each of its files."""
 
@@ -67,7 +69,7 @@ def read_cassette(first: Path) -> Cassette:
         if lines:
             _add_header(cassette, lines[0], path)
         for place, line in enumerate(lines[1:], 2):
-            if problem := _add_line(cassette, line):
+            if problem := _add_line(cassette, line, path):
                 raise CheckFailed(f"{path}, line {place}: {problem}. {RESTORE}")
     return cassette
 
@@ -85,28 +87,31 @@ def _add_header(cassette: Cassette, line: bytes, path: Path) -> None:
         raise CheckFailed(f"{path}: this file continues another cassette. Remove it.")
 
 
-def _add_line(cassette: Cassette, line: bytes) -> str | None:
+def _add_line(cassette: Cassette, line: bytes, path: Path) -> str | None:
     """Returns what is wrong with the line, if anything."""
     try:
         record = _decode(line)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        refuse_newer_line(line, error, path)
         return "the line is damaged"
     if not isinstance(record, Exchange):
         if isinstance(record, Header) or not is_intact(line):
             return "the line was edited or added"
-        cassette.voided |= dict.fromkeys(record.exchanges, record.reason)
+        if isinstance(record, Upheld):
+            cassette.upheld[record.exchange] = record.reason
+        else:
+            cassette.voided |= dict.fromkeys(record.exchanges, record.reason)
         return None
     if not is_intact(line):
         return f"the exchange for {record.key} was edited"
     if cassette.exchanges and record.number <= (before := cassette.exchanges[-1]).number:
         return f"the exchange for {record.key} is extra, or out of order with that for {before.key}"
     cassette.exchanges.append(record)
+    if record.void:
+        cassette.voided[record.number] = record.void
     return None
 
 
 def refuse_newer_format(found: object, path: Path) -> None:
     if isinstance(found, int) and found > FORMAT:
-        raise BadInput(
-            f"{path}: this is format {found}, and this release reads up to format {FORMAT}. "
-            "Upgrade toolkit (the package decision-replay)."
-        )
+        raise needs_upgrade(path, f"it is format {found}, and this one reads up to {FORMAT}")

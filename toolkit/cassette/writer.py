@@ -6,7 +6,7 @@ from io import FileIO
 from itertools import takewhile
 from pathlib import Path
 
-from toolkit.cassette.exchange import Exchange, Header, Void
+from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
 from toolkit.cassette.lines import encode_line
 from toolkit.cassette.reader import is_torn, part_paths
 
@@ -29,6 +29,9 @@ class CassetteWriter:
 
     def void(self, exchanges: Sequence[Exchange], reason: str) -> None:
         self._write(encode_line(Void(exchanges=[one.number for one in exchanges], reason=reason)))
+
+    def uphold(self, exchange: Exchange, reason: str) -> None:
+        self._write(encode_line(Upheld(exchange=exchange.number, reason=reason)))
 
     def close(self) -> None:
         if file := self._file:

@@ -87,6 +87,9 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
         say_table(tables["drift"], [*scope, *movement.DRIFT_COLUMNS])
         say_table(tables["shifts"], [*scope, *movement.SHIFT_COLUMNS])
         say_table(tables["flips"], [*scope, "item_id", "gold", "old", "new"])
+        if relabelled := tables["relabelled"]:
+            say("Relabelled:")
+            say_table(relabelled, [*varying(relabelled, "task_set"), "item_id", "old", "new"])
     if not tables["drift"]:
         raise BadInput(f"{old} and {new} have nothing to compare. Give two versions of one study.")
     if losses := regressions(tables["drift"]):

@@ -7,8 +7,8 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say, say_results, tell
-from toolkit.errors import BadInput, counted, listed
+from toolkit.cli.output import say, say_results, tell, warn
+from toolkit.errors import BadInput, counted, excerpt, listed
 
 
 @click.command()
@@ -39,7 +39,7 @@ def init(
     tasks = proposal.files if proposal else shipped_study(study or "demo")
     write_project(folder, tasks, private=private)
     if proposal:
-        labels = [f"{label} ({times:,})" for label, times in proposal.labels.most_common()]
+        labels = [f"{excerpt(label)} ({times:,})" for label, times in proposal.labels.most_common()]
         say(f"Read {counted(proposal.labels.total(), 'item')} from {source}.")
         say(f"Texts are in {proposal.text_column!r} and labels in {proposal.label_column!r}.")
         say(f"{counted(len(labels), 'label')}: {listed(labels, 100)}")
@@ -68,7 +68,7 @@ def import_(file: Path, name: str, study: Path | None, cassettes: Path) -> None:
     """
     from toolkit.record.importing import import_outcomes
 
-    replayed = import_outcomes(file, name, study, cassettes)
+    replayed = import_outcomes(file, name, study, cassettes, warn)
     say_results(replayed)
     say(f"Sealed. Digest: {replayed.digest}")
 
@@ -118,15 +118,25 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     "--out", required=True, type=PATH, metavar="DIR", help="Your site builder's source folder."
 )
 @click.option("--private", is_flag=True, help="Leave out item texts and raw replies.")
-@arguments.cassettes
-def report(out: Path, private: bool, cassettes: Path) -> None:
+@click.option(
+    "--cassettes", type=PATH, metavar="DIR", help="Where recordings live; else as mkdocs.yml says."
+)
+def report(out: Path, private: bool, cassettes: Path | None) -> None:
     """Write the site's pages and plots, for any site builder.
 
     \b
     Example:
       toolkit report --out build/pages
     """
+    from toolkit.report.project import read_project
     from toolkit.report.standalone import write_report
 
-    written = write_report(cassettes, out, private=private)
-    tell(f"Wrote {counted(written, 'file')}. Start at {out / 'studies' / 'index.md'}.")
+    project = read_project(cassettes, private=private)
+    written = counted(write_report(project, out), "file")
+    if project.private_by:
+        tell(
+            f"Wrote {written}. They are private, as {project.private_by} asks: they hold no texts."
+        )
+    else:
+        tell(f"Wrote {written}. They are public: they hold every item's text and every reply.")
+    tell(f"Start at {out / 'studies' / 'index.md'}.")

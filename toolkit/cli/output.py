@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolkit.errors import ToolkitError, Unfinished
+from toolkit.errors import ToolkitError, Unfinished, clipped, counted
 
 if TYPE_CHECKING:
     from toolkit.scores.replayed import Replayed
 
 MOST_ROWS = 60
+MOST_CELL_CHARS = 100
+MOST_LINE_CHARS = 1500
 
 
 def harmless(text: str) -> str:
@@ -27,7 +29,20 @@ def say(text: str = "") -> None:
 
 
 def tell(text: str) -> None:
-    click.echo(harmless(text), err=True)
+    click.echo(harmless(_shortened(text)), err=True)
+
+
+def warn(text: str) -> None:
+    tell(f"Warning: {text}")
+
+
+def _shortened(text: str) -> str:
+    """A message may quote a name of any length. Its opening and its fix are kept."""
+    half = MOST_LINE_CHARS // 2
+    return "\n".join(
+        f"{line[:half]} ... {line[-half:]}" if len(line) > MOST_LINE_CHARS else line
+        for line in text.split("\n")
+    )
 
 
 def complain(error: ToolkitError) -> None:
@@ -48,7 +63,7 @@ def say_table(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
     if not rows:
         return
     lines = [[column(name).heading for name in names]]
-    lines += [[harmless(cell_text(row, name)) for name in names] for row in rows[:MOST_ROWS]]
+    lines += [[_cell(cell_text(row, name)) for name in names] for row in rows[:MOST_ROWS]]
     widths = [max(map(len, cells)) for cells in zip(*lines)]
     aligns = [
         str.ljust if isinstance(value_of(rows[0], name), str) else str.rjust for name in names
@@ -59,6 +74,10 @@ def say_table(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
     if len(rows) > MOST_ROWS:
         say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
     say()
+
+
+def _cell(text: str) -> str:
+    return harmless(re.sub(r"[\t\n]", " ", clipped(text, MOST_CELL_CHARS)))
 
 
 def say_json(replayed: "Replayed", tables: dict[str, Any], **more: object) -> None:
@@ -83,3 +102,12 @@ def say_results(replayed: "Replayed") -> None:
     say_table(rows, [*names, "failed", "auroc", "ece", "cost_per_1k_usd", "latency_median_s"])
     for warning in view.rows("warnings"):
         say(f"Warning ({warning['kind']}): {warning['text']}")
+
+
+def tell_corrections(replayed: "Replayed") -> None:
+    if replayed.corrections:
+        tell(
+            f"{replayed.folder.path}: the seal and requests hold, but this release corrects "
+            f"{counted(len(replayed.corrections), 'figure')}. toolkit {replayed.scored_by} "
+            "gives the stored ones." + "".join(f"\n  {line}" for line in replayed.corrections)
+        )

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from toolkit.cli.output import tell
+from toolkit.cli.output import tell, warn
 from toolkit.errors import counted
 from toolkit.record.live import Watcher
 from toolkit.record.versions import Version
@@ -47,6 +47,9 @@ class Progress(Watcher, ExitStack):
         self._live: Live | None = None
         self._next_line_at = time.monotonic() + LINE_EVERY_S
         self._reported: set[str] = set()
+
+    def warned(self, text: str) -> None:
+        warn(text)
 
     def chose(self, version: Version, works: list[Work]) -> None:
         tell_version(version)

@@ -7,7 +7,16 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import complain, say, say_json, say_results, say_table, tell
+from toolkit.cli.output import (
+    complain,
+    say,
+    say_json,
+    say_results,
+    say_table,
+    tell,
+    tell_corrections,
+    warn,
+)
 from toolkit.errors import BadInput, ToolkitError, counted
 
 if TYPE_CHECKING:
@@ -29,7 +38,9 @@ if TYPE_CHECKING:
 @click.option(
     "--retry-errors", is_flag=True, help="Ask provider errors again, in the next version."
 )
-@click.option("--accept-errors", is_flag=True, help="Score failures that look like an outage.")
+@click.option(
+    "--accept-errors", is_flag=True, help="Score failures that may be the set-up's fault."
+)
 @arguments.cassettes
 def record(study: Path, dry_run: bool, **flags: Any) -> None:
     """Run a study live, and keep every exchange.
@@ -41,6 +52,7 @@ def record(study: Path, dry_run: bool, **flags: Any) -> None:
       toolkit record tasks/demo.toml --limit 20 --budget 0.50
     """
     from toolkit.cli.progress import Progress
+    from toolkit.record.faults import explain_failures
     from toolkit.record.live import record_study
     from toolkit.record.options import Options
 
@@ -51,6 +63,9 @@ def record(study: Path, dry_run: bool, **flags: Any) -> None:
     with Progress() as progress:
         replayed = record_study(study, options, progress)
     say_results(replayed)
+    for sentence in explain_failures(replayed):
+        warn(sentence)
+    tell_corrections(replayed)
     if replayed.complete:
         say(f"Sealed. Digest: {replayed.digest}")
     else:
@@ -58,11 +73,11 @@ def record(study: Path, dry_run: bool, **flags: Any) -> None:
 
 
 def _dry_run(study: Path, options: "Options") -> None:
-    from toolkit.cli.progress import tell_version
+    from toolkit.cli.progress import Progress, tell_version
     from toolkit.record.dry_run import dry_run
     from toolkit.report.columns import significant
 
-    version, estimates = dry_run(study, options)
+    version, estimates = dry_run(study, options, Progress())
     tell("Dry run: nothing is sent or written.")
     tell_version(version)
     rows = [
@@ -101,21 +116,24 @@ def replay(
     Example:
       toolkit replay cassettes/demo/v1 --json
     """
-    from toolkit.cassette.folder import all_recordings
+    from toolkit.cassette.folder import all_recordings, versions
 
     if not (paths := recordings or all_recordings(cassettes)):
         raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
     codes = []
     for path in paths:
         try:
-            _replay_one(path, cassettes, expect, as_json)
+            superseded = not recordings and path != versions(path.parent)[-1]
+            _replay_one(path, cassettes, expect, as_json, superseded=superseded)
         except ToolkitError as error:
             complain(error)
             codes.append(error.exit_code)
     raise SystemExit(min(codes, default=0))
 
 
-def _replay_one(path: Path, cassettes: Path, expect: str | None, as_json: bool) -> None:
+def _replay_one(
+    path: Path, cassettes: Path, expect: str | None, as_json: bool, *, superseded: bool
+) -> None:
     replayed = arguments.replayed(path, cassettes)
     if expect is not None:
         replayed.require_digest(expect)
@@ -125,13 +143,11 @@ def _replay_one(path: Path, cassettes: Path, expect: str | None, as_json: bool) 
         say_results(replayed)
         if replayed.reproduced:
             say(f"Every stored figure was reproduced. Digest: {replayed.digest}\n")
-    if replayed.corrections:
-        tell(
-            f"{replayed.folder.path}: the seal and requests hold, but this release corrects "
-            f"{counted(len(replayed.corrections), 'figure')}. toolkit {replayed.scored_by} "
-            "gives the stored ones." + "".join(f"\n  {line}" for line in replayed.corrections)
-        )
-    replayed.require_complete()
+    tell_corrections(replayed)
+    if replayed.complete or not superseded:
+        replayed.require_complete()
+    else:
+        tell(f"{replayed.folder.path} is partial, and a later version has taken its place.")
 
 
 @click.command()

@@ -52,13 +52,12 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Reading
     if not (choice := first_child(reply, "choices")):
         return None
     message, finish = child(choice, "message"), choice.get("finish_reason")
-    if message.get("refusal") or finish == "content_filter":
+    if message.get("refusal") or str(finish).startswith("content_filter"):
         return Reading("refused", cause="the model refused")
     if finish == "length":
         return Reading("truncated", cause="the output cap was reached")
 
-    content = message.get("content")
-    answer = _answer_object(content, scoring) if isinstance(content, str) else None
+    answer = _answer_object(_text_of(message.get("content")), scoring)
     if answer is None:
         return Reading("invalid", cause="the content is not a JSON object")
     if model.reply == "systemone":
@@ -68,6 +67,14 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Reading
         return Reading("invalid", cause="the content has fields that were not asked for")
     vector = answer.get("probabilities") if model.reply == "probabilities" else None
     return choice_answer(answer.get(QUESTION_NAME), vector, item.options, scoring, stated=True)
+
+
+def _text_of(content: object) -> str:
+    """Content is a string, or a list of parts, of which thinking is no part of the answer."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return "".join(text for part in parts if isinstance(text := part.get("text"), str))
 
 
 def _answer_object(content: str, scoring: Scoring) -> Document | None:

@@ -1,8 +1,13 @@
-"""Telling errors apart. The status line alone misleads, so the body is read too."""
+"""Telling errors apart. The status line alone misleads, so the body is read too.
+
+Only a refusal and an input that is too long count against a model at once, so each needs the
+server's own word for it. The other patterns merely bring a stop sooner, and need not be complete.
+"""
 
 import re
+from collections.abc import Iterator
 
-from toolkit.protocols.documents import Document, child, first_child
+from toolkit.protocols.documents import Document, child, first_child, parse_object
 from toolkit.protocols.reading import Fault, Reading
 
 # The values of an exchange's `error`.
@@ -11,25 +16,40 @@ TIMEOUT = "timeout"
 DROPPED = "dropped connection"
 TOO_LARGE = "reply too large"
 UNDECODABLE = "undecodable body"
+INTERRUPTED = "interrupted"
 
-_REFUSAL = re.compile(
-    r'refused to answer|"refusal"|content_policy_violation|content_filter'
-    r"|flagged_input|was flagged|requires moderation",
-    re.IGNORECASE,
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
+
+
+# These are searched in lines of the form `field: value`.
+_REFUSAL = _any_of(
+    r"^(code|\w*type|finish_reason): (refusal|content_filter)$|^refusal: ",
+    r"refused to answer|content_policy_violation|was flagged|requires moderation",
 )
-_TOO_LONG = re.compile(
-    r"max_tokens_exceeded|context_length_exceeded|exceed_context_size|maximum context length"
-    r"|exceeds? (the )?(\w+ ){0,2}context (size|length|window)|(prompt|input|state) is too long",
-    re.IGNORECASE,
+_TOO_LONG = _any_of(
+    r"max_tokens_exceeded|context_length_exceeded|exceed_context_size|maximum context length",
+    r"exceeds? (the )?(\w+ ){0,2}context (size|length|window)|longer than the context",
+    r"(prompt|input|state) is too long|exceeds the maximum number of tokens",
 )
-_NO_CREDIT = re.compile(r'insufficient_quota|billing_error|"code":\s*4006\b')
-_WRONG_MODEL = re.compile(
-    r"model_not_found|(unknown|invalid|unsupported|no such)[ _]model|not a valid model"
-    r"|'/model' failed|is a decisions model|server is pinned to|reasoning is mandatory"
-    r'|"code":\s*7000\b',
-    re.IGNORECASE,
+_TOO_LARGE = _any_of(r"too (large|long|big)|^code: 5021$")
+_SPENT = _any_of(
+    r"insufficient[ _](quota|credit|balance|funds)|billing_error|^code: 4006$",
+    r"credit balance|(out of|more|no) credits?|(key|spend|spending) limit",
+    r"per[-_ ]?(day|month)|daily|monthly",
 )
-_ECHOED_INPUT = re.compile(r'"input":\s*"(?:[^"\\]++|\\.)*+"')
+_RATE = _any_of(r"rate[-_ ]?limit|per[-_ ]?(min|sec|hour)|\b[TR]PM\b|too many requests|quota")
+_WRONG_MODEL = _any_of(
+    r"model_not_found|(unknown|invalid|unsupported|no such)[ _]model|not a valid model",
+    r"'/model' failed|is a decisions model|server is pinned to|reasoning is mandatory",
+    r"^code: 7000$",
+)
+_NOT_THE_SERVERS_WORDS = frozenset(
+    {"input", "flagged_input", "state", "prompt", "messages", "content", "reasoning", "usage"}
+)
+_MESSAGE_FIELDS = ("message", "msg", "error", "detail", "raw", "")
+_MOST_CHARS_READ = 20_000
 
 
 def transport_failure(error: str) -> Reading:
@@ -49,36 +69,61 @@ def embedded_status(reply: Document) -> int | None:
     return 502 if choice.get("finish_reason") == "error" else None
 
 
-def http_failure(status: int, body: str, *, retry_after: bool) -> Reading:
-    text = _ECHOED_INPUT.sub("", body[:20_000])
+def http_failure(status: int, body: str, sent: str, *, retry_after: bool) -> Reading:
+    """`sent` is the item's own text. A server may quote it, so a phrase of it proves nothing."""
+    lines = "\n".join(f"{field}: {value}" for field, value in _fields(body))[:_MOST_CHARS_READ]
+
+    def says(pattern: re.Pattern[str]) -> bool:
+        phrases = {match[0].casefold() for match in pattern.finditer(lines)}
+        return any(phrase not in sent.casefold() for phrase in phrases)
+
     cause = f"HTTP {status}"
-    if status in (400, 403, 502) and _REFUSAL.search(text):
-        return Reading("refused", cause=f"a refusal, as {cause}")
-    if status == 413 or (status not in (401, 402, 429) and _TOO_LONG.search(text)):
-        return Reading("too_long", cause=f"over the context window, as {cause}")
-    return Reading("provider_error", fault=_fault(status, text, retry_after), cause=cause)
-
-
-def _fault(status: int, text: str, retry_after: bool) -> Fault:
+    fault: Fault
     if status == 402 and retry_after:
-        return "throttled"  # OpenRouter's limit on spend in flight
-    if status in (401, 402, 407, 501) or _NO_CREDIT.search(text):
-        return "setup"
-    if status == 429:
-        return "throttled"
+        fault = "throttled"  # OpenRouter's limit on spend in flight
+    elif status == 402 or (status < 500 and says(_SPENT)):
+        fault = "spent"
+    elif status in (401, 407, 501):
+        fault = "setup"
+    elif status == 429 or says(_RATE):
+        fault = "throttled"
+    elif status in (400, 403, 502) and says(_REFUSAL):
+        return Reading("refused", cause=f"a refusal, as {cause}")
+    elif says(_TOO_LONG) or (status == 413 and says(_TOO_LARGE)):
+        return Reading("too_long", cause=f"over the context window, as {cause}")
+    else:
+        fault = "setup" if status < 500 and says(_WRONG_MODEL) else _by_status(status)
+    return Reading("provider_error", fault=fault, cause=cause)
+
+
+def _by_status(status: int) -> Fault:
     if status >= 500:
         return "server"
     if status == 408:
         return "transport"
-    if _WRONG_MODEL.search(text):
-        return "setup"
     return "denied" if status in (403, 404, 405, 410) or status < 400 else "rejected"
 
 
-def error_message(reply: Document | None, body: str) -> str:
-    """The server's own words, wherever its contract puts them."""
-    if reply is None:
-        return body
-    holders = (child(reply, "error"), child(reply, "detail"), first_child(reply, "errors"), reply)
-    texts = (holder.get(key) for holder in holders for key in ("message", "error", "detail"))
-    return next((text for text in texts if isinstance(text, str)), body)
+def error_message(body: str) -> str:
+    """The server's own words and, behind a router, those of the provider."""
+    messages = (value for field, value in _fields(body) if field in _MESSAGE_FIELDS)
+    return " ".join(dict.fromkeys(messages)) or body
+
+
+def _fields(value: object, field: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
+    """Each filled field of an error. Routers paste the provider's JSON into a string."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if key not in _NOT_THE_SERVERS_WORDS:
+                yield from _fields(inner, key, depth)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _fields(inner, field, depth)
+    elif isinstance(value, str):
+        start, end = value.find("{"), value.rfind("}") + 1
+        pasted = parse_object(value[start:end]) if 0 <= start < end and depth < 4 else None
+        if words := (value[:start] + value[end:] if pasted else value).strip("[] \t\r\n"):
+            yield field, " ".join(words[:_MOST_CHARS_READ].split())
+        yield from _fields(pasted, field, depth + 1)
+    elif type(value) is int:
+        yield field, str(value)

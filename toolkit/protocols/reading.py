@@ -14,7 +14,8 @@ Fault = Literal[
     "transport",  # a timeout, a dropped connection, or a body that is no reply
     "rejected",  # the server turned down this request
     "denied",  # 403, 404 or a redirect: the set-up, unless other requests succeed
-    "setup",  # a bad key, no credit or an unknown model
+    "setup",  # a bad key or an unknown model
+    "spent",  # no credit, or a quota for the day or the month
     "unreachable",  # the request never left
 ]
 
@@ -39,6 +40,12 @@ class Reading(Struct, gc=False):
     """The kind of provider error."""
     cause: str = ""
     """Why it failed, in a few words of our own."""
+    from_model: bool = False
+    """Whether the model itself replied. A gateway can turn a request down while it is away."""
     usage: Usage = Usage()
     served_model: str | None = None
     served_provider: str | None = None
+
+    @property
+    def unreadable(self) -> bool:
+        return self.status in ("invalid", "truncated")

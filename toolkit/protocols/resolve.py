@@ -86,11 +86,11 @@ def _check(model: Model, where: str) -> None:
             raise BadInput(f"{where}: {key} applies only to {' and '.join(services)}. Remove it.")
     if model.body.get("stream"):
         raise BadInput(f"{where}: streamed replies are not supported. Remove stream from body.")
-    if model.key_env and not re.fullmatch(r"[A-Za-z_]\w*", model.key_env):
-        raise BadInput(f"{where}: key_env takes the name of a variable, never the key itself.")
     for name in (model.key_header, *model.headers):
         if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
             raise BadInput(f"{where}: a header's name is malformed. Write it like X-Api-Key.")
+        if name.lower() in ("content-length", "transfer-encoding"):
+            raise BadInput(f"{where}: each request sets its own {name}. Remove that header.")
     templates = f"{model.prompt or '{text}'} {model.system} {model.instructions}"
     for name in re.findall(r"\{([a-z_]+)\}", templates):
         if name not in PLACEHOLDERS:

@@ -13,12 +13,19 @@ def read_usage(reply: Document) -> Usage:
         # With your own provider key, `cost` is only OpenRouter's fee.
         upstream = amount(child(usage, "cost_details").get("upstream_inference_cost"))
         billed = None if upstream is None else upstream + (billed or 0)
-    return Usage(
-        whole_amount(usage.get(reads + "_tokens")),
-        whole_amount(usage.get(writes + "_tokens")),
-        whole_amount(child(usage, reads + "_tokens_details").get("cached_tokens")),
-        billed,
-    )
+    read = whole_amount(usage.get(reads + "_tokens"))
+    cached = whole_amount(child(usage, reads + "_tokens_details").get("cached_tokens"))
+    return Usage(read, _output_tokens(usage, writes, read), cached, billed)
+
+
+def _output_tokens(usage: Document, name: str, read: int | None) -> int | None:
+    """Some services bill thinking that their count of output leaves out."""
+    written = whole_amount(usage.get(name + "_tokens"))
+    total = whole_amount(usage.get("total_tokens"))
+    if total is not None and read is not None and total - read > (written or 0):
+        return total - read
+    thought = whole_amount(child(usage, name + "_tokens_details").get("reasoning_tokens"))
+    return written + thought if written is not None and thought and thought > written else written
 
 
 def cost_usd(usage: Usage, price: Price | None) -> float | None:

@@ -50,10 +50,11 @@ def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> R
 
     if failed_as:
         told_to_wait = "retry-after" in received.headers
-        reading = http_failure(failed_as, received.reply, retry_after=told_to_wait)
+        reading = http_failure(failed_as, received.reply, item.text, retry_after=told_to_wait)
     else:
         answer = SERVICES[model.service].api.read(reply, item, model, scoring)
         reading = answer or transport_failure("not a reply of this API")
+        reading.from_model = answer is not None
     reading.usage = read_usage(reply)
     if isinstance(served := reply.get("model"), str):
         reading.served_model = _name(served)

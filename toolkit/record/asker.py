@@ -1,167 +1,223 @@
-"""Asking one model everything that it has left."""
+"""Asking one model everything that it has left, and finding out whose fault a failure is.
+
+An item that has used up its retries is a suspect. Its failure is upheld only if it fails again
+and again while, in between, the server answers other requests. Otherwise its failures are voided.
+"""
 
 import asyncio
+import time
 from collections import deque
-from dataclasses import dataclass, field
 
-from toolkit.cassette.blobs import Blobs
-from toolkit.cassette.exchange import Exchange
-from toolkit.cassette.writer import CassetteWriter
-from toolkit.protocols.reading import Reading
-from toolkit.protocols.wire import build_request, read_reply
+from toolkit.cassette.exchange import SHOWN
 from toolkit.record import faults
-from toolkit.record.budget import Budget
-from toolkit.record.endpoints import Endpoint
-from toolkit.record.folders import long_texts
-from toolkit.record.http import Connection
-from toolkit.record.pacing import MAX_RETRY_AFTER_S, Pacer, backoff_s, pause, retry_after_s
-from toolkit.record.prepare import Prepared
-from toolkit.record.work import Ask, Work
+from toolkit.record.pacing import backoff_s, pause, retry_after_s
+from toolkit.record.sender import Sender, Sent
+from toolkit.record.work import ACCEPTED, ENOUGH_UNREADABLE, UNPROVEN, Ask
 from toolkit.replay.rule import is_final
 from toolkit.tasks.dice import Dice
 
 STAGGER_S = 0.002
 """Workers that start at once finish at once, and then queue for the processor."""
+HEARING = (1, 2)
+"""How often a suspect is asked between one answer and the next. The counts differ, so that a
+server that drops every second or third request can't make an item look bad."""
+MOST_WITNESSES = 10
+"""How many other items to try, while no answer has come that could serve as a control."""
+MOST_UNREADABLE = 18
+"""With eight requests in flight, a model whose replies are all unreadable stops within 25."""
 
 
-@dataclass
 class Asker:
-    prepared: Prepared
-    work: Work
-    endpoint: Endpoint
-    writers: dict[int, CassetteWriter]
-    blobs: Blobs
-    pacer: Pacer
-    budget: Budget
-    concurrency: int
-    accept_errors: bool
-    halt: asyncio.Event = field(default_factory=asyncio.Event)
-    _at_fault: bool = False
-    _reached: bool = False
+    def __init__(self, sender: Sender) -> None:
+        self.sender, self._work = sender, sender.work
+        self._record = sender.prepared.study.record
+        self._queue: deque[Ask] = deque()
+        self._suspects: deque[Ask] = deque()
+        self._recall = asyncio.Event()
+        """Calls the workers in: a hearing sends one request at a time."""
+        self._latest: Sent | None = None
+        self._latest_failure: Sent | None = None
+        self._waits = 0
+        """For the server, since the last outcome."""
 
     async def run(self) -> None:
-        work, health = self.work, self.work.health
-        # The order differs on each resume, so the same failing items don't bunch up again.
-        dice = Dice(self.prepared.study.seed, work.model.name, sum(work.last_numbers.values()))
-        queue = deque(sorted(dice.shuffled(work.pending), key=lambda ask: ask.run))
-        # Workers leave when the server looks down. A slow answer may yet show that it is not.
-        while queue and not self.halt.is_set() and not self._looks_down():
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(min(self.concurrency, len(queue))):
-                    workers.create_task(self._work_through(queue))
-                    await asyncio.sleep(STAGGER_S)
-
-        lone_item = len({(item.task_set, item.id) for item in self.prepared.items}) == 1
-        if not (self.halt.is_set() or self.accept_errors or lone_item) and health.ended_down():
-            self._stop_at_fault(faults.outage(self.endpoint, health.unexplained[-1].exchange))
-        if self._at_fault:
-            for failure in health.take_unexplained():
-                self.writers[failure.run].void([failure.exchange], "the set-up was at fault")
-                work.done -= failure.exchange.final
-                work.failed -= failure.exchange.final
-
-    def stop(self, reason: str) -> None:
-        self.work.stopped = self.work.stopped or reason
-        self.halt.set()
-
-    def _stop_at_fault(self, reason: str) -> None:
-        self._at_fault = True
-        self.stop(reason)
-
-    def _looks_down(self) -> bool:
-        return not self.accept_errors and self.work.health.looks_down()
-
-    async def _work_through(self, queue: deque[Ask]) -> None:
-        connection = Connection(self.endpoint, self.prepared.study.record.timeout_s)
-        async with connection.client:
-            while queue and not self.halt.is_set() and not self._looks_down():
-                await self._ask(connection, queue.popleft())
-
-    async def _ask(self, connection: Connection, ask: Ask) -> None:
-        """Attempts at one item, until the retry rule gives an outcome or the model halts."""
-        record = self.prepared.study.record
-        request = build_request(ask.item, self.work.model)
-        attempt, unreachable = ask.attempts_made + 1, 0
-        while ended := await self._attempt(connection, ask, request, attempt):
-            exchange, reading = ended
-            if reading.fault == "unreachable":
-                self.writers[ask.run].void([exchange], "the server could not be reached")
-                unreachable += 1
-                if unreachable > (
-                    record.reconnects if self._reached else min(1, record.reconnects)
-                ):
-                    self._stop_at_fault(faults.unreachable(self.endpoint, connection.last_error))
-                await pause(backoff_s(record.backoff_s, unreachable), self.halt)
-                continue
-            self._reached, unreachable = True, 0
-            if fault := self._setup_fault(exchange, reading):
-                self.writers[ask.run].void([exchange], fault)
-                self._stop_at_fault(fault)
-                return
-            self._count(ask.run, exchange, reading)
-            wait_s = self._heed(exchange, reading)
-            if exchange.final:
-                return
-            await pause(wait_s, self.halt)
-            attempt += 1
-
-    async def _attempt(
-        self, connection: Connection, ask: Ask, request: bytes, attempt: int
-    ) -> tuple[Exchange, Reading] | None:
-        """One exchange, written as soon as it ends. None if the model halted first."""
-        study, model, item = self.prepared.study, self.work.model, ask.item
+        work, sender = self._work, self.sender
+        # The order differs on each resume, so the same failing items don't come first again.
+        dice = Dice(sender.prepared.study.seed, work.model.name, sum(work.last_numbers.values()))
+        self._queue += sorted(dice.shuffled(work.pending), key=lambda ask: ask.run)
         try:
-            if not await self.budget.reserve(connection, self.work.meter, len(request)):
-                self.stop(faults.over_budget(self.budget))
-            await self.pacer.wait_for_turn(self.halt)
-            if self.halt.is_set():
-                return None
-            pieces = self.blobs.split(request, long_texts(item, model))
-            received = await connection.post(request)
-            exchange = Exchange(
-                **item.key._asdict(),
-                attempt=attempt,
-                concurrency=self.concurrency,
-                url=model.url or "",
-                request=pieces,
-                **received.stored_fields(self.prepared.redactor, request),
-            )
-            reading = read_reply(exchange, item, model, study.scoring)
-            exchange.final = is_final(reading, attempt, study.record)
-            self.writers[ask.run].append(exchange)
-            self.work.count_spend(exchange, reading, len(request))
-            return exchange, reading
+            while self._queue and not sender.halt.is_set():
+                await self._ask_side_by_side()
+                if not await self._hear_suspects():
+                    await self._wait_for_server()
         finally:
-            self.budget.release(connection)
+            await sender.close()
+        self._void_open_failures()
+        if len(work.unreadable) >= ENOUGH_UNREADABLE and not sender.halt.is_set():
+            self._stop_as_unreadable()
+        if work.stopped:  # These will be asked again, unless the user accepts them.
+            work.done -= sum(exchange.final for _, exchange in work.unreadable)
 
-    def _setup_fault(self, exchange: Exchange, reading: Reading) -> str | None:
-        """A fault that one exchange is enough to tell."""
-        unproven = not (self.work.health.has_answered or self.accept_errors)
-        if reading.fault == "setup" or (reading.fault == "denied" and unproven):
-            return faults.turned_away(self.endpoint, exchange)
-        if reading.fault and (wait_s := retry_after_s(exchange.headers) or 0) > MAX_RETRY_AFTER_S:
-            return faults.told_to_wait(self.endpoint, wait_s)
-        return self.work.identity.mismatch(reading)
+    async def _ask_side_by_side(self) -> None:
+        self._recall.clear()
+        async with asyncio.TaskGroup() as workers:
+            for worker in range(min(self.sender.concurrency, len(self._queue))):
+                workers.create_task(self._work_through(worker))
+                await asyncio.sleep(STAGGER_S)
 
-    def _count(self, run: int, exchange: Exchange, reading: Reading) -> None:
-        work = self.work
-        work.health.observe(run, exchange, reading)
-        work.done += exchange.final
-        work.failed += exchange.final and reading.status != "valid"
+    async def _work_through(self, worker: int) -> None:
+        signals = self._recall, self.sender.halt
+        while self._queue and not any(signal.is_set() for signal in signals):
+            ask = self._queue.popleft()
+            if not await pause(ask.wait_s(self._record.backoff_s), *signals):
+                await self._attempt(ask, worker)
+            # Until one reply is readable, other items say more than another try at this one.
+            self._put_back(ask, first=not self._work.unreadable or bool(ask.failures))
+            if self._suspects or self.sender.unreachable is not None:
+                self._recall.set()
+
+    def _put_back(self, ask: Ask, *, first: bool = False) -> None:
+        if ask.is_suspect:
+            self._suspects.append(ask)
+        elif not ask.done:
+            self._queue.insert(0 if first else len(self._queue), ask)
+
+    async def _hear_suspects(self) -> bool:
+        """False as soon as the set-up proves to be at fault."""
+        while self._suspects and self.sender.unreachable is None:
+            decided = await self._hear(ask := self._suspects.popleft())
+            self._put_back(ask)
+            if not decided:
+                return False
+        return self.sender.unreachable is None
+
+    async def _hear(self, ask: Ask) -> bool:
+        just_answered = self._latest and self._latest.reading.from_model
+        if ask.throttled or not (just_answered or await self._answers_another(ask)):
+            return False
+        for times in HEARING:
+            for _ in range(times):
+                sent = await self._attempt(ask)
+                if not ask.is_suspect:
+                    return True
+                if not sent or ask.throttled or sent.exchange.stalled:
+                    return False
+                if self.sender.unreachable is not None:
+                    return False
+            if not await self._answers_another(ask):
+                return False
+        self._uphold(ask, SHOWN)
+        return True
+
+    async def _answers_another(self, suspect: Ask | None = None) -> bool:
+        """Try an item that is due anyway. If there is none, or it fails too, send a control."""
+        for _ in range(MOST_WITNESSES):
+            fresh = (ask for ask in self._queue if not ask.failures)
+            witness = next((a for a in fresh if not suspect or a.item is not suspect.item), None)
+            if not witness:
+                break
+            self._queue.remove(witness)
+            sent = await self._attempt(witness)
+            self._put_back(witness)
+            if not sent or sent.reading.from_model or self.sender.unreachable is not None:
+                return bool(sent and sent.reading.from_model)
+            if self._work.answered:
+                break
+        return await self._answers_control()
+
+    async def _answers_control(self) -> bool:
+        if not (answered := self._work.answered):
+            return False
+        answered.rotate()  # An item that was answered once by luck must not serve each time.
+        run, item = answered[0]
+        if not (sent := await self.sender.send(run, item, 0)):
+            return False
+        sent.exchange.void = sent.exchange.void or "a control, to see whether the server answers"
+        self._store(run, sent)
+        return sent.reading.from_model
+
+    async def _wait_for_server(self) -> None:
+        sender, record = self.sender, self._record
+        while not sender.halt.is_set():
+            self._void_open_failures()
+            self._waits += 1
+            if self._waits > min(
+                record.reconnects, record.reconnects if sender.was_answered else 1
+            ):
+                sender.stop(self._why_no_answer())
+                return
+            told_s = self._latest and retry_after_s(self._latest.exchange.headers)
+            await pause(told_s or backoff_s(record.backoff_s, self._waits), sender.halt)
+            if await self._answers_another():
+                self._void_open_failures()
+                return
+
+    def _why_no_answer(self) -> str:
+        endpoint, detail = self.sender.endpoint, self.sender.unreachable
+        if detail is None and self._latest_failure:
+            return faults.outage(endpoint, *self._latest_failure)
+        return faults.unreachable(endpoint, self.sender.prepared.redactor.text(detail or ""))
+
+    async def _attempt(self, ask: Ask, worker: int = 0) -> Sent | None:
+        await pause(ask.wait_s(first_backoff_s=0), self.sender.halt)
+        if not (sent := await self.sender.send(ask.run, ask.item, worker)):
+            return None
+        exchange, reading = sent
+        told_s = retry_after_s(exchange.headers) if reading.fault else None
+        ask.ready_at = None if told_s is None else time.monotonic() + told_s
+        ask.throttled = reading.fault == "throttled"
+        if ask.is_suspect and reading.fault:
+            exchange.void = exchange.void or "asked once more, to see whether it still fails"
+        elif ask.is_suspect and not exchange.void:
+            self._void_failures(ask)
+        exchange.attempt = ask.attempts_made + 1
+        exchange.final = not exchange.void and is_final(reading, exchange.attempt, self._record)
+        self._store(ask.run, sent)
+        if not exchange.void:
+            self._count(ask, sent)
+        return sent
+
+    def _store(self, run: int, sent: Sent) -> None:
+        self.sender.ledger.add(self._work.model, run, sent.exchange)
+        self._latest = sent
+        if sent.reading.fault and sent.reading.fault != "unreachable":
+            self._latest_failure = sent
+
+    def _count(self, ask: Ask, sent: Sent) -> None:
+        work, (exchange, reading) = self._work, sent
+        ask.attempts_made += 1
+        ask.failures = [*ask.failures, exchange] if reading.fault else []
         work.retries += not exchange.final
-        answered = exchange.status == 200 and not reading.fault
-        unknowable = answered and work.meter.guess_usd(0) is None
-        if unknowable and self.budget.limit_usd is not None:
-            self.stop(faults.SPEND_UNKNOWN)
+        work.observe(ask.run, ask.item, exchange, reading)
+        if work.unreadable and self.sender.accept_errors:
+            work.accept_unreadable(self.sender.ledger)
+        elif len(work.unreadable) >= MOST_UNREADABLE:
+            self._stop_as_unreadable()
+        if ask.is_suspect and self.sender.accept_errors:
+            self._uphold(ask, ACCEPTED)
+        elif exchange.final and not reading.fault:
+            self._finish(ask, failed=reading.status != "valid")
 
-    def _heed(self, exchange: Exchange, reading: Reading) -> float:
-        """Tell the pacer how it went. Returns the seconds to wait before asking again."""
-        if not reading.fault:
-            self.pacer.answered()
-            return 0
-        told_s = retry_after_s(exchange.headers)
-        if reading.fault == "throttled":
-            self.pacer.throttled(exchange.duration_us / 1e6, told_s)
-        if told_s is not None:
-            return told_s
-        return backoff_s(self.prepared.study.record.backoff_s, exchange.attempt)
+    def _uphold(self, ask: Ask, reason: str) -> None:
+        self.sender.ledger.writer(self._work.model, ask.run).uphold(ask.failures[-1], reason)
+        self._finish(ask, failed=True)
+
+    def _finish(self, ask: Ask, *, failed: bool) -> None:
+        ask.done, ask.failures, self._waits = True, [], 0
+        self._work.done += 1
+        self._work.failed += failed
+
+    def _void_open_failures(self) -> None:
+        self._queue += self._suspects
+        self._suspects.clear()
+        for ask in self._queue:
+            self._void_failures(ask)
+
+    def _void_failures(self, ask: Ask) -> None:
+        if ask.failures:
+            self.sender.ledger.writer(self._work.model, ask.run).void(ask.failures, UNPROVEN)
+            ask.attempts_made -= len(ask.failures)
+            ask.failures = []
+
+    def _stop_as_unreadable(self) -> None:
+        self.sender.stop(faults.unreadable(self.sender.prepared, self._work))

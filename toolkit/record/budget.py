@@ -12,18 +12,26 @@ from toolkit.study.schema import Model
 BYTES_PER_TOKEN = 4
 ASSUMED_OUTPUT_TOKENS = 200
 """For an LLM with no `max_tokens`. Reasoning can take many times more."""
+MOST_OUTPUT_TOKENS = 32_000
+MOST_USD_A_REQUEST = 1.0
+"""What a request that brought back no cost is taken to have cost, while nothing else is known."""
 
 
 def is_free(model: Model, endpoint: Endpoint) -> bool:
     """Priced at nothing, or a server of your own: on loopback, with no key and no price."""
     if price := model.price:
         return not (price.input or price.output or price.cached_input)
-    return SERVICES[model.service].url is None and endpoint.is_loopback and not model.key_env
+    return SERVICES[model.service].url is None and endpoint.is_loopback and not endpoint.key_env
 
 
 def priced_guess_usd(model: Model, request_bytes: int) -> float | None:
     usage = Usage(request_bytes // BYTES_PER_TOKEN, model.max_tokens or ASSUMED_OUTPUT_TOKENS)
     return cost_usd(usage, model.price)
+
+
+def worst_guess_usd(model: Model, request_bytes: int) -> float:
+    cost = cost_usd(Usage(request_bytes, model.max_tokens or MOST_OUTPUT_TOKENS), model.price)
+    return MOST_USD_A_REQUEST if cost is None else cost
 
 
 @dataclass
@@ -55,36 +63,44 @@ class Meter:
             self.dearest_per_byte_usd = max(self.dearest_per_byte_usd, cost / max(1, request_bytes))
 
     def guess_usd(self, request_bytes: int) -> float | None:
-        if self.dearest_usd is None:
-            return 0.0 if self.free else priced_guess_usd(self.model, request_bytes)
-        return max(self.dearest_usd, self.dearest_per_byte_usd * request_bytes)
+        if self.dearest_usd is not None:
+            return max(self.dearest_usd, self.dearest_per_byte_usd * request_bytes)
+        if self.free:
+            return 0.0
+        # A request that never came back may well be one on which the model thought at length.
+        return (worst_guess_usd if self.unpriced else priced_guess_usd)(self.model, request_bytes)
 
     def expected_usd(self, request_bytes: int) -> float | None:
         """At the average so far, where `guess_usd` takes the worst."""
         if self.observed_bytes:
             return self.observed_usd / self.observed_bytes * request_bytes
-        return self.guess_usd(request_bytes)
+        return 0.0 if self.free else priced_guess_usd(self.model, request_bytes)
 
-    def charged_usd(self) -> float:
+    def assumed_usd(self) -> float:
         each = self.guess_usd(self.longest_unpriced_bytes) if self.unpriced else None
-        return (self.known_usd or 0) + self.unpriced * (each or 0)
+        return self.unpriced * (each or 0)
+
+    @property
+    def is_blind(self) -> bool:
+        """Whether neither a price nor a reply says what this model costs."""
+        return self.dearest_usd is None and not (self.free or self.model.price)
 
     @property
     def untried(self) -> bool:
-        """Whether no reply has yet shown what this model costs."""
-        return self.dearest_usd is None and not (self.unpriced and self.guess_usd(0) is not None)
+        """Whether the guess rests on no reply, and is not yet the worst that the price allows."""
+        return self.is_blind or (self.dearest_usd is None and not self.unpriced)
 
 
 class Budget:
     def __init__(self, limit_usd: float | None, meters: list[Meter]) -> None:
         self.limit_usd = limit_usd
-        self._meters = meters
+        self.meters = meters
         self._reserved: dict[object, float] = {}
         self._probe: object = None
         self._changed = asyncio.Event()
 
     def spent_usd(self) -> float:
-        return sum(meter.charged_usd() for meter in self._meters)
+        return sum((meter.known_usd or 0) + meter.assumed_usd() for meter in self.meters)
 
     async def reserve(self, owner: object, meter: Meter, request_bytes: int) -> bool:
         """Wait until the request fits. False if it never will."""

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from toolkit.protocols.wire import build_request
 from toolkit.record.budget import BYTES_PER_TOKEN
-from toolkit.record.live import refuse_unknown_spend
+from toolkit.record.live import Watcher, open_study, refuse_unknown_spend, version_for
 from toolkit.record.options import Options
-from toolkit.record.prepare import Prepared, check_option_limits, prepare
-from toolkit.record.versions import Version, choose_version
+from toolkit.record.prepare import Prepared
+from toolkit.record.versions import Version
 from toolkit.record.work import Work, find_work
 from toolkit.replay.outcome import total
 
@@ -26,14 +26,13 @@ class Estimate(NamedTuple):
     missing: tuple[str, ...]
 
 
-def dry_run(path: Path, options: Options) -> tuple[Version, list[Estimate]]:
-    prepared = prepare(path)
-    chosen = options.chosen_models(prepared.study, path)
-    check_option_limits(prepared, chosen)
-    version = choose_version(
-        prepared, options.cassettes / path.stem, new=options.new, retry_errors=options.retry_errors
-    )
-    works = [find_work(version, model, options.limit) for model in chosen]
+def dry_run(path: Path, options: Options, watcher: Watcher) -> tuple[Version, list[Estimate]]:
+    prepared, chosen = open_study(path, options, watcher)
+    version = version_for(prepared, options)
+    works = [
+        find_work(version, model, options.limit, accept_errors=options.accept_errors)
+        for model in chosen
+    ]
     if options.budget_usd is not None:
         refuse_unknown_spend([work for work in works if work.pending], prepared)
     return version, [_estimate(work, prepared) for work in works]

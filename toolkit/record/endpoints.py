@@ -18,6 +18,7 @@ from toolkit.textfile import read_text
 from toolkit.version import VERSION
 
 ACCOUNT_ENV = "CLOUDFLARE_ACCOUNT_ID"
+UNSHOWN = "the variable that key_env names"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Endpoint:
     headers: dict[str, str] = field(repr=False)
     secrets: list[str] = field(repr=False)
     key_env: str | None = None
+    """The key's variable, as it is safe to show."""
     missing: tuple[str, ...] = ()
     """Variables that it needs and that are not set."""
 
@@ -59,7 +61,7 @@ def read_environment(study_path: Path) -> dict[str, str]:
 
 
 def service_secrets(environment: Mapping[str, str]) -> list[str]:
-    """Every known service's key, since a study may quote one that it does not use."""
+    """The values of every known service's variables, whether or not they are used."""
     names = [ACCOUNT_ENV, *(name for service in SERVICES.values() for name in service.key_envs)]
     return [environment[name] for name in names if name in environment]
 
@@ -69,6 +71,7 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
     own_envs = SERVICES[model.service].key_envs
     if key_env in own_envs:
         key_env = next((name for name in (key_env, *own_envs) if name in environment), key_env)
+    shown = key_env if key_env and _may_be_shown(key_env, environment) else UNSHOWN
     headers = {
         "Content-Type": "application/json",
         "Accept": "application/json",
@@ -83,18 +86,29 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
         )
         secrets.append(key)
     elif key_env:
-        missing.append(key_env)
+        missing.append(shown)
     if "{account_id}" in url:
+        secrets.append(environment.get(ACCOUNT_ENV, ""))
         url = url.replace("{account_id}", environment.get(ACCOUNT_ENV, "{account_id}"))
         missing += [] if ACCOUNT_ENV in environment else [ACCOUNT_ENV]
 
-    endpoint = Endpoint(url, headers, secrets + secrets_in_url(url), key_env, tuple(missing))
-    if not all(text.isascii() and text.isprintable() for pair in headers.items() for text in pair):
-        raise BadInput(f"{where}: its key or a header holds a stray character. Copy it in again.")
-    if (
-        (key_env or endpoint.secrets)
-        and url.lower().startswith("http:")
-        and not endpoint.is_loopback
-    ):
-        raise BadInput(f"{where}: a key would go to {endpoint.host} over plain HTTP. Use https://.")
+    secrets += secrets_in_url(url)
+    endpoint = Endpoint(url, headers, secrets, key_env and shown, tuple(missing))
+    _check(endpoint, where)
     return endpoint
+
+
+def _may_be_shown(key_env: str, environment: Mapping[str, str]) -> bool:
+    """A name in lower case that is not set could be a short key, pasted in by mistake."""
+    return key_env in environment or key_env.isupper()
+
+
+def _check(endpoint: Endpoint, where: str) -> None:
+    texts = (text for pair in endpoint.headers.items() for text in pair)
+    if not all(text.isascii() and text.isprintable() and text == text.strip() for text in texts):
+        raise BadInput(f"{where}: its key or a header holds a stray character. Copy it in again.")
+    if not endpoint.url.isprintable():
+        raise BadInput(f"{where}: its url or account id holds a stray character. Copy it in again.")
+    in_clear = endpoint.url.lower().startswith("http:") and not endpoint.is_loopback
+    if in_clear and (endpoint.key_env or endpoint.secrets):
+        raise BadInput(f"{where}: a key would go to {endpoint.host} over plain HTTP. Use https://.")

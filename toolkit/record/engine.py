@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 
 from toolkit.record.asker import Asker
 from toolkit.record.http import warm_up
+from toolkit.record.stalls import Stalls
 
 GRACE_S = 3
 """After Ctrl-C, how long to wait for requests in flight, which are paid for already."""
@@ -18,7 +19,7 @@ TICK_S = 0.2
 BUSY_SHARE, BUSY_FOR_S = 0.8, 5
 
 
-def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> bool:
+def ask_all(askers: list[Asker], stalls: Stalls, on_tick: Callable[[], None]) -> bool:
     """Returns whether the loop was so busy that replies had to queue for it.
 
     The loop has its own thread, so this also works inside a notebook's running loop.
@@ -26,7 +27,7 @@ def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> bool:
     _allow_many_sockets()
     interrupted = threading.Event()
     with ThreadPoolExecutor(1) as thread, _sigterm_as_interrupt():
-        finished = thread.submit(asyncio.run, _ask_all(askers, interrupted))
+        finished = thread.submit(asyncio.run, _ask_all(askers, stalls, interrupted))
         try:
             while not wait([finished], TICK_S).done:
                 on_tick()
@@ -40,9 +41,10 @@ def ask_all(askers: list[Asker], on_tick: Callable[[], None]) -> bool:
     return overloaded
 
 
-async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> bool:
+async def _ask_all(askers: list[Asker], stalls: Stalls, interrupted: threading.Event) -> bool:
     await warm_up()
     started, cpu_before = time.monotonic(), time.thread_time()
+    watching = asyncio.create_task(stalls.watch())
     tasks = [asyncio.create_task(asker.run()) for asker in askers]
     running = set(tasks)
     while running and not interrupted.is_set():
@@ -50,9 +52,10 @@ async def _ask_all(askers: list[Asker], interrupted: threading.Event) -> bool:
         if any(task.exception() for task in ended):
             break
     for asker in askers:
-        asker.halt.set()
+        asker.sender.halt.set()
     if running:
         await asyncio.wait(running, timeout=GRACE_S)
+    watching.cancel()
     errors = [task.exception() for task in tasks if task.done()]
     if error := next(filter(None, errors), None):
         raise error.exceptions[0] if isinstance(error, ExceptionGroup) else error

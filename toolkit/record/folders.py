@@ -8,17 +8,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from toolkit.cassette.blobs import Blobs
-from toolkit.cassette.folder import Folder, cassette_path, new_header, runs_of
+from toolkit.cassette.folder import Folder, cassette_path, new_header, next_version, runs_of
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256, write_file
 from toolkit.cassette.manifest import ITEMS, SCORES, Manifest, write_manifest, write_seal
 from toolkit.cassette.writer import CassetteWriter
 from toolkit.errors import BadInput
-from toolkit.record.versions import Version, next_path
+from toolkit.record.ledger import stored_request
+from toolkit.record.versions import Version
 from toolkit.scores.replayed import Replayed
 from toolkit.scores.stored import encode_scores
 from toolkit.study.item import Item
-from toolkit.study.schema import Model
 from toolkit.version import VERSION
 
 
@@ -46,19 +46,14 @@ def drafting(study_folder: Path, manifest: Manifest, items: list[Item]) -> Itera
         write_file(draft / ITEMS, encode_items(items, Blobs(draft)))
         write_manifest(draft, manifest)
         yield draft
-        draft.rename(next_path(study_folder))
+        draft.rename(next_version(study_folder))
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def long_texts(item: Item, model: Model) -> tuple[str, ...]:
-    """The strings that many requests share, and so are worth storing once."""
-    return item.text, item.question, model.system or ""
-
-
 def create_version(version: Version) -> None:
     prepared, study_folder = version.reuse.prepared, version.path.parent
-    created = next_path(study_folder)
+    created = next_version(study_folder)
     with drafting(study_folder, version.manifest, prepared.items) as draft:
         blobs = Blobs(draft)
         for model, run in runs_of(prepared.study):
@@ -68,10 +63,10 @@ def create_version(version: Version) -> None:
                 for exchange in history.exchanges:
                     if item := prepared.asked.get(exchange.key):
                         request = blobs.join(exchange.request)
-                        exchange.request = blobs.split(request, long_texts(item, model))
+                        exchange.request = stored_request(blobs, request, item, model)
                     writer.append(exchange)
-                    if reason := history.voided.get(exchange.number):
-                        writer.void([exchange], reason)
+                    if reason := history.upheld.get(exchange.number):
+                        writer.uphold(exchange, reason)
 
     if version.action == "update":
         # A crash between these steps leaves a higher version number, and loses nothing.
@@ -86,5 +81,5 @@ def seal(replayed: Replayed) -> None:
     folder = replayed.folder
     scores = encode_scores(replayed.tables)
     write_file(folder.path / SCORES, scores)
-    write_seal(folder.path, folder.manifest, folder.hashes | {SCORES: sha256(scores)})
+    write_seal(folder.path, folder.hashes | {SCORES: sha256(scores)})
     replayed.folder, replayed.scored_by = Folder(folder.path), VERSION

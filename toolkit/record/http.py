@@ -9,6 +9,7 @@ from functools import cache
 import anyio
 import httpx
 
+from toolkit.errors import Unfinished
 from toolkit.protocols import failures
 from toolkit.record.endpoints import Endpoint
 from toolkit.record.received import Received
@@ -20,7 +21,13 @@ MAX_CONNECT_S = 30
 
 @cache
 def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+    try:
+        return httpx.create_ssl_context()
+    except OSError as error:
+        raise Unfinished(
+            f"can't load the certificates that SSL_CERT_FILE names ({error.strerror}). Correct "
+            "that variable, or unset it."
+        ) from None
 
 
 async def warm_up() -> None:
@@ -33,25 +40,34 @@ class Connection:
 
     def __init__(self, endpoint: Endpoint, timeout_s: float) -> None:
         self.last_error = ""
-        self._url = httpx.URL(endpoint.url)
+        try:
+            self._url = httpx.URL(endpoint.url)
+        except (ValueError, httpx.InvalidURL):
+            raise Unfinished("its url is malformed. Correct it.") from None
         self._headers = httpx.Headers(endpoint.headers)
         self._timeout_s = timeout_s
         connect_s = min(MAX_CONNECT_S, timeout_s * 0.9)
         self._extensions = {"timeout": httpx.Timeout(None, connect=connect_s).as_dict()}
         plain_loopback = endpoint.is_loopback and self._url.scheme == "http"
-        self.client = httpx.AsyncClient(
-            # Loading certificates takes longer than hundreds of loopback requests.
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else _tls(),
-            # A proxy would carry a key for loopback off the machine in clear.
-            trust_env=not endpoint.is_loopback,
-            follow_redirects=False,
-        )
+        try:
+            self.client = httpx.AsyncClient(
+                # Loading certificates takes longer than hundreds of loopback requests.
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else _tls(),
+                # A proxy would carry a key for loopback off the machine in clear.
+                trust_env=not endpoint.is_loopback,
+                follow_redirects=False,
+            )
+        except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
+            raise Unfinished(
+                "can't use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, or the hosts in "
+                "NO_PROXY. Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+            ) from None
 
-    async def post(self, body: bytes) -> Received:
+    async def post(self, body: bytes, received: Received) -> None:
         request = httpx.Request(
             "POST", self._url, headers=self._headers, content=body, extensions=self._extensions
         )
-        received, clock = Received(time.time()), time.perf_counter()
+        clock = time.perf_counter()
         try:
             # A deadline for the whole, since keep-alive spaces reset a read timeout for ever.
             async with asyncio.timeout(self._timeout_s):
@@ -68,8 +84,10 @@ class Connection:
             received.error = failures.DROPPED
         except zlib.error:
             received.error = failures.UNDECODABLE
+        except Exception as error:  # noqa: BLE001 - name look-up and SOCKS have errors of their own
+            received.error = failures.DROPPED if received.status else failures.UNREACHABLE
+            self.last_error = str(error)
         received.duration_s = time.perf_counter() - clock
-        return received
 
 
 async def _read(response: httpx.Response, received: Received) -> None:

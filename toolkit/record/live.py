@@ -1,13 +1,12 @@
 """`toolkit record`: write the missing exchanges, then let replay do the scoring."""
 
-from contextlib import ExitStack, closing
+import warnings
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from toolkit.cassette.blobs import Blobs
-from toolkit.cassette.folder import cassette_path, new_header
-from toolkit.cassette.writer import CassetteWriter
+from toolkit.cassette.folder import versions
 from toolkit.errors import BadInput, Unfinished, listed
 from toolkit.local import systemone
 from toolkit.local.catalogue import load_decider
@@ -19,9 +18,12 @@ from toolkit.record.budget import Budget
 from toolkit.record.endpoints import Endpoint
 from toolkit.record.engine import ask_all
 from toolkit.record.folders import create_version, locked, seal
+from toolkit.record.ledger import keeping_ledger, settle
 from toolkit.record.options import Options
 from toolkit.record.pacing import Pacer
 from toolkit.record.prepare import Prepared, check_option_limits, prepare
+from toolkit.record.sender import Sender
+from toolkit.record.stalls import Stalls
 from toolkit.record.versions import Version, choose_version
 from toolkit.record.work import Work, find_work
 from toolkit.scores.replayed import Replayed, replay_recording
@@ -29,7 +31,10 @@ from toolkit.study.schema import Model
 
 
 class Watcher:
-    """Hears how a recording goes. This one says nothing; the command line's shows it."""
+    """Hears how a recording goes. This one says next to nothing; the command line's shows it."""
+
+    def warned(self, text: str) -> None:
+        warnings.warn(text, stacklevel=5)  # at the call of `toolkit.record`
 
     def chose(self, version: Version, works: list[Work]) -> None:
         pass
@@ -41,37 +46,64 @@ class Watcher:
         pass
 
 
-def record_study(path: Path, options: Options, watcher: Watcher) -> Replayed:
-    """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
+def open_study(path: Path, options: Options, watcher: Watcher) -> tuple[Prepared, list[Model]]:
+    """The study, and those of its models that are to be asked."""
     prepared = prepare(path)
     chosen = options.chosen_models(prepared.study, path)
     check_option_limits(prepared, chosen)
+    for text in prepared.warnings:
+        watcher.warned(text)
+    return prepared, chosen
+
+
+def version_for(prepared: Prepared, options: Options) -> Version:
+    study_folder = options.cassettes / prepared.path.stem
+    return choose_version(
+        prepared, study_folder, new=options.new, retry_errors=options.retry_errors
+    )
+
+
+def record_study(path: Path, options: Options, watcher: Watcher) -> Replayed:
+    """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
+    prepared, chosen = open_study(path, options, watcher)
     study_folder = options.cassettes / path.stem
-    try:
-        with locked(study_folder):
-            version = choose_version(
-                prepared, study_folder, new=options.new, retry_errors=options.retry_errors
-            )
-            if version.action == "finished":
-                watcher.chose(version, [])
-                return replay_recording(version.path)
-            _record(version, chosen, options, watcher)
-            replayed = replay_recording(version.path)
-            if not replayed.missing:
-                seal(replayed)
-            return replayed
-    except OSError as error:
-        raise Unfinished(
-            f"{error.filename or study_folder}: can't write ({error.strerror}). What was recorded "
-            "is safe. Free some space or mend the path, and record again."
-        ) from None
+    # A finished recording needs no lock, and so may be read-only.
+    if (version := version_for(prepared, options)).action != "finished":
+        try:
+            with locked(study_folder):
+                for latest in versions(study_folder)[-1:]:
+                    settle(latest)
+                if (version := version_for(prepared, options)).action != "finished":
+                    _record(version, chosen, options, watcher)
+                    return _sealed_if_whole(version.path, prepared, chosen)
+        except OSError as error:
+            raise Unfinished(
+                f"{error.filename or study_folder}: can't write ({error.strerror}). What was "
+                "recorded is safe. Free some space or mend the path, and record again."
+            ) from None
+    watcher.chose(version, [])
+    return replay_recording(version.path)
+
+
+def _sealed_if_whole(path: Path, prepared: Prepared, chosen: list[Model]) -> Replayed:
+    replayed = replay_recording(path)
+    if not replayed.missing:
+        # A model that was not asked this time may have stopped on unreadable replies.
+        unasked = [m for m in prepared.study.models if m not in chosen]
+        version = Version.resumed(prepared, replayed.folder)
+        if not any(find_work(version, model).pending for model in unasked):
+            seal(replayed)
+    return replayed
 
 
 def _record(version: Version, chosen: list[Model], options: Options, watcher: Watcher) -> None:
     prepared = version.reuse.prepared
     # The other models matter only for what they have spent.
     counted = chosen if options.budget_usd is None else prepared.study.models
-    everyone = [find_work(version, model, options.limit) for model in counted]
+    everyone = [
+        find_work(version, model, options.limit, accept_errors=options.accept_errors)
+        for model in counted
+    ]
     works = [work for work in everyone if work.model in chosen]
     waiting = [work for work in works if work.pending]
     if options.budget_usd is not None:
@@ -85,25 +117,28 @@ def _record(version: Version, chosen: list[Model], options: Options, watcher: Wa
             raise _unfinished(works, "Nothing was asked.")
         if version.action != "resume":
             create_version(version)
-
+        ledger = stack.enter_context(keeping_ledger(version.path, version.manifest))
+        for work in works:
+            work.open_cassettes(ledger, accept_errors=options.accept_errors)
         budget = Budget(options.budget_usd, [work.meter for work in everyone])
-        pacers, blobs = _pacers(prepared), Blobs(version.path)
-        askers = [
-            Asker(
+        pacers, stalls = _pacers(prepared), Stalls()
+        senders = (
+            Sender(
                 prepared,
                 work,
                 endpoints[work.model.name],
-                _writers(version, work, stack),
-                blobs,
+                ledger,
                 pacers[work.model.name],
                 budget,
+                stalls,
                 _concurrency(work.model, prepared, options),
-                accept_errors=options.accept_errors or version.manifest.origin == "retry-errors",
+                options.accept_errors,
             )
             for work in ready
-        ]
-        if ask_all(askers, lambda: watcher.progressed(works)):
+        )
+        if ask_all(list(map(Asker, senders)), stalls, lambda: watcher.progressed(works)):
             watcher.was_overloaded()
+
     if any(work.stopped and work.done < work.total for work in works):
         again = " without --new" if options.new else ""
         raise _unfinished(
@@ -113,7 +148,7 @@ def _record(version: Version, chosen: list[Model], options: Options, watcher: Wa
 
 def refuse_unknown_spend(waiting: list[Work], prepared: Prepared) -> None:
     for work in waiting:
-        if work.meter.guess_usd(0) is None and not SERVICES[work.model.service].states_cost:
+        if work.meter.is_blind and not SERVICES[work.model.service].states_cost:
             raise BadInput(f"{prepared.path}, model {work.model.name!r}: {faults.SPEND_UNKNOWN}")
 
 
@@ -129,17 +164,6 @@ def _open(work: Work, prepared: Prepared, stack: ExitStack) -> Endpoint:
         except Unfinished as error:
             work.stopped = str(error)
     return endpoint
-
-
-def _writers(version: Version, work: Work, stack: ExitStack) -> dict[int, CassetteWriter]:
-    writers = {}
-    for run, last_number in work.last_numbers.items():
-        path = cassette_path(version.path, work.model, run)
-        header = new_header(version.manifest, work.model, run)
-        writers[run] = stack.enter_context(closing(CassetteWriter(path, header, last_number)))
-    for run, exchange in work.stale:
-        writers[run].void([exchange], "the set-up was at fault when recording was interrupted")
-    return writers
 
 
 def _concurrency(model: Model, prepared: Prepared, options: Options) -> int:

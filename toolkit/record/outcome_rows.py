@@ -11,7 +11,7 @@ from toolkit.protocols.reading import STATUSES, Reading
 from toolkit.replay.imported import ImportedOutcome
 from toolkit.replay.outcome import Outcome
 from toolkit.study.item import YES, YES_NO, Item, Key, Options
-from toolkit.study.schema import Scoring
+from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring
 from toolkit.tasks.labels import as_yes_no, distinct_labels, find_label, usual_spellings
 from toolkit.tasks.tables import Row, column_key, read_table, trim
 
@@ -81,6 +81,8 @@ def read_outcome_rows(path: Path, scoring: Scoring) -> tuple[list[Item], list[Im
     for row in rows:
         cells = _Cells(row, path)
         place = cells.whole("padding") or 0, cells.whole("rotation") or 0
+        if place[0] > MOST_PADDING_TOKENS:
+            raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
         key = Key(cells.text("task_set"), cells.text("item_id"), *place)
         parsed.append(_Parsed(cells, key, cells.vector()))
 

@@ -29,11 +29,16 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
     return None
 
 
-async def pause(seconds: float, halt: asyncio.Event) -> None:
-    """Sleep, but wake if the model is halted."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await halt.wait()
+async def pause(seconds: float, *signals: asyncio.Event) -> bool:
+    """Sleep, but wake at any of the signals. Returns whether one of them is set."""
+    if seconds > 0:
+        waiting = [asyncio.create_task(signal.wait()) for signal in signals]
+        try:
+            await asyncio.wait(waiting, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in waiting:
+                task.cancel()
+    return any(signal.is_set() for signal in signals)
 
 
 class Pacer:

@@ -3,13 +3,20 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput
 from toolkit.local.catalogue import resolve_local
 from toolkit.protocols.resolve import resolve_model
-from toolkit.record.endpoints import Endpoint, endpoint_for, read_environment, service_secrets
+from toolkit.record import leaks
+from toolkit.record.endpoints import (
+    UNSHOWN,
+    Endpoint,
+    endpoint_for,
+    read_environment,
+    service_secrets,
+)
+from toolkit.record.idle_keys import idle_keys
 from toolkit.record.redaction import Redactor
 from toolkit.study.checks import check_references, check_subsets
 from toolkit.study.item import Item, Key
@@ -28,31 +35,36 @@ class Prepared:
     asked: dict[Key, Item]
     endpoints: dict[str, Endpoint]
     redactor: Redactor
+    warnings: list[str]
 
 
 def prepare(path: Path) -> Prepared:
-    study = load_study(path)
+    warnings: list[str] = []
+    written, environment = load_study(path, warnings.append), read_environment(path)
+    leaks.refuse_pasted_keys(written, environment, path)
     for section in ("tasks", "models"):
-        if not getattr(study, section):
+        if not getattr(written, section):
             raise BadInput(f"{path}: there is nothing to record. Add a [[{section}]] table.")
-    check_references(study, str(path))
+    check_references(written, str(path))
 
-    environment = read_environment(path)
     models, endpoints = [], {}
-    for model in study.models:
+    for model in written.models:
         where = f"{path}, model {model.name!r}"
         model = resolve_model(
             resolve_local(model, where) if model.service == "local" else model, where
         )
         models.append(model)
         endpoints[model.name] = endpoint_for(model, environment, where)
-    secrets = [secret for endpoint in endpoints.values() for secret in endpoint.secrets]
-    redactor = Redactor(secrets + service_secrets(environment))
+    redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
+    masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items = build_items(study.with_models([_masked(m, redactor) for m in models]), path)
+    study, items = build_items(written.with_models(masked), path)
     check_subsets(study, items, str(path))
-    _refuse_secrets(study, items, redactor, path)
-    return Prepared(path, study, items, with_rotations(items, study), endpoints, redactor)
+    leaks.refuse_used_secrets(study, items, redactor, path)
+    warnings += idle_keys(written, study.with_models(models), items)
+    warnings += leaks.other_keys_in_items(items, service_secrets(environment))
+    warnings = [f"{path}, {text}" for text in warnings]
+    return Prepared(path, study, items, with_rotations(items, study), endpoints, redactor, warnings)
 
 
 def check_option_limits(prepared: Prepared, models: list[Model]) -> None:
@@ -66,22 +78,10 @@ def check_option_limits(prepared: Prepared, models: list[Model]) -> None:
             )
 
 
-def _masked(model: Model, redactor: Redactor) -> Model:
-    headers = redactor.request_headers(model.headers)
-    return replace(model, url=redactor.url(model.url or ""), headers=headers)
-
-
-def _refuse_secrets(study: Study, items: list[Item], redactor: Redactor, path: Path) -> None:
-    """A request's body is stored as it was sent, so a key in one can't be masked."""
-
-    def holds_secret(value: object) -> bool:
-        return redactor.finds_secret_in(msgspec.json.encode(value).decode())
-
-    places = [f"model {model.name!r}" for model in study.models if holds_secret(model)]
-    places += [str(item.key) for item in items if holds_secret(item)]
-    if places or holds_secret(study):
-        place = redactor.url(places[0]) if places else "the study"
-        raise BadInput(
-            f"{path}: {place} holds a key or an account id, which the recording would publish. "
-            "Remove it from there."
-        )
+def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:
+    return replace(
+        model,
+        url=redactor.url(model.url or ""),
+        headers=redactor.request_headers(model.headers),
+        key_env=None if endpoint.key_env == UNSHOWN else model.key_env,
+    )

@@ -10,6 +10,10 @@ from toolkit.record.redaction import Redactor
 KEPT_BYTES_OF_A_FAILURE = 16_000
 
 
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
+
+
 @dataclass
 class Received:
     started: float
@@ -29,7 +33,7 @@ class Received:
         exact = exact[:KEPT_BYTES_OF_A_FAILURE] if self.error else exact
         readable = exact.decode(errors="replace")
         return {
-            "started": datetime.fromtimestamp(self.started, UTC).isoformat(timespec="microseconds"),
+            "started": timestamp(self.started),
             "duration_us": round(self.duration_s * 1e6),
             "status": self.status,
             "error": self.error,

@@ -32,10 +32,19 @@ _IDENTITY_FIELD = re.compile(
 )
 _IDENTITY_TEXT = re.compile(r"\b(?:org-|user_|proj_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}")
 _HALF_HIDDEN_KEY = re.compile(r"(?<![\w-])[\w-]{3,20}\*{3,}[\w-]{2,8}")
+_KEY_PAGE = re.compile(r"(?<=/keys/)[0-9a-f]{32,}")
+_KEY_SHAPE = re.compile(
+    r"(?<![\w-])(?:sk[-_]|gsk_|hf_|xai-|pplx-|AIza)(?=[\w-]*?(?:[0-9]|[a-z][A-Z]))[\w-]{16,}"
+)
+"""The openings that vendors give their keys. A key of another shape is known by its place."""
+
+
+def looks_like_key(text: str) -> bool:
+    return bool(_KEY_SHAPE.search(text))
 
 
 def secrets_in_url(url: str) -> list[str]:
-    found = [*_URL_ACCOUNT.findall(url)]
+    found = [*_URL_ACCOUNT.findall(url), *_KEY_SHAPE.findall(url)]
     for userinfo in _URL_PASSWORD.findall(url):
         found += [userinfo, userinfo.rpartition(":")[2]]
     found += [value for name, value in _URL_PARAMETER.findall(url) if _SECRET_NAME.search(name)]
@@ -50,6 +59,8 @@ def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[str]:
             found += [cookie.partition("=")[2].strip(' "') for cookie in cookies]
         elif _SECRET_NAME.search(name):
             found.append(value.rpartition(" ")[2])
+        elif key := _KEY_SHAPE.search(value):
+            found.append(key[0])
     return found
 
 
@@ -109,7 +120,8 @@ class Redactor:
 
         body = _IDENTITY_FIELD.sub(_mask_field, masked(body))
         if status != 200 or '"error"' in body:
-            body = _HALF_HIDDEN_KEY.sub(MASK, _IDENTITY_TEXT.sub(MASK, body))
+            for pattern in (_IDENTITY_TEXT, _HALF_HIDDEN_KEY, _KEY_PAGE, _KEY_SHAPE):
+                body = pattern.sub(MASK, body)
         kept = {name.lower(): value for name, value in headers if name.lower() in KEPT_HEADERS}
         return {name: masked(value) for name, value in kept.items()}, body
 

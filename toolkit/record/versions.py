@@ -6,16 +6,17 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from toolkit.cassette.folder import Folder, cassette_path, versions
+from toolkit.cassette.folder import Folder, cassette_path, next_version, versions
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256
 from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study
 from toolkit.cassette.reader import Cassette
 from toolkit.errors import BadInput
 from toolkit.record.prepare import Prepared
-from toolkit.record.reuse import Reuse
+from toolkit.record.reuse import Reuse, Source
 from toolkit.scores.replayed import replay_recording
-from toolkit.study.changes import item_changes, study_changes
+from toolkit.study.changes import all_changes
+from toolkit.study.renames import earlier_models, today
 from toolkit.study.schema import Model
 from toolkit.version import RULES
 
@@ -28,40 +29,47 @@ class Version:
     reuse: Reuse
     changes: list[str] = field(default_factory=list)
 
+    @classmethod
+    def resumed(cls, prepared: Prepared, folder: Folder) -> "Version":
+        action: Literal["finished", "resume"] = "finished" if folder.manifest.seal else "resume"
+        return cls(action, folder.path, folder.manifest, Reuse(prepared, [folder]))
+
     def history(self, model: Model, run: int) -> Cassette:
         """A run's cassette as it will stand before anything is asked."""
         if self.action in ("finished", "resume"):
-            return self.reuse.sources[0].cassette(model, run)
+            return self.reuse.folders[0].cassette(model, run)
         cassette = Cassette(cassette_path(self.path, model, run))
         carried = set()
-        for source, exchange in self.reuse.exchanges(model, run):
+        for source, (exchange, upheld) in self.reuse.exchanges(model, run):
             if source.path == self.path:
                 carried.add(exchange.number)
             elif not exchange.reused_from:
                 exchange.reused_from = source.path.name
-            cassette.exchanges.append(replace(exchange, number=len(cassette.exchanges) + 1))
+            exchange.number = len(cassette.exchanges) + 1
+            cassette.exchanges.append(exchange)
+            if upheld:
+                cassette.upheld[exchange.number] = upheld
         if self.action == "update":
             _keep_as_void(cassette, self.reuse.sources[0], model, run, carried)
         return cassette
 
 
 def _keep_as_void(
-    cassette: Cassette, old: Folder, model: Model, run: int, carried: set[int]
+    cassette: Cassette, old: Source, model: Model, run: int, carried: set[int]
 ) -> None:
     """An update in place replaces the files, and what they drop may still have cost money."""
-    if old_model := old.study.model_named(model.name):
-        before = old.cassette(old_model, run)
+    if old_model := old.model_before(model):
+        before = old.folder.cassette(old_model, run)
         for exchange in before.exchanges:
             if exchange.number not in carried:
                 number = len(cassette.exchanges) + 1
-                request = old.blobs.join(exchange.request).decode()
-                cassette.exchanges.append(replace(exchange, number=number, request=request))
-                cassette.voided[number] = before.voided.get(exchange.number, "the study changed")
-
-
-def next_path(study_folder: Path) -> Path:
-    numbers = [int(path.name[1:]) for path in versions(study_folder)]
-    return study_folder / f"v{max(numbers, default=0) + 1}"
+                why = before.voided.get(exchange.number, "the study changed")
+                request = old.folder.blobs.join(exchange.request).decode()
+                task_set = today(exchange.task_set, old.task_sets) or exchange.task_set
+                cassette.exchanges.append(
+                    replace(exchange, number=number, task_set=task_set, request=request, void=why)
+                )
+                cassette.voided[number] = why
 
 
 def choose_version(
@@ -76,22 +84,21 @@ def choose_version(
         return new_manifest(prepared.study, items_sha256, origin, _added_late(prepared, earlier))
 
     if not earlier or new:
-        return Version("create", next_path(study_folder), manifest("new"), Reuse(prepared))
+        return Version("create", next_version(study_folder), manifest("new"), Reuse(prepared))
 
     latest, old = earlier[0], earlier[0].manifest
     unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.study)
     retrying = retry_errors and (bool(old.seal) or old.origin != "retry-errors")
     retrying = retrying and _has_provider_errors(latest)
     if unchanged and not retrying and (old.seal or old.rules == RULES):
-        action: Literal["finished", "resume"] = "finished" if old.seal else "resume"
-        return Version(action, latest.path, old, Reuse(prepared, [latest]))
+        return Version.resumed(prepared, latest)
 
     reuse = Reuse(prepared, _reusable(earlier), retrying)
-    changes = study_changes(old.study, prepared.study) + item_changes(latest.items, prepared.items)
+    changes = all_changes(old.study, latest.items, manifest("changed").study, prepared.items)
     if not old.seal and not retrying and not reuse.loses_an_answer():
         return Version("update", latest.path, manifest(old.origin), reuse, changes)
     origin: Origin = "retry-errors" if retrying else "changed"
-    return Version("create", next_path(study_folder), manifest(origin), reuse, changes)
+    return Version("create", next_version(study_folder), manifest(origin), reuse, changes)
 
 
 def _reusable(earlier: list[Folder]) -> list[Folder]:
@@ -105,7 +112,9 @@ def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
     scored = [folder.manifest for folder in earlier if folder.manifest.seal]
     if not scored:
         return []
-    first = {model.name for model in scored[-1].study.models} - set(scored[-1].added_late)
+    continuing = earlier_models(earlier[0].study, prepared.study)
+    before = earlier_models(scored[-1].study, prepared.study, continuing)
+    first = {now for now, name in before.items() if name not in scored[-1].added_late}
     return [model.name for model in prepared.study.models if model.name not in first]
 
 

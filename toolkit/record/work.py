@@ -1,32 +1,53 @@
 """What each model still has to be asked, worked out from its cassettes."""
 
-from collections import Counter
+import time
+from collections import Counter, deque
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple
 
 from toolkit.cassette.exchange import Exchange
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.usage import cost_usd
 from toolkit.protocols.wire import read_reply
 from toolkit.record.budget import Meter, is_free
-from toolkit.record.health import Health
 from toolkit.record.identity import Identity
+from toolkit.record.ledger import Ledger
+from toolkit.record.pacing import backoff_s
 from toolkit.record.versions import Version
 from toolkit.replay.outcome import may_be_billed
 from toolkit.study.item import Item, Key
 from toolkit.study.schema import Model
 
+ENOUGH_UNREADABLE = 5
+"""Fewer replies than this can't tell a wrong setting from a poor model, so they are scored."""
+CONTROLS = 8
+ACCEPTED = "the user accepted it, with --accept-errors"
+UNPROVEN = "it was not shown to be the model's fault"
 
-class Ask(NamedTuple):
+
+@dataclass(eq=False, slots=True)
+class Ask:
+    """One item in one run, on its way to an outcome."""
+
     run: int
     item: Item
-    attempts_made: int
+    attempts_made: int = 0
+    failures: list[Exchange] = field(default_factory=list)
+    """The provider errors that end its attempts so far."""
+    throttled: bool = False
+    """Whether its latest request met a rate limit, which is never an item's fault."""
+    ready_at: float | None = None
+    """When the server said to come back."""
+    done: bool = False
 
+    @property
+    def is_suspect(self) -> bool:
+        return bool(self.failures) and self.failures[-1].final
 
-class _Attempt(NamedTuple):
-    final: bool
-    valid: bool
+    def wait_s(self, first_backoff_s: float) -> float:
+        if self.ready_at is not None:
+            return self.ready_at - time.monotonic()
+        return backoff_s(first_backoff_s, self.attempts_made) if self.failures else 0
 
 
 @dataclass
@@ -36,10 +57,14 @@ class Work:
     model: Model
     meter: Meter
     identity: Identity
-    health: Health = field(default_factory=Health)
     pending: list[Ask] = field(default_factory=list)
-    stale: list[tuple[int, Exchange]] = field(default_factory=list)
-    """Set-up faults, with their runs, that an interruption left without their void line."""
+    answered: deque[tuple[int, Item]] = field(default_factory=lambda: deque(maxlen=CONTROLS))
+    """The latest items that the model replied to, with their runs. They serve as controls."""
+    unreadable: list[tuple[int, Exchange]] = field(default_factory=list)
+    """The model's replies, with their runs, for as long as none of them could be read."""
+    is_understood: bool = False
+    unproven: list[tuple[int, Exchange]] = field(default_factory=list)
+    """Failures, with their runs, that are to be voided before anything is asked."""
     last_numbers: dict[int, int] = field(default_factory=dict)
     total: int = 0
     done: int = 0
@@ -53,6 +78,63 @@ class Work:
         billable, paid_here = may_be_billed(reading), not exchange.reused_from
         self.meter.add(cost, request_bytes, billable=billable, paid_here=paid_here)
 
+    def observe(self, run: int, item: Item, exchange: Exchange, reading: Reading) -> None:
+        if not reading.from_model:
+            return
+        self.answered.append((run, item))
+        if not reading.unreadable:
+            self.is_understood, self.unreadable = True, []
+        elif not self.is_understood:
+            self.unreadable.append((run, exchange))
+
+    def accept_unreadable(self, ledger: Ledger) -> None:
+        for run, exchange in self.unreadable:
+            ledger.writer(self.model, run).uphold(exchange, ACCEPTED)
+        self.is_understood, self.unreadable = True, []
+
+    def open_cassettes(self, ledger: Ledger, *, accept_errors: bool) -> None:
+        for run, last_number in self.last_numbers.items():
+            writer = ledger.open_cassette(self.model, run, last_number)
+            if unproven := [exchange for its_run, exchange in self.unproven if its_run == run]:
+                writer.void(unproven, UNPROVEN)
+        if accept_errors and self.unreadable:
+            self.accept_unreadable(ledger)
+
+
+_Attempts = dict[tuple[int, Key], list[tuple[Exchange, Reading]]]
+
+
+def find_work(
+    version: Version, model: Model, limit: int | None = None, *, accept_errors: bool = False
+) -> Work:
+    prepared = version.reuse.prepared
+    work = Work(
+        model, Meter(model, is_free(model, prepared.endpoints[model.name])), Identity(model)
+    )
+    made: _Attempts = {}
+    for run in range(1, model.runs + 1):
+        made |= _review(version, work, run)
+
+    finished = sum(attempts[-1][0].final for attempts in made.values())
+    too_few = len(work.unreadable) < ENOUGH_UNREADABLE
+    if not (accept_errors or (too_few and finished == len(prepared.asked) * model.runs)):
+        # The user may have mended the server since, and its old replies would count as wrong.
+        for run, key in dict.fromkeys((run, exchange.key) for run, exchange in work.unreadable):
+            work.unproven += [(run, exchange) for exchange, _ in made.pop((run, key))]
+        work.unreadable = []
+
+    chosen = _first_items(prepared.items, limit)
+    wanted = [item for item in prepared.asked.values() if (item.task_set, item.id) in chosen]
+    work.total = len(wanted) * model.runs
+    for run, item in product(range(1, model.runs + 1), wanted):
+        attempts = made.get((run, item.key), [])
+        if attempts and attempts[-1][0].final:
+            work.done += 1
+            work.failed += attempts[-1][1].status != "valid"
+        else:
+            work.pending.append(Ask(run, item, len(attempts)))
+    return work
+
 
 def _first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
     """The task set and id of the first `limit` items of each task set."""
@@ -65,43 +147,12 @@ def _first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
     return chosen
 
 
-def find_work(version: Version, model: Model, limit: int | None) -> Work:
-    prepared = version.reuse.prepared
-    work = Work(
-        model, Meter(model, is_free(model, prepared.endpoints[model.name])), Identity(model)
-    )
-    made: dict[tuple[int, Key], list[_Attempt]] = {}
-    for run in range(1, model.runs + 1):
-        for exchange, reading in _review(version, work, run):
-            attempt = _Attempt(exchange.final, reading.status == "valid")
-            made.setdefault((run, exchange.key), []).append(attempt)
-
-    # If it was interrupted during an outage, give the verdict that it had no time for.
-    finished = sum(attempts[-1].final for attempts in made.values())
-    if finished < len(prepared.asked) * model.runs and work.health.ended_down():
-        for failure in work.health.take_unexplained():
-            work.stale.append((failure.run, failure.exchange))
-            made[failure.run, failure.exchange.key].pop()
-
-    chosen = _first_items(prepared.items, limit)
-    wanted = [item for item in prepared.asked.values() if (item.task_set, item.id) in chosen]
-    work.total = len(wanted) * model.runs
-    for run, item in product(range(1, model.runs + 1), wanted):
-        attempts = made.get((run, item.key), [])
-        if attempts and attempts[-1].final:
-            work.done += 1
-            work.failed += not attempts[-1].valid
-        else:
-            work.pending.append(Ask(run, item, len(attempts)))
-    return work
-
-
-def _review(version: Version, work: Work, run: int) -> list[tuple[Exchange, Reading]]:
-    """Go over a run's exchanges as if they had just ended. Returns those that count."""
+def _review(version: Version, work: Work, run: int) -> _Attempts:
+    """Go over a run's exchanges as if they had just ended. Returns the attempts that stand."""
     prepared, model = version.reuse.prepared, work.model
     cassette = version.history(model, run)
     work.last_numbers[run] = cassette.exchanges[-1].number if cassette.exchanges else 0
-    counted = []
+    made: _Attempts = {}
     for exchange in cassette.exchanges:
         item = prepared.asked.get(exchange.key, prepared.items[0])
         reading = read_reply(exchange, item, model, prepared.study.scoring)
@@ -109,15 +160,16 @@ def _review(version: Version, work: Work, run: int) -> list[tuple[Exchange, Read
         work.count_spend(exchange, reading, len(exchange.request if in_one_piece else item.text))
         if exchange.number in cassette.voided:
             continue
-        mismatch = work.identity.mismatch(reading)
-        # A crash can part an exchange from its void line only at the end of the file.
-        if (
-            exchange is cassette.exchanges[-1]
-            and not exchange.reused_from
-            and (mismatch or reading.fault in ("setup", "unreachable"))
-        ):
-            work.stale.append((run, exchange))
-        else:
-            work.health.observe(run, exchange, reading)
-            counted.append((exchange, reading))
-    return counted
+        # Format 1 voided another model's reply in a line of its own, which a crash could lose.
+        last = exchange is cassette.exchanges[-1] and not exchange.reused_from
+        if work.identity.mismatch(reading) and last:
+            work.unproven.append((run, exchange))
+            continue
+        work.observe(run, item, exchange, reading)
+        if reading.unreadable and exchange.number in cassette.upheld:
+            work.is_understood, work.unreadable = True, []
+        made.setdefault((run, exchange.key), []).append((exchange, reading))
+    for attempts in made.values():
+        while attempts and attempts[-1][1].fault and attempts[-1][0].number not in cassette.upheld:
+            work.unproven.append((run, attempts.pop()[0]))
+    return {key: attempts for key, attempts in made.items() if attempts}

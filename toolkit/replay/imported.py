@@ -43,5 +43,7 @@ def imported_runs(folder: Folder) -> list[Run]:
         costs = [o.cost_usd if o.cost_all_usd is None else o.cost_all_usd for o in outcomes]
         run.spend_usd, run.unpriced = total(costs), costs.count(None)
         run.failures.update((o.status, "", True) for o in outcomes if o.status != "valid")
+    if {model for model, _ in runs} != {model.name for model in folder.study.models}:
+        raise CheckFailed(f"{folder.path / OUTCOMES}: its models are not the manifest's. {RESTORE}")
     order = {model.name: place for place, model in enumerate(folder.study.models)}
     return sorted(runs.values(), key=lambda run: (order.get(run.model, 0), run.number))

@@ -46,6 +46,8 @@ class Run:
     outcomes: dict[Key, Outcome] = field(default_factory=dict)
     exchanges: int = 0
     voided: int = 0
+    accepted: int = 0
+    """Provider errors that count on the user's word, or on an earlier release's."""
     billed: int = 0
     estimated: int = 0
     unpriced: int = 0

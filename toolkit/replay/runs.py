@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from toolkit.cassette.exchange import Exchange
+from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
@@ -47,13 +47,19 @@ def _replay_run(
     for key, attempts in cassette.attempts().items():
         if problem := _first_problem(folder, model, request_for(key), attempts, readings):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
-        if attempts[-1].final:
+        if is_outcome(attempts[-1], readings[attempts[-1].number], cassette, folder):
             run.outcomes[key] = _outcome(folder.asked[key], attempts, readings, costs)
     if folder.manifest.seal and len(run.outcomes) < len(folder.asked):
         missing = next(key for key in folder.asked if key not in run.outcomes)
         raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
     _add_totals(run, cassette, readings, costs)
     return run
+
+
+def is_outcome(last: Exchange, reading: Reading, cassette: Cassette, folder: Folder) -> bool:
+    """A provider error needs to be upheld, except under the first rules, which kept no evidence."""
+    proven = reading.status != "provider_error" or folder.manifest.rules == 1
+    return last.final and (proven or last.number in cassette.upheld)
 
 
 def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
@@ -121,8 +127,8 @@ def _outcome(
         cost_usd=cost,
         cost_all_usd=cost_all,
         unpriced_attempts=unpriced,
-        latency_s=last.duration_us / 1e6,
-        latency_all_s=duration_us / 1e6,
+        latency_s=None if last.stalled else last.duration_us / 1e6,
+        latency_all_s=None if any(one.stalled for one in attempts) else duration_us / 1e6,
         input_tokens=final.usage.input_tokens,
     )
 
@@ -135,12 +141,16 @@ def _add_totals(
     ]
     run.exchanges = len(cassette.exchanges)
     run.voided = run.exchanges - len(counted)
+    run.accepted = sum(
+        cassette.upheld.get(e.number, SHOWN) != SHOWN for e, reading in counted if reading.fault
+    )
     run.spend_usd = total(list(costs.values()))
     unknown = [number for number, cost in costs.items() if cost is None]
     run.billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
     run.estimated = run.exchanges - len(unknown) - run.billed
     run.unpriced = sum(may_be_billed(readings[number]) for number in unknown)
-    run.failures.update((r.status, r.cause, e.final) for e, r in counted if r.status != "valid")
+    failed = ((e, r) for e, r in counted if r.status != "valid")
+    run.failures.update((r.status, r.cause, e.final and e.key in run.outcomes) for e, r in failed)
     run.served.update((r.served_model, r.served_provider) for _, r in counted if r.served_model)
     if counted:
         dates = [exchange.started for exchange, _ in counted]

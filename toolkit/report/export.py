@@ -75,7 +75,7 @@ def _latex_cell(value: object) -> str:
     if value is None:
         return "--"
     text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
-    return "".join(_LATEX.get(char, char) for char in text)
+    return "".join(_LATEX.get(char, char) if char.isprintable() else "?" for char in text)
 
 
 def export_outcomes(replayed: Replayed, out: Path) -> dict[Path, bytes]:

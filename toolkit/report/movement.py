@@ -22,6 +22,11 @@ def drift_sentences(tables: Tables) -> list[str]:
         )
     sentences = sentences or ["No change in accuracy is significant."]
     sentences.append(f"{counted(len(tables['flips']), 'answer')} changed.")
+    if relabelled := len(tables["relabelled"]):
+        sentences.append(
+            f"The right label changed for {counted(relabelled, 'item')}. Both recordings are "
+            "scored against the newer labels."
+        )
     return sentences + [
         f"{row['model']} was answered by {row['new']}, where it had been {row['old']}."
         for row in tables["builds"]

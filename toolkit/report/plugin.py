@@ -4,8 +4,6 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mkdocs.config import config_options
-from mkdocs.config.base import Config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -17,6 +15,7 @@ from toolkit.cassette.folder import study_folders
 from toolkit.errors import ToolkitError
 from toolkit.report.markup import escape
 from toolkit.report.page import Block
+from toolkit.report.project import PluginConfig, unknown_option
 from toolkit.report.site import (
     STUDIES,
     Settings,
@@ -27,11 +26,6 @@ from toolkit.report.site import (
 )
 
 STUDY_LIST_MARK = "<!-- studies -->"
-
-
-class PluginConfig(Config):  # type: ignore[no-untyped-call]
-    cassettes = config_options.Type(str, default="cassettes")
-    private = config_options.Type(bool, default=False)
 
 
 class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
@@ -45,11 +39,8 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self._serving = command == "serve"
 
     def on_config(self, config: MkDocsConfig) -> None:
-        # A misspelt `private` would publish what it was meant to hide.
-        if unknown := set(self.config) - {"cassettes", "private", "enabled"}:
-            raise PluginError(
-                f"toolkit: unknown option {unknown.pop()!r}. Use cassettes or private."
-            )
+        if problem := unknown_option(self.config):
+            raise PluginError(f"toolkit: {problem}")
 
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
         self._cassettes(config).mkdir(parents=True, exist_ok=True)

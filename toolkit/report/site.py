@@ -28,6 +28,7 @@ from toolkit.report.plots.canvas import styled
 from toolkit.report.view import View
 from toolkit.scores.grid import Row
 from toolkit.scores.replayed import Replayed, replay_recording
+from toolkit.textfile import readable
 
 STUDIES = "studies"
 
@@ -64,7 +65,7 @@ def study_site(folder: Path, notes: str, settings: Settings) -> StudySite:
     for replayed in recordings:
         view = View(replayed, settings.private)
         version = replayed.folder.path.name
-        site.latest = f"{STUDIES}/{folder.name}/{version}"
+        site.latest = f"{STUDIES}/{readable(folder.name)}/{version}"
         with styled():
             for name, title, write in _contents(view, rows, before):
                 page = Page(name, title, downloads=settings.downloads)
@@ -102,7 +103,7 @@ def _contents(
         (has("reliability"), "calibration", "Calibration", calibration.write),
         (has("risk_coverage"), "recommendations", "When to trust", recommendations.write),
         (has("results"), "cost", "Cost and latency", cost.write),
-        (has("confusion"), "mistakes", "Mistakes", mistakes.write),
+        (view.replayed.tables["confusion"], "mistakes", "Mistakes", mistakes.write),
         (has("results"), "results", "All results", results.write),
         (True, "items", "Items", explorer.write),
         (True, "methods", "Methods", methods.write),

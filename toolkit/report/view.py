@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolkit.protocols.reading import FAILURES
+from toolkit.report.privacy import Cover
 from toolkit.scores.baselines import first_run_rows
-from toolkit.scores.grid import Row
+from toolkit.scores.grid import Row, Tables
 from toolkit.scores.replayed import Replayed
 from toolkit.scores.scopes import all_scopes, independent
 from toolkit.study.schema import Study
@@ -63,9 +64,17 @@ class View:
         ]
         return (pooled or ends or single)[:MOST_FEATURED]
 
+    @cached_property
+    def cover(self) -> Cover:
+        return Cover(self.replayed.grid if self.private else None)
+
+    @cached_property
+    def _tables(self) -> Tables:
+        return self.cover.tables(self.replayed.tables)
+
     def rows(self, table: str, place: Place | None = None, **equal: object) -> list[Row]:
         wanted = (place._asdict() if place else {}) | equal
-        rows = self.replayed.tables[table]
+        rows = self._tables[table]
         return [row for row in rows if all(row[name] == wanted[name] for name in wanted)]
 
     def first_runs(self, place: Place) -> list[Row]:

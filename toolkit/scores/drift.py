@@ -1,19 +1,29 @@
-"""What changed between two recordings: `drift`, `shifts`, `flips`, `builds` and `changes`."""
+"""What changed between two recordings: `drift`, `shifts`, `flips` and the rest."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolkit.scores.comparisons import with_holm
-from toolkit.scores.grid import Answers, Row, Tables
+from toolkit.scores.grid import Answers, Grid, Row, Tables, build_grid
 from toolkit.scores.replayed import Replayed
 from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes
 from toolkit.stats.bootstrap import mean_interval
 from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import SIGNIFICANCE, Paired, mcnemar_p
 from toolkit.stats.summaries import Counts, Floats, mean
-from toolkit.study.changes import item_changes, study_changes
+from toolkit.study.changes import all_changes
+from toolkit.study.item import Item
+from toolkit.study.renames import (
+    earlier_models,
+    earlier_task_sets,
+    renamed_items,
+    renamed_study,
+    today,
+)
 
 
 class _Matched(NamedTuple):
@@ -27,34 +37,78 @@ class _Matched(NamedTuple):
 
 
 def compare_recordings(old: Replayed, new: Replayed) -> Tables:
-    """All rows of `drift` are one Holm family."""
-    matched = list(_match(old, new, independent(all_scopes(new.grid))))
-    changes = study_changes(old.grid.study, new.grid.study)
-    changes += item_changes(old.grid.items, new.grid.items)
+    """Both sides are scored against the newer gold. All rows of `drift` are one Holm family."""
+    models = earlier_models(old.grid.study, new.grid.study)
+    before, relabelled = _on_new_terms(old.grid, new.grid)
+    matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
+    by_level = _match(before, new.grid, level_scopes(new.grid))
+    changes = all_changes(old.grid.study, old.grid.items, new.grid.study, new.grid.items)
     return {
         "drift": with_holm([_drift(one) for one in matched]),
         "shifts": [row for one in matched for row in _shifts(one)],
-        "flips": [
-            row for one in _match(old, new, level_scopes(new.grid)) for row in _flips(one, new)
-        ],
+        "flips": [row for one in by_level for row in _flips(one, new)],
+        "relabelled": relabelled,
         "builds": [
-            {"model": model, "old": _builds(old, model), "new": _builds(new, model)}
+            {"model": model, "old": _builds(old, models[model]), "new": _builds(new, model)}
             for model in new.grid.first_runs
-            if model in old.grid.first_runs
+            if model in models
         ],
         "changes": [{"change": change} for change in changes],
     }
+
+
+def _on_new_terms(old: Grid, new: Grid) -> tuple[Grid, list[Row]]:
+    """The old answers under the new names and the new gold, and the items whose gold changed."""
+    models = earlier_models(old.study, new.study)
+    task_sets = earlier_task_sets(old.items, new.items)
+    twins = {item.key: item for item in new.items}
+    items, relabelled = renamed_items(old.items, task_sets), {}
+    for item in items:  # The shortest padding comes first. Longer ones may move with a label.
+        twin, identity = twins.get(item.key), (item.task_set, item.id)
+        if twin and identity not in relabelled and _is_corrected(item, twin):
+            place = {"task_set": item.task_set, "padding": item.padding, "item_id": item.id}
+            relabelled[identity] = place | {"old": item.label, "new": twin.label}
+    items = [
+        replace(item, label=row["new"])
+        if (row := relabelled.get((item.task_set, item.id)))
+        else item
+        for item in items
+    ]
+    names = {name: today(name, task_sets) or "" for name in old.levels}
+    runs = [
+        dataclasses.replace(
+            answers.run,
+            model=model,
+            outcomes={
+                key._replace(task_set=names[key.task_set]): outcome
+                for key, outcome in answers.run.outcomes.items()
+            },
+        )
+        for answers in old.runs
+        if (model := today(answers.model, models))
+    ]
+    study = renamed_study(old.study, models, task_sets)
+    return build_grid(study, items, runs, old.imported), list(relabelled.values())
+
+
+def _is_corrected(old: Item, new: Item) -> bool:
+    """Whether the same text has another right answer, and not the same one by another name."""
+    meaning = old.options[old.label]
+    moved = meaning is not None and meaning == new.options[new.label]
+    renamed = old.label not in new.options and new.label not in old.options
+    imported = not new.text  # Its options are only the labels that were seen.
+    return old.label != new.label and old.text == new.text and (imported or not (moved or renamed))
 
 
 def regressions(drift: list[Row]) -> list[Row]:
     return [row for row in drift if row["difference"] < 0 and row["p_holm"] <= SIGNIFICANCE]
 
 
-def _match(old: Replayed, new: Replayed, scopes: list[Scope]) -> Iterator[_Matched]:
-    old_row = {item.key: row for row, item in enumerate(old.grid.items)}
-    twins = np.array([old_row.get(item.key, -1) for item in new.grid.items], np.int64)
-    for model, now in new.grid.first_runs.items():
-        if before := old.grid.first_runs.get(model):
+def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
+    old_row = {item.key: row for row, item in enumerate(old.items)}
+    twins = np.array([old_row.get(item.key, -1) for item in new.items], np.int64)
+    for model, now in new.first_runs.items():
+        if old.items and (before := old.first_runs.get(model)):
             shared = (twins >= 0) & now.scored & before.scored[twins]
             for scope in scopes:
                 if len(rows := scope.rows[shared[scope.rows]]):

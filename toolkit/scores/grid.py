@@ -9,6 +9,7 @@ import numpy as np
 
 from toolkit.replay.outcome import Outcome, Run
 from toolkit.stats.summaries import Counts, Flags, Floats, mean
+from toolkit.study.distinct import distinct_items
 from toolkit.study.item import Item
 from toolkit.study.schema import Study
 
@@ -73,6 +74,11 @@ class Grid:
         for answers in self.runs:
             first.setdefault(answers.model, answers)
         return first
+
+    @cached_property
+    def units(self) -> Counts:
+        """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
+        return np.array(distinct_items(self.items, self.study), np.int64)
 
     def runs_of(self, model: str) -> list[Answers]:
         return [answers for answers in self.runs if answers.model == model]

@@ -20,6 +20,8 @@ def results_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
     for place, answers in enumerate(grid.runs):
         attempts, first_right = answers.column("attempts"), answers.column("first_attempt_correct")
         latency_all = answers.column("latency_all_s")
+        if not grid.imported:  # Only a stall leaves a gap here.
+            latency_all = np.where(np.isnan(latency_all), answers.latency_s, latency_all)
         for scope, by_run in zip(scopes, intervals):
             if not len(asked := scope.rows[answers.present[scope.rows]]):
                 continue

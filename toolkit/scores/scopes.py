@@ -79,14 +79,9 @@ def pooled(
 
 
 def units_of(grid: Grid, rows: Counts) -> Counts:
-    """Number the distinct items. Two task sets may pad the very same items in two ways."""
-    content: dict[tuple[str, str], tuple[str, ...]] = {}
-    for item in grid.items:  # The shortest padding comes first.
-        what = (item.id, item.text, item.question) if item.text else (item.task_set, item.id)
-        content.setdefault((item.task_set, item.id), what)
-    numbers: dict[tuple[str, ...], int] = {}
-    items = (grid.items[row] for row in rows.tolist())
-    units = [numbers.setdefault(content[item.task_set, item.id], len(numbers)) for item in items]
+    """Number the distinct items among `rows`, in the order in which they first come."""
+    numbers: dict[int, int] = {}
+    units = [numbers.setdefault(unit, len(numbers)) for unit in grid.units[rows].tolist()]
     return np.array(units, np.int64)
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from toolkit.errors import counted, listed
+from toolkit.errors import clipped, counted, listed
 from toolkit.scores.grid import Answers, Grid, Row, Tables
 from toolkit.scores.input_cut import cut_task_sets
 from toolkit.stats.paired import SIGNIFICANCE
@@ -53,7 +53,9 @@ def _same_answer(grid: Grid, answers: Answers) -> Iterator[Row]:
             nearly_always = given / len(valid) >= SAME_ANSWER_SHARE
             if nearly_always and (given - deserved) / len(valid) >= SAME_ANSWER_EXCESS:
                 at = f" at padding {padding:,}" if len(levels) > 1 else ""
-                findings.append(f"{label!r} on {given:,} of {len(valid):,} items{at}")
+                findings.append(
+                    f"{clipped(str(label), 80)!r} on {given:,} of {len(valid):,} items{at}"
+                )
         if findings:
             text = (
                 f"{answers.model} gives nearly one answer on {task_set}, whatever the truth: "
@@ -83,8 +85,8 @@ def _unpriced(grid: Grid, tables: Tables) -> Iterator[Row]:
             yield _warning("unpriced", model, None, f"The cost of {model} is unknown.{fix}")
         elif unpriced:
             text = (
-                f"{model} has no cost for {counted(unpriced, 'attempt')}. Its cost per 1,000 "
-                "items takes the mean for those, and its spend leaves them out."
+                f"{model} has no cost for {counted(unpriced, 'request')} that may have been "
+                "billed, so its spend may be too low. Where an item lacks a cost, the mean is used."
             )
             yield _warning("unpriced", model, None, text)
 

@@ -12,7 +12,7 @@ from toolkit.study.schema import TaskSet
 from toolkit.tasks.files import file_source
 from toolkit.tasks.labels import as_yes_no, label_key
 from toolkit.tasks.tables import Table, column_key, read_table
-from toolkit.textfile import read_bytes
+from toolkit.textfile import read_bytes, readable
 
 _TEXT_NAMES = ("text", "message", "input", "content", "body", "prompt", "state", "query")
 _LABEL_NAMES = ("label", "gold", "category", "class", "intent", "target", "answer", "team")
@@ -41,8 +41,8 @@ def propose_study(
     name = re.sub(r"[^\w-]+", "-", path.stem).strip("-").lower() or "study"
     task = TaskSet(
         name=name,
-        file=name + path.suffix.lower(),
-        question=question or guess,
+        file=name + readable(path.suffix.lower()),
+        question=readable(question or guess),
         type="yes-no" if yes_no else "choice",
         columns={"text": text, "label": label},
     )
@@ -61,7 +61,12 @@ def propose_study(
         ]
         lines += [f'{_toml(option)} = ""' for option in drafts[0].options]
     template = (Path(__file__).parent / "files" / "study.toml").read_text(encoding="utf-8")
-    study = f"title = {_toml(path.stem)}\n\n[[tasks]]\n" + "\n".join(lines) + "\n\n" + template
+    study = (
+        f"title = {_toml(readable(path.stem))}\n\n[[tasks]]\n"
+        + "\n".join(lines)
+        + "\n\n"
+        + template
+    )
     files = {f"{name}.toml": study.encode(), task.file or "": read_bytes(path)}
 
     doubts = ["The embedded model is at chance on yes/no, so try a hosted one."] if yes_no else []

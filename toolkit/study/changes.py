@@ -8,15 +8,26 @@ import msgspec
 
 from toolkit.errors import counted, excerpt
 from toolkit.study.item import Item
+from toolkit.study.renames import earlier_models, earlier_task_sets, renamed_items, renamed_study
 from toolkit.study.schema import PACING_KEYS, Study
 
 
-def study_changes(old: Study, new: Study) -> list[str]:
-    """A line for each changed key, such as 'models.jev.effort: "low" -> "high"'."""
-    return list(_changes(msgspec.to_builtins(old), msgspec.to_builtins(new), ""))
+def all_changes(
+    old: Study, old_items: Sequence[Item], new: Study, new_items: Sequence[Item]
+) -> list[str]:
+    """A line for each change, such as 'models.jev.effort: "low" -> "high"'."""
+    models, task_sets = earlier_models(old, new), earlier_task_sets(old_items, new_items)
+    renames = [
+        f"{section}.{before}: renamed to {now}"
+        for section, names in (("models", models), ("tasks", task_sets))
+        for now, before in names.items()
+        if now != before
+    ]
+    keys = _changes(*map(msgspec.to_builtins, (renamed_study(old, models, task_sets), new)))
+    return [*renames, *keys, *_item_changes(renamed_items(old_items, task_sets), new_items)]
 
 
-def _changes(old: Any, new: Any, path: str) -> Iterator[str]:
+def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
     if json.dumps(old) == json.dumps(new):
         return
     old, new = _by_name(old), _by_name(new)
@@ -44,7 +55,7 @@ def _shown(value: Any) -> str:
     return "unset" if value is None else excerpt(json.dumps(value, ensure_ascii=False), 70)
 
 
-def item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
+def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
     before, after = {item.key: item for item in old}, {item.key: item for item in new}
     pairs = [(before[key], after[key]) for key in before if key in after]
     counts = {

@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from toolkit.errors import BadInput
 from toolkit.study import schema
 from toolkit.study.checks import check_study
 from toolkit.study.convert import convert, tidy_keys
-from toolkit.textfile import MAX_NESTING, read_text, too_deep
+from toolkit.textfile import MAX_NESTING, read_text, readable, too_deep
 
 MAX_STUDY_MB = 5
 
@@ -22,9 +23,12 @@ _LISTS: dict[str, type[schema.Table]] = {
 }
 
 
-def load_study(path: Path) -> schema.Study:
+def load_study(path: Path, warn: Callable[[str], None]) -> schema.Study:
     """The study as written, with `[defaults]` and `[groups]` folded into each model."""
-    raw = {key.lower(): value for key, value in _parse(path).items()}
+    written = _parse(path)
+    raw = {key.lower(): value for key, value in written.items()}
+    for key in (key for key in written if written[key] is not raw[key.lower()]):
+        warn(f"{key} has no effect, since it is given again in another spelling. Use one.")
     defaults = tidy_keys(raw.pop("defaults", {}), schema.Model, f"{path}, [defaults]")
     groups = raw.pop("groups", {})
     if not isinstance(groups, dict):
@@ -48,8 +52,12 @@ def load_study(path: Path) -> schema.Study:
                 keys = merged(merged(defaults, group), keys)
             raw[section].append(convert(keys, kind, where))
 
-    study = convert(raw | {"title": raw.get("title") or path.stem}, schema.Study, str(path))
+    study = convert(
+        raw | {"title": raw.get("title") or readable(path.stem)}, schema.Study, str(path)
+    )
     check_study(study, list(groups), str(path))
+    for name in (name for name in groups if all(model.group != name for model in study.models)):
+        warn(f'[groups.{name}] has no effect, since no model has group = "{name}".')
     return study
 
 

@@ -24,6 +24,8 @@ Service = Literal[
 ]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
+MOST_RUNS = 1000
+MOST_PADDING_TOKENS = 2_000_000
 
 
 class Table(Struct, frozen=True, kw_only=True):
@@ -57,7 +59,9 @@ class TaskSet(Table, frozen=True, kw_only=True):
     """Sample the labels equally often."""
     settings: dict[str, int | bool | str] = {}
     """A generator's settings, such as its difficulty."""
-    padding: list[Annotated[int, Meta(ge=0, le=2_000_000)]] = field(default_factory=lambda: [0])
+    padding: list[Annotated[int, Meta(ge=0, le=MOST_PADDING_TOKENS)]] = field(
+        default_factory=lambda: [0]
+    )
     """Lengths to pad the text to, in cl100k_base tokens. 0 is unpadded."""
     pad_with: Literal["look-alike", "filler"] | None = None
     """Else `filler` for a file, and what the context-rot study used for the others."""
@@ -95,7 +99,7 @@ class Model(Table, frozen=True, kw_only=True):
     """A longer name for the methods page."""
     group: str | None = None
     """Takes the keys of this table under `[groups]`, and joins that group in families."""
-    runs: Annotated[int, Meta(ge=1, le=1000)] = 1
+    runs: Annotated[int, Meta(ge=1, le=MOST_RUNS)] = 1
     """How many times to ask everything."""
     url: str | None = None
     """The full endpoint. Else the service's own."""
@@ -159,7 +163,7 @@ class Record(Table, frozen=True, kw_only=True):
     requests_per_minute: Positive | None = None
     """A limit for each provider."""
     reconnects: Annotated[int, Meta(ge=0, le=1000)] = 5
-    """Backoff waits to allow a server that was answering and can no longer be reached."""
+    """Backoff waits to allow a server that was answering and has stopped."""
 
 
 class Scoring(Table, frozen=True, kw_only=True):

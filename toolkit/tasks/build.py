@@ -1,5 +1,6 @@
 """A study's task sets, made into the items to ask."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,7 +47,8 @@ def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
 
 
 def _file_path(written: str) -> Path:
-    return Path(written.replace("\\", "/")).expanduser()
+    # Unlike pathlib's, this leaves a name such as ~$items.xlsx alone.
+    return Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
 def _open(task: TaskSet, seed: int, folder: Path, where: str) -> tuple[TaskSet, Source]:

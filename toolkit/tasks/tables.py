@@ -46,6 +46,8 @@ def read_table(path: Path, required: Collection[str] = (), sheet: str | None = N
     """The header is the first row with the `required` columns; with none, the first full row."""
     wanted = {column_key(name) for name in required}
     suffix = path.suffix.lower()
+    if path.name.startswith("~$"):
+        raise BadInput(f"{path}: this is Excel's note that a file is open. Use {path.name[2:]}.")
     if suffix in (".xls", ".ods", ".numbers", ".parquet"):
         raise BadInput(f"{path}: {suffix} files can't be read. Save it as .xlsx or .csv.")
     if suffix in (".json", ".jsonl", ".ndjson"):

@@ -3,7 +3,8 @@
 The data are scripts, not JSON, so that a site opened from disk can load them too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import msgspec
 
@@ -46,17 +47,23 @@ def _index(view: View) -> Row:
         "levels": [[name, list(levels)] for name, levels in grid.levels.items()],
         "pools": list(pools(grid).items()),
         "items": [
-            [i.task_set, i.id, i.padding, i.label, previews[i.task_set, i.id]] for i in grid.items
+            [i.task_set, i.id, i.padding, _shown(view, i, i.label), previews[i.task_set, i.id]]
+            for i in grid.items
         ],
         "runs": [
-            {"model": answers.model, "run": answers.run.number, "choices": answers.choices}
+            {"model": answers.model, "run": answers.run.number}
             | {
+                "choices": [_shown(view, *pair) for pair in zip(grid.items, answers.choices)],
                 "codes": "".join(_codes(answers)),
                 "confidence": answers.confidence.round(4).tolist(),
             }
             for answers in grid.runs
         ],
     }
+
+
+def _shown(view: View, item: Item, label: str | None) -> str | None:
+    return view.cover.label(item.task_set, item.id, label)
 
 
 def _preview(item: Item) -> str:
@@ -77,7 +84,8 @@ def _details(view: View) -> list[Row]:
     for item in grid.items:
         shown = {"text": item.text, "question": item.question, "extra": list(item.extra.items())}
         options = [
-            (label, None if view.private else meaning) for label, meaning in item.options.items()
+            (_shown(view, item, label), None if view.private else meaning)
+            for label, meaning in item.options.items()
         ]
         details[item.key] = {
             "options": options,
@@ -89,17 +97,20 @@ def _details(view: View) -> list[Row]:
     for answers in grid.runs:
         for key, outcome in sorted(answers.run.outcomes.items()):
             names = {"model": answers.model, "run": answers.run.number, "rotation": key.rotation}
-            details[key._replace(rotation=0)]["answers"].append(names | _answer(outcome))
+            shown_as = partial(view.cover.label, key.task_set, key.item)
+            details[key._replace(rotation=0)]["answers"].append(names | _answer(outcome, shown_as))
     if not (view.private or grid.imported):
         _add_attempts(view, details)
     return list(details.values())
 
 
-def _answer(outcome: Outcome) -> Row:
+def _answer(outcome: Outcome, shown_as: Callable[[str | None], str | None]) -> Row:
     return {
         "status": outcome.status,
-        "choice": outcome.choice,
-        "probabilities": list((outcome.probabilities or {}).items()),
+        "choice": shown_as(outcome.choice),
+        "probabilities": [
+            (shown_as(label), p) for label, p in (outcome.probabilities or {}).items()
+        ],
         "cost": outcome.cost_usd,
         "latency": outcome.latency_s,
     }

@@ -38,7 +38,7 @@ def write(page: Page, view: View, versions: Sequence[Row], before: Replayed | No
     page.table("Versions", versions, list(versions[0]), to_version)
     if not (before and view.replayed.complete):
         return
-    tables = compare_recordings(before, view.replayed)
+    tables = view.cover.tables(compare_recordings(before, view.replayed))
     page.heading(f"Since {before.folder.path.name}")
     page.bullets(drift_sentences(tables), "tk-findings")
     if tables["changes"]:
@@ -51,6 +51,11 @@ def write(page: Page, view: View, versions: Sequence[Row], before: Replayed | No
         ("Accuracy", "drift", [*scope, *DRIFT_COLUMNS]),
         ("Calibration, cost and latency", "shifts", [*scope, *SHIFT_COLUMNS]),
         ("Builds that answered", "builds", ["model", "old", "new"]),
+        (
+            "Items that were relabelled",
+            "relabelled",
+            [*varying(tables["relabelled"], "task_set"), "item_id", "old", "new"],
+        ),
         ("Items that flipped", "flips", [*scope, "item_id", "gold", "old", "new"]),
     ):
         if tables[name]:

@@ -9,6 +9,7 @@ from toolkit.protocols.services import SERVICES
 from toolkit.report.page import Page
 from toolkit.report.view import View
 from toolkit.study.schema import Model
+from toolkit.textfile import readable
 
 _RETRIED = {
     "transient": "a 408, 429 or 5xx reply, a timeout or a dropped connection",
@@ -38,7 +39,9 @@ def write(page: Page, view: View) -> None:
 
 def _check(page: Page, view: View) -> None:
     replayed = view.replayed
-    path = shlex.quote("/".join(["cassettes", *replayed.folder.path.resolve().parts[-2:]]))
+    path = shlex.quote(
+        readable("/".join(["cassettes", *replayed.folder.path.resolve().parts[-2:]]))
+    )
     page.heading("Check it")
     if not replayed.digest:
         page.text("This recording is not sealed yet, so it has no digest.")
@@ -55,7 +58,10 @@ def _check(page: Page, view: View) -> None:
     )
     if replayed.corrections:
         page.heading("Corrected figures")
-        page.bullets(replayed.corrections)
+        if view.private:  # The lines name labels, and the values of other columns.
+            page.text(f"toolkit replay lists {counted(len(replayed.corrections), 'correction')}.")
+        else:
+            page.bullets(replayed.corrections)
 
 
 def _models(page: Page, view: View) -> None:
@@ -122,6 +128,8 @@ def _rules(page: Page, view: View) -> None:
             f"{_RETRIED[record.retry_on]}. An invalid, refused or truncated reply {invalid}. "
             f"The seed is {study.seed}.",
         )
+        if view.replayed.folder.manifest.rules > 1:
+            rules.insert(1, _whose_fault(view))
     single = [row for row in view.rows("results") if row["task_set"] in view.replayed.grid.levels]
     costs, durations = (
         sum(row[key] for row in single) for key in ("cost_imputed", "latency_imputed")
@@ -142,6 +150,14 @@ def _rules(page: Page, view: View) -> None:
     )
     page.heading("Rules")
     page.bullets(rules)
+
+
+def _whose_fault(view: View) -> str:
+    accepted = sum(answers.run.accepted for answers in view.replayed.grid.runs)
+    return (
+        "A provider error is scored only if the item went on failing while the server answered "
+        "other requests. Otherwise its attempts were voided and it was asked again."
+    ) + (f" That check was not made for {accepted:,} of them." if accepted else "")
 
 
 def _prompts(page: Page, view: View) -> None:

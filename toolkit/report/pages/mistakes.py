@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from toolkit.errors import listed
 from toolkit.report.columns import varying
 from toolkit.report.markup import explorer_address, to_item
 from toolkit.report.page import Page
@@ -21,13 +22,16 @@ def write(page: Page, view: View) -> None:
         page.text("Where good models agree against a label, it is often the label that is wrong.")
         names = [*varying(suspects, "task_set"), "item_id", "gold", "choice", "models"]
         page.table("Suspect items", suspects, [*names, "lowest_confidence"], to_item)
-    _confusion(page, view)
-
-    page.heading("Precision and recall")
-    labels = view.rows("labels")
-    names = ["model", *varying(labels, "task_set"), "label", "n", "chosen", "correct"]
-    page.table("Precision and recall", labels, [*names, "precision", "recall"])
-
+    if hidden := sorted(view.cover.task_sets):
+        page.text(
+            f"Each item of {listed(hidden)} has its own options, which are private. So there are "
+            "no counts by label for them."
+        )
+    if labels := view.rows("labels"):
+        _confusion(page, view)
+        page.heading("Precision and recall")
+        names = ["model", *varying(labels, "task_set"), "label", "n", "chosen", "correct"]
+        page.table("Precision and recall", labels, [*names, "precision", "recall"])
     if not view.private and (slices := view.rows("slices")):
         page.heading("Slices")
         page.text(

@@ -1,0 +1,173 @@
+"""Recordings of earlier releases open whole, and those of later ones ask for an upgrade."""
+
+import json
+import shutil
+from pathlib import Path
+
+import httpx
+import pytest
+
+import toolkit
+from tests.support import everything_in, run
+from tests.writing import ROOT
+from toolkit.cassette import manifest
+from toolkit.cassette.lines import encode_line
+from toolkit.version import FORMAT
+
+KEPT = ROOT / "tests/recordings"
+SOUND = [
+    path
+    for path in sorted(KEPT.glob("*/*/v1"))
+    if path.parent.name not in ("misread", "unfinished")
+]
+
+
+def rewrite_manifest(folder, change):
+    """As another release would have written it, with every hash right."""
+    raw = json.loads((folder / "manifest.json").read_text())
+    seal, old = raw.pop("seal"), raw["fingerprint"]
+    change(raw)
+    try:
+        raw["fingerprint"] = manifest._fingerprint(raw["study"], raw["items_sha256"])
+    except (KeyError, TypeError, AttributeError):
+        raw["fingerprint"] = old
+    for path in folder.glob("*.run*.jsonl"):
+        header, *rest = path.read_bytes().splitlines(True)
+        header = {k: v for k, v in json.loads(header).items() if k != "check"}
+        path.write_bytes(
+            b"".join([encode_line(header | {"fingerprint": raw["fingerprint"]}), *rest])
+        )
+    if seal:
+        files = {name: manifest.sha256((folder / name).read_bytes()) for name in seal["files"]}
+        files["manifest.json"] = manifest._hash_rest(raw)
+        seal = {"files": files, "digest": manifest._digest(files)}
+    (folder / "manifest.json").write_text(json.dumps(raw | {"seal": seal}))
+
+
+@pytest.fixture
+def old_project(server, monkeypatch):
+    """The kept studies name a host that does not exist, so the stand-in is their proxy."""
+    monkeypatch.setenv("http_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "")
+
+    def copy(name):
+        shutil.copytree(KEPT / "format-1" / name, f"cassettes/{name}")
+        for path in (KEPT / "format-1").glob(f"{name}.*"):
+            shutil.copy(path, ".")
+
+    return copy
+
+
+def test_each_format_has_a_kept_recording():
+    assert {path.parts[-3] for path in SOUND} == {f"format-{n + 1}" for n in range(FORMAT)}
+
+
+@pytest.mark.parametrize("folder", SOUND, ids=lambda path: "/".join(path.parts[-3:-1]))
+def test_a_sealed_recording_is_reproduced(folder):
+    assert toolkit.replay(folder).reproduced
+
+
+def test_the_first_thresholds_and_cascades_are_reproduced():
+    tables = toolkit.replay(KEPT / "format-1/advice").tables
+    assert (tables["thresholds"][0]["threshold"], tables["cascades"][0]["threshold"]) == (
+        0.51,
+        0.66,
+    )
+
+
+def test_figures_that_were_wrong_are_corrected_without_asking(server, old_project):
+    old_project("misread")
+    before = everything_in("cassettes")
+    said = run("record", "misread.toml").stderr
+    assert "cost_per_1k_usd: stored 0.15, replay gives 20.15" in said
+    assert "accuracy: stored 0.0, replay gives 1.0" in said
+    assert (server.calls, everything_in("cassettes")) == ([], before)
+    assert not toolkit.replay("misread").reproduced
+
+
+def test_an_unfinished_recording_resumes_and_pays_for_no_answer_again(server, old_project):
+    old_project("unfinished")
+    assert [row["correct"] for row in toolkit.replay("unfinished").tables["results"]] == [7, 8]
+    run("record", "unfinished.toml")
+    asked = sorted((call.model, call.number) for call in server.calls)
+    assert asked == [("a", 1), *((model, n) for model in "ab" for n in range(8, 12))]
+    recording = toolkit.replay("unfinished")
+    assert (recording.path.name, recording.reproduced) == ("v1", True)
+    assert [row["correct"] for row in recording.tables["results"]] == [12, 12]
+
+
+def test_a_tests_own_cassette_plays_and_grows(server):
+    def ask(number):
+        question = {"type": "choice", "criteria": dict.fromkeys("ABCD")}
+        body = {"model": "m", "state": f"case {number} here", "questions": {"answer": question}}
+        return httpx.post(f"{server.url}/v1/systemone", json=body).json()["answers"]["answer"][
+            "choice"
+        ]
+
+    shutil.copy(KEPT / "format-1/own.jsonl", ".")
+    for record in (True, False):
+        with toolkit.use_cassette("own.jsonl", record=record):
+            assert [ask(1), ask(2), ask(3)] == ["B", "C", "D"]
+    assert [call.number for call in server.calls] == [3]
+
+
+def test_a_recording_from_before_a_key_was_added_is_sealed_as_it_was_written(lab):
+    lab.write().record("--limit", 2)
+    rewrite_manifest(lab.v1, lambda raw: raw["study"]["models"][0].pop("served_as"))
+    assert len(lab.asked_by()) == 2
+    assert lab.replay(lab.v1)["reproduced"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda raw: raw.update(format=99),
+        lambda raw: raw.update(rules=99),
+        lambda raw: raw["study"]["models"][0].update(service="telepathy"),
+        lambda raw: raw["study"]["models"][0].update(whispers=True),
+        lambda raw: raw["study"]["scoring"].update(parse="generous"),
+    ],
+)
+def test_a_recording_that_needs_a_later_release_says_so(lab, change):
+    lab.write().record()
+    rewrite_manifest(lab.v1, change)
+    for command in (["replay"], ["record", lab.path], ["show", "s", "q1"]):
+        said = run(*command, code=2).stderr
+        assert ("needs a later release" in said, "damaged" in said) == (True, False)
+
+
+def test_a_later_key_that_is_not_set_needs_no_upgrade(lab):
+    lab.write().record()
+    rewrite_manifest(lab.v1, lambda raw: raw["study"]["models"][0].update(whispers=None))
+    assert lab.replay()["reproduced"]
+
+
+def places(value, path=()):
+    children = (
+        value.items()
+        if isinstance(value, dict)
+        else enumerate(value)
+        if isinstance(value, list)
+        else ()
+    )
+    for key, inner in children:
+        yield (*path, key)
+        yield from places(inner, (*path, key))
+
+
+@pytest.mark.parametrize("name", ["simulated", "simulated-import"])
+@pytest.mark.parametrize("nonsense", [None, [], "x", 7], ids=repr)
+def test_a_forged_manifest_gives_no_traceback(name, nonsense):
+    source = KEPT / "format-1" / name / "v1"
+    written = json.loads((source / "manifest.json").read_text())
+    del written["seal"], written["fingerprint"]
+    for *parents, last in (path for path in places(written) if not {1, 2, 3, 4} & {*path}):
+
+        def forge(raw, parents=parents, last=last):
+            for key in parents:
+                raw = raw[key]
+            raw[last] = nonsense
+
+        shutil.copytree(source, "forged", dirs_exist_ok=True)
+        rewrite_manifest(Path("forged"), forge)
+        run("replay", "forged", code=(0, 1, 2))
