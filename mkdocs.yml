@@ -30,6 +30,7 @@ nav:
   - Reference:
       - reference/commands.md
       - reference/study-file.md
+      - reference/tables.md
       - reference/format.md
       - reference/performance.md
       - reference/architecture.md

@@ -1,8 +1,9 @@
 """Write tasks/demo.csv from the seeded routing generator."""
 
+import csv
+import io
 from pathlib import Path
 
-from toolkit.report.export import csv_bytes
 from toolkit.tasks.generators.routing import Routing
 
 PATH = Path(__file__).parent.parent / "tasks" / "demo.csv"
@@ -11,7 +12,11 @@ SIZE = 300
 
 def demo_csv() -> bytes:
     drafts = Routing().source(SIZE, seed=1).drafts[:SIZE]
-    return csv_bytes({"id": d.id, "text": d.text, "label": d.label, **d.extra} for d in drafts)
+    rows = [{"id": d.id, "text": d.text, "label": d.gold, **d.extra} for d in drafts]
+    writer = csv.DictWriter(text := io.StringIO(), rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue().encode()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Write the manual's reference pages from the commands and from the study file's schema."""
+"""Write the manual's reference pages from the commands, the study's schema and the tables."""
 
 import ast
 import inspect
@@ -11,7 +11,11 @@ from pathlib import Path
 import click
 import msgspec
 
+from toolkit.advice.drift import Diff
 from toolkit.cli.main import cli
+from toolkit.interchange.columns import OutcomeRow
+from toolkit.scores.columns import Row, columns_of
+from toolkit.scores.tables import Tables
 from toolkit.study import schema
 from toolkit.tasks.generators.catalogue import GENERATORS
 
@@ -34,6 +38,13 @@ STUDY_INTRODUCTION = """A study is one TOML file. An unknown key is an error.
 
 `[defaults]` and each `[groups.NAME]` take the keys of a model. A model's own keys override its
 group's, which override the defaults. Tables such as `body` are merged key by key."""
+EVERYWHERE = ("model", "task_set", "padding")
+TABLES_INTRODUCTION = """These are the columns of `--json`, the exports and `Recording.tables`.
+[Figures](../manual/figures.md) explains the methods.
+
+Three columns mean the same in every table. `model` is the model's name. `task_set` is a task set, a
+pool, or `all`. `padding` is a length in tokens, or in a pooled row `full` (each set's longest) or
+`all`. A task set at a padding is a **scope**."""
 
 
 def commands_page() -> Iterator[str]:
@@ -51,6 +62,29 @@ def study_page() -> Iterator[str]:
     yield "## Generators\n\nName one as a task set's `generator`. Its keys go in `settings`."
     for name, generator in GENERATORS.items():
         yield f"### {name}\n\n{generator.__doc__}\n\n{_keys(generator)}".strip()
+
+
+def tables_page() -> Iterator[str]:
+    yield f"# Tables\n\n{TABLES_INTRODUCTION}"
+    for title, tables in (
+        ("From `toolkit replay`", Tables.row_types()),
+        ("From `toolkit diff`", Diff.row_types()),
+        ("From `toolkit export`", {"outcomes": OutcomeRow}),
+    ):
+        yield f"## {title}"
+        yield from (f"### `{name}`\n\n{_columns(table)}" for name, table in tables.items())
+
+
+def _columns(table: type[Row]) -> str:
+    columns = columns_of(table)
+    keys = ", ".join(f"`{name}`" for name, column in columns.items() if column.key)
+    rows = [
+        f"| `{name}` | {column.unit.value} | {column.definition} | {column.undefined} |"
+        for name, column in columns.items()
+        if name not in EVERYWHERE or table is OutcomeRow
+    ]
+    head = ["| Column | Unit | Definition | It is null where |", "|---|---|---|---|"]
+    return "\n".join([f"{table.__doc__} Rows are told apart by {keys}.", "", *head, *rows])
 
 
 def _keys(table: type[msgspec.Struct]) -> str:
@@ -81,9 +115,9 @@ def _choices(field: msgspec.structs.FieldInfo) -> str:
 
 
 def pages() -> dict[Path, str]:
+    parts = {"commands": commands_page(), "study-file": study_page(), "tables": tables_page()}
     return {
-        FOLDER / name: "\n\n".join([*parts, NOTICE]) + "\n"
-        for name, parts in (("commands.md", commands_page()), ("study-file.md", study_page()))
+        FOLDER / f"{name}.md": "\n\n".join([*page, NOTICE]) + "\n" for name, page in parts.items()
     }
 
 

@@ -22,8 +22,10 @@ LABELS = "ABCD"
 
 def shared(path):
     """Outside data, which is not ours to commit."""
-    if not (SHARED / path).exists():
+    if not SHARED.exists():
         pytest.skip(f"the outside data {path} is absent; set TOOLKIT_SHARED to its folder")
+    # With the folder there, a skip would hide a test that has stopped running.
+    assert (SHARED / path).exists(), f"{SHARED} lacks {path}"
     return SHARED / path
 
 

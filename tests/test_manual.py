@@ -13,7 +13,6 @@ from scripts.make_reference import pages
 from tests.support import load_or_skip, run
 from tests.writing import ROOT
 from toolkit.cli.main import cli
-from toolkit.scores.tables import ROW_KEYS
 
 
 def blocks(page, language):
@@ -37,13 +36,6 @@ def test_the_reference_is_current():
 def test_every_command_has_an_example():
     for name in cli.commands:
         assert f"Example:\n    toolkit {name}" in run(name, "--help").stdout
-
-
-def test_every_table_and_result_is_defined(lab):
-    lab.write().record()
-    definitions = (ROOT / "site/manual/figures.md").read_text()
-    names = {*ROW_KEYS, *lab.result()} - set(ROW_KEYS["results"])
-    assert [name for name in names if f"`{name}`" not in definitions] == []
 
 
 def test_the_engineers_guide(server, monkeypatch):

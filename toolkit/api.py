@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from toolkit.scores.replayed import Replayed
+    from toolkit.replayer.replayed import Replayed
 
 
 class Recording:
@@ -36,17 +37,19 @@ class Recording:
         """Whether this release gives every stored figure."""
         return self._replayed.reproduced
 
-    @property
+    @cached_property
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         """Each table's rows, by name, as `toolkit replay --json` gives them."""
-        return self._replayed.tables
+        return self._replayed.tables.as_dicts()
 
     @property
     def outcomes(self) -> list[dict[str, Any]]:
         """A row for each outcome, as `toolkit export --format outcomes` gives them."""
-        from toolkit.report.export import outcome_rows
+        from msgspec import to_builtins
 
-        return list(outcome_rows(self._replayed))
+        from toolkit.interchange.export import outcome_rows
+
+        return list(map(to_builtins, outcome_rows(self._replayed)))
 
     def __repr__(self) -> str:
         return f"<Recording {self.path}: {self.digest or 'partial'}>"
@@ -68,20 +71,20 @@ def record(
 
     Raises `Unfinished` if a model stops early. Calling it again resumes.
     """
-    from toolkit.record.live import Watcher, record_study
-    from toolkit.record.options import Options
+    from toolkit.recorder.flags import RecordFlags
+    from toolkit.recorder.live import Watcher, record_study
 
     names = [models] if isinstance(models, str) else models
-    options = Options(
+    flags = RecordFlags(
         Path(cassettes), names, limit, budget_usd, concurrency, new, retry_errors, accept_errors
     )
-    return Recording(record_study(Path(study), options, Watcher()))
+    return Recording(record_study(Path(study), flags, Watcher()))
 
 
 def replay(recording: str | PathLike[str], *, expect: str | None = None) -> Recording:
     """Rescore a recording offline. Raises `CheckFailed` on any mismatch, or another digest."""
-    from toolkit.cassette.folder import find_recording
-    from toolkit.scores.replayed import replay_recording
+    from toolkit.cassette.versions import find_recording
+    from toolkit.replayer.replayed import replay_recording
 
     replayed = replay_recording(find_recording(Path(recording)))
     if expect is not None:

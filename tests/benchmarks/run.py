@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from datetime import datetime
@@ -21,9 +22,10 @@ from tests.benchmarks import peers
 from tests.benchmarks.measure import cpu_of, measure, ours
 from tests.benchmarks.studies import fabricate, pointed_at, write_questions
 from tests.standin import StandIn
-from tests.writing import write_toml
+from tests.writing import ROOT, write_toml
 
 ITEMS = 1273
+FIRST_RELEASE = "ffc17d1"
 TOOLKIT = ours("toolkit")
 
 
@@ -170,6 +172,26 @@ class Bench:
         self.report("Ten times the items: CPU over MedQA's", tenfold.cpu_s / replay.cpu_s, 12)
         self.report("The same: peak MiB", tenfold.peak_mib, 1024)
 
+    def against_first_release(self):
+        """Both releases replay a recording that the first one made, turn and turn about."""
+        source, folder = self.folder("first-release"), self.folder("first-medqa")
+        archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
+        first = {"PYTHONPATH": str(source)}
+        tasks = [write_questions(folder / "q.jsonl", ITEMS)]
+        study = pointed_at(self.server.url, "medqa", folder, tasks=tasks)
+        fabricating = "import sys, pathlib, tests.benchmarks.studies as s\n"
+        fabricating += "s.fabricate(pathlib.Path(sys.argv[1]))"
+        measure([sys.executable, "-c", fabricating, study], folder, env=first)
+        measure([TOOLKIT, "record", study], folder, env=first)
+        for work, command in (("`--help`", "--help"), ("Replay MedQA", "replay")):
+            ratios = [
+                measure([TOOLKIT, command], folder).cpu_s
+                / measure([TOOLKIT, command], folder, env=first).cpu_s
+                for _ in range(7)
+            ]
+            self.report(f"{work}: CPU over {FIRST_RELEASE}'s", statistics.median(ratios), 1.15)
+
     def context_rot(self, inspect_cpu_s):
         try:
             _, replay, _ = self.full_study("context-rot")
@@ -196,6 +218,7 @@ def main(folder):
     bench.medqa(inspect_cpu_s)
     bench.context_rot(inspect_cpu_s)
     bench.fixture()
+    bench.against_first_release()
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Measured | Goal | Met |", "|---|---:|---|---|", *bench.rows, sep="\n")
 

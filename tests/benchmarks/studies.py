@@ -13,15 +13,15 @@ from urllib.parse import urlsplit
 from tests.standin import Call, error
 from tests.writing import ROOT, write_toml
 from toolkit.cassette.blobs import Blobs
-from toolkit.cassette.exchange import Exchange
+from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.cassette.folder import cassette_path, new_header, runs_of
 from toolkit.cassette.writer import CassetteWriter
+from toolkit.outcomes.rule import is_final
+from toolkit.planner.carry import create_version
+from toolkit.planner.prepare import prepare
+from toolkit.planner.versions import choose_version
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request, read_reply
-from toolkit.record.folders import create_version
-from toolkit.record.prepare import prepare
-from toolkit.record.versions import choose_version
-from toolkit.replay.rule import is_final
 
 VOCABULARY = """
     admitted afebrile biopsy cardiac chronic clinic dyspnoea elevated episode fatigue glucose
@@ -66,8 +66,8 @@ def simulated(call, item):
     rot = 0 if is_llm else item.padding / 26_000 * talent * 0.3
     confidence = min(1, max(0.52, 0.5 + 0.7 * ease + 0.03 * call.luck("repeat", call.attempt)))
     is_right = call.luck("truth") < confidence - 0.15 + 0.15 * talent + 0.08 * is_llm - rot
-    others = [label for label in item.options if label != item.label]
-    label = item.label if is_right else others[int(call.luck("guess") * len(others))]
+    others = [label for label in item.questions[0].options if label != item.questions[0].gold]
+    label = item.questions[0].gold if is_right else others[int(call.luck("guess") * len(others))]
     tokens = len(call.raw) // 4
     cost = tokens * (0.3 + 4 * talent if is_llm else 0.02 + 0.2 * talent) / 1e6
     reply = call.answer(label, round(confidence, 2), cost=cost, tokens=tokens, provider="Simulated")
@@ -91,6 +91,8 @@ def fabricate(study_path):
             for item in items[not place :]:
                 for exchange in _attempts(prepared.study, model, item, blobs, seen):
                     writer.append(exchange)
+                if exchange.status != 200:
+                    writer.uphold(exchange, SHOWN)
 
 
 def _attempts(study, model, item, blobs, seen):
@@ -104,7 +106,7 @@ def _attempts(study, model, item, blobs, seen):
             started="2026-01-01T00:00:00.000000+00:00",
             duration_us=round(reply.delay_s * 1e6),
             url=model.url,
-            request=blobs.split(request, [item.text]),
+            request=blobs.split(request, [item.state.text]),
             status=reply.status,
             headers={"content-type": "application/json"},
             reply=reply.data.decode(),

@@ -7,27 +7,29 @@ import jsonschema
 import openai
 import pytest
 import typesafe_sdk
-from msgspec.structs import replace
 
 from tests.support import shared
 from toolkit.protocols.answers import usable_vector, yes_no_answer
 from toolkit.protocols.failures import error_message
 from toolkit.protocols.resolve import resolve_model
 from toolkit.protocols.wire import build_request, read_reply
-from toolkit.study.item import YES_NO, Item
+from toolkit.study.item import YES_NO, Item, Question, State
 from toolkit.study.schema import Model, Scoring
 
-CHOICE = Item(
-    task_set="t",
-    id="1",
-    text='case 1 "é" {text}',
-    question="Which?",
-    options={"B": "bee", "A": None},
-    label="B",
-)
-YES_OR_NO = Item(
-    task_set="t", id="2", type="yes-no", text="case 2", question="So?", options=YES_NO, label="no"
-)
+
+def item_of(options, text="", question=""):
+    kind = "yes-no" if options == YES_NO else "choice"
+    asked = Question(type=kind, text=question, options=options)
+    return Item(task_set="t", id="1", state=State(text), questions=(asked,))
+
+
+OPTIONS = {"B": "bee", "A": None}
+CHOICE = item_of(OPTIONS, 'case 1 "é" {text}', "Which?")
+YES_OR_NO = item_of(YES_NO, "case 2", "So?")
+
+
+def answer(reading):
+    return reading.answers(1)[0]
 
 
 def model(service, **keys):
@@ -56,13 +58,7 @@ def read_sample(name, question="answer", options="ABCD"):
             reply | {"answers": [a for a in reply["answers"] if a["name"] == question]}
         )
     service = folder if folder != "local" else "systemone" if "systemone" in file else "chat"
-    item = (
-        YES_OR_NO
-        if options is None
-        else Item(
-            task_set="t", id="", text="", question="", options=dict.fromkeys(options), label=""
-        )
-    )
+    item = YES_OR_NO if options is None else item_of(dict.fromkeys(options))
     return read(text, service, item, int(next(part for part in file.split("-") if part.isdigit())))
 
 
@@ -171,12 +167,12 @@ TEAMS = ("billing", "technical", "sales")
 )
 def test_real_answers(name, question, options, label, confidence, tokens, cost):
     reading = read_sample(name, question, options)
-    assert (reading.label, reading.usage.input_tokens, reading.usage.billed_usd) == (
+    assert (answer(reading).choice, reading.usage.input_tokens, reading.usage.billed_usd) == (
         label,
         tokens,
         cost,
     )
-    assert reading.probabilities[label] == pytest.approx(confidence, abs=1e-6)
+    assert answer(reading).probabilities[label] == pytest.approx(confidence, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -201,7 +197,7 @@ def test_real_chat_replies(name, status, tokens, cost):
         tokens,
         cost,
     )
-    assert reading.label == ("B" if status == "valid" else None)
+    assert answer(reading).choice == ("B" if status == "valid" else None)
 
 
 ERRORS = {
@@ -251,9 +247,13 @@ def test_reconstructed_errors(name, kind, words):
 
 
 def test_an_items_own_words_in_an_error_prove_nothing():
-    item = replace(CHOICE, text="My card was flagged, and my daily limit is gone")
-    text = json.dumps({"error": {"message": f"Can't handle: {item.text}"}})
+    item = item_of(OPTIONS, "My card was flagged, and my daily limit is gone")
+    text = json.dumps({"error": {"message": f"Can't handle: {item.state.text}"}})
     assert read(text, "chat", item, status=400).fault == "rejected"
+    asking = item_of(OPTIONS, "The parcel is too large.", "Is this about the monthly bill?")
+    text = json.dumps({"error": {"message": "Bad question: Is this about the monthly bill?"}})
+    assert read(text, "chat", asking, status=400).fault == "rejected"
+    assert read("413 Request Entity Too Large", "chat", asking, status=413).status == "too_long"
 
 
 @pytest.mark.parametrize(
@@ -292,14 +292,10 @@ def test_a_real_refusal_is_still_billed():
 def test_real_local_servers(name, kind):
     sample = json.loads(shared(f"wire/samples/local-exchanges/{name}.json").read_text())
     options = sample["request"]["questions"]["answer"].get("criteria")
-    item = (
-        Item(task_set="t", id="", text="", question="", options=options, label="")
-        if options
-        else YES_OR_NO
-    )
+    item = item_of(options) if options else YES_OR_NO
     reading = read(json.dumps(sample["response"]), "systemone", item, sample["status"])
     assert (reading.fault or reading.status) == kind
-    assert bool(reading.probabilities) == (kind == "valid")
+    assert bool(answer(reading).probabilities) == (kind == "valid")
 
 
 @pytest.mark.parametrize(
@@ -308,7 +304,10 @@ def test_real_local_servers(name, kind):
         (429, {"success": False, "errors": [{"code": 4006}]}, "spent"),
         (429, {"success": False, "errors": [{"code": 3040}]}, "throttled"),
         (200, {"success": False, "errors": [{"code": 5012}]}, "server"),
-        (413, {}, "rejected"),
+        (413, {}, "too_long"),
+        (413, {"error": {"message": "The marmot declines"}}, "rejected"),
+        (403, {"error": {"message": "Your account was flagged"}}, "denied"),
+        (403, {"error": {"message": "Your input was flagged"}}, "refused"),
         (413, {"success": False, "errors": [{"code": 5021}]}, "too_long"),
         (413, {"error": {"message": "Request too large for 6000 tokens per minute"}}, "throttled"),
         (403, {"error": {"message": "Prompt is too long for your daily allowance"}}, "spent"),
@@ -336,7 +335,7 @@ def test_real_local_servers(name, kind):
 )
 def test_synthetic_replies(status, reply, kind):
     reading = read(json.dumps(reply), "cloudflare", status=status)
-    assert (reading.fault or reading.status, reading.probabilities) == (kind, None)
+    assert (reading.fault or reading.status, answer(reading).probabilities) == (kind, None)
 
 
 @pytest.mark.parametrize("item", [CHOICE, YES_OR_NO])
@@ -356,8 +355,8 @@ def test_requests_fit_the_schemas(item, service, schema, keys):
 
 def test_requests_equal_the_sdks(server):
     with typesafe_sdk.TypeSafeClient(api_key="unused", base_url=server.url) as client:
-        question = typesafe_sdk.Choice(instructions="Which?", criteria=CHOICE.options)
-        client.system_one(model="m", state=CHOICE.text, questions={"answer": question})
+        question = typesafe_sdk.Choice(instructions="Which?", criteria=OPTIONS)
+        client.system_one(model="m", state=CHOICE.state.text, questions={"answer": question})
         client.system_one(
             model="m", state="case 2", questions={"answer": typesafe_sdk.Noul(instructions="So?")}
         )
@@ -369,7 +368,7 @@ def test_requests_equal_the_sdks(server):
             "instructions": "Which?",
             "choices": choices,
         }
-        client.decisions.create(model="m", input=CHOICE.text, questions=[question])
+        client.decisions.create(model="m", input=CHOICE.state.text, questions=[question])
     ours = [body("typesafe"), body("typesafe", YES_OR_NO), body("openai-decisions")]
     assert [call.body for call in server.calls] == ours
 
@@ -398,7 +397,7 @@ def test_openrouter_chat_fields(keys, reasoning):
         9,
         False,
     )
-    assert sent["messages"][0]["content"].startswith(CHOICE.text)
+    assert sent["messages"][0]["content"].startswith(CHOICE.state.text)
     assert model("openrouter-chat").headers == {"X-OpenRouter-Cache": "false"}
 
 
@@ -438,6 +437,6 @@ def test_the_allowance_on_a_vectors_sum(count, total, usable):
 
 
 def test_yes_and_no_are_mirror_images():
-    assert yes_no_answer(0.5).label == "yes"
+    assert yes_no_answer(0.5).choice == "yes"
     for hundredths in range(101):
         assert yes_no_answer(hundredths / 100).probabilities["no"] == (100 - hundredths) / 100

@@ -44,6 +44,7 @@ def test_the_configuration_is_read_as_mkdocs_reads_it(files):
         PRIVATE.replace("private", "privat"),
         PRIVATE.replace("true", '"true"'),
         PRIVATE.replace("      private", "    private"),
+        PRIVATE.replace("toolkit", "tookit"),
         "private: true\n",
         "plugins: [",
     ],
@@ -90,5 +91,6 @@ def test_each_items_own_options_are_hidden(lab):
     lab.write(items(2), task={"options": None}).record("--new")
     assert "same-answer" in lab.warnings()
     assert report()[1] is True
+    lab.write([row | {"label": "A", "options": ""} for row in items(0)]).record()
     assert report("--private")[1] is False
     assert b'"choice":"option 1"' in Path("pages/studies/s/v2/items/0.js").read_bytes()

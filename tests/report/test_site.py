@@ -18,10 +18,6 @@ from playwright.sync_api import expect, sync_playwright
 from tests.standin import StandIn, error
 from tests.support import Lab, everything_in, gold, right, run, wrong
 from toolkit.report import page as page_module
-from toolkit.report.columns import p_value, percent
-from toolkit.report.findings import findings
-from toolkit.report.view import View
-from toolkit.scores.replayed import replay_recording
 
 HOSTILE = '<img src=x onerror="window.ran=1"></script> {{ 7*7 }} $x^$ **b** [l](//x.invalid)'
 MODEL = "<img src=x onerror=ran=1>$_$ {{1}}"
@@ -218,17 +214,6 @@ def test_a_partial_recording_is_labelled_and_unranked(lab):
     assert not Path("pages/studies/s/v1/comparisons.md").exists()
 
 
-@pytest.mark.parametrize(
-    ("errors", "claim"), [(3, "not shown to be more"), (12, "significantly more")]
-)
-def test_a_lead_is_claimed_only_if_it_is_significant(lab, errors, claim):
-    lab.server.respond = lambda c: c.answer(
-        (wrong if c.model == "b" and c.number < errors else gold)(c.number)
-    )
-    lab.write(40, [lab.model("b"), lab.model("a")]).record()
-    assert findings(View(replay_recording(lab.v1)))[1].startswith(f"a is {claim} accurate than b")
-
-
 def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
     run("init", ".")
     lab.write().record("--limit", 2)
@@ -249,13 +234,3 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
     lab.record()
     assert rebuild() == {"svg"}
     assert "Partial" not in Path("build/site/studies/s/v1/index.html").read_text()
-
-
-def test_rounding_never_misleads():
-    assert list(map(percent, (385 / 400, 0.99996, 0.00001, 1))) == [
-        "96.3%",
-        "99.996%",
-        "0.001%",
-        "100.0%",
-    ]
-    assert p_value(0.0502) == "0.05020"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import cases, run
 from tests.writing import ROOT, write_csv
-from toolkit.record.prepare import prepare
+from toolkit.planner.prepare import prepare
 from toolkit.study.checks import pairs_of
 
 STUDY = """
@@ -103,4 +103,6 @@ def test_the_context_rot_study_has_the_published_design():
     prepared = prepare(ROOT / "tasks/context-rot.toml")
     assert (len(prepared.asked), len(prepared.study.models)) == (1100, 8)
     assert prepared.warnings == []
-    assert all(abs(item.tokens - item.padding) <= 5 for item in prepared.items if item.padding)
+    assert all(
+        abs(item.state.tokens - item.padding) <= 5 for item in prepared.items if item.padding
+    )

@@ -64,7 +64,7 @@ def separated(mark):
 )
 def test_the_same_items(name, data):
     expected = items("clean.csv", CLEAN)
-    assert [[item.id, item.text, item.label] for item in expected] == ROWS
+    assert [[item.id, item.state.text, item.questions[0].gold] for item in expected] == ROWS
     assert items(name, data) == expected
 
 
@@ -86,14 +86,18 @@ def test_a_workbook():
 
 def test_yes_and_no_in_any_spelling():
     found = items("a.csv", "text,label\na,TRUE\nb,0\nc, Yes\nd,1.0\ne,N\n", type="yes-no")
-    assert [item.label for item in found] == ["yes", "no", "yes", "yes", "no"]
+    assert [item.questions[0].gold for item in found] == ["yes", "no", "yes", "yes", "no"]
 
 
 def test_own_column_names_and_options():
     data = 'Message,Team,options,text\nhi,b,b|a,x\nho,c,"{""c"": ""see"", ""a"": null}",y\n'
     first, second = items("a.csv", data, columns={"text": "message", "label": "TEAM"})
-    assert (first.text, list(first.options), first.extra) == ("hi", ["b", "a"], {"text": "x"})
-    assert second.options == {"c": "see", "a": None}
+    assert (first.state.text, list(first.questions[0].options), first.extra) == (
+        "hi",
+        ["b", "a"],
+        {"text": "x"},
+    )
+    assert second.questions[0].options == {"c": "see", "a": None}
 
 
 def test_adding_or_moving_rows_disturbs_no_other_item():
@@ -145,7 +149,7 @@ def test_what_is_ambiguous_is_refused_by_place(name, data, message):
 
 
 def test_a_workbook_that_unpacks_too_far_is_refused(monkeypatch):
-    monkeypatch.setattr("toolkit.tasks.formats.MAX_FILE_MB", 1)
+    monkeypatch.setattr("toolkit.readers.formats.MAX_FILE_MB", 1)
     with zipfile.ZipFile("a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("sheet.xml", b" " * 2_000_000)
     with pytest.raises(BadInput, match="unpacks"):

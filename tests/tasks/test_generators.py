@@ -8,16 +8,13 @@ from pathlib import Path
 import pytest
 
 from scripts.make_demo_data import PATH, demo_csv
-from tests.standin import Reply
 from tests.support import cases
 from tests.tasks import solver
 from tests.writing import write_csv
 from toolkit.cassette.items import encode_items
-from toolkit.errors import BadInput
 from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.build import build_items
 from toolkit.tasks.datasets import banking77
-from toolkit.tasks.downloads import Download, fetch
 from toolkit.tasks.generators.catalogue import GENERATORS
 from toolkit.tasks.tokens import count_tokens
 
@@ -52,7 +49,7 @@ def solve(generator, item):
 def test_a_solver_gets_every_item_right_with_no_download(generator, settings):
     for seed in range(12):
         for item in items(seed, generator=generator, settings=settings, size=16):
-            assert solve(generator, item) == item.label
+            assert solve(generator, item) == item.questions[0].gold
 
 
 @pytest.mark.usefixtures("datasets")
@@ -64,47 +61,65 @@ def test_padding_hits_its_length_and_keeps_the_answer(generator, pad_with):
         levels = [1000, 1501, 4000] + [16000, 26000] * (seed == 3)
         keys = {"settings": settings, "padding": levels, "pad_with": pad_with, "position": position}
         for item in items(seed, generator=generator, size=4, **keys):
-            assert solve(generator, item) == item.label
-            assert item.tokens == count_tokens(item.text)
-            assert abs(item.tokens - item.padding) <= 5
+            assert solve(generator, item) == item.questions[0].gold
+            assert item.state.tokens == count_tokens(item.state.text)
+            assert abs(item.state.tokens - item.padding) <= 5
 
 
 @pytest.mark.usefixtures("datasets")
 def test_stacked_banking_on_real_messages():
-    intents = {draft.text: draft.label for draft in banking77().drafts}
+    intents = {draft.text: draft.gold for draft in banking77().drafts}
     for item in items(
         generator="stacked-banking", settings={"messages": "banking77"}, padding=[0, 3000]
     ):
-        assert intents[solver.end_of_chain(item)] == item.label
-        assert item.label not in map(intents.get, re.findall(r"Closed case \d+: (.*)", item.text))
+        assert intents[solver.end_of_chain(item)] == item.questions[0].gold
+        assert item.questions[0].gold not in map(
+            intents.get, re.findall(r"Closed case \d+: (.*)", item.state.text)
+        )
 
 
 @pytest.mark.parametrize("mention", [0, -1])
 def test_naive_rules_stay_near_chance(mention):
     office = items(generator="stacked-office", size=600)
-    guesses = [re.findall(r"is in (\w+)", item.text)[mention] in item.question for item in office]
+    guesses = [
+        re.findall(r"is in (\w+)", item.state.text)[mention] in item.questions[0].text
+        for item in office
+    ]
     assert (
         0.42
-        < sum(solver.yes_or_no(g) == item.label for g, item in zip(guesses, office)) / 600
+        < sum(solver.yes_or_no(g) == item.questions[0].gold for g, item in zip(guesses, office))
+        / 600
         < 0.58
     )
-    assert Counter(item.label for item in office) == {"yes": 300, "no": 300}
+    assert Counter(item.questions[0].gold for item in office) == {"yes": 300, "no": 300}
     assert len({solver.end_of_chain(item) for item in office}) == 16
 
     banking = items(generator="stacked-banking", size=77)
-    reports = [re.findall(r'reads "(.*)"', item.text)[mention] for item in banking]
+    reports = [re.findall(r'reads "(.*)"', item.state.text)[mention] for item in banking]
     assert (
-        sum(solver.intent_of(r, item.options) == item.label for r, item in zip(reports, banking))
+        sum(
+            solver.intent_of(r, item.questions[0].options) == item.questions[0].gold
+            for r, item in zip(reports, banking)
+        )
         <= 2
     )
-    assert len({item.label for item in banking}) == 77
+    assert len({item.questions[0].gold for item in banking}) == 77
 
 
 def test_the_published_shortcuts_are_a_setting():
     published = {"shortcuts": True}
-    assert len({item.label for item in items(generator="stacked-banking", settings=published)}) == 2
+    assert (
+        len(
+            {
+                item.questions[0].gold
+                for item in items(generator="stacked-banking", settings=published)
+            }
+        )
+        == 2
+    )
     assert all(
-        "Lisbon" in item.question for item in items(generator="stacked-office", settings=published)
+        "Lisbon" in item.questions[0].text
+        for item in items(generator="stacked-office", settings=published)
     )
 
 
@@ -126,14 +141,14 @@ def test_any_file_can_be_padded_with_its_other_rows(position, place):
         "position": position,
     }
     padded = items(padding=[2000], **keys)
-    targets = {item.id: item.text for item in items(**keys)}
+    targets = {item.id: item.state.text for item in items(**keys)}
     for item in padded:
-        tag = re.search(r"record (\w+)", item.question)[1]
-        assert re.findall(rf"\[Record {tag}\] (.*)", item.text) == [targets[item.id]]
-        assert item.text.index(tag) / len(item.text) == pytest.approx(place, abs=0.03)
-        classes = [int(number) % 4 for number in re.findall(r"case (\d+) here", item.text)]
-        assert classes.count("ABCD".index(item.label)) == 1
-        assert sum(text in item.text for text in targets.values()) == 1
+        tag = re.search(r"record (\w+)", item.questions[0].text)[1]
+        assert re.findall(rf"\[Record {tag}\] (.*)", item.state.text) == [targets[item.id]]
+        assert item.state.text.index(tag) / len(item.state.text) == pytest.approx(place, abs=0.03)
+        classes = [int(number) % 4 for number in re.findall(r"case (\d+) here", item.state.text)]
+        assert classes.count("ABCD".index(item.questions[0].gold)) == 1
+        assert sum(text in item.state.text for text in targets.values()) == 1
 
 
 @pytest.mark.usefixtures("datasets")
@@ -146,27 +161,18 @@ def test_an_item_longer_than_a_level_is_reported_and_never_cut(lab):
 
 @pytest.mark.usefixtures("datasets")
 def test_data_sets():
-    assert Counter(item.label for item in items(dataset="medqa")) == {
+    assert Counter(item.questions[0].gold for item in items(dataset="medqa")) == {
         "A": 353,
         "B": 309,
         "C": 346,
         "D": 265,
     }
-    assert Counter(item.label for item in items(dataset="boolq", size=50, balanced=True)) == {
+    assert Counter(
+        item.questions[0].gold for item in items(dataset="boolq", size=50, balanced=True)
+    ) == {
         "yes": 25,
         "no": 25,
     }
     banking = items(dataset="banking77")
-    assert (len(banking), len(banking[0].options)) == (3080, 77)
+    assert (len(banking), len(banking[0].questions[0].options)) == (3080, 77)
     assert count_tokens("hello world") == 2
-
-
-def test_a_download_is_checked_and_cached(server, monkeypatch, tmp_path):
-    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
-    download = Download("set/a.txt", hashlib.sha256(b"data").hexdigest(), (f"{server.url}/a",))
-    server.respond = lambda call: Reply(b"other data")
-    with pytest.raises(BadInput, match=r"save it as .*a\.txt.*TOOLKIT_DATA"):
-        fetch(download)
-    server.respond = lambda call: Reply(b"data")
-    assert fetch(download) == fetch(download) == b"data"
-    assert len(server.calls) == 2

@@ -1,1 +1,1 @@
-"""The files of a recording: manifest, items, exchanges, blobs and seal."""
+"""A recording's files."""

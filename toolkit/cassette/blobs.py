@@ -8,6 +8,8 @@ import msgspec
 
 from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
 from toolkit.errors import CheckFailed
+from toolkit.study.item import Item
+from toolkit.study.schema import Model
 
 BLOB_FROM_CHARS = 4096
 
@@ -72,3 +74,10 @@ def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
     for between in piece.split(escaped):
         parts += [between, blob]
     return parts[:-1]
+
+
+def stored_request(blobs: Blobs, request: bytes, item: Item, model: Model) -> Pieces:
+    """The strings that many requests share are stored once."""
+    return blobs.split(
+        request, (item.state.text, *(q.text for q in item.questions), model.system or "")
+    )

@@ -1,9 +1,8 @@
-"""A recording's folder, opened for reading, and how to find one."""
+"""A recording's folder, opened for reading."""
 
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -58,6 +57,16 @@ class Folder:
                 )
         return cassette
 
+    def cassettes(self, only: Model | None = None) -> Iterator[tuple[Model, int, Cassette]]:
+        """Each run's cassette, read in turn. An import has none."""
+        for model, run in runs_of(self.study):
+            if only in (None, model) and not self.manifest.is_import:
+                yield model, run, self.cassette(model, run)
+
+    def require_exchanges(self, otherwise: str) -> None:
+        if self.manifest.is_import:
+            raise BadInput(f"{self.path}: an import has no exchanges. {otherwise}")
+
     def model(self, name: str) -> Model:
         if model := self.study.model_named(name):
             return model
@@ -89,7 +98,7 @@ def _check_fit(items: list[Item], study: Study, path: Path) -> None:
     if (
         {(item.task_set, item.padding) for item in items} != levels
         or len({item.key for item in items}) < len(items)
-        or any(item.rotation or item.label not in item.options for item in items)
+        or any(q.gold not in (None, *q.options) for item in items for q in item.questions)
     ):
         raise CheckFailed(f"{path}: these are not the items of its manifest's study. {RESTORE}")
 
@@ -110,36 +119,3 @@ def new_header(manifest: Manifest, model: Model, run: int) -> Header:
     return Header(
         format=FORMAT, fingerprint=manifest.fingerprint, model=model.name, run=run, toolkit=VERSION
     )
-
-
-def versions(study_folder: Path) -> list[Path]:
-    """A study's recordings, oldest first."""
-    found = [path for path in study_folder.glob("v*") if re.fullmatch(r"v[1-9][0-9]*", path.name)]
-    # Deleting a version may leave its folder behind, with what a file manager put in it.
-    filled = (path for path in found if any(path.glob("[!.]*.json*")))
-    return sorted(filled, key=lambda path: int(path.name[1:]))
-
-
-def next_version(study_folder: Path) -> Path:
-    last = max((int(path.name[1:]) for path in versions(study_folder)), default=0)
-    return next(path for n in count(last + 1) if not (path := study_folder / f"v{n}").exists())
-
-
-def study_folders(cassettes: Path) -> list[Path]:
-    return [folder for folder in sorted(cassettes.glob("[!.]*")) if versions(folder)]
-
-
-def all_recordings(cassettes: Path) -> list[Path]:
-    return [version for study in study_folders(cassettes) for version in versions(study)]
-
-
-def find_recording(given: Path, cassettes: Path = Path("cassettes")) -> Path:
-    """A version's folder; or a study's folder or name, for its latest version."""
-    for path in (given, cassettes / given):
-        if (path / MANIFEST).exists() or (path / ITEMS).exists():
-            return path
-        if found := versions(path):
-            return found[-1]
-    known = [str(path) for path in all_recordings(cassettes)]
-    fix = suggest(str(given), known) if known else "Make one with: toolkit record STUDY.toml"
-    raise BadInput(f"{given}: there is no recording here. {fix}")

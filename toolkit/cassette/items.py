@@ -6,31 +6,46 @@ from pathlib import Path
 import msgspec
 
 from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
+from toolkit.cassette.format1 import ItemLine
 from toolkit.cassette.lines import RESTORE, encode_line, is_intact, refuse_newer_line, sha256
 from toolkit.errors import CheckFailed
 from toolkit.study.item import Item
 
+_decode = msgspec.json.Decoder(ItemLine).decode
+
 
 def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> bytes:
     """The file's bytes. Long texts are named by hash, and stored if `blobs` is given."""
-    lines = []
-    for item in items:
-        record = msgspec.to_builtins(item)
-        if len(item.text) >= BLOB_FROM_CHARS:
-            text = item.text
-            record["text"] = blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
-        lines.append(encode_line(record))
-    return b"".join(lines)
+    return b"".join(encode_line(_line(item, blobs)) for item in items)
+
+
+def _line(item: Item, blobs: Blobs | None) -> ItemLine:
+    [question] = item.questions
+    return ItemLine(
+        task_set=item.task_set,
+        id=item.id,
+        padding=item.padding,
+        type=question.type,
+        text=_stored(item.state.text, blobs),
+        question=question.text,
+        options=question.options,
+        label=question.gold or "",
+        tokens=item.state.tokens,
+        extra=item.extra,
+    )
+
+
+def _stored(text: str, blobs: Blobs | None) -> str | Blob:
+    if len(text) < BLOB_FROM_CHARS:
+        return text
+    return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
 
 
 def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
     items = []
     for place, line in enumerate(data.splitlines(), 1):
         try:
-            record = msgspec.json.decode(line, type=dict)
-            if isinstance(record.get("text"), dict):
-                record["text"] = blobs.text(msgspec.convert(record["text"], Blob))
-            item = msgspec.convert(record, Item)
+            item = _decode(line).lifted(blobs)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             refuse_newer_line(line, error, path)
             raise CheckFailed(f"{path}, line {place}: the line is damaged. {RESTORE}") from None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from toolkit.cassette import format1
 from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
 from toolkit.cassette.reader import refuse_newer_format
 from toolkit.errors import CheckFailed, excerpt, needs_upgrade
@@ -36,6 +37,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Models that joined after an earlier version had been scored."""
     study: Study
     seal: Seal | None = None
+
+    @property
+    def is_import(self) -> bool:
+        return self.origin == "import"
 
 
 class _Unread(msgspec.Struct):
@@ -90,7 +95,8 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     raw = _read_intact(path)
     try:
-        manifest = msgspec.convert(raw, Manifest)
+        lifted = {"study": format1.lifted_study(raw["study"])} if raw.get("format") == 1 else {}
+        manifest = msgspec.convert(raw | lifted, Manifest)
     except msgspec.ValidationError as error:
         raise needs_upgrade(path, f"this one can't read it ({excerpt(str(error), 150)})") from None
     if unknown := next(_unknown_keys(raw, msgspec.to_builtins(manifest)), None):
@@ -98,7 +104,7 @@ def read_manifest(folder: Path) -> Manifest:
     study = manifest.study
     check_study(study, [], str(path))
     check_references(study, str(path))
-    askable = manifest.origin == "import" or all(m.service and m.url for m in study.models)
+    askable = manifest.is_import or all(m.service and m.url for m in study.models)
     if not (study.models and study.tasks and askable):
         raise CheckFailed(f"{path}: its study lacks a task set, a model or a service. {RESTORE}")
     return manifest

@@ -26,10 +26,9 @@ def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | 
     Example:
       toolkit recommend cassettes/demo --max-error 0.1
     """
-    from toolkit.report import advice
-    from toolkit.report.columns import varying
+    from toolkit.advice.recommend import recommend_for
+    from toolkit.report.sentences.advice import CASCADE_COLUMNS, THRESHOLD_COLUMNS, advice_sentences
     from toolkit.report.view import View
-    from toolkit.scores.recommendations import recommend_for
 
     replayed = arguments.replayed(recording, cassettes)
     replayed.require_complete()
@@ -44,13 +43,10 @@ def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | 
     view = View(replayed)
     for place in view.featured:
         say(f"On {view.name(place)}:")
-        say_sentences(advice.sentences(tables, place))
+        say_sentences(advice_sentences(tables, place))
         say()
-    for name, columns in (
-        ("thresholds", advice.THRESHOLD_COLUMNS),
-        ("cascades", advice.CASCADE_COLUMNS),
-    ):
-        say_table(tables[name], ["model", *varying(tables[name], "task_set", "padding"), *columns])
+    say_table(tables.thresholds, THRESHOLD_COLUMNS)
+    say_table(tables.cascades, CASCADE_COLUMNS)
     if len(view.models) == 1:
         say("To try a cascade, add the model that you want to replace, and record again.")
 
@@ -69,9 +65,8 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     Example:
       toolkit diff cassettes/demo/v1 cassettes/demo/v2
     """
-    from toolkit.report import movement
-    from toolkit.report.columns import varying
-    from toolkit.scores.drift import compare_recordings, regressions
+    from toolkit.advice.drift import compare_recordings
+    from toolkit.report.sentences.movement import diff_columns, drift_sentences
 
     before, after = arguments.replayed(old, cassettes), arguments.replayed(new, cassettes)
     before.require_complete()
@@ -80,19 +75,21 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     if as_json:
         say_json(after, tables, old=str(before.folder.path))
     else:
-        changes = [f"Changed: {row['change']}" for row in tables["changes"]]
-        say_sentences(movement.drift_sentences(tables) + changes)
+        say_sentences(drift_sentences(tables) + [f"Changed: {r.change}" for r in tables.changes])
         say()
-        scope = ["model", *varying(tables["drift"], "task_set", "padding")]
-        say_table(tables["drift"], [*scope, *movement.DRIFT_COLUMNS])
-        say_table(tables["shifts"], [*scope, *movement.SHIFT_COLUMNS])
-        say_table(tables["flips"], [*scope, "item_id", "gold", "old", "new"])
-        if relabelled := tables["relabelled"]:
+        columns = diff_columns(tables)
+        say_table(tables.drift, columns["drift"])
+        say_table(tables.shifts, columns["shifts"])
+        say_table(tables.flips, columns["flips"])
+        if tables.relabelled:
             say("Relabelled:")
-            say_table(relabelled, [*varying(relabelled, "task_set"), "item_id", "old", "new"])
-    if not tables["drift"]:
-        raise BadInput(f"{old} and {new} have nothing to compare. Give two versions of one study.")
-    if losses := regressions(tables["drift"]):
+            say_table(tables.relabelled, columns["relabelled"])
+    if not tables.drift:
+        raise BadInput(
+            f"{old} and {new} have nothing to compare. Give two recordings that asked "
+            "one model the same items."
+        )
+    if losses := tables.regressions:
         raise CheckFailed(f"accuracy fell significantly in {counted(len(losses), 'row')}.")
 
 
@@ -122,15 +119,13 @@ def check(
     Example:
       toolkit check cassettes/demo --require 'accuracy_low >= 0.3'
     """
-    from toolkit.scores.gate import check_requirements
+    from toolkit.advice.gate import check_requirements
 
     given = {column: value for column, value in filters.items() if value is not None}
-    verdicts = list(
-        check_requirements(arguments.replayed(recording, cassettes), requirements, given)
-    )
-    for row, requirement, value, passed in verdicts:
-        place = f"{row['model']}, {row['task_set']}, padding {row['padding']}, run {row['run']}"
+    checks = list(check_requirements(arguments.replayed(recording, cassettes), requirements, given))
+    for row, requirement, value, passed in checks:
+        place = f"{row.model}, {row.task_set}, padding {row.padding}, run {row.run}"
         found = "undefined" if value is None else repr(value)
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
-    if failed := sum(not verdict.passed for verdict in verdicts):
-        raise CheckFailed(f"{failed:,} of {counted(len(verdicts), 'check')} failed.")
+    if failed := sum(not one.passed for one in checks):
+        raise CheckFailed(f"{failed:,} of {counted(len(checks), 'check')} failed.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from toolkit.scores.replayed import Replayed
+    from toolkit.replayer.replayed import Replayed
 
 PATH = click.Path(path_type=Path)
 FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -21,7 +21,7 @@ one_run = click.option("--run", type=int, metavar="N", help="Only this run.")
 
 
 def replayed(given: Path, cassettes: Path) -> "Replayed":
-    from toolkit.cassette.folder import find_recording
-    from toolkit.scores.replayed import replay_recording
+    from toolkit.cassette.versions import find_recording
+    from toolkit.replayer.replayed import replay_recording
 
     return replay_recording(find_recording(given, cassettes))

@@ -66,7 +66,7 @@ def import_(file: Path, name: str, study: Path | None, cassettes: Path) -> None:
     Example:
       toolkit import outcomes.csv --name last-year
     """
-    from toolkit.record.importing import import_outcomes
+    from toolkit.interchange.importing import import_outcomes
 
     replayed = import_outcomes(file, name, study, cassettes, warn)
     say_results(replayed)
@@ -96,7 +96,7 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     from toolkit.cassette.manifest import ITEMS, MANIFEST
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
-    from toolkit.report.export import export_outcomes, export_tables
+    from toolkit.interchange.export import export_outcomes, export_tables
     from toolkit.textfile import write_files
 
     replayed = arguments.replayed(recording, cassettes)

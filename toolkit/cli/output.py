@@ -5,16 +5,18 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Literal
 
 import click
 
 from toolkit.errors import ToolkitError, Unfinished, clipped, counted
 
 if TYPE_CHECKING:
-    from toolkit.scores.replayed import Replayed
+    from toolkit.replayer.replayed import Replayed
+    from toolkit.scores.columns import Bundle, Row
 
 MOST_ROWS = 60
+UNFOLDED_WIDTH = 10_000
 MOST_CELL_CHARS = 100
 MOST_LINE_CHARS = 1500
 
@@ -46,7 +48,10 @@ def _shortened(text: str) -> str:
 
 
 def complain(error: ToolkitError) -> None:
-    tell(str(error) if isinstance(error, Unfinished) else f"Error: {error}")
+    from toolkit.transport.redaction import without_key_shapes
+
+    message = without_key_shapes(str(error))  # It may quote a value that was pasted in by mistake.
+    tell(message if isinstance(error, Unfinished) else f"Error: {message}")
 
 
 def say_sentences(sentences: Iterable[str]) -> None:
@@ -57,20 +62,26 @@ def say_sentences(sentences: Iterable[str]) -> None:
         say(f"- {fitted}")
 
 
-def say_table(rows: Sequence[dict[str, Any]], names: Sequence[str]) -> None:
-    from toolkit.report.columns import cell_text, column, value_of
+def say_table(rows: Sequence["Row"], names: str) -> None:
+    """In a terminal it folds to fit. Piped, each row is one plain line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from toolkit.report.cells import cell_text, chosen_columns, is_text
 
     if not rows:
         return
-    lines = [[column(name).heading for name in names]]
-    lines += [[_cell(cell_text(row, name)) for name in names] for row in rows[:MOST_ROWS]]
-    widths = [max(map(len, cells)) for cells in zip(*lines)]
-    aligns = [
-        str.ljust if isinstance(value_of(rows[0], name), str) else str.rjust for name in names
-    ]
-    for number, cells in enumerate(lines):
-        text = "  ".join(align(cell, width) for align, cell, width in zip(aligns, cells, widths))
-        click.secho(text.rstrip(), bold=not number)
+    table, columns = Table(box=None, pad_edge=False), chosen_columns(rows, names)
+    for name, column in columns.items():
+        justify: Literal["left", "right"] = "left" if is_text(rows[:1], name) else "right"
+        table.add_column(column.heading, justify=justify, overflow="fold")
+    for row in rows[:MOST_ROWS]:
+        table.add_row(*(Text(_cell(cell_text(row, name))) for name in columns))
+    console = Console(width=None if sys.stdout.isatty() else UNFOLDED_WIDTH)
+    with console.capture() as drawn:
+        console.print(table)
+    click.echo("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()), nl=False)
     if len(rows) > MOST_ROWS:
         say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
     say()
@@ -80,28 +91,29 @@ def _cell(text: str) -> str:
     return harmless(re.sub(r"[\t\n]", " ", clipped(text, MOST_CELL_CHARS)))
 
 
-def say_json(replayed: "Replayed", tables: dict[str, Any], **more: object) -> None:
+def say_json(replayed: "Replayed", tables: "Bundle", **more: object) -> None:
     line = {"recording": str(replayed.folder.path), "digest": replayed.digest}
     state = {"complete": replayed.complete, "reproduced": replayed.reproduced}
-    click.echo(json.dumps(line | state | more | {"tables": tables}))
+    click.echo(json.dumps(line | state | more | {"tables": tables.as_dicts()}))
 
 
 def say_results(replayed: "Replayed") -> None:
-    from toolkit.report.columns import varying
-    from toolkit.report.view import View, with_wrong_and_failed
+    from toolkit.report.view import View
 
     view = View(replayed)
     say(f"{replayed.folder.path}: {view.study.title}")
-    if replayed.grid.imported:
-        say("Imported outcomes, with no exchanges behind them.")
+    for sentence in view.provenance:
+        say(sentence)
     if not replayed.complete:
         say(f"PARTIAL, so nothing is ranked: {replayed.progress()}.")
     say()
-    rows = with_wrong_and_failed([row for place in view.featured for row in view.first_runs(place)])
-    names = ["model", *varying(rows, "task_set", "padding"), "n", "accuracy", "accuracy_interval"]
-    say_table(rows, [*names, "failed", "auroc", "ece", "cost_per_1k_usd", "latency_median_s"])
-    for warning in view.rows("warnings"):
-        say(f"Warning ({warning['kind']}): {warning['text']}")
+    say_table(
+        [row for place in view.featured for row in view.summaries(place)],
+        "model task_set? padding? n accuracy accuracy_low failed auroc ece cost_per_1k_usd "
+        "latency_median_s",
+    )
+    for warning in view.tables.warnings:
+        say(f"Warning ({warning.kind}): {warning.text}")
 
 
 def tell_corrections(replayed: "Replayed") -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from toolkit.cli.output import tell, warn
 from toolkit.errors import counted
-from toolkit.record.live import Watcher
-from toolkit.record.versions import Version
-from toolkit.record.work import Work
+from toolkit.planner.versions import Version
+from toolkit.recorder.live import Watcher
+from toolkit.recorder.work import Work
 
 if TYPE_CHECKING:
     from rich.live import Live

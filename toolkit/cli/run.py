@@ -20,7 +20,7 @@ from toolkit.cli.output import (
 from toolkit.errors import BadInput, ToolkitError, counted
 
 if TYPE_CHECKING:
-    from toolkit.record.options import Options
+    from toolkit.recorder.flags import RecordFlags
 
 
 @click.command()
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     "--accept-errors", is_flag=True, help="Score failures that may be the set-up's fault."
 )
 @arguments.cassettes
-def record(study: Path, dry_run: bool, **flags: Any) -> None:
+def record(study: Path, dry_run: bool, **given: Any) -> None:
     """Run a study live, and keep every exchange.
 
     Running it again resumes. After a change to the study, only what is new is asked.
@@ -52,16 +52,16 @@ def record(study: Path, dry_run: bool, **flags: Any) -> None:
       toolkit record tasks/demo.toml --limit 20 --budget 0.50
     """
     from toolkit.cli.progress import Progress
-    from toolkit.record.faults import explain_failures
-    from toolkit.record.live import record_study
-    from toolkit.record.options import Options
+    from toolkit.recorder.faults import explain_failures
+    from toolkit.recorder.flags import RecordFlags
+    from toolkit.recorder.live import record_study
 
-    options = Options(**flags)
+    flags = RecordFlags(**given)
     if dry_run:
-        _dry_run(study, options)
+        _dry_run(study, flags)
         return
     with Progress() as progress:
-        replayed = record_study(study, options, progress)
+        replayed = record_study(study, flags, progress)
     say_results(replayed)
     for sentence in explain_failures(replayed):
         warn(sentence)
@@ -72,21 +72,15 @@ def record(study: Path, dry_run: bool, **flags: Any) -> None:
         tell("Record again without --model, --limit or --new to finish it.")
 
 
-def _dry_run(study: Path, options: "Options") -> None:
+def _dry_run(study: Path, flags: "RecordFlags") -> None:
     from toolkit.cli.progress import Progress, tell_version
-    from toolkit.record.dry_run import dry_run
-    from toolkit.report.columns import significant
+    from toolkit.recorder.dry_run import dry_run
+    from toolkit.report.numbers import significant
 
-    version, estimates = dry_run(study, options, Progress())
+    version, estimates = dry_run(study, flags, Progress())
     tell("Dry run: nothing is sent or written.")
     tell_version(version)
-    rows = [
-        {"model": one.model, "requests": one.requests, "reused": one.reused}
-        | {"tokens_in": one.input_tokens, "estimated_usd": one.cost_usd}
-        | {"host": one.host, "key": one.key_env or "none"}
-        for one in estimates
-    ]
-    say_table(rows, list(rows[0]))
+    say_table(estimates, "model requests reused input_tokens cost_usd host key")
     known = sum(one.cost_usd or 0 for one in estimates)
     unknown = sum(one.cost_usd is None for one in estimates)
     total = f"about USD {significant(known)}" if unknown < len(estimates) else "cost unknown"
@@ -116,7 +110,7 @@ def replay(
     Example:
       toolkit replay cassettes/demo/v1 --json
     """
-    from toolkit.cassette.folder import all_recordings, versions
+    from toolkit.cassette.versions import all_recordings, versions
 
     if not (paths := recordings or all_recordings(cassettes)):
         raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
@@ -164,8 +158,9 @@ def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None
     Example:
       toolkit show cassettes/demo 007 --model minilm
     """
-    from toolkit.cassette.folder import Folder, find_recording
-    from toolkit.replay.transcript import transcript
+    from toolkit.cassette.folder import Folder
+    from toolkit.cassette.versions import find_recording
+    from toolkit.report.transcript import transcript
 
     for line in transcript(Folder(find_recording(recording, cassettes)), item, model):
         say(line)
@@ -194,9 +189,9 @@ def serve(recording: Path, port: int, model: str | None, run: int | None, casset
     """
     import time
 
-    from toolkit.cassette.folder import find_recording
+    from toolkit.cassette.versions import find_recording
     from toolkit.fixtures.server import responder
-    from toolkit.local.loopback import serving
+    from toolkit.transport.loopback import serving
 
     path = recording if recording.is_file() else find_recording(recording, cassettes)
     respond, routes = responder(path, model, run)

@@ -1,11 +1,9 @@
 """The embedded models, and the weights that they are pinned to."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
-
 from msgspec import structs
 
 from toolkit.errors import BadInput, Unfinished, excerpt
+from toolkit.local.decider import Decider
 from toolkit.study.schema import Model, Price
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -16,19 +14,6 @@ _REVISIONS = {
     MINILM: "751bff37182d3f1213fa05d7196b954e230abad9",
     FLAN_T5: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
 }
-
-
-class Decision(NamedTuple):
-    logits: list[float]
-    input_tokens: int
-    """How many tokens of the state the model really read."""
-
-
-class Decider(Protocol):
-    served_as: str
-    """The weights, as repository@commit."""
-
-    def decide(self, state: str, question: str, options: Sequence[str]) -> Decision: ...
 
 
 def resolve_local(model: Model, where: str) -> Model:

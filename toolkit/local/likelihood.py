@@ -8,7 +8,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 
-from toolkit.local.catalogue import Decision
+from toolkit.local.decider import Decision
 
 
 class Likelihood:

@@ -9,7 +9,7 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from toolkit.local.catalogue import Decision
+from toolkit.local.decider import Decision
 from toolkit.stats.summaries import Floats
 
 WINDOW_TOKENS = 256

@@ -5,16 +5,15 @@ from typing import Literal
 
 import msgspec
 
-from toolkit.local.catalogue import Decider
-from toolkit.local.loopback import Response, error_response
+from toolkit.local.decider import Decider
 from toolkit.protocols.answers import most_probable
-from toolkit.protocols.prompts import QUESTION_NAME
-from toolkit.study.item import YES, YES_NO, Options
+from toolkit.study.item import SOLE_QUESTION, YES, YES_NO, Options
+from toolkit.transport.loopback import Response, error_response
 
 DECIMALS = 6
 
 
-class _Question(msgspec.Struct):
+class _Asked(msgspec.Struct):
     type: Literal["choice", "noul"]
     instructions: str
     criteria: Options | None = None
@@ -22,13 +21,13 @@ class _Question(msgspec.Struct):
 
 class _Request(msgspec.Struct):
     state: str
-    questions: dict[str, _Question]
+    questions: dict[str, _Asked]
 
 
 def respond(decider: Decider, method: str, path: str, body: bytes) -> Response:
     try:
         request = msgspec.json.decode(body, type=_Request)
-        question = request.questions[QUESTION_NAME]
+        question = request.questions[SOLE_QUESTION]
     except (msgspec.DecodeError, KeyError) as error:
         return error_response(400, f"Not a System One request: {error}")
     options = question.criteria or YES_NO
@@ -48,7 +47,7 @@ def respond(decider: Decider, method: str, path: str, body: bytes) -> Response:
         answer |= {"choice": choice, "confidence": vector[choice], "probabilities": vector}
     reply = {
         "model": decider.served_as,
-        "answers": {QUESTION_NAME: answer},
+        "answers": {SOLE_QUESTION: answer},
         "usage": {"input_tokens": input_tokens, "output_tokens": 0},
     }
     return Response(200, msgspec.json.encode(reply))

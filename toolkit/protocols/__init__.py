@@ -1,1 +1,1 @@
-"""One module per API: item to request, reply to reading. No I/O."""
+"""What each API's requests and replies mean. No I/O."""

@@ -4,32 +4,33 @@ import math
 from decimal import Decimal
 from typing import Any
 
-from toolkit.protocols.reading import Reading
+from toolkit.protocols.reading import Answer
 from toolkit.study.item import NO, YES, Options
 from toolkit.study.schema import Scoring
 
+REFUSED = Answer("refused", cause="the model refused")
 _STRAY_MARKS = " \t\r\n*_`$\"'()[]{}<>.,:;!"
 
 
 def choice_answer(
     label: object, vector: object, options: Options, scoring: Scoring, *, stated: bool = False
-) -> Reading:
+) -> Answer:
     """Read a label and its vector. `stated` marks probabilities that an LLM wrote out."""
     rescale = stated or scoring.probabilities == "rescaled"
     probabilities = usable_vector(vector, options, rescale=rescale)
     if probabilities and scoring.answer == "most-probable":
-        return Reading("valid", most_probable(probabilities), probabilities)
+        return Answer("valid", most_probable(probabilities), probabilities)
     if (matched := match_label(label, options, scoring)) is None:
-        return Reading("invalid", cause="the label is not an option")
-    return Reading("valid", matched, probabilities)
+        return Answer("invalid", cause="the label is not an option")
+    return Answer("valid", matched, probabilities)
 
 
-def yes_no_answer(p_yes: Any) -> Reading:
+def yes_no_answer(p_yes: Any) -> Answer:
     if type(p_yes) not in (int, float) or not 0 <= p_yes <= 1:
-        return Reading("invalid", cause="no probability from 0 to 1")
+        return Answer("invalid", cause="no probability from 0 to 1")
     # In binary, 1 - 0.07 is not 0.93, which would split a tie.
     p_no = float(1 - Decimal(repr(p_yes)))
-    return Reading("valid", YES if p_yes >= 0.5 else NO, {YES: float(p_yes), NO: p_no})
+    return Answer("valid", YES if p_yes >= 0.5 else NO, {YES: float(p_yes), NO: p_no})
 
 
 def most_probable(probabilities: dict[str, float]) -> str:

@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 
 from toolkit.protocols.documents import Document, child, first_child, parse_object
-from toolkit.protocols.reading import Fault, Reading
+from toolkit.protocols.reading import Failure, Fault
+from toolkit.study.item import Item
 
 # The values of an exchange's `error`.
 UNREACHABLE = "unreachable"
@@ -26,7 +27,8 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 # These are searched in lines of the form `field: value`.
 _REFUSAL = _any_of(
     r"^(code|\w*type|finish_reason): (refusal|content_filter)$|^refusal: ",
-    r"refused to answer|content_policy_violation|was flagged|requires moderation",
+    r"refused to answer|content_policy_violation|requires moderation",
+    r"(input|prompt|content|request|message) was flagged",
 )
 _TOO_LONG = _any_of(
     r"max_tokens_exceeded|context_length_exceeded|exceed_context_size|maximum context length",
@@ -36,7 +38,7 @@ _TOO_LONG = _any_of(
 _TOO_LARGE = _any_of(r"too (large|long|big)|^code: 5021$")
 _SPENT = _any_of(
     r"insufficient[ _](quota|credit|balance|funds)|billing_error|^code: 4006$",
-    r"credit balance|(out of|more|no) credits?|(key|spend|spending) limit",
+    r"credit balance|(out of|more|no|not enough) (credit|funds)|(key|spend|spending) limit|afford",
     r"per[-_ ]?(day|month)|daily|monthly",
 )
 _RATE = _any_of(r"rate[-_ ]?limit|per[-_ ]?(min|sec|hour)|\b[TR]PM\b|too many requests|quota")
@@ -52,9 +54,9 @@ _MESSAGE_FIELDS = ("message", "msg", "error", "detail", "raw", "")
 _MOST_CHARS_READ = 20_000
 
 
-def transport_failure(error: str) -> Reading:
+def transport_failure(error: str) -> Failure:
     faults: dict[str, Fault] = {UNREACHABLE: "unreachable", TOO_LARGE: "rejected"}
-    return Reading("provider_error", fault=faults.get(error, "transport"), cause=error)
+    return Failure("provider_error", error, faults.get(error, "transport"))
 
 
 def embedded_status(reply: Document) -> int | None:
@@ -69,13 +71,11 @@ def embedded_status(reply: Document) -> int | None:
     return 502 if choice.get("finish_reason") == "error" else None
 
 
-def http_failure(status: int, body: str, sent: str, *, retry_after: bool) -> Reading:
-    """`sent` is the item's own text. A server may quote it, so a phrase of it proves nothing."""
+def http_failure(status: int, body: str, item: Item, *, retry_after: bool) -> Failure:
     lines = "\n".join(f"{field}: {value}" for field, value in _fields(body))[:_MOST_CHARS_READ]
 
     def says(pattern: re.Pattern[str]) -> bool:
-        phrases = {match[0].casefold() for match in pattern.finditer(lines)}
-        return any(phrase not in sent.casefold() for phrase in phrases)
+        return any(not _is_quoted(match, item) for match in pattern.finditer(lines))
 
     cause = f"HTTP {status}"
     fault: Fault
@@ -88,12 +88,21 @@ def http_failure(status: int, body: str, sent: str, *, retry_after: bool) -> Rea
     elif status == 429 or says(_RATE):
         fault = "throttled"
     elif status in (400, 403, 502) and says(_REFUSAL):
-        return Reading("refused", cause=f"a refusal, as {cause}")
-    elif says(_TOO_LONG) or (status == 413 and says(_TOO_LARGE)):
-        return Reading("too_long", cause=f"over the context window, as {cause}")
+        return Failure("refused", cause=f"a refusal, as {cause}")
+    elif says(_TOO_LONG) or (status == 413 and (not lines or says(_TOO_LARGE))):
+        return Failure("too_long", cause=f"over the context window, as {cause}")
     else:
         fault = "setup" if status < 500 and says(_WRONG_MODEL) else _by_status(status)
-    return Reading("provider_error", fault=fault, cause=cause)
+    return Failure("provider_error", fault=fault, cause=cause)
+
+
+def _is_quoted(phrase: re.Match[str], item: Item) -> bool:
+    """A server may quote the item, whose words prove nothing. Then their neighbours match too."""
+    questions = (" ".join([q.text, *map(str, q.options.values())]) for q in item.questions)
+    sent = " ".join(" ".join([item.state.text, *questions]).split()).casefold()
+    before, after = phrase.string[: phrase.start()][-8:], phrase.string[phrase.end() :][:8]
+    longer = (before + phrase[0], phrase[0] + after)
+    return any(text != phrase[0] and text.casefold() in sent for text in longer)
 
 
 def _by_status(status: int) -> Fault:
@@ -122,7 +131,7 @@ def _fields(value: object, field: str = "", depth: int = 0) -> Iterator[tuple[st
     elif isinstance(value, str):
         start, end = value.find("{"), value.rfind("}") + 1
         pasted = parse_object(value[start:end]) if 0 <= start < end and depth < 4 else None
-        if words := (value[:start] + value[end:] if pasted else value).strip("[] \t\r\n"):
+        if words := (value if pasted is None else value[:start] + value[end:]).strip("[] \t\r\n"):
             yield field, " ".join(words[:_MOST_CHARS_READ].split())
         yield from _fields(pasted, field, depth + 1)
     elif type(value) is int:

@@ -6,38 +6,38 @@ from collections.abc import Callable
 from functools import cache
 
 from toolkit.protocols.documents import Document
-from toolkit.study.item import Item
-
-QUESTION_NAME = "answer"
+from toolkit.study.item import Item, Question
 
 
-def systemone_questions(item: Item, instructions: str) -> Document:
-    if item.type == "yes-no":
-        return {QUESTION_NAME: {"type": "noul", "instructions": instructions}}
-    choice = {"type": "choice", "instructions": instructions, "criteria": item.options}
-    return {QUESTION_NAME: choice}
+def systemone_question(question: Question, instructions: str) -> Document:
+    if question.type == "yes-no":
+        return {"type": "noul", "instructions": instructions}
+    return {"type": "choice", "instructions": instructions, "criteria": question.options}
 
 
-def _option_lines(item: Item) -> str:
-    options = item.options.items()
+def _option_lines(question: Question) -> str:
+    options = question.options.items()
     return "\n".join([f"{label}: {meaning}" if meaning else label for label, meaning in options])
 
 
-PLACEHOLDERS: dict[str, Callable[[Item], str]] = {
-    "text": lambda item: item.text,
-    "question": lambda item: item.question,
-    "options": _option_lines,
-    "questions": lambda item: json.dumps(
-        systemone_questions(item, item.question), ensure_ascii=False
-    ),
+def _as_json(item: Item) -> str:
+    questions = {one.name: systemone_question(one, one.text) for one in item.questions}
+    return json.dumps(questions, ensure_ascii=False)
+
+
+PLACEHOLDERS: dict[str, Callable[[Item, Question], str]] = {
+    "text": lambda item, _: item.state.text,
+    "question": lambda _, question: question.text,
+    "options": lambda _, question: _option_lines(question),
+    "questions": lambda item, _: _as_json(item),
 }
 
 
-def fill(template: str, item: Item) -> str:
-    """One pass, so braces in an item's own text are left alone."""
+def fill(template: str, item: Item, question: Question | None = None) -> str:
+    """For `question`, or else the first. One pass, so braces in an item's text are left alone."""
     text, rest = _split(template)
     for name, following in rest:
-        text += PLACEHOLDERS[name](item) + following
+        text += PLACEHOLDERS[name](item, question or item.questions[0]) + following
     return text
 
 

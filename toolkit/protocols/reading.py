@@ -1,4 +1,4 @@
-"""What a reply says."""
+"""What a reply says: that the call failed, or an answer to each question."""
 
 from typing import Literal, get_args
 
@@ -29,23 +29,77 @@ class Usage(Struct, frozen=True, gc=False):
     billed_usd: float | None = None
 
 
-class Reading(Struct, gc=False):
-    """One reply, understood. Protocols fill in the answer, and `read_reply` the rest."""
+class Answer(Struct, frozen=True, gc=False):
+    """What came back for one question."""
 
     status: Status
-    label: str | None = None
+    choice: str | None = None
+    """The label that is scored."""
     probabilities: dict[str, float] | None = None
-    """None if absent or unusable, which never voids the label."""
+    """None if absent or unusable, which never voids the choice."""
+    cause: str = ""
+    """Why there is no choice, in a few words of our own."""
+
+    @property
+    def confidence(self) -> float | None:
+        return self.probabilities[self.choice] if self.probabilities and self.choice else None
+
+
+Answers = tuple[Answer, ...]
+"""In the order of an item's questions."""
+
+
+class Failure(Struct, frozen=True, gc=False):
+    """A call that the model itself never answered. A gateway can refuse one while it is away."""
+
+    status: Literal["refused", "too_long", "provider_error"]
+    cause: str
     fault: Fault | None = None
     """The kind of provider error."""
-    cause: str = ""
-    """Why it failed, in a few words of our own."""
-    from_model: bool = False
-    """Whether the model itself replied. A gateway can turn a request down while it is away."""
+
+
+class Reading(Struct, frozen=True, gc=False):
+    """One reply, understood."""
+
+    result: Failure | Answers
     usage: Usage = Usage()
     served_model: str | None = None
     served_provider: str | None = None
 
     @property
-    def unreadable(self) -> bool:
-        return self.status in ("invalid", "truncated")
+    def from_model(self) -> bool:
+        return not isinstance(self.result, Failure)
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.result.fault if isinstance(self.result, Failure) else None
+
+    @property
+    def flaw(self) -> Failure | Answer | None:
+        """The call's failure, or else the first answer that is not valid."""
+        if isinstance(self.result, Failure):
+            return self.result
+        for answer in self.result:
+            if answer.status != "valid":
+                return answer
+        return None
+
+    @property
+    def status(self) -> Status:
+        return flaw.status if (flaw := self.flaw) else "valid"
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether any of its answers is valid."""
+        return not isinstance(self.result, Failure) and any(a.choice for a in self.result)
+
+    @property
+    def is_useless(self) -> bool:
+        """Whether it holds no valid answer, though it is no provider error."""
+        return not (self.fault or self.is_usable)
+
+    def answers(self, questions: int) -> Answers:
+        """A call that failed fails each of its questions."""
+        if isinstance(self.result, Failure):
+            return (Answer(self.result.status, cause=self.result.cause),) * questions
+        return self.result

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from toolkit.protocols import chat, openai_decisions, systemone
 from toolkit.protocols.documents import Document
-from toolkit.protocols.reading import Reading
+from toolkit.protocols.reading import Answers
 from toolkit.study.item import Item
 from toolkit.study.schema import Model, Scoring
 
@@ -15,8 +15,8 @@ class Api(Protocol):
 
     def request(self, item: Item, model: Model) -> Document: ...
 
-    def read(self, reply: Document, item: Item, model: Model, scoring: Scoring) -> Reading | None:
-        """The answer in a successful reply, or None if this is no reply of that API."""
+    def read(self, reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
+        """The answers in a successful reply, or None if this is no reply of that API."""
 
 
 class Service(NamedTuple):

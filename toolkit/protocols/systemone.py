@@ -1,10 +1,10 @@
 """System One, as TypeSafe, OpenRouter, Cloudflare and several local servers speak it."""
 
-from toolkit.protocols.answers import choice_answer, yes_no_answer
+from toolkit.protocols.answers import REFUSED, choice_answer, yes_no_answer
 from toolkit.protocols.documents import Document, child
-from toolkit.protocols.prompts import QUESTION_NAME, fill, systemone_questions
-from toolkit.protocols.reading import Reading
-from toolkit.study.item import Item
+from toolkit.protocols.prompts import fill, systemone_question
+from toolkit.protocols.reading import Answer, Answers
+from toolkit.study.item import Item, Question
 from toolkit.study.schema import Model, Scoring
 
 
@@ -12,20 +12,27 @@ def request(item: Item, model: Model) -> Document:
     return {
         "model": model.model,
         "state": fill(model.prompt or "", item),
-        "questions": systemone_questions(item, fill(model.instructions, item)),
+        "questions": {
+            question.name: systemone_question(question, fill(model.instructions, item, question))
+            for question in item.questions
+        },
     }
 
 
-def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Reading | None:
+def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
     return read_answers(reply, item, scoring) if "answers" in reply else None
 
 
-def read_answers(reply: Document, item: Item, scoring: Scoring, *, stated: bool = False) -> Reading:
-    answer = child(child(reply, "answers"), QUESTION_NAME)
-    if answer.get("type") == "refusal":
-        return Reading("refused", cause="the model refused")
-    if item.type == "yes-no":
-        return yes_no_answer(answer.get("noul"))
+def read_answers(reply: Document, item: Item, scoring: Scoring, *, stated: bool = False) -> Answers:
+    given = child(reply, "answers")
+    return tuple([_answer(child(given, one.name), one, scoring, stated) for one in item.questions])
+
+
+def _answer(given: Document, question: Question, scoring: Scoring, stated: bool) -> Answer:
+    if given.get("type") == "refusal":
+        return REFUSED
+    if question.type == "yes-no":
+        return yes_no_answer(given.get("noul"))
     # The reply's `confidence` is never read: each provider means something else by it.
-    label, vector = answer.get("choice"), answer.get("probabilities")
-    return choice_answer(label, vector, item.options, scoring, stated=stated)
+    label, vector = given.get("choice"), given.get("probabilities")
+    return choice_answer(label, vector, question.options, scoring, stated=stated)

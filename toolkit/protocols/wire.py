@@ -9,7 +9,7 @@ import msgspec
 from toolkit.errors import excerpt
 from toolkit.protocols.documents import child, parse_object
 from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
-from toolkit.protocols.reading import Reading
+from toolkit.protocols.reading import Answers, Failure, Reading
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.usage import read_usage
 from toolkit.study.item import Item
@@ -43,24 +43,25 @@ def build_request(item: Item, model: Model) -> bytes:
 
 def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> Reading:
     if received.error or received.status is None:
-        return transport_failure(received.error or "no reply")
+        return Reading(transport_failure(received.error or "no reply"))
     reply = parse_object(received.reply) or {}
     failed_as = embedded_status(reply) if 200 <= received.status < 300 else received.status
     reply = child(reply, "result") or reply  # Cloudflare's envelope
 
+    result: Failure | Answers
     if failed_as:
         told_to_wait = "retry-after" in received.headers
-        reading = http_failure(failed_as, received.reply, item.text, retry_after=told_to_wait)
+        result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
     else:
-        answer = SERVICES[model.service].api.read(reply, item, model, scoring)
-        reading = answer or transport_failure("not a reply of this API")
-        reading.from_model = answer is not None
-    reading.usage = read_usage(reply)
-    if isinstance(served := reply.get("model"), str):
-        reading.served_model = _name(served)
-    if isinstance(provider := reply.get("provider"), str):
-        reading.served_provider = _name(provider)
-    return reading
+        answers = SERVICES[model.service].api.read(reply, item, model, scoring)
+        result = answers or transport_failure("not a reply of this API")
+    served, provider = reply.get("model"), reply.get("provider")
+    return Reading(
+        result,
+        read_usage(reply),
+        _name(served) if isinstance(served, str) else None,
+        _name(provider) if isinstance(provider, str) else None,
+    )
 
 
 @lru_cache(maxsize=256)  # so that thousands of readings share one string

@@ -1,1 +1,1 @@
-"""Tables to pages and plots, and the MkDocs plugin."""
+"""Results for people to read."""

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from markupsafe import Markup
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -11,11 +12,10 @@ from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
-from toolkit.cassette.folder import study_folders
+from toolkit.cassette.versions import study_folders
 from toolkit.errors import ToolkitError
-from toolkit.report.markup import escape
-from toolkit.report.page import Block
 from toolkit.report.project import PluginConfig, unknown_option
+from toolkit.report.rendering import escape
 from toolkit.report.site import (
     STUDIES,
     Settings,
@@ -90,9 +90,9 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
     def _set_aside(self, part: str) -> str:
         """Keep finished HTML from Markdown and from the search index, which are slow over it."""
-        if not isinstance(part, Block):
+        if not isinstance(part, Markup):
             return part
-        self._blocks.append(part)
+        self._blocks.append(str(part))
         return f"<!--toolkit:{len(self._blocks) - 1}-->"
 
 
@@ -109,5 +109,7 @@ def _navigation(sites: list[StudySite]) -> list[Any]:
         latest = {
             path: page for path, page in site.pages.items() if path.startswith(f"{site.latest}/")
         }
-        entries.append({escape(site.title): [{page.title: path} for path, page in latest.items()]})
+        entries.append(
+            {str(escape(site.title)): [{page.title: path} for path, page in latest.items()]}
+        )
     return entries

@@ -1,52 +1,80 @@
-"""Hiding labels on a private site where each item has its own, since those are part of its text."""
+"""What a private site leaves out of its tables."""
 
-from toolkit.scores.grid import Grid, Row, Tables
-from toolkit.study.item import Item
+from msgspec.structs import replace
 
-_BY_LABEL = ("confusion", "labels")
-_LABEL_COLUMNS = {
-    "suspect_items": ("gold", "choice"),
-    "flips": ("gold", "old", "new"),
-    "relabelled": ("old", "new"),
-}
+from toolkit.advice.drift import Diff
+from toolkit.scores.grid import Grid
+from toolkit.scores.mistakes import SuspectRow
+from toolkit.scores.tables import Tables
+from toolkit.scores.warnings import WarningRow
+from toolkit.study.item import Question
 
 
 class Cover:
-    """With no grid, it hides nothing."""
+    """Hides labels where each item has its own, since those are a part of its text."""
 
-    def __init__(self, grid: Grid | None) -> None:
-        self._items: dict[tuple[str, str], Item] = {}
-        for task in grid.study.tasks if grid else ():
-            items = [item for item in grid.items if item.task_set == task.name] if grid else []
-            orders = {frozenset(item.options) for item in items}
-            lone = len({item.id for item in items}) == 1 and not task.options
-            if len(orders) > 1 or (lone and items[0].type == "choice"):
-                self._items |= {(item.task_set, item.id): item for item in items}
-        self.task_sets = {task_set for task_set, _ in self._items}
+    def __init__(self, grid: Grid, *, private: bool) -> None:
+        self._private = private
+        self._questions: dict[tuple[str, str], Question] = {}
+        for task in grid.study.tasks if private else ():
+            asked = {e.item.id: e.question for e in grid.entries if e.key.task_set == task.name}
+            lone = len(asked) == 1 and not task.options and task.type != "yes-no"
+            if lone or len({frozenset(question.options) for question in asked.values()}) > 1:
+                self._questions |= {(task.name, item_id): q for item_id, q in asked.items()}
+        self.task_sets = {task_set for task_set, _ in self._questions}
 
     def label(self, task_set: str, item_id: str, label: str | None) -> str | None:
         """The label, or else its place among the item's options."""
-        if label is None or not (item := self._items.get((task_set, item_id))):
+        if label is None or not (question := self._questions.get((task_set, item_id))):
             return label
-        options = list(item.options)
+        options = list(question.options)
         return f"option {options.index(label) + 1}" if label in options else "no option"
 
     def tables(self, tables: Tables) -> Tables:
-        if not self.task_sets:
+        if not self._private:
             return tables
-        return {
-            name: [
-                self._row(name, row) if row.get("task_set") in self.task_sets else row
-                for row in rows
-                if not (name in _BY_LABEL and row["task_set"] in self.task_sets)
-            ]
-            for name, rows in tables.items()
-        }
+        return replace(
+            tables,
+            slices=[],
+            confusion=[row for row in tables.confusion if row.task_set not in self.task_sets],
+            labels=[row for row in tables.labels if row.task_set not in self.task_sets],
+            suspect_items=list(map(self._suspect, tables.suspect_items)),
+            warnings=list(map(self._warning, tables.warnings)),
+        )
 
-    def _row(self, table: str, row: Row) -> Row:
-        if table == "warnings" and row["kind"] == "same-answer":
-            return row | {"text": f"{row['model']} gives nearly one answer on {row['task_set']}."}
-        return row | {
-            name: self.label(row["task_set"], row["item_id"], row[name])
-            for name in _LABEL_COLUMNS.get(table, ())
-        }
+    def diff(self, diff: Diff, older: "Cover") -> Diff:
+        if not self._private:
+            return diff
+
+        def old(task_set: str, item_id: str, label: str) -> str | None:
+            was_own = older.task_sets and task_set not in self.task_sets
+            return "(private)" if was_own else self.label(task_set, item_id, label)
+
+        flips = [
+            replace(
+                row,
+                gold=self.label(row.task_set, row.item_id, row.gold),
+                old=old(row.task_set, row.item_id, row.old),
+                new=self.label(row.task_set, row.item_id, row.new),
+            )
+            for row in diff.flips
+        ]
+        relabelled = [
+            replace(
+                row,
+                old=old(row.task_set, row.item_id, row.old),
+                new=self.label(row.task_set, row.item_id, row.new),
+            )
+            for row in diff.relabelled
+        ]
+        keys = [replace(row, change=row.change.partition(": ")[0]) for row in diff.changes]
+        return replace(diff, flips=flips, relabelled=relabelled, changes=keys)
+
+    def _suspect(self, row: SuspectRow) -> SuspectRow:
+        gold, choice = (self.label(row.task_set, row.item_id, x) for x in (row.gold, row.choice))
+        return replace(row, gold=gold, choice=choice)
+
+    def _warning(self, row: WarningRow) -> WarningRow:
+        if row.kind == "same-answer" and row.task_set in self.task_sets:
+            return replace(row, text=f"{row.model} gives nearly one answer on {row.task_set}.")
+        return row

@@ -75,6 +75,9 @@ def _plugin_options(path: Path) -> PluginConfig:
             if problem:
                 raise BadInput(f"{path}, plugin toolkit: {problem}")
             options.load_dict(given)
+    others = (one for entry in entries if isinstance(entry, dict) for one in entry.values())
+    if not options.get("private") and any(isinstance(o, dict) and o.get("private") for o in others):
+        raise BadInput(f"{path}: private stands under another plugin. Put it under toolkit.")
     for name, error in options.validate()[0]:
         raise BadInput(f"{path}, plugin toolkit, {name}: {error}. Correct the value.")
     return options

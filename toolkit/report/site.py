@@ -1,17 +1,17 @@
 """Recordings to pages. Every page comes from a replay, so one that fails yields none."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
-from urllib.parse import quote
 
-from toolkit.cassette.folder import versions
-from toolkit.report.findings import findings
-from toolkit.report.markup import escape
+from toolkit.cassette.versions import versions
+from toolkit.planner.leaks import stored_keys
+from toolkit.replayer.replayed import replay_recording
 from toolkit.report.page import ASSETS, Page
 from toolkit.report.pages import (
+    Contents,
     calibration,
     comparisons,
     cost,
@@ -25,9 +25,9 @@ from toolkit.report.pages import (
     rot,
 )
 from toolkit.report.plots.canvas import styled
+from toolkit.report.rendering import html
+from toolkit.report.sentences.findings import findings
 from toolkit.report.view import View
-from toolkit.scores.grid import Row
-from toolkit.scores.replayed import Replayed, replay_recording
 from toolkit.textfile import readable
 
 STUDIES = "studies"
@@ -43,12 +43,13 @@ class Settings:
 
 @dataclass
 class StudySite:
-    title: str = ""
-    card: str = ""
-    """A summary in HTML, for the list of studies."""
-    latest: str = ""
+    title: str
+    summary: str
+    lead: str
+    """Its first finding, for the list of studies."""
+    latest: str
     """The folder of the latest version's pages."""
-    pages: dict[str, Page] = field(default_factory=dict)
+    pages: dict[str, Page]
     """By their paths in the site, for every version."""
 
     def files(self) -> Iterator[tuple[str, bytes]]:
@@ -59,84 +60,67 @@ class StudySite:
 
 def study_site(folder: Path, notes: str, settings: Settings) -> StudySite:
     """`notes` is the author's own Markdown, for the first page of the latest version."""
-    recordings = [replay_recording(path) for path in versions(folder)]
-    rows = list(map(history.version_row, recordings))
-    site, before = StudySite(), None
-    for replayed in recordings:
-        view = View(replayed, settings.private)
-        version = replayed.folder.path.name
-        site.latest = f"{STUDIES}/{readable(folder.name)}/{version}"
+    views = [View(replay_recording(path), settings.private) for path in versions(folder)]
+    rows = list(map(history.version_row, views))
+    pages, before = {}, None
+    for view in views:
+        address = f"{STUDIES}/{readable(folder.name)}/{view.version}"
+        notices = _notices(view, views[-1].version)
         with styled():
-            for name, title, write in _contents(view, rows, before):
-                page = Page(name, title, downloads=settings.downloads)
-                page.open(view.study.title if name == "index" else title)
-                own = (
-                    overview.summary_line(view)
-                    if name == "index"
-                    else f"{view.study.title}, {version}"
+            for name, title, contents in _pages_of(view, rows, before):
+                page = pages[f"{address}/{name}.md"] = Page(
+                    name, title, downloads=settings.downloads
                 )
-                page.text(own, "tk-note tk-subtitle")
-                _notices(page, replayed, rows[-1]["version"])
-                write(page, view)
-                site.pages[f"{site.latest}/{name}.md"] = page
-        before = replayed if replayed.complete else before
+                page.fill(view=view, tables=view.tables, notices=notices, **contents(view))
+        pages[f"{address}/items.md"].files |= explorer.data_files(view)
+        before = view if view.replayed.complete else before
+    for key in {key for view in views for key in stored_keys(view.study)}:
+        for page in pages.values():
+            page.mask(key)
     if notes:
-        site.pages[f"{site.latest}/index.md"].parts.append(notes)
-    site.title = view.study.title
-    lead = next(iter(findings(view)), f"Partial: {replayed.progress()}.")
-    site.card = (
-        f'<strong>{escape(site.title)}</strong><span class="tk-note">'
-        f"{escape(overview.summary_line(view))}</span><span>{escape(lead)}</span>"
-    )
-    return site
+        pages[f"{address}/index.md"].parts.append(notes)
+    lead = next(iter(findings(view)), f"Partial: {view.replayed.progress()}.")
+    return StudySite(view.study.title, overview.summary_line(view), lead, address, pages)
 
 
-def _contents(
-    view: View, versions: list[Row], before: Replayed | None
-) -> list[tuple[str, str, Callable[[Page, View], None]]]:
+def _pages_of(
+    view: View, versions: list[history.VersionRow], before: View | None
+) -> list[tuple[str, str, Callable[[View], Contents]]]:
     """The pages that apply to a recording."""
-    has = view.rows
-    pages: list[tuple[object, str, str, Callable[[Page, View], None]]] = [
-        (True, "index", "Findings", overview.write),
-        (has("lengths"), "rot", "Context rot", rot.write),
-        (has("comparisons"), "comparisons", "Comparisons", comparisons.write),
-        (has("reliability"), "calibration", "Calibration", calibration.write),
-        (has("risk_coverage"), "recommendations", "When to trust", recommendations.write),
-        (has("results"), "cost", "Cost and latency", cost.write),
-        (view.replayed.tables["confusion"], "mistakes", "Mistakes", mistakes.write),
-        (has("results"), "results", "All results", results.write),
-        (True, "items", "Items", explorer.write),
-        (True, "methods", "Methods", methods.write),
-        (True, "history", "Versions", partial(history.write, versions=versions, before=before)),
+    has = view.replayed.tables
+    pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
+        (True, "index", "Findings", overview.contents),
+        (has.lengths, "rot", "Context rot", rot.contents),
+        (has.comparisons, "comparisons", "Comparisons", comparisons.contents),
+        (has.reliability, "calibration", "Calibration", calibration.contents),
+        (has.risk_coverage, "recommendations", "When to trust", recommendations.contents),
+        (has.results, "cost", "Cost and latency", cost.contents),
+        (has.confusion, "mistakes", "Mistakes", mistakes.contents),
+        (has.results, "results", "All results", results.contents),
+        (True, "items", "Items", lambda _: {}),
+        (True, "methods", "Methods", methods.contents),
+        (True, "history", "Versions", partial(history.contents, versions=versions, before=before)),
     ]
-    return [(name, title, write) for applies, name, title, write in pages if applies]
+    return [(name, title, contents) for applies, name, title, contents in pages if applies]
 
 
-def _notices(page: Page, replayed: Replayed, latest: str) -> None:
-    notices = []
+def _notices(view: View, latest: str) -> list[str]:
+    replayed, notices = view.replayed, []
     if not replayed.complete:
         notices.append(
             f"Partial recording: {replayed.progress()}. Nothing here is ranked or tested."
         )
-    if replayed.grid.imported:
-        notices.append("These outcomes were imported, so no exchanges stand behind them.")
+    notices += view.provenance
     if replayed.corrections:
         notices.append("Some figures correct those that were stored. Methods lists them.")
-    if (version := replayed.folder.path.name) != latest:
-        notices.append(f"This is {version}. The latest version is {latest}.")
-    if notices:
-        page.bullets(notices, "tk-warnings")
+    if view.version != latest:
+        notices.append(f"This is {view.version}. The latest version is {latest}.")
+    return notices
 
 
 def study_list(sites: list[StudySite], root: str) -> str:
     """`root` leads from the page that shows the list to the top of the site."""
-    cards = "".join(
-        f'<a class="tk-card" href="{root}{quote(site.latest)}/index.html">{site.card}</a>'
-        for site in sites
-    )
-    nothing = "<p>No recordings yet. Make one with <code>toolkit record</code>.</p>"
-    style = f'<link rel="stylesheet" href="{root}{ASSETS}/report.css">'
-    return f'<div class="tk tk-cards mathjax_ignore tex2jax_ignore">{style}{cards or nothing}</div>'
+    return str(html("parts/studies.html", sites=sites, root=root, assets=ASSETS))
 
 
 def shared_files(sites: list[StudySite]) -> dict[str, bytes]:

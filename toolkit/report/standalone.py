@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from toolkit.cassette.folder import study_folders
+from toolkit.cassette.versions import study_folders
 from toolkit.errors import BadInput
 from toolkit.report.project import Project
 from toolkit.report.site import STUDIES, Settings, shared_files, study_site

@@ -1,1 +1,1 @@
-"""Outcomes to tables."""
+"""Outcomes to typed tables."""

@@ -1,54 +1,135 @@
 """`spend`, `served` and `failures`: what happened on the wire, over all runs."""
 
 from collections import Counter
+from typing import Annotated
 
-from toolkit.replay.outcome import Served, total
-from toolkit.scores.grid import Grid, Row
+from toolkit.outcomes.outcome import Served, total
+from toolkit.scores.columns import (
+    COUNT,
+    DATE,
+    NO_COST,
+    NOT_IMPORTED,
+    USD,
+    Column,
+    ModelName,
+    Row,
+    key,
+)
+from toolkit.scores.grid import Grid
+
+_NO_EXCHANGE = "there is no exchange"
+FirstStarted = Annotated[
+    str | None, Column("From (UTC)", DATE, "The first attempt's start.", _NO_EXCHANGE)
+]
+LastStarted = Annotated[
+    str | None, Column("To (UTC)", DATE, "The last attempt's start.", _NO_EXCHANGE)
+]
+Concurrency = Annotated[
+    int | None,
+    Column("Concurrency", COUNT, "The most requests allowed in flight.", _NO_EXCHANGE),
+]
 
 
-def spend_table(grid: Grid) -> list[Row]:
+def _exchanges(heading: str, definition: str) -> Column:
+    return Column(heading, COUNT, definition, NOT_IMPORTED)
+
+
+class SpendRow(Row, kw_only=True):
+    """One row for each model, over all its runs."""
+
+    model: ModelName
+    spend_usd: Annotated[
+        float | None, Column("Spend (USD)", USD, "Of every exchange, voided or not.", NO_COST)
+    ]
+    exchanges: Annotated[int | None, _exchanges("Exchanges", "All that were sent.")]
+    voided: Annotated[int | None, _exchanges("Voided", "Those never scored, controls included.")]
+    billed: Annotated[int | None, _exchanges("Billed", "Those whose reply stated its cost.")]
+    estimated: Annotated[int | None, _exchanges("Estimated", "Those costed by the study's price.")]
+    unpriced: Annotated[
+        int, Column("Unpriced", COUNT, "Those that may have been billed, but have no cost.")
+    ]
+    first_started: FirstStarted
+    last_started: LastStarted
+    concurrency: Concurrency
+
+
+class ServedRow(Row, kw_only=True):
+    """One row for each build and provider that answered for a model."""
+
+    model: ModelName
+    served_model: Annotated[str, key("Served model", "The id that the replies give.")]
+    served_provider: Annotated[
+        str | None,
+        key("Served by", "The provider that they name.", undefined="the replies name no provider"),
+    ]
+    replies: Annotated[int, Column("Replies", COUNT, "How many replies say so.")]
+
+
+class FailureRow(Row, kw_only=True):
+    """One row for each way in which a model's attempts failed, over all its runs."""
+
+    model: ModelName
+    status: Annotated[str, key("Status", "The attempts' status.")]
+    cause: Annotated[str, key("Cause", "Why they failed.")]
+    attempts: Annotated[int | None, Column("Attempts", COUNT, "How many did.", NOT_IMPORTED)]
+    outcomes: Annotated[int, Column("Outcomes", COUNT, "How many of them were an item's last.")]
+
+
+def spend_table(grid: Grid) -> list[SpendRow]:
     table = []
     for model in grid.first_runs:
-        runs = [answers.run for answers in grid.runs_of(model)]
-        dates = sorted(
-            date for run in runs for date in (run.first_started, run.last_started) if date
+        runs = [sheet.run for sheet in grid.sheets_of(model)]
+        traffic = [run.traffic for run in runs if run.traffic]
+        dates = [date for one in traffic for date in (one.first_started, one.last_started) if date]
+        row = SpendRow(
+            model=model,
+            spend_usd=total([run.spend_usd for run in runs]),
+            exchanges=_sum([one.exchanges for one in traffic]),
+            voided=_sum([one.voided for one in traffic]),
+            billed=_sum([one.billed for one in traffic]),
+            estimated=_sum([one.estimated for one in traffic]),
+            unpriced=sum(run.unpriced for run in runs),
+            first_started=min(dates, default=None),
+            last_started=max(dates, default=None),
+            concurrency=max(filter(None, (one.concurrency for one in traffic)), default=None),
         )
-        counts = {
-            name: None if grid.imported else sum(getattr(run, name) for run in runs)
-            for name in ("exchanges", "voided", "billed", "estimated")
-        }
-        table.append(
-            {"model": model, "spend_usd": total([run.spend_usd for run in runs]), **counts}
-            | {"unpriced": sum(run.unpriced for run in runs)}
-            | {"first_started": min(dates, default=None), "last_started": max(dates, default=None)}
-            | {"concurrency": max(filter(None, (run.concurrency for run in runs)), default=None)}
-        )
+        table.append(row)
     return table
 
 
-def served_table(grid: Grid) -> list[Row]:
+def _sum(counts: list[int]) -> int | None:
+    return sum(counts) if counts else None
+
+
+def served_table(grid: Grid) -> list[ServedRow]:
     table = []
     for model in grid.first_runs:
-        served = sum((answers.run.served for answers in grid.runs_of(model)), Counter[Served]())
+        traffic = (sheet.run.traffic for sheet in grid.sheets_of(model))
+        served = sum((one.served for one in traffic if one), Counter[Served]())
         table += [
-            {"model": model, "served_model": build, "served_provider": provider, "replies": replies}
-            for (build, provider), replies in sorted(served.items(), key=str)
+            ServedRow(model=model, served_model=build or "", served_provider=provider, replies=n)
+            for (build, provider), n in sorted(served.items(), key=str)
         ]
     return table
 
 
-def failures_table(grid: Grid) -> list[Row]:
+def failures_table(grid: Grid) -> list[FailureRow]:
     table = []
-    for model in grid.first_runs:
+    for model, first in grid.first_runs.items():
         attempts: Counter[tuple[str, str]] = Counter()
         outcomes: Counter[tuple[str, str]] = Counter()
-        for answers in grid.runs_of(model):
-            for (status, cause, final), times in answers.run.failures.items():
+        for sheet in grid.sheets_of(model):
+            for (status, cause, final), times in sheet.run.failures.items():
                 attempts[status, cause] += times
                 outcomes[status, cause] += times * final
         table += [
-            {"model": model, "status": status, "cause": cause}
-            | {"attempts": None if grid.imported else times, "outcomes": outcomes[status, cause]}
+            FailureRow(
+                model=model,
+                status=status,
+                cause=cause,
+                attempts=times if first.run.traffic else None,
+                outcomes=outcomes[status, cause],
+            )
             for (status, cause), times in sorted(attempts.items())
         ]
     return table

@@ -1,57 +1,93 @@
 """`baselines` and `frontiers`: what a model has to beat."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import numpy as np
 
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores import columns
+from toolkit.scores.columns import COUNT, FLAG, NO_COST, NO_TIME, RATE, Column, ModelRow, Row
+from toolkit.scores.grid import Grid
+from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.summaries import mean, on_frontier
 
 
-def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
-    """A guess at random, and always each task set's commonest label."""
+class BaselineRow(Row, kw_only=True):
+    """One row for each scope."""
+
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    n: Annotated[int, Column("Items", COUNT, "The items in the scope.")]
+    chance: Annotated[float, Column("Chance", RATE, "The accuracy of a guess at random.")]
+    commonest: Annotated[
+        float,
+        Column("Always the commonest label", RATE, "That of each task set's commonest label."),
+    ]
+
+
+class FrontierRow(ModelRow, kw_only=True):
+    """One row for each model in each scope, where there are several models."""
+
+    accuracy: columns.Accuracy
+    cost_per_1k_usd: columns.CostPer1k
+    latency_median_s: columns.MedianLatency
+    on_cost_frontier: Annotated[
+        bool | None,
+        Column(
+            "On the cost frontier",
+            FLAG,
+            "No other model is as good on accuracy and cost, and better on one.",
+            NO_COST,
+        ),
+    ]
+    on_latency_frontier: Annotated[
+        bool | None, Column("On the latency frontier", FLAG, "The same, for latency.", NO_TIME)
+    ]
+
+
+def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
     table = []
     for scope in scopes:
-        items = [grid.items[row] for row in scope.rows.tolist()]
+        entries = grid.at(scope.rows)
+        golds = Counter((entry.key.task_set, entry.question.gold) for entry in entries)
         commonest: dict[str, int] = {}
-        for (task_set, _), times in Counter((i.task_set, i.label) for i in items).most_common():
+        for (task_set, _), times in golds.most_common():
             commonest.setdefault(task_set, times)
-        chance = mean(np.array([1 / len(item.options) for item in items]))
-        best_constant = sum(commonest.values()) / len(items)
-        table.append(
-            {**scope.columns, "n": len(items), "chance": chance, "commonest": best_constant}
-        )
+        chance = mean(np.array([1 / len(entry.question.options) for entry in entries])) or 0.0
+        best = sum(commonest.values()) / len(entries)
+        table.append(BaselineRow(**scope.columns, n=len(entries), chance=chance, commonest=best))
     return table
 
 
-def first_run_rows(results: Sequence[Row], task_set: str, padding: object) -> list[Row]:
-    """Each model's first row of `results` in one scope."""
-    rows: dict[str, Row] = {}
-    for row in results:
-        if (row["task_set"], row["padding"]) == (task_set, padding):
-            rows.setdefault(row["model"], row)
-    return list(rows.values())
-
-
-def frontiers_table(results: Sequence[Row], scopes: Sequence[Scope]) -> list[Row]:
+def frontiers_table(results: Sequence[ResultRow], scopes: Sequence[Scope]) -> list[FrontierRow]:
     table = []
     for scope in independent(scopes):
-        rows = first_run_rows(results, scope.task_set, scope.padding)
-        by_cost, by_latency = _front(rows, "cost_per_1k_usd"), _front(rows, "latency_median_s")
+        rows = first_run_rows(results, scope.place)
+        by_cost = _front(rows, {row.model: row.cost_per_1k_usd for row in rows})
+        by_latency = _front(rows, {row.model: row.latency_median_s for row in rows})
         table += [
-            {"model": row["model"], **scope.columns}
-            | {name: row[name] for name in ("accuracy", "cost_per_1k_usd", "latency_median_s")}
-            | {"on_cost_frontier": by_cost.get(row["model"])}
-            | {"on_latency_frontier": by_latency.get(row["model"])}
+            FrontierRow(
+                model=row.model,
+                **scope.columns,
+                accuracy=row.accuracy,
+                cost_per_1k_usd=row.cost_per_1k_usd,
+                latency_median_s=row.latency_median_s,
+                on_cost_frontier=by_cost.get(row.model),
+                on_latency_frontier=by_latency.get(row.model),
+            )
             for row in rows
             if len(rows) > 1
         ]
     return table
 
 
-def _front(rows: list[Row], price: str) -> dict[str, bool]:
-    known = [row for row in rows if row[price] is not None and row["accuracy"] is not None]
-    flags = on_frontier([row["accuracy"] for row in known], [row[price] for row in known])
-    return {row["model"]: flag for row, flag in zip(known, flags)}
+def _front(rows: list[ResultRow], prices: Mapping[str, float | None]) -> dict[str, bool]:
+    known = {
+        row.model: (row.accuracy, price)
+        for row in rows
+        if (price := prices[row.model]) is not None and row.accuracy is not None
+    }
+    points = known.values()
+    return dict(zip(known, on_frontier([gain for gain, _ in points], [cost for _, cost in points])))

@@ -2,16 +2,80 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Annotated, TypeVar
 
 import numpy as np
 
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores import columns
+from toolkit.scores.columns import CHANGE, COUNT, GAP, UNSHARED, Column, Row, Tested, key, low_end
+from toolkit.scores.grid import Grid
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats import paired
 from toolkit.stats.bootstrap import difference_intervals
 from toolkit.study.checks import pairs_of
 
 ALL_PAIRS = "all-pairs"
+TestedRow = TypeVar("TestedRow", bound=Tested)
+
+FamilyName = Annotated[str, key("Family", "The comparisons that are corrected together.")]
+ModelA = Annotated[str, key("Model A", "One model of the pair.")]
+ModelB = Annotated[str, key("Model B", "The other.")]
+OnlyA = Annotated[int, Column("Only A right", COUNT, "Items that only `a` got right.")]
+OnlyB = Annotated[int, Column("Only B right", COUNT, "Items that only `b` got right.")]
+Difference = Annotated[
+    float | None,
+    Column("Difference (points)", CHANGE, "The accuracy of `a` minus `b`'s.", UNSHARED),
+]
+NewcombeLow = Annotated[
+    float | None, low_end("Newcombe's (1998) method 10", CHANGE, UNSHARED, "Newcombe 95% interval")
+]
+
+
+class ComparisonRow(Row, kw_only=True):
+    """One row for each pair of a family in each scope. A family is corrected scope by scope."""
+
+    family: FamilyName
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    a: ModelA
+    b: ModelB
+    n: columns.Shared
+    only_a: OnlyA
+    only_b: OnlyB
+    difference: Difference
+    newcombe_low: NewcombeLow
+    newcombe_high: columns.ChangeHigh
+    p: columns.McNemar
+    p_holm: columns.Holm = None
+    bootstrap_low: Annotated[
+        float | None,
+        low_end(
+            "a paired bootstrap whose draws all pairs share",
+            CHANGE,
+            UNSHARED,
+            "Bootstrap 95% interval",
+        ),
+    ]
+    bootstrap_high: columns.ChangeHigh
+    detectable: Annotated[
+        float | None,
+        Column(
+            "Detectable alone",
+            GAP,
+            "The smallest true difference that a test at 0.05 would find four times in five, by "
+            "Connor's (1987) formula with a continuity correction.",
+            "too few items to detect any difference",
+        ),
+    ]
+    detectable_holm: Annotated[
+        float | None,
+        Column(
+            "Detectable (points)",
+            GAP,
+            "The same, at 0.05 over the size of the family.",
+            "too few items to detect any",
+        ),
+    ]
 
 
 def families(grid: Grid) -> dict[str, list[tuple[str, str]]]:
@@ -19,50 +83,54 @@ def families(grid: Grid) -> dict[str, list[tuple[str, str]]]:
     return named or {ALL_PAIRS: list(combinations(grid.first_runs, 2))}
 
 
-def with_holm(rows: list[Row]) -> list[Row]:
+def with_holm(rows: list[TestedRow]) -> list[TestedRow]:
     """Fill in `p_holm`, taking the rows as one family."""
-    return [row | {"p_holm": p} for row, p in zip(rows, paired.holm([row["p"] for row in rows]))]
+    for row, corrected in zip(rows, paired.holm([row.p for row in rows])):
+        row.p_holm = corrected
+    return rows
 
 
-def contrast(table: paired.Paired) -> Row:
-    low, high = paired.newcombe_interval(table)
-    return {
-        "n": table.n,
-        "only_a": table.only_a,
-        "only_b": table.only_b,
-        "difference": table.difference,
-        "newcombe_low": low,
-        "newcombe_high": high,
-        "p": paired.mcnemar_p(table),
-        "p_holm": None,
-    }
+def is_significant(row: Tested) -> bool:
+    return row.p_holm is not None and row.p_holm <= paired.SIGNIFICANCE
 
 
-def comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+def comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[ComparisonRow]:
     return [row for scope in independent(scopes) for row in _compare(grid, scope)]
 
 
-def _compare(grid: Grid, scope: Scope) -> list[Row]:
+def _compare(grid: Grid, scope: Scope) -> list[ComparisonRow]:
     place = {model: column for column, model in enumerate(grid.first_runs)}
-    correct = np.stack([answers.correct[scope.rows] for answers in grid.first_runs.values()], 1)
-    scored = np.stack([answers.scored[scope.rows] for answers in grid.first_runs.values()], 1)
+    correct = np.stack([sheet.correct[scope.rows] for sheet in grid.first_runs.values()], 1)
+    scored = np.stack([sheet.scored[scope.rows] for sheet in grid.first_runs.values()], 1)
     by_family = families(grid)
-    columns = [(place[a], place[b]) for pairs in by_family.values() for a, b in pairs]
-    intervals = iter(difference_intervals(correct, scored, columns) if columns else [])
+    sides = [(place[a], place[b]) for pairs in by_family.values() for a, b in pairs]
+    intervals = iter(difference_intervals(correct, scored, sides) if sides else [])
 
     table = []
     for family, pairs in by_family.items():
         strictest = paired.SIGNIFICANCE / max(1, len(pairs))
         rows = []
-        for (a, b), (low, high) in zip(pairs, intervals):
+        for (a, b), bootstrap in zip(pairs, intervals):
             shared = scored[:, place[a]] & scored[:, place[b]]
             counts = paired.Paired.of(correct[shared, place[a]], correct[shared, place[b]])
-            rows.append(
-                {"family": family, **scope.columns, "a": a, "b": b}
-                | contrast(counts)
-                | {"bootstrap_low": low, "bootstrap_high": high}
-                | {"detectable": paired.detectable_difference(counts)}
-                | {"detectable_holm": paired.detectable_difference(counts, level=strictest)}
+            newcombe = paired.newcombe_interval(counts)
+            row = ComparisonRow(
+                family=family,
+                **scope.columns,
+                a=a,
+                b=b,
+                n=counts.n,
+                only_a=counts.only_a,
+                only_b=counts.only_b,
+                difference=counts.difference,
+                newcombe_low=newcombe.low,
+                newcombe_high=newcombe.high,
+                p=paired.mcnemar_p(counts),
+                bootstrap_low=bootstrap.low,
+                bootstrap_high=bootstrap.high,
+                detectable=paired.detectable_difference(counts),
+                detectable_holm=paired.detectable_difference(counts, level=strictest),
             )
+            rows.append(row)
         table += with_holm(rows)
     return table

@@ -1,41 +1,91 @@
 """`reliability` and `risk_coverage`: the points behind the calibration plots, for the first run."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores import columns
+from toolkit.scores.columns import (
+    COUNT,
+    RATE,
+    SCORE,
+    THRESHOLD,
+    WILSON,
+    Column,
+    ModelRow,
+    high_end,
+    key,
+    low_end,
+)
+from toolkit.scores.grid import Grid
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.calibration import reliability_bins, risk_coverage, spaced_cuts
-from toolkit.stats.proportions import wilson_interval
+from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import count
 
 MOST_CURVE_POINTS = 50
 
 
-def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+class ReliabilityRow(ModelRow, kw_only=True):
+    """One row for each of the ten bins behind ECE that holds an answer."""
+
+    bin: Annotated[float, key("Bin", "Its lowest confidence. 1.0 is in the last bin.", SCORE)]
+    n: Annotated[int, Column("Items", COUNT, "The answers in the bin.")]
+    correct: columns.Correct
+    mean_confidence: Annotated[float, Column("Mean confidence", SCORE, "Of those answers.")]
+    accuracy: Annotated[float, Column("Accuracy", RATE, "`correct` over `n`.")]
+    accuracy_low: Annotated[float, low_end(WILSON, RATE, "")]
+    accuracy_high: Annotated[float, high_end(RATE, "")]
+
+
+class RiskCoverageRow(ModelRow, kw_only=True):
+    """One row for each of up to 50 cuts in confidence. A cut never splits a tie."""
+
+    threshold: Annotated[float, key("Threshold", "The lowest confidence that is kept.", THRESHOLD)]
+    n: Annotated[int, Column("Items", COUNT, "The answers that are kept.")]
+    wrong: Annotated[int, Column("Wrong", COUNT, "The wrong ones among them.")]
+    coverage: Annotated[float, Column("Items covered", RATE, "`n` over all scored items.")]
+    error: Annotated[float, Column("Error seen there", RATE, "`wrong` over `n`.")]
+
+
+def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRow]:
     table = []
-    for model, answers in grid.first_runs.items():
+    for model, sheet in grid.first_runs.items():
         for scope in independent(scopes):
-            for one in reliability_bins(*answers.calibrated(scope.rows)):
-                low, high = wilson_interval(one.correct, one.n)
-                table.append(
-                    {"model": model, **scope.columns, "bin": one.start, "n": one.n}
-                    | {"correct": one.correct, "mean_confidence": one.mean_confidence}
-                    | {"accuracy": one.correct / one.n, "accuracy_low": low, "accuracy_high": high}
+            for one in reliability_bins(*sheet.calibrated(scope.rows)):
+                low, high = wilson_bounds(one.correct, one.n)
+                row = ReliabilityRow(
+                    model=model,
+                    **scope.columns,
+                    bin=one.start,
+                    n=one.n,
+                    correct=one.correct,
+                    mean_confidence=one.mean_confidence,
+                    accuracy=one.correct / one.n,
+                    accuracy_low=low,
+                    accuracy_high=high,
                 )
+                table.append(row)
     return table
 
 
-def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[RiskCoverageRow]:
     table = []
-    for model, answers in grid.first_runs.items():
+    for model, sheet in grid.first_runs.items():
         for scope in independent(scopes):
-            cuts = risk_coverage(*answers.calibrated(scope.rows))
+            cuts = risk_coverage(*sheet.calibrated(scope.rows))
             if len(cuts) > MOST_CURVE_POINTS:
                 cuts = spaced_cuts(cuts, MOST_CURVE_POINTS)
-            scored = count(answers.scored[scope.rows])
+            scored = count(sheet.scored[scope.rows])
             table += [
-                {"model": model, **scope.columns, "threshold": cut.threshold, "n": cut.n}
-                | {"wrong": cut.wrong, "coverage": cut.n / scored, "error": cut.wrong / cut.n}
+                RiskCoverageRow(
+                    model=model,
+                    **scope.columns,
+                    threshold=cut.threshold,
+                    n=cut.n,
+                    wrong=cut.wrong,
+                    coverage=cut.n / scored,
+                    error=cut.wrong / cut.n,
+                )
                 for cut in cuts
             ]
     return table

@@ -1,20 +1,18 @@
-"""Outcomes as arrays over one list of items, which is what every table reads."""
+"""Outcomes as arrays over one list of questions, which is what every table reads."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.replay.outcome import Outcome, Run
+from toolkit.outcomes.outcome import Outcome, Run
+from toolkit.protocols.reading import Answer
 from toolkit.stats.summaries import Counts, Flags, Floats, mean
 from toolkit.study.distinct import distinct_items
-from toolkit.study.item import Item
+from toolkit.study.item import Item, Key, Question
 from toolkit.study.schema import Study
-
-Row = dict[str, Any]
-Tables = dict[str, list[Row]]
 
 
 def known_mean(values: Floats) -> float | None:
@@ -27,32 +25,47 @@ def per_1k(costs_usd: Floats) -> float | None:
     return None if each is None else each * 1000
 
 
-class Answers:
-    """One run's outcomes at rotation 0, in the order of the grid's items. NaN means unknown."""
+class Entry(NamedTuple):
+    """One row of the grid: one question of one item."""
 
-    def __init__(self, run: Run, items: Sequence[Item], keys: Iterable[Any], study: Study) -> None:
+    key: Key
+    item: Item
+    place: int
+    """Of the question, among the item's."""
+    question: Question
+
+
+class Sheet:
+    """One run's answers at rotation 0, in the order of the grid's entries. NaN means unknown."""
+
+    def __init__(self, run: Run, entries: Sequence[Entry], study: Study) -> None:
         self.run = run
         self.model = run.model
-        self.outcomes: list[Outcome | None] = list(map(run.outcomes.get, keys))
-        self.status = np.array([o.status if o else "" for o in self.outcomes], dtype=object)
+        self.outcomes: list[Outcome | None] = [run.outcomes.get(entry.key) for entry in entries]
+        pairs = list(zip(self.outcomes, entries))
+        self.answers: list[Answer | None] = [o.answers[e.place] if o else None for o, e in pairs]
+        self.choices = [answer.choice if answer else None for answer in self.answers]
+        self.status = np.array([a.status if a else "" for a in self.answers], dtype=object)
         self.present: Flags = self.status != ""
         self.valid: Flags = self.status == "valid"
-        self.scored = self.present.copy()
+        right = _floats(e.question.is_right(choice) for e, choice in zip(entries, self.choices))
+        self.correct: Flags = right == 1
+        self.scored: Flags = self.present & ~np.isnan(right)
         if study.scoring.provider_errors == "left-out":
             self.scored &= self.status != "provider_error"
-        self.choices = [o.choice if o else None for o in self.outcomes]
-        self.correct: Flags = np.array([c == i.label for c, i in zip(self.choices, items)], bool)
-        self.confidence = self.column("confidence")
-        self.has_probability: Flags = ~np.isnan(self.confidence)
-        self.cost_usd = self.column("cost_usd")
-        self.cost_all_usd = self.column("cost_all_usd")
-        self.latency_s = self.column("latency_s")
-        self.cost_imputed = np.zeros(len(items), bool)
-        self.latency_imputed = np.zeros(len(items), bool)
+        self.first_right = _floats(o.first_right[e.place] if o else None for o, e in pairs)
+        self.confidence = _floats(a.confidence if a else None for a in self.answers)
+        self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
 
-    def column(self, name: str) -> Floats:
-        values = [getattr(outcome, name) if outcome else None for outcome in self.outcomes]
-        return np.array(values, dtype=np.float64)
+        self.attempts = _floats(o.attempts if o else None for o in self.outcomes)
+        self.input_tokens = _floats(o.input_tokens if o else None for o in self.outcomes)
+        self.cost_usd = _floats(o.cost_usd if o else None for o in self.outcomes)
+        self.cost_all_usd = _floats(o.cost_all_usd if o else None for o in self.outcomes)
+        self.unpriced = _floats(o.unpriced_attempts if o else None for o in self.outcomes)
+        self.latency_s = _floats(o.latency_s if o else None for o in self.outcomes)
+        self.latency_all_s = _floats(o.latency_all_s if o else None for o in self.outcomes)
+        self.cost_imputed = np.zeros(len(entries), bool)
+        self.latency_imputed = np.zeros(len(entries), bool)
 
     def calibrated(self, rows: Counts) -> tuple[Flags, Floats]:
         """Rightness and confidence of those of `rows` that have a usable probability."""
@@ -60,69 +73,88 @@ class Answers:
         return self.correct[rows], self.confidence[rows]
 
 
+def _floats(values: Iterable[float | None]) -> Floats:
+    return np.array(list(values), dtype=np.float64)
+
+
 @dataclass
 class Grid:
     study: Study
     items: list[Item]
     """Sorted by id, so the order of a task file's rows can't move a bootstrap."""
-    runs: list[Answers]
-    imported: bool
+    entries: list[Entry]
+    sheets: list[Sheet]
 
     @cached_property
-    def first_runs(self) -> dict[str, Answers]:
-        first: dict[str, Answers] = {}
-        for answers in self.runs:
-            first.setdefault(answers.model, answers)
+    def first_runs(self) -> dict[str, Sheet]:
+        first: dict[str, Sheet] = {}
+        for sheet in self.sheets:
+            first.setdefault(sheet.model, sheet)
         return first
 
     @cached_property
     def units(self) -> Counts:
         """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
-        return np.array(distinct_items(self.items, self.study), np.int64)
-
-    def runs_of(self, model: str) -> list[Answers]:
-        return [answers for answers in self.runs if answers.model == model]
+        numbers = dict(zip((i.key for i in self.items), distinct_items(self.items, self.study)))
+        return np.array([numbers[entry.key] for entry in self.entries], np.int64)
 
     @cached_property
     def levels(self) -> dict[str, dict[int, Counts]]:
         """The rows of each task set at each padding, shortest first."""
         found: dict[str, dict[int, list[int]]] = {task.name: {} for task in self.study.tasks}
-        for row, item in enumerate(self.items):
-            found[item.task_set].setdefault(item.padding, []).append(row)
+        for row, entry in enumerate(self.entries):
+            found[entry.key.task_set].setdefault(entry.key.padding, []).append(row)
         return {
             name: {level: np.array(rows[level], np.int64) for level in sorted(rows)}
             for name, rows in found.items()
         }
 
+    @property
+    def runs(self) -> list[Run]:
+        return [sheet.run for sheet in self.sheets]
 
-def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run], imported: bool) -> Grid:
+    def sheets_of(self, model: str) -> list[Sheet]:
+        return [sheet for sheet in self.sheets if sheet.model == model]
+
+    def at(self, rows: Counts) -> list[Entry]:
+        return [self.entries[row] for row in rows.tolist()]
+
+
+def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid:
     ordered = sorted(items, key=lambda item: item.key)
-    keys = [item.key for item in ordered]
-    grid = Grid(study, ordered, [Answers(run, ordered, keys, study) for run in runs], imported)
+    entries = [
+        Entry(item.key, item, place, question)
+        for item in ordered
+        for place, question in enumerate(item.questions)
+    ]
+    grid = Grid(study, ordered, entries, [Sheet(run, entries, study) for run in runs])
     for model in grid.first_runs:
         for levels in grid.levels.values():
-            _impute(grid.runs_of(model), np.concatenate(list(levels.values())))
+            _impute(grid.sheets_of(model), np.concatenate(list(levels.values())))
     return grid
 
 
-def _impute(runs: list[Answers], rows: Counts) -> None:
+def _impute(sheets: list[Sheet], rows: Counts) -> None:
     """A missing cost or duration takes the mean of the model's observed ones in the task set."""
 
     def observed_mean(columns: Iterable[Floats]) -> float | None:
         values = np.concatenate([column[rows] for column in columns])
         return mean(values[~np.isnan(values)])
 
-    cost = observed_mean(answers.cost_usd for answers in runs)
-    latency = observed_mean(answers.latency_s for answers in runs)
-    for answers in runs:
-        asked = rows[answers.present[rows]]
+    cost = observed_mean(sheet.cost_usd for sheet in sheets)
+    latency = observed_mean(sheet.latency_s for sheet in sheets)
+    for sheet in sheets:
+        asked = rows[sheet.present[rows]]
         if latency is not None:
-            missing = asked[np.isnan(answers.latency_s[asked])]
-            answers.latency_s[missing], answers.latency_imputed[missing] = latency, True
+            missing = asked[np.isnan(sheet.latency_s[asked])]
+            sheet.latency_s[missing], sheet.latency_imputed[missing] = latency, True
+        if sheet.run.traffic:  # Its attempts were all timed, so only a stall leaves a gap.
+            stalled = asked[np.isnan(sheet.latency_all_s[asked])]
+            sheet.latency_all_s[stalled] = sheet.latency_s[stalled]
         if cost is not None:
-            missing = asked[np.isnan(answers.cost_usd[asked])]
-            answers.cost_usd[missing], answers.cost_imputed[missing] = cost, True
-        unpriced = answers.column("unpriced_attempts")
-        lacking = asked[unpriced[asked] > 0]
-        known = np.nan_to_num(answers.cost_all_usd[lacking])
-        answers.cost_all_usd[lacking] = np.nan if cost is None else known + unpriced[lacking] * cost
+            missing = asked[np.isnan(sheet.cost_usd[asked])]
+            sheet.cost_usd[missing], sheet.cost_imputed[missing] = cost, True
+        lacking = asked[sheet.unpriced[asked] > 0]
+        known = np.nan_to_num(sheet.cost_all_usd[lacking])
+        assumed = np.nan if cost is None else sheet.unpriced[lacking] * cost
+        sheet.cost_all_usd[lacking] = known + assumed

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from toolkit.scores.grid import Answers, Grid
+from toolkit.scores.grid import Grid, Sheet
 from toolkit.stats.summaries import Counts, Floats
 
 MIN_GROWTH_TOKENS = 200
@@ -16,10 +16,12 @@ MIN_ITEMS_AT_CEILING = 5
 CHARS_PER_TOKEN = 4
 
 
-def cut_task_sets(grid: Grid, answers: Answers) -> Iterator[tuple[str, int]]:
+def cut_task_sets(grid: Grid, sheet: Sheet) -> Iterator[tuple[str, int]]:
     """Each task set that seems cut, with the highest count reported in it."""
-    sizes = [i.tokens or i.padding or len(i.text) // CHARS_PER_TOKEN for i in grid.items]
-    sent, reported = np.array(sizes, np.float64), answers.column("input_tokens")
+    items = [entry.item for entry in grid.entries]
+    sizes = [i.state.tokens or i.padding or len(i.state.text) // CHARS_PER_TOKEN for i in items]
+    unmeasured = not any(item.state.text for item in items)
+    sent, reported = np.array(sizes, np.float64), sheet.input_tokens
     known = reported > 0
     if not known.any():
         return
@@ -31,7 +33,7 @@ def cut_task_sets(grid: Grid, answers: Answers) -> Iterator[tuple[str, int]]:
         if (
             _growth_stalls(sent, reported, by_level)
             or _ceiling_hides_sizes(sent[rows], reported[rows])
-            or (grid.imported and len(levels) == 1 and _piles_up(reported[rows], reported[known]))
+            or (unmeasured and len(levels) == 1 and _piles_up(reported[rows], reported[known]))
         ):
             yield name, int(reported[rows].max())
 

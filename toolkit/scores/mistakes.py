@@ -1,124 +1,115 @@
-"""Where it goes wrong: `confusion`, `labels`, `slices` and `suspect_items`.
+"""Where it goes wrong: `confusion`, `labels` and `suspect_items`.
 
 All use the first run, and each task set at its shortest padding.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 
-from toolkit.scores.grid import Answers, Grid, Row
+from toolkit.scores import columns
+from toolkit.scores.columns import COUNT, RATE, SCORE, TEXT, Column, ModelRow, Row, key
+from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope, shortest_scopes
 from toolkit.stats.calibration import CONFIDENT
-from toolkit.stats.proportions import wilson_interval
-from toolkit.stats.summaries import Counts, count, share
-from toolkit.tasks.labels import usual_spellings
-
-MOST_SLICES = 20
-BANDS = 4
+from toolkit.stats.summaries import share
 
 
-def _confusions(grid: Grid) -> Iterator[tuple[Row, Counter[tuple[str, str | None]]]]:
-    for model, answers in grid.first_runs.items():
+class ConfusionRow(ModelRow, kw_only=True):
+    """One row for each pair of a right label and an answer, at the shortest padding."""
+
+    gold: Annotated[str, key("Right label", "The right answer.")]
+    choice: Annotated[str | None, key("Chosen", "The model's.", undefined="the item failed")]
+    n: Annotated[int, Column("Items", COUNT, "The items with that pair.")]
+
+
+class LabelRow(ModelRow, kw_only=True):
+    """One row for each label, at the shortest padding."""
+
+    label: Annotated[str, key("Label", "An option that is some item's gold, or was chosen.")]
+    n: Annotated[int, Column("Items", COUNT, "The items for which it is right.")]
+    chosen: Annotated[int, Column("Chosen", COUNT, "The items for which it was chosen.")]
+    correct: Annotated[int, Column("Correct", COUNT, "The items for which it was rightly chosen.")]
+    precision: Annotated[
+        float | None,
+        Column("Precision", RATE, "`correct` over `chosen`.", "the label was never chosen"),
+    ]
+    recall: Annotated[
+        float | None, Column("Recall", RATE, "`correct` over `n`.", "no item has this label")
+    ]
+
+
+class SuspectRow(Row, kw_only=True):
+    """One row for each item that every model got wrong, at 0.90 or more if it gave a vector."""
+
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    item_id: columns.ItemId
+    gold: columns.Gold
+    choice: Annotated[str, Column("Chosen", TEXT, "The commonest answer.")]
+    models: Annotated[int, Column("Models", COUNT, "How many models gave it.")]
+    lowest_confidence: Annotated[
+        float, Column("Lowest confidence", SCORE, "Among all the models' answers.")
+    ]
+
+
+def _confusions(grid: Grid) -> Iterator[tuple[str, Scope, Counter[tuple[str, str | None]]]]:
+    for model, sheet in grid.first_runs.items():
         for scope in shortest_scopes(grid):
-            rows = scope.rows[answers.scored[scope.rows]].tolist()
-            pairs = Counter((grid.items[row].label, answers.choices[row]) for row in rows)
-            yield {"model": model, **scope.columns}, pairs
+            rows = scope.rows[sheet.scored[scope.rows]].tolist()
+            pairs = ((grid.entries[row].question.gold or "", sheet.choices[row]) for row in rows)
+            yield model, scope, Counter(pairs)
 
 
-def confusion_table(grid: Grid) -> list[Row]:
-    """A `choice` of None is a failed item."""
+def confusion_table(grid: Grid) -> list[ConfusionRow]:
     return [
-        names | {"gold": gold, "choice": choice, "n": n}
-        for names, pairs in _confusions(grid)
+        ConfusionRow(model=model, **scope.columns, gold=gold, choice=choice, n=n)
+        for model, scope, pairs in _confusions(grid)
         for (gold, choice), n in sorted(pairs.items(), key=str)
     ]
 
 
-def labels_table(grid: Grid) -> list[Row]:
+def labels_table(grid: Grid) -> list[LabelRow]:
     table = []
-    for names, pairs in _confusions(grid):
+    for model, scope, pairs in _confusions(grid):
         truths = Counter(gold for gold, _ in pairs.elements())
         picks = Counter(choice for _, choice in pairs.elements() if choice is not None)
-        for label in sorted(truths | picks):
-            correct = pairs[label, label]
-            table.append(
-                names
-                | {"label": label, "n": truths[label], "chosen": picks[label], "correct": correct}
-                | {"precision": share(correct, picks[label])}
-                | {"recall": share(correct, truths[label])}
+        table += [
+            LabelRow(
+                model=model,
+                **scope.columns,
+                label=label,
+                n=truths[label],
+                chosen=picks[label],
+                correct=pairs[label, label],
+                precision=share(pairs[label, label], picks[label]),
+                recall=share(pairs[label, label], truths[label]),
             )
+            for label in sorted(truths | picks)
+        ]
     return table
 
 
-def slices_table(grid: Grid) -> list[Row]:
-    table = []
-    for scope in shortest_scopes(grid):
-        for column, value, rows in _slices(grid, scope):
-            for model, answers in grid.first_runs.items():
-                n, correct = count(answers.scored[rows]), count(answers.correct[rows])
-                low, high = wilson_interval(correct, n)
-                table.append(
-                    {"model": model, **scope.columns, "column": column, "value": value, "n": n}
-                    | {"correct": correct, "accuracy": share(correct, n)}
-                    | {"accuracy_low": low, "accuracy_high": high}
-                )
-    return table
-
-
-def _slices(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
-    extras = [grid.items[row].extra for row in scope.rows.tolist()]
-    for column in sorted({column for extra in extras for column in extra}):
-        typed = [extra.get(column, "") for extra in extras]
-        values = _grouped(list(map(usual_spellings(typed).__getitem__, typed)))
-        for value in sorted(set(values)):
-            yield column, value or "(empty)", scope.rows[np.array(values, dtype=object) == value]
-
-
-def _grouped(values: list[str]) -> list[str]:
-    """Many numbers become bands; many words keep their commonest; free text is no slice."""
-    counts = Counter(values)
-    if len(counts) <= MOST_SLICES:
-        return values
-    try:
-        numbers = {value: float(value) for value in counts if value}
-    except ValueError:
-        numbers = {}
-    if numbers and all(map(math.isfinite, numbers.values())):
-        ordered = sorted(filter(None, values), key=numbers.__getitem__)
-        band_of: dict[str, int] = {}
-        members: dict[int, list[str]] = {}
-        for place, value in enumerate(ordered):
-            band = band_of.setdefault(value, place * BANDS // len(ordered))
-            members.setdefault(band, []).append(value)
-        names = {band: f"{inside[0]} to {inside[-1]}" for band, inside in members.items()}
-        return [value and names[band_of[value]] for value in values]
-    kept = {value for value, times in counts.most_common(MOST_SLICES) if times > 1}
-    return [value if value in kept else "(other)" for value in values] if kept else []
-
-
-def suspect_items_table(grid: Grid) -> list[Row]:
-    """Items that every model gets wrong, confidently where it gives a probability."""
-    runs = list(grid.first_runs.values())
-    suspect = np.all([a.valid & ~a.correct & ~(a.confidence < CONFIDENT) for a in runs], axis=0)
-    suspect &= np.any([answers.has_probability for answers in runs], axis=0)
+def suspect_items_table(grid: Grid) -> list[SuspectRow]:
+    sheets = list(grid.first_runs.values())
+    suspect = np.all([s.valid & ~s.correct & ~(s.confidence < CONFIDENT) for s in sheets], axis=0)
+    suspect &= np.any([sheet.has_probability for sheet in sheets], axis=0)
     return [
-        scope.columns | _suspect(grid, runs, row)
+        _suspect(grid, sheets, scope, row)
         for scope in shortest_scopes(grid)
         for row in scope.rows[suspect[scope.rows]].tolist()
     ]
 
 
-def _suspect(grid: Grid, runs: list[Answers], row: int) -> Row:
-    [(choice, models)] = Counter(answers.choices[row] for answers in runs).most_common(1)
-    lowest = min(float(a.confidence[row]) for a in runs if a.has_probability[row])
-    item = grid.items[row]
-    return {
-        "item_id": item.id,
-        "gold": item.label,
-        "choice": choice,
-        "models": models,
-        "lowest_confidence": lowest,
-    }
+def _suspect(grid: Grid, sheets: list[Sheet], scope: Scope, row: int) -> SuspectRow:
+    [(choice, models)] = Counter(sheet.choices[row] for sheet in sheets).most_common(1)
+    return SuspectRow(
+        **scope.columns,
+        item_id=grid.entries[row].item.id,
+        gold=grid.entries[row].question.gold or "",
+        choice=choice or "",
+        models=models,
+        lowest_confidence=min(float(s.confidence[row]) for s in sheets if s.has_probability[row]),
+    )

@@ -1,66 +1,104 @@
 """`option_order`: whether rotating the options changes the answer. The item is the unit."""
 
 from collections import Counter
+from typing import Annotated
 
-from toolkit.replay.outcome import Outcome
-from toolkit.scores.grid import Grid, Row
-from toolkit.scores.scopes import level_scopes
+from toolkit.outcomes.outcome import Outcome
+from toolkit.protocols.reading import Answer
+from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, P, high_end, low_end
+from toolkit.scores.grid import Entry, Grid
+from toolkit.scores.scopes import Scope, level_scopes
 from toolkit.stats.paired import Paired, mcnemar_p
-from toolkit.stats.proportions import wilson_interval
-from toolkit.study.item import Item, Key
+from toolkit.stats.proportions import wilson_bounds
+from toolkit.study.item import Key
 
-Orders = dict[int, Outcome]
-"""One item's outcomes, by rotation."""
+_NO_ORDER = "the order of options is not known"
+_Rotated = list[tuple[Entry, dict[int, Answer]]]
+"""Each question with its answers, by rotation."""
 
 
-def option_order_table(grid: Grid) -> list[Row]:
+class OptionOrderRow(ModelRow, kw_only=True):
+    """One row for each model on each task set that was asked in several rotations."""
+
+    rotations: Annotated[int, Column("Rotations", COUNT, "The most orders that an item had.")]
+    n: Annotated[int, Column("Items", COUNT, "The items with a valid answer in every order.")]
+    flipped: Annotated[int, Column("Flipped", COUNT, "Those whose answer differs between orders.")]
+    flip_rate: Annotated[float, Column("Flip rate", RATE, "`flipped` over `n`.")]
+    low: Annotated[float, low_end(WILSON, RATE, "")]
+    high: Annotated[float, high_end(RATE, "")]
+    position: Annotated[
+        int | None, Column("Most favoured position", COUNT, "Counted from 1.", _NO_ORDER)
+    ]
+    position_share: Annotated[
+        float | None,
+        Column("Picks there", RATE, "The share of all picks that are there.", _NO_ORDER),
+    ]
+    p: Annotated[
+        float | None,
+        Column(
+            "p",
+            P,
+            "A sign test over items for that position, Bonferroni-corrected.",
+            "it could not be tested",
+        ),
+    ]
+
+
+def option_order_table(grid: Grid) -> list[OptionOrderRow]:
     table = []
-    for model, answers in grid.first_runs.items():
-        if not any(key.rotation for key in answers.run.outcomes):
+    for model, sheet in grid.first_runs.items():
+        if not any(key.rotation for key in sheet.run.outcomes):
             continue
-        by_item: dict[Key, Orders] = {}
-        for key, outcome in answers.run.outcomes.items():
+        by_item: dict[Key, dict[int, Outcome]] = {}
+        for key, outcome in sheet.run.outcomes.items():
             by_item.setdefault(key._replace(rotation=0), {})[key.rotation] = outcome
         for scope in level_scopes(grid):
-            items = (grid.items[row] for row in scope.rows.tolist())
-            asked = [
-                (item, orders)
-                for item in items
-                if len(orders := by_item.get(item.key, {})) > 1
-                and all(outcome.choice for outcome in orders.values())
-            ]
+            asked: _Rotated = []
+            for entry in grid.at(scope.rows):
+                orders = {
+                    by: o.answers[entry.place] for by, o in by_item.get(entry.key, {}).items()
+                }
+                if len(orders) > 1 and all(answer.choice for answer in orders.values()):
+                    asked.append((entry, orders))
             if asked:
-                table.append({"model": model, **scope.columns} | _flips(asked) | _bias(asked, grid))
+                table.append(_row(model, scope, asked))
     return table
 
 
-def _flips(asked: list[tuple[Item, Orders]]) -> Row:
-    flipped = sum(len({outcome.choice for outcome in orders.values()}) > 1 for _, orders in asked)
-    low, high = wilson_interval(flipped, len(asked))
-    return {
-        "rotations": max(len(orders) for _, orders in asked),
-        "n": len(asked),
-        "flipped": flipped,
-        "flip_rate": flipped / len(asked),
-        "low": low,
-        "high": high,
-    }
+def _row(model: str, scope: Scope, asked: _Rotated) -> OptionOrderRow:
+    flipped = sum(len({answer.choice for answer in orders.values()}) > 1 for _, orders in asked)
+    low, high = wilson_bounds(flipped, len(asked))
+    # Without the request, only a vector shows the order in which the options were asked.
+    in_order = all(e.question.text or a.probabilities for e, by in asked for a in by.values())
+    position, position_share, p = _bias(asked) if in_order else (None, None, None)
+    return OptionOrderRow(
+        model=model,
+        **scope.columns,
+        rotations=max(len(orders) for _, orders in asked),
+        n=len(asked),
+        flipped=flipped,
+        flip_rate=flipped / len(asked),
+        low=low,
+        high=high,
+        position=position,
+        position_share=position_share,
+        p=p,
+    )
 
 
-def _bias(asked: list[tuple[Item, Orders]], grid: Grid) -> Row:
-    """A sign test for the most favoured position, with Bonferroni's correction over positions.
+def _bias(asked: _Rotated) -> tuple[int, float, float]:
+    """The most favoured position, its share of the picks, and a sign test for it.
 
     An item counts for a position if that position is picked more often than it would be had the
     model stuck to any of its own answers throughout. So answers that merely vary don't count.
     """
-    if grid.imported and not all(o.probabilities for _, orders in asked for o in orders.values()):
-        return dict.fromkeys(("position", "position_share", "p"))  # The order is unknown.
     picks: Counter[int] = Counter()
     gains: Counter[int] = Counter()
     losses: Counter[int] = Counter()
-    for item, orders in asked:
-        lists = [list(o.probabilities or item.rotated(by).options) for by, o in orders.items()]
-        choices = [outcome.choice or "" for outcome in orders.values()]
+    for entry, orders in asked:
+        question = entry.question
+        lists = [list(a.probabilities or question.rotated(by).options) for by, a in orders.items()]
+        choices = [answer.choice or "" for answer in orders.values()]
         picked = Counter(order.index(choice) for order, choice in zip(lists, choices))
         steady = Counter(order.index(c) for order in lists for c in choices if c in order)
         picks += picked
@@ -70,9 +108,5 @@ def _bias(asked: list[tuple[Item, Orders]], grid: Grid) -> Row:
             losses[position] += excess < 0
     best = max(sorted(picks), key=lambda position: gains[position] - losses[position])
     table = Paired(len(asked) - gains[best] - losses[best], gains[best], losses[best], 0)
-    positions = max(len(item.options) for item, _ in asked)
-    return {
-        "position": best + 1,
-        "position_share": picks[best] / picks.total(),
-        "p": min(1.0, (mcnemar_p(table) or 0.0) * positions),
-    }
+    positions = max(len(entry.question.options) for entry, _ in asked)
+    return best + 1, picks[best] / picks.total(), min(1.0, (mcnemar_p(table) or 0.0) * positions)

@@ -3,47 +3,101 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Annotated
 
 import numpy as np
 
-from toolkit.scores.grid import Answers, Grid, Row
+from toolkit.scores.columns import AMOUNT, COUNT, NO_PROBABILITY, RATE, Column, ModelRow
+from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope
 from toolkit.stats.summaries import Floats, count, mean, share
 
+_NEVER_VALID = "no item was valid in every run"
 
-def repeatability_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+
+class RepeatabilityRow(ModelRow, kw_only=True):
+    """One row for each model that has several runs, in each scope."""
+
+    runs: Annotated[int, Column("Runs", COUNT, "How many runs there are.")]
+    n: Annotated[int, Column("Items", COUNT, "The items that were valid in every run.")]
+    agreement: Annotated[
+        float | None,
+        Column("Same label in all runs", RATE, "The share of `n` with one label.", _NEVER_VALID),
+    ]
+    pairwise_agreement: Annotated[
+        float | None,
+        Column("In any two runs", RATE, "The share of pairs of runs that agree.", _NEVER_VALID),
+    ]
+    n_probability: Annotated[
+        int, Column("With a probability", COUNT, "Those of `n` with a usable vector in every run.")
+    ]
+    same_vector: Annotated[
+        float | None,
+        Column(
+            "Same vector", RATE, "The share of those whose vector never changes.", NO_PROBABILITY
+        ),
+    ]
+    same_confidence: Annotated[
+        float | None,
+        Column(
+            "Same confidence", RATE, "The share whose confidence never changes.", NO_PROBABILITY
+        ),
+    ]
+    mean_total_variation: Annotated[
+        float | None,
+        Column(
+            "Mean total variation",
+            AMOUNT,
+            "Half the summed gap between two runs' normalised vectors, averaged over pairs of "
+            "runs and over items.",
+            NO_PROBABILITY,
+        ),
+    ]
+    mean_confidence_change: Annotated[
+        float | None,
+        Column(
+            "Mean change in confidence",
+            AMOUNT,
+            "The gap between two runs' confidences, averaged in the same way.",
+            NO_PROBABILITY,
+        ),
+    ]
+
+
+def repeatability_table(grid: Grid, scopes: Sequence[Scope]) -> list[RepeatabilityRow]:
     table = []
     for model in grid.first_runs:
         for scope in scopes:
-            runs = [answers for answers in grid.runs_of(model) if answers.present[scope.rows].any()]
+            runs = [sheet for sheet in grid.sheets_of(model) if sheet.present[scope.rows].any()]
             if len(runs) > 1:
-                table.append({"model": model, **scope.columns} | _repeats(runs, scope))
+                table.append(_repeats(runs, scope))
     return table
 
 
-def _repeats(runs: list[Answers], scope: Scope) -> Row:
-    """Labels are compared on items valid in every run; vectors on those with one in every run."""
-    valid = scope.rows[np.all([answers.valid[scope.rows] for answers in runs], axis=0)]
-    usable = valid[np.all([answers.has_probability[valid] for answers in runs], axis=0)]
-    labels = [np.array(answers.choices, dtype=object)[valid] for answers in runs]
+def _repeats(runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
+    valid = scope.rows[np.all([sheet.valid[scope.rows] for sheet in runs], axis=0)]
+    usable = valid[~np.isnan([sheet.confidence[valid] for sheet in runs]).any(axis=0)]
+    labels = [np.array(sheet.choices, dtype=object)[valid] for sheet in runs]
     same_label = np.array([a == b for a, b in combinations(labels, 2)], bool)
     shifts = np.array([abs(a.confidence - b.confidence)[usable] for a, b in combinations(runs, 2)])
     vectors = [
-        [o.probabilities for row in usable.tolist() if (o := a.outcomes[row]) and o.probabilities]
-        for a in runs
+        [a.probabilities for row in usable.tolist() if (a := s.answers[row]) and a.probabilities]
+        for s in runs
     ]
     same_vector = sum(len(found) == found.count(found[0]) for found in zip(*vectors))
-    return {
-        "runs": len(runs),
-        "n": len(valid),
-        "agreement": share(int(same_label.all(axis=0).sum()), len(valid)),
-        "pairwise_agreement": share(count(same_label), same_label.size),
-        "n_probability": len(usable),
-        "same_vector": share(same_vector, len(usable)),
-        "same_confidence": share(count((shifts == 0).all(axis=0)), len(usable)),
-        "mean_total_variation": mean(_total_variations(vectors)),
-        "mean_confidence_change": mean(shifts.ravel()),
-    }
+    return RepeatabilityRow(
+        model=runs[0].model,
+        **scope.columns,
+        runs=len(runs),
+        n=len(valid),
+        agreement=share(int(same_label.all(axis=0).sum()), len(valid)),
+        pairwise_agreement=share(count(same_label), same_label.size),
+        n_probability=len(usable),
+        same_vector=share(same_vector, len(usable)),
+        same_confidence=share(count((shifts == 0).all(axis=0)), len(usable)),
+        mean_total_variation=mean(_total_variations(vectors)),
+        mean_confidence_change=mean(shifts.ravel()),
+    )
 
 
 def _total_variations(vectors: list[list[dict[str, float]]]) -> Floats:

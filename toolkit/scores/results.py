@@ -1,110 +1,220 @@
 """`results`: accuracy, failures, cost, latency and calibration, for each run and scope."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Annotated
 
 import numpy as np
 
-from toolkit.protocols.reading import FAILURES
-from toolkit.scores.grid import Answers, Grid, Row, per_1k
-from toolkit.scores.scopes import Scope, unit_sums
+from toolkit.scores import columns
+from toolkit.scores.columns import (
+    COUNT,
+    NO_COST,
+    NO_ITEMS,
+    NO_PROBABILITY,
+    NO_TIME,
+    NOT_IMPORTED,
+    RATE,
+    SCORE,
+    SECONDS,
+    USD,
+    WILSON,
+    Column,
+    ModelRow,
+    high_end,
+    key,
+    low_end,
+)
+from toolkit.scores.grid import Grid, Sheet, per_1k
+from toolkit.scores.scopes import Place, Scope, unit_sums
 from toolkit.stats import calibration
 from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.proportions import Interval, wilson_interval
-from toolkit.stats.summaries import Counts, Floats, count, mean, percentiles, share
+from toolkit.stats.summaries import Flags, Floats, count, mean, percentiles, share
+
+_ONE_CLASS = "it needs both right and wrong answers with probabilities"
+_FIRST_RUN = f"{_ONE_CLASS}, in the first run"
 
 
-def results_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+def _time(heading: str, definition: str) -> Column:
+    return Column(heading, SECONDS, definition, NO_TIME)
+
+
+def _calibration(heading: str, definition: str, unit: columns.Unit = COUNT) -> Column:
+    return Column(heading, unit, definition, NO_PROBABILITY)
+
+
+class ResultRow(ModelRow, kw_only=True):
+    """One row for each run of each model in each scope."""
+
+    run: Annotated[int, key("Run", "The run's number, from 1.", COUNT)]
+    n: Annotated[int, Column("Items", COUNT, "The items scored. A failed one counts as wrong.")]
+    correct: columns.Correct
+    accuracy: columns.Accuracy
+    accuracy_low: Annotated[
+        float | None, low_end(f"{WILSON}, or a bootstrap where items repeat", RATE, NO_ITEMS)
+    ]
+    accuracy_high: columns.RateHigh
+    invalid: Annotated[int, Column("Invalid", COUNT, "Replies that named no one option.")]
+    refused: Annotated[int, Column("Refused", COUNT, "The model or its filter declined.")]
+    truncated: Annotated[int, Column("Truncated", COUNT, "The output cap was reached.")]
+    too_long: Annotated[int, Column("Too long", COUNT, "The input was over the context window.")]
+    provider_error: Annotated[int, Column("Provider error", COUNT, "The call itself failed.")]
+    attempts: Annotated[int | None, Column("Attempts", COUNT, "All attempts.", NOT_IMPORTED)]
+    first_attempt_correct: Annotated[
+        int | None,
+        Column("Right at once", COUNT, "Items that were right without a retry.", NOT_IMPORTED),
+    ]
+    cost_per_1k_usd: columns.CostPer1k
+    cost_all_per_1k_usd: Annotated[
+        float | None, Column("With retries", USD, "All attempts' cost for 1,000 items.", NO_COST)
+    ]
+    cost_imputed: Annotated[int, Column("Costs imputed", COUNT, "Items given the mean cost.")]
+    latency_median_s: columns.MedianLatency
+    latency_p25_s: Annotated[float | None, _time("p25 (s)", "Its 25th percentile.")]
+    latency_p75_s: Annotated[float | None, _time("p75 (s)", "Its 75th percentile.")]
+    latency_p95_s: Annotated[float | None, _time("p95 (s)", "Its 95th percentile.")]
+    latency_all_median_s: Annotated[
+        float | None,
+        _time("Median with retries (s)", "Of each item's attempts added up, less waits."),
+    ]
+    latency_imputed: Annotated[int, Column("Times imputed", COUNT, "Items given the mean latency.")]
+    n_probability: columns.WithProbability
+    auroc: Annotated[
+        float | None,
+        Column(
+            "AUROC",
+            SCORE,
+            "The chance that a right answer has a higher confidence than a wrong one, with ties "
+            "counted half (Hanley and McNeil 1982).",
+            _ONE_CLASS,
+        ),
+    ]
+    auroc_low: Annotated[
+        float | None, low_end("resampling right and wrong answers apart", SCORE, _FIRST_RUN)
+    ]
+    auroc_high: Annotated[float | None, high_end(SCORE, _FIRST_RUN)]
+    brier: Annotated[
+        float | None,
+        _calibration(
+            "Brier", "The mean squared gap from confidence to 1 if right, or to 0.", SCORE
+        ),
+    ]
+    ece: Annotated[
+        float | None,
+        _calibration(
+            "ECE",
+            "The gap between confidence and accuracy in ten equal bins, averaged by their size "
+            "(Naeini et al. 2015).",
+            SCORE,
+        ),
+    ]
+    mean_confidence: Annotated[
+        float | None, _calibration("Mean confidence", "Over the answers that have one.", SCORE)
+    ]
+    n_confident: Annotated[
+        int | None, _calibration("At 0.90 or more", "Answers with a confidence of 0.90 or more.")
+    ]
+    confident_wrong: Annotated[
+        int | None, _calibration("Wrong at 0.90 or more", "The wrong ones among them.")
+    ]
+    n_near_certain: Annotated[
+        int | None, _calibration("At 0.99 or more", "Answers with a confidence of 0.99 or more.")
+    ]
+    not_most_probable: Annotated[
+        int | None,
+        _calibration("Not the top option", "Answers where another option was more probable."),
+    ]
+
+    @property
+    def failures(self) -> int:
+        return self.invalid + self.refused + self.truncated + self.too_long + self.provider_error
+
+
+def results_table(grid: Grid, scopes: Sequence[Scope]) -> list[ResultRow]:
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
-    table = []
-    for place, answers in enumerate(grid.runs):
-        attempts, first_right = answers.column("attempts"), answers.column("first_attempt_correct")
-        latency_all = answers.column("latency_all_s")
-        if not grid.imported:  # Only a stall leaves a gap here.
-            latency_all = np.where(np.isnan(latency_all), answers.latency_s, latency_all)
-        for scope, by_run in zip(scopes, intervals):
-            if not len(asked := scope.rows[answers.present[scope.rows]]):
-                continue
-            scored = asked[answers.scored[asked]]
-            table.append(
-                {"model": answers.model, **scope.columns, "run": answers.run.number}
-                | _accuracy(answers, asked, by_run[place])
-                | {"attempts": _sum(attempts[asked])}
-                | {"first_attempt_correct": _sum(first_right[scored])}
-                | _cost(answers, asked)
-                | _latency(answers, asked, latency_all)
-                | _calibration(answers, scope, interval=answers is grid.first_runs[answers.model])
-            )
-    return table
+    return [
+        _result(sheet, scope, by_run[place], first_run=sheet is grid.first_runs[sheet.model])
+        for place, sheet in enumerate(grid.sheets)
+        for scope, by_run in zip(scopes, intervals)
+        if sheet.present[scope.rows].any()
+    ]
+
+
+def first_run_rows(results: Iterable[ResultRow], place: Place) -> list[ResultRow]:
+    rows: dict[str, ResultRow] = {}
+    for row in place.among(results):
+        rows.setdefault(row.model, row)
+    return list(rows.values())
+
+
+def _result(sheet: Sheet, scope: Scope, interval: Interval, *, first_run: bool) -> ResultRow:
+    asked = scope.rows[sheet.present[scope.rows]]
+    scored = asked[sheet.scored[asked]]
+    statuses = Counter(sheet.status[asked].tolist())
+    p25, median, p75, p95 = percentiles(_if_known(sheet.latency_s[asked]), 0.25, 0.5, 0.75, 0.95)
+
+    usable = sheet.has_probability[scope.rows]
+    right, confidence = sheet.calibrated(scope.rows)
+    units = None if scope.units is None else scope.units[usable]
+    auroc = calibration.auroc_interval(right, confidence, units) if first_run else Interval()
+    confident = confidence >= calibration.CONFIDENT
+    answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
+    highest = np.array([max(a.probabilities.values()) for a in answers if a and a.probabilities])
+
+    def how_many(flags: Flags) -> int | None:
+        return count(flags) if len(confidence) else None
+
+    return ResultRow(
+        model=sheet.model,
+        **scope.columns,
+        run=sheet.run.number,
+        n=len(scored),
+        correct=count(sheet.correct[scored]),
+        accuracy=share(count(sheet.correct[scored]), len(scored)),
+        accuracy_low=interval.low,
+        accuracy_high=interval.high,
+        invalid=statuses["invalid"],
+        refused=statuses["refused"],
+        truncated=statuses["truncated"],
+        too_long=statuses["too_long"],
+        provider_error=statuses["provider_error"],
+        attempts=_sum(sheet.attempts[asked]),
+        first_attempt_correct=_sum(sheet.first_right[scored]),
+        cost_per_1k_usd=per_1k(sheet.cost_usd[asked]),
+        cost_all_per_1k_usd=per_1k(sheet.cost_all_usd[asked]),
+        cost_imputed=count(sheet.cost_imputed[asked]),
+        latency_median_s=median,
+        latency_p25_s=p25,
+        latency_p75_s=p75,
+        latency_p95_s=p95,
+        latency_all_median_s=percentiles(_if_known(sheet.latency_all_s[asked]), 0.5)[0],
+        latency_imputed=count(sheet.latency_imputed[asked]),
+        n_probability=len(confidence),
+        auroc=calibration.auroc(right, confidence),
+        auroc_low=auroc.low,
+        auroc_high=auroc.high,
+        brier=calibration.brier_loss(right, confidence),
+        ece=calibration.calibration_error(right, confidence),
+        mean_confidence=mean(confidence),
+        n_confident=how_many(confident),
+        confident_wrong=how_many(confident & ~right),
+        n_near_certain=how_many(confidence >= calibration.NEAR_CERTAIN),
+        not_most_probable=how_many(confidence < highest),
+    )
 
 
 def _accuracy_intervals(grid: Grid, scope: Scope) -> list[Interval]:
-    correct = np.stack([answers.correct[scope.rows] for answers in grid.runs], 1).astype(np.int64)
-    scored = np.stack([answers.scored[scope.rows] for answers in grid.runs], 1).astype(np.int64)
+    correct = np.stack([sheet.correct[scope.rows] for sheet in grid.sheets], 1).astype(np.int64)
+    scored = np.stack([sheet.scored[scope.rows] for sheet in grid.sheets], 1).astype(np.int64)
     if scope.units is None:
         return list(map(wilson_interval, correct.sum(0).tolist(), scored.sum(0).tolist()))
     return ratio_intervals(unit_sums(correct, scope.units), unit_sums(scored, scope.units))
-
-
-def _accuracy(answers: Answers, asked: Counts, interval: Interval) -> Row:
-    n, correct = count(answers.scored[asked]), count(answers.correct[asked])
-    statuses = Counter(answers.status[asked].tolist())
-    return {
-        "n": n,
-        "correct": correct,
-        "accuracy": share(correct, n),
-        "accuracy_low": interval.low,
-        "accuracy_high": interval.high,
-    } | {status: statuses[status] for status in FAILURES}
 
 
 def _sum(counts: Floats) -> int | None:
     return None if np.isnan(counts).any() else int(counts.sum())
 
 
-def _cost(answers: Answers, asked: Counts) -> Row:
-    return {
-        "cost_per_1k_usd": per_1k(answers.cost_usd[asked]),
-        "cost_all_per_1k_usd": per_1k(answers.cost_all_usd[asked]),
-        "cost_imputed": count(answers.cost_imputed[asked]),
-    }
-
-
-def _latency(answers: Answers, asked: Counts, latency_all: Floats) -> Row:
-    def known(values: Floats) -> Floats:
-        return values[:0] if np.isnan(values).any() else values
-
-    p25, median, p75, p95 = percentiles(known(answers.latency_s[asked]), 0.25, 0.5, 0.75, 0.95)
-    return {
-        "latency_median_s": median,
-        "latency_p25_s": p25,
-        "latency_p75_s": p75,
-        "latency_p95_s": p95,
-        "latency_all_median_s": percentiles(known(latency_all[asked]), 0.5)[0],
-        "latency_imputed": count(answers.latency_imputed[asked]),
-    }
-
-
-def _calibration(answers: Answers, scope: Scope, *, interval: bool) -> Row:
-    usable = answers.has_probability[scope.rows]
-    correct, confidence = answers.calibrated(scope.rows)
-    units = None if scope.units is None else scope.units[usable]
-    low, high = calibration.auroc_interval(correct, confidence, units) if interval else Interval()
-    confident = confidence >= calibration.CONFIDENT
-    outcomes = (answers.outcomes[row] for row in scope.rows[usable].tolist())
-    highest = np.array([max(o.probabilities.values()) for o in outcomes if o and o.probabilities])
-    counts = {
-        "n_confident": count(confident),
-        "confident_wrong": count(confident & ~correct),
-        "n_near_certain": count(confidence >= calibration.NEAR_CERTAIN),
-        "not_most_probable": count(confidence < highest),
-    }
-    return {
-        "n_probability": len(correct),
-        "auroc": calibration.auroc(correct, confidence),
-        "auroc_low": low,
-        "auroc_high": high,
-        "brier": calibration.brier_loss(correct, confidence),
-        "ece": calibration.calibration_error(correct, confidence),
-        "mean_confidence": mean(confidence),
-    } | (counts if len(correct) else dict.fromkeys(counts))
+def _if_known(values: Floats) -> Floats:
+    return values[:0] if np.isnan(values).any() else values

@@ -1,23 +1,71 @@
 """`rot` and `lengths`: what padding does to accuracy, and what the host says it read."""
 
+from typing import Annotated
+
 import numpy as np
 
+from toolkit.scores import columns
+from toolkit.scores.columns import (
+    CHANGE,
+    FLAG,
+    NOT_IMPORTED,
+    TOKENS,
+    UNSHARED,
+    Column,
+    ModelRow,
+    low_end,
+)
 from toolkit.scores.comparisons import with_holm
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores.grid import Grid
 from toolkit.scores.scopes import Scope, level_scopes, pools, unit_sums, units_of
 from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.paired import Paired, mcnemar_p
-from toolkit.stats.summaries import Counts, Floats, percentiles, share
+from toolkit.stats.summaries import Counts, Floats, percentiles
 from toolkit.study.item import YES
 
 
-def rot_table(grid: Grid) -> list[Row]:
-    """The rows of all task sets are one Holm family, and those of each pool another."""
-    unpadded = {(i.task_set, i.id): row for row, i in enumerate(grid.items) if not i.padding}
-    twins = np.array([unpadded.get((item.task_set, item.id), -1) for item in grid.items], np.int64)
+class RotRow(ModelRow, kw_only=True):
+    """One row for each model at each padding above 0, and at `full` in each pool."""
+
+    n: Annotated[int, Column("Items", columns.COUNT, "The items scored both padded and unpadded.")]
+    change: Annotated[
+        float, Column("Change (points)", CHANGE, "Padded minus unpadded accuracy, item by item.")
+    ]
+    low: Annotated[
+        float | None,
+        low_end(
+            "a paired bootstrap, in which a yes/no set resamples each label apart", CHANGE, UNSHARED
+        ),
+    ]
+    high: columns.ChangeHigh
+    significant: Annotated[
+        bool, Column("Interval excludes 0", FLAG, "It allows for no other test, unlike `p_holm`.")
+    ]
+    p: columns.McNemar
+    p_holm: columns.Holm = None
+
+
+class LengthRow(ModelRow, kw_only=True):
+    """One row for each model at each level of a padded task set."""
+
+    sent_tokens: Annotated[
+        float | None, Column("Tokens sent", TOKENS, "The states' median length.", NOT_IMPORTED)
+    ]
+    input_tokens: Annotated[
+        float | None,
+        Column(
+            "Tokens reported", TOKENS, "The replies' median count.", "no reply stated its tokens"
+        ),
+    ]
+
+
+def rot_table(grid: Grid) -> list[RotRow]:
+    unpadded = {(e.key, e.place): row for row, e in enumerate(grid.entries) if not e.key.padding}
+    twins = np.array(
+        [unpadded.get((e.key._replace(padding=0), e.place), -1) for e in grid.entries], np.int64
+    )
     padded = [scope for scope in level_scopes(grid) if scope.padding]
     table = with_holm([row for s in padded for row in _changes(grid, s, twins, stratify=True)])
-
     for name, members in pools(grid).items():
         longest = [levels[max(levels)] for m in members if max(levels := grid.levels[m])]
         if longest:
@@ -26,48 +74,53 @@ def rot_table(grid: Grid) -> list[Row]:
     return table
 
 
-def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list[Row]:
+def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list[RotRow]:
     rows = scope.rows[twins[scope.rows] >= 0]
     if not len(rows):
         return []
     strata = None
-    if stratify and grid.items[rows[0]].type == "yes-no":
-        is_yes = np.array([grid.items[row].label == YES for row in rows.tolist()])
+    if stratify and grid.entries[rows[0]].question.type == "yes-no":
+        is_yes = np.array([entry.question.gold == YES for entry in grid.at(rows)])
         groups = [group for group in (rows[is_yes], rows[~is_yes]) if len(group)]
         rows, strata = np.concatenate(groups), [len(group) for group in groups]
 
-    runs, before = grid.first_runs.values(), twins[rows]
-    shared = np.stack([a.scored[rows] & a.scored[before] for a in runs], 1).astype(np.int64)
-    gains = np.stack([a.correct[rows].astype(np.int64) - a.correct[before] for a in runs], 1)
+    sheets, before = grid.first_runs.values(), twins[rows]
+    shared = np.stack([s.scored[rows] & s.scored[before] for s in sheets], 1).astype(np.int64)
+    gains = np.stack([s.correct[rows].astype(np.int64) - s.correct[before] for s in sheets], 1)
     units = units_of(grid, rows)
     gains, shared = unit_sums(gains * shared, units), unit_sums(shared, units)
-
-    table = []
     intervals = ratio_intervals(gains, shared, strata)
-    for model, gain, pairs, interval in zip(grid.first_runs, gains.T, shared.T, intervals):
-        if n := int(pairs.sum()):
-            table.append(
-                {"model": model, **scope.columns, "n": n, "change": share(int(gain.sum()), n)}
-                | interval._asdict()
-                | {"significant": interval.excludes_zero}
-                | {"p": mcnemar_p(Paired.of(gain > 0, gain < 0))}
-            )
-    return table
+    return [
+        RotRow(
+            model=model,
+            **scope.columns,
+            n=n,
+            change=int(gain.sum()) / n,
+            low=interval.low,
+            high=interval.high,
+            significant=interval.excludes_zero,
+            p=mcnemar_p(Paired.of(gain > 0, gain < 0)),
+        )
+        for model, gain, pairs, interval in zip(grid.first_runs, gains.T, shared.T, intervals)
+        if (n := int(pairs.sum()))
+    ]
 
 
-def lengths_table(grid: Grid) -> list[Row]:
-    table = []
-    sent = np.array([item.tokens or item.padding or None for item in grid.items], np.float64)
-    for model, answers in grid.first_runs.items():
-        reported = answers.column("input_tokens")
-        for scope in level_scopes(grid):
-            if max(grid.levels[scope.task_set]):
-                table.append(
-                    {"model": model, **scope.columns}
-                    | {"sent_tokens": _median(sent[scope.rows])}
-                    | {"input_tokens": _median(reported[scope.rows])}
-                )
-    return table
+def lengths_table(grid: Grid) -> list[LengthRow]:
+    sent = np.array(
+        [e.item.state.tokens or e.key.padding or None for e in grid.entries], np.float64
+    )
+    return [
+        LengthRow(
+            model=model,
+            **scope.columns,
+            sent_tokens=_median(sent[scope.rows]),
+            input_tokens=_median(sheet.input_tokens[scope.rows]),
+        )
+        for model, sheet in grid.first_runs.items()
+        for scope in level_scopes(grid)
+        if max(grid.levels[scope.task_set])
+    ]
 
 
 def _median(values: Floats) -> float | None:

@@ -1,26 +1,59 @@
 """The sets of items that get a row: each task set at each padding, then the pooled ones."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores.columns import Level, Row, Scoped, key
+from toolkit.scores.grid import Grid
 from toolkit.stats.summaries import Counts, count
 from toolkit.study.schema import ALL
+
+ScopedRow = TypeVar("ScopedRow", bound=Scoped)
+
+
+class Place(NamedTuple):
+    """A scope, by name."""
+
+    task_set: str
+    padding: Level
+
+    @classmethod
+    def of(cls, row: Scoped) -> "Place":
+        return cls(row.task_set, row.padding)
+
+    def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
+        return [row for row in rows if Place.of(row) == self]
+
+
+class ScopeColumns(TypedDict):
+    task_set: str
+    padding: Level
 
 
 class Scope(NamedTuple):
     task_set: str
-    padding: int | Literal["full", "all"]
+    padding: Level
     rows: Counts
     units: Counts | None = None
     """Which item each row is, where one item fills several rows. Intervals resample these."""
 
     @property
-    def columns(self) -> Row:
+    def place(self) -> Place:
+        return Place(self.task_set, self.padding)
+
+    @property
+    def columns(self) -> ScopeColumns:
         return {"task_set": self.task_set, "padding": self.padding}
+
+
+class PoolRow(Row, kw_only=True):
+    """One row for each member of each pool."""
+
+    pool: Annotated[str, key("Pool", "The pool's name, or `all`.")]
+    task_set: Annotated[str, key("Task set", "A task set that it holds.")]
 
 
 def all_scopes(grid: Grid) -> list[Scope]:
@@ -65,8 +98,8 @@ def pools(grid: Grid) -> dict[str, list[str]]:
     return members
 
 
-def pools_table(grid: Grid) -> list[Row]:
-    return [{"pool": name, "task_set": one} for name, sets in pools(grid).items() for one in sets]
+def pools_table(grid: Grid) -> list[PoolRow]:
+    return [PoolRow(pool=name, task_set=one) for name, sets in pools(grid).items() for one in sets]
 
 
 def pooled(
@@ -94,8 +127,8 @@ def unit_sums(values: Counts, units: Counts) -> Counts:
 
 def _mean_accuracy(grid: Grid, rows: Counts) -> float:
     rates = [
-        count(answers.correct[rows]) / n
-        for answers in grid.first_runs.values()
-        if (n := count(answers.scored[rows]))
+        count(sheet.correct[rows]) / n
+        for sheet in grid.first_runs.values()
+        if (n := count(sheet.scored[rows]))
     ]
     return round(math.fsum(rates) / len(rates), 12) if rates else 0.0

@@ -1,17 +1,54 @@
 """`sensitivity` and `sensitivity_comparisons`: do the findings survive other ways of counting?"""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from toolkit.scores.comparisons import contrast, families, with_holm
-from toolkit.scores.grid import Grid, Row
+from toolkit.scores import columns, comparisons
+from toolkit.scores.columns import Row, key
+from toolkit.scores.comparisons import families, with_holm
+from toolkit.scores.grid import Grid
 from toolkit.scores.scopes import Scope, independent
-from toolkit.stats.paired import Paired
+from toolkit.stats.paired import Paired, mcnemar_p, newcombe_interval
 from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Flags, count, share
 from toolkit.study.checks import BOTH_VALID, FIRST_ATTEMPT
+
+Analysis = Annotated[str, key("Analysis", "A subset, `first-attempt` or `both-valid`.")]
+
+
+class SensitivityRow(Row, kw_only=True):
+    """One row for each model in each scope, under each analysis."""
+
+    analysis: Analysis
+    model: columns.ModelName
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    n: columns.Scored
+    correct: columns.Correct
+    accuracy: columns.Accuracy
+    accuracy_low: columns.AccuracyLow
+    accuracy_high: columns.RateHigh
+
+
+class SensitivityComparisonRow(Row, kw_only=True):
+    """One row for each row of `comparisons`, under each analysis."""
+
+    analysis: Analysis
+    family: comparisons.FamilyName
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    a: comparisons.ModelA
+    b: comparisons.ModelB
+    n: columns.Shared
+    only_a: comparisons.OnlyA
+    only_b: comparisons.OnlyB
+    difference: comparisons.Difference
+    newcombe_low: comparisons.NewcombeLow
+    newcombe_high: columns.ChangeHigh
+    p: columns.McNemar
+    p_holm: columns.Holm = None
 
 
 class _Counted(NamedTuple):
@@ -22,46 +59,71 @@ class _Counted(NamedTuple):
 def _analyses(grid: Grid) -> Iterator[tuple[str, dict[str, _Counted]]]:
     runs = grid.first_runs.items()
     for subset in grid.study.subsets:
-        kept = np.array(list(map(subset.selector(), grid.items)), bool)
-        yield subset.name, {name: _Counted(a.scored & kept, a.correct) for name, a in runs}
-    first = {name: answers.column("first_attempt_correct") for name, answers in runs}
+        kept = np.array(list(map(subset.selector(), (entry.item for entry in grid.entries))), bool)
+        yield subset.name, {name: _Counted(s.scored & kept, s.correct) for name, s in runs}
     yield (
         FIRST_ATTEMPT,
-        {name: _Counted(a.scored & ~np.isnan(first[name]), first[name] == 1) for name, a in runs},
+        {n: _Counted(s.scored & ~np.isnan(s.first_right), s.first_right == 1) for n, s in runs},
     )
-    yield BOTH_VALID, {name: _Counted(a.valid, a.correct) for name, a in runs}
+    yield BOTH_VALID, {name: _Counted(s.scored & s.valid, s.correct) for name, s in runs}
 
 
-def sensitivity_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
-    table = []
-    for analysis, by_model in _analyses(grid):
-        for scope in independent(scopes):
-            for model, (included, right) in by_model.items():
-                if n := count(included[scope.rows]):
-                    correct = count((included & right)[scope.rows])
-                    low, high = wilson_interval(correct, n)
-                    table.append(
-                        {"analysis": analysis, "model": model, **scope.columns, "n": n}
-                        | {"correct": correct, "accuracy": share(correct, n)}
-                        | {"accuracy_low": low, "accuracy_high": high}
-                    )
-    return table
+def sensitivity_table(grid: Grid, scopes: Sequence[Scope]) -> list[SensitivityRow]:
+    return [
+        _accuracy(analysis, model, scope, counted)
+        for analysis, by_model in _analyses(grid)
+        for scope in independent(scopes)
+        for model, counted in by_model.items()
+        if counted.included[scope.rows].any()
+    ]
 
 
-def sensitivity_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[Row]:
+def _accuracy(analysis: str, model: str, scope: Scope, counted: _Counted) -> SensitivityRow:
+    rows = scope.rows[counted.included[scope.rows]]
+    correct = count(counted.correct[rows])
+    low, high = wilson_interval(correct, len(rows))
+    return SensitivityRow(
+        analysis=analysis,
+        model=model,
+        **scope.columns,
+        n=len(rows),
+        correct=correct,
+        accuracy=share(correct, len(rows)),
+        accuracy_low=low,
+        accuracy_high=high,
+    )
+
+
+def sensitivity_comparisons_table(
+    grid: Grid, scopes: Sequence[Scope]
+) -> list[SensitivityComparisonRow]:
     table = []
     for analysis, by_model in _analyses(grid):
         for scope in independent(scopes):
             for family, pairs in families(grid).items():
-                names = {"analysis": analysis, "family": family, **scope.columns}
-                rows = [
-                    names | {"a": a, "b": b} | contrast(_paired(by_model[a], by_model[b], scope))
-                    for a, b in pairs
-                ]
-                table += with_holm([row for row in rows if row["n"]])
+                rows = [_compare(analysis, family, scope, pair, by_model) for pair in pairs]
+                table += with_holm([row for row in rows if row.n])
     return table
 
 
-def _paired(a: _Counted, b: _Counted, scope: Scope) -> Paired:
+def _compare(
+    analysis: str, family: str, scope: Scope, pair: tuple[str, str], by_model: dict[str, _Counted]
+) -> SensitivityComparisonRow:
+    a, b = by_model[pair[0]], by_model[pair[1]]
     shared = scope.rows[(a.included & b.included)[scope.rows]]
-    return Paired.of(a.correct[shared], b.correct[shared])
+    counts = Paired.of(a.correct[shared], b.correct[shared])
+    low, high = newcombe_interval(counts)
+    return SensitivityComparisonRow(
+        analysis=analysis,
+        family=family,
+        **scope.columns,
+        a=pair[0],
+        b=pair[1],
+        n=counts.n,
+        only_a=counts.only_a,
+        only_b=counts.only_b,
+        difference=counts.difference,
+        newcombe_low=low,
+        newcombe_high=high,
+        p=mcnemar_p(counts),
+    )

@@ -1,17 +1,19 @@
 """A first study for a user's own file."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import tomlkit
+
 from toolkit.errors import BadInput, listed
-from toolkit.study.item import NO, YES
+from toolkit.readers.tables import FileTable, column_key, read_table
+from toolkit.starter.rendering import render
+from toolkit.study.item import NO, YES, Options
 from toolkit.study.schema import TaskSet
 from toolkit.tasks.files import file_source
 from toolkit.tasks.labels import as_yes_no, label_key
-from toolkit.tasks.tables import Table, column_key, read_table
 from toolkit.textfile import read_bytes, readable
 
 _TEXT_NAMES = ("text", "message", "input", "content", "body", "prompt", "state", "query")
@@ -47,39 +49,35 @@ def propose_study(
         columns={"text": text, "label": label},
     )
     drafts = file_source(task, path).drafts
-    labels = Counter(draft.label for draft in drafts)
+    labels = Counter(draft.gold for draft in drafts)
 
-    lines = [f"{key} = {_toml(getattr(task, key))}" for key in ("name", "file")]
-    lines.append(f"columns = {{ text = {_toml(text)}, label = {_toml(label)} }}")
-    lines.append(f"question = {_toml(task.question)}  # Models read this, so make it your own.")
-    if yes_no:
-        lines.append('type = "yes-no"')
-    elif "options" not in table.columns:
-        lines += [
-            "",
-            "[tasks.options]  # A few words on what each label means will help any model.",
-        ]
-        lines += [f'{_toml(option)} = ""' for option in drafts[0].options]
-    template = (Path(__file__).parent / "files" / "study.toml").read_text(encoding="utf-8")
-    study = (
-        f"title = {_toml(readable(path.stem))}\n\n[[tasks]]\n"
-        + "\n".join(lines)
-        + "\n\n"
-        + template
-    )
-    files = {f"{name}.toml": study.encode(), task.file or "": read_bytes(path)}
-
+    shared = None if yes_no or "options" in table.columns else drafts[0].questions[0].options
+    study = render("study.toml", task_set=_as_toml(readable(path.stem), task, shared))
+    files = {f"{name}.toml": study, task.file or "": read_bytes(path)}
     doubts = ["The embedded model is at chance on yes/no, so try a hosted one."] if yes_no else []
     if len(labels) < len(drafts) / 10 and (rare := [one for one, n in labels.items() if n == 1]):
         doubts.append(f"Seen only once, so perhaps a typing slip: {listed(rare)}.")
     return Proposal(files, text, label, labels, doubts)
 
 
-def _toml(text: object) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def _as_toml(title: str, task: TaskSet, options: Options | None) -> str:
+    columns = tomlkit.inline_table()
+    columns.update(task.columns)
+    table = tomlkit.table().add("name", task.name).add("file", task.file).add("columns", columns)
+    question = tomlkit.string(task.question or "")
+    table.add("question", question.comment("Models read this, so make it your own."))
+    if task.type != "choice":
+        table.add("type", task.type)
+    if options:
+        meanings = tomlkit.table().comment("A few words on what each label means help any model.")
+        table.add("options", meanings)
+        table["options"].update(dict.fromkeys(options, ""))
+    tasks = tomlkit.aot()
+    tasks.append(table)
+    return tomlkit.dumps({"title": title, "tasks": tasks})
 
 
-def _text_column(table: Table, label: str | None, path: Path) -> str:
+def _text_column(table: FileTable, label: str | None, path: Path) -> str:
     others = [
         name for name in table.columns if name not in (column_key(label or ""), "label", "options")
     ]
@@ -89,7 +87,7 @@ def _text_column(table: Table, label: str | None, path: Path) -> str:
     return next((name for name in _TEXT_NAMES if name in others), longest)
 
 
-def _label_column(table: Table, text: str, path: Path) -> str:
+def _label_column(table: FileTable, text: str, path: Path) -> str:
     """A guess between two likely columns could score the wrong one, so that is left to the user."""
     others = [name for name in table.columns if name not in (text, "id", "question", "options")]
     if "label" in others:

@@ -6,15 +6,21 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from toolkit.errors import BadInput, listed, suggest
+from toolkit.starter.rendering import render
 from toolkit.textfile import write_files
 
-_FILES = Path(__file__).parent / "files"
-_PRIVATE_IGNORES = """
-# The data, and the recordings that hold it, stay out of git.
-/cassettes/
-/tasks/*
-!/tasks/*.toml
-"""
+_EVERY_PROJECT = {
+    "mkdocs.yml": "mkdocs.yml",
+    "Makefile": "Makefile",
+    "site/index.md": "index.md",
+    ".gitattributes": "gitattributes",
+    ".gitignore": "gitignore",
+}
+"""Each file's template."""
+_FOR_PUBLISHING = {
+    ".github/workflows/publish.yml": "publish.yml",
+    "requirements.txt": "requirements.txt",
+}
 
 
 def shipped_study(name: str) -> dict[str, bytes]:
@@ -30,22 +36,11 @@ def shipped_study(name: str) -> dict[str, bytes]:
 
 def write_project(folder: Path, tasks: dict[str, bytes], *, private: bool) -> None:
     """Never overwrites: a file that is there already must be what we would write."""
-
-    def template(name: str) -> str:
-        return (_FILES / name).read_text(encoding="utf-8")
-
-    config = template("mkdocs.yml").replace("private: false", f"private: {str(private).lower()}")
-    texts = {
-        "mkdocs.yml": config,
-        "Makefile": template("Makefile"),
-        "site/index.md": template("index.md"),
-        ".gitattributes": "cassettes/** -text\ntasks/** -text\n",
-        ".gitignore": template("gitignore") + (_PRIVATE_IGNORES if private else ""),
+    templates, source = _EVERY_PROJECT | ({} if private else _FOR_PUBLISHING), _git_source()
+    files = {
+        folder / name: render(template, private=private, source=source)
+        for name, template in templates.items()
     }
-    if not private:
-        texts[".github/workflows/publish.yml"] = template("publish.yml")
-        texts["requirements.txt"] = _requirements()
-    files = {folder / name: text.encode() for name, text in texts.items()}
     files |= {folder / "tasks" / name: data for name, data in tasks.items()}
     files[folder / "cassettes" / ".gitkeep"] = b""
 
@@ -55,13 +50,10 @@ def write_project(folder: Path, tasks: dict[str, bytes], *, private: bool) -> No
     write_files(files)
 
 
-def _requirements() -> str:
-    """The workflow installs this. The package is on no index, so its bare name must not be used."""
+def _git_source() -> str | None:
+    """Where a workflow can get this release. It is on no index, so its name is not enough."""
     origin = json.loads(distribution("decision-replay").read_text("direct_url.json") or "{}")
     url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
     if commit and url.startswith("https://"):
-        return f"decision-replay @ git+{re.sub('//[^/@]+@', '//', url)}@{commit}\n"
-    return (
-        "# The publishing workflow installs this file. Say where it can get toolkit:\n"
-        "# decision-replay @ git+https://HOST/OWNER/REPOSITORY@COMMIT\n"
-    )
+        return f"git+{re.sub('//[^/@]+@', '//', url)}@{commit}"
+    return None

@@ -1,1 +1,1 @@
-"""Arrays to numbers, with the same bits on every machine. Knows nothing of studies."""
+"""Arrays to numbers, with the same bits on every machine."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 from toolkit.stats.proportions import Z_95, Interval, wilson_bounds
@@ -106,10 +105,12 @@ def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> floa
     Connor's (1987) power formula with a continuity correction, at the observed share of
     discordant pairs. None if there are too few items to find any difference.
     """
+    from scipy.special import ndtri
+
     n = table.n
     if not n:
         return None
-    z_level, z_power = -NormalDist().inv_cdf(level / 2), NormalDist().inv_cdf(POWER)
+    z_level, z_power = -float(ndtri(level / 2)), float(ndtri(POWER))
 
     def found(delta: float) -> bool:
         discordant = max((table.only_a + table.only_b) / n, delta)
@@ -120,7 +121,10 @@ def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> floa
 
 
 def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
-    """Bisect for the point between the two where `holds` starts to be true."""
+    """Bisect for the point between the two where `holds` starts to be true.
+
+    scipy's root finders stop elsewhere, which moves the sixth digit of some stored figures.
+    """
     for _ in range(40):
         middle = (inside + outside) / 2
         inside, outside = (inside, middle) if holds(middle) else (middle, outside)

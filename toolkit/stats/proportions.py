@@ -35,17 +35,6 @@ def wilson_bounds(successes: int, n: int) -> tuple[float, float]:
 
 def binomial_cdf(successes: int, n: int, rate: float) -> float:
     """P(X <= successes) for X ~ Binomial(n, rate), with 0 < rate < 1."""
-    if successes <= n * rate:
-        return portable(_lower_tail(successes, n, rate))
-    return portable(1 - _lower_tail(n - successes - 1, n, 1 - rate)) if successes < n else 1.0
+    from scipy.special import bdtr  # It takes longer to load than a small study takes to score.
 
-
-def _lower_tail(k: int, n: int, rate: float) -> float:
-    """Sums from the largest term down, and stops where the rest can't matter."""
-    log_ways = math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
-    tail = term = math.exp(log_ways + k * math.log(rate) + (n - k) * math.log1p(-rate))
-    while k and term > tail * 1e-12:
-        term *= k * (1 - rate) / ((n - k + 1) * rate)
-        tail += term
-        k -= 1
-    return tail
+    return portable(float(bdtr(successes, n, rate)))

@@ -1,1 +1,1 @@
-"""The study file, checked and frozen, and the item."""
+"""What a study is: its file's keys and its items."""

@@ -8,15 +8,19 @@ import msgspec
 
 from toolkit.errors import counted, excerpt
 from toolkit.study.item import Item
-from toolkit.study.renames import earlier_models, earlier_task_sets, renamed_items, renamed_study
+from toolkit.study.renames import Names, renamed_items, renamed_study
 from toolkit.study.schema import PACING_KEYS, Study
 
 
 def all_changes(
-    old: Study, old_items: Sequence[Item], new: Study, new_items: Sequence[Item]
+    old: Study,
+    old_items: Sequence[Item],
+    new: Study,
+    new_items: Sequence[Item],
+    models: Names,
+    task_sets: Names,
 ) -> list[str]:
     """A line for each change, such as 'models.jev.effort: "low" -> "high"'."""
-    models, task_sets = earlier_models(old, new), earlier_task_sets(old_items, new_items)
     renames = [
         f"{section}.{before}: renamed to {now}"
         for section, names in (("models", models), ("tasks", task_sets))
@@ -62,11 +66,15 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         "added": len(after) - len(pairs),
         "removed": len(before) - len(pairs),
         "reworded": sum(_wording(a) != _wording(b) for a, b in pairs),
-        "relabelled": sum(a.label != b.label for a, b in pairs),
+        "relabelled": sum(_golds(a) != _golds(b) for a, b in pairs),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
     return [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
 
 
-def _wording(item: Item) -> tuple[object, ...]:
-    return item.text, item.question, list(item.options.items())
+def _wording(item: Item) -> object:
+    return item.state.text, [(q.name, q.text, list(q.options.items())) for q in item.questions]
+
+
+def _golds(item: Item) -> list[str | None]:
+    return [question.gold for question in item.questions]

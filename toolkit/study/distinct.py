@@ -1,10 +1,21 @@
 """Which items are one and the same, though they stand in several task sets."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from toolkit.study.item import Item
 from toolkit.study.schema import Study
+
+
+def bare_text(item: Item) -> str:
+    """The text without the padding and tag that recordings have put around a file's row."""
+    text = item.state.text
+    if not (pointer := re.match(r"Answer about record (\w+) only\.", item.questions[0].text)):
+        return text
+    record = text.partition(f"[Record {pointer[1]}] ")[2].partition("\n[Record ")[0]
+    lines, ended, _ = record.partition(" [End of record]")
+    return (lines if ended else record.partition("\n")[0]) or text
 
 
 def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
@@ -17,20 +28,16 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
     for item in items:
         shortest.setdefault((item.task_set, item.id), item)
 
-    def is_bare(item: Item) -> bool:
-        return not (item.padding or (item.tokens and tasks[item.task_set].tag_unpadded))
-
     numbers: dict[object, int] = {}
-    by_source: dict[object, int] = {}
+    generated: dict[object, int] = {}
     found: dict[tuple[str, str], int] = {}
     repeats: Counter[tuple[str, str]] = Counter()
-    for item in sorted(shortest.values(), key=is_bare, reverse=True):
-        task = tasks[item.task_set]
-        # Where padding or a tag hides the bare text, its source and id still tell the item.
-        source = task.file, task.sheet, task.dataset, task.generator, str(task.settings), item.id
-        repeats[item.task_set, item.text] += 1
-        content = (item.text, repeats[item.task_set, item.text]) if item.text else item.key
+    for item in shortest.values():
+        task, text = tasks[item.task_set], bare_text(item)
+        repeats[item.task_set, text] += 1
+        content = (text, repeats[item.task_set, text]) if text else item.key
         number = numbers.setdefault(content, len(numbers))
-        earlier = by_source.setdefault(source, number)
-        found[item.task_set, item.id] = earlier if item.text and not is_bare(item) else number
+        if task.generator:  # Its padding has no tag, but its settings and the id fix the item.
+            number = generated.setdefault((task.generator, str(task.settings), item.id), number)
+        found[item.task_set, item.id] = number
     return [found[item.task_set, item.id] for item in items]

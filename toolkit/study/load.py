@@ -14,7 +14,7 @@ from toolkit.textfile import MAX_NESTING, read_text, readable, too_deep
 
 MAX_STUDY_MB = 5
 
-_LISTS: dict[str, type[schema.Table]] = {
+_LISTS: dict[str, type[schema.Section]] = {
     "tasks": schema.TaskSet,
     "models": schema.Model,
     "families": schema.Family,

@@ -27,7 +27,7 @@ def earlier_models(old: Study, new: Study, continuing: Collection[str] = ()) -> 
 def earlier_task_sets(
     old: Sequence[Item], new: Sequence[Item], continuing: Collection[str] = ()
 ) -> Names:
-    holders: dict[tuple[str, int, str, str], list[str]] = {}
+    holders: dict[object, list[str]] = {}
     for item in old:
         holders.setdefault(_content(item), []).append(item.task_set)
     shared = Counter(
@@ -35,6 +35,12 @@ def earlier_task_sets(
     )
     old_names, new_names = (list(dict.fromkeys(i.task_set for i in side)) for side in (old, new))
     return _pair_up(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], continuing)
+
+
+def with_namesakes(names: Names, old: Collection[str], new: Collection[str]) -> Names:
+    """The same, except that a name which both versions have stands for itself."""
+    renamed = {now: before for now, before in names.items() if now not in old and before not in new}
+    return {name: name for name in new if name in old} | renamed
 
 
 def renamed_study(old: Study, models: Names, task_sets: Names) -> Study:
@@ -64,8 +70,13 @@ def _requests(model: Model) -> bytes:
     return msgspec.json.encode([asked, wording] if model.service else model.name)
 
 
-def _content(item: Item) -> tuple[str, int, str, str]:
-    return item.id, item.padding, item.text or item.task_set, item.question
+def _content(item: Item) -> object:
+    return (
+        item.id,
+        item.padding,
+        item.state.text or item.task_set,
+        repr([(q.text, q.options) for q in item.questions]),
+    )
 
 
 def _pair_up(
@@ -73,7 +84,7 @@ def _pair_up(
 ) -> Names:
     """One to one, the most alike first. A copy beside its original is no renaming."""
     candidates = [
-        (not alike, now not in continuing, -alike, now != before, now, before)
+        (not alike, now not in continuing, now != before, -alike, now, before)
         for now in new
         for before in old
         if (alike := likeness(now, before)) or now == before

@@ -12,8 +12,8 @@ def with_rotations(items: Iterable[Item], study: Study) -> dict[Key, Item]:
     asked = {}
     for item in items:
         asked[item.key] = item
-        orders = min(rotations.get(item.task_set, 1), len(item.options))
+        orders = min(rotations.get(item.task_set, 1), item.most_options)
         for order in range(1, orders):
-            rotated = item.rotated(order * len(item.options) // orders)
+            rotated = item.rotated(order * item.most_options // orders)
             asked[rotated.key] = rotated
     return asked

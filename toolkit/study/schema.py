@@ -5,14 +5,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from toolkit.study.item import Item, ItemType, Options
+from toolkit.study.item import Item, Options, QuestionType
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
-Service = Literal[
+ServiceName = Literal[
     "typesafe",
     "openrouter-decisions",
     "cloudflare",
@@ -28,11 +28,11 @@ MOST_RUNS = 1000
 MOST_PADDING_TOKENS = 2_000_000
 
 
-class Table(Struct, frozen=True, kw_only=True):
+class Section(Struct, frozen=True, kw_only=True):
     """A table of the study file."""
 
 
-class TaskSet(Table, frozen=True, kw_only=True):
+class TaskSet(Section, frozen=True, kw_only=True):
     """Items from one source: a `file`, a `dataset` or a `generator`."""
 
     name: str
@@ -47,7 +47,7 @@ class TaskSet(Table, frozen=True, kw_only=True):
     """What to ask of items that have no question of their own."""
     options: Options | list[str] | None = None
     """Labels in the order to ask them, as a list or with descriptions. Else the file's, sorted."""
-    type: ItemType | None = None
+    type: QuestionType | None = None
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
     columns: dict[Literal["text", "label", "id", "question", "options"], str] = {}
     """The file's own names for these columns."""
@@ -75,7 +75,7 @@ class TaskSet(Table, frozen=True, kw_only=True):
     """Who made the data, and its licence. The site shows it."""
 
 
-class Price(Table, frozen=True, kw_only=True):
+class Price(Section, frozen=True, kw_only=True):
     """USD per million tokens, used where a reply states no cost."""
 
     input: Amount
@@ -86,12 +86,12 @@ class Price(Table, frozen=True, kw_only=True):
     """For input read from the provider's cache. Else the same as `input`."""
 
 
-class Model(Table, frozen=True, kw_only=True):
+class Model(Section, frozen=True, kw_only=True):
     """A model with its settings."""
 
     name: str
     """Names the model in tables, and its cassettes."""
-    service: Service | None = None
+    service: ServiceName | None = None
     """The API to speak. Required, here or in a group or the defaults."""
     model: str | None = None
     """The id to ask for. Required, except that `local` has MiniLM."""
@@ -145,7 +145,7 @@ class Model(Table, frozen=True, kw_only=True):
     """A limit shared with the other models of the same provider."""
 
 
-class Record(Table, frozen=True, kw_only=True):
+class Record(Section, frozen=True, kw_only=True):
     """When to ask again, and how fast."""
 
     retries: Annotated[int, Meta(ge=0, le=1000)] = 10
@@ -166,7 +166,7 @@ class Record(Table, frozen=True, kw_only=True):
     """Backoff waits to allow a server that was answering and has stopped."""
 
 
-class Scoring(Table, frozen=True, kw_only=True):
+class Scoring(Section, frozen=True, kw_only=True):
     """How replies become scores."""
 
     parse: Literal["lenient", "strict"] = "lenient"
@@ -179,7 +179,7 @@ class Scoring(Table, frozen=True, kw_only=True):
     """An LLM's stated probabilities are always rescaled."""
 
 
-class Family(Table, frozen=True, kw_only=True):
+class Family(Section, frozen=True, kw_only=True):
     """Comparisons that Holm's method corrects together. With none, all pairs are one family."""
 
     name: str
@@ -188,7 +188,7 @@ class Family(Table, frozen=True, kw_only=True):
     """Each is `[a, b]`, of models or groups. A group paired with itself gives each pair once."""
 
 
-class Subset(Table, frozen=True, kw_only=True):
+class Subset(Section, frozen=True, kw_only=True):
     """Items to analyse again on their own."""
 
     name: str
@@ -209,7 +209,7 @@ class Subset(Table, frozen=True, kw_only=True):
         )
 
 
-class Pool(Table, frozen=True, kw_only=True):
+class Pool(Section, frozen=True, kw_only=True):
     """A named group of task sets that gets pooled rows, as `all` does."""
 
     name: str
@@ -220,7 +220,7 @@ class Pool(Table, frozen=True, kw_only=True):
     """Or else: the task sets whose unpadded accuracy, averaged over the models, is this or more."""
 
 
-class Recommend(Table, frozen=True, kw_only=True):
+class Recommend(Section, frozen=True, kw_only=True):
     """What the site recommends by, and the defaults of `toolkit recommend`."""
 
     max_error: Fraction = 0.05
@@ -231,7 +231,7 @@ class Recommend(Table, frozen=True, kw_only=True):
     """The loss of accuracy that you accept from a cascade."""
 
 
-class Study(Table, frozen=True, kw_only=True):
+class Study(Section, frozen=True, kw_only=True):
     """The top of the file."""
 
     title: str = ""

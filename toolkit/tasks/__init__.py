@@ -1,1 +1,1 @@
-"""Items from files, data sets, generators and padding."""
+"""A study's task sets to items."""

@@ -8,10 +8,10 @@ from pathlib import Path
 from msgspec import structs
 
 from toolkit.errors import BadInput, suggest
-from toolkit.study.item import Item
+from toolkit.stats.dice import Dice, rank
+from toolkit.study.item import Item, State
 from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.datasets import DATASETS
-from toolkit.tasks.dice import Dice, rank
 from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
 from toolkit.tasks.padding import Padder, filler
@@ -62,8 +62,8 @@ def _open(task: TaskSet, seed: int, folder: Path, where: str) -> tuple[TaskSet, 
         hint = suggest(task.dataset or "", DATASETS)
         raise BadInput(f"{where}: unknown dataset {task.dataset!r}. {hint}")
     source = DATASETS[task.dataset]()
-    if task.question:
-        drafts = [structs.replace(draft, question=task.question) for draft in source.drafts]
+    if question := task.question:
+        drafts = [draft.reworded(lambda _: question) for draft in source.drafts]
         source = source._replace(drafts=drafts)
     return task, source
 
@@ -80,7 +80,7 @@ def _sample(task: TaskSet, drafts: list[Draft], seed: int, where: str) -> list[D
         seen: Counter[str] = Counter()
         turns = {}
         for draft in order:
-            turns[draft.id] = seen[draft.label] = seen[draft.label] + 1
+            turns[draft.id] = seen[draft.gold] = seen[draft.gold] + 1
         order.sort(key=lambda draft: turns[draft.id])
     chosen = {draft.id for draft in order[: task.size]}
     return [draft for draft in drafts if draft.id in chosen]
@@ -92,12 +92,8 @@ def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Ite
             task_set=task.name,
             id=draft.id,
             padding=padding,
-            type=source.type,
-            text=text,
-            question=draft.question,
-            options=draft.options,
-            label=draft.label,
-            tokens=tokens,
+            state=State(text, tokens),
+            questions=draft.questions,
             extra=draft.extra,
         )
 

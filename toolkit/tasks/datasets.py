@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Callable
 
-from toolkit.study.item import NO, YES, YES_NO, Options
+from toolkit.study.item import NO, YES, YES_NO, Options, Question
 from toolkit.tasks.downloads import Download, fetch
 from toolkit.tasks.source import Draft, Source
 
@@ -44,9 +44,13 @@ def medqa() -> Source:
         Draft(
             id=str(number),
             parts=[row["question"]],
-            question="Which option best answers the question?",
-            options=row["options"],
-            label=row["answer_idx"],
+            questions=(
+                Question(
+                    text="Which option best answers the question?",
+                    options=row["options"],
+                    gold=row["answer_idx"],
+                ),
+            ),
             extra={"exam": row["meta_info"]},
         )
         for number, row in enumerate(map(json.loads, fetch(MEDQA).splitlines()), 1)
@@ -67,9 +71,13 @@ def banking77() -> Source:
         Draft(
             id=str(number),
             parts=[" ".join(row["text"].split())],
-            question="Which intent does the customer's message express?",
-            options=options,
-            label=row["category"],
+            questions=(
+                Question(
+                    text="Which intent does the customer's message express?",
+                    options=options,
+                    gold=row["category"],
+                ),
+            ),
         )
         for number, row in enumerate(rows, 1)
     ]
@@ -86,9 +94,14 @@ def boolq() -> Source:
         Draft(
             id=str(number),
             parts=[row["passage"]],
-            question=f"Going by the passage, {row['question']}?",
-            options=YES_NO,
-            label=YES if row["answer"] else NO,
+            questions=(
+                Question(
+                    type="yes-no",
+                    text=f"Going by the passage, {row['question']}?",
+                    options=YES_NO,
+                    gold=YES if row["answer"] else NO,
+                ),
+            ),
         )
         for number, row in enumerate(map(json.loads, fetch(BOOLQ).splitlines()), 1)
     ]

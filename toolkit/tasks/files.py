@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from toolkit.errors import BadInput, excerpt, suggest
-from toolkit.study.item import YES_NO, Options
+from toolkit.readers.tables import FileRow, column_key, read_table, trim
+from toolkit.stats.dice import rank
+from toolkit.study.item import YES_NO, Options, Question
 from toolkit.study.schema import TaskSet
-from toolkit.tasks.dice import rank
 from toolkit.tasks.labels import distinct_labels, find_label
 from toolkit.tasks.source import Draft, Source
-from toolkit.tasks.tables import Row, column_key, read_table, trim
 
 MAX_OPTIONS = 1000
 
@@ -43,26 +43,28 @@ def file_source(task: TaskSet, path: Path) -> Source:
             Draft(
                 id=item_id,
                 parts=parts,
-                question=question,
-                options=options,
-                label=label,
+                questions=(
+                    Question(
+                        type=task.type or "choice", text=question, options=options, gold=label
+                    ),
+                ),
                 extra=extra,
             )
         )
     return Source(drafts, task.type or "choice", pad_with="filler")
 
 
-def _by_role(row: Row, columns: dict[str, str], path: Path) -> tuple[Row, dict[str, str]]:
+def _by_role(row: FileRow, columns: dict[str, str], path: Path) -> tuple[FileRow, dict[str, str]]:
     """The row under our column names, and its other cells."""
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
     for role in ("text", "label"):
         if role not in cells:
             raise BadInput(f"{path}, {row.place}: the {role} is empty. Fill it in or drop the row.")
     extra = {key: row.cells[key] for key in sorted(row.cells) if key not in columns.values()}
-    return Row(row.place, cells), extra
+    return FileRow(row.place, cells), extra
 
 
-def _shared_options(task: TaskSet, rows: list[Row], path: Path) -> Options:
+def _shared_options(task: TaskSet, rows: list[FileRow], path: Path) -> Options:
     where = f"{path} (task set {task.name!r})"
     if task.type == "yes-no":
         if task.options and set(task.options) != set(YES_NO):
@@ -100,7 +102,7 @@ def _checked(given: Options | list[str], where: str) -> Options:
     return options
 
 
-def _ids(rows: list[Row], path: Path) -> list[str]:
+def _ids(rows: list[FileRow], path: Path) -> list[str]:
     """A missing id comes from the row's content, so it survives edits to other rows."""
     ids = [row.cells.get("id", "") for row in rows]
     repeats: Counter[str] = Counter()

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
+from toolkit.readers.tables import fold
 from toolkit.study.item import NO, YES
-from toolkit.tasks.tables import fold
 
 _YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), YES) | dict.fromkeys(
     ("no", "n", "false", "f", "0"), NO

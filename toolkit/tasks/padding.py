@@ -4,10 +4,9 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import count
 
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import TOLERANCE_TOKENS
 from toolkit.tasks.tokens import count_tokens, first_tokens
-
-TOLERANCE_TOKENS = 5
 
 _NOTES = (
     "The tide went out and left ripples in the sand.",

@@ -4,23 +4,31 @@ from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from toolkit.study.item import ItemType, Options
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import Question, QuestionType
 
 
 class Draft(Struct, frozen=True, kw_only=True):
     id: str
     parts: list[str]
     """The text, in the pieces that padding may come between."""
-    question: str
-    options: Options
-    label: str
+    questions: tuple[Question, ...]
     extra: dict[str, str] = {}
 
     @property
     def text(self) -> str:
         return "\n".join(self.parts)
+
+    @property
+    def gold(self) -> str:
+        """Of the first question, by which drafts are balanced. Empty if it is unknown."""
+        return self.questions[0].gold or ""
+
+    def reworded(self, wording: Callable[[str], str]) -> "Draft":
+        questions = tuple(replace(one, text=wording(one.text)) for one in self.questions)
+        return replace(self, questions=questions)
 
 
 LookAlike = Callable[[Draft, Dice], Iterator[str]]
@@ -29,7 +37,7 @@ LookAlike = Callable[[Draft, Dice], Iterator[str]]
 
 class Source(NamedTuple):
     drafts: list[Draft]
-    type: ItemType
+    type: QuestionType
     look_alike: LookAlike | None = None
     """None where a question does not name its own target. Padding then tags the target, and
     takes its look-alikes from the drafts that were not sampled."""

@@ -6,10 +6,11 @@ from itertools import cycle
 from msgspec import structs
 
 from toolkit.errors import BadInput
-from toolkit.tasks.dice import Dice, rank
+from toolkit.stats.dice import Dice, rank
 from toolkit.tasks.source import Draft
 
 MAX_SPARE_ROWS = 3000
+POINTER = "Answer about record"
 
 
 def _tag(dice: Dice) -> str:
@@ -23,8 +24,8 @@ def _record(tag: str, text: str) -> str:
 
 def tagged(draft: Draft, seed: int) -> Draft:
     tag = _tag(Dice(seed, "tag", draft.id))
-    question = f"Answer about record {tag} only. {draft.question}"
-    return structs.replace(draft, parts=[_record(tag, draft.text)], question=question)
+    pointed = draft.reworded(lambda question: f"{POINTER} {tag} only. {question}")
+    return structs.replace(pointed, parts=[_record(tag, draft.text)])
 
 
 def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> list[Draft]:
@@ -37,8 +38,7 @@ def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> 
 
 def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -> Iterator[str]:
     """Look-alike padding. Where a label is a class, rows of the right class are left out."""
-    answer = (draft.label, draft.question, draft.options)
-    rows = [row for row in spare if (row.label, row.question, row.options) != answer]
+    rows = [row for row in spare if row.questions != draft.questions]
     if not rows:
         raise BadInput(
             f"{where}: look-alike padding is made of rows that are not asked, and there are none. "

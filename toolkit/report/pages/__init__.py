@@ -1,1 +1,3 @@
-"""The pages of one recording. Each module fills one page."""
+"""What each page shows. A module's `contents` feeds the template of the page's name."""
+
+Contents = dict[str, object]

@@ -1,81 +1,76 @@
 """Paired comparisons, and whether they survive other ways of counting."""
 
-from toolkit.errors import counted
-from toolkit.report.columns import varying
-from toolkit.report.findings import is_significant
-from toolkit.report.page import Page
+from typing import Annotated, NamedTuple
+
+from msgspec.structs import asdict
+
+from toolkit.report.pages import Contents
+from toolkit.report.plots.canvas import Plot
 from toolkit.report.plots.matrix import pairwise_plot
-from toolkit.report.view import Place, View
-from toolkit.scores.grid import Row
-
-_COLUMNS = (
-    *("n", "only_a", "only_b", "difference", "bootstrap_interval", "newcombe_interval"),
-    *("p", "p_holm", "detectable_holm"),
-)
+from toolkit.report.view import View
+from toolkit.scores.columns import FLAG, Column
+from toolkit.scores.comparisons import ComparisonRow, is_significant
+from toolkit.scores.scopes import Place
+from toolkit.scores.sensitivity import SensitivityComparisonRow
 
 
-def write(page: Page, view: View) -> None:
-    page.text(
-        "Each pair is compared on the items scored for both, in the first run, by McNemar's exact "
-        "test with Holm's correction within the family. Not significant does not mean equal: "
-        "'detectable' is the smallest true gap, in points, that would be found four times in five."
-    )
-    every = view.rows("comparisons")
-    for family in dict.fromkeys(row["family"] for row in every):
-        page.heading(f"Family: {family}")
-        for place in view.featured:
-            _matrix(page, view, family, place)
-        rows = view.rows("comparisons", family=family)
-        names = [*varying(rows, "task_set", "padding"), "a", "b", *_COLUMNS]
-        page.table(f"Comparisons in {family}", rows, names)
-    _sensitivity(page, view)
+class _Matrix(NamedTuple):
+    place: Place
+    pairs: int
+    significant: int
+    plot: Plot | None
 
 
-def _matrix(page: Page, view: View, family: str, place: Place) -> None:
-    rows = [row for row in view.rows("comparisons", place, family=family) if row["n"]]
-    found = sum(map(is_significant, rows))
-    page.text(
-        f"On {view.name(place)}, significant: {found:,} of {counted(len(rows), 'comparison')}."
-    )
-    ranked = [row["model"] for row in view.first_runs(place)]
-    # Pairs that share no model would leave the matrix all but empty.
-    if len({row[side] for row in rows for side in "ab"}) < 2 * len(rows):
-        caption = (
-            "Most accurate first. A dot marks a significant difference; blank is not compared."
-        )
-        page.plot(f"{family} on {view.name(place)}", pairwise_plot(rows, ranked), caption)
+class _FamilySection(NamedTuple):
+    name: str
+    rows: list[ComparisonRow]
+    matrices: list[_Matrix]
 
 
-def _sensitivity(page: Page, view: View) -> None:
-    def verdict(row: Row) -> int:
-        return is_significant(row) and (1 if row["difference"] > 0 else -1)
+class RecheckedRow(SensitivityComparisonRow, kw_only=True):
+    """A row of `sensitivity_comparisons`, held against the main analysis."""
 
-    def pair(row: Row) -> tuple[object, ...]:
-        return tuple(row[key] for key in ("family", "task_set", "padding", "a", "b"))
-
-    main = {pair(row): verdict(row) for row in view.rows("comparisons")}
-    rows = [
-        row | {"verdict_changes": verdict(row) != main[pair(row)]}
-        for row in view.rows("sensitivity_comparisons")
+    verdict_changes: Annotated[
+        bool, Column("Verdict changes", FLAG, "Another model, or none, is significantly ahead.")
     ]
-    page.heading("Sensitivity")
-    page.text(
-        "The same comparisons on each subset, on first attempts alone, and on items where both "
-        "answers were valid. For one model's accuracy, both-valid means its own valid answers."
-    )
-    sentences = []
-    for analysis in dict.fromkeys(row["analysis"] for row in rows):
-        changes = [row["verdict_changes"] for row in rows if row["analysis"] == analysis]
-        sentences.append(
-            f"{analysis}: the verdict changes in {sum(changes):,} of {len(changes):,}."
-        )
-    page.bullets(sentences)
 
-    accuracies = view.rows("sensitivity")
-    names = ["analysis", "model", *varying(accuracies, "task_set", "padding")]
-    page.table("Accuracy by analysis", accuracies, [*names, "n", "accuracy", "accuracy_interval"])
-    names = ["analysis", *varying(rows, "family", "task_set", "padding"), "a", "b", "n"]
-    names += ["difference", "newcombe_interval", "p_holm", "verdict_changes"]
-    page.table(
-        "Comparisons by analysis", sorted(rows, key=lambda r: not r["verdict_changes"]), names
-    )
+
+def contents(view: View) -> Contents:
+    rechecked = _rechecked(view)
+    changes: dict[str, list[bool]] = {}
+    for row in rechecked:
+        changes.setdefault(row.analysis, []).append(row.verdict_changes)
+    names = dict.fromkeys(row.family for row in view.tables.comparisons)
+    return {
+        "families": (_family(view, name) for name in names),
+        "verdict_changes": changes,
+        "rechecked": sorted(rechecked, key=lambda row: not row.verdict_changes),
+    }
+
+
+def _family(view: View, name: str) -> _FamilySection:
+    rows = [row for row in view.tables.comparisons if row.family == name]
+    return _FamilySection(name, rows, [_matrix(view, place, rows) for place in view.featured])
+
+
+def _matrix(view: View, place: Place, family: list[ComparisonRow]) -> _Matrix:
+    rows = [row for row in place.among(family) if row.n]
+    ranked = [row.model for row in view.first_runs(place)]
+    # Pairs that share no model would leave the matrix all but empty.
+    overlap = len({model for row in rows for model in (row.a, row.b)}) < 2 * len(rows)
+    plot = pairwise_plot(rows, ranked) if overlap else None
+    return _Matrix(place, len(rows), sum(map(is_significant, rows)), plot)
+
+
+def _rechecked(view: View) -> list[RecheckedRow]:
+    def pair(row: ComparisonRow | SensitivityComparisonRow) -> tuple[str, Place, str, str]:
+        return row.family, Place.of(row), row.a, row.b
+
+    def ahead(row: ComparisonRow | SensitivityComparisonRow) -> str | None:
+        return (row.a if row.only_a > row.only_b else row.b) if is_significant(row) else None
+
+    main = {pair(row): ahead(row) for row in view.tables.comparisons}
+    return [
+        RecheckedRow(**asdict(row), verdict_changes=ahead(row) != main[pair(row)])
+        for row in view.tables.sensitivity_comparisons
+    ]

@@ -3,139 +3,161 @@
 The data are scripts, not JSON, so that a site opened from disk can load them too.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import msgspec
 
-from toolkit.cassette.folder import runs_of
+from toolkit.cassette.exchange import Exchange
 from toolkit.errors import excerpt
-from toolkit.replay.outcome import Outcome
-from toolkit.report.page import Page
 from toolkit.report.view import View
-from toolkit.scores.grid import Answers, Row
+from toolkit.scores.grid import Entry, Sheet
 from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
-from toolkit.study.item import Item, Key
+from toolkit.study.item import Key
 
 PREVIEW_CHARS = 80
-
 _CODES = {"invalid": "i", "refused": "f", "truncated": "t", "too_long": "l", "provider_error": "p"}
 
 
-def write(page: Page, view: View) -> None:
-    if view.private:
-        page.text("The author has left item texts and raw replies out of this site.", "tk-note")
-    page.html('<div id="tk-explorer"><noscript>The explorer needs JavaScript.</noscript></div>')
-    page.script("explorer.js")
-    page.files["items/index.js"] = _script("index", _index(view))
-    for row, detail in enumerate(_details(view)):
-        page.files[f"items/{row}.js"] = _script(str(row), detail)
+class _ShownAnswer(msgspec.Struct, gc=False):
+    model: str
+    run: int
+    rotation: int
+    status: str
+    choice: str | None
+    probabilities: list[tuple[str | None, float]]
+    cost: float | None
+    latency: float | None
 
 
-def _script(name: str, data: object) -> bytes:
-    return b'toolkitLoaded("%s",%s)\n' % (name.encode(), msgspec.json.encode(data))
+class _ShownAttempt(msgspec.Struct, gc=False):
+    model: str
+    run: int
+    rotation: int
+    attempt: int
+    started: str
+    status: str | int | None
+    reply: str
+    request: int
+    voided: str | None
 
 
-def _index(view: View) -> Row:
+class _Detail(msgspec.Struct):
+    options: list[tuple[str | None, str | None]]
+    tokens: int | None
+    text: str = ""
+    question: str = ""
+    extra: list[tuple[str, str]] = []
+    answers: list[_ShownAnswer] = []
+    attempts: list[_ShownAttempt] = []
+    requests: list[list[str]] = []
+    """Each as the pieces around the item's text, which the page puts back."""
+
+
+def data_files(view: View) -> dict[str, bytes]:
+    data: dict[str, object] = {"index": _index(view)}
+    data |= {str(row): detail for row, detail in enumerate(_details(view))}
+    return {
+        f"items/{name}.js": b'toolkitLoaded("%s",%s)\n' % (name.encode(), msgspec.json.encode(one))
+        for name, one in data.items()
+    }
+
+
+def _index(view: View) -> dict[str, object]:
     grid = view.replayed.grid
     previews: dict[tuple[str, str], str] = {}
-    for item in grid.items:  # The shortest padding comes first, and shows the task best.
-        previews.setdefault((item.task_set, item.id), "" if view.private else _preview(item))
+    for entry in grid.entries:  # The shortest padding comes first, and shows the task best.
+        previews.setdefault(entry.key[:2], "" if view.private else _preview(entry))
     return {
         "leftOut": view.study.scoring.provider_errors == "left-out",
         "levels": [[name, list(levels)] for name, levels in grid.levels.items()],
         "pools": list(pools(grid).items()),
         "items": [
-            [i.task_set, i.id, i.padding, _shown(view, i, i.label), previews[i.task_set, i.id]]
-            for i in grid.items
+            [*entry.key[:3], _shown(view, entry, entry.question.gold), previews[entry.key[:2]]]
+            for entry in grid.entries
         ],
         "runs": [
-            {"model": answers.model, "run": answers.run.number}
-            | {
-                "choices": [_shown(view, *pair) for pair in zip(grid.items, answers.choices)],
-                "codes": "".join(_codes(answers)),
-                "confidence": answers.confidence.round(4).tolist(),
+            {
+                "model": sheet.model,
+                "run": sheet.run.number,
+                "choices": [_shown(view, *pair) for pair in zip(grid.entries, sheet.choices)],
+                "codes": "".join(_codes(sheet)),
+                "confidence": sheet.confidence.round(4).tolist(),
             }
-            for answers in grid.runs
+            for sheet in grid.sheets
         ],
     }
 
 
-def _shown(view: View, item: Item, label: str | None) -> str | None:
-    return view.cover.label(item.task_set, item.id, label)
+def _shown(view: View, entry: Entry, label: str | None) -> str | None:
+    return view.cover.label(entry.key.task_set, entry.key.item, label)
 
 
-def _preview(item: Item) -> str:
-    return excerpt(item.question if "\n" in item.text and item.tokens else item.text, PREVIEW_CHARS)
+def _preview(entry: Entry) -> str:
+    state = entry.item.state
+    buried = "\n" in state.text and state.tokens
+    return excerpt(entry.question.text if buried else state.text, PREVIEW_CHARS)
 
 
-def _codes(answers: Answers) -> Iterator[str]:
+def _codes(sheet: Sheet) -> Iterator[str]:
     """A letter an item: r right, w wrong, capitals when confident, or the kind of failure."""
-    confident = (answers.confidence >= CONFIDENT).tolist()
-    for status, right, sure in zip(answers.status.tolist(), answers.correct.tolist(), confident):
+    confident = (sheet.confidence >= CONFIDENT).tolist()
+    for status, right, sure in zip(sheet.status.tolist(), sheet.correct.tolist(), confident):
         letter = ("r" if right else "w") if status == "valid" else _CODES.get(status, "-")
         yield letter.upper() if sure else letter
 
 
-def _details(view: View) -> list[Row]:
-    grid = view.replayed.grid
-    details: dict[Key, Row] = {}
-    for item in grid.items:
-        shown = {"text": item.text, "question": item.question, "extra": list(item.extra.items())}
-        options = [
-            (_shown(view, item, label), None if view.private else meaning)
-            for label, meaning in item.options.items()
-        ]
-        details[item.key] = {
-            "options": options,
-            "tokens": item.tokens,
-            "answers": [],
-            "attempts": [],
-        }
-        details[item.key] |= {} if view.private else shown
-    for answers in grid.runs:
-        for key, outcome in sorted(answers.run.outcomes.items()):
-            names = {"model": answers.model, "run": answers.run.number, "rotation": key.rotation}
-            shown_as = partial(view.cover.label, key.task_set, key.item)
-            details[key._replace(rotation=0)]["answers"].append(names | _answer(outcome, shown_as))
-    if not (view.private or grid.imported):
-        _add_attempts(view, details)
+def _details(view: View) -> list[_Detail]:
+    grid, folder = view.replayed.grid, view.replayed.folder
+    details = {entry.key: _detail(view, entry) for entry in grid.entries}
+    entries: dict[Key, Entry] = {entry.key: entry for entry in grid.entries}
+    for run in grid.runs:
+        for key, outcome in sorted(run.outcomes.items()):
+            entry = entries[key._replace(rotation=0)]
+            answer = outcome.answers[entry.place]
+            shown = _ShownAnswer(
+                run.model,
+                run.number,
+                key.rotation,
+                answer.status,
+                _shown(view, entry, answer.choice),
+                [(_shown(view, entry, o), p) for o, p in (answer.probabilities or {}).items()],
+                outcome.cost_usd,
+                outcome.latency_s,
+            )
+            details[entry.key].answers.append(shown)
+    for model, number, cassette in () if view.private else folder.cassettes():
+        for exchange in cassette.exchanges:
+            if detail := details.get(exchange.key._replace(rotation=0)):
+                request = _request_number(detail, folder.blobs.join(exchange.request))
+                voided = cassette.voided.get(exchange.number)
+                detail.attempts.append(_attempt(model.name, number, exchange, request, voided))
     return list(details.values())
 
 
-def _answer(outcome: Outcome, shown_as: Callable[[str | None], str | None]) -> Row:
-    return {
-        "status": outcome.status,
-        "choice": shown_as(outcome.choice),
-        "probabilities": [
-            (shown_as(label), p) for label, p in (outcome.probabilities or {}).items()
-        ],
-        "cost": outcome.cost_usd,
-        "latency": outcome.latency_s,
-    }
+def _detail(view: View, entry: Entry) -> _Detail:
+    item, question = entry.item, entry.question
+    if view.private:
+        return _Detail(
+            [(_shown(view, entry, o), None) for o in question.options], item.state.tokens
+        )
+    options: list[tuple[str | None, str | None]] = list(question.options.items())
+    return _Detail(
+        options, item.state.tokens, item.state.text, question.text, list(item.extra.items())
+    )
 
 
-def _add_attempts(view: View, details: dict[Key, Row]) -> None:
-    """A request is stored as the pieces around the item's text, which the page puts back."""
-    folder = view.replayed.folder
-    for model, run in runs_of(view.study):
-        cassette = folder.cassette(model, run)
-        for exchange in cassette.exchanges:
-            if detail := details.get(exchange.key._replace(rotation=0)):
-                around = folder.blobs.join(exchange.request).split(
-                    msgspec.json.encode(detail["text"])[1:-1]
-                )
-                pieces = [piece.decode() for piece in around]
-                requests = detail.setdefault("requests", [])
-                if pieces not in requests:
-                    requests.append(pieces)
-                detail["attempts"].append(
-                    {"model": model.name, "run": run, "rotation": exchange.rotation}
-                    | {"attempt": exchange.attempt, "started": exchange.started}
-                    | {"status": exchange.error or exchange.status, "reply": exchange.reply}
-                    | {
-                        "request": requests.index(pieces),
-                        "voided": cassette.voided.get(exchange.number),
-                    }
-                )
+def _request_number(detail: _Detail, request: bytes) -> int:
+    pieces = [piece.decode() for piece in request.split(msgspec.json.encode(detail.text)[1:-1])]
+    if pieces not in detail.requests:
+        detail.requests.append(pieces)
+    return detail.requests.index(pieces)
+
+
+def _attempt(
+    model: str, run: int, sent: Exchange, request: int, voided: str | None
+) -> _ShownAttempt:
+    status = sent.error or sent.status
+    return _ShownAttempt(
+        model, run, sent.rotation, sent.attempt, sent.started, status, sent.reply, request, voided
+    )

@@ -2,174 +2,103 @@
 
 import json
 import shlex
+from typing import Annotated
 
-from toolkit.errors import counted, listed
+from toolkit.errors import listed
 from toolkit.protocols import chat
 from toolkit.protocols.services import SERVICES
-from toolkit.report.page import Page
+from toolkit.report.pages import Contents
 from toolkit.report.view import View
-from toolkit.study.schema import Model
+from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
+from toolkit.scores.columns import COUNT, TEXT, Column, ModelName, Row, TaskSetName
+from toolkit.study.schema import Model, TaskSet
 from toolkit.textfile import readable
 
-_RETRIED = {
-    "transient": "a 408, 429 or 5xx reply, a timeout or a dropped connection",
-    "429-and-5xx": "a 429 or 5xx reply",
-    "any-error": "any provider error",
-}
-_SCORING = {
-    ("parse", "lenient"): "Parsing forgives fences, think blocks, letter case and stray marks.",
-    ("parse", "strict"): "Parsing is strict: a reply must be exactly the JSON that was asked for.",
-    ("answer", "returned"): "The label that a model returns is the one that is scored.",
-    ("answer", "most-probable"): "The most probable option is scored, whatever label came back.",
-    ("provider_errors", "wrong"): "Every failed item counts as wrong.",
-    ("provider_errors", "left-out"): "Provider errors are left out; other failures count as wrong.",
-    ("probabilities", "as-given"): "Probabilities are used as given, but an LLM's are rescaled.",
-    ("probabilities", "rescaled"): "Probabilities are rescaled to sum to 1.",
-}
+
+class AskedModelRow(Row, kw_only=True):
+    """One row for each model."""
+
+    model: ModelName
+    title: Annotated[str, Column("Title", TEXT, "Its longer name.")]
+    service: Annotated[str, Column("Service", TEXT, "The API that was spoken.")]
+    asked_as: Annotated[str, Column("Asked as", TEXT, "The id that was asked for.")]
+    pinned_to: Annotated[str, Column("Pinned to", TEXT, "The one provider that could answer.")]
+    runs: Annotated[int, Column("Runs", COUNT, "How many times it was asked everything.")]
+    concurrency: Concurrency
+    first_started: FirstStarted
+    last_started: LastStarted
 
 
-def write(page: Page, view: View) -> None:
-    _check(page, view)
-    _models(page, view)
-    _task_sets(page, view)
-    _rules(page, view)
-    if not view.replayed.grid.imported:
-        _prompts(page, view)
+class TaskSetRow(Row, kw_only=True):
+    """One row for each task set."""
+
+    task_set: TaskSetName
+    source: Annotated[str, Column("Source", TEXT, "Its file, data set or generator.")]
+    type: Annotated[str, Column("Type", TEXT, "The type of its questions.")]
+    settings: Annotated[str, Column("Settings", TEXT, "Its generator's.")]
+    n: Annotated[int, Column("Items", COUNT, "How many it has.")]
+    padding: Annotated[str, Column("Padding", TEXT, "Its lengths, and the kind of padding.")]
+    rotations: Annotated[int | str, Column("Rotations", COUNT, "How many, if there are several.")]
 
 
-def _check(page: Page, view: View) -> None:
-    replayed = view.replayed
-    path = shlex.quote(
-        readable("/".join(["cassettes", *replayed.folder.path.resolve().parts[-2:]]))
+class RequestFieldsRow(Row, kw_only=True):
+    """One row for each model whose requests have more fields."""
+
+    model: ModelName
+    fields: Annotated[str, Column("Fields", TEXT, "As JSON.")]
+
+
+def contents(view: View) -> Contents:
+    study, grid = view.study, view.replayed.grid
+    path = "/".join(["cassettes", *view.replayed.folder.path.resolve().parts[-2:]])
+    prompts: dict[str, list[str]] = {}
+    for model in (model for model in study.models if model.service):
+        prompts.setdefault(_templates(model), []).append(model.name)
+    single = [row for row in view.tables.results if row.task_set in grid.levels]
+    spend = {row.model: row for row in view.tables.spend}
+    return {
+        "path": shlex.quote(readable(path)),
+        "models": [_model_row(model, spend[model.name]) for model in study.models],
+        "task_sets": [_task_set_row(view, task) for task in study.tasks],
+        "credits": list(dict.fromkeys(task.credit for task in study.tasks if task.credit)),
+        "accepted": sum(run.traffic.accepted for run in grid.runs if run.traffic),
+        "imputed_costs": sum(row.cost_imputed for row in single),
+        "imputed_durations": sum(row.latency_imputed for row in single),
+        "prompts": prompts,
+        "request_fields": [
+            RequestFieldsRow(model=model.name, fields=json.dumps(model.body))
+            for model in study.models
+            if model.body
+        ],
+    }
+
+
+def _model_row(model: Model, spend: SpendRow) -> AskedModelRow:
+    return AskedModelRow(
+        model=model.name,
+        title=model.title or "",
+        service=model.service or "",
+        asked_as=model.model or "",
+        pinned_to=model.provider or "",
+        runs=model.runs,
+        concurrency=spend.concurrency,
+        first_started=spend.first_started,
+        last_started=spend.last_started,
     )
-    page.heading("Check it")
-    if not replayed.digest:
-        page.text("This recording is not sealed yet, so it has no digest.")
-        return
-    page.text("This recording's digest, for citing:")
-    page.code(replayed.digest)
-    page.text("With toolkit installed, this recomputes every figure, with no key or network:")
-    page.code(f"toolkit replay {path} --expect {replayed.digest}")
-    manifest = replayed.folder.manifest
-    page.text(
-        f"Format {manifest.format}, rules {manifest.rules}, toolkit {replayed.scored_by}. "
-        "The seal shows that nothing has changed since. It can't prove what a provider sent.",
-        "tk-note",
+
+
+def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
+    levels = view.replayed.grid.levels[task.name]
+    kind = f" ({task.pad_with}, {task.position})" if task.pad_with else ""
+    return TaskSetRow(
+        task_set=task.name,
+        source=task.dataset or task.generator or ("a file" if view.private else task.file or ""),
+        type=task.type or "",
+        settings=", ".join(f"{key} {json.dumps(value)}" for key, value in task.settings.items()),
+        n=max(map(len, levels.values())),
+        padding=listed(levels, 20) + kind if max(levels) else "",
+        rotations=task.rotations if task.rotations > 1 else "",
     )
-    if replayed.corrections:
-        page.heading("Corrected figures")
-        if view.private:  # The lines name labels, and the values of other columns.
-            page.text(f"toolkit replay lists {counted(len(replayed.corrections), 'correction')}.")
-        else:
-            page.bullets(replayed.corrections)
-
-
-def _models(page: Page, view: View) -> None:
-    page.heading("Models")
-    spend = {row["model"]: row for row in view.rows("spend")}
-    if view.replayed.grid.imported:
-        page.table(
-            "Models",
-            [{"model": m.name, "runs": m.runs} for m in view.study.models],
-            ("model", "runs"),
-        )
-        return
-    asked = [
-        {"model": model.name, "title": model.title or "", "service": model.service}
-        | {"asked_as": model.model, "pinned_to": model.provider or "", "runs": model.runs}
-        | {key: spend[model.name][key] for key in ("concurrency", "first_started", "last_started")}
-        for model in view.study.models
-    ]
-    page.table(
-        "Models as asked", asked, [name for name in asked[0] if any(row[name] for row in asked)]
-    )
-    if served := view.rows("served"):
-        page.text("What the replies say about who answered:")
-        page.table(
-            "Models as served", served, ("model", "served_model", "served_provider", "replies")
-        )
-    if late := view.replayed.folder.manifest.added_late:
-        page.text(f"Added after an earlier version had been scored: {listed(late, 100)}.")
-
-
-def _task_sets(page: Page, view: View) -> None:
-    page.heading("Task sets")
-    rows = []
-    for task in view.study.tasks:
-        levels = view.replayed.grid.levels[task.name]
-        settings = ", ".join(f"{key} {json.dumps(value)}" for key, value in task.settings.items())
-        padding = (
-            f"{listed(levels, 20)} ({task.pad_with}, {task.position})"
-            if task.pad_with
-            else listed(levels, 20)
-        )
-        source = task.dataset or task.generator or ("a file" if view.private else task.file)
-        rows.append(
-            {"task_set": task.name, "source": source, "type": task.type or "", "settings": settings}
-            | {"n": max(map(len, levels.values())), "padding": padding if max(levels) else ""}
-            | {"rotations": task.rotations if task.rotations > 1 else ""}
-        )
-    page.table("Task sets", rows, [name for name in rows[0] if any(row[name] for row in rows)])
-    if credits := dict.fromkeys(task.credit for task in view.study.tasks if task.credit):
-        page.heading("Data credits and licences", 3)
-        page.bullets(credits)
-
-
-def _rules(page: Page, view: View) -> None:
-    study, record = view.study, view.study.record
-    rules = [
-        text for (key, value), text in _SCORING.items() if getattr(study.scoring, key) == value
-    ]
-    if not view.replayed.grid.imported:
-        invalid = "is retried too" if record.retry_invalid else "is final"
-        rules.insert(
-            0,
-            f"An item is asked again up to {counted(record.retries, 'time')} after "
-            f"{_RETRIED[record.retry_on]}. An invalid, refused or truncated reply {invalid}. "
-            f"The seed is {study.seed}.",
-        )
-        if view.replayed.folder.manifest.rules > 1:
-            rules.insert(1, _whose_fault(view))
-    single = [row for row in view.rows("results") if row["task_set"] in view.replayed.grid.levels]
-    costs, durations = (
-        sum(row[key] for row in single) for key in ("cost_imputed", "latency_imputed")
-    )
-    rules.append(
-        "A missing cost or duration takes the mean of that model's in the task set. Here that "
-        f"applies to {counted(costs, 'cost')} and {counted(durations, 'duration')}."
-    )
-    for pool in study.pools:
-        if pool.min_accuracy:
-            rules.append(
-                f"The pool {pool.name} holds the task sets whose unpadded accuracy, averaged over "
-                f"the models, is at least {pool.min_accuracy:.0%}."
-            )
-    rules.append(
-        "Intervals are 95%: Wilson's for a rate, and percentile bootstraps of 10,000 resamples for "
-        "AUROC, for differences, and wherever an item appears more than once."
-    )
-    page.heading("Rules")
-    page.bullets(rules)
-
-
-def _whose_fault(view: View) -> str:
-    accepted = sum(answers.run.accepted for answers in view.replayed.grid.runs)
-    return (
-        "A provider error is scored only if the item went on failing while the server answered "
-        "other requests. Otherwise its attempts were voided and it was asked again."
-    ) + (f" That check was not made for {accepted:,} of them." if accepted else "")
-
-
-def _prompts(page: Page, view: View) -> None:
-    page.heading("Prompts and request fields")
-    sharing: dict[str, list[str]] = {}
-    for model in view.study.models:
-        sharing.setdefault(_templates(model), []).append(model.name)
-    for templates, names in sharing.items():
-        page.text(f"For {listed(names, 100)}:")
-        page.code(templates)
-    fields = [{"model": m.name, "fields": json.dumps(m.body)} for m in view.study.models if m.body]
-    page.table("Request fields", fields, ("model", "fields"))
 
 
 def _templates(model: Model) -> str:

@@ -1,6 +1,7 @@
 """What all plots share: the style, each model's look, and the same bytes on every build."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Sequence
@@ -12,6 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.errors import excerpt
+from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.curves import ReliabilityRow
+from toolkit.scores.results import ResultRow
 
 INK = "#222222"
 """Becomes `currentColor` on the site, so that plots follow dark mode."""
@@ -47,6 +51,34 @@ _STYLE: dict[Any, Any] = {
     ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color", "grid.color"),
     INK,
 )
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def known(cls, value: float | None, low: float | None, high: float | None) -> "Estimate":
+        """matplotlib draws nothing for NaN."""
+        return cls(*(math.nan if figure is None else figure for figure in (value, low, high)))
+
+
+def whiskers(estimates: Sequence[Estimate]) -> list[list[float]]:
+    """Error bars, as distances below and above each figure."""
+    below = [max(0, one.value - one.low) for one in estimates]
+    return [below, [max(0, one.high - one.value) for one in estimates]]
+
+
+def accuracy_of(row: ResultRow | ReliabilityRow) -> Estimate:
+    return Estimate.known(row.accuracy, row.accuracy_low, row.accuracy_high)
+
+
+def guesses(baseline: BaselineRow) -> list[tuple[float, str, str]]:
+    """The accuracies to beat, each with its name and its dashes."""
+    return [(baseline.chance, "chance", ":"), (baseline.commonest, "commonest label", "--")]
 
 
 class Plot(NamedTuple):
@@ -94,8 +126,8 @@ def render(plot: Plot, kind: Literal["svg", "pdf"]) -> bytes:
     return out.getvalue()
 
 
-def inline_svg(svg: bytes, alt: str, prefix: str) -> str:
-    """One line of SVG that follows the page's ink and shares no id or style with another plot."""
+def inline_svg(svg: bytes, prefix: str) -> str:
+    """What follows `<svg`, in the page's ink and sharing no id or style with another plot."""
     text = svg.decode()
     text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :], flags=re.DOTALL)
 
@@ -104,7 +136,5 @@ def inline_svg(svg: bytes, alt: str, prefix: str) -> str:
         return own_ids.replace(INK, "currentColor")
 
     text = re.sub(r"\s+", " ", re.sub(r"<[^>]*>", rewrite, text))
-    width_pt = float(text.partition('width="')[2].partition("pt")[0])
-    sizes = f"max-width:{width_pt * 1.6:.0f}px;min-width:{width_pt * 0.88:.0f}px"
     text = text.replace("{", "&#123;").replace("}", "&#125;").replace("$", "&#36;")
-    return text.replace("<svg", f'<svg role="img" aria-label="{alt}" style="{sizes}"', 1)
+    return text.removeprefix("<svg")

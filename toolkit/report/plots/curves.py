@@ -4,28 +4,35 @@ from collections.abc import Sequence
 
 from matplotlib.ticker import FuncFormatter
 
-from toolkit.report.columns import cell_text, percent
+from toolkit.report.cells import cell_text
+from toolkit.report.numbers import percent
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import HALF_IN, INK, THIRD_IN, Plot, look, short
-from toolkit.scores.grid import Row
+from toolkit.report.plots.canvas import (
+    HALF_IN,
+    INK,
+    THIRD_IN,
+    Plot,
+    accuracy_of,
+    look,
+    short,
+    whiskers,
+)
+from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.curves import ReliabilityRow, RiskCoverageRow
+from toolkit.scores.results import ResultRow
 
 
-def _reach(rows: list[Row]) -> list[list[float]]:
-    """Error bars, as distances below and above each accuracy."""
-    below = [max(0, row["accuracy"] - row["accuracy_low"]) for row in rows]
-    return [below, [max(0, row["accuracy_high"] - row["accuracy"]) for row in rows]]
-
-
-def reliability_plot(bins: list[Row], result: Row, models: Sequence[str]) -> Plot:
-    model = result["model"]
+def reliability_plot(bins: list[ReliabilityRow], result: ResultRow, models: Sequence[str]) -> Plot:
+    model = result.model
     figure, axes = canvas.new_axes(THIRD_IN, THIRD_IN)
     style = look(models, model)
-    total = sum(row["n"] for row in bins)
-    starts, shares = [row["bin"] + 0.05 for row in bins], [row["n"] / total for row in bins]
+    total = sum(row.n for row in bins)
+    starts, shares = [row.bin + 0.05 for row in bins], [row.n / total for row in bins]
     axes.bar(starts, shares, 0.09, color=style["color"], alpha=0.2, linewidth=0)
     axes.plot([0, 1], [0, 1], color=INK, linestyle=":", linewidth=0.8)
-    confidence, accuracy = ([row[key] for row in bins] for key in ("mean_confidence", "accuracy"))
-    axes.errorbar(confidence, accuracy, _reach(bins), elinewidth=0.8, markersize=4, **style)
+    confidence, accuracy = [row.mean_confidence for row in bins], [row.accuracy for row in bins]
+    reach = whiskers(list(map(accuracy_of, bins)))
+    axes.errorbar(confidence, accuracy, reach, elinewidth=0.8, markersize=4, **style)
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
     axes.set(xlabel=f"Confidence (ECE {cell_text(result, 'ece')})", ylabel="Accuracy")
     axes.set_title(short(model, 26))
@@ -34,11 +41,13 @@ def reliability_plot(bins: list[Row], result: Row, models: Sequence[str]) -> Plo
     return Plot(figure, f"Reliability diagram of {model}: {told}.")
 
 
-def risk_coverage_plot(curves: dict[str, list[Row]], highest: float, models: Sequence[str]) -> Plot:
+def risk_coverage_plot(
+    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Sequence[str]
+) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
     lines = []
     for model, rows in curves.items():
-        coverage, error = ([row[key] for row in rows] for key in ("coverage", "error"))
+        coverage, error = [row.coverage for row in rows], [row.error for row in rows]
         every = max(1, len(rows) // 6)
         lines += axes.plot(coverage, error, markevery=every, markersize=4, **look(models, model))
     axes.set(xlim=(0, 1.02), ylim=(0, max(highest, 0.01) * 1.05))
@@ -50,28 +59,28 @@ def risk_coverage_plot(curves: dict[str, list[Row]], highest: float, models: Seq
 
 
 def length_plot(
-    title: str, series: dict[str, list[Row]], models: Sequence[str], baseline: Row | None
+    title: str,
+    series: dict[str, list[ResultRow]],
+    models: Sequence[str],
+    baseline: BaselineRow | None,
 ) -> Plot:
     """Accuracy with its intervals and baselines; or with no baseline, mean confidence."""
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
-    figure_name = "accuracy" if baseline else "mean_confidence"
-    levels = sorted({row["padding"] for rows in series.values() for row in rows})
+    levels = sorted({int(row.padding) for rows in series.values() for row in rows})
     # Models are set a little apart, so that their intervals don't hide each other.
     step = min(b - a for a, b in zip(levels, [*levels[1:], 2 * levels[-1] + 1])) * 0.2 / len(series)
     lines, names = [], list(series)
     for place, (model, rows) in enumerate(series.items()):
-        x = [row["padding"] + (place - (len(series) - 1) / 2) * step for row in rows]
-        y = [row[figure_name] for row in rows]
+        x = [int(row.padding) + (place - (len(series) - 1) / 2) * step for row in rows]
+        y = [(row.accuracy if baseline else row.mean_confidence) or 0.0 for row in rows]
         style = look(models, model)
         lines += axes.plot(x, y, markersize=4, **style)
         if baseline:
-            axes.errorbar(x, y, _reach(rows), fmt="none", ecolor=style["color"], elinewidth=0.6)
+            reach = whiskers(list(map(accuracy_of, rows)))
+            axes.errorbar(x, y, reach, fmt="none", ecolor=style["color"], elinewidth=0.6)
     if baseline:
-        for key, name, dashes in (
-            ("chance", "chance", ":"),
-            ("commonest", "commonest label", "--"),
-        ):
-            lines.append(axes.axhline(baseline[key], color=INK, linestyle=dashes, linewidth=0.8))
+        for accuracy, name, dashes in canvas.guesses(baseline):
+            lines.append(axes.axhline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
             names.append(name)
         axes.yaxis.set_major_formatter(canvas.as_percent())
     axes.set_xticks(levels)

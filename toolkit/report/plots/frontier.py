@@ -3,27 +3,33 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, WIDE_IN, Plot, look, short
-from toolkit.scores.grid import Row
+from toolkit.report.plots.canvas import INK, WIDE_IN, Estimate, Plot, look, short, whiskers
 
 
-def frontier_plot(rows: list[Row], price: str, flag: str, unit: str, models: Sequence[str]) -> Plot:
+class Spot(NamedTuple):
+    model: str
+    price: float
+    """In money or in time."""
+    accuracy: Estimate
+    on_frontier: bool
+
+
+def frontier_plot(rows: list[Spot], unit: str, models: Sequence[str]) -> Plot:
     figure, axes = canvas.new_axes(WIDE_IN, 3.2 + 0.11 * len(rows))
     for row in rows:
-        reach = [[row["accuracy"] - row["accuracy_low"]], [row["accuracy_high"] - row["accuracy"]]]
-        axes.errorbar(
-            row[price], row["accuracy"], reach, elinewidth=0.4, **look(models, row["model"])
-        )
-    front = sorted((row[price], row["accuracy"]) for row in rows if row[flag])
+        reach, style = whiskers([row.accuracy]), look(models, row.model)
+        axes.errorbar(row.price, row.accuracy.value, reach, elinewidth=0.4, **style)
+    front = sorted((row.price, row.accuracy.value) for row in rows if row.on_frontier)
     axes.step(*zip(*front), where="post", color=INK, linewidth=0.8, linestyle="--")
 
-    paid = [row[price] for row in rows if row[price]]
+    paid = [row.price for row in rows if row.price]
     if paid and max(paid) > 8 * min(paid):
         if len(paid) < len(rows):  # A log axis has no place for what is free.
             axes.set_xscale("symlog", linthresh=10 ** math.floor(math.log10(min(paid))))
@@ -41,16 +47,16 @@ def frontier_plot(rows: list[Row], price: str, flag: str, unit: str, models: Seq
     axes.set(xlabel=unit, ylabel="Accuracy, 95% interval")
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    _label(axes, sorted(rows, key=lambda row: not row[flag]), price, flag)
-    best = ", ".join(row["model"] for row in rows if row[flag])
+    _label(axes, sorted(rows, key=lambda row: not row.on_frontier))
+    best = ", ".join(row.model for row in rows if row.on_frontier)
     return Plot(figure, f"Accuracy against {unit}. On the frontier: {best}.")
 
 
-def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
+def _label(axes: Axes, rows: list[Spot]) -> None:
     """Each label takes the nearest place that is free, with a line to it if that is not close."""
-    spots = [axes.transData.transform((row[price], row["accuracy"])) for row in rows]
+    spots = [axes.transData.transform((row.price, row.accuracy.value)) for row in rows]
     taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
-    corners = sorted(tuple(spot) for spot, row in zip(spots, rows) if row[flag])
+    corners = sorted(tuple(spot) for spot, row in zip(spots, rows) if row.on_frontier)
     for (x0, y0), (x1, y1) in pairwise(corners):  # the frontier's steps
         taken += [
             Bbox.from_extents(x0, y0 - 1, x1, y0 + 1),
@@ -58,9 +64,9 @@ def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
         ]
     frame, to_data = axes.get_window_extent(), axes.transData.inverted().transform
     for row, (x, y) in zip(rows, spots):
-        weight = "bold" if row[flag] else "normal"
+        weight = "bold" if row.on_frontier else "normal"
         text = axes.text(
-            row[price], row["accuracy"], short(row["model"], 26), size=7.5, weight=weight
+            row.price, row.accuracy.value, short(row.model, 26), size=7.5, weight=weight
         )
         size = text.get_window_extent()
         places = [
@@ -75,7 +81,7 @@ def _label(axes: Axes, rows: list[Row], price: str, flag: str) -> None:
         text.set(position=to_data((edge, box.y0 + size.height / 2)), ha=side, va="center")
         if distance > 7:
             end = to_data((min(max(x, box.x0), box.x1), min(max(y, box.y0), box.y1)))
-            line = [row[price], end[0]], [row["accuracy"], end[1]]
+            line = [row.price, end[0]], [row.accuracy.value, end[1]]
             axes.plot(*line, color=INK, linewidth=0.6, scalex=False, scaley=False)
 
 

@@ -8,10 +8,22 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from toolkit.report.columns import MINUS, percent, points
+from toolkit.report.numbers import MINUS, percent, points
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, MARKERS, PHONE_IN, WIDE_IN, Plot, look, short
-from toolkit.scores.grid import Row
+from toolkit.report.plots.canvas import (
+    INK,
+    MARKERS,
+    PHONE_IN,
+    WIDE_IN,
+    Estimate,
+    Plot,
+    accuracy_of,
+    look,
+    short,
+)
+from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.results import ResultRow
+from toolkit.scores.rot import RotRow
 
 ROW_IN = 0.2
 
@@ -23,9 +35,13 @@ def _model_axis(axes: Axes, names: Sequence[str]) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def _mark(axes: Axes, y: float, value: float, ends: Sequence[float], style: dict[str, Any]) -> None:
-    axes.plot(ends, [y, y], color=style["color"], solid_capstyle="butt")
-    axes.plot([value], [y], linestyle="", clip_on=False, **style)
+def _mark(axes: Axes, y: float, estimate: Estimate, style: dict[str, Any]) -> None:
+    axes.plot([estimate.low, estimate.high], [y, y], color=style["color"], solid_capstyle="butt")
+    axes.plot([estimate.value], [y], linestyle="", clip_on=False, **style)
+
+
+def _change_of(row: RotRow) -> Estimate:
+    return Estimate.known(row.change, row.low, row.high)
 
 
 def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:
@@ -35,29 +51,28 @@ def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:
     right.spines["right"].set_visible(False)
 
 
-def accuracy_plot(rows: list[Row], baseline: Row, models: Sequence[str]) -> Plot:
-    rows = [row for row in rows if row["accuracy"] is not None]
+def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence[str]) -> Plot:
+    rows = [row for row in rows if row.accuracy is not None]
     figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
     for y, row in enumerate(rows):
-        ends = row["accuracy_low"], row["accuracy_high"]
-        _mark(axes, y, row["accuracy"], ends, look(models, row["model"]))
-    _model_axis(axes, [row["model"] for row in rows])
-    _values_on_the_right(axes, [percent(row["accuracy"]) for row in rows])
+        _mark(axes, y, accuracy_of(row), look(models, row.model))
+    _model_axis(axes, [row.model for row in rows])
+    _values_on_the_right(axes, [percent(accuracy_of(row).value) for row in rows])
 
     # A baseline far below every model would squeeze the differences that matter.
-    lowest = min((row["accuracy_low"] for row in rows), default=0)
+    lowest = min((accuracy_of(row).low for row in rows), default=0)
     lines, names = [], []
-    for key, name, dashes in (("chance", "chance", ":"), ("commonest", "commonest label", "--")):
-        if baseline[key] > lowest - 0.25:
-            lines.append(axes.axvline(baseline[key], color=INK, linestyle=dashes, linewidth=0.8))
-            names.append(f"{name}, {percent(baseline[key])}")
+    for accuracy, name, dashes in canvas.guesses(baseline):
+        if accuracy > lowest - 0.25:
+            lines.append(axes.axvline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
+            names.append(f"{name}, {percent(accuracy)}")
     if lines:
         canvas.legend_below(figure, lines, names, 2)
     left, right = axes.get_xlim()
     axes.set_xlim(max(left, -0.005), min(right, 1.005))
     axes.xaxis.set_major_formatter(canvas.as_percent())
     axes.set_xlabel("Accuracy, with its 95% interval")
-    scores = ", ".join(f"{row['model']} {percent(row['accuracy'])}" for row in rows)
+    scores = ", ".join(f"{row.model} {percent(accuracy_of(row).value)}" for row in rows)
     return Plot(figure, f"Accuracy of each model with 95% intervals: {scores}.")
 
 
@@ -69,24 +84,22 @@ def _change_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(in_points)
 
 
-def change_plot(rows: list[Row], models: Sequence[str]) -> Plot:
-    rows = sorted(rows, key=lambda row: -row["change"])
+def change_plot(rows: list[RotRow], models: Sequence[str]) -> Plot:
+    rows = sorted(rows, key=lambda row: -row.change)
     figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
     for y, row in enumerate(rows):
-        _mark(axes, y, row["change"], (row["low"], row["high"]), look(models, row["model"]))
-    _model_axis(axes, [row["model"] for row in rows])
-    _values_on_the_right(axes, [points(row["change"]) for row in rows])
+        _mark(axes, y, _change_of(row), look(models, row.model))
+    _model_axis(axes, [row.model for row in rows])
+    _values_on_the_right(axes, [points(row.change) for row in rows])
     _change_axis(axes)
     axes.set_xlabel("Change in accuracy (points), 95% interval")
-    changes = ", ".join(f"{row['model']} {points(row['change'])}" for row in rows)
+    changes = ", ".join(f"{row.model} {points(row.change)}" for row in rows)
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
 
 
-def padding_kinds_plot(by_kind: dict[str, list[Row]], models: Sequence[str]) -> Plot:
+def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Sequence[str]) -> Plot:
     """A panel for each kind of padding, and within a model's row a mark for each task set."""
-    sets = {
-        kind: list(dict.fromkeys(r["task_set"] for r in rows)) for kind, rows in by_kind.items()
-    }
+    sets = {kind: list(dict.fromkeys(r.task_set for r in rows)) for kind, rows in by_kind.items()}
     most = max(map(len, sets.values()))
     figure = Figure(
         (WIDE_IN, 1.2 + (0.14 + 0.1 * most) * len(models) + 0.17 * most), layout="constrained"
@@ -95,10 +108,10 @@ def padding_kinds_plot(by_kind: dict[str, list[Row]], models: Sequence[str]) -> 
     for axes, (kind, rows) in zip(panels, by_kind.items()):
         names = sets[kind]
         for row in rows:
-            place = names.index(row["task_set"])
-            y = models.index(row["model"]) + 0.8 * ((place + 0.5) / len(names) - 0.5)
-            style = look(models, row["model"]) | {"marker": MARKERS[place % 7], "markersize": 4}
-            _mark(axes, y, row["change"], (row["low"], row["high"]), style)
+            place = names.index(row.task_set)
+            y = models.index(row.model) + 0.8 * ((place + 0.5) / len(names) - 0.5)
+            style = look(models, row.model) | {"marker": MARKERS[place % 7], "markersize": 4}
+            _mark(axes, y, _change_of(row), style)
         keys = [
             Line2D([], [], color=INK, linestyle="", marker=MARKERS[i % 7])
             for i in range(len(names))

@@ -7,25 +7,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from toolkit.report.columns import points
-from toolkit.report.findings import is_significant
+from toolkit.report.numbers import points
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Plot, look, short
-from toolkit.scores.grid import Row
+from toolkit.scores.comparisons import ComparisonRow, is_significant
+from toolkit.scores.mistakes import ConfusionRow
 
 MOST_MODELS_WITH_NUMBERS = 10
 
 
-def pairwise_plot(rows: list[Row], ranked: Sequence[str]) -> Plot:
-    names = [name for name in ranked if any(name in (row["a"], row["b"]) for row in rows)]
+def pairwise_plot(rows: list[ComparisonRow], ranked: Sequence[str]) -> Plot:
+    names = [name for name in ranked if any(name in (row.a, row.b) for row in rows)]
     side_in = min(WIDE_IN, 3.4 + 0.45 * len(names))
     figure, axes = canvas.new_axes(side_in, side_in - 0.9)
-    reach = max(0.01, *(abs(row["difference"]) for row in rows))
+    reach = max(0.01, *(abs(row.difference or 0) for row in rows))
     cells = np.full((len(names), len(names)), np.nan)
     dots: dict[str, list[tuple[float, float]]] = {}
     for row in rows:
-        a, b = names.index(row["a"]), names.index(row["b"])
-        for y, x, difference in ((a, b, row["difference"]), (b, a, -row["difference"])):
+        a, b = names.index(row.a), names.index(row.b)
+        lead = row.difference or 0.0
+        for y, x, difference in ((a, b, lead), (b, a, -lead)):
             cells[y, x] = difference * 100
             shade = "#ffffff" if abs(difference) > reach * 0.6 else "#000000"
             if len(names) <= MOST_MODELS_WITH_NUMBERS:
@@ -50,19 +51,23 @@ def pairwise_plot(rows: list[Row], ranked: Sequence[str]) -> Plot:
     return Plot(figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.")
 
 
-def confusion_plot(rows: list[Row], models: Sequence[str]) -> Plot:
+def labels_in(rows: list[ConfusionRow]) -> list[str]:
+    return sorted({label for row in rows for label in (row.gold, row.choice) if label is not None})
+
+
+def confusion_plot(rows: list[ConfusionRow], models: Sequence[str]) -> Plot:
     """One model on one task set. A cell's shade is its share of the row."""
-    model = rows[0]["model"]
-    golds = sorted({row[side] for row in rows for side in ("gold", "choice")} - {None})
-    choices = golds + [None] * any(row["choice"] is None for row in rows)
+    model = rows[0].model
+    golds = labels_in(rows)
+    choices: list[str | None] = [*golds, *{row.choice for row in rows} & {None}]
     figure, axes = canvas.new_axes(HALF_IN, 1.6 + 0.28 * len(golds))
-    totals = {gold: sum(row["n"] for row in rows if row["gold"] == gold) for gold in golds}
+    totals = {gold: sum(row.n for row in rows if row.gold == gold) for gold in golds}
     for row in rows:
-        x, y = choices.index(row["choice"]), golds.index(row["gold"])
-        shade = 0.06 + 0.55 * row["n"] / totals[row["gold"]]
+        x, y = choices.index(row.choice), golds.index(row.gold)
+        shade = 0.06 + 0.55 * row.n / totals[row.gold]
         colour = look(models, model)["color"]
         axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour, alpha=shade, lw=0))
-        axes.text(x, y, f"{row['n']:,}", ha="center", va="center", size=8)
+        axes.text(x, y, f"{row.n:,}", ha="center", va="center", size=8)
     names = ["(failed)" if choice is None else short(choice, 16) for choice in choices]
     tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 28 else {}
     axes.set_xticks(range(len(choices)), names, **tilt)

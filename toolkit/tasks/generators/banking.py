@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from toolkit.stats.dice import Dice
 from toolkit.study.item import Options
 from toolkit.tasks.datasets import banking77
-from toolkit.tasks.dice import Dice
 
 MessageSource = Literal["own", "banking77"]
 
@@ -49,8 +49,8 @@ def messages(source: MessageSource) -> Messages:
     if source == "banking77":
         data = banking77()
         for draft in data.drafts:
-            by_intent.setdefault(draft.label, []).append(draft.text)
-        return Messages(by_intent, data.drafts[0].options, data.credit)
+            by_intent.setdefault(draft.gold, []).append(draft.text)
+        return Messages(by_intent, data.drafts[0].questions[0].options, data.credit)
     for problem, wordings in _PROBLEMS.items():
         for product in _PRODUCTS:
             intent = f"{problem} {product}".replace(" ", "_")

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from toolkit.study.item import NO, YES, YES_NO
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import NO, YES, YES_NO, Question
 from toolkit.tasks.source import Draft, Source
 
 CITIES = (
@@ -49,4 +49,8 @@ def is_yes(index: int) -> bool:
 
 def yes_no_draft(index: int, parts: list[str], question: str) -> Draft:
     label = YES if is_yes(index) else NO
-    return Draft(id=item_id(index), parts=parts, question=question, options=YES_NO, label=label)
+    return Draft(
+        id=item_id(index),
+        parts=parts,
+        questions=(Question(type="yes-no", text=question, options=YES_NO, gold=label),),
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
 from toolkit.tasks.generators.base import Generator, is_yes, yes_no_draft
 from toolkit.tasks.source import Draft, Source
 

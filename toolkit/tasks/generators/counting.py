@@ -6,7 +6,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
 from toolkit.tasks.generators.base import Generator, is_yes, yes_no_draft
 from toolkit.tasks.source import Draft, Source
 

@@ -3,7 +3,7 @@
 from datetime import date, timedelta
 from itertools import pairwise
 
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
 
 RULES = (
     "This ledger shows the position on 2026-09-30. Entries are in no order. A later date replaces "
@@ -12,7 +12,7 @@ RULES = (
 _OLD, _CURRENT, _LATER = 0, 90, 180  # days into the year; each spans 80
 
 
-class Ledger:
+class LedgerText:
     """Each entry gets a place from 0 to 1,000. Traps choose theirs so as to mislead."""
 
     def __init__(self, dice: Dice) -> None:

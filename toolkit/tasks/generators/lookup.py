@@ -5,8 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from toolkit.study.item import ItemType
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import Question, QuestionType
 from toolkit.tasks.generators.base import CITIES, HANDLES, Generator, is_yes, item_id, yes_no_draft
 from toolkit.tasks.source import Draft, Source
 
@@ -25,7 +25,7 @@ class OfficeLookup(Generator, frozen=True, kw_only=True):
 
     def source(self, size: int, seed: int) -> Source:
         drafts = self.drafts(size, seed, self._draft)
-        kind: ItemType = "choice" if self.choice else "yes-no"
+        kind: QuestionType = "choice" if self.choice else "yes-no"
         return Source(drafts, kind, self._other_users, pad_with="filler", position="spread")
 
     def _draft(self, index: int, dice: Dice) -> Draft:
@@ -40,9 +40,13 @@ class OfficeLookup(Generator, frozen=True, kw_only=True):
         return Draft(
             id=item_id(index),
             parts=parts,
-            question=f"In which city does {users[0]} work?",
-            options=dict.fromkeys(dice.shuffled(cities)),
-            label=cities[0],
+            questions=(
+                Question(
+                    text=f"In which city does {users[0]} work?",
+                    options=dict.fromkeys(dice.shuffled(cities)),
+                    gold=cities[0],
+                ),
+            ),
         )
 
     def _facts(self, user: str, office: int, city: str) -> list[str]:

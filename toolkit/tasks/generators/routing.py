@@ -1,7 +1,7 @@
 """Route a support message to a team."""
 
-from toolkit.study.item import Options
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import Options, Question
 from toolkit.tasks.generators.base import Generator, item_id
 from toolkit.tasks.source import Draft, Source
 
@@ -94,8 +94,6 @@ class Routing(Generator, frozen=True, kw_only=True):
         return Draft(
             id=item_id(index),
             parts=[" ".join([dice.pick(_OPENINGS), *sentences, dice.pick(_CLOSINGS)]).strip()],
-            question=QUESTION,
-            options=TEAMS,
-            label=team,
+            questions=(Question(text=QUESTION, options=TEAMS, gold=team),),
             extra={"wording": "with an aside" if has_aside else "plain"},
         )

@@ -11,10 +11,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from toolkit.tasks.dice import Dice
+from toolkit.stats.dice import Dice
+from toolkit.study.item import Question
 from toolkit.tasks.generators.banking import Messages, MessageSource, messages
 from toolkit.tasks.generators.base import CITIES, HANDLES, Generator, is_yes, item_id, yes_no_draft
-from toolkit.tasks.generators.ledger import Ledger, entry
+from toolkit.tasks.generators.ledger import LedgerText, entry
 from toolkit.tasks.source import Draft, Source
 
 Hops = Annotated[int, Meta(ge=3, le=20)]
@@ -52,7 +53,7 @@ def _link(subject: str, target: str) -> str:
     return f"{subject} {'is merged into' if subject.startswith(kind) else _VERBS[kind]} {target}."
 
 
-def _chain(ledger: Ledger, names: list[str]) -> None:
+def _chain(ledger: LedgerText, names: list[str]) -> None:
     for subject, target in pairwise(names):
         ledger.current(_link(subject, target))
 
@@ -85,7 +86,7 @@ class StackedOffice(Generator, frozen=True, kw_only=True):
         right, wrong = (asked, other) if is_yes(index) else (other, asked)
         target, twin = _twin_chains(_OFFICE, self.hops, dice)
         reassigned = min(4, self.hops - 1)
-        ledger = Ledger(dice)
+        ledger = LedgerText(dice)
         for own, rival, city, elsewhere in (
             (target, twin, right, wrong),
             (twin, target, wrong, right),
@@ -129,7 +130,7 @@ class StackedBanking(Generator, frozen=True, kw_only=True):
         return Source(
             self.drafts(size, seed, partial(self._draft, pool, seed)),
             "choice",
-            lambda draft, dice: pool.closed_cases(dice, without=draft.label),
+            lambda draft, dice: pool.closed_cases(dice, without=draft.gold),
             position="spread",
             credit=pool.credit,
         )
@@ -150,7 +151,7 @@ class StackedBanking(Generator, frozen=True, kw_only=True):
             intents = [[right, *decoys[:3]], decoys[3:]]
 
         target, twin = _twin_chains(_BANKING, self.hops, dice)
-        ledger = Ledger(dice)
+        ledger = LedgerText(dice)
         for own, rival, (now, voided, older, first) in zip((target, twin), (twin, target), intents):
             _chain(ledger, own)
             ledger.current(report(own[-1], now))
@@ -162,5 +163,7 @@ class StackedBanking(Generator, frozen=True, kw_only=True):
         question = f"Follow the ledger from {target[0]} to a ticket. What does it report now?"
         parts = ledger.parts(10)
         return Draft(
-            id=item_id(index), parts=parts, question=question, options=pool.options, label=right
+            id=item_id(index),
+            parts=parts,
+            questions=(Question(text=question, options=pool.options, gold=right),),
         )

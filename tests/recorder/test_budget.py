@@ -1,0 +1,99 @@
+"""A budget holds, whatever becomes of the requests."""
+
+import resource
+import signal
+from functools import partial
+
+import pytest
+
+from tests.standin import Reply
+from tests.support import right, spawn, wait_for
+
+
+def test_the_budget_holds_across_models_resumes_and_requests_in_flight(lab):
+    def respond(call):
+        return (call.answer("?", cost=0.01) if call.attempt == 1 else right(call, cost=0.01)).after(
+            0.01
+        )
+
+    lab.server.respond = respond
+    lab.write(20, [lab.model(name, "openrouter-decisions") for name in "ab"])
+    assert 18 <= len(lab.asked_by("--budget", 0.205, code=3)) <= 20
+    assert "Raise --budget" in lab.last.stderr
+    assert lab.asked_by("--budget", 0.205, code=3) == []
+    lab.record("--budget", 0.305, "--model", "a", code=3)
+    assert len(lab.server.calls) <= 30
+    lab.record("--budget", 5)
+    assert len(lab.server.calls) == 80
+
+
+def test_the_budget_does_not_take_a_missing_cost_as_free(lab):
+    lab.server.respond = lambda call: right(call, cost=0.01 if len(lab.server.calls) == 1 else None)
+    lab.write(20, [lab.model(service="openrouter-decisions")])
+    assert 4 <= len(lab.asked_by("--budget", 0.055, code=3)) <= 5
+
+
+def test_a_budget_refuses_a_model_whose_spend_is_unknown(lab):
+    assert lab.write(models=[lab.model(service="typesafe")]).asked_by("--budget", 1, code=2) == []
+    assert "price" in lab.last.stderr
+    lab.write(models=[lab.model(service="openrouter-decisions")])
+    assert len(lab.asked_by("--budget", 1, code=3)) == 1
+
+
+def test_thinking_outside_the_completion_is_paid_for(lab):
+    usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 2105}
+    lab.server.respond = lambda call: right(call, usage=usage)
+    lab.write(12, [lab.model(service="chat", price={"input": 1, "output": 10})])
+    assert len(lab.asked_by("--budget", 0.05, code=3)) == 2
+    lab.record()
+    assert lab.result()["cost_per_1k_usd"] == pytest.approx(20.15)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_requests_that_were_in_flight_count(lab, how):
+    lab.server.respond = lambda call: right(call, cost=0.01).after(60 * (len(lab.server.calls) > 2))
+    lab.write(40, [lab.model(service="openrouter-decisions")], record={"concurrency": 4})
+    as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    process = spawn("record", lab.path, "--budget", 0.105, preexec_fn=as_in_a_terminal)
+    wait_for(lambda: len(lab.server.calls) >= 6, process)
+    process.send_signal(how)
+    process.communicate()
+
+    lab.server.respond = lambda call: right(call, cost=0.01)
+    assert "4 requests whose cost never came back" in lab.record("--budget", 0.105, code=3).stderr
+    assert len(lab.server.calls) == 10
+    lab.record()
+    [spend] = lab.table("spend")
+    assert (spend["exchanges"], spend["unpriced"], lab.result()["attempts"]) == (44, 4, 40)
+    assert not list(lab.v1.glob(".*"))
+
+
+def test_replies_that_a_full_disk_lost_count(lab):
+    lab.server.respond = lambda call: right(call, cost=0.01, note="long" * 1000).after(0.05)
+    lab.write(40, [lab.model(service="openrouter-decisions")], record={"concurrency": 4})
+    small_files = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (12_000, 12_000))
+    for _ in range(3):
+        process = spawn("record", lab.path, "--budget", 0.105, preexec_fn=small_files)
+        process.communicate()
+        assert process.returncode == 3
+    lab.record("--budget", 0.105, code=3)
+    assert 9 <= len(lab.server.calls) <= 10
+
+
+@pytest.mark.parametrize("price", [{}, {"price": {"input": 1, "output": 10}}])
+def test_timeouts_before_any_cost_is_known_count_as_dear(lab, price):
+    lab.server.respond = lambda call: Reply(b" ", endless=True)
+    lab.write(40, [lab.model(service="openrouter-chat", **price)], record={"timeout_s": 0.5})
+    assert len(lab.asked_by("--budget", 0.05, code=3)) == 1
+    assert ("Give it a price" in lab.last.stderr) == (not price)
+    assert lab.asked_by("--budget", 0.05, code=3) == []
+    lab.server.respond = lambda call: right(call, cost=0.001)
+    lab.write(40, [lab.model(service="openrouter-chat", **price)]).record("--budget", 5)
+
+
+def test_a_first_reply_that_is_free_does_not_hide_the_price(lab):
+    lab.server.respond = lambda call: right(call, cost=0.01 * (len(lab.server.calls) > 1)).after(
+        0.05
+    )
+    lab.write(20, [lab.model(service="openrouter-decisions", price={"input": 300})])
+    assert len(lab.asked_by("--budget", 0.025, code=3)) == 3

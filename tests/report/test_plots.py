@@ -1,0 +1,112 @@
+"""Every kind of plot is drawn, and shows the figures of its table."""
+
+import inspect
+from pathlib import Path
+
+import pytest
+
+from tests.support import gold, wrong
+from toolkit.report import page
+from toolkit.report.plots import curves, frontier, intervals, matrix
+from toolkit.report.site import Settings, study_site
+
+SKILL = {"good": 20, "poor": 10}
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """Builds a study's pages, and gives each plot by the opening of its description."""
+    plots, render = {}, page.render
+
+    def keeping(plot, kind):
+        plots.setdefault(plot.alt, plot.figure)
+        return render(plot, kind)
+
+    def build():
+        study_site(Path("cassettes/s"), "", Settings(downloads=False))
+        return lambda opening: next(pair for pair in plots.items() if pair[0].startswith(opening))
+
+    monkeypatch.setattr(page, "render", keeping)
+    return build
+
+
+def respond(call):
+    number = int(call.text.split("case ")[1].split()[0])
+    is_right = number < SKILL[call.model] - 5 * ("Note" in call.text)
+    return call.answer((gold if is_right else wrong)(number), 0.8, cost=SKILL[call.model] / 1000)
+
+
+def dots(figure):
+    lines = [line for line in figure.axes[0].lines if len(line.get_xdata()) == 1]
+    return [tuple(line.get_xydata()[0]) for line in lines]
+
+
+def test_these_tests_know_every_plot():
+    names = [
+        name
+        for module in (curves, frontier, intervals, matrix)
+        for name, _ in inspect.getmembers(module)
+        if name.endswith("_plot")
+    ]
+    assert sorted(names) == [
+        f"{name}_plot"
+        for name in [
+            "accuracy",
+            "change",
+            "confusion",
+            "frontier",
+            "length",
+            "padding_kinds",
+            "pairwise",
+            "reliability",
+            "risk_coverage",
+        ]
+    ]
+
+
+def test_the_plots_of_a_plain_study(lab, drawn):
+    lab.server.respond = respond
+    lab.write(20, [lab.model("poor"), lab.model("good")]).record()
+    plot = drawn()
+
+    alt, figure = plot("Accuracy of each model")
+    assert (alt.endswith("good 100.0%, poor 50.0%."), dots(figure)) == (True, [(1, 0), (0.5, 1)])
+    alt, figure = plot("Reliability diagram of poor")
+    assert (alt.endswith("50.0% right at 0.80."), dots(figure)) == (True, [(0.8, 0.5)])
+    assert dots(plot("Error against the share")[1]) == [(1, 0.5), (1, 0)]
+    alt, figure = plot("Accuracy against Cost")
+    assert (alt.endswith("frontier: good, poor."), dots(figure)) == (True, [(20, 1), (10, 0.5)])
+    cells = {
+        t.get_position(): t.get_text() for t in plot("Confusion matrix of poor")[1].axes[0].texts
+    }
+    assert (cells[0, 0], cells[1, 0], (0, 1) in cells) == ("3", "2", False)
+
+
+def test_the_pairwise_matrix_is_row_minus_column(lab, drawn):
+    lab.server.respond = respond
+    lab.write(20, [lab.model("poor"), lab.model("good"), lab.model("twin", model="poor")]).record()
+    texts = drawn()("Differences")[1].axes[0].texts
+    cells = {text.get_position(): text.get_text() for text in texts}
+    assert (cells[1.5, 0.5], cells[0.5, 1.5], cells[2.5, 1.5]) == (
+        "+50.0 \N{BULLET}",
+        "\N{MINUS SIGN}50.0 \N{BULLET}",
+        "0.0",
+    )
+
+
+@pytest.mark.usefixtures("datasets")
+def test_the_plots_of_a_padded_study(lab, drawn):
+    task = {"file": "items.csv", "question": "Which?", "padding": [0, 80], "position": "start"}
+    tasks = [
+        task | {"name": "filler"},
+        task | {"name": "alike", "pad_with": "look-alike", "size": 4},
+    ]
+    lab.server.respond = respond
+    lab.write(20, [lab.model("good")], tasks=tasks).record()
+    plot = drawn()
+
+    line = plot("Accuracy, 95% interval against padded length on filler")[1].axes[0].lines[0]
+    assert line.get_xydata().tolist() == [[0, 1], [80, 0.75]]
+    assert dots(plot("Change in accuracy with padding")[1]) == [(-5 / 24, 0)]
+    panels = plot("Change in accuracy at full padding")[1].axes
+    assert [axes.lines[1].get_xdata()[0] for axes in panels] == [0, -0.25]

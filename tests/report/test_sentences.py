@@ -1,0 +1,262 @@
+"""Each published sentence, on outcomes whose answer is known."""
+
+import html
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.imports import imported, outcome
+from tests.standin import error
+from tests.support import right, run
+from toolkit.cassette.versions import find_recording
+from toolkit.replayer.replayed import replay_recording
+from toolkit.report.sentences.findings import findings
+from toolkit.report.site import Settings, study_site
+from toolkit.report.view import View
+from toolkit.stats.dice import rank
+
+
+def answers(model, wrong_below, total=40, **more):
+    return [outcome(model, n, n >= wrong_below, **more) for n in range(total)]
+
+
+def found(rows, **study):
+    imported(rows, **study)
+    return findings(View(replay_recording(find_recording(Path("i")))))
+
+
+def said(*command, code=0):
+    return [line[2:] for line in run(*command, code=code).stdout.splitlines() if line[:2] == "- "]
+
+
+def pages(study):
+    site = study_site(Path("cassettes", study), "", Settings(downloads=False))
+    texts = {Path(path).stem: page.markdown() for path, page in site.pages.items()}
+    return {name: html.unescape(re.sub("<[^>]*>", "|", text)) for name, text in texts.items()}
+
+
+def test_one_model():
+    assert found(answers("a", 10)) == [
+        "a scored 75.0% (95% interval 59.8% to 85.8%) on t. Always giving the commonest label "
+        "would score 25.0%."
+    ]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_leader_and_whom_it_beats(order):
+    rows = answers("a", 0) + answers("b", 1) + answers("c", 20)
+    assert found(rows[::order]) == [
+        "The highest accuracy on t was 100.0% (95% interval 91.2% to 100.0%), by a. The lowest "
+        "was 50.0%, by c. Always giving the commonest label would score 25.0%.",
+        "a is significantly more accurate than c, after Holm's correction.",
+        "a is not shown to be more accurate than b. That does not make them equal: gaps of up to "
+        "about 29 points could be missed.",
+    ]
+
+
+def test_a_tie_on_few_items():
+    first, second = found(answers("a", 1, 4) + answers("b", 1, 4))
+    assert ", by a, b. Always giving" in first
+    assert second.endswith("there are too few items to detect any gap.")
+
+
+def test_models_that_were_not_compared():
+    rows = answers("a", 0) + answers("b", 20) + answers("c", 20)
+    sentences = found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])
+    assert sentences[1].endswith(
+        "than b, after Holm's correction. It was not tested against 1 other."
+    )
+
+
+@pytest.mark.parametrize(
+    ("errors", "sentence"),
+    [
+        ({"a": 0, "b": 0}, "None of the 80 answers given 0.90 or more was wrong."),
+        ({"a": 4}, "Of answers given 0.90 or more, the share wrong was 10.0% (a, 4 of 40)."),
+        (
+            {"a": 10, "b": 2, "c": 4},
+            "Of answers given 0.90 or more, the share wrong ran from 5.0% (b, 2 of 40) to 25.0% "
+            "(a, 10 of 40).",
+        ),
+    ],
+)
+def test_confident_errors(errors, sentence):
+    rows = [row for model, n in errors.items() for row in answers(model, n, confidence=0.95)]
+    assert found(rows)[-1] == sentence
+
+
+def test_the_cheapest_model():
+    rows = answers("best", 0, cost_usd=0.002) + answers("dearest", 2, cost_usd=0.009)
+    assert found(rows + answers("cheapest", 4, cost_usd=0.0001))[-1] == (
+        "Per 1,000 items, best cost USD 2.00. The lowest known cost was USD 0.100, for cheapest, "
+        "which scored 90.0%."
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "ending"),
+    [
+        ("wrong", "Each counts as wrong."),
+        ("left-out", "Provider errors (2) are left out, and any others count as wrong."),
+    ],
+)
+def test_failures(rule, ending):
+    rows = answers("a", 0)
+    for row, status in zip(rows, ["provider_error", "provider_error", "refused"]):
+        row["status"] = status
+    sentences = found(rows, scoring={"provider_errors": rule})
+    assert sentences[-1] == f"Of these outcomes, 3 ended without a valid answer. {ending}"
+
+
+def test_nothing_scored():
+    rows = answers("a", 0, status="provider_error")
+    assert found(rows, scoring={"provider_errors": "left-out"}) == [
+        "No item was scored, since every call ended in a provider error."
+    ]
+
+
+def padded(model, before, after, **more):
+    return answers(model, before, padding=0, **more) + answers(model, after, padding=900, **more)
+
+
+def test_rot_in_both_directions():
+    assert found(padded("sinks", 0, 12) + padded("climbs", 16, 0) + padded("stays", 0, 1))[:3] == [
+        "On t at 900 tokens, accuracy fell significantly from its unpadded level for sinks "
+        "(30.0 points).",
+        "On t at 900 tokens, accuracy rose significantly from its unpadded level for climbs "
+        "(40.0 points).",
+        "For stays, a change is neither shown nor ruled out.",
+    ]
+
+
+def test_rot_that_is_not_significant_and_input_that_is_cut():
+    assert found(padded("a", 1, 0) + padded("b", 0, 2))[0] == (
+        "On t at 900 tokens, no change from unpadded accuracy is significant after Holm's "
+        "correction, which does not rule one out. The largest was \N{MINUS SIGN}5.0 points, for b."
+    )
+    rows = answers("a", 0, padding=300, input_tokens=256) + padded("a", 0, 12, input_tokens=256)
+    assert "The input of a was probably cut, so a loss there is not context rot." in found(rows)
+
+
+def test_thresholds():
+    rows = [outcome("sure", n, n % 10 > 1, 0.95 if n % 10 > 2 else 0.6) for n in range(600)]
+    rows += answers("few", 0, 20, confidence=0.9) + answers("poor", 20, confidence=0.9)
+    imported(rows + answers("mute", 0))
+    assert said("recommend", "i")[:4] == [
+        "Trust sure at a confidence of 0.95 or more. That covers 70.0% of items, and with 95% "
+        "certainty its error there is at most 5%.",
+        "20 items are too few to show a threshold at which few errs at most 5%. If it goes on as "
+        "it has, about 60 would do.",
+        "No threshold can be shown safe for poor: on these 40 items, even its most confident "
+        "answers are wrong too often for an error of at most 5%.",
+        "mute gives no usable probabilities, so it can have no threshold.",
+    ]
+
+
+def cascade(is_right, total=600):
+    cheap = [
+        outcome("cheap", n, is_right(n), 0.9, cost_usd=0.001, latency_s=1) for n in range(total)
+    ]
+    imported(cheap + answers("llm", 0, total, cost_usd=0.1, latency_s=4))
+    return said("recommend", "i", "--baseline", "llm")[-1]
+
+
+def test_cascades():
+    assert cascade(lambda n: True) == (
+        "cheap can go in front of llm, losing no more than 2 points. Answering at 0.9 or more, it "
+        "passes on 0.0% of items. On 400 items that had no part in that choice, the pair scored "
+        "100.0% against 100.0% (0.0 points, 95% interval \N{MINUS SIGN}1.0 to +1.0). It costs USD "
+        "1.00 per 1,000 against 100 and takes 1.00 s on average against 4.00."
+    )
+    assert cascade(lambda n: True, 30).startswith(
+        "These items can't show that cheap in front of llm stays within 2 points."
+    )
+    assert cascade(lambda n: n % 2) == (
+        "Keep llm: on the items set aside to choose a threshold, cheap did worse than it at "
+        "every one."
+    )
+    choosing = sorted(range(600), key=lambda n: rank("cascade", "t", f"q{n}"))[:200]
+    losing = cascade(set(choosing).__contains__)
+    assert losing.startswith("cheap in front of llm loses more than 2 points.")
+    assert "the pair scored 0.0% against 100.0% (\N{MINUS SIGN}100.0 points" in losing
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verb", "code"), [(0, 12, "fell", 1), (12, 0, "rose", 0)]
+)
+def test_a_diff(before, after, verb, code):
+    imported(answers("m", before))
+    imported(answers("m", after))
+    assert said("diff", "i/v1", "i/v2", code=code) == [
+        f"The accuracy of m {verb} by 30.0 points on t (p = 4.9e-04 after Holm's correction).",
+        "12 answers changed.",
+    ]
+
+
+def test_a_diff_with_a_new_build_and_no_significant_change(lab):
+    lab.server.respond = lambda call: right(call, model="m-20260101")
+    lab.write().record()
+    lab.server.respond = lambda call: call.answer("A", model="m-20260202")
+    lab.record("--new")
+    assert said("diff", "s/v1", "s/v2") == [
+        "No change in accuracy is significant.",
+        "3 answers changed.",
+        "m was answered by m-20260202, where it had been m-20260101.",
+    ]
+
+
+def test_the_pages_own_sentences():
+    rows = answers("a", 0, confidence=0.9, first_attempt_correct=False)
+    imported(rows + answers("b", 12, first_attempt_correct=False) + answers("c", 13))
+    text = pages("i")
+    assert "On t, significant: 2 of 3 comparisons." in text["comparisons"]
+    assert "first-attempt: the verdict changes in 1 of 1." in text["comparisons"]
+    assert "both-valid: the verdict changes in 0 of 3." in text["comparisons"]
+    assert "No usable probabilities came from b, c." in text["calibration"]
+    assert "These outcomes were imported" in text["index"]
+    assert "An item is asked again" not in text["methods"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sentences"),
+    [
+        (
+            {"record": {"retries": 1}},
+            [
+                "asked again up to 1 time after a 408, 429 or 5xx reply, a timeout or a dropped",
+                "truncated reply is retried too.",
+                "Parsing forgives fences",
+                "The label that a model returns is the one that is scored.",
+                "Every failed item counts as wrong.",
+                "Probabilities are used as given",
+                "Here that applies to 1 cost and 0 durations.",
+            ],
+        ),
+        (
+            {
+                "record": {"retries": 2, "retry_on": "429-and-5xx", "retry_invalid": False},
+                "scoring": {
+                    "parse": "strict",
+                    "answer": "most-probable",
+                    "provider_errors": "left-out",
+                    "probabilities": "rescaled",
+                },
+            },
+            [
+                "asked again up to 2 times after a 429 or 5xx reply.",
+                "truncated reply is final.",
+                "Parsing is strict",
+                "The most probable option is scored",
+                "Provider errors are left out",
+                "Probabilities are rescaled to sum to 1.",
+            ],
+        ),
+    ],
+)
+def test_the_methods_are_those_of_the_study(lab, settings, sentences):
+    lab.server.respond = lambda call: right(call, cost=0.01) if call.number else error(400)
+    lab.write(**settings).record()
+    methods = pages("s")["methods"]
+    assert [sentence for sentence in sentences if sentence not in methods] == []
+    assert "That check was not made" not in methods

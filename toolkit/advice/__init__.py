@@ -1,0 +1,1 @@
+"""Tables to decisions: gates and diffs."""

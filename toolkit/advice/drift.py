@@ -1,0 +1,218 @@
+"""What changed between two recordings."""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from toolkit.advice.regrade import RelabelledRow, counterparts, on_new_terms
+from toolkit.replayer.replayed import Replayed
+from toolkit.scores import columns
+from toolkit.scores.columns import (
+    AMOUNT,
+    CHANGE,
+    COUNT,
+    FLAG,
+    TEXT,
+    Bundle,
+    Column,
+    ModelRow,
+    Row,
+    high_end,
+    key,
+    low_end,
+)
+from toolkit.scores.comparisons import is_significant, with_holm
+from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes
+from toolkit.stats.bootstrap import mean_interval
+from toolkit.stats.calibration import calibration_error
+from toolkit.stats.paired import Paired, mcnemar_p
+from toolkit.stats.proportions import Interval
+from toolkit.stats.summaries import Counts, Floats, mean
+from toolkit.study.changes import all_changes
+
+_UNTESTED = "not tested"
+_UNNAMED = "the replies name no model"
+
+
+class DriftRow(ModelRow, kw_only=True):
+    """One row for each model in each scope. All rows are one Holm family."""
+
+    n: columns.Shared
+    changed: Annotated[int, Column("Changed", COUNT, "The items whose answer changed.")]
+    fixed: Annotated[int, Column("Fixed", COUNT, "Those that were wrong and are right.")]
+    broken: Annotated[int, Column("Broken", COUNT, "Those that were right and are wrong.")]
+    difference: Annotated[float, Column("Difference (points)", CHANGE, "New minus old accuracy.")]
+    p: columns.McNemar
+    p_holm: columns.Holm = None
+
+
+class ShiftRow(ModelRow, kw_only=True):
+    """One row for each of `brier`, `cost_per_1k_usd`, `latency_mean_s` and `ece` that is known."""
+
+    figure: Annotated[str, key("Figure", "Which of the four it is.")]
+    old: Annotated[float, Column("Old", AMOUNT, "Its value before.")]
+    new: Annotated[float, Column("New", AMOUNT, "Its value now.")]
+    low: Annotated[
+        float | None,
+        low_end("a paired bootstrap of the change", AMOUNT, _UNTESTED, "Change, 95% interval"),
+    ]
+    high: Annotated[float | None, high_end(AMOUNT, _UNTESTED)]
+    moved: Annotated[
+        bool | None,
+        Column("Moved", FLAG, "The interval excludes 0, with no correction.", _UNTESTED),
+    ]
+
+
+class FlipRow(ModelRow, kw_only=True):
+    """One row for each answer that changed."""
+
+    item_id: columns.ItemId
+    gold: columns.Gold
+    old: Annotated[str, Column("Old", TEXT, "The answer before, or its status if it failed.")]
+    new: Annotated[str, Column("New", TEXT, "The same, now.")]
+
+
+class BuildRow(Row, kw_only=True):
+    """One row for each model that both recordings have."""
+
+    model: columns.ModelName
+    old: Annotated[str | None, Column("Old", TEXT, "Who answered before.", _UNNAMED)]
+    new: Annotated[str | None, Column("New", TEXT, "Who answers now.", _UNNAMED)]
+
+
+class ChangeRow(Row, kw_only=True):
+    """One row for each change to the study or to its items."""
+
+    change: Annotated[str, key("Change", "The change in words.")]
+
+
+class Diff(Bundle, kw_only=True):
+    drift: list[DriftRow]
+    shifts: list[ShiftRow]
+    flips: list[FlipRow]
+    relabelled: list[RelabelledRow]
+    builds: list[BuildRow]
+    changes: list[ChangeRow]
+
+    @property
+    def regressions(self) -> list[DriftRow]:
+        return [row for row in self.drift if row.difference < 0 and is_significant(row)]
+
+
+class _Matched(NamedTuple):
+    """One model's first run in both recordings, on the items that both scored."""
+
+    scope: Scope
+    old: Sheet
+    new: Sheet
+    old_rows: Counts
+    new_rows: Counts
+
+
+def compare_recordings(old: Replayed, new: Replayed) -> Diff:
+    """Both sides are scored against the newer gold."""
+    models, task_sets = counterparts(old.grid, new.grid)
+    before, relabelled = on_new_terms(old.grid, new.grid, models, task_sets)
+    matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
+    by_level = _match(before, new.grid, level_scopes(new.grid))
+    changes = all_changes(
+        old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
+    )
+    return Diff(
+        drift=with_holm([_drift(one) for one in matched]),
+        shifts=[row for one in matched for row in _shifts(one)],
+        flips=[row for one in by_level for row in _flips(one, new.grid)],
+        relabelled=relabelled,
+        builds=[
+            BuildRow(model=model, old=_builds(old, models[model]), new=_builds(new, model))
+            for model in new.grid.first_runs
+            if model in models
+        ],
+        changes=[ChangeRow(change=change) for change in changes],
+    )
+
+
+def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
+    old_row = {(entry.key, entry.question.name): row for row, entry in enumerate(old.entries)}
+    twins = np.array([old_row.get((e.key, e.question.name), -1) for e in new.entries], np.int64)
+    for model, now in new.first_runs.items():
+        if old.entries and (before := old.first_runs.get(model)):
+            shared = (twins >= 0) & now.scored & before.scored[twins]
+            for scope in scopes:
+                if len(rows := scope.rows[shared[scope.rows]]):
+                    yield _Matched(scope, before, now, twins[rows], rows)
+
+
+def _changed(one: _Matched) -> list[tuple[int, int]]:
+    rows = zip(one.old_rows.tolist(), one.new_rows.tolist())
+    return [(old, new) for old, new in rows if one.old.choices[old] != one.new.choices[new]]
+
+
+def _drift(one: _Matched) -> DriftRow:
+    table = Paired.of(one.new.correct[one.new_rows], one.old.correct[one.old_rows])
+    return DriftRow(
+        model=one.new.model,
+        **one.scope.columns,
+        n=table.n,
+        changed=len(_changed(one)),
+        fixed=table.only_a,
+        broken=table.only_b,
+        difference=table.difference or 0.0,
+        p=mcnemar_p(table),
+    )
+
+
+def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
+    for before, now in _changed(one):
+        yield FlipRow(
+            model=one.new.model,
+            **one.scope.columns,
+            item_id=new.entries[now].item.id,
+            gold=new.entries[now].question.gold or "",
+            old=one.old.choices[before] or one.old.status[before],
+            new=one.new.choices[now] or one.new.status[now],
+        )
+
+
+def _figures(sheet: Sheet, rows: Counts) -> dict[str, Floats]:
+    gaps = sheet.confidence[rows] - sheet.correct[rows]
+    return {
+        "brier": gaps * gaps,
+        "cost_per_1k_usd": sheet.cost_usd[rows] * 1000,
+        "latency_mean_s": sheet.latency_s[rows],
+    }
+
+
+def _shifts(one: _Matched) -> Iterator[ShiftRow]:
+    before, now = _figures(one.old, one.old_rows), _figures(one.new, one.new_rows)
+    found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
+    for figure in before:
+        changes = now[figure] - before[figure]
+        if (known := ~np.isnan(changes)).any():
+            means = mean(before[figure][known]), mean(now[figure][known])
+            found[figure] = (*means, mean_interval(changes[known]))
+    old_ece = calibration_error(*one.old.calibrated(one.old_rows))
+    found["ece"] = old_ece, calibration_error(*one.new.calibrated(one.new_rows)), None
+    for figure, (old, new, interval) in found.items():
+        if old is not None and new is not None:
+            yield ShiftRow(
+                model=one.new.model,
+                **one.scope.columns,
+                figure=figure,
+                old=old,
+                new=new,
+                low=interval.low if interval else None,
+                high=interval.high if interval else None,
+                moved=interval.excludes_zero if interval else None,
+            )
+
+
+def _builds(replayed: Replayed, model: str) -> str | None:
+    names = [
+        row.served_model + (f" at {row.served_provider}" if row.served_provider else "")
+        for row in replayed.tables.served
+        if row.model == model
+    ]
+    return ", ".join(names) or None

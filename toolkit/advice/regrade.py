@@ -1,0 +1,102 @@
+"""An older recording's answers on a newer one's terms: its names, and its gold."""
+
+import dataclasses
+from typing import Annotated
+
+from msgspec.structs import replace
+
+from toolkit.outcomes.outcome import Run
+from toolkit.scores import columns
+from toolkit.scores.columns import FLAG, TEXT, Column, Row
+from toolkit.scores.grid import Grid, build_grid
+from toolkit.study.distinct import bare_text
+from toolkit.study.item import Item, Question
+from toolkit.study.renames import (
+    Names,
+    earlier_models,
+    earlier_task_sets,
+    renamed_items,
+    renamed_study,
+    today,
+    with_namesakes,
+)
+
+
+class RelabelledRow(Row, kw_only=True):
+    """One row for each item whose right label was corrected."""
+
+    task_set: columns.TaskSetName
+    padding: columns.Padding
+    item_id: columns.ItemId
+    old: Annotated[str, Column("Old", TEXT, "The right label before.")]
+    new: Annotated[str, Column("New", TEXT, "The right label now.")]
+    compared: Annotated[
+        bool, Column("Compared", FLAG, "False if its question changed too, so that it is left out.")
+    ]
+
+
+def counterparts(old: Grid, new: Grid) -> tuple[Names, Names]:
+    """Of models, and of task sets. A model that now asks another id is still its namesake."""
+    return (
+        with_namesakes(earlier_models(old.study, new.study), old.first_runs, new.first_runs),
+        with_namesakes(earlier_task_sets(old.items, new.items), old.levels, new.levels),
+    )
+
+
+def on_new_terms(
+    old: Grid, new: Grid, models: Names, task_sets: Names
+) -> tuple[Grid, list[RelabelledRow]]:
+    items = renamed_items(old.items, task_sets)
+    relabelled = _relabelled(items, new)
+
+    def regraded(item: Item, question: Question) -> Question:
+        row = relabelled.get((item.task_set, item.id, question.name))
+        return replace(question, gold=row.new if row.compared else None) if row else question
+
+    items = [replace(i, questions=tuple(regraded(i, q) for q in i.questions)) for i in items]
+    names = {task.name: today(task.name, task_sets) or "" for task in old.study.tasks}
+    runs = [_renamed(run, model, names) for run in old.runs if (model := today(run.model, models))]
+    grid = build_grid(renamed_study(old.study, models, task_sets), items, runs)
+    return grid, list(relabelled.values())
+
+
+def _renamed(run: Run, model: str, task_sets: dict[str, str]) -> Run:
+    outcomes = {
+        key._replace(task_set=task_sets[key.task_set]): o for key, o in run.outcomes.items()
+    }
+    return dataclasses.replace(run, model=model, outcomes=outcomes)
+
+
+def _relabelled(old: list[Item], new: Grid) -> dict[tuple[str, str, str], RelabelledRow]:
+    """Each at its shortest padding, which comes first."""
+    twins = {(entry.key, entry.question.name): entry for entry in new.entries}
+    found: dict[tuple[str, str, str], RelabelledRow] = {}
+    for item in old:
+        for question in item.questions:
+            twin = twins.get((item.key, question.name))
+            if twin and _is_same_text(item, twin.item) and _is_corrected(question, twin.question):
+                row = RelabelledRow(
+                    task_set=item.task_set,
+                    padding=item.padding,
+                    item_id=item.id,
+                    old=question.gold or "",
+                    new=twin.question.gold or "",
+                    compared=question.text == twin.question.text,
+                )
+                found.setdefault((item.task_set, item.id, question.name), row)
+    return found
+
+
+def _is_same_text(old: Item, new: Item) -> bool:
+    """Look-alike padding is chosen by the label, so it is no part of the text."""
+    return bare_text(old) == bare_text(new)
+
+
+def _is_corrected(old: Question, new: Question) -> bool:
+    """Whether it has another right answer, and not the same one by another name."""
+    if old.gold is None or new.gold is None or old.gold == new.gold:
+        return False
+    meaning = old.options[old.gold]
+    moved = meaning is not None and meaning == new.options[new.gold]
+    renamed = old.gold not in new.options and new.gold not in old.options
+    return not new.text or not (moved or renamed)  # An import's options are only those seen.

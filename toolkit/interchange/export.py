@@ -1,0 +1,100 @@
+"""Outcomes and tables as files for other tools."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import astuple
+
+from toolkit.interchange.columns import OutcomeRow
+from toolkit.replayer.replayed import Replayed
+from toolkit.scores.columns import TEXT, Row, columns_of
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {char: f"\\{char}" for char in "&%$#_{}"}
+
+
+def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
+    items = {item.key: item for item in replayed.grid.items}
+    for run in replayed.grid.runs:
+        for key, outcome in sorted(run.outcomes.items()):
+            questions = items[key._replace(rotation=0)].questions
+            for question, answer, first in zip(questions, outcome.answers, outcome.first_right):
+                yield OutcomeRow(
+                    model=run.model,
+                    run=run.number,
+                    task_set=key.task_set,
+                    item_id=key.item,
+                    padding=key.padding,
+                    rotation=key.rotation,
+                    gold=question.gold or "",
+                    choice=answer.choice,
+                    status=answer.status,
+                    confidence=answer.confidence,
+                    probabilities=answer.probabilities,
+                    attempts=outcome.attempts,
+                    first_attempt_correct=first,
+                    cost_usd=outcome.cost_usd,
+                    cost_all_usd=outcome.cost_all_usd,
+                    latency_s=outcome.latency_s,
+                    input_tokens=outcome.input_tokens,
+                )
+
+
+def csv_bytes(rows: Iterable[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for number, row in enumerate(rows):
+        if not number:
+            writer.writerow(columns_of(type(row)))
+        writer.writerow(map(_csv_cell, astuple(row)))
+    return text.getvalue().encode()
+
+
+def _csv_cell(value: object) -> object:
+    if isinstance(value, str):
+        # An apostrophe keeps a spreadsheet from running text as a formula. Import removes it.
+        return f"'{value}" if re.match(r"'*[=+@-]|\s", value) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | bool) else value
+
+
+def latex_bytes(rows: Sequence[Row]) -> bytes:
+    """A tabular for the booktabs package, with figures to four significant digits."""
+
+    def line(values: Iterable[object]) -> str:
+        return " & ".join(map(_latex_cell, values)) + r" \\"
+
+    columns = columns_of(type(rows[0]))
+    alignment = "".join("l" if column.unit is TEXT else "r" for column in columns.values())
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(columns), r"\midrule"]
+    lines += [*(line(astuple(row)) for row in rows), r"\bottomrule", r"\end{tabular}", ""]
+    return "\n".join(lines).encode()
+
+
+def _latex_cell(value: object) -> str:
+    if value is None:
+        return "--"
+    text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
+    return "".join(_LATEX.get(char, char) if char.isprintable() else "?" for char in text)
+
+
+def export_outcomes(replayed: Replayed, out: Path) -> dict[Path, bytes]:
+    rows = outcome_rows(replayed)
+    if out.suffix.lower() == ".jsonl":
+        lines = (json.dumps(msgspec.to_builtins(row), ensure_ascii=False) + "\n" for row in rows)
+        return {out: "".join(lines).encode()}
+    return {out: csv_bytes(rows)}
+
+
+def export_tables(replayed: Replayed, out: Path) -> dict[Path, bytes]:
+    files = {}
+    for name, rows in replayed.tables.by_name().items():
+        if rows:
+            files[out / f"{name}.csv"] = csv_bytes(rows)
+            files[out / f"{name}.tex"] = latex_bytes(rows)
+    return files

@@ -1,0 +1,85 @@
+"""`toolkit import`: a recording of outcomes from another harness, with no exchanges."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from toolkit.cassette.folder import Folder
+from toolkit.cassette.items import encode_items
+from toolkit.cassette.lines import sha256, write_file
+from toolkit.cassette.manifest import OUTCOMES, new_manifest
+from toolkit.cassette.versions import drafting, locked, next_version, versions
+from toolkit.errors import BadInput, listed
+from toolkit.interchange.outcome_rows import read_outcome_rows
+from toolkit.outcomes.imported import encode_outcomes
+from toolkit.outcomes.outcome import Run
+from toolkit.planner.leaks import refuse_pasted_keys
+from toolkit.replayer.replayed import Replayed, replay_recording, seal
+from toolkit.study.checks import check_references, check_study, check_subsets
+from toolkit.study.item import Item
+from toolkit.study.load import load_study
+from toolkit.study.schema import MOST_RUNS, Model, Study, TaskSet
+
+
+def import_outcomes(
+    path: Path, name: str, study_path: Path | None, cassettes: Path, warn: Callable[[str], None]
+) -> Replayed:
+    if not re.fullmatch(r"\w[\w .-]{0,99}", name):
+        raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
+    rules = (
+        load_study(study_path, lambda text: warn(f"{study_path}, {text}"))
+        if study_path
+        else Study(title=name)
+    )
+    items, runs = read_outcome_rows(path, rules.scoring)
+    study = _study_of(rules, items, runs, path)
+    where = str(study_path or path)
+    if absent := [model.name for model in rules.models if not study.model_named(model.name)]:
+        warn(f"{where}: {path} has no rows for {listed(absent)}.")
+    if priced := [model.name for model in rules.models if model.price]:
+        warn(f"{where}: the price of {listed(priced)} has no effect. Costs come from cost_usd.")
+    refuse_pasted_keys(study, {}, Path(where))
+    check_study(study, [], where)
+    check_references(study, where)
+    check_subsets(study, items, where)
+    manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
+
+    study_folder = cassettes / name
+    with locked(study_folder):
+        if not all(Folder(old).manifest.is_import for old in versions(study_folder)):
+            raise BadInput(f"{study_folder}: it holds a recorded study. Choose another --name.")
+        created = next_version(study_folder)
+        with drafting(study_folder, manifest, items) as draft:
+            write_file(draft / OUTCOMES, encode_outcomes(runs))
+            seal(replayed := replay_recording(draft))
+    replayed.folder = Folder(created)
+    return replayed
+
+
+def _study_of(rules: Study, items: list[Item], runs: list[Run], path: Path) -> Study:
+    """The file says which models and task sets there are. The study adds groups and credits."""
+    by_model: dict[str, set[int]] = {model.name: set() for model in rules.models}
+    for run in runs:
+        by_model.setdefault(run.model, set()).add(run.number)
+    models = []
+    for name, numbers in by_model.items():
+        given = rules.model_named(name) or Model(name=name)
+        if len(numbers) > MOST_RUNS:
+            raise BadInput(
+                f"{path}: {name} has {len(numbers):,} runs, and the limit is {MOST_RUNS:,}. The "
+                "column run counts repeats of the same items, so check it, or drop it."
+            )
+        if numbers:
+            models.append(Model(name=name, title=given.title, group=given.group, runs=len(numbers)))
+
+    credits = {task.name: task.credit for task in rules.tasks}
+    paddings: dict[str, set[int]] = {}
+    for item in items:
+        paddings.setdefault(item.task_set, set()).add(item.padding)
+    tasks = [
+        TaskSet(name=name, file=OUTCOMES, padding=sorted(levels), credit=credits.get(name))
+        for name, levels in paddings.items()
+    ]
+    return replace(rules, models=models, tasks=tasks)

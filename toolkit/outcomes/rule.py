@@ -1,0 +1,20 @@
+"""The one retry rule. Recording, resuming and replay all ask it."""
+
+from toolkit.protocols.reading import Reading
+from toolkit.study.schema import Record
+
+_RETRIED_FAULTS = {
+    "429-and-5xx": {"throttled", "server"},
+    "transient": {"throttled", "server", "transport"},
+    "any-error": {"throttled", "server", "transport", "rejected", "denied"},
+}
+
+
+def is_final(reading: Reading, attempt: int, record: Record) -> bool:
+    """Whether this attempt, counted from 1, gives the outcome. If not, ask again."""
+    status = reading.status
+    if status in ("valid", "too_long") or attempt > record.retries:
+        return True
+    if status == "provider_error":
+        return reading.fault not in _RETRIED_FAULTS[record.retry_on]
+    return not record.retry_invalid

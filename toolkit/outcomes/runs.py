@@ -1,0 +1,166 @@
+"""A recording's outcomes, with every stored request checked against a rebuilt one."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+from toolkit.cassette.exchange import SHOWN, Exchange
+from toolkit.cassette.folder import Folder
+from toolkit.cassette.lines import RESTORE
+from toolkit.cassette.manifest import ITEMS
+from toolkit.cassette.reader import Cassette
+from toolkit.errors import CheckFailed
+from toolkit.outcomes.imported import imported_runs
+from toolkit.outcomes.outcome import Outcome, Run, Traffic, may_be_billed, total
+from toolkit.outcomes.rule import is_final
+from toolkit.protocols.reading import Reading
+from toolkit.protocols.usage import cost_usd
+from toolkit.protocols.wire import build_request, read_reply
+from toolkit.study.item import Item, Key
+from toolkit.study.schema import Model
+from toolkit.version import RULES
+
+
+def replay_runs(folder: Folder) -> list[Run]:
+    if folder.manifest.is_import:
+        return imported_runs(folder)
+    runs = []
+    for model in folder.study.models:
+        # Each run of a model sends the same bytes, so those of several are built only once.
+        request_for: Callable[[Key], bytes] = partial(_request, folder, model)
+        request_for = cache(request_for) if model.runs > 1 else request_for
+        runs += [_replay_run(folder, model, n, request_for) for n in range(1, model.runs + 1)]
+    return runs
+
+
+def _request(folder: Folder, model: Model, key: Key) -> bytes:
+    return build_request(folder.asked[key], model)
+
+
+def _replay_run(
+    folder: Folder, model: Model, number: int, request_for: Callable[[Key], bytes]
+) -> Run:
+    cassette = folder.cassette(model, number)
+    run = Run(model.name, number)
+    readings = _read_exchanges(folder, cassette, model)
+    costs = {n: cost_usd(reading.usage, model.price) for n, reading in readings.items()}
+
+    for key, attempts in cassette.attempts().items():
+        if problem := _first_problem(folder, model, request_for(key), attempts, readings):
+            raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
+        if _is_outcome(attempts[-1], readings[attempts[-1].number], cassette, folder):
+            run.outcomes[key] = _outcome(folder.asked[key], attempts, readings, costs)
+    run.missing = len(folder.asked) - len(run.outcomes)
+    if folder.manifest.seal and run.missing:
+        missing = next(key for key in folder.asked if key not in run.outcomes)
+        raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
+    _add_totals(run, cassette, readings, costs)
+    return run
+
+
+def _is_outcome(last: Exchange, reading: Reading, cassette: Cassette, folder: Folder) -> bool:
+    """A provider error needs to be upheld, except under the first rules, which kept no evidence."""
+    proven = not reading.fault or folder.manifest.rules == 1
+    return last.final and (proven or last.number in cassette.upheld)
+
+
+def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
+    """Each exchange's reading, by its number."""
+    readings = {}
+    for exchange in cassette.exchanges:
+        item = folder.asked.get(exchange.key)
+        if item is None and exchange.number not in cassette.voided:
+            raise CheckFailed(
+                f"{cassette.path}: it has an exchange for {exchange.key}, which "
+                f"{folder.path / ITEMS} lacks. {RESTORE}"
+            )
+        # A voided exchange may outlive its item, and only its cost matters.
+        item = item or folder.items[0]
+        readings[exchange.number] = read_reply(exchange, item, model, folder.study.scoring)
+    return readings
+
+
+def _first_problem(
+    folder: Folder,
+    model: Model,
+    request: bytes,
+    attempts: Sequence[Exchange],
+    readings: dict[int, Reading],
+) -> str | None:
+    # Older rules may have judged a reply otherwise, and what they then asked is what we have.
+    same_rules = folder.manifest.rules == RULES
+    for attempt, exchange in enumerate(attempts, 1):
+        if exchange.attempt > attempt:
+            problem = "is missing"
+        elif exchange.attempt < attempt or (attempt > 1 and attempts[attempt - 2].final):
+            problem = "is extra"
+        elif exchange.url != model.url or folder.blobs.join(exchange.request) != request:
+            problem = f"is not the request that the manifest and {ITEMS} give"
+        elif same_rules and exchange.final != is_final(
+            readings[exchange.number], attempt, folder.study.record
+        ):
+            problem = "does not follow the retry rule"
+        else:
+            continue
+        return f"attempt {attempt} {problem}"
+    return None
+
+
+def _outcome(
+    item: Item,
+    attempts: Sequence[Exchange],
+    readings: dict[int, Reading],
+    costs: dict[int, float | None],
+) -> Outcome:
+    last = attempts[-1]
+    final, cost = readings[last.number], costs[last.number]
+    cost_all, unpriced, duration_us = cost, int(cost is None), last.duration_us
+    for earlier in attempts[:-1]:
+        spent = costs[earlier.number]
+        cost_all = total([cost_all, spent])
+        unpriced += spent is None and may_be_billed(readings[earlier.number])
+        duration_us += earlier.duration_us
+    answers = final.answers(len(item.questions))
+    first = readings[attempts[0].number].answers(len(answers))
+    stalled = last.stalled or (len(attempts) > 1 and any(one.stalled for one in attempts))
+    return Outcome(
+        answers=answers,
+        first_right=tuple([q.is_right(a.choice) for q, a in zip(item.questions, first)]),
+        attempts=len(attempts),
+        cost_usd=cost,
+        cost_all_usd=cost_all,
+        unpriced_attempts=unpriced,
+        latency_s=None if last.stalled else last.duration_us / 1e6,
+        latency_all_s=None if stalled else duration_us / 1e6,
+        input_tokens=final.usage.input_tokens,
+    )
+
+
+def _add_totals(
+    run: Run, cassette: Cassette, readings: dict[int, Reading], costs: dict[int, float | None]
+) -> None:
+    counted = [
+        (e, readings[e.number]) for e in cassette.exchanges if e.number not in cassette.voided
+    ]
+    unknown = [number for number, cost in costs.items() if cost is None]
+    run.spend_usd = total(list(costs.values()))
+    run.unpriced = sum(may_be_billed(readings[number]) for number in unknown)
+    flawed = [(e, reading, flaw) for e, reading in counted if (flaw := reading.flaw)]
+    run.failures.update(
+        (f.status, f.cause, e.final and e.key in run.outcomes) for e, _, f in flawed
+    )
+    billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
+    dates = [exchange.started for exchange, _ in counted]
+    run.traffic = Traffic(
+        exchanges=len(cassette.exchanges),
+        voided=len(cassette.exchanges) - len(counted),
+        billed=billed,
+        estimated=len(cassette.exchanges) - len(unknown) - billed,
+        accepted=sum(
+            cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r, _ in flawed if r.fault
+        ),
+        served=Counter((r.served_model, r.served_provider) for _, r in counted if r.served_model),
+        first_started=min(dates, default=None),
+        last_started=max(dates, default=None),
+        concurrency=max((exchange.concurrency for exchange, _ in counted), default=None),
+    )

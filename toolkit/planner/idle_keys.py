@@ -1,0 +1,186 @@
+"""Keys of a study file that have no effect where they stand.
+
+They get a warning and no error, because a study file that a release took must go on working.
+"""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from toolkit.protocols import chat
+from toolkit.protocols.services import SERVICES
+from toolkit.study.item import Item
+from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
+from toolkit.tasks.tagging import POINTER
+
+Rules = list[tuple[str, object, str]]
+"""A key, whether it is idle, and the reason with the fix."""
+
+
+def idle_keys(written: Study, resolved: Study, items: list[Item]) -> Iterator[str]:
+    by_task_set: dict[str, list[Item]] = {}
+    for item in items:
+        by_task_set.setdefault(item.task_set, []).append(item)
+    for task in written.tasks:
+        yield from _idle(f"task set {task.name!r}: ", _task_rules(task, by_task_set[task.name]))
+    for model, filled in zip(written.models, resolved.models):
+        rules = _model_rules(model, filled) + _wording_rules(filled, written.tasks)
+        yield from _idle(f"model {model.name!r}: ", rules)
+    yield from _idle("", _study_rules(written))
+
+
+def _idle(place: str, rules: Rules) -> Iterator[str]:
+    return (f"{place}{key} has no effect, since {why}." for key, idle, why in rules if idle)
+
+
+def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
+    unpadded, no_padding = task.padding == [0], "nothing is padded. Add padding, or remove it"
+    own = "each row of the file has its own. Remove it"
+    options = task.options or ()
+    described = isinstance(options, dict) and any(options.values())
+    listed = [label.strip() for label in options]
+    most_options = max(item.most_options for item in items)
+    asked = [question for item in items for question in item.questions]
+    tagged = any(question.text.startswith(POINTER) for question in asked)
+    return [
+        (
+            "balanced",
+            task.balanced and task.generator,
+            "a generator sets its own labels. Remove it",
+        ),
+        (
+            "balanced",
+            task.balanced and not (task.size or task.generator),
+            "every item is asked. Add size, to take a sample",
+        ),
+        ("pad_with", task.pad_with and unpadded, no_padding),
+        ("position", task.position and unpadded, no_padding),
+        ("tag_unpadded", task.tag_unpadded and unpadded, no_padding),
+        (
+            "tag_unpadded",
+            task.tag_unpadded and not (unpadded or tagged),
+            "this generator's texts are never tagged. Remove it",
+        ),
+        (
+            "sheet",
+            task.sheet and PurePath(task.file or "").suffix.lower() not in (".xlsx", ".xlsm"),
+            "the file is no workbook. Remove it",
+        ),
+        ("question", task.question and not any(task.question in q.text for q in asked), own),
+        (
+            "options",
+            listed and task.type != "yes-no" and all(list(q.options) != listed for q in asked),
+            own,
+        ),
+        (
+            "options",
+            described and task.type == "yes-no",
+            "yes and no are sent without descriptions. Say it in the question",
+        ),
+        (
+            f"rotations above {most_options}",
+            task.rotations > most_options,
+            "no item has more options than that. Lower it",
+        ),
+    ]
+
+
+def _model_rules(model: Model, filled: Model) -> Rules:
+    unset = Model(name=model.name)
+    overridden = {
+        "model": "model" in model.body,
+        "max_tokens": model.max_tokens_field in model.body,
+        "effort": "reasoning_effort" in model.body or "effort" in _table(model, "reasoning"),
+        "thinking": "enabled" in _table(model, "reasoning"),
+        "provider": "only" in _table(model, "provider"),
+    }
+    return [
+        (
+            "instructions",
+            model.instructions != unset.instructions and SERVICES[model.service].api is chat,
+            "a chat model reads only system and prompt. Move the words there",
+        ),
+        (
+            "max_tokens_field",
+            model.max_tokens_field != unset.max_tokens_field and not model.max_tokens,
+            "there is no cap to send. Add max_tokens",
+        ),
+        (
+            "key_header",
+            model.key_header != unset.key_header and not filled.key_env,
+            "there is no key to send. Add key_env",
+        ),
+        (
+            f"the header {model.key_header}",
+            filled.key_env and model.key_header in model.headers,
+            "the key takes its place. Remove it",
+        ),
+        *(
+            (key, getattr(model, key), "an embedded model does not read it. Remove it")
+            for key in ("body", "headers", "key_env")
+            if model.service == "local"
+        ),
+        *(
+            (key, clash and getattr(model, key) is not None, "body sets the same field. Keep one")
+            for key, clash in overridden.items()
+        ),
+    ]
+
+
+def _table(model: Model, field: str) -> dict[str, object]:
+    return value if isinstance(value := model.body.get(field), dict) else {}
+
+
+def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
+    """What a task set says reaches a model only through a placeholder."""
+    is_chat = SERVICES[model.service].api is chat
+    templates = f"{model.prompt} {model.system if is_chat else model.instructions}"
+    shows_all = "{questions}" in templates
+    described = any(isinstance(t.options, dict) and any(t.options.values()) for t in tasks)
+    return [
+        (
+            "the task set's question",
+            any(task.question for task in tasks) and not (shows_all or "{question}" in templates),
+            f"nothing shows it. Add {{question}} to {'prompt' if is_chat else 'instructions'}",
+        ),
+        (
+            "the description of an option",
+            is_chat and described and not (shows_all or "{options}" in templates),
+            "nothing shows it. Add {options} to prompt",
+        ),
+    ]
+
+
+def _study_rules(study: Study) -> Rules:
+    one_model = len(study.models) == 1
+    record, labels_only = (
+        study.record,
+        all(
+            SERVICES[model.service].api is chat and model.reply == "label" for model in study.models
+        ),
+    )
+    return [
+        (
+            "[record] retry_on",
+            record.retry_on != Record().retry_on and not record.retries,
+            "retries is 0. Raise that",
+        ),
+        *(
+            (
+                f"[scoring] {key}",
+                labels_only and getattr(study.scoring, key) != getattr(Scoring(), key),
+                'no model gives probabilities. Add reply = "probabilities"',
+            )
+            for key in ("answer", "probabilities")
+        ),
+        ("[[pools]]", study.pools and len(study.tasks) == 1, "there is one task set. Remove it"),
+        (
+            "[recommend] baseline",
+            one_model and study.recommend.baseline,
+            "there is one model. Add another",
+        ),
+        (
+            "[recommend] margin",
+            one_model and study.recommend.margin != Recommend().margin,
+            "there is one model. Add another",
+        ),
+    ]

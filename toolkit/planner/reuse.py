@@ -1,0 +1,124 @@
+"""Carrying exchanges into a changed study, so that only what is new is paid for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from toolkit.cassette.exchange import Exchange
+from toolkit.cassette.folder import Folder, runs_of
+from toolkit.cassette.reader import Cassette
+from toolkit.outcomes.rule import is_final
+from toolkit.planner.prepare import Prepared
+from toolkit.protocols.reading import Reading
+from toolkit.protocols.wire import build_request, read_reply
+from toolkit.study.item import Key
+from toolkit.study.renames import Names, earlier_models, earlier_task_sets, today
+from toolkit.study.schema import Model
+
+
+class Earlier(NamedTuple):
+    """An earlier version, with what today's models and task sets were called in it."""
+
+    folder: Folder
+    models: Names
+    task_sets: Names
+
+    def model_before(self, model: Model) -> Model | None:
+        return self.folder.study.model_named(self.models.get(model.name, ""))
+
+
+class Carried(NamedTuple):
+    exchange: Exchange
+    """With its request in full, under today's names, and with `final` judged afresh."""
+    upheld: str | None
+
+
+@dataclass(frozen=True)
+class Reuse:
+    prepared: Prepared
+    folders: list[Folder] = field(default_factory=list)
+    """Newest first."""
+    retry_errors: bool = False
+
+    @cached_property
+    def sources(self) -> list[Earlier]:
+        sources: list[Earlier] = []
+        for folder in self.folders:
+            models = {name for newer in sources for name in newer.models}
+            task_sets = {name for newer in sources for name in newer.task_sets}
+            sources.append(
+                Earlier(
+                    folder,
+                    earlier_models(folder.study, self.prepared.study, models),
+                    earlier_task_sets(folder.items, self.prepared.items, task_sets),
+                )
+            )
+        return sources
+
+    def exchanges(self, model: Model, run: int) -> Iterator[tuple[Folder, Carried]]:
+        """What a run starts with."""
+        found: set[Key] = set()
+        for source in self.sources:
+            for key, attempts in self._matching(source, model, run).items():
+                if key not in found:
+                    found.add(key)
+                    yield from ((source.folder, carried) for carried in attempts)
+
+    def loses_an_answer(self) -> bool:
+        """Whether the newest source holds a reply that would not be carried."""
+        source = self.sources[0]
+        old = source.folder
+        for old_model, run in runs_of(old.study):
+            model = self.prepared.study.model_named(today(old_model.name, source.models) or "")
+            kept = self._matching(source, model, run) if model and run <= model.runs else {}
+            carried = {one.exchange.number for attempts in kept.values() for one in attempts}
+            for key, attempts in old.cassette(old_model, run).attempts().items():
+                for exchange in attempts:
+                    if exchange.number not in carried:
+                        reading = read_reply(exchange, old.asked[key], old_model, old.study.scoring)
+                        if reading.status != "provider_error":
+                            return True
+        return False
+
+    def _matching(self, source: Earlier, model: Model, run: int) -> dict[Key, list[Carried]]:
+        old_model = source.model_before(model)
+        if not old_model or run > old_model.runs or old_model.headers != model.headers:
+            return {}
+        study, matching = self.prepared.study, {}
+        task_sets = {before: now for now, before in source.task_sets.items()}
+        cassette = source.folder.cassette(old_model, run)
+        for old_key, attempts in cassette.attempts().items():
+            key = old_key._replace(task_set=task_sets.get(old_key.task_set, ""))
+            if (item := self.prepared.asked.get(key)) is None or attempts[0].url != model.url:
+                continue
+            request = build_request(item, model)
+            if source.folder.blobs.join(attempts[0].request) != request:
+                continue
+            kept = []
+            for exchange in attempts:
+                reading = read_reply(exchange, item, model, study.scoring)
+                final = is_final(reading, exchange.attempt, study.record)
+                now = replace(exchange, task_set=key.task_set, final=final)
+                now.request = request.decode()
+                kept.append(Carried(now, _upheld(source.folder, cassette, attempts, now, reading)))
+                if final:
+                    break
+            if not (self.retry_errors and reading.status == "provider_error"):
+                matching[key] = kept
+        return matching
+
+
+def _upheld(
+    old: Folder, cassette: Cassette, attempts: list[Exchange], now: Exchange, reading: Reading
+) -> str | None:
+    """A failure that counted against the model goes on counting."""
+    sealed = f"it was sealed in {old.path.name}" if old.manifest.seal else None
+    if reading.is_useless:
+        return cassette.upheld.get(now.number, sealed)
+    if reading.fault and now.final:
+        outcome = now.number == attempts[-1].number
+        return cassette.upheld.get(attempts[-1].number, sealed if outcome else None)
+    return None

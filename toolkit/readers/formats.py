@@ -1,0 +1,167 @@
+"""Delimited text, JSON and workbooks, each down to cells of text."""
+
+import csv
+import datetime
+import io
+import json
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from toolkit.errors import BadInput, excerpt, suggest
+from toolkit.textfile import MAX_FILE_MB, MAX_NESTING, read_bytes, too_deep
+
+MAX_COLUMNS = 1000
+
+_BETWEEN_RECORDS = re.compile(r"[\s\ufeff]*")
+
+
+class Line(NamedTuple):
+    place: str
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    name: str
+    lines: Callable[[], Iterator[Line]]
+
+
+def delimited_layouts(text: str, path: Path) -> list[Layout]:
+    csv.field_size_limit(MAX_FILE_MB * 1_000_000)
+    return [Layout(mark, partial(_delimited_lines, text, mark, path)) for mark in ",;\t|"]
+
+
+def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+    # Tab-separated files often have no quoting at all, and a text may then open with a quote.
+    bare = delimiter == "\t" and re.search(r'(?m)(^|\t)"[^"\t\n]*" *[^"\t\n ]', text)
+    quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
+    reader = csv.reader(
+        lines, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting
+    )
+    start = 1
+    try:
+        for cells in reader:
+            yield Line(f"line {start}", cells)
+            start = reader.line_num + 1
+    except csv.Error:
+        raise BadInput(
+            f"{path}, line {start}: a quoted cell does not end where it should. "
+            'Close it, and write a quote inside it as "".'
+        ) from None
+
+
+def json_records(text: str, path: Path) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Objects one after another, in a list, or in a list that one object wraps."""
+    if too_deep(text):
+        raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
+    records = list(_json_values(text, path))
+    if len(records) == 1 and (inner := _wrapped_list(records[0][1])) is not None:
+        records = [(f"record {number}", value) for number, value in enumerate(inner, 1)]
+    for place, record in records:
+        if not isinstance(record, dict):
+            raise BadInput(f'{path}, {place}: expected an object, as in {{"text": "..."}}.')
+        fields = [(key, _json_cell(value)) for key, value in record.items()]
+        if any(re.search("[\ud800-\udfff]", key + cell) for key, cell in fields):
+            raise BadInput(f"{path}, {place}: it holds half of a \\u escape pair. Remove it.")
+        yield place, fields
+
+
+def _json_values(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    decoder = json.JSONDecoder(object_pairs_hook=_object_without_repeats)
+    end = counted_to = 0
+    line = 1
+    while (gap := _BETWEEN_RECORDS.match(text, end)) and (start := gap.end()) < len(text):
+        line += text.count("\n", counted_to, start)
+        counted_to = start
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # In JSON Lines, a record that was cut short is noticed only on the next line.
+            at = line if text[start] == "{" and error.lineno == line + 1 else error.lineno
+            raise BadInput(f"{path}, line {at}: not valid JSON ({error.msg}). Mend it.") from None
+        except ValueError as error:
+            raise BadInput(f"{path}, line {line}: {excerpt(str(error))}. Mend it.") from None
+        yield f"line {line}", value
+
+
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in record:
+            raise ValueError(f"the key {key!r} is given twice")
+        record[key] = value
+    return record
+
+
+def _wrapped_list(value: Any) -> list[Any] | None:
+    if isinstance(value, dict):
+        lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        return lists[0] if len(lists) == 1 else None
+    return value if isinstance(value, list) else None
+
+
+def _json_cell(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False)
+    return _cell(value)
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float() if value != value:  # pandas writes NaN for an empty cell
+            return ""
+        case float() if value.is_integer():
+            return str(int(value))
+        case datetime.datetime():
+            return value.isoformat(" ").removesuffix(" 00:00:00")
+    return re.sub(r"\r\n?", "\n", str(value))
+
+
+def workbook_layouts(path: Path, sheet: str | None) -> list[Layout]:
+    from openpyxl import load_workbook
+
+    data = io.BytesIO(read_bytes(path))
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_FILE_MB * 1e6:
+            raise BadInput(f"{path}: it unpacks to over {MAX_FILE_MB} MB. Use a part of it.")
+        with warnings.catch_warnings(action="ignore"):  # about styles, which we don't read
+            sheets = load_workbook(data, read_only=True, data_only=True).worksheets
+            names = [one.title for one in sheets]
+            if sheet and sheet not in names:
+                raise BadInput(f"{path}: there is no sheet {sheet!r}. {suggest(sheet, names)}")
+            shown = [
+                s for s in sheets if (s.title == sheet if sheet else s.sheet_state == "visible")
+            ]
+            return [Layout(one.title, _sheet_lines(one).__iter__) for one in shown]
+    except BadInput:
+        raise
+    except Exception:  # noqa: BLE001 - a damaged workbook fails in a dozen ways
+        raise BadInput(
+            f"{path}: not a readable workbook. Save it again as .xlsx or .csv."
+        ) from None
+
+
+def _sheet_lines(sheet: Any) -> list[Line]:
+    sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
+    lines = []
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        if any(cells := [_sheet_cell(cell) for cell in row[:MAX_COLUMNS]]):
+            lines.append(Line(f"row {number}", cells))
+    return lines
+
+
+def _sheet_cell(cell: Any) -> str:
+    if cell.data_type == "e":  # such as #N/A, which is no label
+        return ""
+    text = _cell(cell.value).replace("_x000D_", "")
+    zero_padded = cell.data_type == "n" and re.fullmatch("0+", cell.number_format or "")
+    return text.zfill(len(cell.number_format)) if zero_padded and text.isdigit() else text

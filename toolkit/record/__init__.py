@@ -1,1 +1,0 @@
-"""The only part that touches the network, the clock or a key."""

@@ -1,0 +1,1 @@
+"""Asking models what a version still lacks."""

@@ -1,0 +1,55 @@
+"""`toolkit record --dry-run`: what would be asked, of whom, and at what cost."""
+
+from pathlib import Path
+from typing import Annotated
+
+from toolkit.outcomes.outcome import total
+from toolkit.planner.prepare import Prepared
+from toolkit.planner.versions import Version
+from toolkit.protocols.wire import build_request
+from toolkit.recorder.budget import BYTES_PER_TOKEN
+from toolkit.recorder.flags import RecordFlags
+from toolkit.recorder.live import Watcher, open_study, refuse_unknown_spend, version_for
+from toolkit.recorder.work import Work, find_work
+from toolkit.scores.columns import COUNT, NO_COST, TEXT, TOKENS, USD, Column, ModelName, Row
+
+
+class ForecastRow(Row, kw_only=True):
+    """One row for each model, with no retries."""
+
+    model: ModelName
+    requests: Annotated[int, Column("Requests", COUNT, "What is left to ask.")]
+    reused: Annotated[int, Column("Reused", COUNT, "The outcomes that are there already.")]
+    input_tokens: Annotated[int, Column("Tokens in", TOKENS, "Guessed from the requests' length.")]
+    cost_usd: Annotated[float | None, Column("Estimated USD", USD, "Of those requests.", NO_COST)]
+    host: Annotated[str, Column("Host", TEXT, "Where they would go.")]
+    key: Annotated[str, Column("Key", TEXT, "The variable whose key would go with them.")]
+    missing: Annotated[tuple[str, ...], Column("Missing", TEXT, "Variables that are not set.")]
+
+
+def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, list[ForecastRow]]:
+    prepared, chosen = open_study(path, flags, watcher)
+    version = version_for(prepared, flags)
+    works = [
+        find_work(version, model, flags.limit, accept_errors=flags.accept_errors)
+        for model in chosen
+    ]
+    if flags.budget_usd is not None:
+        refuse_unknown_spend([work for work in works if work.pending], prepared)
+    return version, [_estimate(work, prepared) for work in works]
+
+
+def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
+    model, endpoint = work.model, prepared.endpoints[work.model.name]
+    sizes = [len(build_request(ask.item, model)) for ask in work.pending]
+
+    return ForecastRow(
+        model=model.name,
+        requests=len(sizes),
+        reused=work.done,
+        input_tokens=sum(sizes) // BYTES_PER_TOKEN,
+        cost_usd=total(list(map(work.meter.expected_usd, sizes))) if sizes else 0.0,
+        host="embedded" if model.service == "local" else endpoint.host,
+        key=endpoint.key_env or "none",
+        missing=endpoint.missing,
+    )

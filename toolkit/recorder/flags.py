@@ -1,0 +1,37 @@
+"""How one call of `record` differs from the next, beyond the study file."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolkit.errors import BadInput, suggest
+from toolkit.study.schema import Model, Study
+
+
+@dataclass(frozen=True)
+class RecordFlags:
+    cassettes: Path = Path("cassettes")
+    models: Sequence[str] = ()
+    limit: int | None = None
+    budget_usd: float | None = None
+    concurrency: int | None = None
+    new: bool = False
+    retry_errors: bool = False
+    accept_errors: bool = False
+
+    def __post_init__(self) -> None:
+        if self.new and self.retry_errors:
+            raise BadInput("--new already asks everything again. Leave out --retry-errors.")
+        if self.budget_usd is not None and not 0 <= self.budget_usd < math.inf:
+            raise BadInput("--budget takes an amount in USD, such as 2.50.")
+        for flag, count in (("--limit", self.limit), ("--concurrency", self.concurrency)):
+            if count is not None and count < 1:
+                raise BadInput(f"{flag} takes a whole number from 1 up.")
+
+    def chosen_models(self, study: Study, where: Path) -> list[Model]:
+        known = [model.name for model in study.models]
+        for name in self.models:
+            if name not in known:
+                raise BadInput(f"{where}: there is no model {name!r}. {suggest(name, known)}")
+        return [model for model in study.models if not self.models or model.name in self.models]

@@ -1,0 +1,198 @@
+"""`toolkit record`: write the missing exchanges, then let replay do the scoring."""
+
+import warnings
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from toolkit.cassette.manifest import read_manifest
+from toolkit.cassette.versions import locked, versions
+from toolkit.errors import BadInput, Unfinished, listed
+from toolkit.local import systemone
+from toolkit.local.catalogue import load_decider
+from toolkit.planner.carry import create_version
+from toolkit.planner.leaks import stored_keys
+from toolkit.planner.prepare import Prepared, check_option_limits, prepare
+from toolkit.planner.versions import Version, choose_version
+from toolkit.protocols.services import SERVICES
+from toolkit.recorder import faults
+from toolkit.recorder.asker import Asker
+from toolkit.recorder.budget import Budget
+from toolkit.recorder.engine import ask_all
+from toolkit.recorder.flags import RecordFlags
+from toolkit.recorder.ledger import keeping_ledger, settle
+from toolkit.recorder.pacing import Pacer
+from toolkit.recorder.sender import Sender
+from toolkit.recorder.stalls import Stalls
+from toolkit.recorder.work import Work, find_work
+from toolkit.replayer.replayed import Replayed, replay_recording, seal
+from toolkit.study.schema import Model
+from toolkit.transport.endpoints import Endpoint
+from toolkit.transport.loopback import serving
+
+
+class Watcher:
+    """Hears how a recording goes. This one says next to nothing; the command line's shows it."""
+
+    def warned(self, text: str) -> None:
+        warnings.warn(text, stacklevel=5)  # at the call of `toolkit.record`
+
+    def chose(self, version: Version, works: list[Work]) -> None:
+        pass
+
+    def progressed(self, works: list[Work]) -> None:
+        pass
+
+    def was_overloaded(self) -> None:
+        pass
+
+
+def open_study(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Prepared, list[Model]]:
+    """The study, and those of its models that are to be asked."""
+    prepared = prepare(path)
+    chosen = flags.chosen_models(prepared.study, path)
+    check_option_limits(prepared, chosen)
+    for text in prepared.warnings:
+        watcher.warned(text)
+    for earlier in versions(flags.cassettes / path.stem):
+        if stored_keys(read_manifest(earlier).study):
+            watcher.warned(f"{earlier} holds a key. Revoke that key before you share the folder.")
+    return prepared, chosen
+
+
+def version_for(prepared: Prepared, flags: RecordFlags) -> Version:
+    study_folder = flags.cassettes / prepared.path.stem
+    return choose_version(prepared, study_folder, new=flags.new, retry_errors=flags.retry_errors)
+
+
+def record_study(path: Path, flags: RecordFlags, watcher: Watcher) -> Replayed:
+    """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
+    prepared, chosen = open_study(path, flags, watcher)
+    study_folder = flags.cassettes / path.stem
+    # A finished recording needs no lock, and so may be read-only.
+    if (version := version_for(prepared, flags)).action != "finished":
+        try:
+            with locked(study_folder):
+                for latest in versions(study_folder)[-1:]:
+                    settle(latest)
+                if (version := version_for(prepared, flags)).action != "finished":
+                    _record(version, chosen, flags, watcher)
+                    return _sealed_if_whole(version.path, prepared, chosen)
+        except OSError as error:
+            raise Unfinished(
+                f"{error.filename or study_folder}: can't write ({error.strerror}). What was "
+                "recorded is safe. Free some space or mend the path, and record again."
+            ) from None
+    watcher.chose(version, [])
+    return replay_recording(version.path)
+
+
+def _sealed_if_whole(path: Path, prepared: Prepared, chosen: list[Model]) -> Replayed:
+    replayed = replay_recording(path)
+    if not replayed.missing:
+        # A model that was not asked this time may have stopped on replies with no valid answer.
+        unasked = [m for m in prepared.study.models if m not in chosen]
+        version = Version.resumed(prepared, replayed.folder)
+        if not any(find_work(version, model).pending for model in unasked):
+            seal(replayed)
+    return replayed
+
+
+def _record(version: Version, chosen: list[Model], flags: RecordFlags, watcher: Watcher) -> None:
+    prepared = version.reuse.prepared
+    # The other models matter only for what they have spent.
+    counted = chosen if flags.budget_usd is None else prepared.study.models
+    everyone = [
+        find_work(version, model, flags.limit, accept_errors=flags.accept_errors)
+        for model in counted
+    ]
+    works = [work for work in everyone if work.model in chosen]
+    waiting = [work for work in works if work.pending]
+    if flags.budget_usd is not None:
+        refuse_unknown_spend(waiting, prepared)
+    watcher.chose(version, works)
+
+    with ExitStack() as stack:
+        endpoints = {work.model.name: _open(work, prepared, stack) for work in waiting}
+        ready = [work for work in waiting if not work.stopped]
+        if waiting and not ready:
+            raise _unfinished(works, "Nothing was asked.")
+        if version.action != "resume":
+            create_version(version)
+        ledger = stack.enter_context(keeping_ledger(version.path, version.manifest))
+        for work in works:
+            work.open_cassettes(ledger, accept_errors=flags.accept_errors)
+        budget = Budget(flags.budget_usd, [work.meter for work in everyone])
+        pacers, stalls = _pacers(prepared), Stalls()
+        senders = (
+            Sender(
+                prepared,
+                work,
+                endpoints[work.model.name],
+                ledger,
+                pacers[work.model.name],
+                budget,
+                stalls,
+                _concurrency(work.model, prepared, flags),
+                flags.accept_errors,
+            )
+            for work in ready
+        )
+        if ask_all(list(map(Asker, senders)), stalls, lambda: watcher.progressed(works)):
+            watcher.was_overloaded()
+
+    if any(work.stopped and work.done < work.total for work in works):
+        again = " without --new" if flags.new else ""
+        raise _unfinished(
+            works, f"{version.path} keeps every answer. Record again{again} to resume."
+        )
+
+
+def refuse_unknown_spend(waiting: list[Work], prepared: Prepared) -> None:
+    for work in waiting:
+        if work.meter.is_blind and not SERVICES[work.model.service].states_cost:
+            raise BadInput(f"{prepared.path}, model {work.model.name!r}: {faults.SPEND_UNKNOWN}")
+
+
+def _open(work: Work, prepared: Prepared, stack: ExitStack) -> Endpoint:
+    """Start an embedded model's server. A model that can't start is stopped, and others go on."""
+    endpoint = prepared.endpoints[work.model.name]
+    if endpoint.missing:
+        work.stopped = faults.missing_keys(endpoint)
+    elif work.model.service == "local":
+        try:
+            respond = partial(systemone.respond, load_decider(work.model))
+            return replace(endpoint, url=stack.enter_context(serving(respond)) + "/v1/systemone")
+        except Unfinished as error:
+            work.stopped = str(error)
+    return endpoint
+
+
+def _concurrency(model: Model, prepared: Prepared, flags: RecordFlags) -> int:
+    flag = None if model.service == "local" else flags.concurrency
+    return flag or model.concurrency or prepared.study.record.concurrency
+
+
+def _pacers(prepared: Prepared) -> dict[str, Pacer]:
+    """Models with the same host and pin share a pacer, at the lowest limit among them."""
+    record = prepared.study.record
+    providers: dict[tuple[str, str | None], list[Model]] = {}
+    for model in prepared.study.models:
+        provider = prepared.endpoints[model.name].host, model.provider
+        providers.setdefault(provider, []).append(model)
+    pacers: dict[str, Pacer] = {}
+    for models in providers.values():
+        limits = (model.requests_per_minute or record.requests_per_minute for model in models)
+        pacer = Pacer(min(filter(None, limits), default=None), record.backoff_s)
+        pacers |= dict.fromkeys((model.name for model in models), pacer)
+    return pacers
+
+
+def _unfinished(works: list[Work], closing_words: str) -> Unfinished:
+    by_reason: dict[str, list[str]] = {}
+    for work in works:
+        if work.stopped:
+            by_reason.setdefault(work.stopped, []).append(work.model.name)
+    lines = [f"{listed(names)} stopped: {reason}" for reason, names in by_reason.items()]
+    return Unfinished("\n".join([*lines, closing_words]))

@@ -1,1 +1,0 @@
-"""Recording to outcomes, and the retry rule."""

@@ -1,0 +1,1 @@
+"""Holding a recording's figures against its seal."""

@@ -1,0 +1,115 @@
+"""Replay in full: check a recording's files, score it, and compare with what it stores."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toolkit.cassette.folder import Folder
+from toolkit.cassette.lines import RESTORE, sha256, write_file
+from toolkit.cassette.manifest import SCORES, write_seal
+from toolkit.errors import CheckFailed, Unfinished
+from toolkit.outcomes.runs import replay_runs
+from toolkit.replayer.stored import decode_scores, differences, encode_scores
+from toolkit.scores.grid import Grid, build_grid
+from toolkit.scores.tables import Tables, score
+from toolkit.version import RULES, VERSION
+
+MOST_DIFFERENCES_SHOWN = 10
+
+
+@dataclass
+class Replayed:
+    folder: Folder
+    grid: Grid
+    tables: Tables
+    corrections: list[str] = field(default_factory=list)
+    """Figures that this release gives otherwise than the older rules did."""
+    scored_by: str | None = None
+    """The release that gives the stored figures."""
+
+    @property
+    def digest(self) -> str | None:
+        seal = self.folder.manifest.seal
+        return seal.digest if seal else None
+
+    @property
+    def complete(self) -> bool:
+        return self.digest is not None
+
+    @property
+    def reproduced(self) -> bool:
+        return self.complete and not self.corrections
+
+    @property
+    def outcomes(self) -> int:
+        return sum(len(run.outcomes) for run in self.grid.runs)
+
+    @property
+    def missing(self) -> int:
+        """How many outcomes are still to be recorded."""
+        return sum(run.missing for run in self.grid.runs)
+
+    def progress(self) -> str:
+        if self.missing:
+            return f"{self.outcomes:,} of {self.outcomes + self.missing:,} outcomes are recorded"
+        return "every outcome is recorded, but it is not sealed"
+
+    def require_digest(self, expected: str) -> None:
+        if self.digest != expected.strip().lower().removeprefix("sha256:"):
+            raise CheckFailed(
+                f"{self.folder.path}: its digest is {self.digest or 'not set, as it is partial'}, "
+                f"not {expected}. Check that this is the version that was cited."
+            )
+
+    def require_complete(self) -> None:
+        if not self.complete:
+            raise Unfinished(
+                f"{self.folder.path} is partial: {self.progress()}. "
+                "Finish it by running toolkit record on its study file."
+            )
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Replay makes millions of objects and no cycles, so searching them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_cycle_collection()
+def replay_recording(path: Path) -> Replayed:
+    """Reads the recording's own files and nothing else, and writes nothing."""
+    folder = Folder(path)
+    manifest = folder.manifest
+    items, runs = folder.items, replay_runs(folder)
+    folder.check_whole()
+
+    grid = build_grid(folder.study, items, runs)
+    replayed = Replayed(folder, grid, score(grid, manifest.added_late))
+    if manifest.seal:
+        stored = decode_scores(folder.read(SCORES), path / SCORES)
+        found = list(differences(stored, replayed.tables))
+        if found and manifest.rules == RULES:
+            shown = "".join(f"\n  {line}" for line in found[:MOST_DIFFERENCES_SHOWN])
+            raise CheckFailed(
+                f"{path / SCORES}: replay differs in {len(found):,} of the stored figures. "
+                f"{RESTORE}{shown}"
+            )
+        folder.check_read_files()
+        replayed.corrections, replayed.scored_by = found, stored.toolkit
+    return replayed
+
+
+def seal(replayed: Replayed) -> None:
+    folder = replayed.folder
+    scores = encode_scores(replayed.tables)
+    write_file(folder.path / SCORES, scores)
+    write_seal(folder.path, folder.hashes | {SCORES: sha256(scores)})
+    replayed.folder, replayed.scored_by = Folder(folder.path), VERSION

@@ -1,0 +1,64 @@
+"""scores.json, and how a replay's figures are held against it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolkit.cassette.lines import RESTORE
+from toolkit.errors import CheckFailed
+from toolkit.scores.columns import keys_of
+from toolkit.scores.tables import Tables
+from toolkit.version import RULES, VERSION
+
+_StoredRow = dict[str, Any]
+"""As any release wrote it, so with whichever columns that one had."""
+
+
+class StoredScores(msgspec.Struct, frozen=True):
+    rules: int
+    toolkit: str
+    """The release that gives these figures."""
+    tables: dict[str, list[_StoredRow]]
+
+
+def encode_scores(tables: Tables) -> bytes:
+    """A row to a line, so that version control shows which figures moved."""
+    encode = msgspec.json.encode
+    blocks = (
+        encode(name) + b":[" + b",".join(b"\n" + encode(row) for row in rows) + b"]"
+        for name, rows in tables.by_name().items()
+    )
+    opening = b'{"rules":%d,"toolkit":%s,"tables":{\n' % (RULES, encode(VERSION))
+    return opening + b",\n".join(blocks) + b"}}\n"
+
+
+def decode_scores(data: bytes, path: Path) -> StoredScores:
+    try:
+        return msgspec.json.decode(data, type=StoredScores)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise CheckFailed(f"{path}: the file is damaged ({error}). {RESTORE}") from None
+
+
+def differences(stored: StoredScores, tables: Tables) -> Iterator[str]:
+    """Each stored figure that replay does not give. What replay has besides is no difference."""
+    replayed, row_types = tables.as_dicts(), Tables.row_types()
+    for name, rows in stored.tables.items():
+        if rows == replayed.get(name):
+            continue
+        keys = keys_of(row_types[name]) if name in row_types else []
+        by_name = {_row_name(row, keys): row for row in replayed.get(name, [])}
+        for row in rows:
+            place = f"{name} ({_row_name(row, keys)})"
+            if (now := by_name.get(_row_name(row, keys))) is None:
+                yield f"{place}: stored, but replay gives no such row"
+                continue
+            for column, value in row.items():
+                # A warning's wording is no figure, so a later release may improve it.
+                if value != now.get(column) and (name, column) != ("warnings", "text"):
+                    yield f"{place}, {column}: stored {value!r}, replay gives {now.get(column)!r}"
+
+
+def _row_name(row: _StoredRow, keys: list[str]) -> str:
+    return ", ".join(f"{key} {row.get(key)!r}" for key in keys)

@@ -1,0 +1,56 @@
+"""A table's cells as text, on the site and in the terminal."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from toolkit.report.numbers import DASH, p_value, percent, points, significant, unsigned_points
+from toolkit.scores.columns import Column, Row, Unit, columns_of
+
+_WRITERS: dict[Unit, Callable[[Any], str]] = {
+    Unit.TEXT: str,
+    Unit.FLAG: lambda flag: "yes" if flag else "no",
+    Unit.DATE: lambda date: date[:16].replace("T", " "),
+    Unit.COUNT: lambda count: count if isinstance(count, str) else f"{count:,}",
+    Unit.TOKENS: "{:,.0f}".format,
+    Unit.RATE: percent,
+    Unit.SCORE: "{:.3f}".format,
+    Unit.THRESHOLD: repr,  # In full: one that was rounded down would lose its guarantee.
+    Unit.P: p_value,
+    Unit.CHANGE: points,
+    Unit.GAP: unsigned_points,
+    Unit.USD: significant,
+    Unit.SECONDS: significant,
+    Unit.AMOUNT: significant,
+}
+
+
+def cell_text(row: Row, name: str) -> str:
+    """The low end of an interval stands for the whole interval."""
+    column, value = columns_of(type(row))[name], getattr(row, name)
+    if value is None:
+        return DASH
+    write = _WRITERS[column.unit]
+    if column.opens_interval:
+        return f"{write(value)} to {write(getattr(row, name.removesuffix('low') + 'high'))}"
+    return write(value)
+
+
+def chosen_columns(rows: Sequence[Row], names: str) -> dict[str, Column]:
+    """`names` has spaces between them. One that ends in ? is shown only if rows differ in it."""
+    columns = columns_of(type(rows[0]))
+    wanted = (varying(rows, name[:-1]) if name.endswith("?") else name for name in names.split())
+    return {name: columns[name] for name in wanted if name}
+
+
+def varying(rows: Sequence[Row], names: str) -> str:
+    """Those of `names` that tell the rows apart, and so are worth a column."""
+    return " ".join(name for name in names.split() if len({getattr(r, name) for r in rows}) > 1)
+
+
+def filled(rows: Sequence[Row]) -> str:
+    """The columns that hold anything."""
+    return " ".join(n for n in rows[0].__struct_fields__ if any(getattr(row, n) for row in rows))
+
+
+def is_text(rows: Sequence[Row], name: str) -> bool:
+    return any(isinstance(getattr(row, name), str) for row in rows)

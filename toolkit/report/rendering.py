@@ -1,0 +1,34 @@
+"""The Jinja environment. Whatever a study, an item or a model wrote stays text."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text, filled, varying
+
+# Beyond HTML's own, these mean something to Markdown, Jinja, Liquid or a math plugin.
+_ENTITIES = {ord(char): f"&#{ord(char)};" for char in "&<>\"'`*_{}[]\\$#|~^!\n"}
+_ENTITIES |= {code: "\ufffd" for code in range(32) if code not in (9, 10)}
+
+
+def escape(value: object) -> Markup:
+    return value if isinstance(value, Markup) else Markup(str(value).translate(_ENTITIES))
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("toolkit.report"),
+    autoescape=True,
+    finalize=escape,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters |= {"counted": counted, "listed": listed, "thousands": "{:,}".format}
+TEMPLATES.globals |= {"cell_text": cell_text, "filled": filled, "varying": varying}
+
+
+def html(template: str, **context: object) -> Markup:
+    """A part of a page, on one line, so that Markdown takes it as a whole."""
+    lines = TEMPLATES.get_template(template).render(context).split("\n")
+    return Markup("".join(line.lstrip(" ") for line in lines))

@@ -1,0 +1,1 @@
+"""Results in plain sentences, for the terminal and for the site."""

@@ -1,0 +1,135 @@
+"""A study's findings in plain sentences. Any claim of a difference rests on `p_holm`."""
+
+from collections.abc import Iterator
+
+from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text
+from toolkit.report.numbers import percent, points, unsigned_points
+from toolkit.report.view import View
+from toolkit.scores.comparisons import ComparisonRow, is_significant
+from toolkit.scores.results import ResultRow
+from toolkit.scores.rot import RotRow
+from toolkit.scores.scopes import Place
+
+
+def findings(view: View) -> list[str]:
+    if not view.replayed.complete or not view.featured:
+        return []
+    place = view.featured[0]
+    if not (rows := [row for row in view.first_runs(place) if row.accuracy is not None]):
+        return ["No item was scored, since every call ended in a provider error."]
+    return [
+        *_rot(view),
+        _accuracy(view, place, rows),
+        *_lead(view, place, rows[0].model),
+        *_confidence(rows),
+        *_cost(rows),
+        *_failures(view, rows),
+    ]
+
+
+def _accuracy(view: View, place: Place, rows: list[ResultRow]) -> str:
+    best, worst = rows[0], rows[-1]
+    score = f"{cell_text(best, 'accuracy')} (95% interval {cell_text(best, 'accuracy_low')})"
+    constant = percent(view.baseline(place).commonest)
+    ending = f"Always giving the commonest label would score {constant}."
+    if len(rows) == 1:
+        return f"{best.model} scored {score} on {view.name(place)}. {ending}"
+    leaders = listed([row.model for row in rows if row.accuracy == best.accuracy], 3)
+    lowest = f"The lowest was {cell_text(worst, 'accuracy')}, by {worst.model}. "
+    lowest = "" if worst.accuracy == best.accuracy else lowest
+    return f"The highest accuracy on {view.name(place)} was {score}, by {leaders}. {lowest}{ending}"
+
+
+def _lead(view: View, place: Place, leader: str) -> Iterator[str]:
+    """A pair may stand in several families. It counts as a lead only if each says so."""
+    rivals: dict[str, list[ComparisonRow]] = {}
+    for row in place.among(view.tables.comparisons):
+        if leader in (row.a, row.b) and row.n:
+            rivals.setdefault(row.b if row.a == leader else row.a, []).append(row)
+
+    def leads(row: ComparisonRow) -> bool:
+        return is_significant(row) and (row.only_a > row.only_b) == (row.a == leader)
+
+    beaten = [rival for rival, rows in rivals.items() if all(map(leads, rows))]
+    others = [rival for rival in rivals if rival not in beaten]
+    if beaten:
+        whom = listed(beaten) if len(beaten) <= 3 else f"{len(beaten)} models"
+        untested = len(view.models) - 1 - len(rivals)
+        rest = f" It was not tested against {counted(untested, 'other')}." if untested else ""
+        yield f"{leader} is significantly more accurate than {whom}, after Holm's correction.{rest}"
+    if others:
+        sizes = [row.detectable_holm for rival in others for row in rivals[rival]]
+        limit = "there are too few items to detect any gap"
+        if None not in sizes:
+            widest = max(filter(None, sizes))
+            limit = f"gaps of up to about {widest * 100:.0f} points could be missed"
+        yield (
+            f"{leader} is not shown to be more accurate than {listed(others, 4)}. "
+            f"That does not make them equal: {limit}."
+        )
+
+
+def _confidence(rows: list[ResultRow]) -> Iterator[str]:
+    counts = [(r.model, r.confident_wrong or 0, r.n_confident) for r in rows if r.n_confident]
+    counts.sort(key=lambda one: one[1] / one[2])
+    shares = [f"{percent(wrong / n)} ({model}, {wrong:,} of {n:,})" for model, wrong, n in counts]
+    if counts and not any(wrong for _, wrong, _ in counts):
+        total = sum(n for _, _, n in counts)
+        yield f"None of the {counted(total, 'answer')} given 0.90 or more was wrong."
+    elif len(shares) > 1:
+        span = f"from {shares[0]} to {shares[-1]}"
+        yield f"Of answers given 0.90 or more, the share wrong ran {span}."
+    elif shares:
+        yield f"Of answers given 0.90 or more, the share wrong was {shares[0]}."
+
+
+def _cost(rows: list[ResultRow]) -> Iterator[str]:
+    best, priced = rows[0], [row for row in rows if row.cost_per_1k_usd is not None]
+    cheapest = min(priced, key=lambda row: row.cost_per_1k_usd or 0, default=best)
+    if cheapest is not best and best.cost_per_1k_usd:
+        yield (
+            f"Per 1,000 items, {best.model} cost USD {cell_text(best, 'cost_per_1k_usd')}. "
+            f"The lowest known cost was USD {cell_text(cheapest, 'cost_per_1k_usd')}, for "
+            f"{cheapest.model}, which scored {cell_text(cheapest, 'accuracy')}."
+        )
+
+
+def _failures(view: View, rows: list[ResultRow]) -> Iterator[str]:
+    if failed := sum(row.failures for row in rows):
+        left_out = sum(row.provider_error for row in rows)
+        rule = "Each counts as wrong."
+        if left_out and view.study.scoring.provider_errors == "left-out":
+            rule = f"Provider errors ({left_out:,}) are left out, and any others count as wrong."
+        yield f"Of these outcomes, {failed:,} ended without a valid answer. {rule}"
+
+
+def headline_rot(view: View) -> list[RotRow]:
+    """The changes at full padding in the study's first pool, or else in all its task sets."""
+    for name in [*(pool.name for pool in view.study.pools), "all"]:
+        if rows := Place(name, "full").among(view.tables.rot):
+            return rows
+    return Place.of(view.tables.rot[-1]).among(view.tables.rot) if view.tables.rot else []
+
+
+def _rot(view: View) -> Iterator[str]:
+    if not (rows := headline_rot(view)):
+        return
+    where = view.name(rows[0])
+    moved = sorted(filter(is_significant, rows), key=lambda row: row.change)
+    for verb, sign in (("fell", -1), ("rose", 1)):
+        if models := [row for row in moved if row.change * sign > 0]:
+            sizes = listed(f"{r.model} ({unsigned_points(r.change)} points)" for r in models)
+            yield f"On {where}, accuracy {verb} significantly from its unpadded level for {sizes}."
+    if not moved:
+        largest = max(rows, key=lambda row: abs(row.change))
+        yield (
+            f"On {where}, no change from unpadded accuracy is significant after Holm's correction, "
+            f"which does not rule one out. The largest was {points(largest.change)} points, for "
+            f"{largest.model}."
+        )
+    elif steady := [row.model for row in rows if row not in moved]:
+        yield f"For {listed(steady)}, a change is neither shown nor ruled out."
+    warned = {row.model for row in view.tables.warnings if row.kind == "input-cut"}
+    if cut := [model for model in view.models if model in warned]:
+        yield f"The input of {listed(cut)} was probably cut, so a loss there is not context rot."

@@ -1,0 +1,48 @@
+"""One item's exchanges, as text."""
+
+from collections.abc import Iterator
+
+from toolkit.cassette.folder import Folder
+from toolkit.errors import BadInput, suggest
+from toolkit.protocols.reading import Reading
+from toolkit.protocols.wire import read_reply
+from toolkit.study.item import Item
+
+
+def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[str]:
+    """`name` is an item's id, or its task set and id with a slash between."""
+    folder.require_exchanges("Try export --format outcomes.")
+    wanted = folder.model(model_name) if model_name else None
+    asked = {
+        key: item
+        for key, item in folder.asked.items()
+        if name in (key.item, f"{key.task_set}/{key.item}")
+    }
+    if not asked:
+        ids = dict.fromkeys(item.id for item in folder.items)
+        raise BadInput(f"{folder.path}: there is no item {name!r}. {suggest(name, ids)}")
+
+    lines = []
+    for model, run, cassette in folder.cassettes(wanted):
+        for exchange in cassette.exchanges:
+            if not (item := asked.get(exchange.key)):
+                continue
+            reading = read_reply(exchange, item, model, folder.study.scoring)
+            voided = cassette.voided.get(exchange.number)
+            lines += [
+                f"{model.name}, run {run}, {exchange.key}, attempt {exchange.attempt}",
+                f"> {exchange.method} {exchange.url} at {exchange.started}",
+                folder.blobs.join(exchange.request).decode(),
+                f"< {exchange.error or exchange.status} after {exchange.duration_us / 1e6:.3f} s",
+                exchange.reply.strip(),
+                *([f"Voided: {voided}"] if voided else _read_as(item, reading)),
+                "",
+            ]
+    folder.check_read_files()
+    yield from lines or ["Nothing has been recorded for this item yet."]
+
+
+def _read_as(item: Item, reading: Reading) -> Iterator[str]:
+    for question, answer in zip(item.questions, reading.answers(len(item.questions))):
+        read = repr(answer.choice) if answer.choice else f"{answer.status} ({answer.cause})"
+        yield f"Read as {read}. The right label is {question.gold!r}."

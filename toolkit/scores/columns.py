@@ -1,0 +1,144 @@
+"""What a table is made of. All that is known about a column stands on its field."""
+
+from enum import Enum
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, get_type_hints
+
+import msgspec
+
+
+class Unit(Enum):
+    """Each value is how the manual names the unit."""
+
+    TEXT = "text"
+    FLAG = "true or false"
+    DATE = "a date and time, in UTC"
+    COUNT = "a count"
+    TOKENS = "tokens"
+    RATE = "a share, 0 to 1"
+    SCORE = "0 to 1"
+    THRESHOLD = "a confidence, 0 to 1"
+    P = "a p value"
+    CHANGE = "a difference of shares"
+    GAP = "the size of a difference of shares"
+    USD = "USD"
+    SECONDS = "seconds"
+    AMOUNT = "a number"
+
+
+TEXT, FLAG, DATE, COUNT, TOKENS, RATE, SCORE, THRESHOLD, P, CHANGE, GAP, USD, SECONDS, AMOUNT = Unit
+
+
+class Column(NamedTuple):
+    heading: str
+    unit: Unit
+    definition: str
+    undefined: str = ""
+    """Why a cell can be null."""
+    key: bool = False
+    """Whether it is one of the columns that tell a table's rows apart."""
+    opens_interval: bool = False
+    """Whether it is shown together with the next column, as 'low to high'."""
+
+
+class Row(msgspec.Struct, kw_only=True, gc=False):
+    """A subclass is a table. Its docstring says what gets a row, and each field has a Column."""
+
+
+@cache
+def columns_of(table: type[Row]) -> dict[str, Column]:
+    hints = get_type_hints(table, include_extras=True)
+    return {name: hints[name].__metadata__[0] for name in table.__struct_fields__}
+
+
+def keys_of(table: type[Row]) -> list[str]:
+    return [name for name, column in columns_of(table).items() if column.key]
+
+
+class Bundle(msgspec.Struct, kw_only=True):
+    """Tables that are given together. Each field is a list of rows."""
+
+    @classmethod
+    def row_types(cls) -> dict[str, type[Row]]:
+        return {field.name: field.type.__args__[0] for field in msgspec.structs.fields(cls)}
+
+    def by_name(self) -> dict[str, list[Row]]:
+        return msgspec.structs.asdict(self)
+
+    def as_dicts(self) -> dict[str, list[dict[str, Any]]]:
+        return dict(msgspec.to_builtins(self))
+
+
+def key(heading: str, definition: str, unit: Unit = TEXT, undefined: str = "") -> Column:
+    return Column(heading, unit, definition, undefined, key=True)
+
+
+def low_end(method: str, unit: Unit, undefined: str, heading: str = "95% interval") -> Column:
+    definition = f"The low end of the 95% interval, by {method}."
+    return Column(heading, unit, definition, undefined, opens_interval=True)
+
+
+def high_end(unit: Unit, undefined: str) -> Column:
+    return Column("High end", unit, "Its high end.", undefined)
+
+
+NO_ITEMS = "no item was scored"
+NO_PROBABILITY = "no answer had a usable probability"
+NO_COST = "no reply stated a cost, and the model has no price"
+NO_TIME = "no duration was recorded"
+UNSHARED = "the two share no scored item"
+NOT_IMPORTED = "an import does not say"
+WILSON = "Wilson's (1927) score method"
+
+Level = int | Literal["full", "all"]
+
+# Columns that several tables have.
+ModelName = Annotated[str, key("Model", "The model's name in the study.")]
+TaskSetName = Annotated[str, key("Task set", "A task set, a pool, or `all`.")]
+Padding = Annotated[
+    Level, key("Padding", "A length in tokens, `full` for each set's longest, or `all`.", COUNT)
+]
+ItemId = Annotated[str, key("Item", "The item's id.")]
+Gold = Annotated[str, Column("Right label", TEXT, "The right answer.")]
+Scored = Annotated[int, Column("Items", COUNT, "The items that were scored.")]
+Shared = Annotated[int, Column("Items", COUNT, "The items that were scored on both sides.")]
+Correct = Annotated[int, Column("Correct", COUNT, "The right answers among them.")]
+Accuracy = Annotated[float | None, Column("Accuracy", RATE, "`correct` over `n`.", NO_ITEMS)]
+AccuracyLow = Annotated[float | None, low_end(WILSON, RATE, NO_ITEMS)]
+RateHigh = Annotated[float | None, high_end(RATE, NO_ITEMS)]
+ChangeHigh = Annotated[float | None, high_end(CHANGE, UNSHARED)]
+WithProbability = Annotated[
+    int, Column("With a probability", COUNT, "Valid answers that have a usable vector.")
+]
+CostPer1k = Annotated[
+    float | None, Column("USD per 1,000", USD, "The final attempts' cost for 1,000 items.", NO_COST)
+]
+MedianLatency = Annotated[
+    float | None,
+    Column("Median latency (s)", SECONDS, "Of final attempts, up to the last byte.", NO_TIME),
+]
+McNemar = Annotated[
+    float | None,
+    Column("p", P, "McNemar's (1947) test, exact and two-sided.", "it could not be tested"),
+]
+Holm = Annotated[
+    float | None, Column("p, Holm", P, "`p` with Holm's (1979) correction in its family.", UNSHARED)
+]
+
+
+class ModelRow(Row, kw_only=True):
+    """The opening columns of a row about one model in one scope."""
+
+    model: ModelName
+    task_set: TaskSetName
+    padding: Padding
+
+
+class Scoped(Protocol):
+    task_set: str
+    padding: Level
+
+
+class Tested(Protocol):
+    p: float | None
+    p_holm: float | None

@@ -1,0 +1,1 @@
+"""Carrying HTTP without giving a key away."""

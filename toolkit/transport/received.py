@@ -1,0 +1,45 @@
+"""What came back from a server, and the masked form in which it is stored."""
+
+import base64
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from toolkit.transport.redaction import Redactor
+
+KEPT_BYTES_OF_A_FAILURE = 16_000
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
+
+
+@dataclass
+class Received:
+    started: float
+    duration_s: float = 0
+    status: int | None = None
+    headers: list[tuple[str, str]] = field(default_factory=list)
+    body: bytearray = field(default_factory=bytearray)
+    error: str | None = None
+
+    def stored_fields(self, redactor: Redactor, request: bytes) -> dict[str, Any]:
+        """Its part of an exchange, masked."""
+        # Mask well past the cut, so that it can't leave half a key behind.
+        body = self.body[: 2 * KEPT_BYTES_OF_A_FAILURE] if self.error else self.body
+        text = body.decode(errors="surrogateescape")
+        headers, text = redactor.reply(self.status, self.headers, text, request)
+        exact = text.encode(errors="surrogateescape")
+        exact = exact[:KEPT_BYTES_OF_A_FAILURE] if self.error else exact
+        readable = exact.decode(errors="replace")
+        return {
+            "started": timestamp(self.started),
+            "duration_us": round(self.duration_s * 1e6),
+            "status": self.status,
+            "error": self.error,
+            "headers": headers,
+            "reply": readable,
+            "reply_base64": None
+            if readable.encode() == exact
+            else base64.b64encode(exact).decode(),
+        }
