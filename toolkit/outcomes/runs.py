@@ -45,10 +45,14 @@ def _replay_run(
     readings = _read_exchanges(folder, cassette, model)
     costs = {n: cost_usd(reading.usage, model.price) for n, reading in readings.items()}
 
+    errors = {number for number, reading in readings.items() if reading.fault}
+    # The first rules kept no evidence. Since then, a provider error needs to be upheld.
+    unproven = errors - cassette.upheld.keys() if folder.manifest.rules > 1 else set()
     for key, attempts in cassette.attempts().items():
         if problem := _first_problem(folder, model, request_for(key), attempts, readings):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
-        if _is_outcome(attempts[-1], readings[attempts[-1].number], cassette, folder):
+        last = attempts[-1]
+        if last.final and last.number not in unproven:
             run.outcomes[key] = _outcome(folder.asked[key], attempts, readings, costs)
     run.missing = len(folder.asked) - len(run.outcomes)
     if folder.manifest.seal and run.missing:
@@ -56,12 +60,6 @@ def _replay_run(
         raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
     _add_totals(run, cassette, readings, costs)
     return run
-
-
-def _is_outcome(last: Exchange, reading: Reading, cassette: Cassette, folder: Folder) -> bool:
-    """A provider error needs to be upheld, except under the first rules, which kept no evidence."""
-    proven = not reading.fault or folder.manifest.rules == 1
-    return last.final and (proven or last.number in cassette.upheld)
 
 
 def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
@@ -121,7 +119,7 @@ def _outcome(
         unpriced += spent is None and may_be_billed(readings[earlier.number])
         duration_us += earlier.duration_us
     answers = final.answers(len(item.questions))
-    first = readings[attempts[0].number].answers(len(answers))
+    first = answers if len(attempts) == 1 else readings[attempts[0].number].answers(len(answers))
     stalled = last.stalled or (len(attempts) > 1 and any(one.stalled for one in attempts))
     return Outcome(
         answers=answers,

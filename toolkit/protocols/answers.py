@@ -61,15 +61,17 @@ def usable_vector(vector: object, options: Options, *, rescale: bool) -> dict[st
     usable = {}
     for option in options:
         value = vector[option]
-        if type(value) not in (int, float) or not 0 <= value <= highest:
+        if type(value) not in (float, int) or not 0 <= value <= highest:
             return None
         usable[option] = float(value)
-
     total = math.fsum(usable.values())
-    gap = round(abs(total - 1), 9)  # so that 0.49 + 0.49 is exactly 0.02 short
+    # Rounded, so that 0.49 + 0.49 is exactly 0.02 short.
+    gap = 0.0 if total == 1 else round(abs(total - 1), 9)
+    if not gap:
+        return usable
     if not rescale:
         # Rounding to two decimals can move the sum by 0.005 an option.
         return usable if gap <= min(max(20, 5 * len(options)), 250) / 1000 else None
     if not total:
         return None
-    return {option: round(p / total, 12) for option, p in usable.items()} if gap else usable
+    return {option: round(p / total, 12) for option, p in usable.items()}

@@ -9,6 +9,8 @@ from toolkit.textfile import too_deep
 
 Document = dict[str, Any]
 
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+
 AMBIGUOUS = object()
 """Stands for the value of a key that is given twice."""
 
@@ -18,9 +20,9 @@ def parse_object(text: str) -> Document | None:
     if too_deep(text):
         return None
     try:
-        value = msgspec.json.decode(text)
+        value = _decode(text)
         # The fast parser drops repeated keys silently, which shows as fewer colons.
-        exact = msgspec.json.encode(value).count(b":") == text.count(":")
+        exact = _encode(value).count(b":") == text.count(":")
     except (msgspec.DecodeError, UnicodeError):
         exact = False  # NaN or a lone surrogate somewhere need not cost the answer.
     if not exact:

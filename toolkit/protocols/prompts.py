@@ -36,8 +36,9 @@ PLACEHOLDERS: dict[str, Callable[[Item, Question], str]] = {
 def fill(template: str, item: Item, question: Question | None = None) -> str:
     """For `question`, or else the first. One pass, so braces in an item's text are left alone."""
     text, rest = _split(template)
+    question = question or item.questions[0]
     for name, following in rest:
-        text += PLACEHOLDERS[name](item, question or item.questions[0]) + following
+        text += PLACEHOLDERS[name](item, question) + following
     return text
 
 

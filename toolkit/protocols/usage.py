@@ -4,27 +4,40 @@ from toolkit.protocols.documents import Document, amount, child, whole_amount
 from toolkit.protocols.reading import Usage
 from toolkit.study.schema import Price
 
+_CHAT_NAMES = (
+    "prompt_tokens",
+    "completion_tokens",
+    "prompt_tokens_details",
+    "completion_tokens_details",
+)
+_OTHER_NAMES = "input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"
+
 
 def read_usage(reply: Document) -> Usage:
     usage = child(reply, "usage")
-    reads, writes = ("prompt", "completion") if "prompt_tokens" in usage else ("input", "output")
+    reads, writes, of_reads, of_writes = _CHAT_NAMES if "prompt_tokens" in usage else _OTHER_NAMES
     billed = amount(usage.get("cost"))
     if usage.get("is_byok") is True:
         # With your own provider key, `cost` is only OpenRouter's fee.
         upstream = amount(child(usage, "cost_details").get("upstream_inference_cost"))
         billed = None if upstream is None else upstream + (billed or 0)
-    read = whole_amount(usage.get(reads + "_tokens"))
-    cached = whole_amount(child(usage, reads + "_tokens_details").get("cached_tokens"))
-    return Usage(read, _output_tokens(usage, writes, read), cached, billed)
+    read, written = whole_amount(usage.get(reads)), whole_amount(usage.get(writes))
+    cached = (
+        whole_amount(child(usage, of_reads).get("cached_tokens")) if of_reads in usage else None
+    )
+    if "total_tokens" in usage or of_writes in usage:
+        written = _with_thinking(written, read, usage, of_writes)
+    return Usage(read, written, cached, billed)
 
 
-def _output_tokens(usage: Document, name: str, read: int | None) -> int | None:
+def _with_thinking(
+    written: int | None, read: int | None, usage: Document, details: str
+) -> int | None:
     """Some services bill thinking that their count of output leaves out."""
-    written = whole_amount(usage.get(name + "_tokens"))
     total = whole_amount(usage.get("total_tokens"))
     if total is not None and read is not None and total - read > (written or 0):
         return total - read
-    thought = whole_amount(child(usage, name + "_tokens_details").get("reasoning_tokens"))
+    thought = whole_amount(child(usage, details).get("reasoning_tokens"))
     return written + thought if written is not None and thought and thought > written else written
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.outcomes.outcome import Outcome, Run
+from toolkit.outcomes.outcome import Run
 from toolkit.protocols.reading import Answer
 from toolkit.stats.summaries import Counts, Flags, Floats, mean
 from toolkit.study.distinct import distinct_items
@@ -41,29 +41,29 @@ class Sheet:
     def __init__(self, run: Run, entries: Sequence[Entry], study: Study) -> None:
         self.run = run
         self.model = run.model
-        self.outcomes: list[Outcome | None] = [run.outcomes.get(entry.key) for entry in entries]
-        pairs = list(zip(self.outcomes, entries))
+        outcomes = [run.outcomes.get(entry.key) for entry in entries]
+        pairs = list(zip(outcomes, entries))
         self.answers: list[Answer | None] = [o.answers[e.place] if o else None for o, e in pairs]
         self.choices = [answer.choice if answer else None for answer in self.answers]
         self.status = np.array([a.status if a else "" for a in self.answers], dtype=object)
         self.present: Flags = self.status != ""
         self.valid: Flags = self.status == "valid"
-        right = _floats(e.question.is_right(choice) for e, choice in zip(entries, self.choices))
+        right = _floats([e.question.is_right(choice) for e, choice in zip(entries, self.choices)])
         self.correct: Flags = right == 1
         self.scored: Flags = self.present & ~np.isnan(right)
         if study.scoring.provider_errors == "left-out":
             self.scored &= self.status != "provider_error"
-        self.first_right = _floats(o.first_right[e.place] if o else None for o, e in pairs)
-        self.confidence = _floats(a.confidence if a else None for a in self.answers)
+        self.first_right = _floats([o.first_right[e.place] if o else None for o, e in pairs])
+        self.confidence = _floats([a.confidence if a else None for a in self.answers])
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
 
-        self.attempts = _floats(o.attempts if o else None for o in self.outcomes)
-        self.input_tokens = _floats(o.input_tokens if o else None for o in self.outcomes)
-        self.cost_usd = _floats(o.cost_usd if o else None for o in self.outcomes)
-        self.cost_all_usd = _floats(o.cost_all_usd if o else None for o in self.outcomes)
-        self.unpriced = _floats(o.unpriced_attempts if o else None for o in self.outcomes)
-        self.latency_s = _floats(o.latency_s if o else None for o in self.outcomes)
-        self.latency_all_s = _floats(o.latency_all_s if o else None for o in self.outcomes)
+        self.attempts = _floats([o.attempts if o else None for o in outcomes])
+        self.input_tokens = _floats([o.input_tokens if o else None for o in outcomes])
+        self.cost_usd = _floats([o.cost_usd if o else None for o in outcomes])
+        self.cost_all_usd = _floats([o.cost_all_usd if o else None for o in outcomes])
+        self.unpriced = _floats([o.unpriced_attempts if o else None for o in outcomes])
+        self.latency_s = _floats([o.latency_s if o else None for o in outcomes])
+        self.latency_all_s = _floats([o.latency_all_s if o else None for o in outcomes])
         self.cost_imputed = np.zeros(len(entries), bool)
         self.latency_imputed = np.zeros(len(entries), bool)
 
@@ -73,8 +73,8 @@ class Sheet:
         return self.correct[rows], self.confidence[rows]
 
 
-def _floats(values: Iterable[float | None]) -> Floats:
-    return np.array(list(values), dtype=np.float64)
+def _floats(values: Sequence[float | None]) -> Floats:
+    return np.array(values, dtype=np.float64)
 
 
 @dataclass

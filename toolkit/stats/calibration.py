@@ -59,7 +59,8 @@ def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = No
         np.cumsum(of_right, axis=1, out=up_to[:, 1:])
         outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
         half_losses.append(np.einsum("ij,ij->i", of_wrong, outranked))
-        half_pairs.append(2 * up_to[:, -1] * of_wrong.sum(axis=1))
+        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1)
+        half_pairs.append(2 * up_to[:, -1] * drawn_wrong)
     pairs = np.concatenate(half_pairs).astype(np.float64)
     return ratio_interval(pairs - np.concatenate(half_losses), pairs)
 
