@@ -21,6 +21,7 @@ nav:
       - Engineer: guides/engineer.md
   - Manual:
       - manual/task-sets.md
+      - manual/questions.md
       - manual/services.md
       - manual/recording.md
       - manual/figures.md

@@ -25,7 +25,9 @@ NOTICE = "<!-- Written by `make reference`. Edit the docstrings, not this file. 
 SECTIONS: dict[str, type[msgspec.Struct]] = {
     "Top level": schema.Study,
     "`[[tasks]]`": schema.TaskSet,
+    "`[tasks.questions.NAME]`": schema.NamedQuestion,
     "`[[models]]`": schema.Model,
+    "`wording.NAME`": schema.Wording,
     "`price`": schema.Price,
     "`[record]`": schema.Record,
     "`[scoring]`": schema.Scoring,
@@ -38,13 +40,18 @@ STUDY_INTRODUCTION = """A study is one TOML file. An unknown key is an error.
 
 `[defaults]` and each `[groups.NAME]` take the keys of a model. A model's own keys override its
 group's, which override the defaults. Tables such as `body` are merged key by key."""
-EVERYWHERE = ("model", "task_set", "padding")
+EVERYWHERE = ("model", "task_set", "question", "padding")
 TABLES_INTRODUCTION = """These are the columns of `--json`, the exports and `Recording.tables`.
 [Figures](../manual/figures.md) explains the methods.
 
-Three columns mean the same in every table. `model` is the model's name. `task_set` is a task set, a
-pool, or `all`. `padding` is a length in tokens, or in a pooled row `full` (each set's longest) or
-`all`. A task set at a padding is a **scope**."""
+Four columns mean the same in every table. `model` is the model's name. `task_set` is a task set, a
+pool, or `all`. `question` is one of a task set's several questions, and is null in a row about
+whole items. `padding` is a length in tokens, or in a pooled row `full` (each set's longest) or
+`all`. Those last three together are a **scope**, and are null in a warning that has none.
+
+Tables with an exact test leave out a scope that holds an item twice, such as `padding = "all"`.
+Tables of labels or confidences leave out whole items of several questions. A table with a scope but
+no `run` uses each model's first run, unless it says otherwise."""
 
 
 def commands_page() -> Iterator[str]:

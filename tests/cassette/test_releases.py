@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 import toolkit
+from tests.standin import Reply
 from tests.support import everything_in, run
 from tests.writing import ROOT
 from toolkit.cassette import manifest
@@ -171,3 +172,14 @@ def test_a_forged_manifest_gives_no_traceback(name, nonsense):
         shutil.copytree(source, "forged", dirs_exist_ok=True)
         rewrite_manifest(Path("forged"), forge)
         run("replay", "forged", code=(0, 1, 2))
+
+
+def test_descriptions_of_yes_and_no_that_were_never_sent_cost_nothing(server, old_project):
+    old_project("described")
+    assert "still left out" in run("record", "described.toml").stderr
+    assert server.calls == []
+    server.respond = lambda call: Reply({"answers": {"answer": {"type": "noul", "noul": 0.9}}})
+    run("record", "described.toml", "--new")
+    assert server.calls[0].body["questions"]["answer"]["criteria"] == {"true": "So", "false": "Not"}
+    assert "still left out" not in run("record", "described.toml").stderr
+    assert len(server.calls) == 2

@@ -28,7 +28,6 @@ def warnings(lab):
         ("rotations above 4", {"rotations": 9}, 4),
         ("question", {"options": None}, OWN),
         ("options", {"question": None}, OWN),
-        ("options", {"type": "yes-no", "options": {"yes": "it is", "no": "it is not"}}, YES_NO),
     ],
 )
 def test_of_a_task_set(lab, key, task, items):

@@ -54,6 +54,7 @@ def test_these_tests_know_every_plot():
             "accuracy",
             "change",
             "confusion",
+            "error",
             "frontier",
             "length",
             "padding_kinds",
@@ -110,3 +111,17 @@ def test_the_plots_of_a_padded_study(lab, drawn):
     assert dots(plot("Change in accuracy with padding")[1]) == [(-5 / 24, 0)]
     panels = plot("Change in accuracy at full padding")[1].axes
     assert [axes.lines[1].get_xdata()[0] for axes in panels] == [0, -0.25]
+
+
+def test_the_plots_of_a_score(lab, drawn):
+    levels = ["low", "middle", "unused", "high"]
+    rows = [{"id": n, "text": f"case {n}", "label": levels[n % 2 * 3]} for n in range(4)]
+    lab.server.respond = lambda call: call.says('{"answer": "middle"}')
+    lab.write(rows, [lab.model("m", "chat")], {"type": "score", "options": levels}).record()
+    plot = drawn()
+
+    alt, figure = plot("Mean error in levels")
+    assert (alt.endswith("m 1.50."), dots(figure)) == (True, [(1.5, 0)])
+    axes = plot("Confusion matrix of m")[1].axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == levels
+    assert {text.get_position() for text in axes.texts} == {(1, 0), (1, 3)}

@@ -17,6 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.standin import StandIn, error
 from tests.support import Lab, everything_in, gold, right, run, wrong
+from tests.writing import ROOT
 from toolkit.report import page as page_module
 
 HOSTILE = '<img src=x onerror="window.ran=1"></script> {{ 7*7 }} $x^$ **b** [l](//x.invalid)'
@@ -67,6 +68,7 @@ def built(tmp_path_factory):
         ]
         lab.write(items, models[:1], task).record()
         lab.write(items, models, task, title=HOSTILE, description=HOSTILE).record()
+        shutil.copytree(ROOT / "tests/recordings/format-2/questions", "cassettes/questions")
         mkdocs("build", "--strict")
     server.close()
     return folder, server.calls
@@ -100,7 +102,7 @@ class TestInChromium:
     def test_from_a_count_to_an_item_to_its_raw_reply(self, browser, built):
         page, site = browser
         page.goto(f"{site}/index.html")
-        page.locator(".tk-card").click()
+        page.locator(".tk-card", has_not_text="Simulated").click()
         expect(page.locator("h2").last).to_have_text("From the authors")
         page.locator("tr", has_text=MODEL).locator("a[href$='show=confident-wrong']").press("Enter")
         expect(page.locator("#tk-count")).to_have_text("3 items")
@@ -125,6 +127,24 @@ class TestInChromium:
         page.goto(f"{site}/{FOLDER}/items.html")
         page.get_by_label("Show").select_option("disagree")
         expect(page.locator("#tk-count")).to_have_text("6 items")
+
+    def test_the_explorer_goes_by_question(self, browser):
+        page, site = browser
+        page.goto(f"{site}/studies/questions/v1/results.html")
+        links = page.locator("td[data-sort] a").evaluate_all(
+            "all => all.map(a => [a.href, a.text])"
+        )
+        for address, count in links[:12]:
+            page.goto(address)
+            expect(page.locator("#tk-count")).to_contain_text(re.compile(f"^{count} item"))
+        page.goto(f"{site}/studies/questions/v1/items.html#show=wrong")
+        expect(page.locator("#tk-count")).to_have_text("3 items")
+        page.get_by_label("Question").select_option("mood")
+        expect(page.locator("#tk-count")).to_have_text("2 items")
+        page.get_by_role("link", name="q1", exact=True).click()
+        headings = [f"Question {name}" for name in ("team", "urgent", "mood")]
+        expect(page.locator("#tk-explorer h3")).to_have_text([*headings, "Exchanges"])
+        expect(page.locator(".tk-wrong")).to_have_text(["3 \N{BALLOT X}"])
 
     def test_a_table_sorts_with_dashes_last(self, browser):
         page, site = browser

@@ -24,7 +24,8 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.comparisons import is_significant, with_holm
 from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes
+from toolkit.scores.ordinal import is_score, levels_of
+from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
 from toolkit.stats.bootstrap import mean_interval
 from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import Paired, mcnemar_p
@@ -32,7 +33,7 @@ from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Floats, mean
 from toolkit.study.changes import all_changes
 
-_UNTESTED = "not tested"
+_UNTESTED = "the figure has no test, as `ece` has none, or a side lacks it"
 _UNNAMED = "the replies name no model"
 
 
@@ -49,9 +50,9 @@ class DriftRow(ModelRow, kw_only=True):
 
 
 class ShiftRow(ModelRow, kw_only=True):
-    """One row for each of `brier`, `cost_per_1k_usd`, `latency_mean_s` and `ece` that is known."""
+    """One row for each of `mae`, `brier`, `cost_per_1k_usd`, `latency_mean_s` and `ece`."""
 
-    figure: Annotated[str, key("Figure", "Which of the four it is.")]
+    figure: Annotated[str, key("Figure", "Which it is. One that is not known has no row.")]
     old: Annotated[float, Column("Old", AMOUNT, "Its value before.")]
     new: Annotated[float, Column("New", AMOUNT, "Its value now.")]
     low: Annotated[
@@ -116,13 +117,13 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     models, task_sets = counterparts(old.grid, new.grid)
     before, relabelled = on_new_terms(old.grid, new.grid, models, task_sets)
     matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
-    by_level = _match(before, new.grid, level_scopes(new.grid))
+    by_level = _match(before, new.grid, of_single_questions(new.grid, level_scopes(new.grid)))
     changes = all_changes(
         old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
     )
     return Diff(
         drift=with_holm([_drift(one) for one in matched]),
-        shifts=[row for one in matched for row in _shifts(one)],
+        shifts=[row for one in matched for row in _shifts(one, before, new.grid)],
         flips=[row for one in by_level for row in _flips(one, new.grid)],
         relabelled=relabelled,
         builds=[
@@ -176,19 +177,24 @@ def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
         )
 
 
-def _figures(sheet: Sheet, rows: Counts) -> dict[str, Floats]:
+def _figures(grid: Grid, sheet: Sheet, scope: Scope) -> dict[str, Floats]:
+    rows, figures = scope.rows, {}
+    if is_score(grid, scope):
+        levels = levels_of(grid, sheet, rows)
+        figures["mae"] = np.where(levels.given, levels.errors, np.nan)
     gaps = sheet.confidence[rows] - sheet.correct[rows]
-    return {
+    return figures | {
         "brier": gaps * gaps,
         "cost_per_1k_usd": sheet.cost_usd[rows] * 1000,
         "latency_mean_s": sheet.latency_s[rows],
     }
 
 
-def _shifts(one: _Matched) -> Iterator[ShiftRow]:
-    before, now = _figures(one.old, one.old_rows), _figures(one.new, one.new_rows)
+def _shifts(one: _Matched, old_grid: Grid, new_grid: Grid) -> Iterator[ShiftRow]:
+    before = _figures(old_grid, one.old, one.scope._replace(rows=one.old_rows))
+    now = _figures(new_grid, one.new, one.scope._replace(rows=one.new_rows))
     found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
-    for figure in before:
+    for figure in (figure for figure in before if figure in now):
         changes = now[figure] - before[figure]
         if (known := ~np.isnan(changes)).any():
             means = mean(before[figure][known]), mean(now[figure][known])

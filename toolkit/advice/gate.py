@@ -1,4 +1,4 @@
-"""A gate for CI on the `results` table."""
+"""A gate for CI on the `results` and `ordinal` tables."""
 
 import operator
 import re
@@ -11,8 +11,10 @@ from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import RATE, SCORE, Column, columns_of
 from toolkit.scores.grid import build_grid
+from toolkit.scores.ordinal import OrdinalRow, is_score
 from toolkit.scores.results import ResultRow, results_table
-from toolkit.scores.scopes import all_scopes
+from toolkit.scores.scopes import Place, all_scopes, of_single_questions
+from toolkit.study.schema import ALL
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
     ">=": operator.ge,
@@ -41,17 +43,40 @@ def check_requirements(
     replayed.require_complete()
     rows = _with_errors_counted(replayed)
     for name, wanted in filters.items():
-        values = dict.fromkeys(str(getattr(row, name)) for row in rows)
-        if not (rows := [row for row in rows if str(getattr(row, name)) == str(wanted)]):
+        known = dict.fromkeys(_named(row, name) for row in rows)
+        if not (rows := [row for row in rows if _named(row, name) == str(wanted)]):
             raise BadInput(
                 f"{replayed.folder.path}: no row has {name} {wanted!r}. Use one of: "
-                f"{listed(values, 30)}."
+                f"{listed(known, 30)}."
             )
-    figures = {name: column for name, column in columns_of(ResultRow).items() if not column.key}
+    columns = columns_of(OrdinalRow) | columns_of(ResultRow)
+    figures = {name: column for name, column in columns.items() if not column.key}
     for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
-        for row in rows:
-            value = getattr(row, name)
+        if not (values := list(_values(replayed, rows, name))):
+            raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
+        for row, value in values:
             yield Check(row, requirement, value, value is not None and holds(value, bound))
+
+
+def _named(row: ResultRow, column: str) -> str:
+    return ALL if (value := getattr(row, column)) is None else str(value)
+
+
+def _values(
+    replayed: Replayed, rows: list[ResultRow], name: str
+) -> Iterator[tuple[ResultRow, float | None]]:
+    """The column's value in each row to which it applies."""
+    grid, scopes = replayed.grid, all_scopes(replayed.grid)
+    if name in columns_of(ResultRow):
+        if columns_of(ResultRow)[name].of_one_question:
+            scopes = of_single_questions(grid, scopes)
+        found = {(row.model, row.run, Place.of(row)): getattr(row, name) for row in rows}
+    else:
+        scopes = [scope for scope in scopes if is_score(grid, scope)]
+        found = {(r.model, r.run, Place.of(r)): getattr(r, name) for r in replayed.tables.ordinal}
+    places = {scope.place for scope in scopes}
+    for row in (row for row in rows if Place.of(row) in places):
+        yield row, found.get((row.model, row.run, Place.of(row)))
 
 
 def _parse(

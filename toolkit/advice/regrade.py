@@ -9,7 +9,6 @@ from toolkit.outcomes.outcome import Run
 from toolkit.scores import columns
 from toolkit.scores.columns import FLAG, TEXT, Column, Row
 from toolkit.scores.grid import Grid, build_grid
-from toolkit.study.distinct import bare_text
 from toolkit.study.item import Item, Question
 from toolkit.study.renames import (
     Names,
@@ -20,12 +19,14 @@ from toolkit.study.renames import (
     today,
     with_namesakes,
 )
+from toolkit.study.tags import bare_text
 
 
 class RelabelledRow(Row, kw_only=True):
     """One row for each item whose right label was corrected."""
 
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     item_id: columns.ItemId
     old: Annotated[str, Column("Old", TEXT, "The right label before.")]
@@ -77,6 +78,7 @@ def _relabelled(old: list[Item], new: Grid) -> dict[tuple[str, str, str], Relabe
             if twin and _is_same_text(item, twin.item) and _is_corrected(question, twin.question):
                 row = RelabelledRow(
                     task_set=item.task_set,
+                    question=twin.name,
                     padding=item.padding,
                     item_id=item.id,
                     old=question.gold or "",

@@ -8,7 +8,7 @@ import msgspec
 
 from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
 from toolkit.errors import CheckFailed
-from toolkit.study.item import Item
+from toolkit.study.item import Item, strings_in
 from toolkit.study.schema import Model
 
 BLOB_FROM_CHARS = 4096
@@ -78,6 +78,6 @@ def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
 
 def stored_request(blobs: Blobs, request: bytes, item: Item, model: Model) -> Pieces:
     """The strings that many requests share are stored once."""
-    return blobs.split(
-        request, (item.state.text, *(q.text for q in item.questions), model.system or "")
-    )
+    fields = item.state.content if item.state.is_json else None
+    texts = [item.state.text, fields, *(q.text for q in item.questions), model.system]
+    return blobs.split(request, strings_in(texts))

@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from toolkit.cassette.blobs import Blob, Blobs
 from toolkit.protocols.reading import Status
-from toolkit.study.item import Item, Key, Question, State
+from toolkit.study.item import Item, Key, Options, Question, State
 
 
 class ItemLine(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -29,7 +29,8 @@ class ItemLine(Struct, kw_only=True, omit_defaults=True, gc=False):
 
     def lifted(self, blobs: Blobs) -> Item:
         text = blobs.text(self.text) if isinstance(self.text, Blob) else self.text
-        asked = Question(type=self.type, text=self.question, options=self.options, gold=self.label)
+        options: Options = dict(self.options)
+        asked = Question(type=self.type, text=self.question, options=options, gold=self.label)
         return Item(
             task_set=self.task_set,
             id=self.id,

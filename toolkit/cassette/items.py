@@ -7,11 +7,12 @@ import msgspec
 
 from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
 from toolkit.cassette.format1 import ItemLine
+from toolkit.cassette.format2 import QuestionsLine, StoredQuestion
 from toolkit.cassette.lines import RESTORE, encode_line, is_intact, refuse_newer_line, sha256
 from toolkit.errors import CheckFailed
 from toolkit.study.item import Item
 
-_decode = msgspec.json.Decoder(ItemLine).decode
+_decode_plain = msgspec.json.Decoder(ItemLine).decode
 
 
 def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> bytes:
@@ -19,20 +20,51 @@ def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> bytes:
     return b"".join(encode_line(_line(item, blobs)) for item in items)
 
 
-def _line(item: Item, blobs: Blobs | None) -> ItemLine:
-    [question] = item.questions
-    return ItemLine(
+def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
+    """An item that format 1 could hold is written as it was there, so its hash is the same."""
+    text, first = _stored(item.state.text, blobs), item.questions[0]
+    plain = {label: m for label, m in first.options.items() if m is None or isinstance(m, str)}
+    if (
+        not (item.has_named_questions or item.state.is_json)
+        and first.type != "score"
+        and isinstance(first.text, str)
+        and first.gold is not None
+        and len(plain) == len(first.options)
+    ):
+        return ItemLine(
+            task_set=item.task_set,
+            id=item.id,
+            padding=item.padding,
+            type=first.type,
+            text=text,
+            question=first.text,
+            options=plain,
+            label=first.gold,
+            tokens=item.state.tokens,
+            extra=item.extra,
+        )
+    return QuestionsLine(
         task_set=item.task_set,
         id=item.id,
         padding=item.padding,
-        type=question.type,
-        text=_stored(item.state.text, blobs),
-        question=question.text,
-        options=question.options,
-        label=question.gold or "",
+        state=text,
+        json=item.state.is_json,
         tokens=item.state.tokens,
+        questions=[
+            StoredQuestion(
+                name=q.name, type=q.type, question=q.text, options=q.options, gold=q.gold
+            )
+            for q in item.questions
+        ],
         extra=item.extra,
     )
+
+
+def _decode(line: bytes) -> ItemLine | QuestionsLine:
+    try:
+        return _decode_plain(line)
+    except msgspec.ValidationError:
+        return msgspec.json.decode(line, type=QuestionsLine)
 
 
 def _stored(text: str, blobs: Blobs | None) -> str | Blob:

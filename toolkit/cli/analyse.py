@@ -41,7 +41,7 @@ def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | 
         say_json(replayed, tables)
         return
     view = View(replayed)
-    for place in view.featured:
+    for place in (place for place in view.featured if place.among(tables.thresholds)):
         say(f"On {view.name(place)}:")
         say_sentences(advice_sentences(tables, place))
         say()
@@ -101,10 +101,11 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     multiple=True,
     required=True,
     metavar="'COLUMN >= X'",
-    help="A condition on a column of results. Repeatable.",
+    help="A condition on a column of results or ordinal. Repeatable.",
 )
 @arguments.one_model
 @click.option("--task-set", metavar="NAME", help="Only this task set or pool.")
+@click.option("--question", metavar="NAME", help="Only this question, or all for whole items.")
 @click.option("--padding", metavar="N", help="Only this padding, or full or all.")
 @arguments.one_run
 @arguments.cassettes
@@ -124,7 +125,8 @@ def check(
     given = {column: value for column, value in filters.items() if value is not None}
     checks = list(check_requirements(arguments.replayed(recording, cassettes), requirements, given))
     for row, requirement, value, passed in checks:
-        place = f"{row.model}, {row.task_set}, padding {row.padding}, run {row.run}"
+        question = f", question {row.question}" if row.question else ""
+        place = f"{row.model}, {row.task_set}{question}, padding {row.padding}, run {row.run}"
         found = "undefined" if value is None else repr(value)
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
     if failed := sum(not one.passed for one in checks):

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,11 +19,23 @@ from toolkit.errors import BadInput, counted, excerpt, listed
 )
 @click.option("--from", "source", type=PATH, metavar="FILE", help="Your own labelled examples.")
 @click.option("--text", metavar="COLUMN", help="With --from: the column of texts.")
-@click.option("--label", metavar="COLUMN", help="With --from: the column of right answers.")
-@click.option("--question", metavar="TEXT", help="With --from: what to ask of each text.")
+@click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="COLUMN",
+    help="With --from: the column of right answers. Repeat it to ask several questions.",
+)
+@click.option(
+    "--question",
+    "questions",
+    multiple=True,
+    metavar="TEXT",
+    help="With --from: what to ask of each text, once for each --label.",
+)
 @click.option("--private", is_flag=True, help="Keep the data out of git and out of the site.")
 def init(
-    folder: Path, study: str | None, source: Path | None, private: bool, **columns: str | None
+    folder: Path, study: str | None, source: Path | None, private: bool, **columns: Any
 ) -> None:
     """Start a project: the demo, a shipped study, or your own file.
 
@@ -39,10 +52,14 @@ def init(
     tasks = proposal.files if proposal else shipped_study(study or "demo")
     write_project(folder, tasks, private=private)
     if proposal:
-        labels = [f"{excerpt(label)} ({times:,})" for label, times in proposal.labels.most_common()]
-        say(f"Read {counted(proposal.labels.total(), 'item')} from {source}.")
-        say(f"Texts are in {proposal.text_column!r} and labels in {proposal.label_column!r}.")
-        say(f"{counted(len(labels), 'label')}: {listed(labels, 100)}")
+        items = counted(next(iter(proposal.labels.values())).total(), "item")
+        say(f"Read {items} from {source}.")
+        columns_read = listed(map(repr, proposal.labels), 100)
+        say(f"Texts are in {proposal.text_column!r} and labels in {columns_read}.")
+        for column, counts in proposal.labels.items():
+            labels = [f"{excerpt(label)} ({times:,})" for label, times in counts.most_common()]
+            where = f" in {column!r}" if len(proposal.labels) > 1 else ""
+            say(f"{counted(len(labels), 'label')}{where}: {listed(labels, 100)}")
         for doubt in proposal.doubts:
             say(doubt)
     study_file = next(name for name in tasks if name.endswith(".toml"))

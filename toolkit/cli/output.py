@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -56,14 +57,13 @@ def complain(error: ToolkitError) -> None:
 
 def say_sentences(sentences: Iterable[str]) -> None:
     for sentence in sentences:
-        fitted = (
-            textwrap.fill(sentence, 98, subsequent_indent="  ") if sys.stdout.isatty() else sentence
-        )
-        say(f"- {fitted}")
+        fitted = textwrap.fill(sentence, min(98, max(20, _room() - 2)), subsequent_indent="  ")
+        say(f"- {fitted if sys.stdout.isatty() else sentence}")
 
 
 def say_table(rows: Sequence["Row"], names: str) -> None:
-    """In a terminal it folds to fit. Piped, each row is one plain line."""
+    """No cell is ever folded. Columns that a terminal has no room for follow in a second block."""
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -72,19 +72,41 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
 
     if not rows:
         return
-    table, columns = Table(box=None, pad_edge=False), chosen_columns(rows, names)
+    columns, shown = chosen_columns(rows, names), rows[:MOST_ROWS]
+    cells = {name: [_cell(cell_text(row, name)) for row in shown] for name in columns}
+    widths = {}
     for name, column in columns.items():
-        justify: Literal["left", "right"] = "left" if is_text(rows[:1], name) else "right"
-        table.add_column(column.heading, justify=justify, overflow="fold")
-    for row in rows[:MOST_ROWS]:
-        table.add_row(*(Text(_cell(cell_text(row, name))) for name in columns))
-    console = Console(width=None if sys.stdout.isatty() else UNFOLDED_WIDTH)
-    with console.capture() as drawn:
-        console.print(table)
-    click.echo("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()), nl=False)
-    if len(rows) > MOST_ROWS:
-        say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
-    say()
+        heading = column.heading.split() if sys.stdout.isatty() else [column.heading]
+        widths[name] = max(map(cell_len, [*heading, *cells[name]]))
+    console = Console(width=UNFOLDED_WIDTH)
+    for block in _blocks(widths, [name for name, column in columns.items() if column.key]):
+        table = Table(box=None, pad_edge=False)
+        for name in block:
+            justify: Literal["left", "right"] = "left" if is_text(rows[:1], name) else "right"
+            table.add_column(columns[name].heading, justify=justify, width=widths[name])
+        for line in zip(*(cells[name] for name in block)):
+            table.add_row(*map(Text, line))
+        with console.capture() as drawn:
+            console.print(table)
+        click.echo("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()), nl=False)
+        if len(rows) > MOST_ROWS:
+            say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
+        say()
+
+
+def _blocks(widths: dict[str, int], keys: list[str]) -> list[list[str]]:
+    """Each block repeats the columns that tell the rows apart."""
+    blocks: list[list[str]] = [[]]
+    for name in widths:
+        crowded = sum(widths[one] + 2 for one in blocks[-1]) + widths[name] > _room()
+        if crowded and name not in keys and set(blocks[-1]) - set(keys):
+            blocks.append(list(keys))
+        blocks[-1].append(name)
+    return blocks
+
+
+def _room() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else UNFOLDED_WIDTH
 
 
 def _cell(text: str) -> str:
@@ -109,8 +131,12 @@ def say_results(replayed: "Replayed") -> None:
     say()
     say_table(
         [row for place in view.featured for row in view.summaries(place)],
-        "model task_set? padding? n accuracy accuracy_low failed auroc ece cost_per_1k_usd "
-        "latency_median_s",
+        "model task_set? question? padding? n accuracy accuracy_low failed auroc ece "
+        "cost_per_1k_usd latency_median_s",
+    )
+    say_table(
+        [row for place in view.featured for row in view.ordinal(place)],
+        "model task_set? question? padding? n mae mae_low within_one too_low too_high rps",
     )
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")

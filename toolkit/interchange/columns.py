@@ -5,18 +5,27 @@ from typing import Annotated
 from toolkit.protocols.reading import Status
 from toolkit.scores import columns
 from toolkit.scores.columns import COUNT, FLAG, SCORE, SECONDS, TEXT, TOKENS, USD, Column, Row, key
+from toolkit.study.item import QuestionType
 
 REQUIRED = ("model", "task_set", "item_id", "gold", "choice")
-_UNKNOWN = "it is not known"
+_UNKNOWN = "the reply or the imported file does not say"
 _FAILED = "the item failed"
 
 
 class OutcomeRow(Row, kw_only=True):
-    """One row for each outcome. Nothing in it is imputed."""
+    """One row for each answer. Cost and latency are the whole request's, and never imputed."""
 
     model: columns.ModelName
     run: Annotated[int, key("Run", "The run's number. An import takes 1 if it is absent.", COUNT)]
     task_set: Annotated[str, key("Task set", "The task set's name.")]
+    question: Annotated[
+        str | None,
+        key(
+            "Question",
+            "Its name. The rows of one item's questions are one request.",
+            undefined="the task set has one unnamed question",
+        ),
+    ]
     item_id: columns.ItemId
     padding: Annotated[
         int, key("Padding", "The length that the state was padded to, or 0.", TOKENS)
@@ -61,4 +70,18 @@ class OutcomeRow(Row, kw_only=True):
     ]
     input_tokens: Annotated[
         int | None, Column("Tokens reported", TOKENS, "As the reply counts its input.", _UNKNOWN)
+    ]
+    type: Annotated[
+        QuestionType,
+        Column("Type", TEXT, "`choice`, `yes-no` or `score`. An import needs it only for a score."),
+    ]
+    levels: Annotated[
+        list[str] | None,
+        Column(
+            "Levels",
+            TEXT,
+            "A score's, as a JSON list, lowest first. An import can do without it if they are "
+            "whole numbers, or if there are probabilities.",
+            "it is no score",
+        ),
     ]

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from toolkit.interchange.columns import OutcomeRow
 from toolkit.replayer.replayed import Replayed
-from toolkit.scores.columns import TEXT, Row, columns_of
+from toolkit.scores.columns import DATE, TEXT, Row, columns_of
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -23,12 +23,13 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
     items = {item.key: item for item in replayed.grid.items}
     for run in replayed.grid.runs:
         for key, outcome in sorted(run.outcomes.items()):
-            questions = items[key._replace(rotation=0)].questions
+            questions = (item := items[key._replace(rotation=0)]).questions
             for question, answer, first in zip(questions, outcome.answers, outcome.first_right):
                 yield OutcomeRow(
                     model=run.model,
                     run=run.number,
                     task_set=key.task_set,
+                    question=question.name if item.has_named_questions else None,
                     item_id=key.item,
                     padding=key.padding,
                     rotation=key.rotation,
@@ -43,6 +44,8 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     cost_all_usd=outcome.cost_all_usd,
                     latency_s=outcome.latency_s,
                     input_tokens=outcome.input_tokens,
+                    type=question.type,
+                    levels=list(question.options) if question.type == "score" else None,
                 )
 
 
@@ -60,7 +63,7 @@ def _csv_cell(value: object) -> object:
     if isinstance(value, str):
         # An apostrophe keeps a spreadsheet from running text as a formula. Import removes it.
         return f"'{value}" if re.match(r"'*[=+@-]|\s", value) else value
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | bool) else value
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list | bool) else value
 
 
 def latex_bytes(rows: Sequence[Row]) -> bytes:
@@ -70,7 +73,7 @@ def latex_bytes(rows: Sequence[Row]) -> bytes:
         return " & ".join(map(_latex_cell, values)) + r" \\"
 
     columns = columns_of(type(rows[0]))
-    alignment = "".join("l" if column.unit is TEXT else "r" for column in columns.values())
+    alignment = "".join("l" if one.unit in (TEXT, DATE) else "r" for one in columns.values())
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(columns), r"\midrule"]
     lines += [*(line(astuple(row)) for row in rows), r"\bottomrule", r"\end{tabular}", ""]
     return "\n".join(lines).encode()

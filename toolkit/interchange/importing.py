@@ -17,10 +17,10 @@ from toolkit.outcomes.imported import encode_outcomes
 from toolkit.outcomes.outcome import Run
 from toolkit.planner.leaks import refuse_pasted_keys
 from toolkit.replayer.replayed import Replayed, replay_recording, seal
-from toolkit.study.checks import check_references, check_study, check_subsets
+from toolkit.study.checks import check_names, check_references, check_study, check_subsets
 from toolkit.study.item import Item
 from toolkit.study.load import load_study
-from toolkit.study.schema import MOST_RUNS, Model, Study, TaskSet
+from toolkit.study.schema import ALL, MOST_RUNS, Model, Study, TaskSet
 
 
 def import_outcomes(
@@ -33,7 +33,7 @@ def import_outcomes(
         if study_path
         else Study(title=name)
     )
-    items, runs = read_outcome_rows(path, rules.scoring)
+    items, runs = read_outcome_rows(path, rules)
     study = _study_of(rules, items, runs, path)
     where = str(study_path or path)
     if absent := [model.name for model in rules.models if not study.model_named(model.name)]:
@@ -42,6 +42,10 @@ def import_outcomes(
         warn(f"{where}: the price of {listed(priced)} has no effect. Costs come from cost_usd.")
     refuse_pasted_keys(study, {}, Path(where))
     check_study(study, [], where)
+    for names in {
+        tuple(q.name for q in item.questions) for item in items if len(item.questions) > 1
+    }:
+        check_names([ALL, *names], "question", str(path))
     check_references(study, where)
     check_subsets(study, items, where)
     manifest = new_manifest(study, sha256(encode_items(items)), "import", [])

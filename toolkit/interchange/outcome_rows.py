@@ -1,169 +1,117 @@
-"""Answer a file of outcomes. A row that is malformed or repeated is refused by its line."""
+"""Reading a file of outcomes. A row that is malformed or repeated is refused by its line."""
 
-import re
 from pathlib import Path
-from typing import NamedTuple
 
-from toolkit.errors import BadInput, excerpt, suggest
+from msgspec.structs import replace
+
+from toolkit.errors import excerpt, suggest
+from toolkit.interchange.cells import Cells
 from toolkit.interchange.columns import REQUIRED
+from toolkit.interchange.questions import ParsedRow, items_of
 from toolkit.outcomes.outcome import Outcome, Run
-from toolkit.protocols.answers import choice_answer
-from toolkit.protocols.documents import Document, amount, parse_object
+from toolkit.protocols.answers import labelled_answer
 from toolkit.protocols.reading import STATUSES, Answer
-from toolkit.readers.tables import FileRow, column_key, read_table, trim
-from toolkit.study.item import YES, YES_NO, Item, Key, Options, Question, State
-from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring
-from toolkit.tasks.labels import as_yes_no, distinct_labels, find_label, usual_spellings
+from toolkit.readers.tables import column_key, read_table
+from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
+from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
+from toolkit.tasks.labels import find_label, usual_spellings
 
-_UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
-
-
-class _Cells:
-    """One row's cells, with errors that name it."""
-
-    def __init__(self, row: FileRow, path: Path) -> None:
-        self.place, self._cells, self._path = row.place, row.cells, path
-
-    def error(self, problem: str) -> BadInput:
-        return BadInput(f"{self._path}, {self.place}: {problem}")
-
-    def text(self, column: str) -> str:
-        # Export puts an apostrophe before text that a spreadsheet would run.
-        text = re.sub(r"^'(?='*[=+@-])", "", self._cells.get(column, ""))
-        if not text and column in REQUIRED[:4]:
-            raise self.error(f"{column} is empty. Fill it in or drop the row.")
-        return text
-
-    def number(self, column: str) -> float | None:
-        if (text := self.text(column)).lower() in _UNKNOWN:
-            return None
-        text = text.removeprefix("$") if column.endswith("_usd") else text
-        if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
-            text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
-        plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
-        if not plain or amount(float(text)) is None:
-            raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 1.5.")
-        return float(text)
-
-    def whole(self, column: str, *, least: int = 0) -> int | None:
-        if (number := self.number(column)) is not None and (number % 1 or number < least):
-            raise self.error(f"{column} is {number:g}. Write a whole number from {least} up.")
-        return None if number is None else int(number)
-
-    def flag(self, column: str) -> bool | None:
-        if (text := self.text(column)) and not as_yes_no(text):
-            raise self.error(f"{column} is {excerpt(text)!r}. Write true or false.")
-        return as_yes_no(text) == YES if text else None
-
-    def vector(self) -> Document | None:
-        if not (text := self.text("probabilities")):
-            return None
-        if (vector := parse_object(text)) is None or re.search(r"\\u[dD][89a-fA-F]", ascii(vector)):
-            raise self.error('can\'t read probabilities. Write JSON, as in {"a": 0.9, "b": 0.1}.')
-        return {trim(label): p for label, p in vector.items()} or None
+_OF_THE_REQUEST = ("attempts", "cost_usd", "cost_all_usd", "latency_s", "input_tokens")
 
 
-class _Parsed(NamedTuple):
-    cells: _Cells
-    key: Key
-    vector: Document | None
+def read_outcome_rows(path: Path, rules: Study) -> tuple[list[Item], list[Run]]:
+    lines = read_table(path, REQUIRED).rows
+    for column in ("model", "task_set", "question"):  # A slip of case must not make a second one.
+        usual = usual_spellings(line.cells.get(column, "") for line in lines)
+        for line in lines:
+            line.cells[column] = usual[line.cells.get(column, "")]
+    parsed = [_parsed(Cells(line, path)) for line in lines]
+    if not _names_questions(parsed):
+        parsed = [row._replace(question=SOLE_QUESTION) for row in parsed]
+    items = items_of(parsed, rules)
 
-
-def read_outcome_rows(path: Path, scoring: Scoring) -> tuple[list[Item], list[Run]]:
-    rows = read_table(path, REQUIRED).rows
-    for column in ("model", "task_set"):  # A slip of case must not make a second model.
-        usual = usual_spellings(row.cells.get(column, "") for row in rows)
-        for row in rows:
-            row.cells[column] = usual[row.cells.get(column, "")]
-    parsed = []
-    for row in rows:
-        cells = _Cells(row, path)
-        place = cells.whole("padding") or 0, cells.whole("rotation") or 0
-        if place[0] > MOST_PADDING_TOKENS:
-            raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
-        key = Key(cells.text("task_set"), cells.text("item_id"), *place)
-        parsed.append(_Parsed(cells, key, cells.vector()))
-
-    items = _items(parsed)
-    runs: dict[tuple[str, int], Run] = {}
-    places: dict[tuple[str, int, Key], str] = {}
-    for cells, key, vector in parsed:
-        model, run = cells.text("model"), cells.whole("run", least=1) or 1
-        if (model, run, key) in places:
-            raise cells.error(
-                f"a duplicate of {places[model, run, key]}: run {run} of {model} on {key}. "
+    requests: dict[tuple[str, int, Key], dict[str, ParsedRow]] = {}
+    for row in parsed:
+        model, run = row.cells.text("model"), row.cells.whole("run", least=1) or 1
+        request = requests.setdefault((model, run, row.key), {})
+        if (first := request.setdefault(row.question, row)) is not row:
+            raise row.cells.error(
+                f"a duplicate of {first.cells.place}: run {run} of {model} on {row.key}. "
                 "Drop one, or number repeats in a run column."
             )
-        [question] = items[key._replace(rotation=0)].questions
-        outcomes = runs.setdefault((model, run), Run(model, run)).outcomes
-        outcomes[key] = _outcome(cells, question, vector, scoring)
-        places[model, run, key] = cells.place
+    runs: dict[tuple[str, int], Run] = {}
+    for (model, run, key), by_question in requests.items():
+        outcome = _outcome(by_question, items[key._replace(rotation=0)], rules.scoring)
+        runs.setdefault((model, run), Run(model, run)).outcomes[key] = outcome
     return list(items.values()), list(runs.values())
 
 
-def _items(parsed: list[_Parsed]) -> dict[Key, Item]:
-    """An item's options are those of its widest vector, or else its task set's labels."""
-    seen: dict[str, list[str]] = {}
-    widest: dict[Key, Options] = {}
-    for cells, key, vector in parsed:
-        seen.setdefault(key.task_set, []).extend(filter(None, map(cells.text, ("gold", "choice"))))
-        if vector and not key.rotation and len(vector) > len(widest.get(key, ())):
-            widest[key] = dict.fromkeys(vector)
-    labels: dict[str, Options] = {
-        task_set: dict.fromkeys(distinct_labels(found)) for task_set, found in seen.items()
-    }
-
-    items: dict[Key, Item] = {}
-    for cells, rotated, _ in parsed:
-        key, typed = rotated._replace(rotation=0), cells.text("gold")
-        options = widest.get(key, labels[key.task_set])
-        gold = find_label(typed, options) or typed
-        if key not in items:
-            question = Question(
-                type="yes-no" if options.keys() == YES_NO.keys() else "choice",
-                text="",
-                options=options | {gold: None},
-                gold=gold,
-            )
-            items[key] = Item(
-                task_set=key.task_set,
-                id=key.item,
-                padding=key.padding,
-                state=State(""),
-                questions=(question,),
-            )
-        elif gold != (earlier := items[key].questions[0].gold):
-            raise cells.error(
-                f"gold is {excerpt(typed)!r}, but an earlier row gives {earlier!r} for "
-                f"{key}. Make them agree."
-            )
-    return items
+def _parsed(cells: Cells) -> ParsedRow:
+    padding, rotation = cells.whole("padding") or 0, cells.whole("rotation") or 0
+    if padding > MOST_PADDING_TOKENS:
+        raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
+    key = Key(cells.text("task_set"), cells.text("item_id"), padding, rotation)
+    return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.vector())
 
 
-def _outcome(
-    cells: _Cells, question: Question, vector: Document | None, scoring: Scoring
-) -> Outcome:
-    answer = _answer(cells, question, vector, scoring)
-    attempts, cost = cells.whole("attempts", least=1), cells.number("cost_usd")
-    cost_all, latency = cells.number("cost_all_usd"), cells.number("latency_s")
-    first_right = cells.flag("first_attempt_correct")
+def _names_questions(rows: list[ParsedRow]) -> bool:
+    """Other tools keep each item's wording in a column called question. That names nothing."""
+    by_item: dict[Key, set[str]] = {}
+    by_task_set: dict[str, set[str]] = {}
+    for row in rows:
+        by_item.setdefault(row.key, set()).add(row.question)
+        by_task_set.setdefault(row.key.task_set, set()).add(row.question)
+    several = any(len(names) > 1 for names in by_item.values())
+    return several or all(
+        len(names) == 1 and len(min(names)) <= 100 for names in by_task_set.values()
+    )
+
+
+def _outcome(rows: dict[str, ParsedRow], item: Item, scoring: Scoring) -> Outcome:
+    cells = next(iter(rows.values())).cells
+    if lacking := [question.name for question in item.questions if question.name not in rows]:
+        raise cells.error(
+            f"{cells.text('model')} has no row for the question {lacking[0]!r} of {item.key}. Add "
+            "one, with an empty choice if it gave no answer."
+        )
+    said = {name: _said_of_the_request(list(rows.values()), name) for name in _OF_THE_REQUEST}
+    attempts = said["attempts"].whole("attempts", least=1)
+    cost, cost_all, latency = (said[n].number(n) for n in ("cost_usd", "cost_all_usd", "latency_s"))
+    answers = tuple(_answer(rows[one.name], one, scoring) for one in item.questions)
+    first_right = [rows[one.name].cells.flag("first_attempt_correct") for one in item.questions]
     if attempts == 1:  # Then the first attempt, and all attempts, are the final one.
         cost_all = cost if cost_all is None else cost_all
-        first_right = question.is_right(answer.choice) if first_right is None else first_right
+        first_right = [
+            question.is_right(answer.choice) if given is None else given
+            for question, answer, given in zip(item.questions, answers, first_right)
+        ]
     return Outcome(
-        answers=(answer,),
-        first_right=(first_right,),
+        answers=answers,
+        first_right=tuple(first_right),
         attempts=attempts,
         cost_usd=cost,
         cost_all_usd=cost_all,
         unpriced_attempts=int(cost is None and (cost_all is not None or attempts == 1)),
         latency_s=latency,
         latency_all_s=latency if attempts == 1 else None,
-        input_tokens=cells.whole("input_tokens"),
+        input_tokens=said["input_tokens"].whole("input_tokens"),
     )
 
 
-def _answer(cells: _Cells, question: Question, vector: Document | None, scoring: Scoring) -> Answer:
+def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
+    """The row that gives a figure which all the questions of one request share."""
+    giving = [row.cells for row in rows if row.cells.number(column) is not None] or [rows[0].cells]
+    for other in giving:
+        if other.number(column) != giving[0].number(column):
+            raise other.error(
+                f"{column} differs from {giving[0].place}, but an item's questions are one "
+                "request. If each was asked alone, give each its own task_set."
+            )
+    return giving[0]
+
+
+def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
+    cells, vector = row.cells, row.vector
     typed = cells.text("choice")
     word = column_key(cells.text("status")) or ("valid" if typed else "invalid")
     if (status := next((known for known in STATUSES if known == word), None)) is None:
@@ -173,7 +121,11 @@ def _answer(cells: _Cells, question: Question, vector: Document | None, scoring:
     if not typed:
         raise cells.error("the status is valid, but choice is empty. Correct one of them.")
     choice = find_label(typed, question.options) or typed
-    # A vector that lacks an option is unusable. Its own order is the order that was asked.
-    whole = vector is not None and vector.keys() >= {*question.options, choice}
-    options: Options = dict.fromkeys(vector if vector and whole else (*question.options, choice))
-    return choice_answer(choice, vector, options, scoring)
+    if question.type != "score":
+        # A vector that lacks an option is unusable. Its own order is the order that was asked.
+        whole = vector is not None and vector.keys() >= {*question.options, choice}
+        options: Options = dict.fromkeys(
+            vector if vector and whole else (*question.options, choice)
+        )
+        question = replace(question, options=options)
+    return labelled_answer(choice, vector, question, scoring)

@@ -1,53 +1,71 @@
 """An embedded model behind the System One API."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from toolkit.local.decider import Decider
 from toolkit.protocols.answers import most_probable
-from toolkit.study.item import SOLE_QUESTION, YES, YES_NO, Options
+from toolkit.protocols.documents import Document
+from toolkit.study.item import NO, YES, Content, Options
 from toolkit.transport.loopback import Response, error_response
 
 DECIMALS = 6
 
 
 class _Asked(msgspec.Struct):
-    type: Literal["choice", "noul"]
-    instructions: str
-    criteria: Options | None = None
+    type: Literal["choice", "noul", "score"]
+    instructions: Content
+    criteria: Options | list[Content] | None = None
+
+    @property
+    def options(self) -> Options:
+        if isinstance(self.criteria, list):
+            return {str(level): meaning for level, meaning in enumerate(self.criteria)}
+        given = self.criteria or {}
+        return {YES: given.get("true"), NO: given.get("false")} if self.type == "noul" else given
 
 
 class _Request(msgspec.Struct):
-    state: str
+    state: Content
     questions: dict[str, _Asked]
 
 
 def respond(decider: Decider, method: str, path: str, body: bytes) -> Response:
+    """Each question is decided on its own."""
     try:
         request = msgspec.json.decode(body, type=_Request)
-        question = request.questions[SOLE_QUESTION]
-    except (msgspec.DecodeError, KeyError) as error:
+    except msgspec.DecodeError as error:
         return error_response(400, f"Not a System One request: {error}")
-    options = question.criteria or YES_NO
-    texts = [meaning or label.replace("_", " ") for label, meaning in options.items()]
-    try:
-        logits, input_tokens = decider.decide(request.state, question.instructions, texts)
-    except (OverflowError, RuntimeError) as error:  # too long, or out of memory
-        return error_response(400, str(error))
-
-    weights = [math.exp(logit - max(logits)) for logit in logits]
-    vector = {label: round(w / math.fsum(weights), DECIMALS) for label, w in zip(options, weights)}
-    answer: dict[str, object] = {"type": question.type}
-    if question.type == "noul":
-        answer["noul"] = vector[YES]
-    else:
-        choice = most_probable(vector)
-        answer |= {"choice": choice, "confidence": vector[choice], "probabilities": vector}
-    reply = {
-        "model": decider.served_as,
-        "answers": {SOLE_QUESTION: answer},
-        "usage": {"input_tokens": input_tokens, "output_tokens": 0},
-    }
+    answers, most_tokens = {}, 0
+    for name, asked in request.questions.items():
+        texts = [_words(m) if m else label.replace("_", " ") for label, m in asked.options.items()]
+        try:
+            logits, tokens = decider.decide(
+                _words(request.state), _words(asked.instructions), texts
+            )
+        except (OverflowError, RuntimeError) as error:  # too long, or out of memory
+            return error_response(400, str(error))
+        answers[name], most_tokens = _answer(asked, logits), max(most_tokens, tokens)
+    usage = {"input_tokens": most_tokens, "output_tokens": 0}
+    reply = {"model": decider.served_as, "answers": answers, "usage": usage}
     return Response(200, msgspec.json.encode(reply))
+
+
+def _words(content: Any) -> str:
+    """JSON as lines of 'key: value', which small models read better."""
+    if isinstance(content, dict):
+        return "\n".join(f"{key}: {_words(value)}" for key, value in content.items())
+    return "\n".join(map(_words, content)) if isinstance(content, list) else str(content)
+
+
+def _answer(asked: _Asked, logits: list[float]) -> Document:
+    weights = [math.exp(logit - max(logits)) for logit in logits]
+    vector = {k: round(w / math.fsum(weights), DECIMALS) for k, w in zip(asked.options, weights)}
+    if asked.type == "noul":
+        return {"type": "noul", "noul": vector[YES]}
+    choice = most_probable(vector)
+    mean = round(math.fsum(level * p for level, p in enumerate(vector.values())), DECIMALS)
+    given: Document = {"score": mean} if asked.type == "score" else {"choice": choice}
+    return {"type": asked.type, **given, "confidence": vector[choice], "probabilities": vector}

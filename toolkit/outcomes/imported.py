@@ -6,6 +6,7 @@ import msgspec
 
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.format1 import FlatOutcome, OutcomeLine
+from toolkit.cassette.format2 import AnswersLine, StoredAnswer
 from toolkit.cassette.lines import RESTORE, encode_line, is_intact
 from toolkit.cassette.manifest import OUTCOMES
 from toolkit.errors import CheckFailed
@@ -17,52 +18,56 @@ _OF_THE_REQUEST = set(Outcome.__struct_fields__) & set(FlatOutcome.__struct_fiel
 
 def encode_outcomes(runs: Iterable[Run]) -> bytes:
     return b"".join(
-        encode_line(OutcomeLine(run.model, run.number, key, _flat(outcome)))
+        encode_line(
+            AnswersLine(
+                model=run.model,
+                run=run.number,
+                key=key,
+                answers=[
+                    StoredAnswer(answer.status, answer.choice, answer.probabilities, first_right)
+                    for answer, first_right in zip(outcome.answers, outcome.first_right)
+                ],
+                **{name: getattr(outcome, name) for name in _OF_THE_REQUEST},
+            )
+        )
         for run in runs
         for key, outcome in run.outcomes.items()
     )
 
 
-def _flat(outcome: Outcome) -> FlatOutcome:
-    [answer], [first_right] = outcome.answers, outcome.first_right
-    return FlatOutcome(
-        status=answer.status,
-        choice=answer.choice,
-        probabilities=answer.probabilities,
-        first_attempt_correct=first_right,
-        **{name: getattr(outcome, name) for name in _OF_THE_REQUEST},
-    )
-
-
-def _lifted(flat: FlatOutcome) -> Outcome:
+def _lifted(line: OutcomeLine | AnswersLine) -> Outcome:
+    request = line.outcome if isinstance(line, OutcomeLine) else line
+    answers = [line.outcome] if isinstance(line, OutcomeLine) else line.answers
     return Outcome(
-        answers=(Answer(flat.status, flat.choice, flat.probabilities),),
-        first_right=(flat.first_attempt_correct,),
-        **{name: getattr(flat, name) for name in _OF_THE_REQUEST},
+        answers=tuple(Answer(one.status, one.choice, one.probabilities) for one in answers),
+        first_right=tuple(one.first_attempt_correct for one in answers),
+        **{name: getattr(request, name) for name in _OF_THE_REQUEST},
     )
 
 
 def imported_runs(folder: Folder) -> list[Run]:
     runs: dict[tuple[str, int], Run] = {}
-    known = {item.key for item in folder.items}
+    questions = {item.key: len(item.questions) for item in folder.items}
+    first, later = msgspec.json.Decoder(OutcomeLine), msgspec.json.Decoder(AnswersLine)
     for place, line in enumerate(folder.read(OUTCOMES).splitlines(), 1):
         where = f"{folder.path / OUTCOMES}, line {place}"
         try:
-            row = msgspec.json.decode(line, type=OutcomeLine)
+            row = first.decode(line) if folder.manifest.format == 1 else later.decode(line)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             raise CheckFailed(f"{where}: the line is damaged. {RESTORE}") from None
-        if not is_intact(line) or row.key._replace(rotation=0) not in known:
+        outcome = _lifted(row)
+        asked = questions.get(row.key._replace(rotation=0))
+        if not is_intact(line) or len(outcome.answers) != asked:
             raise CheckFailed(f"{where}: the outcome of {row.key} was edited. {RESTORE}")
         if (row.model, row.run) not in runs:
             runs[row.model, row.run] = Run(row.model, row.run)
-        runs[row.model, row.run].outcomes[row.key] = _lifted(row.outcome)
+        runs[row.model, row.run].outcomes[row.key] = outcome
 
     for run in runs.values():
         outcomes = run.outcomes.values()
         costs = [o.cost_usd if o.cost_all_usd is None else o.cost_all_usd for o in outcomes]
         run.spend_usd, run.unpriced = total(costs), costs.count(None)
-        flaws = (Reading(outcome.answers).flaw for outcome in outcomes)
-        run.failures.update((flaw.status, "", True) for flaw in flaws if flaw)
+        run.failures.update((*flaw, True) for o in outcomes for flaw in Reading(o.answers).flaws)
     if {model for model, _ in runs} != {model.name for model in folder.study.models}:
         raise CheckFailed(f"{folder.path / OUTCOMES}: its models are not the manifest's. {RESTORE}")
     order = {model.name: place for place, model in enumerate(folder.study.models)}

@@ -13,7 +13,8 @@ _RETRIED_FAULTS = {
 def is_final(reading: Reading, attempt: int, record: Record) -> bool:
     """Whether this attempt, counted from 1, gives the outcome. If not, ask again."""
     status = reading.status
-    if status in ("valid", "too_long") or attempt > record.retries:
+    # Asking again for one bad answer would throw away the good ones beside it.
+    if status in ("valid", "too_long") or attempt > record.retries or reading.is_usable:
         return True
     if status == "provider_error":
         return reading.fault not in _RETRIED_FAULTS[record.retry_on]

@@ -143,9 +143,11 @@ def _add_totals(
     unknown = [number for number, cost in costs.items() if cost is None]
     run.spend_usd = total(list(costs.values()))
     run.unpriced = sum(may_be_billed(readings[number]) for number in unknown)
-    flawed = [(e, reading, flaw) for e, reading in counted if (flaw := reading.flaw)]
+    flawed = [(exchange, reading) for exchange, reading in counted if reading.flaw]
     run.failures.update(
-        (f.status, f.cause, e.final and e.key in run.outcomes) for e, _, f in flawed
+        (*flaw, e.final and e.key in run.outcomes)
+        for e, reading in flawed
+        for flaw in reading.flaws
     )
     billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
     dates = [exchange.started for exchange, _ in counted]
@@ -154,9 +156,7 @@ def _add_totals(
         voided=len(cassette.exchanges) - len(counted),
         billed=billed,
         estimated=len(cassette.exchanges) - len(unknown) - billed,
-        accepted=sum(
-            cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r, _ in flawed if r.fault
-        ),
+        accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),
         served=Counter((r.served_model, r.served_provider) for _, r in counted if r.served_model),
         first_started=min(dates, default=None),
         last_started=max(dates, default=None),

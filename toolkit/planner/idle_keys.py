@@ -3,14 +3,15 @@
 They get a warning and no error, because a study file that a release took must go on working.
 """
 
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
 from toolkit.protocols import chat
 from toolkit.protocols.services import SERVICES
-from toolkit.study.item import Item
+from toolkit.study.item import Item, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
-from toolkit.tasks.tagging import POINTER
+from toolkit.study.tags import tag_of, untagged
 
 Rules = list[tuple[str, object, str]]
 """A key, whether it is idle, and the reason with the fix."""
@@ -36,11 +37,10 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
     unpadded, no_padding = task.padding == [0], "nothing is padded. Add padding, or remove it"
     own = "each row of the file has its own. Remove it"
     options = task.options or ()
-    described = isinstance(options, dict) and any(options.values())
-    listed = [label.strip() for label in options]
+    listed = [str(label).strip() for label in options]
     most_options = max(item.most_options for item in items)
     asked = [question for item in items for question in item.questions]
-    tagged = any(question.text.startswith(POINTER) for question in asked)
+    tagged = any(tag_of(question.text) for question in asked)
     return [
         (
             "balanced",
@@ -65,16 +65,15 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
             task.sheet and PurePath(task.file or "").suffix.lower() not in (".xlsx", ".xlsm"),
             "the file is no workbook. Remove it",
         ),
-        ("question", task.question and not any(task.question in q.text for q in asked), own),
         (
-            "options",
-            listed and task.type != "yes-no" and all(list(q.options) != listed for q in asked),
+            "question",
+            task.question and not any(as_text(task.question) == untagged(q.text) for q in asked),
             own,
         ),
         (
             "options",
-            described and task.type == "yes-no",
-            "yes and no are sent without descriptions. Say it in the question",
+            listed and task.type != "yes-no" and all(list(q.options) != listed for q in asked),
+            own,
         ),
         (
             f"rotations above {most_options}",
@@ -136,7 +135,17 @@ def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
     templates = f"{model.prompt} {model.system if is_chat else model.instructions}"
     shows_all = "{questions}" in templates
     described = any(isinstance(t.options, dict) and any(t.options.values()) for t in tasks)
+    for_several = (
+        f"{model.prompt_for_questions or model.prompt} {model.system}" if is_chat else templates
+    )
+    unseen = any(task.questions for task in tasks) and not re.search(r"\{questions?\}", for_several)
     return [
+        ("[tasks.questions] question", unseen, "nothing shows it. Add {questions} to prompt"),
+        (
+            "prompt_for_questions",
+            model.prompt_for_questions and not any(task.questions for task in tasks),
+            "no task set has questions. Remove it",
+        ),
         (
             "the task set's question",
             any(task.question for task in tasks) and not (shows_all or "{question}" in templates),

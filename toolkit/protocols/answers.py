@@ -4,8 +4,10 @@ import math
 from decimal import Decimal
 from typing import Any
 
+from msgspec.structs import replace
+
 from toolkit.protocols.reading import Answer
-from toolkit.study.item import NO, YES, Options
+from toolkit.study.item import NO, YES, Options, Question
 from toolkit.study.schema import Scoring
 
 REFUSED = Answer("refused", cause="the model refused")
@@ -31,6 +33,29 @@ def yes_no_answer(p_yes: Any) -> Answer:
     # In binary, 1 - 0.07 is not 0.93, which would split a tie.
     p_no = float(1 - Decimal(repr(p_yes)))
     return Answer("valid", YES if p_yes >= 0.5 else NO, {YES: float(p_yes), NO: p_no})
+
+
+def score_answer(
+    vector: object, mean: Any, options: Options, scoring: Scoring, *, stated: bool = False
+) -> Answer:
+    """The most probable level or, failing that, the one nearest the mean. Both count from 0."""
+    labels = {str(place): label for place, label in enumerate(options)}
+    rescale = stated or scoring.probabilities == "rescaled"
+    if by_place := usable_vector(vector, dict.fromkeys(labels), rescale=rescale):
+        probabilities = {labels[place]: p for place, p in by_place.items()}
+        return Answer("valid", most_probable(probabilities), probabilities)
+    if type(mean) not in (int, float) or not 0 <= mean <= len(options) - 1:
+        return Answer("invalid", cause="no score within the levels")
+    return Answer("valid", labels[str(math.ceil(mean - 0.5))])
+
+
+def labelled_answer(
+    label: object, vector: object, question: Question, scoring: Scoring, *, stated: bool = False
+) -> Answer:
+    """For replies that name a label whatever the question's type."""
+    if question.type == "score":
+        scoring = replace(scoring, answer="most-probable")
+    return choice_answer(label, vector, question.options, scoring, stated=stated)
 
 
 def most_probable(probabilities: dict[str, float]) -> str:

@@ -98,7 +98,7 @@ def http_failure(status: int, body: str, item: Item, *, retry_after: bool) -> Fa
 
 def _is_quoted(phrase: re.Match[str], item: Item) -> bool:
     """A server may quote the item, whose words prove nothing. Then their neighbours match too."""
-    questions = (" ".join([q.text, *map(str, q.options.values())]) for q in item.questions)
+    questions = (" ".join(map(str, [q.text, *q.options.values()])) for q in item.questions)
     sent = " ".join(" ".join([item.state.text, *questions]).split()).casefold()
     before, after = phrase.string[: phrase.start()][-8:], phrase.string[phrase.end() :][:8]
     longer = (before + phrase[0], phrase[0] + after)

@@ -1,44 +1,77 @@
 """OpenAI's Decisions API, where questions, answers and probabilities are lists."""
 
-from toolkit.protocols.answers import REFUSED, choice_answer, yes_no_answer
+from toolkit.protocols.answers import REFUSED, choice_answer, score_answer, yes_no_answer
 from toolkit.protocols.documents import Document
-from toolkit.protocols.prompts import fill
+from toolkit.protocols.prompts import instructions_content, state_content
 from toolkit.protocols.reading import Answer, Answers
-from toolkit.study.item import Item, Question
+from toolkit.study.item import NO, YES, Content, Item, Question, as_text
 from toolkit.study.schema import Model, Scoring
 
 
 def request(item: Item, model: Model) -> Document:
-    questions = [_question(one, fill(model.instructions, item, one)) for one in item.questions]
-    return {"model": model.model, "input": fill(model.prompt or "", item), "questions": questions}
+    state = _parts(state_content(model.prompt, item))
+    return {
+        "model": model.model,
+        "input": state if isinstance(state, str) else [{"role": "user", "content": state}],
+        "questions": [
+            _question(one, instructions_content(model.instructions, item, one))
+            for one in item.questions
+        ],
+    }
 
 
-def _question(question: Question, instructions: str) -> Document:
-    named = {"name": question.name, "instructions": instructions}
-    if question.type == "yes-no":
+def _parts(content: Content) -> str | list[Document]:
+    """The API takes an object, or a list of objects, as a part of its own."""
+    objects = isinstance(content, list) and content and all(isinstance(o, dict) for o in content)
+    as_part = objects or isinstance(content, dict)
+    return [{"type": "input_json", "data": content}] if as_part else as_text(content)
+
+
+def _question(question: Question, instructions: Content) -> Document:
+    named = {"name": question.name, "instructions": _parts(instructions)}
+    if question.type == "score":
+        return {"type": "score", **named, "levels": _options(question, "label")}
+    if question.type == "yes-no" and not any(question.options.values()):
         return {"type": "predicate", **named}
-    choices = [
-        {"value": label, "description": meaning} if meaning else {"value": label}
+    # A predicate takes no descriptions, so those make it a choice between true and false.
+    return {"type": "choice", **named, "choices": _options(question, "value")}
+
+
+def _options(question: Question, field: str) -> list[Document]:
+    return [
+        {field: label == YES if question.type == "yes-no" else label}
+        | ({"description": as_text(meaning)} if meaning else {})
         for label, meaning in question.options.items()
     ]
-    return {"type": "choice", **named, "choices": choices}
 
 
 def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
     if "answers" not in reply:
         return None
     listed = reply["answers"] if isinstance(reply["answers"], list) else []
-    given = [one if isinstance(one, dict) else {} for one in listed] + [{}] * len(item.questions)
+    given = [one if isinstance(one, dict) else {} for one in listed]
+    if len(item.questions) > 1 and all(isinstance(one.get("name"), str) for one in given):
+        by_name = {one["name"]: one for one in given}
+        given = [by_name.get(question.name, {}) for question in item.questions]
+    elif len(item.questions) > 1 and len(given) != len(item.questions):
+        given = []  # With one missing, nothing says which answer is whose.
+    given += [{}] * len(item.questions)
     return tuple(_answer(one, question, scoring) for one, question in zip(given, item.questions))
 
 
 def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
     if given.get("type") == "refusal":
         return REFUSED
-    if question.type == "yes-no":
-        return yes_no_answer(given.get("probability"))
     vector = _vector(given.get("probabilities"))
-    return choice_answer(given.get("choice"), vector, question.options, scoring)
+    if question.type == "score":
+        return score_answer(vector, given.get("score"), question.options, scoring)
+    if question.type == "choice":
+        return choice_answer(given.get("choice"), vector, question.options, scoring)
+    if not any(question.options.values()):
+        return yes_no_answer(given.get("probability"))
+    labels = {"True": YES, "False": NO}
+    vector = vector and {labels.get(value, value): p for value, p in vector.items()}
+    return choice_answer(labels.get(str(given.get("choice"))), vector, question.options, scoring)
 
 
 def _vector(entries: object) -> Document | None:

@@ -6,18 +6,29 @@ from collections.abc import Callable
 from functools import cache
 
 from toolkit.protocols.documents import Document
-from toolkit.study.item import Item, Question
+from toolkit.study.item import NO, YES, Content, Item, Question, as_text
+
+_NOUL_KEYS = {YES: "true", NO: "false"}
 
 
-def systemone_question(question: Question, instructions: str) -> Document:
-    if question.type == "yes-no":
-        return {"type": "noul", "instructions": instructions}
-    return {"type": "choice", "instructions": instructions, "criteria": question.options}
+def systemone_question(question: Question, instructions: Content) -> Document:
+    options = question.options
+    if question.type == "choice":
+        return {"type": "choice", "instructions": instructions, "criteria": options}
+    if question.type == "score":
+        levels = [meaning or label for label, meaning in options.items()]
+        return {"type": "score", "instructions": instructions, "criteria": levels}
+    meanings = {_NOUL_KEYS[label]: meaning for label, meaning in options.items() if meaning}
+    return {"type": "noul", "instructions": instructions} | (
+        {"criteria": meanings} if meanings else {}
+    )
 
 
-def _option_lines(question: Question) -> str:
+def _option_lines(question: Question, bullet: str = "") -> str:
     options = question.options.items()
-    return "\n".join([f"{label}: {meaning}" if meaning else label for label, meaning in options])
+    return "\n".join(
+        [f"{bullet}{label}: {as_text(m)}" if m else bullet + label for label, m in options]
+    )
 
 
 def _as_json(item: Item) -> str:
@@ -25,21 +36,42 @@ def _as_json(item: Item) -> str:
     return json.dumps(questions, ensure_ascii=False)
 
 
+def _as_list(item: Item) -> str:
+    """For a reply in labels, which System One's form leaves out for all but a choice."""
+    return "\n\n".join(
+        f"{one.name}: {as_text(one.text)}{' (levels, lowest first)' * (one.type == 'score')}\n"
+        + _option_lines(one, "- ")
+        for one in item.questions
+    )
+
+
 PLACEHOLDERS: dict[str, Callable[[Item, Question], str]] = {
     "text": lambda item, _: item.state.text,
-    "question": lambda _, question: question.text,
+    "question": lambda _, question: as_text(question.text),
     "options": lambda _, question: _option_lines(question),
     "questions": lambda item, _: _as_json(item),
 }
+_FOR_LABELS = PLACEHOLDERS | {"questions": lambda item, _: _as_list(item)}
 
 
-def fill(template: str, item: Item, question: Question | None = None) -> str:
+def fill(
+    template: str, item: Item, question: Question | None = None, *, in_labels: bool = False
+) -> str:
     """For `question`, or else the first. One pass, so braces in an item's text are left alone."""
     text, rest = _split(template)
     question = question or item.questions[0]
     for name, following in rest:
-        text += PLACEHOLDERS[name](item, question) + following
+        text += (_FOR_LABELS if in_labels else PLACEHOLDERS)[name](item, question) + following
     return text
+
+
+def state_content(prompt: str | None, item: Item) -> Content:
+    """JSON stays JSON, unless the prompt puts words around it."""
+    return item.state.content if prompt == "{text}" else fill(prompt or "", item)
+
+
+def instructions_content(instructions: str, item: Item, question: Question) -> Content:
+    return question.text if instructions == "{question}" else fill(instructions, item, question)
 
 
 @cache

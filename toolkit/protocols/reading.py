@@ -85,6 +85,11 @@ class Reading(Struct, frozen=True, gc=False):
         return None
 
     @property
+    def flaws(self) -> set[tuple[Status, str]]:
+        """Each way in which it failed, with the cause."""
+        return {(a.status, a.cause) for a in self.answers(1) if a.status != "valid"}
+
+    @property
     def status(self) -> Status:
         return flaw.status if (flaw := self.flaw) else "valid"
 

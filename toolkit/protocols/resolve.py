@@ -21,9 +21,22 @@ _CHAT_PROMPTS = {
     "systemone": "State:\n{text}\n\nQuestions:\n{questions}\n\nReply with JSON only. For a noul "
     "question give the probability of yes. For a choice give one, and each option's probability.",
 }
+_QUESTIONS = "{text}\n\nQuestions:\n\n{questions}\n\n"
+_PROMPTS_FOR_QUESTIONS = {
+    "label": _QUESTIONS + "Pick one option for each question. Reply with JSON only, with each "
+    "question's name as a key: {NAME: LABEL}.",
+    "probabilities": _QUESTIONS + "For each question pick one option, and give each option a "
+    "probability from 0 to 1 so that they sum to 1. Reply with JSON only, with each question's "
+    'name as a key: {NAME: {"answer": LABEL, "probabilities": {LABEL: P}}}.',
+    "systemone": "State:\n{text}\n\nQuestions:\n{questions}\n\nReply with JSON only: "
+    '{"answers": {NAME: ANSWER}}. For a noul, ANSWER is {"noul": P}, with the probability of yes. '
+    'For a choice it is {"choice": LABEL, "probabilities": {LABEL: P}}. For a score it is '
+    '{"probabilities": {LEVEL: P}}, with the levels numbered from "0".',
+}
 _CHAT = ("chat", "openrouter-chat")
 _ONLY_FOR: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("effort", "max_tokens", "max_tokens_field", "reply", "system"), _CHAT),
+    "prompt_for_questions": _CHAT,
     "thinking": ("openrouter-chat",),
     "provider": ("openrouter-chat", "openrouter-decisions"),
     "revision": ("local",),
@@ -31,7 +44,7 @@ _ONLY_FOR: dict[str, tuple[str, ...]] = {
 }
 
 
-def resolve_model(model: Model, where: str) -> Model:
+def resolve_model(model: Model, where: str, *, named_questions: bool = False) -> Model:
     """`body` comes back holding every field that the other keys stand for."""
     _check(model, where)
     service = SERVICES[model.service]
@@ -45,6 +58,7 @@ def resolve_model(model: Model, where: str) -> Model:
         )
     own_host = _origin(url, where) == _origin(service.url or url, where)
     limits = (limit for part, limit in OPTION_LIMITS.items() if part in model_id)
+    ours = named_questions and service.api is chat and not model.prompt
     return structs.replace(
         model,
         model=model_id,
@@ -52,6 +66,8 @@ def resolve_model(model: Model, where: str) -> Model:
         key_env=model.key_env or (service.key_envs[0] if own_host and service.key_envs else None),
         headers={**service.headers, **model.headers},
         prompt=model.prompt or (_CHAT_PROMPTS[model.reply] if service.api is chat else "{text}"),
+        prompt_for_questions=model.prompt_for_questions
+        or (_PROMPTS_FOR_QUESTIONS[model.reply] if ours else None),
         body=merged(_fields(model), model.body),
         max_options=model.max_options or next(limits, service.max_options),
     )
@@ -92,12 +108,15 @@ def _check(model: Model, where: str) -> None:
         if name.lower() in ("content-length", "transfer-encoding"):
             raise BadInput(f"{where}: each request sets its own {name}. Remove that header.")
     templates = f"{model.prompt or '{text}'} {model.system} {model.instructions}"
-    for name in re.findall(r"\{([a-z_]+)\}", templates):
+    for name in re.findall(r"\{([a-z_]+)\}", f"{templates} {model.prompt_for_questions}"):
         if name not in PLACEHOLDERS:
             raise BadInput(
                 f"{where}: unknown placeholder {{{name}}}. {suggest(name, PLACEHOLDERS)}"
             )
-    if "{text}" not in templates:
+    if (
+        "{text}" not in templates
+        or "{text}" not in f"{model.prompt_for_questions or '{text}'} {model.system}"
+    ):
         raise BadInput(f"{where}: the prompt never shows the item. Add {{text}} to it.")
 
 

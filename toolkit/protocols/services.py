@@ -27,18 +27,32 @@ class Service(NamedTuple):
     states_cost: bool = False
     max_options: int | None = None
     headers: Mapping[str, str] = {}
+    max_questions: int | None = None
+    max_levels: int | None = None
 
 
 def _openrouter(api: Api, path: str, max_options: int | None) -> Service:
     # A cached reply would be no new sample, and reports no usage.
     headers = {"X-OpenRouter-Cache": "false"}
     url = f"https://openrouter.ai/api/{path}"
-    return Service(api, url, ("OPENROUTER_API_KEY",), True, max_options, headers)
+    return Service(
+        api,
+        url,
+        ("OPENROUTER_API_KEY",),
+        True,
+        max_options,
+        headers,
+        max_levels=10 if api is systemone else None,
+    )
 
 
 SERVICES: dict[str | None, Service] = {
     "typesafe": Service(
-        systemone, "https://api.typesafe.ai/v1/systemone", ("TYPESAFE_API_KEY",), max_options=255
+        systemone,
+        "https://api.typesafe.ai/v1/systemone",
+        ("TYPESAFE_API_KEY",),
+        max_options=255,
+        max_levels=10,
     ),
     "openrouter-decisions": _openrouter(systemone, "alpha/decisions", 255),
     "cloudflare": Service(
@@ -46,12 +60,15 @@ SERVICES: dict[str | None, Service] = {
         "https://api.cloudflare.com/client/v4/accounts/{account_id}/ai/run/@cf/cloudflare/{model}",
         ("CLOUDFLARE_API_TOKEN", "CLOUDFLARE_API_KEY"),
         max_options=255,
+        max_questions=64,
+        max_levels=10,
     ),
     "openai-decisions": Service(
         openai_decisions,
         "https://api.openai.com/v1/decisions",
         ("OPENAI_API_KEY",),
         max_options=255,
+        max_questions=400,
     ),
     "openrouter-chat": _openrouter(chat, "v1/chat/completions", None),
     "systemone": Service(systemone),
@@ -62,3 +79,5 @@ SERVICES: dict[str | None, Service] = {
 
 OPTION_LIMITS = {"solar-decide": 26, "tev1-": 24}
 """Models, by a part of their id, that take fewer options than their service does."""
+QUESTION_LIMITS = {"drex-v2": 16, "drex-max": 16, "clef": 64, "pplx-decider": 128}
+"""The same, for the questions of one request."""

@@ -1,8 +1,8 @@
 """System One, as TypeSafe, OpenRouter, Cloudflare and several local servers speak it."""
 
-from toolkit.protocols.answers import REFUSED, choice_answer, yes_no_answer
+from toolkit.protocols.answers import REFUSED, choice_answer, score_answer, yes_no_answer
 from toolkit.protocols.documents import Document, child
-from toolkit.protocols.prompts import fill, systemone_question
+from toolkit.protocols.prompts import instructions_content, state_content, systemone_question
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import Item, Question
 from toolkit.study.schema import Model, Scoring
@@ -11,9 +11,11 @@ from toolkit.study.schema import Model, Scoring
 def request(item: Item, model: Model) -> Document:
     return {
         "model": model.model,
-        "state": fill(model.prompt or "", item),
+        "state": state_content(model.prompt, item),
         "questions": {
-            question.name: systemone_question(question, fill(model.instructions, item, question))
+            question.name: systemone_question(
+                question, instructions_content(model.instructions, item, question)
+            )
             for question in item.questions
         },
     }
@@ -33,6 +35,9 @@ def _answer(given: Document, question: Question, scoring: Scoring, stated: bool)
         return REFUSED
     if question.type == "yes-no":
         return yes_no_answer(given.get("noul"))
+    if question.type == "score":
+        vector, mean = given.get("probabilities"), given.get("score")
+        return score_answer(vector, mean, question.options, scoring, stated=stated)
     # The reply's `confidence` is never read: each provider means something else by it.
     label, vector = given.get("choice"), given.get("probabilities")
     return choice_answer(label, vector, question.options, scoring, stated=stated)

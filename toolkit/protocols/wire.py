@@ -15,6 +15,7 @@ from toolkit.protocols.usage import read_usage
 from toolkit.study.item import Item
 from toolkit.study.load import merged
 from toolkit.study.schema import Model, Scoring
+from toolkit.study.wording import worded
 
 _encode = msgspec.json.Encoder().encode
 
@@ -34,7 +35,7 @@ class Reply(Protocol):
 
 def build_request(item: Item, model: Model) -> bytes:
     """The exact body to send. `model` comes from a manifest, so it depends on no default."""
-    body = SERVICES[model.service].api.request(item, model)
+    body = SERVICES[model.service].api.request(worded(item, model), model)
     if body.keys().isdisjoint(model.body):
         body.update(model.body)
         return _encode(body)
@@ -53,7 +54,7 @@ def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> R
         told_to_wait = "retry-after" in received.headers
         result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
     else:
-        answers = SERVICES[model.service].api.read(reply, item, model, scoring)
+        answers = SERVICES[model.service].api.read(reply, worded(item, model), model, scoring)
         result = answers or transport_failure("not a reply of this API")
     served, provider = reply.get("model"), reply.get("provider")
     return Reading(

@@ -25,6 +25,13 @@ class Line(NamedTuple):
     cells: list[str]
 
 
+class JsonRecord(NamedTuple):
+    place: str
+    cells: list[tuple[str, str]]
+    values: list[Any]
+    """The same cells in their own types."""
+
+
 class Layout(NamedTuple):
     name: str
     lines: Callable[[], Iterator[Line]]
@@ -55,7 +62,7 @@ def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
         ) from None
 
 
-def json_records(text: str, path: Path) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+def json_records(text: str, path: Path) -> Iterator[JsonRecord]:
     """Objects one after another, in a list, or in a list that one object wraps."""
     if too_deep(text):
         raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
@@ -68,7 +75,7 @@ def json_records(text: str, path: Path) -> Iterator[tuple[str, list[tuple[str, s
         fields = [(key, _json_cell(value)) for key, value in record.items()]
         if any(re.search("[\ud800-\udfff]", key + cell) for key, cell in fields):
             raise BadInput(f"{path}, {place}: it holds half of a \\u escape pair. Remove it.")
-        yield place, fields
+        yield JsonRecord(place, fields, list(record.values()))
 
 
 def _json_values(text: str, path: Path) -> Iterator[tuple[str, Any]]:

@@ -3,14 +3,21 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from toolkit.errors import BadInput, excerpt, listed, suggest
-from toolkit.readers.formats import Layout, Line, delimited_layouts, json_records, workbook_layouts
+from toolkit.readers.formats import (
+    JsonRecord,
+    Layout,
+    Line,
+    delimited_layouts,
+    json_records,
+    workbook_layouts,
+)
 from toolkit.textfile import read_text
 
 MAX_ROWS = 2_000_000
@@ -22,6 +29,8 @@ class FileRow(NamedTuple):
     """Such as 'line 7'."""
     cells: dict[str, str]
     """By `column_key` of the header. An empty cell is left out."""
+    typed: Mapping[str, Any] = {}
+    """The cells that JSON gave as something other than a string."""
 
 
 class FileTable(NamedTuple):
@@ -68,13 +77,16 @@ def read_table(path: Path, required: Collection[str] = (), sheet: str | None = N
     return table
 
 
-def _from_records(records: Iterable[tuple[str, list[tuple[str, str]]]], path: Path) -> FileTable:
+def _from_records(records: Iterable[JsonRecord], path: Path) -> FileTable:
     columns: dict[str, None] = {}
     rows: list[FileRow] = []
-    for place, fields in records:
+    for place, fields, values in records:
         keys = _unique_keys([name for name, _ in fields], f"{path}, {place}")
         columns |= dict.fromkeys(keys)
         _add_row(rows, place, keys, [value for _, value in fields], path)
+        typed = {key: value for key, value in zip(keys, values) if not isinstance(value, str)}
+        if typed and rows and rows[-1].place is place:
+            rows[-1] = rows[-1]._replace(typed=typed)
     return FileTable(list(columns), rows)
 
 

@@ -25,6 +25,9 @@ class ForecastRow(Row, kw_only=True):
     host: Annotated[str, Column("Host", TEXT, "Where they would go.")]
     key: Annotated[str, Column("Key", TEXT, "The variable whose key would go with them.")]
     missing: Annotated[tuple[str, ...], Column("Missing", TEXT, "Variables that are not set.")]
+    request: Annotated[
+        str, Column("Request", TEXT, "The body for the first of the shortest items.")
+    ]
 
 
 def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, list[ForecastRow]]:
@@ -52,4 +55,5 @@ def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
         host="embedded" if model.service == "local" else endpoint.host,
         key=endpoint.key_env or "none",
         missing=endpoint.missing,
+        request=build_request(min(prepared.items, key=lambda item: item.padding), model).decode(),
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from toolkit.cassette.folder import Folder
 from toolkit.cassette.manifest import read_manifest
 from toolkit.cassette.versions import locked, versions
 from toolkit.errors import BadInput, Unfinished, listed
@@ -13,7 +14,8 @@ from toolkit.local import systemone
 from toolkit.local.catalogue import load_decider
 from toolkit.planner.carry import create_version
 from toolkit.planner.leaks import stored_keys
-from toolkit.planner.prepare import Prepared, check_option_limits, prepare
+from toolkit.planner.limits import check_limits
+from toolkit.planner.prepare import Prepared, as_first_asked, prepare
 from toolkit.planner.versions import Version, choose_version
 from toolkit.protocols.services import SERVICES
 from toolkit.recorder import faults
@@ -52,12 +54,15 @@ def open_study(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Prepar
     """The study, and those of its models that are to be asked."""
     prepared = prepare(path)
     chosen = flags.chosen_models(prepared.study, path)
-    check_option_limits(prepared, chosen)
+    check_limits(prepared, chosen)
+    earlier = versions(flags.cassettes / path.stem)
+    if earlier and not flags.new:
+        prepared = as_first_asked(prepared, Folder(earlier[-1]))
     for text in prepared.warnings:
         watcher.warned(text)
-    for earlier in versions(flags.cassettes / path.stem):
-        if stored_keys(read_manifest(earlier).study):
-            watcher.warned(f"{earlier} holds a key. Revoke that key before you share the folder.")
+    for version in earlier:
+        if stored_keys(read_manifest(version).study):
+            watcher.warned(f"{version} holds a key. Revoke that key before you share the folder.")
     return prepared, chosen
 
 

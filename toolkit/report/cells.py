@@ -28,7 +28,7 @@ def cell_text(row: Row, name: str) -> str:
     """The low end of an interval stands for the whole interval."""
     column, value = columns_of(type(row))[name], getattr(row, name)
     if value is None:
-        return DASH
+        return column.null_reads or DASH
     write = _WRITERS[column.unit]
     if column.opens_interval:
         return f"{write(value)} to {write(getattr(row, name.removesuffix('low') + 'high'))}"
@@ -43,8 +43,13 @@ def chosen_columns(rows: Sequence[Row], names: str) -> dict[str, Column]:
 
 
 def varying(rows: Sequence[Row], names: str) -> str:
-    """Those of `names` that tell the rows apart, and so are worth a column."""
-    return " ".join(name for name in names.split() if len({getattr(r, name) for r in rows}) > 1)
+    """Those of `names` that tell the rows apart, or name a question, and so are worth a column."""
+
+    def tells(name: str) -> bool:
+        values = {getattr(row, name) for row in rows}
+        return len(values) > 1 or (name == "question" and any(values))
+
+    return " ".join(filter(tells, names.split()))
 
 
 def filled(rows: Sequence[Row]) -> str:
@@ -53,4 +58,5 @@ def filled(rows: Sequence[Row]) -> str:
 
 
 def is_text(rows: Sequence[Row], name: str) -> bool:
-    return any(isinstance(getattr(row, name), str) for row in rows)
+    null_reads = columns_of(type(rows[0]))[name].null_reads
+    return bool(null_reads) or any(isinstance(getattr(row, name), str) for row in rows)

@@ -34,4 +34,5 @@ def address_of(row: Row, name: str) -> str | None:
 
 
 def _explorer(place: Place, **filters: object) -> str:
-    return "items.html#" + urlencode(place._asdict() | filters, quote_via=quote)
+    scope = {name: value for name, value in place._asdict().items() if value is not None}
+    return "items.html#" + urlencode(scope | filters, quote_via=quote)

@@ -68,7 +68,8 @@ class Page:
         # In words, since a tooltip is lost on a phone and on a keyboard.
         dashes: dict[str, list[str]] = {}
         for name, column in columns.items():
-            if not column.opens_interval and any(getattr(row, name) is None for row in shown):
+            explained = column.opens_interval or column.null_reads
+            if not explained and any(getattr(row, name) is None for row in shown):
                 dashes.setdefault(column.undefined, []).append(column.heading)
         return html(
             "parts/table.html",

@@ -2,12 +2,29 @@
 
 from msgspec.structs import replace
 
-from toolkit.advice.drift import Diff
-from toolkit.scores.grid import Grid
+from toolkit.advice.drift import Diff, FlipRow
+from toolkit.advice.regrade import RelabelledRow
+from toolkit.scores.grid import WHOLE, Entry, Grid
 from toolkit.scores.mistakes import SuspectRow
 from toolkit.scores.tables import Tables
 from toolkit.scores.warnings import WarningRow
 from toolkit.study.item import Question
+from toolkit.study.schema import TaskSet
+
+_Asked = tuple[str, str | None, str]
+"""A task set, a question and an item's id."""
+
+
+def _asked(row: FlipRow | RelabelledRow | SuspectRow) -> _Asked:
+    return row.task_set, row.question, row.item_id
+
+
+def _own_options(task: TaskSet, entries: list[Entry]) -> bool:
+    """Of one item alone, options that the study does not declare may be its own."""
+    question = entries[0].question
+    declared = task.questions.get(question.name, task).options or question.type == "yes-no"
+    lone = len(entries) == 1 and entries[0].place != WHOLE and not declared
+    return lone or len({frozenset(entry.question.options) for entry in entries}) > 1
 
 
 class Cover:
@@ -15,19 +32,25 @@ class Cover:
 
     def __init__(self, grid: Grid, *, private: bool) -> None:
         self._private = private
-        self._questions: dict[tuple[str, str], Question] = {}
+        self._questions: dict[_Asked, Question] = {}
         for task in grid.study.tasks if private else ():
-            asked = {e.item.id: e.question for e in grid.entries if e.key.task_set == task.name}
-            lone = len(asked) == 1 and not task.options and task.type != "yes-no"
-            if lone or len({frozenset(question.options) for question in asked.values()}) > 1:
-                self._questions |= {(task.name, item_id): q for item_id, q in asked.items()}
-        self.task_sets = {task_set for task_set, _ in self._questions}
+            entries = {
+                name: grid.at(rows[min(rows)]) for name, rows in grid.parts[task.name].items()
+            }
+            if any(_own_options(task, some) for some in entries.values()):
+                self._questions |= {
+                    (task.name, entry.name, entry.item.id): entry.question
+                    for some in entries.values()
+                    for entry in some
+                }
+        self.task_sets = {task_set for task_set, _, _ in self._questions}
 
-    def label(self, task_set: str, item_id: str, label: str | None) -> str | None:
+    def label(self, asked: _Asked, label: str | None) -> str | None:
         """The label, or else its place among the item's options."""
-        if label is None or not (question := self._questions.get((task_set, item_id))):
+        if label is None or not (question := self._questions.get(asked)):
             return label
-        options = list(question.options)
+        if not (options := list(question.options)):
+            return "(private)"
         return f"option {options.index(label) + 1}" if label in options else "no option"
 
     def tables(self, tables: Tables) -> Tables:
@@ -46,24 +69,24 @@ class Cover:
         if not self._private:
             return diff
 
-        def old(task_set: str, item_id: str, label: str) -> str | None:
-            was_own = older.task_sets and task_set not in self.task_sets
-            return "(private)" if was_own else self.label(task_set, item_id, label)
+        def old(row: FlipRow | RelabelledRow) -> str | None:
+            was_own = older.task_sets and row.task_set not in self.task_sets
+            return "(private)" if was_own else self.label(_asked(row), row.old)
 
         flips = [
             replace(
                 row,
-                gold=self.label(row.task_set, row.item_id, row.gold),
-                old=old(row.task_set, row.item_id, row.old),
-                new=self.label(row.task_set, row.item_id, row.new),
+                gold=self.label(_asked(row), row.gold),
+                old=old(row),
+                new=self.label(_asked(row), row.new),
             )
             for row in diff.flips
         ]
         relabelled = [
             replace(
                 row,
-                old=old(row.task_set, row.item_id, row.old),
-                new=self.label(row.task_set, row.item_id, row.new),
+                old=old(row),
+                new=self.label(_asked(row), row.new),
             )
             for row in diff.relabelled
         ]
@@ -71,7 +94,7 @@ class Cover:
         return replace(diff, flips=flips, relabelled=relabelled, changes=keys)
 
     def _suspect(self, row: SuspectRow) -> SuspectRow:
-        gold, choice = (self.label(row.task_set, row.item_id, x) for x in (row.gold, row.choice))
+        gold, choice = (self.label(_asked(row), x) for x in (row.gold, row.choice))
         return replace(row, gold=gold, choice=choice)
 
     def _warning(self, row: WarningRow) -> WarningRow:

@@ -91,7 +91,7 @@ def _pages_of(
     pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
         (True, "index", "Findings", overview.contents),
         (has.lengths, "rot", "Context rot", rot.contents),
-        (has.comparisons, "comparisons", "Comparisons", comparisons.contents),
+        (has.comparisons or has.wordings, "comparisons", "Comparisons", comparisons.contents),
         (has.reliability, "calibration", "Calibration", calibration.contents),
         (has.risk_coverage, "recommendations", "When to trust", recommendations.contents),
         (has.results, "cost", "Cost and latency", cost.contents),

@@ -45,4 +45,5 @@ def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[st
 def _read_as(item: Item, reading: Reading) -> Iterator[str]:
     for question, answer in zip(item.questions, reading.answers(len(item.questions))):
         read = repr(answer.choice) if answer.choice else f"{answer.status} ({answer.cause})"
-        yield f"Read as {read}. The right label is {question.gold!r}."
+        opening = f"{question.name}: read" if item.has_named_questions else "Read"
+        yield f"{opening} as {read}. The right label is {question.gold!r}."

@@ -10,12 +10,14 @@ from toolkit.replayer.replayed import Replayed
 from toolkit.report.privacy import Cover
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.columns import COUNT, Column, Scoped
+from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.results import ResultRow, first_run_rows
-from toolkit.scores.scopes import Place, all_scopes, independent
+from toolkit.scores.scopes import Place, Scope, all_scopes, independent, of_single_questions
 from toolkit.scores.tables import Tables
 from toolkit.study.schema import Study
 
 MOST_FEATURED = 4
+MOST_FEATURED_WITH_QUESTIONS = 12
 
 
 class SummaryRow(ResultRow, kw_only=True):
@@ -55,12 +57,20 @@ class View:
         return any(map(max, self.replayed.grid.levels.values()))
 
     @cached_property
-    def featured(self) -> list[Place]:
-        """The scopes that get plots and sentences, the headline one first. Tables have them all."""
-        levels = self.replayed.grid.levels
+    def _scopes(self) -> dict[Place, Scope]:
         answered = set(map(Place.of, self.tables.results))
         scopes = independent(all_scopes(self.replayed.grid))
-        places = [scope.place for scope in scopes if scope.place in answered]
+        return {scope.place: scope for scope in scopes if scope.place in answered}
+
+    @cached_property
+    def featured(self) -> list[Place]:
+        """The scopes that get plots and sentences, the headline one first. Tables have them all."""
+        places = [one for place in self._wholes() for one in (place, *self.questions_of(place))]
+        return places[:MOST_FEATURED_WITH_QUESTIONS]
+
+    def _wholes(self) -> list[Place]:
+        levels = self.replayed.grid.levels
+        places = [place for place in self._scopes if place.question is None]
         pooled = [place for place in places if place.task_set not in levels]
         single = [place for place in places if place.task_set in levels]
         if len(places) <= MOST_FEATURED:
@@ -69,6 +79,19 @@ class View:
             p for p in single if p.padding in (min(levels[p.task_set]), max(levels[p.task_set]))
         ]
         return (pooled or ends or single)[:MOST_FEATURED]
+
+    def questions_of(self, whole: Place) -> list[Place]:
+        return [p for p in self._scopes if p.question and p._replace(question=None) == whole]
+
+    def has_several_questions(self, place: Place) -> bool:
+        """Whether its rows are about items that are right only if all their answers are."""
+        return not of_single_questions(self.replayed.grid, [self._scopes[place]])
+
+    def ordinal(self, place: Place) -> list[OrdinalRow]:
+        """Each model's first run on a score question, best first."""
+        first = {(row.model, row.run) for row in self.first_runs(place)}
+        rows = [row for row in place.among(self.tables.ordinal) if (row.model, row.run) in first]
+        return sorted(rows, key=lambda row: row.mae) if self.replayed.complete else rows
 
     @property
     def provenance(self) -> list[str]:
@@ -97,6 +120,8 @@ class View:
         name = scope.task_set
         if name not in self.replayed.grid.levels:
             name = "all task sets" if name == "all" else f"the {name} task sets"
+        if scope.question:
+            name = f"the {scope.question} question of {name}"
         if isinstance(scope.padding, str):
             return f"{name} at {scope.padding} padding"
         if scope.padding:

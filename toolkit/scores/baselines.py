@@ -18,6 +18,7 @@ class BaselineRow(Row, kw_only=True):
     """One row for each scope."""
 
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     n: Annotated[int, Column("Items", COUNT, "The items in the scope.")]
     chance: Annotated[float, Column("Chance", RATE, "The accuracy of a guess at random.")]
@@ -55,7 +56,7 @@ def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
         commonest: dict[str, int] = {}
         for (task_set, _), times in golds.most_common():
             commonest.setdefault(task_set, times)
-        chance = mean(np.array([1 / len(entry.question.options) for entry in entries])) or 0.0
+        chance = mean(np.array([entry.chance for entry in entries])) or 0.0
         best = sum(commonest.values()) / len(entries)
         table.append(BaselineRow(**scope.columns, n=len(entries), chance=chance, commonest=best))
     return table

@@ -39,6 +39,10 @@ class Column(NamedTuple):
     """Whether it is one of the columns that tell a table's rows apart."""
     opens_interval: bool = False
     """Whether it is shown together with the next column, as 'low to high'."""
+    null_reads: str = ""
+    """What to show for null, where that is a value and no gap."""
+    of_one_question: bool = False
+    """Whether a row about several questions at once can never have it."""
 
 
 class Row(msgspec.Struct, kw_only=True, gc=False):
@@ -95,6 +99,17 @@ Level = int | Literal["full", "all"]
 # Columns that several tables have.
 ModelName = Annotated[str, key("Model", "The model's name in the study.")]
 TaskSetName = Annotated[str, key("Task set", "A task set, a pool, or `all`.")]
+QuestionName = Annotated[
+    str | None,
+    Column(
+        "Question",
+        TEXT,
+        "One of a task set's several questions.",
+        "the row is about whole items",
+        key=True,
+        null_reads="(whole item)",
+    ),
+]
 Padding = Annotated[
     Level, key("Padding", "A length in tokens, `full` for each set's longest, or `all`.", COUNT)
 ]
@@ -119,7 +134,12 @@ MedianLatency = Annotated[
 ]
 McNemar = Annotated[
     float | None,
-    Column("p", P, "McNemar's (1947) test, exact and two-sided.", "it could not be tested"),
+    Column(
+        "p",
+        P,
+        "McNemar's (1947) test, exact and two-sided.",
+        "no item is shared, or one is there twice",
+    ),
 ]
 Holm = Annotated[
     float | None, Column("p, Holm", P, "`p` with Holm's (1979) correction in its family.", UNSHARED)
@@ -131,11 +151,13 @@ class ModelRow(Row, kw_only=True):
 
     model: ModelName
     task_set: TaskSetName
+    question: QuestionName
     padding: Padding
 
 
 class Scoped(Protocol):
     task_set: str
+    question: str | None
     padding: Level
 
 

@@ -13,8 +13,9 @@ from toolkit.scores.scopes import Scope, independent
 from toolkit.stats import paired
 from toolkit.stats.bootstrap import difference_intervals
 from toolkit.study.checks import pairs_of
+from toolkit.study.wording import variants
 
-ALL_PAIRS = "all-pairs"
+ALL_PAIRS, WORDING = "all-pairs", "wording"
 TestedRow = TypeVar("TestedRow", bound=Tested)
 
 FamilyName = Annotated[str, key("Family", "The comparisons that are corrected together.")]
@@ -36,6 +37,7 @@ class ComparisonRow(Row, kw_only=True):
 
     family: FamilyName
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     a: ModelA
     b: ModelB
@@ -80,6 +82,11 @@ class ComparisonRow(Row, kw_only=True):
 
 def families(grid: Grid) -> dict[str, list[tuple[str, str]]]:
     named = {family.name: pairs_of(family, grid.study) for family in grid.study.families}
+    reworded = [
+        (a.name, b.name) for models in variants(grid.study) for a, b in combinations(models, 2)
+    ]
+    if named and reworded:
+        named.setdefault(WORDING, reworded)
     return named or {ALL_PAIRS: list(combinations(grid.first_runs, 2))}
 
 

@@ -17,7 +17,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid
-from toolkit.scores.scopes import Scope, independent
+from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.calibration import reliability_bins, risk_coverage, spaced_cuts
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import count
@@ -48,9 +48,9 @@ class RiskCoverageRow(ModelRow, kw_only=True):
 
 
 def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRow]:
-    table = []
+    table, usable = [], of_single_questions(grid, independent(scopes))
     for model, sheet in grid.first_runs.items():
-        for scope in independent(scopes):
+        for scope in usable:
             for one in reliability_bins(*sheet.calibrated(scope.rows)):
                 low, high = wilson_bounds(one.correct, one.n)
                 row = ReliabilityRow(
@@ -69,9 +69,9 @@ def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRo
 
 
 def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[RiskCoverageRow]:
-    table = []
+    table, usable = [], of_single_questions(grid, independent(scopes))
     for model, sheet in grid.first_runs.items():
-        for scope in independent(scopes):
+        for scope in usable:
             cuts = risk_coverage(*sheet.calibrated(scope.rows))
             if len(cuts) > MOST_CURVE_POINTS:
                 cuts = spaced_cuts(cuts, MOST_CURVE_POINTS)

@@ -1,5 +1,6 @@
 """Outcomes as arrays over one list of questions, which is what every table reads."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.outcomes.outcome import Run
+from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
 from toolkit.stats.summaries import Counts, Flags, Floats, mean
 from toolkit.study.distinct import distinct_items
@@ -25,14 +26,54 @@ def per_1k(costs_usd: Floats) -> float | None:
     return None if each is None else each * 1000
 
 
+WHOLE = -1
+_BETWEEN = " \N{MIDDLE DOT} "
+
+
 class Entry(NamedTuple):
-    """One row of the grid: one question of one item."""
+    """One row of the grid: one question of one item or, where it has several, all of them."""
 
     key: Key
     item: Item
     place: int
-    """Of the question, among the item's."""
+    """Of the question, among the item's; or WHOLE."""
     question: Question
+
+    @property
+    def name(self) -> str | None:
+        """The `question` of its rows, which is None for a whole item."""
+        return None if self.place == WHOLE or len(self.item.questions) == 1 else self.question.name
+
+    @property
+    def chance(self) -> float:
+        questions = self.item.questions if self.place == WHOLE else (self.question,)
+        return 1 / math.prod(len(question.options) for question in questions)
+
+    def answer_in(self, outcome: Outcome) -> Answer:
+        if self.place != WHOLE:
+            return outcome.answers[self.place]
+        if flawed := next((one for one in outcome.answers if not one.choice), None):
+            return flawed
+        return Answer("valid", _BETWEEN.join(one.choice or "" for one in outcome.answers))
+
+    def first_right_in(self, outcome: Outcome) -> bool | None:
+        if self.place != WHOLE:
+            return outcome.first_right[self.place]
+        return None if None in outcome.first_right else all(outcome.first_right)
+
+
+def _entries(item: Item) -> list[Entry]:
+    entries = [Entry(item.key, item, *pair) for pair in enumerate(item.questions)]
+    if len(entries) == 1:
+        return entries
+    golds = [question.gold for question in item.questions]
+    together = Question(
+        name=_BETWEEN.join(question.name for question in item.questions),
+        text="",
+        options={},
+        gold=None if None in golds else _BETWEEN.join(map(str, golds)),
+    )
+    return [Entry(item.key, item, WHOLE, together), *entries]
 
 
 class Sheet:
@@ -43,7 +84,7 @@ class Sheet:
         self.model = run.model
         outcomes = [run.outcomes.get(entry.key) for entry in entries]
         pairs = list(zip(outcomes, entries))
-        self.answers: list[Answer | None] = [o.answers[e.place] if o else None for o, e in pairs]
+        self.answers: list[Answer | None] = [e.answer_in(o) if o else None for o, e in pairs]
         self.choices = [answer.choice if answer else None for answer in self.answers]
         self.status = np.array([a.status if a else "" for a in self.answers], dtype=object)
         self.present: Flags = self.status != ""
@@ -53,7 +94,7 @@ class Sheet:
         self.scored: Flags = self.present & ~np.isnan(right)
         if study.scoring.provider_errors == "left-out":
             self.scored &= self.status != "provider_error"
-        self.first_right = _floats([o.first_right[e.place] if o else None for o, e in pairs])
+        self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
         self.confidence = _floats([a.confidence if a else None for a in self.answers])
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
 
@@ -99,15 +140,26 @@ class Grid:
         return np.array([numbers[entry.key] for entry in self.entries], np.int64)
 
     @cached_property
-    def levels(self) -> dict[str, dict[int, Counts]]:
-        """The rows of each task set at each padding, shortest first."""
-        found: dict[str, dict[int, list[int]]] = {task.name: {} for task in self.study.tasks}
-        for row, entry in enumerate(self.entries):
-            found[entry.key.task_set].setdefault(entry.key.padding, []).append(row)
-        return {
-            name: {level: np.array(rows[level], np.int64) for level in sorted(rows)}
-            for name, rows in found.items()
+    def parts(self) -> dict[str, dict[str | None, dict[int, Counts]]]:
+        """The rows of each task set by question, whole items first, and by padding."""
+        found: dict[str, dict[str | None, dict[int, list[int]]]] = {
+            t.name: {} for t in self.study.tasks
         }
+        for row, entry in enumerate(self.entries):
+            by_level = found[entry.key.task_set].setdefault(entry.name, {})
+            by_level.setdefault(entry.key.padding, []).append(row)
+        return {
+            task_set: {
+                name: {level: np.array(rows[level], np.int64) for level in sorted(rows)}
+                for name, rows in questions.items()
+            }
+            for task_set, questions in found.items()
+        }
+
+    @cached_property
+    def levels(self) -> dict[str, dict[int, Counts]]:
+        """The rows of each task set's whole items at each padding, shortest first."""
+        return {task_set: questions[None] for task_set, questions in self.parts.items()}
 
     @property
     def runs(self) -> list[Run]:
@@ -122,14 +174,10 @@ class Grid:
 
 def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid:
     ordered = sorted(items, key=lambda item: item.key)
-    entries = [
-        Entry(item.key, item, place, question)
-        for item in ordered
-        for place, question in enumerate(item.questions)
-    ]
+    entries = [entry for item in ordered for entry in _entries(item)]
     grid = Grid(study, ordered, entries, [Sheet(run, entries, study) for run in runs])
     for model in grid.first_runs:
-        for levels in grid.levels.values():
+        for levels in (levels for by_name in grid.parts.values() for levels in by_name.values()):
             _impute(grid.sheets_of(model), np.concatenate(list(levels.values())))
     return grid
 

@@ -4,7 +4,7 @@ All use the first run, and each task set at its shortest padding.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from toolkit.scores import columns
 from toolkit.scores.columns import COUNT, RATE, SCORE, TEXT, Column, ModelRow, Row, key
 from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.scopes import Scope, shortest_scopes
+from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import share
 
@@ -45,6 +45,7 @@ class SuspectRow(Row, kw_only=True):
     """One row for each item that every model got wrong, at 0.90 or more if it gave a vector."""
 
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     item_id: columns.ItemId
     gold: columns.Gold
@@ -57,18 +58,29 @@ class SuspectRow(Row, kw_only=True):
 
 def _confusions(grid: Grid) -> Iterator[tuple[str, Scope, Counter[tuple[str, str | None]]]]:
     for model, sheet in grid.first_runs.items():
-        for scope in shortest_scopes(grid):
+        for scope in of_single_questions(grid, shortest_scopes(grid)):
             rows = scope.rows[sheet.scored[scope.rows]].tolist()
             pairs = ((grid.entries[row].question.gold or "", sheet.choices[row]) for row in rows)
             yield model, scope, Counter(pairs)
 
 
+def _rank(grid: Grid, scope: Scope) -> Callable[[str | None], int]:
+    """A score's labels sort by level. Others all rank the same, and sort by their text."""
+    question = grid.entries[scope.rows[0]].question
+    levels = {label: at for at, label in enumerate(question.options) if question.type == "score"}
+    return lambda label: levels.get(label or "", len(levels))
+
+
 def confusion_table(grid: Grid) -> list[ConfusionRow]:
-    return [
-        ConfusionRow(model=model, **scope.columns, gold=gold, choice=choice, n=n)
-        for model, scope, pairs in _confusions(grid)
-        for (gold, choice), n in sorted(pairs.items(), key=str)
-    ]
+    table = []
+    for model, scope, pairs in _confusions(grid):
+        rank = _rank(grid, scope)
+        cells = sorted((rank(g), rank(c), str((g, c)), g, c, n) for (g, c), n in pairs.items())
+        table += [
+            ConfusionRow(model=model, **scope.columns, gold=gold, choice=choice, n=n)
+            for *_, gold, choice, n in cells
+        ]
+    return table
 
 
 def labels_table(grid: Grid) -> list[LabelRow]:
@@ -87,7 +99,7 @@ def labels_table(grid: Grid) -> list[LabelRow]:
                 precision=share(pairs[label, label], picks[label]),
                 recall=share(pairs[label, label], truths[label]),
             )
-            for label in sorted(truths | picks)
+            for label in sorted(sorted(truths | picks), key=_rank(grid, scope))
         ]
     return table
 
@@ -98,7 +110,7 @@ def suspect_items_table(grid: Grid) -> list[SuspectRow]:
     suspect &= np.any([sheet.has_probability for sheet in sheets], axis=0)
     return [
         _suspect(grid, sheets, scope, row)
-        for scope in shortest_scopes(grid)
+        for scope in of_single_questions(grid, shortest_scopes(grid))
         for row in scope.rows[suspect[scope.rows]].tolist()
     ]
 

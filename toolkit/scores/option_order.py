@@ -7,7 +7,7 @@ from toolkit.outcomes.outcome import Outcome
 from toolkit.protocols.reading import Answer
 from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, P, high_end, low_end
 from toolkit.scores.grid import Entry, Grid
-from toolkit.scores.scopes import Scope, level_scopes
+from toolkit.scores.scopes import Scope, level_scopes, of_single_questions
 from toolkit.stats.paired import Paired, mcnemar_p
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.study.item import Key
@@ -27,7 +27,13 @@ class OptionOrderRow(ModelRow, kw_only=True):
     low: Annotated[float, low_end(WILSON, RATE, "")]
     high: Annotated[float, high_end(RATE, "")]
     position: Annotated[
-        int | None, Column("Most favoured position", COUNT, "Counted from 1.", _NO_ORDER)
+        int | None,
+        Column(
+            "Most favoured position",
+            COUNT,
+            "The place in the list that was chosen most, from 1.",
+            _NO_ORDER,
+        ),
     ]
     position_share: Annotated[
         float | None,
@@ -52,7 +58,7 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
         by_item: dict[Key, dict[int, Outcome]] = {}
         for key, outcome in sheet.run.outcomes.items():
             by_item.setdefault(key._replace(rotation=0), {})[key.rotation] = outcome
-        for scope in level_scopes(grid):
+        for scope in of_single_questions(grid, level_scopes(grid)):
             asked: _Rotated = []
             for entry in grid.at(scope.rows):
                 orders = {
@@ -60,7 +66,7 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
                 }
                 if len(orders) > 1 and all(answer.choice for answer in orders.values()):
                     asked.append((entry, orders))
-            if asked:
+            if asked and (scope.question is None or asked[0][0].question.type == "choice"):
                 table.append(_row(model, scope, asked))
     return table
 
@@ -96,8 +102,10 @@ def _bias(asked: _Rotated) -> tuple[int, float, float]:
     gains: Counter[int] = Counter()
     losses: Counter[int] = Counter()
     for entry, orders in asked:
-        question = entry.question
-        lists = [list(a.probabilities or question.rotated(by).options) for by, a in orders.items()]
+        lists = [
+            list(answer.probabilities or entry.item.rotated(by).questions[entry.place].options)
+            for by, answer in orders.items()
+        ]
         choices = [answer.choice or "" for answer in orders.values()]
         picked = Counter(order.index(choice) for order, choice in zip(lists, choices))
         steady = Counter(order.index(c) for order in lists for c in choices if c in order)

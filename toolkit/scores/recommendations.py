@@ -24,8 +24,8 @@ from toolkit.scores.columns import (
     key,
     low_end,
 )
-from toolkit.scores.grid import Grid, Sheet, known_mean, per_1k
-from toolkit.scores.scopes import Scope, independent
+from toolkit.scores.grid import WHOLE, Grid, Sheet, known_mean, per_1k
+from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.dice import rank
 from toolkit.stats.paired import tango_interval
 from toolkit.stats.selection import cascade, items_needed, safe_cut
@@ -58,7 +58,10 @@ class ThresholdRow(ModelRow, kw_only=True):
     error: Annotated[
         float | None,
         Column(
-            "Error seen there", RATE, "It flatters, since those items chose the threshold.", _NONE
+            "Error seen there",
+            RATE,
+            "The share wrong among the covered items. It flatters, since they chose the threshold.",
+            _NONE,
         ),
     ]
     items_needed: Annotated[
@@ -78,6 +81,7 @@ class CascadeRow(Row, kw_only=True):
     model: columns.ModelName
     baseline: Annotated[str, key("Baseline", "The model that gets the other items.")]
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     n: Annotated[int, Column("Items", COUNT, "The items that had no part in choosing the cut.")]
     threshold: Annotated[
@@ -120,10 +124,11 @@ class CascadeRow(Row, kw_only=True):
 def thresholds_table(
     grid: Grid, scopes: Sequence[Scope], settings: Recommend
 ) -> list[ThresholdRow]:
+    usable = of_single_questions(grid, independent(scopes))
     return [
         _threshold(sheet, scope, settings.max_error)
         for sheet in grid.first_runs.values()
-        for scope in independent(scopes)
+        for scope in usable
         if sheet.scored[scope.rows].any()
     ]
 
@@ -155,7 +160,7 @@ def _rounded_up(items: int) -> int:
 def cascades_table(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> list[CascadeRow]:
     baseline = grid.first_runs[settings.baseline or _most_accurate(grid)]
     table = []
-    for scope in independent(scopes):
+    for scope in of_single_questions(grid, independent(scopes)):
         choosing = _choosing(grid, scope.rows)
         for cheap in grid.first_runs.values():
             shared = (cheap.scored & baseline.scored)[scope.rows]
@@ -168,7 +173,11 @@ def cascades_table(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> 
 
 def _most_accurate(grid: Grid) -> str:
     runs = grid.first_runs
-    return max(runs, key=lambda m: share(count(runs[m].correct), count(runs[m].scored)) or 0)
+    single = np.array([entry.place != WHOLE for entry in grid.entries], bool)
+    return max(
+        runs,
+        key=lambda m: share(count(runs[m].correct[single]), count(runs[m].scored[single])) or 0,
+    )
 
 
 def _choosing(grid: Grid, rows: Counts) -> Flags:

@@ -33,7 +33,7 @@ from toolkit.stats.proportions import Interval, wilson_interval
 from toolkit.stats.summaries import Flags, Floats, count, mean, percentiles, share
 
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
-_FIRST_RUN = f"{_ONE_CLASS}, in the first run"
+_FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
 
 
 def _time(heading: str, definition: str) -> Column:
@@ -41,14 +41,14 @@ def _time(heading: str, definition: str) -> Column:
 
 
 def _calibration(heading: str, definition: str, unit: columns.Unit = COUNT) -> Column:
-    return Column(heading, unit, definition, NO_PROBABILITY)
+    return Column(heading, unit, definition, NO_PROBABILITY, of_one_question=True)
 
 
 class ResultRow(ModelRow, kw_only=True):
     """One row for each run of each model in each scope."""
 
     run: Annotated[int, key("Run", "The run's number, from 1.", COUNT)]
-    n: Annotated[int, Column("Items", COUNT, "The items scored. A failed one counts as wrong.")]
+    n: Annotated[int, Column("Items", COUNT, "The items scored: failed ones too, unless left out.")]
     correct: columns.Correct
     accuracy: columns.Accuracy
     accuracy_low: Annotated[
@@ -76,7 +76,12 @@ class ResultRow(ModelRow, kw_only=True):
     latency_p95_s: Annotated[float | None, _time("p95 (s)", "Its 95th percentile.")]
     latency_all_median_s: Annotated[
         float | None,
-        _time("Median with retries (s)", "Of each item's attempts added up, less waits."),
+        Column(
+            "Median with retries (s)",
+            SECONDS,
+            "Of each item's attempts added up, less waits.",
+            "some attempts' durations are unknown",
+        ),
     ]
     latency_imputed: Annotated[int, Column("Times imputed", COUNT, "Items given the mean latency.")]
     n_probability: columns.WithProbability
@@ -88,12 +93,16 @@ class ResultRow(ModelRow, kw_only=True):
             "The chance that a right answer has a higher confidence than a wrong one, with ties "
             "counted half (Hanley and McNeil 1982).",
             _ONE_CLASS,
+            of_one_question=True,
         ),
     ]
     auroc_low: Annotated[
-        float | None, low_end("resampling right and wrong answers apart", SCORE, _FIRST_RUN)
+        float | None,
+        low_end("resampling right and wrong answers apart", SCORE, _FIRST_RUN)._replace(
+            of_one_question=True
+        ),
     ]
-    auroc_high: Annotated[float | None, high_end(SCORE, _FIRST_RUN)]
+    auroc_high: Annotated[float | None, high_end(SCORE, _FIRST_RUN)._replace(of_one_question=True)]
     brier: Annotated[
         float | None,
         _calibration(

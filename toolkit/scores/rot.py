@@ -17,7 +17,7 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
-from toolkit.scores.scopes import Scope, level_scopes, pools, unit_sums, units_of
+from toolkit.scores.scopes import Scope, level_scopes, pooled_parts, unit_sums, units_of
 from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.paired import Paired, mcnemar_p
 from toolkit.stats.summaries import Counts, Floats, percentiles
@@ -39,7 +39,10 @@ class RotRow(ModelRow, kw_only=True):
     ]
     high: columns.ChangeHigh
     significant: Annotated[
-        bool, Column("Interval excludes 0", FLAG, "It allows for no other test, unlike `p_holm`.")
+        bool,
+        Column(
+            "Interval excludes 0", FLAG, "Whether it does. Unlike `p_holm`, it ignores other tests."
+        ),
     ]
     p: columns.McNemar
     p_holm: columns.Holm = None
@@ -66,10 +69,9 @@ def rot_table(grid: Grid) -> list[RotRow]:
     )
     padded = [scope for scope in level_scopes(grid) if scope.padding]
     table = with_holm([row for s in padded for row in _changes(grid, s, twins, stratify=True)])
-    for name, members in pools(grid).items():
-        longest = [levels[max(levels)] for m in members if max(levels := grid.levels[m])]
-        if longest:
-            scope = Scope(name, "full", np.sort(np.concatenate(longest)))
+    for name, question, members in pooled_parts(grid):
+        if longest := [levels[max(levels)] for levels in members if max(levels)]:
+            scope = Scope(name, question, "full", np.sort(np.concatenate(longest)))
             table += with_holm(_changes(grid, scope, twins, stratify=False))
     return table
 
@@ -119,7 +121,7 @@ def lengths_table(grid: Grid) -> list[LengthRow]:
         )
         for model, sheet in grid.first_runs.items()
         for scope in level_scopes(grid)
-        if max(grid.levels[scope.task_set])
+        if scope.question is None and max(grid.levels[scope.task_set])
     ]
 
 

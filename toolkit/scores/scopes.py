@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Annotated, Literal, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
-from toolkit.scores.columns import Level, Row, Scoped, key
-from toolkit.scores.grid import Grid
+from toolkit.scores.columns import Level, QuestionName, Row, Scoped, key
+from toolkit.scores.grid import WHOLE, Grid
 from toolkit.stats.summaries import Counts, count
 from toolkit.study.schema import ALL
 
@@ -19,10 +20,11 @@ class Place(NamedTuple):
 
     task_set: str
     padding: Level
+    question: str | None = None
 
     @classmethod
     def of(cls, row: Scoped) -> "Place":
-        return cls(row.task_set, row.padding)
+        return cls(row.task_set, row.padding, row.question)
 
     def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
         return [row for row in rows if Place.of(row) == self]
@@ -30,11 +32,13 @@ class Place(NamedTuple):
 
 class ScopeColumns(TypedDict):
     task_set: str
+    question: str | None
     padding: Level
 
 
 class Scope(NamedTuple):
     task_set: str
+    question: str | None
     padding: Level
     rows: Counts
     units: Counts | None = None
@@ -42,11 +46,11 @@ class Scope(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.task_set, self.padding)
+        return Place(self.task_set, self.padding, self.question)
 
     @property
     def columns(self) -> ScopeColumns:
-        return {"task_set": self.task_set, "padding": self.padding}
+        return {"task_set": self.task_set, "question": self.question, "padding": self.padding}
 
 
 class PoolRow(Row, kw_only=True):
@@ -54,17 +58,32 @@ class PoolRow(Row, kw_only=True):
 
     pool: Annotated[str, key("Pool", "The pool's name, or `all`.")]
     task_set: Annotated[str, key("Task set", "A task set that it holds.")]
+    question: QuestionName = None
 
 
 def all_scopes(grid: Grid) -> list[Scope]:
     scopes = level_scopes(grid)
-    for name, members in pools(grid).items():
-        levels = [grid.levels[member] for member in members]
-        scopes += pooled(grid, name, 0, [rows[0] for rows in levels if 0 in rows])
+    for name, question, levels in pooled_parts(grid):
+        pool = partial(_pooled, grid, name, question)
+        scopes += pool(0, [rows[0] for rows in levels if 0 in rows])
         if any(max(rows) for rows in levels):
-            scopes += pooled(grid, name, "full", [rows[max(rows)] for rows in levels])
-            scopes += pooled(grid, name, "all", [r for rows in levels for r in rows.values()])
+            scopes += pool("full", [rows[max(rows)] for rows in levels])
+            scopes += pool("all", [r for rows in levels for r in rows.values()])
     return scopes
+
+
+def pooled_parts(grid: Grid) -> Iterator[tuple[str, str | None, list[dict[int, Counts]]]]:
+    """Each pool's whole items, and each question that several of its task sets ask."""
+    for name, members in pools(grid).items():
+        for question in dict.fromkeys(q for member in members for q in grid.parts[member]):
+            levels = [grid.parts[m][question] for m in members if question in grid.parts[m]]
+            if question is None or len(levels) > 1:
+                yield name, question, levels
+
+
+def of_single_questions(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
+    """Those with labels and confidences, which an item of several questions lacks as a whole."""
+    return [scope for scope in scopes if all(e.place != WHOLE for e in grid.at(scope.rows))]
 
 
 def independent(scopes: Sequence[Scope]) -> list[Scope]:
@@ -74,14 +93,15 @@ def independent(scopes: Sequence[Scope]) -> list[Scope]:
 
 def level_scopes(grid: Grid) -> list[Scope]:
     return [
-        Scope(name, level, rows)
-        for name, levels in grid.levels.items()
+        Scope(name, question, level, rows)
+        for name, questions in grid.parts.items()
+        for question, levels in questions.items()
         for level, rows in levels.items()
     ]
 
 
 def shortest_scopes(grid: Grid) -> list[Scope]:
-    return [Scope(name, min(levels), levels[min(levels)]) for name, levels in grid.levels.items()]
+    return [s for s in level_scopes(grid) if s.padding == min(grid.levels[s.task_set])]
 
 
 def pools(grid: Grid) -> dict[str, list[str]]:
@@ -93,7 +113,8 @@ def pools(grid: Grid) -> dict[str, list[str]]:
         members[pool.name] = list(dict.fromkeys(pool.task_sets)) or [
             scope.task_set
             for scope in shortest_scopes(grid)
-            if _mean_accuracy(grid, scope.rows) >= (pool.min_accuracy or 0)
+            if scope.question is None
+            and _mean_accuracy(grid, scope.rows) >= (pool.min_accuracy or 0)
         ]
     return members
 
@@ -102,13 +123,17 @@ def pools_table(grid: Grid) -> list[PoolRow]:
     return [PoolRow(pool=name, task_set=one) for name, sets in pools(grid).items() for one in sets]
 
 
-def pooled(
-    grid: Grid, name: str, padding: Literal[0, "full", "all"], parts: Sequence[Counts]
+def _pooled(
+    grid: Grid,
+    name: str,
+    question: str | None,
+    padding: Literal[0, "full", "all"],
+    parts: Sequence[Counts],
 ) -> Iterator[Scope]:
     if parts:
         rows = np.sort(np.concatenate(parts))
         units = units_of(grid, rows)
-        yield Scope(name, padding, rows, units if units.max() + 1 < len(rows) else None)
+        yield Scope(name, question, padding, rows, units if units.max() + 1 < len(rows) else None)
 
 
 def units_of(grid: Grid, rows: Counts) -> Counts:

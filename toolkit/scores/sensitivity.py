@@ -15,7 +15,9 @@ from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Flags, count, share
 from toolkit.study.checks import BOTH_VALID, FIRST_ATTEMPT
 
-Analysis = Annotated[str, key("Analysis", "A subset, `first-attempt` or `both-valid`.")]
+Analysis = Annotated[
+    str, key("Analysis", "A subset, `first-attempt`, or `both-valid` (valid answers only).")
+]
 
 
 class SensitivityRow(Row, kw_only=True):
@@ -24,6 +26,7 @@ class SensitivityRow(Row, kw_only=True):
     analysis: Analysis
     model: columns.ModelName
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     n: columns.Scored
     correct: columns.Correct
@@ -33,11 +36,12 @@ class SensitivityRow(Row, kw_only=True):
 
 
 class SensitivityComparisonRow(Row, kw_only=True):
-    """One row for each row of `comparisons`, under each analysis."""
+    """One row for each row of `comparisons`, under each analysis that leaves it items."""
 
     analysis: Analysis
     family: comparisons.FamilyName
     task_set: columns.TaskSetName
+    question: columns.QuestionName
     padding: columns.Padding
     a: comparisons.ModelA
     b: comparisons.ModelB

@@ -14,6 +14,12 @@ from toolkit.scores.curves import (
 )
 from toolkit.scores.grid import Grid
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
+from toolkit.scores.ordinal import (
+    OrdinalComparisonRow,
+    OrdinalRow,
+    ordinal_comparisons_table,
+    ordinal_table,
+)
 from toolkit.scores.recommendations import (
     CascadeRow,
     ThresholdRow,
@@ -32,6 +38,7 @@ from toolkit.scores.sensitivity import (
 )
 from toolkit.scores.slices import SliceRow, slices_table
 from toolkit.scores.warnings import WarningRow, warnings_table
+from toolkit.scores.wordings import WordingRow, wordings_table
 
 
 class Tables(Bundle, kw_only=True):
@@ -39,6 +46,9 @@ class Tables(Bundle, kw_only=True):
     comparisons: list[ComparisonRow] = []
     repeatability: list[RepeatabilityRow] = []
     rot: list[RotRow] = []
+    ordinal: list[OrdinalRow] = []
+    ordinal_comparisons: list[OrdinalComparisonRow] = []
+    wordings: list[WordingRow] = []
     thresholds: list[ThresholdRow] = []
     cascades: list[CascadeRow] = []
     reliability: list[ReliabilityRow] = []
@@ -65,6 +75,7 @@ def score(grid: Grid, added_late: Sequence[str]) -> Tables:
     scopes = all_scopes(grid)
     tables = Tables(
         results=results_table(grid, scopes),
+        ordinal=ordinal_table(grid, scopes),
         reliability=reliability_table(grid, scopes),
         baselines=baselines_table(grid, scopes),
         spend=accounts.spend_table(grid),
@@ -74,6 +85,8 @@ def score(grid: Grid, added_late: Sequence[str]) -> Tables:
     if not any(run.missing for run in grid.runs):
         tables.comparisons = comparisons_table(grid, scopes)
         tables.repeatability = repeatability_table(grid, scopes)
+        tables.ordinal_comparisons = ordinal_comparisons_table(grid, scopes)
+        tables.wordings = wordings_table(grid, scopes)
         tables.rot = rot_table(grid)
         tables.thresholds = thresholds_table(grid, scopes, grid.study.recommend)
         tables.cascades = cascades_table(grid, scopes, grid.study.recommend)

@@ -6,12 +6,11 @@ from typing import Annotated
 
 from toolkit.errors import clipped, counted, listed
 from toolkit.scores.accounts import SpendRow
-from toolkit.scores.columns import TEXT, Column, Row, key
+from toolkit.scores.columns import TEXT, Column, QuestionName, Row, key
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.input_cut import cut_task_sets
 from toolkit.scores.option_order import OptionOrderRow
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import count
 from toolkit.study.item import TOLERANCE_TOKENS
 
 SAME_ANSWER_SHARE = 0.9
@@ -27,11 +26,18 @@ class WarningRow(Row, kw_only=True):
     task_set: Annotated[
         str | None, key("Task set", "Where it applies.", undefined="it does in all")
     ]
+    question: QuestionName = None
     text: Annotated[str, Column("Text", TEXT, "The warning in words, which a release may improve.")]
 
 
-def _warning(kind: str, model: str | None, task_set: str | None, text: str) -> WarningRow:
-    return WarningRow(kind=kind, model=model, task_set=task_set, text=text)
+def _warning(
+    kind: str, model: str | None, task_set: str | None, text: str, question: str | None = None
+) -> WarningRow:
+    return WarningRow(kind=kind, model=model, task_set=task_set, question=question, text=text)
+
+
+def _where(task_set: str, question: str | None) -> str:
+    return f"{question} in {task_set}" if question else task_set
 
 
 def warnings_table(
@@ -51,7 +57,8 @@ def warnings_table(
             table.append(_warning("added-late", model, None, text))
         if not (sheet.run.missing or sheet.present.all()):
             text = (
-                f"{model} answered {count(sheet.present):,} of the {len(grid.entries):,} items. "
+                f"{model} answered {len({key[:3] for key in sheet.run.outcomes}):,} of the "
+                f"{len(grid.items):,} items. "
                 "Each comparison uses only the items that both models answered."
             )
             table.append(_warning("different-items", model, None, text))
@@ -59,7 +66,13 @@ def warnings_table(
 
 
 def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
-    for task_set, levels in grid.levels.items():
+    asked = (
+        (task_set, question, levels)
+        for task_set, questions in grid.parts.items()
+        for question, levels in questions.items()
+        if question or len(questions) == 1
+    )
+    for task_set, question, levels in asked:
         findings = []
         for padding, rows in levels.items():
             valid = rows[sheet.valid[rows]].tolist()
@@ -75,21 +88,22 @@ def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
                 )
         if findings:
             text = (
-                f"{sheet.model} gives nearly one answer on {task_set}, whatever the truth: "
+                f"{sheet.model} gives nearly one answer on {_where(task_set, question)}, "
+                "whatever the truth: "
                 f"{'; '.join(findings)}. Its accuracy there mostly reflects the mix of labels."
             )
-            yield _warning("same-answer", sheet.model, task_set, text)
+            yield _warning("same-answer", sheet.model, task_set, text, question)
 
 
 def _position_bias(orders: list[OptionOrderRow]) -> Iterator[WarningRow]:
     biased = [row for row in orders if row.p is not None and row.p <= SIGNIFICANCE]
-    for row in {(row.model, row.task_set): row for row in reversed(biased)}.values():
+    for row in {(row.model, row.task_set, row.question): row for row in reversed(biased)}.values():
         text = (
-            f"{row.model} favours position {row.position} on {row.task_set}: "
+            f"{row.model} favours position {row.position} on {_where(row.task_set, row.question)}: "
             f"{row.position_share:.0%} of its picks are there, and rotating the options "
             f"changes its answer on {row.flip_rate:.0%} of items."
         )
-        yield _warning("position-bias", row.model, row.task_set, text)
+        yield _warning("position-bias", row.model, row.task_set, text, row.question)
 
 
 def _unpriced(spend: list[SpendRow]) -> Iterator[WarningRow]:

@@ -13,7 +13,9 @@ from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, percentiles
 
 RESAMPLES = 10_000
+PICKING_RESAMPLES = 300
 SEED = 1
+_FLIPS_AT_ONCE = 100
 _BLOCK_CELLS = 1 << 15  # small enough to stay in the processor's cache
 
 
@@ -82,3 +84,38 @@ def difference_intervals(
     first, second = (list(side) for side in zip(*pairs))
     shared = (scored[:, first] & scored[:, second]).astype(np.int64)
     return ratio_intervals((right[:, first] - right[:, second]) * shared, shared)
+
+
+def sign_flip_p(differences: Floats, *, one_sided: bool = False) -> float:
+    """Fisher's (1935) randomisation test that paired differences centre on 0, by random flips.
+
+    One-sided, it tests that they are above 0. The observed signs count as one more draw.
+    """
+    if not len(moved := differences[differences != 0]):
+        return 1.0
+    exact = np.rint(moved * 2.0 ** (24 - math.frexp(float(np.abs(moved).max()))[1]))
+    observed, bits, as_extreme = exact.sum(), np.random.PCG64(SEED), 0
+    words = -(-len(exact) // 64)
+    for _ in range(RESAMPLES // _FLIPS_AT_ONCE):
+        raw = bits.random_raw(_FLIPS_AT_ONCE * words).astype("<u8").view(np.uint8)
+        flipped = np.unpackbits(raw).reshape(_FLIPS_AT_ONCE, -1)[:, : len(exact)]
+        sums = observed - 2 * (flipped @ exact)
+        # Rounding to fixed point must not split a tie.
+        reach = (sums if one_sided else abs(sums)) + len(exact)
+        as_extreme += int((reach >= (observed if one_sided else abs(observed))).sum())
+    return (as_extreme + 1) / (RESAMPLES + 1)
+
+
+def loss_of_the_best(losses: Counts) -> float | None:
+    """The mean loss to expect of the best of several columns, allowing for having picked it.
+
+    Each resample picks a column, which is scored on the rows left out (Tsamardinos et al. 2018).
+    """
+    means: list[float] = []
+    for block in resample_counts([len(losses)]):
+        for counts in block[: PICKING_RESAMPLES - len(means)]:
+            if len(left_out := losses[counts == 0, int(np.argmin(counts @ losses))]):
+                means.append(int(left_out.sum()) / len(left_out))
+        if len(means) >= PICKING_RESAMPLES:
+            break
+    return math.fsum(means) / len(means) if means else None

@@ -24,13 +24,20 @@ def wilson_interval(successes: int, n: int) -> Interval:
     return Interval(*wilson_bounds(successes, n)) if n else Interval()
 
 
-def wilson_bounds(successes: int, n: int) -> tuple[float, float]:
-    z2 = Z_95 * Z_95
+def wilson_bounds(successes: int, n: int, z: float = Z_95) -> tuple[float, float]:
+    z2 = z * z
     centre = successes + z2 / 2
-    reach = Z_95 * math.sqrt(successes * (n - successes) / n + z2 / 4)
+    reach = z * math.sqrt(successes * (n - successes) / n + z2 / 4)
     low = (centre - reach) / (n + z2) if successes else 0.0
     high = (centre + reach) / (n + z2) if successes < n else 1.0
     return low, high
+
+
+def wilson_of_the_best(successes: int, n: int, among: int) -> Interval:
+    """At 5% over `among`, so that it holds for whichever of that many rates was picked."""
+    from scipy.special import ndtri
+
+    return Interval(*map(portable, wilson_bounds(successes, n, -float(ndtri(0.025 / among)))))
 
 
 def binomial_cdf(successes: int, n: int, rate: float) -> float:

@@ -73,7 +73,9 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
 
 
 def _wording(item: Item) -> object:
-    return item.state.text, [(q.name, q.text, list(q.options.items())) for q in item.questions]
+    return item.state.text, [
+        (q.name, q.type, q.text, list(q.options.items())) for q in item.questions
+    ]
 
 
 def _golds(item: Item) -> list[str | None]:

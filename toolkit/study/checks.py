@@ -91,14 +91,26 @@ def check_names(names: Sequence[str], kind: str, where: str) -> None:
 
 
 def _check_task(task: TaskSet, where: str) -> None:
-    if sum(source is not None for source in (task.file, task.dataset, task.generator)) != 1:
-        raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
+    check_names([ALL, *task.questions], "question", where)
+    if task.questions and (task.question or task.options or task.type or "label" in task.columns):
+        raise BadInput(
+            f"{where}: it has questions, so move its question, options, type and label column "
+            "into one of them."
+        )
     if not task.padding or len(set(task.padding)) < len(task.padding):
         raise BadInput(f"{where}: list each padding once, as in padding = [0, 4000].")
     if task.settings and not task.generator:
         raise BadInput(f"{where}: only a generator has settings. Remove them.")
+
+
+def check_source(task: TaskSet, where: str) -> None:
+    """For recording. A study that only gives rules to an import needs no source."""
+    if sum(source is not None for source in (task.file, task.dataset, task.generator)) != 1:
+        raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
     if not task.file and (task.columns or task.sheet or task.options):
         raise BadInput(f"{where}: only a file has columns, sheet and options. Remove them.")
+    if not task.file and (task.state or task.questions):
+        raise BadInput(f"{where}: only a file has state and questions. Remove them.")
 
 
 def _check_known(name: str, known: Sequence[str], complaint: str) -> None:

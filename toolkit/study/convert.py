@@ -51,6 +51,8 @@ def _tidy(raw: Any, kind: inspect.Type, where: str) -> Any:
             return {k: _tidy(v, kinds[k], f"{where}, {k}") for k, v in zip(keys, raw.values())}
         case inspect.DictType(key_type=inspect.LiteralType() as keys_kind), dict():
             return {_tidy(key, keys_kind, where): value for key, value in raw.items()}
+        case inspect.DictType(value_type=inspect.StructType() as section), dict():
+            return {name: _tidy(keys, section, f"{where}.{name}") for name, keys in raw.items()}
     return raw
 
 

@@ -1,21 +1,11 @@
 """Which items are one and the same, though they stand in several task sets."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from toolkit.study.item import Item
 from toolkit.study.schema import Study
-
-
-def bare_text(item: Item) -> str:
-    """The text without the padding and tag that recordings have put around a file's row."""
-    text = item.state.text
-    if not (pointer := re.match(r"Answer about record (\w+) only\.", item.questions[0].text)):
-        return text
-    record = text.partition(f"[Record {pointer[1]}] ")[2].partition("\n[Record ")[0]
-    lines, ended, _ = record.partition(" [End of record]")
-    return (lines if ended else record.partition("\n")[0]) or text
+from toolkit.study.tags import bare_text
 
 
 def distinct_items(items: Sequence[Item], study: Study) -> list[int]:

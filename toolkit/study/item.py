@@ -1,11 +1,15 @@
 """The item: one state, and the questions that one request asks about it."""
 
-from typing import Literal, NamedTuple
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-QuestionType = Literal["choice", "yes-no"]
-Options = dict[str, str | None]
+QuestionType = Literal["choice", "yes-no", "score"]
+Content = str | dict[str, Any] | list[Any]
+"""Words for a model to read, as text or as JSON."""
+Options = dict[str, Content | None]
 """Labels in the order in which they are asked, each with its description if it has one."""
 
 SOLE_QUESTION = "answer"
@@ -14,6 +18,18 @@ YES, NO = "yes", "no"
 YES_NO: Options = {YES: None, NO: None}
 TOLERANCE_TOKENS = 5
 """How far a padded state may be from its length. Stored warnings depend on it."""
+
+
+def as_text(content: Content) -> str:
+    return content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(inner)
+    elif isinstance(value, str):
+        yield value
 
 
 class Key(NamedTuple):
@@ -35,14 +51,26 @@ class State(Struct, frozen=True, gc=False):
 
     text: str
     tokens: int | None = None
-    """Its length in cl100k_base tokens, in task sets that are padded."""
+    """In task sets that are padded: its length, or its text field's, in cl100k_base tokens."""
+    is_json: bool = False
+    """Whether `text` is a JSON object or list, to be sent as that where an API can take it."""
+
+    @classmethod
+    def of(cls, content: Content, tokens: int | None = None) -> "State":
+        return cls(as_text(content), tokens, not isinstance(content, str))
+
+    @property
+    def content(self) -> Content:
+        content: Content = json.loads(self.text) if self.is_json else self.text
+        return content
 
 
 class Question(Struct, frozen=True, kw_only=True, gc=False):
     name: str = SOLE_QUESTION
     type: QuestionType = "choice"
-    text: str
+    text: Content
     options: Options
+    """A score's are its levels, lowest first."""
     gold: str | None = None
     """The right answer, if it is known."""
 
@@ -73,9 +101,18 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
         return Key(self.task_set, self.id, self.padding, self.rotation)
 
     @property
+    def has_named_questions(self) -> bool:
+        return len(self.questions) > 1 or self.questions[0].name != SOLE_QUESTION
+
+    @property
     def most_options(self) -> int:
-        return max(len(question.options) for question in self.questions)
+        """Among its choices. Levels, and yes and no, have an order of their own."""
+        return max((len(q.options) for q in self.questions if q.type == "choice"), default=1)
 
     def rotated(self, by: int) -> "Item":
-        questions = tuple(question.rotated(by) for question in self.questions)
+        """`by` counts in its widest choice, and each narrower one turns in proportion."""
+        questions = tuple(
+            q.rotated(by * len(q.options) // self.most_options) if q.type == "choice" else q
+            for q in self.questions
+        )
         return structs.replace(self, rotation=by, questions=questions)

@@ -65,7 +65,7 @@ def today(before: str, names: Names) -> str | None:
 
 def _requests(model: Model) -> bytes:
     asked = model.service, model.model, model.url, model.headers, model.body
-    wording = model.reply, model.system, model.prompt, model.instructions
+    wording = model.reply, model.system, model.prompt, model.instructions, model.wording
     # An imported model has no requests, so nothing but its name says which it is.
     return msgspec.json.encode([asked, wording] if model.service else model.name)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from toolkit.study.item import Item, Options, QuestionType
+from toolkit.study.item import Content, Item, Options, QuestionType
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -32,6 +32,19 @@ class Section(Struct, frozen=True, kw_only=True):
     """A table of the study file."""
 
 
+class NamedQuestion(Section, frozen=True, kw_only=True):
+    """One of the questions that go in each request, in the order of the file."""
+
+    question: Content
+    """What to ask, as text or as a table."""
+    type: QuestionType = "choice"
+    """What kind of answer it has."""
+    options: Options | list[str | int] | None = None
+    """As for a task set."""
+    label: str | None = None
+    """The column with its right answer. Else the question's name."""
+
+
 class TaskSet(Section, frozen=True, kw_only=True):
     """Items from one source: a `file`, a `dataset` or a `generator`."""
 
@@ -43,10 +56,14 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """A pinned download: `medqa`, `banking77` or `boolq`."""
     generator: str | None = None
     """A seeded generator, such as `card-needle`."""
-    question: str | None = None
+    state: Content | None = None
+    """What the model reads: a string or a table, with any column in braces. Else the text."""
+    question: Content | None = None
     """What to ask of items that have no question of their own."""
-    options: Options | list[str] | None = None
-    """Labels in the order to ask them, as a list or with descriptions. Else the file's, sorted."""
+    questions: dict[str, NamedQuestion] = {}
+    """Several questions in each request, by name, in place of `question`."""
+    options: Options | list[str | int] | None = None
+    """Labels in order, as a list or with descriptions; a score's lowest first. Else the file's."""
     type: QuestionType | None = None
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
     columns: dict[Literal["text", "label", "id", "question", "options"], str] = {}
@@ -84,6 +101,15 @@ class Price(Section, frozen=True, kw_only=True):
     """For output tokens, reasoning included."""
     cached_input: Amount | None = None
     """For input read from the provider's cache. Else the same as `input`."""
+
+
+class Wording(Section, frozen=True, kw_only=True):
+    """A model's own words for one question. The labels stay."""
+
+    question: Content | None = None
+    """In place of the task set's."""
+    options: Options = {}
+    """Descriptions, by label, in place of the task set's. An empty one is left out."""
 
 
 class Model(Section, frozen=True, kw_only=True):
@@ -129,8 +155,12 @@ class Model(Section, frozen=True, kw_only=True):
     """Chat: a system message."""
     prompt: str | None = None
     """The state or user message, with `{text}`, `{question}`, `{options}` or `{questions}`."""
+    prompt_for_questions: str | None = None
+    """Chat: the user message for task sets that have `questions`. Else `prompt`, or ours."""
     instructions: str = "{question}"
     """Decision models: the question's instructions, with the same placeholders."""
+    wording: dict[str, Wording] = {}
+    """Its own wording, by question. A task set's one unnamed question is `answer`."""
     body: dict[str, Any] = {}
     """Merged into each request, such as `{ temperature = 0 }`."""
     max_options: Count | None = None

@@ -9,7 +9,8 @@ from msgspec import structs
 
 from toolkit.errors import BadInput, suggest
 from toolkit.stats.dice import Dice, rank
-from toolkit.study.item import Item, State
+from toolkit.study.checks import check_source
+from toolkit.study.item import Item
 from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.datasets import DATASETS
 from toolkit.tasks.files import file_source
@@ -26,11 +27,12 @@ def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
     items: list[Item] = []
     for given in study.tasks:
         where = f"{study_path}, task set {given.name!r}"
+        check_source(given, where)
         task, source = _open(given, study.seed, study_path.parent, where)
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
-        if source.type == "yes-no" and task.rotations > 1:
-            raise BadInput(f"{where}: yes-no items have no order of options. Remove rotations.")
+        if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
+            raise BadInput(f"{where}: only a choice has an order of options. Remove rotations.")
         task = structs.replace(
             task,
             # A path could name a person or a machine, and replay has no use for it.
@@ -92,7 +94,7 @@ def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Ite
             task_set=task.name,
             id=draft.id,
             padding=padding,
-            state=State(text, tokens),
+            state=draft.state(text, tokens),
             questions=draft.questions,
             extra=draft.extra,
         )

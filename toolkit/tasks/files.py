@@ -2,104 +2,132 @@
 
 import json
 from collections import Counter
+from functools import partial
 from pathlib import Path
-
-import msgspec
+from typing import NamedTuple
 
 from toolkit.errors import BadInput, excerpt, suggest
-from toolkit.readers.tables import FileRow, column_key, read_table, trim
+from toolkit.readers.tables import FileRow, column_key, read_table
 from toolkit.stats.dice import rank
-from toolkit.study.item import YES_NO, Options, Question
-from toolkit.study.schema import TaskSet
-from toolkit.tasks.labels import distinct_labels, find_label
+from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text
+from toolkit.study.schema import NamedQuestion, TaskSet
+from toolkit.tasks.labels import find_label
+from toolkit.tasks.options import checked, parse_options, shared_options
 from toolkit.tasks.source import Draft, Source
+from toolkit.tasks.states import StateTemplate
 
-MAX_OPTIONS = 1000
+LONGEST_SLICE_CHARS = 100
+"""A column of the state is also kept to slice results by, unless it is longer than this."""
 
-_ROLES = ("text", "label", "id", "question", "options")
+
+class _Plan(NamedTuple):
+    """One question, with where its rows keep their gold."""
+
+    name: str
+    asked: NamedQuestion
+    gold_column: str
+    options: Options
 
 
 def file_source(task: TaskSet, path: Path) -> Source:
     named = {str(role): name for role, name in task.columns.items()}
-    required = {"text": "text", "label": "label"} | named
-    table = read_table(path, list(required.values()), task.sheet)
-    columns = {role: column_key(name) for role, name in required.items()}
-    columns |= {role: role for role in _ROLES if role not in {*columns, *columns.values()}}
-    rows = [_by_role(row, columns, path) for row in table.rows]
+    text_column = named.get("text", "text")
+    state = StateTemplate(task.state, column_key(text_column)) if task.state else None
+    if state and not state.columns:
+        raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
+    asked = _questions(task, named.get("label", "label"))
+    gold_columns = [question.label or name for name, question in asked.items()]
+    required = [*(state.columns if state else [text_column]), *gold_columns, *named.values()]
+    table = read_table(path, list(dict.fromkeys(required)), task.sheet)
 
-    shared = _shared_options(task, [row for row, _ in rows], path)
+    columns = {role: column_key(name) for role, name in ({"text": text_column} | named).items()}
+    taken = {*columns.values(), *map(column_key, gold_columns)}
+    optional = ("id",) if task.questions else ("id", "question", "options")
+    columns |= {role: role for role in optional if role not in {*columns, *taken}}
+    rows = [_by_role(row, columns, gold_columns[0], state, path) for row in table.rows]
+    plans = [_plan(task, name, one, table.rows, rows, path) for name, one in asked.items()]
+    not_extra = {*columns.values(), *taken, *_long_columns(state, table.rows)}
+
     drafts = []
-    for (row, extra), item_id in zip(rows, _ids([row for row, _ in rows], path)):
-        where = f"{path}, {row.place}"
-        own = row.cells.get("options") if task.type != "yes-no" else None
-        options = _checked(_parse_options(own, where), where) if own else shared
-        if (label := find_label(typed := row.cells["label"], options)) is None:
-            hint = suggest(typed, options)
-            raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option. {hint}")
-        if not (question := row.cells.get("question") or task.question):
-            raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
-        parts = [row.cells["text"]]
-        drafts.append(
-            Draft(
-                id=item_id,
-                parts=parts,
-                questions=(
-                    Question(
-                        type=task.type or "choice", text=question, options=options, gold=label
-                    ),
-                ),
-                extra=extra,
+    for whole, row, item_id in zip(table.rows, rows, _ids(rows, path)):
+        content = state.filled(whole) if state else row.cells["text"]
+        field = state.text_field(whole) if state and not isinstance(content, str) else None
+        if task.padding != [0] and not isinstance(content, str) and field is None:
+            raise BadInput(
+                f"{path}, {row.place}: a JSON state can be padded only in a field of text. Give "
+                'state one field that is "{text}" alone, or remove padding.'
             )
+        draft = Draft(
+            id=item_id,
+            parts=[field or row.cells["text"]],
+            questions=tuple(_question(plan, whole, row, path) for plan in plans),
+            extra={key: whole.cells[key] for key in sorted(whole.cells) if key not in not_extra},
+            frame=partial(state.filled, whole) if state and field else None,
+            is_json=not isinstance(content, str),
         )
-    return Source(drafts, task.type or "choice", pad_with="filler")
+        drafts.append(draft)
+    return Source(drafts, None if task.questions else task.type or "choice", pad_with="filler")
 
 
-def _by_role(row: FileRow, columns: dict[str, str], path: Path) -> tuple[FileRow, dict[str, str]]:
-    """The row under our column names, and its other cells."""
+def _questions(task: TaskSet, label_column: str) -> dict[str, NamedQuestion]:
+    sole = NamedQuestion(
+        question=task.question or "",
+        type=task.type or "choice",
+        options=task.options,
+        label=label_column,
+    )
+    return task.questions or {SOLE_QUESTION: sole}
+
+
+def _long_columns(state: StateTemplate | None, rows: list[FileRow]) -> list[str]:
+    keys = map(column_key, state.columns if state else ())
+    return [k for k in keys if any(len(row.cells.get(k, "")) > LONGEST_SLICE_CHARS for row in rows)]
+
+
+def _by_role(
+    row: FileRow, columns: dict[str, str], first_gold: str, state: StateTemplate | None, path: Path
+) -> FileRow:
+    """The row under our column names, with its whole state as the text."""
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
-    for role in ("text", "label"):
-        if role not in cells:
-            raise BadInput(f"{path}, {row.place}: the {role} is empty. Fill it in or drop the row.")
-    extra = {key: row.cells[key] for key in sorted(row.cells) if key not in columns.values()}
-    return FileRow(row.place, cells), extra
+    cells["label"] = row.cells.get(column_key(first_gold), "")
+    if state and any(column_key(name) in row.cells for name in state.columns):
+        cells["text"] = as_text(state.filled(row))
+    elif state or "text" not in cells:
+        raise BadInput(f"{path}, {row.place}: the text is empty. Fill it in or drop the row.")
+    return FileRow(row.place, cells)
 
 
-def _shared_options(task: TaskSet, rows: list[FileRow], path: Path) -> Options:
-    where = f"{path} (task set {task.name!r})"
-    if task.type == "yes-no":
-        if task.options and set(task.options) != set(YES_NO):
-            raise BadInput(f"{where}: a yes-no task set takes no options. Remove them.")
-        return YES_NO
-    if task.options is not None:
-        return _checked(task.options, where)
-    labels = [row.cells["label"] for row in rows if "options" not in row.cells]
-    return _checked(distinct_labels(labels), where) if labels else {}
-
-
-def _parse_options(cell: str, where: str) -> Options | list[str]:
-    """A JSON list or object, or labels with | between them."""
-    if cell[0] not in "[{":
-        return cell.split("|")
-    try:
-        parsed = msgspec.json.decode(cell, type=list[str | int] | Options)
-    except (msgspec.DecodeError, RecursionError):
+def _plan(
+    task: TaskSet,
+    name: str,
+    asked: NamedQuestion,
+    whole: list[FileRow],
+    rows: list[FileRow],
+    path: Path,
+) -> _Plan:
+    column = column_key(asked.label or name)
+    of_question = f" for {name}" if task.questions else ""
+    if unlabelled := next((row for row in whole if column not in row.cells), None):
         raise BadInput(
-            f'{where}: can\'t read the options. Write a|b, ["a", "b"] or {{"a": "meaning"}}.'
-        ) from None
-    return parsed if isinstance(parsed, dict) else [str(label) for label in parsed]
-
-
-def _checked(given: Options | list[str], where: str) -> Options:
-    described = given if isinstance(given, dict) else dict.fromkeys(given)
-    options = {trim(label): trim(meaning or "") or None for label, meaning in described.items()}
-    if len(options) < len(given) or "" in options:
-        raise BadInput(f"{where}: an option is empty or repeated. Give each once.")
-    if not 2 <= len(options) <= MAX_OPTIONS:
-        raise BadInput(
-            f"{where}: a choice needs 2 to {MAX_OPTIONS:,} options, not {len(options):,}. "
-            'Check the label column, or list them with options = ["a", "b"].'
+            f"{path}, {unlabelled.place}: the label{of_question} is empty. "
+            "Fill it in or drop the row."
         )
-    return options
+    labels = [one.cells[column] for one, row in zip(whole, rows) if "options" not in row.cells]
+    where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
+    return _Plan(name, asked, column, shared_options(asked, labels, where))
+
+
+def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question:
+    where = f"{path}, {row.place}"
+    own = row.cells.get("options") if plan.asked.type != "yes-no" else None
+    options = checked(parse_options(own, where), where) if own else plan.options
+    if (gold := find_label(typed := whole.cells[plan.gold_column], options)) is None:
+        of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
+        hint = suggest(typed, options)
+        raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")
+    if not (text := row.cells.get("question") or plan.asked.question):
+        raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
+    return Question(name=plan.name, type=plan.asked.type, text=text, options=options, gold=gold)
 
 
 def _ids(rows: list[FileRow], path: Path) -> list[str]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toolkit.stats.dice import Dice
-from toolkit.study.item import Question, QuestionType
+from toolkit.study.item import Content, Question, QuestionType, State
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -16,6 +16,14 @@ class Draft(Struct, frozen=True, kw_only=True):
     """The text, in the pieces that padding may come between."""
     questions: tuple[Question, ...]
     extra: dict[str, str] = {}
+    is_json: bool = False
+    frame: Callable[[str], Content] | None = None
+    """Makes a JSON state around the text, where the text is one field of it."""
+
+    def state(self, text: str, tokens: int | None) -> State:
+        return (
+            State.of(self.frame(text), tokens) if self.frame else State(text, tokens, self.is_json)
+        )
 
     @property
     def text(self) -> str:
@@ -26,7 +34,7 @@ class Draft(Struct, frozen=True, kw_only=True):
         """Of the first question, by which drafts are balanced. Empty if it is unknown."""
         return self.questions[0].gold or ""
 
-    def reworded(self, wording: Callable[[str], str]) -> "Draft":
+    def reworded(self, wording: Callable[[Content], Content]) -> "Draft":
         questions = tuple(replace(one, text=wording(one.text)) for one in self.questions)
         return replace(self, questions=questions)
 
@@ -37,7 +45,8 @@ LookAlike = Callable[[Draft, Dice], Iterator[str]]
 
 class Source(NamedTuple):
     drafts: list[Draft]
-    type: QuestionType
+    type: QuestionType | None
+    """None where each question has its own."""
     look_alike: LookAlike | None = None
     """None where a question does not name its own target. Padding then tags the target, and
     takes its look-alikes from the drafts that were not sampled."""

@@ -7,10 +7,10 @@ from msgspec import structs
 
 from toolkit.errors import BadInput
 from toolkit.stats.dice import Dice, rank
+from toolkit.study.tags import as_record, pointed
 from toolkit.tasks.source import Draft
 
 MAX_SPARE_ROWS = 3000
-POINTER = "Answer about record"
 
 
 def _tag(dice: Dice) -> str:
@@ -18,14 +18,10 @@ def _tag(dice: Dice) -> str:
     return f"{dice.pick('BCDFGHJKLMNPQRSTVWXZ')}{dice.between(10_000, 99_999)}"
 
 
-def _record(tag: str, text: str) -> str:
-    return f"[Record {tag}] {text}" + (" [End of record]" if "\n" in text else "")
-
-
 def tagged(draft: Draft, seed: int) -> Draft:
     tag = _tag(Dice(seed, "tag", draft.id))
-    pointed = draft.reworded(lambda question: f"{POINTER} {tag} only. {question}")
-    return structs.replace(pointed, parts=[_record(tag, draft.text)])
+    asking = draft.reworded(lambda question: pointed(question, tag))
+    return structs.replace(asking, parts=[as_record(tag, draft.text)])
 
 
 def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> list[Draft]:
@@ -37,8 +33,8 @@ def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> 
 
 
 def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -> Iterator[str]:
-    """Look-alike padding. Where a label is a class, rows of the right class are left out."""
-    rows = [row for row in spare if row.questions != draft.questions]
+    """Look-alike padding. Where a label is a class, rows of the first question's are left out."""
+    rows = [row for row in spare if row.questions[0] != draft.questions[0]]
     if not rows:
         raise BadInput(
             f"{where}: look-alike padding is made of rows that are not asked, and there are none. "
@@ -46,4 +42,4 @@ def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -
         )
     rows.sort(key=lambda row: rank(seed, draft.id, row.id))
     own, dice = _tag(Dice(seed, "tag", draft.id)), Dice(seed, "tags", draft.id)
-    return (_record(tag, row.text) for row in cycle(rows) if (tag := _tag(dice)) != own)
+    return (as_record(tag, row.text) for row in cycle(rows) if (tag := _tag(dice)) != own)

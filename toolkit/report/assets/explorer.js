@@ -69,9 +69,10 @@
       (!letters || letters.includes(run.codes[row])) && (!view.choice || run.choices[row] === view.choice);
     const disagree = (row) => new Set(everyModel.map((run) => run.choices[row]).filter(Boolean)).size > 1;
     return [...index.items.keys()].filter((row) => {
-      const [set, id, padding, gold, preview] = index.items[row];
+      const [set, id, padding, gold, preview, question] = index.items[row];
       const level = view.padding === "full" ? longest.get(set) : Number(view.padding);
       return (!sets || sets.includes(set))
+        && question === (view.question ?? null)
         && (Number.isNaN(level) || padding === level)
         && (!view.gold || gold === view.gold)
         && (!search || `${id} ${preview}`.toLowerCase().includes(search))
@@ -88,8 +89,10 @@
         ([value, text]) => make("option", { value }, String(text ?? value)))));
     const distinct = (values) => [...new Set(values)].map((value) => [value]);
     const levels = distinct(index.levels.flatMap(([, levels]) => levels).sort((a, b) => a - b));
+    const questions = distinct(index.items.map((item) => item[5]).filter(Boolean));
     return make("div", { className: "tk-controls" },
       select("task_set", "Task set", "Any", distinct([...index.levels, ...index.pools].map(([name]) => name))),
+      select("question", "Question", "Whole items", questions),
       select("padding", "Padding", "Any", levels.length > 1 ? [...levels, ["full"]] : []),
       select("model", "Model", "Any", distinct(index.runs.map((run) => run.model))),
       select("run", "Run", "First", distinct(index.runs.map((run) => run.run))),
@@ -212,25 +215,33 @@
     return box;
   }
 
+  function question({ name, text, options, gold, answers }, chosenFirst) {
+    const lines = options.map(([label, meaning]) => `${label}${meaning ? `: ${meaning}` : ""}${label === gold ? " ✓" : ""}`);
+    return [
+      name && make("h3", {}, `Question ${name}`),
+      make("p", {}, text ? `${text} ` : "", "Right label: ", make("strong", {}, gold)),
+      raw(lines.join("\n")),
+      !name && make("h3", {}, "Answers"),
+      ...answersTable(chosenFirst(answers), gold),
+    ];
+  }
+
   async function item(view) {
     const place = view.open ?? `${view.padding ?? 0}:${view.task_set ?? index.levels[0][0]}`;
     const row = index.items.findIndex(([set, id, padding]) => id === view.item && `${padding}:${set}` === place);
     const back = make("p", {}, make("a", { href: address({ ...view, item: "", open: "" }) }, "← Back to the list"));
     if (row < 0) return [back, make("p", {}, "There is no such item.")];
-    const [set, id, padding, gold] = index.items[row];
+    const [set, id, padding] = index.items[row];
     const detail = await load(String(row));
     const chosenFirst = (rows) => [...rows].sort((a, b) => (b.model === view.model) - (a.model === view.model));
     const facts = [set, padding && `padded to ${padding.toLocaleString("en")} tokens`, ...(detail.extra ?? []).map((pair) => pair.join(": "))];
-    const options = detail.options.map(([label, meaning]) => `${label}${meaning ? `: ${meaning}` : ""}${label === gold ? " ✓" : ""}`);
     return [
       back,
       make("h2", { id: "tk-item", tabIndex: -1 }, `Item ${id}`),
       note(facts.filter(Boolean).join(" · ")),
       detail.text ? raw(detail.text) : null,
-      make("p", {}, detail.question ? `${detail.question} ` : "", "Right label: ", make("strong", {}, gold)),
-      raw(options.join("\n")),
-      make("h3", {}, "Answers"),
-      ...answersTable(chosenFirst(detail.answers), gold),
+      detail.questions.length > 1 && note("Latency and cost are those of the one request that asked all its questions."),
+      ...detail.questions.flatMap((one) => question(one, chosenFirst)),
       detail.attempts.length ? make("h3", {}, "Exchanges") : null,
       ...chosenFirst(detail.attempts).map((one) => attempt(one, detail)),
     ];

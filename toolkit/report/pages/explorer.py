@@ -10,10 +10,10 @@ import msgspec
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import excerpt
 from toolkit.report.view import View
-from toolkit.scores.grid import Entry, Sheet
+from toolkit.scores.grid import WHOLE, Entry, Sheet
 from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
-from toolkit.study.item import Key
+from toolkit.study.item import Content, Key, as_text, strings_in
 
 PREVIEW_CHARS = 80
 _CODES = {"invalid": "i", "refused": "f", "truncated": "t", "too_long": "l", "provider_error": "p"}
@@ -42,13 +42,19 @@ class _ShownAttempt(msgspec.Struct, gc=False):
     voided: str | None
 
 
-class _Detail(msgspec.Struct):
+class _ShownQuestion(msgspec.Struct):
+    name: str | None
+    text: str
     options: list[tuple[str | None, str | None]]
+    gold: str | None
+    answers: list[_ShownAnswer] = []
+
+
+class _Detail(msgspec.Struct):
+    questions: list[_ShownQuestion]
     tokens: int | None
     text: str = ""
-    question: str = ""
     extra: list[tuple[str, str]] = []
-    answers: list[_ShownAnswer] = []
     attempts: list[_ShownAttempt] = []
     requests: list[list[str]] = []
     """Each as the pieces around the item's text, which the page puts back."""
@@ -56,7 +62,10 @@ class _Detail(msgspec.Struct):
 
 def data_files(view: View) -> dict[str, bytes]:
     data: dict[str, object] = {"index": _index(view)}
-    data |= {str(row): detail for row, detail in enumerate(_details(view))}
+    details = _details(view)
+    for row, entry in enumerate(view.replayed.grid.entries):
+        if entry.name is None:
+            data[str(row)] = details[entry.key]
     return {
         f"items/{name}.js": b'toolkitLoaded("%s",%s)\n' % (name.encode(), msgspec.json.encode(one))
         for name, one in data.items()
@@ -73,8 +82,8 @@ def _index(view: View) -> dict[str, object]:
         "levels": [[name, list(levels)] for name, levels in grid.levels.items()],
         "pools": list(pools(grid).items()),
         "items": [
-            [*entry.key[:3], _shown(view, entry, entry.question.gold), previews[entry.key[:2]]]
-            for entry in grid.entries
+            [*e.key[:3], _shown(view, e, e.question.gold), previews[e.key[:2]], e.name]
+            for e in grid.entries
         ],
         "runs": [
             {
@@ -90,13 +99,14 @@ def _index(view: View) -> dict[str, object]:
 
 
 def _shown(view: View, entry: Entry, label: str | None) -> str | None:
-    return view.cover.label(entry.key.task_set, entry.key.item, label)
+    return view.cover.label((entry.key.task_set, entry.name, entry.key.item), label)
 
 
 def _preview(entry: Entry) -> str:
     state = entry.item.state
     buried = "\n" in state.text and state.tokens
-    return excerpt(entry.question.text if buried else state.text, PREVIEW_CHARS)
+    opening = max(strings_in(state.content), key=len, default=state.text)
+    return excerpt((buried and as_text(entry.question.text)) or opening, PREVIEW_CHARS)
 
 
 def _codes(sheet: Sheet) -> Iterator[str]:
@@ -107,44 +117,54 @@ def _codes(sheet: Sheet) -> Iterator[str]:
         yield letter.upper() if sure else letter
 
 
-def _details(view: View) -> list[_Detail]:
+def _details(view: View) -> dict[Key, _Detail]:
     grid, folder = view.replayed.grid, view.replayed.folder
-    details = {entry.key: _detail(view, entry) for entry in grid.entries}
-    entries: dict[Key, Entry] = {entry.key: entry for entry in grid.entries}
+    entries: dict[Key, list[Entry]] = {}
+    for entry in (entry for entry in grid.entries if entry.place != WHOLE):
+        entries.setdefault(entry.key, []).append(entry)
+    details = {key: _detail(view, asked) for key, asked in entries.items()}
     for run in grid.runs:
         for key, outcome in sorted(run.outcomes.items()):
-            entry = entries[key._replace(rotation=0)]
-            answer = outcome.answers[entry.place]
-            shown = _ShownAnswer(
-                run.model,
-                run.number,
-                key.rotation,
-                answer.status,
-                _shown(view, entry, answer.choice),
-                [(_shown(view, entry, o), p) for o, p in (answer.probabilities or {}).items()],
-                outcome.cost_usd,
-                outcome.latency_s,
-            )
-            details[entry.key].answers.append(shown)
+            item = key._replace(rotation=0)
+            for entry, shown, answer in zip(
+                entries[item], details[item].questions, outcome.answers
+            ):
+                vector = answer.probabilities or {}
+                given = _ShownAnswer(
+                    run.model,
+                    run.number,
+                    key.rotation,
+                    answer.status,
+                    _shown(view, entry, answer.choice),
+                    [(_shown(view, entry, label), p) for label, p in vector.items()],
+                    outcome.cost_usd,
+                    outcome.latency_s,
+                )
+                shown.answers.append(given)
     for model, number, cassette in () if view.private else folder.cassettes():
         for exchange in cassette.exchanges:
             if detail := details.get(exchange.key._replace(rotation=0)):
                 request = _request_number(detail, folder.blobs.join(exchange.request))
                 voided = cassette.voided.get(exchange.number)
                 detail.attempts.append(_attempt(model.name, number, exchange, request, voided))
-    return list(details.values())
+    return details
 
 
-def _detail(view: View, entry: Entry) -> _Detail:
-    item, question = entry.item, entry.question
+def _detail(view: View, entries: list[Entry]) -> _Detail:
+    item, questions = entries[0].item, [_question(view, entry) for entry in entries]
     if view.private:
-        return _Detail(
-            [(_shown(view, entry, o), None) for o in question.options], item.state.tokens
-        )
-    options: list[tuple[str | None, str | None]] = list(question.options.items())
-    return _Detail(
-        options, item.state.tokens, item.state.text, question.text, list(item.extra.items())
-    )
+        return _Detail(questions, item.state.tokens)
+    return _Detail(questions, item.state.tokens, item.state.text, list(item.extra.items()))
+
+
+def _question(view: View, entry: Entry) -> _ShownQuestion:
+    def words(content: Content | None) -> str:
+        return "" if view.private or content is None else as_text(content)
+
+    question = entry.question
+    options = [(_shown(view, entry, o), words(m) or None) for o, m in question.options.items()]
+    gold = _shown(view, entry, question.gold)
+    return _ShownQuestion(entry.name, words(question.text), options, gold)
 
 
 def _request_number(detail: _Detail, request: bytes) -> int:

@@ -11,7 +11,8 @@ from toolkit.report.pages import Contents
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
 from toolkit.scores.columns import COUNT, TEXT, Column, ModelName, Row, TaskSetName
-from toolkit.study.schema import Model, TaskSet
+from toolkit.study.item import as_text
+from toolkit.study.schema import Model, NamedQuestion, Study, TaskSet, Wording
 from toolkit.textfile import readable
 
 
@@ -41,6 +42,16 @@ class TaskSetRow(Row, kw_only=True):
     rotations: Annotated[int | str, Column("Rotations", COUNT, "How many, if there are several.")]
 
 
+class QuestionRow(Row, kw_only=True):
+    """One row for each named question, and for each model's own wording of a question."""
+
+    name: Annotated[str, Column("Question", TEXT, "Its name.")]
+    asked_in: Annotated[str, Column("Task set or model", TEXT, "Whose wording it is.")]
+    type: Annotated[str, Column("Type", TEXT, "What kind of answer it has.")]
+    text: Annotated[str, Column("Wording", TEXT, "What is asked.")]
+    options: Annotated[str, Column("Options", TEXT, "With their descriptions, as JSON.")]
+
+
 class RequestFieldsRow(Row, kw_only=True):
     """One row for each model whose requests have more fields."""
 
@@ -53,13 +64,16 @@ def contents(view: View) -> Contents:
     path = "/".join(["cassettes", *view.replayed.folder.path.resolve().parts[-2:]])
     prompts: dict[str, list[str]] = {}
     for model in (model for model in study.models if model.service):
-        prompts.setdefault(_templates(model), []).append(model.name)
-    single = [row for row in view.tables.results if row.task_set in grid.levels]
+        prompts.setdefault(_templates(model, study), []).append(model.name)
+    single = [
+        row for row in view.tables.results if row.task_set in grid.levels and not row.question
+    ]
     spend = {row.model: row for row in view.tables.spend}
     return {
         "path": shlex.quote(readable(path)),
         "models": [_model_row(model, spend[model.name]) for model in study.models],
         "task_sets": [_task_set_row(view, task) for task in study.tasks],
+        "questions": [] if view.private else _question_rows(view.study),
         "credits": list(dict.fromkeys(task.credit for task in study.tasks if task.credit)),
         "accepted": sum(run.traffic.accepted for run in grid.runs if run.traffic),
         "imputed_costs": sum(row.cost_imputed for row in single),
@@ -101,9 +115,25 @@ def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
     )
 
 
-def _templates(model: Model) -> str:
+def _question_rows(study: Study) -> list[QuestionRow]:
+    def row(name: str, whose: str, kind: str, words: NamedQuestion | Wording) -> QuestionRow:
+        options = json.dumps(words.options, ensure_ascii=False) if words.options else ""
+        text = as_text(words.question or "")
+        return QuestionRow(name=name, asked_in=whose, type=kind, text=text, options=options)
+
+    named = [row(n, t.name, q.type, q) for t in study.tasks for n, q in t.questions.items()]
+    return named + [row(n, m.name, "", w) for m in study.models for n, w in m.wording.items()]
+
+
+def _templates(model: Model, study: Study) -> str:
     if SERVICES[model.service].api is chat:
-        named = {"system": model.system, "user": model.prompt, "reply schema": model.reply}
+        several = model.prompt_for_questions if any(t.questions for t in study.tasks) else None
+        named = {
+            "system": model.system,
+            "user": None if several and all(t.questions for t in study.tasks) else model.prompt,
+            "user, for named questions": several,
+            "reply schema": model.reply,
+        }
     else:
         named = {"state": model.prompt, "instructions": model.instructions}
     return "\n\n".join(f"[{name}]\n{text}" for name, text in named.items() if text)

@@ -4,7 +4,7 @@ from toolkit.errors import counted
 from toolkit.local.catalogue import MINILM
 from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Plot
-from toolkit.report.plots.intervals import accuracy_plot, change_plot
+from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
 from toolkit.report.sentences.findings import findings, headline_rot
 from toolkit.report.view import View
 
@@ -25,6 +25,11 @@ def contents(view: View) -> Contents:
         "findings": findings(view),
         "changes": headline_rot(view) if view.replayed.complete else [],
         "headline_plot": _headline_plot(view) if view.replayed.complete and view.featured else None,
+        "error_plots": {
+            place: error_plot(rows, view.models)
+            for place in view.featured
+            if place.question and view.replayed.complete and (rows := view.ordinal(place))
+        },
         "similarity_models": [
             model.name
             for model in view.study.models
@@ -37,4 +42,6 @@ def _headline_plot(view: View) -> Plot:
     if changes := headline_rot(view):
         return change_plot(changes, view.models)
     place = view.featured[0]
+    if rows := view.ordinal(place):
+        return error_plot(rows, view.models)
     return accuracy_plot(view.first_runs(place), view.baseline(place), view.models)

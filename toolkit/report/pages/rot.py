@@ -27,16 +27,17 @@ def contents(view: View) -> Contents:
 
 def _against_length(
     view: View, tasks: list[TaskSet], *, of_accuracy: bool
-) -> Iterator[tuple[TaskSet, Plot]]:
-    for task in tasks:
-        places = [Place(task.name, level) for level in task.padding]
+) -> Iterator[tuple[TaskSet, str, Plot]]:
+    for task, question in ((t, q) for t in tasks for q in view.replayed.grid.parts[t.name]):
+        places = [Place(task.name, level, question) for level in task.padding]
         series: dict[str, list[ResultRow]] = {model: [] for model in view.models}
         for row in (row for place in places for row in view.first_runs(place)):
             if (row.accuracy if of_accuracy else row.mean_confidence) is not None:
                 series[row.model].append(row)
         if series := {model: rows for model, rows in series.items() if rows}:
             baseline = view.baseline(places[0]) if of_accuracy else None
-            yield task, length_plot(task.name, series, view.models, baseline)
+            title = f"{task.name}, {question}" if question else task.name
+            yield task, title, length_plot(title, series, view.models, baseline)
 
 
 def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Plot]]:

@@ -4,7 +4,8 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
 import matplotlib.style
@@ -86,9 +87,12 @@ class Plot(NamedTuple):
     alt: str
 
 
-def styled() -> Any:
+@contextmanager
+def styled() -> Iterator[None]:
     """A context in which to draw and save plots, whatever the user's own matplotlib settings."""
-    return matplotlib.style.context(_STYLE, after_reset=True)
+    with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning)  # glyphs that a font lacks
+        yield
 
 
 def look(models: Sequence[str], model: str) -> dict[str, Any]:
@@ -120,8 +124,7 @@ def render(plot: Plot, kind: Literal["svg", "pdf"]) -> bytes:
     undated: dict[str, Any] = {"Creator": None}
     undated |= dict.fromkeys(("Date", "Format", "Type") if kind == "svg" else ("CreationDate",))
     out = io.BytesIO()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # glyphs that a font lacks
-        plot.figure.savefig(out, format=kind, metadata=undated)
+    plot.figure.savefig(out, format=kind, metadata=undated)
     plot.figure.set_layout_engine("none")  # The next format keeps this layout.
     return out.getvalue()
 

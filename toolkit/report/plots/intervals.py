@@ -1,4 +1,4 @@
-"""A figure and its interval for each model: accuracy, and the change with padding."""
+"""A figure and its interval for each model: accuracy, error in levels, or change with padding."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
-from toolkit.report.numbers import MINUS, percent, points
+from toolkit.report.numbers import MINUS, percent, points, significant
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import (
     INK,
@@ -22,6 +22,7 @@ from toolkit.report.plots.canvas import (
     short,
 )
 from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.results import ResultRow
 from toolkit.scores.rot import RotRow
 
@@ -74,6 +75,18 @@ def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence
     axes.set_xlabel("Accuracy, with its 95% interval")
     scores = ", ".join(f"{row.model} {percent(accuracy_of(row).value)}" for row in rows)
     return Plot(figure, f"Accuracy of each model with 95% intervals: {scores}.")
+
+
+def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
+    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    for y, row in enumerate(rows):
+        _mark(axes, y, Estimate(row.mae, row.mae_low, row.mae_high), look(models, row.model))
+    _model_axis(axes, [row.model for row in rows])
+    _values_on_the_right(axes, [significant(row.mae) for row in rows])
+    axes.set_xlim(left=0)
+    axes.set_xlabel("Mean error in levels, 95% interval")
+    errors = ", ".join(f"{row.model} {significant(row.mae)}" for row in rows)
+    return Plot(figure, f"Mean error in levels of each model with 95% intervals: {errors}.")
 
 
 def _change_axis(axes: Axes) -> None:

@@ -51,14 +51,9 @@ def pairwise_plot(rows: list[ComparisonRow], ranked: Sequence[str]) -> Plot:
     return Plot(figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.")
 
 
-def labels_in(rows: list[ConfusionRow]) -> list[str]:
-    return sorted({label for row in rows for label in (row.gold, row.choice) if label is not None})
-
-
-def confusion_plot(rows: list[ConfusionRow], models: Sequence[str]) -> Plot:
+def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[str]) -> Plot:
     """One model on one task set. A cell's shade is its share of the row."""
     model = rows[0].model
-    golds = labels_in(rows)
     choices: list[str | None] = [*golds, *{row.choice for row in rows} & {None}]
     figure, axes = canvas.new_axes(HALF_IN, 1.6 + 0.28 * len(golds))
     totals = {gold: sum(row.n for row in rows if row.gold == gold) for gold in golds}

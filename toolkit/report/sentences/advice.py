@@ -8,9 +8,9 @@ from toolkit.report.numbers import percent, significant
 from toolkit.scores.recommendations import CascadeRow, ThresholdRow
 from toolkit.scores.scopes import Place
 
-THRESHOLD_COLUMNS = "model task_set? padding? n threshold coverage error items_needed"
+THRESHOLD_COLUMNS = "model task_set? question? padding? n threshold coverage error items_needed"
 CASCADE_COLUMNS = """
-    model task_set? padding? threshold escalated accuracy baseline_accuracy difference low
+    model task_set? question? padding? threshold escalated accuracy baseline_accuracy difference low
     non_inferior cost_per_1k_usd baseline_cost_per_1k_usd
 """
 

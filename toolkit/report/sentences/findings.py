@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import percent, points, unsigned_points
+from toolkit.report.sentences.levels import level_findings
+from toolkit.report.sentences.wordings import wording_findings
 from toolkit.report.view import View
 from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.results import ResultRow
 from toolkit.scores.rot import RotRow
 from toolkit.scores.scopes import Place
+
+MOST_QUESTIONS = 6
 
 
 def findings(view: View) -> list[str]:
@@ -20,12 +24,30 @@ def findings(view: View) -> list[str]:
         return ["No item was scored, since every call ended in a provider error."]
     return [
         *_rot(view),
-        _accuracy(view, place, rows),
-        *_lead(view, place, rows[0].model),
+        *_standing(view, place),
+        *_by_question(view, place),
         *_confidence(rows),
         *_cost(rows),
         *_failures(view, rows),
     ]
+
+
+def _by_question(view: View, whole: Place) -> Iterator[str]:
+    places = view.questions_of(whole)
+    for place in places[:MOST_QUESTIONS]:
+        yield " ".join(_standing(view, place))
+    if more := places[MOST_QUESTIONS:]:
+        yield f"The Results page has {counted(len(more), 'more question')}."
+
+
+def _standing(view: View, place: Place) -> Iterator[str]:
+    """Who did best in one scope, and whether that is shown."""
+    if errors := view.ordinal(place):
+        yield from level_findings(view, place, errors)
+    elif rows := [row for row in view.first_runs(place) if row.accuracy is not None]:
+        yield _accuracy(view, place, rows)
+        yield from _lead(view, place, rows[0].model)
+    yield from wording_findings(place.among(view.tables.wordings))
 
 
 def _accuracy(view: View, place: Place, rows: list[ResultRow]) -> str:
@@ -33,6 +55,8 @@ def _accuracy(view: View, place: Place, rows: list[ResultRow]) -> str:
     score = f"{cell_text(best, 'accuracy')} (95% interval {cell_text(best, 'accuracy_low')})"
     constant = percent(view.baseline(place).commonest)
     ending = f"Always giving the commonest label would score {constant}."
+    if view.has_several_questions(place):
+        ending = "An item counts as right only if all its answers are."
     if len(rows) == 1:
         return f"{best.model} scored {score} on {view.name(place)}. {ending}"
     leaders = listed([row.model for row in rows if row.accuracy == best.accuracy], 3)
@@ -109,7 +133,8 @@ def headline_rot(view: View) -> list[RotRow]:
     for name in [*(pool.name for pool in view.study.pools), "all"]:
         if rows := Place(name, "full").among(view.tables.rot):
             return rows
-    return Place.of(view.tables.rot[-1]).among(view.tables.rot) if view.tables.rot else []
+    wholes = [row for row in view.tables.rot if row.question is None]
+    return Place.of(wholes[-1]).among(wholes) if wholes else []
 
 
 def _rot(view: View) -> Iterator[str]:
@@ -130,6 +155,18 @@ def _rot(view: View) -> Iterator[str]:
         )
     elif steady := [row.model for row in rows if row not in moved]:
         yield f"For {listed(steady)}, a change is neither shown nor ruled out."
+    yield from _rot_by_question(view, Place.of(rows[0]))
     warned = {row.model for row in view.tables.warnings if row.kind == "input-cut"}
     if cut := [model for model in view.models if model in warned]:
         yield f"The input of {listed(cut)} was probably cut, so a loss there is not context rot."
+
+
+def _rot_by_question(view: View, whole: Place) -> Iterator[str]:
+    """Whole items can hold steady while one of their questions does not."""
+    moved = [
+        f"{row.model} on {row.question} ({points(row.change)} points)"
+        for row in filter(is_significant, view.tables.rot)
+        if row.question and Place(row.task_set, row.padding) == whole
+    ]
+    if moved:
+        yield f"By question, accuracy changed significantly for {listed(moved)}."

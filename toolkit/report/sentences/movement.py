@@ -9,12 +9,12 @@ from toolkit.scores.comparisons import is_significant
 
 def diff_columns(diff: Diff) -> dict[str, str]:
     """What to show of each table."""
-    scope = varying(diff.drift, "task_set padding")
+    scope = varying(diff.drift, "task_set question padding")
     return {
         "drift": f"model {scope} n changed fixed broken difference p p_holm",
         "shifts": f"model {scope} figure old new low moved",
         "flips": f"model {scope} item_id gold old new",
-        "relabelled": f"{varying(diff.drift, 'task_set')} item_id old new compared?",
+        "relabelled": f"{varying(diff.drift, 'task_set')} question? item_id old new compared?",
     }
 
 
@@ -25,9 +25,11 @@ def drift_sentences(diff: Diff) -> list[str]:
     for row in filter(is_significant, diff.drift):
         verb = "fell" if row.difference < 0 else "rose"
         padding = f" at padding {row.padding}" if row.padding else ""
+        question = f", question {row.question}" if row.question else ""
         sentences.append(
             f"The accuracy of {row.model} {verb} by {unsigned_points(row.difference)} points on "
-            f"{row.task_set}{padding} (p = {cell_text(row, 'p_holm')} after Holm's correction)."
+            f"{row.task_set}{question}{padding} (p = {cell_text(row, 'p_holm')} after Holm's "
+            "correction)."
         )
     sentences = sentences or ["No change in accuracy is significant."]
     sentences.append(f"{counted(len(diff.flips), 'answer')} changed.")

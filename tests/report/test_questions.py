@@ -1,0 +1,98 @@
+"""What the pages say of several questions, of scores and of wordings."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests import tickets
+from tests.imports import pick
+from tests.report.test_sentences import found, pages
+from tests.tickets import answering, golds, number_of
+from toolkit.replayer.replayed import replay_recording
+from toolkit.report.sentences.findings import findings
+from toolkit.report.site import Settings, study_site
+from toolkit.report.view import View
+
+
+def scores(model, choice, vector=None):
+    given = {"probabilities": json.dumps(dict(zip("1234", vector)))} if vector else {}
+    row = {"model": model, "task_set": "t", "gold": 1, "choice": choice, "type": "score"}
+    return [row | {"item_id": n} | given for n in range(12)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_score_leads_with_the_error_in_levels(order):
+    rows = scores("near", 2) + scores("far", 4) + scores("twin", 2)
+    rows[12] |= {"choice": ""}
+    rows[24] |= {"choice": 3}
+    assert found(rows[::order])[0] == (
+        "The smallest mean error on t was 1.00 levels (95% interval 1.00 to 1.00), by near, and "
+        "100.0% of its answers were within one level. The largest was 3.00, by far."
+    )
+    assert set(found(rows[::order])[1:4]) == {
+        "By the error in levels, near is significantly better than far.",
+        "By the error in levels, near is not shown to be better or worse than twin.",
+        "These errors leave out 1 answer that gave no level: 1 of far.",
+    }
+
+
+def test_the_smallest_error_may_come_with_worse_probabilities():
+    rows = scores("a", 1, [0.28, 0.24, 0.24, 0.24]) + scores("b", 2, [0.49, 0.51, 0, 0])
+    assert found(rows)[1] == "By the ranked probability score, a is significantly worse than b."
+
+
+@pytest.fixture
+def worded(lab):
+    """Three wordings of two questions: one that is right, one nearly so and one poor."""
+
+    def respond(call):
+        number, asked = number_of(call), call.body["questions"]["team"]["instructions"]
+        slips = number < {"Close?": 1, "Poor?": 12}.get(asked, 0)
+        other = golds(number + 1)
+        return answering(call, **({"team": other["team"], "mood": other["mood"]} if slips else {}))
+
+    def variant(name):
+        words = {"question": f"{name.title()}?"}
+        return lab.model(name, model="m", wording={"team": words, "mood": words})
+
+    lab.server.respond = respond
+    models = [variant("poor"), lab.model("m"), variant("close")]
+    tickets.write(lab, 24, models, families=[{"name": "own", "pairs": [["m", "poor"]]}]).record()
+    return lab
+
+
+def test_the_findings_go_by_question_and_name_the_unbeaten_wordings(worded):
+    sentences = findings(View(replay_recording(worded.v1)))
+    assert sentences[0].endswith("An item counts as right only if all its answers are.")
+    team, urgent, mood = (s for s in sentences if " question of tickets" in s)
+    picked = "that of m did best. Allowing for having picked it, it does not beat close. Expect an"
+    assert team.startswith("The highest accuracy on the team question of tickets was 100.0%")
+    assert f"Of 3 wordings, {picked} accuracy of about" in team
+    assert "wordings" not in urgent
+    assert mood.startswith("The smallest mean error on the mood question of tickets was 0 levels")
+    assert f"{picked} error of about" in mood
+
+    row = pick(worded.table("wordings"), question="team", model="poor")
+    assert (row["observed"], row["p"], row["beaten"]) == (0.5, pytest.approx(0.5**12, 1e-5), True)
+    family = [row for row in worded.table("comparisons") if row["family"] == "wording"]
+    assert len([row for row in family if row["question"] == "team"]) == 3
+
+
+def test_every_page_goes_by_question(worded):
+    text = pages("s")
+    for name in ("index", "calibration", "cost", "recommendations", "comparisons"):
+        assert "the mood question of tickets" in text[name]
+    assert "(whole item)" in text["results"]
+    assert "never add them up" in text["cost"]
+    assert "difference below 0 favours A" in text["comparisons"]
+    assert "On tickets, question mood." in text["mistakes"]
+    assert "Poor?" in text["methods"]
+
+
+def test_a_private_site_holds_no_question_or_state(worded):
+    site = study_site(Path("cassettes/s"), "", Settings(private=True, downloads=False))
+    everything = b"".join(data for _, data in site.files()).decode()
+    everything += "".join(page.markdown() for page in site.pages.values())
+    assert "mood" in everything
+    assert not [text for text in ("case 3", "Poor?", "How upset", "furious") if text in everything]

@@ -1,0 +1,67 @@
+"""The lines that format 2 adds, for what one text with one question can't hold."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from toolkit.cassette.blobs import Blob, Blobs
+from toolkit.protocols.reading import Status
+from toolkit.study.item import Content, Item, Key, Options, Question, QuestionType, State
+
+
+class StoredQuestion(Struct, kw_only=True, gc=False):
+    name: str
+    type: QuestionType
+    question: Content
+    options: Annotated[Options, Meta(min_length=1)]
+    gold: str | None
+
+
+class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """A line of items.jsonl."""
+
+    task_set: str
+    id: str
+    padding: int = 0
+    state: str | Blob
+    json: bool = False
+    tokens: int | None = None
+    questions: Annotated[list[StoredQuestion], Meta(min_length=1)]
+    extra: dict[str, str] = {}
+
+    def lifted(self, blobs: Blobs) -> Item:
+        text = blobs.text(self.state) if isinstance(self.state, Blob) else self.state
+        return Item(
+            task_set=self.task_set,
+            id=self.id,
+            padding=self.padding,
+            state=State(text, self.tokens, self.json),
+            questions=tuple(
+                Question(name=q.name, type=q.type, text=q.question, options=q.options, gold=q.gold)
+                for q in self.questions
+            ),
+            extra=self.extra,
+        )
+
+
+class StoredAnswer(Struct, gc=False):
+    status: Status
+    choice: str | None
+    probabilities: dict[str, float] | None
+    first_attempt_correct: bool | None
+
+
+class AnswersLine(Struct, kw_only=True):
+    """A line of an import's outcomes.jsonl."""
+
+    model: str
+    run: int
+    key: Key
+    answers: list[StoredAnswer]
+    attempts: int | None
+    cost_usd: float | None
+    cost_all_usd: float | None
+    unpriced_attempts: int
+    latency_s: float | None
+    latency_all_s: float | None
+    input_tokens: int | None

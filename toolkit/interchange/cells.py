@@ -1,0 +1,67 @@
+"""The cells of a row of outcomes, each in its type."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from toolkit.errors import BadInput, excerpt
+from toolkit.interchange.columns import REQUIRED
+from toolkit.protocols.documents import Document, amount, parse_object
+from toolkit.readers.tables import FileRow, trim
+from toolkit.study.item import YES
+from toolkit.tasks.labels import as_yes_no
+
+_UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+
+
+class Cells:
+    """One row's cells, with errors that name it."""
+
+    def __init__(self, row: FileRow, path: Path) -> None:
+        self.place, self._cells, self._path = row.place, row.cells, path
+
+    def error(self, problem: str) -> BadInput:
+        return BadInput(f"{self._path}, {self.place}: {problem}")
+
+    def text(self, column: str) -> str:
+        # Export puts an apostrophe before text that a spreadsheet would run.
+        text = re.sub(r"^'(?='*[=+@-])", "", self._cells.get(column, ""))
+        if not text and column in REQUIRED[:4]:
+            raise self.error(f"{column} is empty. Fill it in or drop the row.")
+        return text
+
+    def number(self, column: str) -> float | None:
+        if (text := self.text(column)).lower() in _UNKNOWN:
+            return None
+        text = text.removeprefix("$") if column.endswith("_usd") else text
+        if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
+            text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
+        plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
+        if not plain or amount(float(text)) is None:
+            raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 1.5.")
+        return float(text)
+
+    def whole(self, column: str, *, least: int = 0) -> int | None:
+        if (number := self.number(column)) is not None and (number % 1 or number < least):
+            raise self.error(f"{column} is {number:g}. Write a whole number from {least} up.")
+        return None if number is None else int(number)
+
+    def flag(self, column: str) -> bool | None:
+        if (text := self.text(column)) and not as_yes_no(text):
+            raise self.error(f"{column} is {excerpt(text)!r}. Write true or false.")
+        return as_yes_no(text) == YES if text else None
+
+    def vector(self) -> Document | None:
+        if not (text := self.text("probabilities")):
+            return None
+        if (vector := parse_object(text)) is None or re.search(r"\\u[dD][89a-fA-F]", ascii(vector)):
+            raise self.error('can\'t read probabilities. Write JSON, as in {"a": 0.9, "b": 0.1}.')
+        return {trim(label): p for label, p in vector.items()} or None
+
+    def levels(self) -> list[str]:
+        try:
+            given = msgspec.json.decode(self.text("levels") or "[]", type=list[str | int])
+        except msgspec.DecodeError:
+            raise self.error('can\'t read levels. Write JSON, as in ["low", "high"].') from None
+        return [trim(str(level)) for level in given]

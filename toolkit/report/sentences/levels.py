@@ -1,0 +1,49 @@
+"""A score question's findings. They lead with the error in levels, since exact match misleads."""
+
+from collections.abc import Iterator
+
+from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text
+from toolkit.report.view import View
+from toolkit.scores.comparisons import is_significant
+from toolkit.scores.ordinal import OrdinalComparisonRow, OrdinalRow
+from toolkit.scores.scopes import Place
+
+_MEASURES = {"rps": "ranked probability score", "mae": "error in levels"}
+
+
+def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator[str]:
+    """`rows` has the smallest error first."""
+    best, worst = rows[0], rows[-1]
+    error = f"{cell_text(best, 'mae')} levels (95% interval {cell_text(best, 'mae_low')})"
+    near = f"{cell_text(best, 'within_one')} of its answers were within one level"
+    if len(rows) == 1:
+        yield f"On {view.name(place)}, {best.model} was off by a mean of {error}, and {near}."
+    else:
+        largest = f" The largest was {cell_text(worst, 'mae')}, by {worst.model}."
+        yield (
+            f"The smallest mean error on {view.name(place)} was {error}, by {best.model}, and "
+            f"{near}.{largest if worst.mae > best.mae else ''}"
+        )
+    yield from _against_the_others(view, place, best.model)
+    if lacking := [row for row in view.first_runs(place) if row.failures]:
+        counts = listed(f"{row.failures:,} of {row.model}" for row in lacking)
+        total = counted(sum(row.failures for row in lacking), "answer")
+        yield f"These errors leave out {total} that gave no level: {counts}."
+
+
+def _against_the_others(view: View, place: Place, leader: str) -> Iterator[str]:
+    """The smallest error in levels need not come with the best probabilities."""
+    rivals: dict[str, list[OrdinalComparisonRow]] = {}
+    for row in place.among(view.tables.ordinal_comparisons):
+        if leader in (row.a, row.b):
+            rivals.setdefault(row.b if row.a == leader else row.a, []).append(row)
+    verdicts: dict[tuple[str, str], list[str]] = {}
+    for rival, rows in rivals.items():
+        better = (rows[0].difference < 0) == (rows[0].a == leader)
+        verdict = "significantly better" if better else "significantly worse"
+        if not all(map(is_significant, rows)):
+            verdict = "not shown to be better or worse"
+        verdicts.setdefault((rows[0].measure, verdict), []).append(rival)
+    for (measure, verdict), models in verdicts.items():
+        yield f"By the {_MEASURES[measure]}, {leader} is {verdict} than {listed(models, 4)}."

@@ -1,0 +1,23 @@
+"""Which wording to use, allowing for having picked the best."""
+
+from collections.abc import Iterator
+
+from toolkit.errors import listed
+from toolkit.report.numbers import percent, significant
+from toolkit.scores.wordings import WordingRow
+
+
+def wording_findings(rows: list[WordingRow]) -> Iterator[str]:
+    for best in (row for row in rows if row.model == row.best):
+        others = [row for row in rows if row.best == best.model and row is not best]
+        unbeaten = [row.model for row in others if not row.beaten]
+        whom = f"does not beat {listed(unbeaten, 100)}" if unbeaten else "beats every other"
+        expect = ""
+        if best.expected is not None and best.measure == "mae":
+            expect = f" Expect an error of about {significant(best.expected)} levels on new items."
+        elif best.expected is not None:
+            expect = f" Expect an accuracy of about {percent(best.expected)} on new items."
+        yield (
+            f"Of {len(others) + 1} wordings, that of {best.model} did best. Allowing for having "
+            f"picked it, it {whom}.{expect}"
+        )

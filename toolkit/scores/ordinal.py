@@ -1,0 +1,212 @@
+"""`ordinal` and `ordinal_comparisons`: how far a score's answers lie from the right level."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+
+from toolkit.scores import columns, comparisons
+from toolkit.scores.columns import (
+    AMOUNT,
+    COUNT,
+    NO_PROBABILITY,
+    RATE,
+    SCORE,
+    TEXT,
+    Column,
+    ModelRow,
+    P,
+    Row,
+    high_end,
+    key,
+    low_end,
+)
+from toolkit.scores.comparisons import families, with_holm
+from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.scopes import Scope, independent, unit_sums
+from toolkit.stats.bootstrap import mean_interval, ratio_intervals, sign_flip_p
+from toolkit.stats.ordinal import loss_of_the_shares, quadratic_kappa, ranked_probability_loss
+from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
+
+_BOOTSTRAP = "a bootstrap of the items"
+
+
+class OrdinalRow(ModelRow, kw_only=True):
+    """One row for each run of each model, in each scope of a score question."""
+
+    run: Annotated[int, key("Run", "The run's number, from 1.", COUNT)]
+    n: Annotated[int, Column("With a level", COUNT, "The valid answers. A failure has no level.")]
+    mae: Annotated[
+        float, Column("Mean error (levels)", AMOUNT, "The mean distance from the right level.")
+    ]
+    mae_low: Annotated[float, low_end(_BOOTSTRAP, AMOUNT, "")]
+    mae_high: Annotated[float, high_end(AMOUNT, "")]
+    within_one: Annotated[float, Column("Within one", RATE, "The share at most one level away.")]
+    too_low: Annotated[float, Column("Too low", RATE, "The share below the right level.")]
+    too_high: Annotated[float, Column("Too high", RATE, "The share above it.")]
+    rps: Annotated[
+        float | None,
+        Column(
+            "Ranked probability score",
+            SCORE,
+            "The squared gap between the normalised vector's running sum and the right level's, "
+            "averaged over the cuts between levels (Epstein 1969). Lower is better.",
+            NO_PROBABILITY,
+        ),
+    ]
+    rps_skill: Annotated[
+        float | None,
+        Column(
+            "Skill",
+            AMOUNT,
+            "1 minus `rps` over that of always giving the right levels' shares.",
+            "it needs probabilities, and several right levels on one scale",
+        ),
+    ]
+    kappa: Annotated[
+        float | None,
+        Column(
+            "Kappa",
+            AMOUNT,
+            "Cohen's (1968), with quadratic weights. It moves with the mix of levels, so never "
+            "compare it across task sets.",
+            "it needs several levels on one scale",
+        ),
+    ]
+
+
+class OrdinalComparisonRow(Row, kw_only=True):
+    """One row for each pair of a family, in each scope of a score question."""
+
+    family: comparisons.FamilyName
+    task_set: columns.TaskSetName
+    question: columns.QuestionName
+    padding: columns.Padding
+    a: comparisons.ModelA
+    b: comparisons.ModelB
+    n: Annotated[int, Column("Items", COUNT, "The items to which both gave a level.")]
+    measure: Annotated[
+        Literal["rps", "mae"],
+        Column("Measure", TEXT, "`rps` if both gave a vector for every such item, else `mae`."),
+    ]
+    difference: Annotated[
+        float, Column("Difference", AMOUNT, "That of `a` minus `b`'s. Below 0, `a` is better.")
+    ]
+    low: Annotated[float, low_end(_BOOTSTRAP, AMOUNT, "")]
+    high: Annotated[float, high_end(AMOUNT, "")]
+    p: Annotated[
+        float | None,
+        Column(
+            "p", P, "From 10,000 random flips of the differences' signs.", "it could not be tested"
+        ),
+    ]
+    p_holm: columns.Holm = None
+
+
+class Levels(NamedTuple):
+    """One run's answers in one scope. The rest means nothing where `given` is false."""
+
+    given: Flags
+    gold: Counts
+    answer: Counts
+    rps: Floats
+
+    @property
+    def errors(self) -> Counts:
+        distances: Counts = np.abs(self.answer - self.gold)
+        return distances
+
+
+def is_score(grid: Grid, scope: Scope) -> bool:
+    return all(entry.question.type == "score" for entry in grid.at(scope.rows))
+
+
+def levels_of(grid: Grid, sheet: Sheet, rows: Counts) -> Levels:
+    found = Levels(
+        sheet.scored[rows] & sheet.valid[rows],
+        np.zeros_like(rows),
+        np.zeros_like(rows),
+        np.full(len(rows), np.nan),
+    )
+    for at, row in enumerate(rows.tolist()):
+        if found.given[at] and (answer := sheet.answers[row]):
+            question = grid.entries[row].question
+            levels = list(question.options)
+            if question.gold not in levels:  # It was regraded against a level that it lacks.
+                found.given[at] = False
+                continue
+            found.gold[at] = gold = levels.index(question.gold or "")
+            found.answer[at] = levels.index(answer.choice or "")
+            if vector := answer.probabilities:
+                found.rps[at] = ranked_probability_loss([vector[level] for level in levels], gold)
+    return found
+
+
+def ordinal_table(grid: Grid, scopes: Sequence[Scope]) -> list[OrdinalRow]:
+    scores = [scope for scope in scopes if is_score(grid, scope)]
+    return [
+        _ordinal(grid, sheet, scope, levels)
+        for sheet in grid.sheets
+        for scope in scores
+        if (levels := levels_of(grid, sheet, scope.rows)).given.any()
+    ]
+
+
+def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalRow:
+    gold, answer, n = levels.gold[levels.given], levels.answer[levels.given], count(levels.given)
+    units = np.arange(len(scope.rows)) if scope.units is None else scope.units
+    sums = unit_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1), units)
+    [(low, high)] = ratio_intervals(sums[:, :1], sums[:, 1:])
+    scale, *other_scales = {len(entry.question.options) for entry in grid.at(scope.rows)}
+    with_vector = ~np.isnan(levels.rps)
+    rps, skill = mean(levels.rps[with_vector]), None
+    if rps is not None and not other_scales:
+        to_beat = loss_of_the_shares(levels.gold[with_vector], scale)
+        skill = 1 - rps / to_beat if to_beat else None
+    return OrdinalRow(
+        model=sheet.model,
+        **scope.columns,
+        run=sheet.run.number,
+        n=n,
+        mae=int(levels.errors.sum()) / n,
+        mae_low=low or 0.0,
+        mae_high=high or 0.0,
+        within_one=count(abs(answer - gold) <= 1) / n,
+        too_low=count(answer < gold) / n,
+        too_high=count(answer > gold) / n,
+        rps=rps,
+        rps_skill=skill,
+        kappa=None if other_scales else quadratic_kappa(gold, answer),
+    )
+
+
+def ordinal_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[OrdinalComparisonRow]:
+    table = []
+    for scope in (scope for scope in independent(scopes) if is_score(grid, scope)):
+        levels = {m: levels_of(grid, sheet, scope.rows) for m, sheet in grid.first_runs.items()}
+        for family, pairs in families(grid).items():
+            comparable = [(a, b) for a, b in pairs if (levels[a].given & levels[b].given).any()]
+            table += with_holm([_compare(family, scope, a, b, levels) for a, b in comparable])
+    return table
+
+
+def _compare(
+    family: str, scope: Scope, a: str, b: str, levels: dict[str, Levels]
+) -> OrdinalComparisonRow:
+    shared = levels[a].given & levels[b].given
+    differences = (levels[a].rps - levels[b].rps)[shared]
+    if by_error := bool(np.isnan(differences).any()):
+        differences = (levels[a].errors - levels[b].errors)[shared].astype(np.float64)
+    low, high = mean_interval(differences)
+    return OrdinalComparisonRow(
+        family=family,
+        **scope.columns,
+        a=a,
+        b=b,
+        n=len(differences),
+        measure="mae" if by_error else "rps",
+        difference=mean(differences) or 0.0,
+        low=low or 0.0,
+        high=high or 0.0,
+        p=sign_flip_p(differences),
+    )

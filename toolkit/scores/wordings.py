@@ -1,0 +1,120 @@
+"""`wordings`: the best of several wordings, allowing for having picked it."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+
+from toolkit.scores.columns import (
+    AMOUNT,
+    COUNT,
+    FLAG,
+    RATE,
+    TEXT,
+    Column,
+    ModelRow,
+    P,
+    high_end,
+    low_end,
+)
+from toolkit.scores.grid import Grid
+from toolkit.scores.ordinal import is_score, levels_of
+from toolkit.scores.scopes import Scope, independent, of_single_questions
+from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.proportions import Interval, binomial_cdf, wilson_of_the_best
+from toolkit.stats.summaries import Counts, count
+from toolkit.study.schema import Model
+from toolkit.study.wording import variants
+
+_NOT_BEST = "it is not the best"
+_NO_RATE = "it is not the best, or the measure is `mae`"
+
+
+class WordingRow(ModelRow, kw_only=True):
+    """One row for each of the models that differ only in wording, in each reworded scope."""
+
+    best: Annotated[str, Column("Best", TEXT, "The best of those models. The first wins a tie.")]
+    n: Annotated[int, Column("Items", COUNT, "The items that were scored for all of them.")]
+    measure: Annotated[
+        Literal["accuracy", "mae"], Column("Measure", TEXT, "`mae` for a score question.")
+    ]
+    observed: Annotated[float, Column("Observed", AMOUNT, "The measure on those items.")]
+    expected: Annotated[
+        float | None,
+        Column(
+            "Expected",
+            AMOUNT,
+            "The best one's on new items: each of 300 resamples picks a model, which is scored on "
+            "the items left out (Tsamardinos et al. 2018).",
+            _NOT_BEST,
+        ),
+    ]
+    low: Annotated[
+        float | None, low_end("Wilson's method at 5% over the number of models", RATE, _NO_RATE)
+    ]
+    high: Annotated[float | None, high_end(RATE, _NO_RATE)]
+    p: Annotated[
+        float | None,
+        Column(
+            "p",
+            P,
+            "One-sided, that the best is better: McNemar's, or sign flips.",
+            "it is the best",
+        ),
+    ]
+    beaten: Annotated[
+        bool, Column("Beaten", FLAG, "`p` is at most 5% over the number of others (Hsu 1984).")
+    ]
+
+
+def wordings_table(grid: Grid, scopes: Sequence[Scope]) -> list[WordingRow]:
+    return [
+        row
+        for models in variants(grid.study)
+        for scope in of_single_questions(grid, independent(scopes))
+        if any(grid.entries[scope.rows[0]].question.name in model.wording for model in models)
+        for row in _rows(grid, scope, models)
+    ]
+
+
+def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
+    sheets, in_levels = [grid.first_runs[model.name] for model in models], is_score(grid, scope)
+    if in_levels:
+        levels = [levels_of(grid, sheet, scope.rows) for sheet in sheets]
+        shared = np.all([one.given for one in levels], axis=0)
+        losses = np.stack([one.errors for one in levels], 1)[shared]
+    else:
+        shared = np.all([sheet.scored[scope.rows] for sheet in sheets], axis=0)
+        losses = np.stack([~s.correct[scope.rows] for s in sheets], 1)[shared].astype(np.int64)
+    if not (n := len(losses)):
+        return []
+    totals = losses.sum(axis=0).tolist()
+    best, expected = totals.index(min(totals)), loss_of_the_best(losses)
+    interval = Interval() if in_levels else wilson_of_the_best(n - totals[best], n, len(models))
+    if expected is not None and not in_levels:
+        expected = 1 - expected
+    rows = []
+    for place, model in enumerate(models):
+        p = None if place == best else _worse_p(losses[:, place] - losses[:, best], in_levels)
+        row = WordingRow(
+            model=model.name,
+            **scope.columns,
+            best=models[best].name,
+            n=n,
+            measure="mae" if in_levels else "accuracy",
+            observed=(totals[place] if in_levels else n - totals[place]) / n,
+            expected=expected if p is None else None,
+            low=interval.low if p is None else None,
+            high=interval.high if p is None else None,
+            p=p,
+            beaten=p is not None and p <= SIGNIFICANCE / (len(models) - 1),
+        )
+        rows.append(row)
+    return rows
+
+
+def _worse_p(excess: Counts, in_levels: bool) -> float:
+    if in_levels or not excess.any():
+        return sign_flip_p(excess.astype(np.float64), one_sided=True)
+    return binomial_cdf(count(excess < 0), count(excess != 0), 0.5)

@@ -1,0 +1,49 @@
+"""The tag that points a question at one record in a padded state. Recordings hold these words."""
+
+import re
+from typing import Any
+
+from toolkit.study.item import Content, Item, as_text
+
+_POINTER = re.compile(r"Answer about record (\w+) only\.")
+
+
+def as_record(tag: str, text: str) -> str:
+    return f"[Record {tag}] {text}" + (" [End of record]" if "\n" in text else "")
+
+
+def pointed(question: Content, tag: str) -> Content:
+    pointer = f"Answer about record {tag} only."
+    if isinstance(question, str):
+        return f"{pointer} {question}"
+    return [pointer, *question] if isinstance(question, list) else {"record": pointer, **question}
+
+
+def tag_of(question: Content) -> str | None:
+    return match[1] if (match := _POINTER.search(as_text(question))) else None
+
+
+def untagged(question: Content) -> str:
+    """For comparing only: the same text, whichever record it points at."""
+    return re.sub(
+        rf'(?:"record": )?"{_POINTER.pattern}", |{_POINTER.pattern} ', "", as_text(question)
+    )
+
+
+def bare_text(item: Item) -> str:
+    """The state's text, without the padding and the tag around a file's row."""
+    if not (tag := tag_of(item.questions[0].text)):
+        return item.state.text
+    return as_text(_unpadded(item.state.content, f"[Record {tag}] "))
+
+
+def _unpadded(value: Any, opening: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _unpadded(inner, opening) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_unpadded(inner, opening) for inner in value]
+    if not isinstance(value, str) or opening not in value:
+        return value
+    record = value.partition(opening)[2].partition("\n[Record ")[0]
+    lines, ended, _ = record.partition(" [End of record]")
+    return lines if ended else record.partition("\n")[0]

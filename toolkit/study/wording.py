@@ -1,0 +1,62 @@
+"""A model's own wording of a question."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from toolkit.errors import BadInput, suggest
+from toolkit.study.item import Item, Question
+from toolkit.study.schema import PACING_KEYS, Model, Study, Wording
+from toolkit.study.tags import pointed, tag_of, untagged
+
+_NO_PART_OF_A_REQUEST = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
+
+
+def worded(item: Item, model: Model) -> Item:
+    if not model.wording:
+        return item
+    questions = tuple(_reworded(q, model.wording.get(q.name, Wording())) for q in item.questions)
+    return replace(item, questions=questions)
+
+
+def _reworded(question: Question, wording: Wording) -> Question:
+    text = wording.question or question.text
+    if wording.question and (tag := tag_of(question.text)):
+        text = pointed(text, tag)
+    options = {
+        label: wording.options.get(label, own) or None for label, own in question.options.items()
+    }
+    return replace(question, text=text, options=options)
+
+
+def check_wording(model: Model, items: Sequence[Item], where: str) -> None:
+    for name, wording in model.wording.items():
+        place = f"{where}, wording.{name}"
+        asked = [question for item in items for question in item.questions if question.name == name]
+        if not asked:
+            names = dict.fromkeys(question.name for item in items for question in item.questions)
+            raise BadInput(f"{place}: there is no such question. {suggest(name, names)}")
+        if not (wording.question or wording.options):
+            raise BadInput(f"{place}: it is empty. Give it a question or options.")
+        if wording.question and len({untagged(question.text) for question in asked}) > 1:
+            raise BadInput(
+                f"{place}: the items don't all ask the same under that name, so one wording can't "
+                "stand for them. Name each question, as in [tasks.questions.team]."
+            )
+        for question in asked:
+            if unknown := [label for label in wording.options if label not in question.options]:
+                hint = suggest(unknown[0], question.options)
+                raise BadInput(f"{place}: {unknown[0]!r} is no option, and labels stay. {hint}")
+
+
+def variants(study: Study) -> list[list[Model]]:
+    """The sets of models that differ in nothing but their wording."""
+    alike: dict[bytes, list[Model]] = {}
+    for model in study.models:
+        keys = msgspec.structs.asdict(replace(model, wording={}))
+        asked = {key: value for key, value in keys.items() if key not in _NO_PART_OF_A_REQUEST}
+        alike.setdefault(msgspec.json.encode(asked), []).append(model)
+    return [
+        models for models in alike.values() if len(models) > 1 and any(m.wording for m in models)
+    ]
