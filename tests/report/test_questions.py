@@ -28,13 +28,24 @@ def test_a_score_leads_with_the_error_in_levels(order):
     rows[24] |= {"choice": 3}
     assert found(rows[::order])[0] == (
         "The smallest mean error on t was 1.00 levels (95% interval 1.00 to 1.00), by near, and "
-        "100.0% of its answers were within one level. The largest was 3.00, by far."
+        "100.0% of its answers were within one level. The largest was 3.00, by far. Always giving "
+        "the median level would be off by 0."
     )
     assert set(found(rows[::order])[1:4]) == {
         "By the error in levels, near is significantly better than far.",
         "By the error in levels, near is not shown to be better or worse than twin.",
         "These errors leave out 1 answer that gave no level: 1 of far.",
     }
+
+
+def test_one_model_is_held_against_the_median_level():
+    rows = [row | {"gold": gold} for row, gold in zip(scores("a", 1), [1, 2, 2, 5])]
+    [sentence] = found(rows)
+    assert sentence.startswith("On t, a was off by a mean of 1.50 levels (95% interval")
+    assert sentence.endswith(
+        "75.0% of its answers were within one level. Always giving the median level would be off "
+        "by 1.00."
+    )
 
 
 def test_the_smallest_error_may_come_with_worse_probabilities():

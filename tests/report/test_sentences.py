@@ -8,7 +8,7 @@ import pytest
 
 from tests.imports import imported, outcome
 from tests.standin import error
-from tests.support import right, run
+from tests.support import gold, right, run
 from toolkit.cassette.versions import find_recording
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.sentences.findings import findings
@@ -59,6 +59,22 @@ def test_a_tie_on_few_items():
     first, second = found(answers("a", 1, 4) + answers("b", 1, 4))
     assert ", by a, b. Always giving" in first
     assert second.endswith("there are too few items to detect any gap.")
+
+
+def test_the_gap_that_could_be_missed_is_the_widest():
+    rows = answers("a", 4, 80) + answers("b", 5, 80)
+    rows += [outcome("c", n, not 20 <= n < 32) for n in range(80)]
+    sizes = [row["detectable_holm"] for row in imported(rows, "j")["comparisons"][:2]]
+    assert round(min(sizes) * 100) < round(max(sizes) * 100)
+    assert found(rows)[1].endswith(f"up to about {max(sizes) * 100:.0f} points could be missed.")
+
+
+def test_a_lead_must_hold_in_every_family():
+    rows = answers("a", 0) + answers("b", 6) + answers("c", 1)
+    pairs = [["a", "b"], ["a", "c"]]
+    families = [{"name": "one", "pairs": pairs[:1]}, {"name": "two", "pairs": pairs}]
+    assert "significantly more accurate than b" in found(rows, families=families[:1])[1]
+    assert found(rows, families=families)[1].startswith("a is not shown to be more accurate than b")
 
 
 def test_models_that_were_not_compared():
@@ -260,3 +276,38 @@ def test_the_methods_are_those_of_the_study(lab, settings, sentences):
     methods = pages("s")["methods"]
     assert [sentence for sentence in sentences if sentence not in methods] == []
     assert "That check was not made" not in methods
+
+
+def test_a_diff_with_a_corrected_label():
+    first, *rest = answers("a", 0)
+    imported([first, *rest])
+    imported([first | {"gold": "B"}, *rest], "j")
+    assert said("diff", "i", "j")[2] == (
+        "The right label changed for 1 item. Both recordings are scored against the newer labels."
+    )
+
+
+@pytest.mark.usefixtures("datasets")
+def test_the_sentences_that_say_how_to_read_a_page(lab):
+    def respond(call):
+        number = int(re.search(r"case (\d+)", call.text)[1])
+        return call.answer(gold(number), cost=len(call.model))
+
+    lab.server.respond = respond
+    pools = [{"name": "easy", "min_accuracy": 0.5}]
+    task = {"file": "items.csv", "question": "Which?", "padding": [0, 80]}
+    tasks = [task | {"name": name} for name in "tu"]
+    lab.write(4, [lab.model("a"), lab.model("bb")], tasks=tasks, pools=pools).record()
+    imported(answers("a", 0) + answers("b", 1))
+    text = {name: " ".join(page.split()) for name, page in pages("s").items()}
+    for page, sentence in [
+        ("calibration", "Points below the dotted line are overconfident."),
+        ("calibration", "Brier and ECE are better when lower."),
+        ("rot", "Padded minus unpadded, item by item."),
+        ("cost", "No model measured better on both counts than one in bold"),
+        ("comparisons", "Not significant does not mean equal"),
+        ("methods", "averaged over the models, is at least 50%."),
+        ("methods", "scored only if the item went on failing while the server answered other"),
+    ]:
+        assert sentence in text[page]
+    assert "Overlapping intervals are no test of a difference" in pages("i")["index"]

@@ -2,13 +2,24 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import median_low
 from typing import Annotated
 
 import numpy as np
 
 from toolkit.scores import columns
-from toolkit.scores.columns import COUNT, FLAG, NO_COST, NO_TIME, RATE, Column, ModelRow, Row
-from toolkit.scores.grid import Grid
+from toolkit.scores.columns import (
+    AMOUNT,
+    COUNT,
+    FLAG,
+    NO_COST,
+    NO_TIME,
+    RATE,
+    Column,
+    ModelRow,
+    Row,
+)
+from toolkit.scores.grid import Entry, Grid
 from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.summaries import mean, on_frontier
@@ -25,6 +36,15 @@ class BaselineRow(Row, kw_only=True):
     commonest: Annotated[
         float,
         Column("Always the commonest label", RATE, "That of each task set's commonest label."),
+    ]
+    median_level_mae: Annotated[
+        float | None,
+        Column(
+            "Always the median level",
+            AMOUNT,
+            "The mean error, in levels, of each task set's median level. No other has less.",
+            "it is no score",
+        ),
     ]
 
 
@@ -58,8 +78,25 @@ def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
             commonest.setdefault(task_set, times)
         chance = mean(np.array([entry.chance for entry in entries])) or 0.0
         best = sum(commonest.values()) / len(entries)
-        table.append(BaselineRow(**scope.columns, n=len(entries), chance=chance, commonest=best))
+        row = BaselineRow(
+            **scope.columns,
+            n=len(entries),
+            chance=chance,
+            commonest=best,
+            median_level_mae=_error_of_the_median(entries),
+        )
+        table.append(row)
     return table
+
+
+def _error_of_the_median(entries: list[Entry]) -> float | None:
+    levels: dict[str, list[int]] = {}
+    for key, _, _, question in entries:
+        if question.type != "score" or question.gold not in question.options:
+            return None
+        levels.setdefault(key.task_set, []).append(list(question.options).index(question.gold))
+    errors = (np.abs(np.array(golds) - median_low(golds)).sum() for golds in levels.values())
+    return int(sum(errors)) / len(entries)
 
 
 def frontiers_table(results: Sequence[ResultRow], scopes: Sequence[Scope]) -> list[FrontierRow]:

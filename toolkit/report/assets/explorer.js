@@ -178,7 +178,7 @@
 
   function answersTable(answers, gold) {
     const bar = ([label, p]) => make("div", {},
-      make("span", { className: "tk-bar", style: `width:${p * 5}em` }), `${label} ${p}`);
+      make("span", { className: "tk-bar", style: `width:${p * 5}em` }), `${label}: ${p}`);
     const vector = (probabilities) => {
       const ranked = [...probabilities].sort((a, b) => b[1] - a[1]);
       const more = make("a", { href: "#", onclick: (event) => {

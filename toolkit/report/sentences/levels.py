@@ -17,13 +17,16 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
     best, worst = rows[0], rows[-1]
     error = f"{cell_text(best, 'mae')} levels (95% interval {cell_text(best, 'mae_low')})"
     near = f"{cell_text(best, 'within_one')} of its answers were within one level"
+    constant = cell_text(view.baseline(place), "median_level_mae")
+    ending = f"Always giving the median level would be off by {constant}."
     if len(rows) == 1:
-        yield f"On {view.name(place)}, {best.model} was off by a mean of {error}, and {near}."
+        where = view.name(place)
+        yield f"On {where}, {best.model} was off by a mean of {error}, and {near}. {ending}"
     else:
         largest = f" The largest was {cell_text(worst, 'mae')}, by {worst.model}."
         yield (
             f"The smallest mean error on {view.name(place)} was {error}, by {best.model}, and "
-            f"{near}.{largest if worst.mae > best.mae else ''}"
+            f"{near}.{largest if worst.mae > best.mae else ''} {ending}"
         )
     yield from _against_the_others(view, place, best.model)
     if lacking := [row for row in view.first_runs(place) if row.failures]:

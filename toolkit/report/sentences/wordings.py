@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from toolkit.errors import listed
+from toolkit.report.cells import cell_text
 from toolkit.report.numbers import percent, significant
 from toolkit.scores.wordings import WordingRow
 
@@ -16,7 +17,10 @@ def wording_findings(rows: list[WordingRow]) -> Iterator[str]:
         if best.expected is not None and best.measure == "mae":
             expect = f" Expect an error of about {significant(best.expected)} levels on new items."
         elif best.expected is not None:
-            expect = f" Expect an accuracy of about {percent(best.expected)} on new items."
+            reach = f"95% interval {cell_text(best, 'low')}"
+            expect = (
+                f" Expect an accuracy of about {percent(best.expected)} on new items ({reach})."
+            )
         yield (
             f"Of {len(others) + 1} wordings, that of {best.model} did best. Allowing for having "
             f"picked it, it {whom}.{expect}"
