@@ -2,13 +2,13 @@
 
 import time
 
-from toolkit.cassette.exchange import Exchange
+from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.outcomes.rule import is_final
 from toolkit.protocols.documents import parse_object
 from toolkit.recorder import faults
 from toolkit.recorder.pacing import pause, retry_after_s
 from toolkit.recorder.sender import Sender, Sent
-from toolkit.recorder.work import ACCEPTED, ENOUGH_TO_TELL, UNPROVEN, Ask
+from toolkit.recorder.work import ACCEPTED, UNPROVEN, Ask, Streak
 
 MOST_USELESS = 18
 """With eight requests in flight, a model that gives no valid answer stops within 25."""
@@ -20,11 +20,14 @@ class Attempts:
         self.latest: Sent | None = None
         self.latest_failure: Sent | None = None
         self.outcomes = 0
-        self.streak: dict[Ask, list[Exchange]] = {}
-        """The replies without a valid answer since the last that had one, if any had."""
+        self.streak = self._work.new_streak()
+        self.met_a_cache = False
+        """Whether the latest control came back with the id of its earlier reply."""
 
-    async def make(self, ask: Ask, worker: int = 0) -> Sent | None:
-        """None if the model halted first."""
+    async def make(
+        self, ask: Ask, worker: int = 0, *, doubted: Streak | None = None
+    ) -> Sent | None:
+        """None if the model halted first. A valid answer voids the `doubted` streak."""
         await pause(ask.wait_s(first_backoff_s=0), self._sender.halt)
         if not (sent := await self._sender.send(ask.run, ask.item, worker)):
             return None
@@ -32,8 +35,10 @@ class Attempts:
         told_s = retry_after_s(exchange.headers) if reading.fault else None
         ask.ready_at = None if told_s is None else time.monotonic() + told_s
         ask.throttled = reading.fault == "throttled"
-        if ask.is_suspect and reading.fault:
+        if (doubted and not reading.is_usable) or (ask.is_suspect and reading.fault):
             exchange.void = exchange.void or "asked once more, to see whether it still fails"
+        elif doubted and not exchange.void:
+            self.void_streak(doubted)
         elif ask.is_suspect and not exchange.void:
             self.void(ask, ask.failures)
         exchange.attempt = ask.attempts_made + 1
@@ -55,14 +60,34 @@ class Attempts:
         sent.exchange.void = sent.exchange.void or "a control, to see whether the server answers"
         self._store(run, sent)
         ids_differ = len({_reply_id(one.exchange) for one in answered}) > 1
-        cached = ids_differ and _reply_id(sent.exchange) == _reply_id(before)
-        return sent.reading.is_usable and not cached
+        self.met_a_cache = ids_differ and _reply_id(sent.exchange) == _reply_id(before)
+        return sent.reading.is_usable and not self.met_a_cache
 
-    def streak_is_suspect(self, *, at_the_end: bool = False) -> bool:
-        """Items come in a shuffled order, so hard ones seldom follow each other."""
-        fresh = sum(replies[0].attempt == 1 for replies in self.streak.values())
-        long = at_the_end or sum(map(len, self.streak.values())) >= MOST_USELESS
-        return long and fresh >= ENOUGH_TO_TELL
+    def streak_is_due(self, *, at_the_end: bool = False) -> bool:
+        """Whether to check it now. One that goes on may soon end, which costs less."""
+        streak = self.streak
+        too_long = streak.length >= max(MOST_USELESS, streak.long_at)
+        return bool(streak.replies and self._work.answered) and (
+            at_the_end or streak.ended or too_long
+        )
+
+    def take_streak(self) -> Streak:
+        streak, self.streak = self.streak, self._work.new_streak()
+        return streak
+
+    def uphold_streak(self, streak: Streak) -> None:
+        """Written down, since a resume voids the last replies without a valid answer otherwise."""
+        for ask, replies in streak.replies.items():
+            for exchange in replies:
+                self._sender.ledger.writer(self._work.model, ask.run).uphold(exchange, SHOWN)
+        _release(streak)
+
+    def void_streak(self, streak: Streak) -> None:
+        while streak.replies:
+            ask, replies = streak.replies.popitem()
+            self._work.useless_count -= len(replies)
+            self.void(ask, replies)
+        self.streak.long_at = min(self.streak.long_at, streak.long_at)
 
     def uphold(self, ask: Ask, reason: str) -> None:
         self._sender.ledger.writer(self._work.model, ask.run).uphold(ask.failures[-1], reason)
@@ -92,9 +117,12 @@ class Attempts:
         work.retries += not exchange.final
         work.observe(ask.run, ask.item, exchange, reading)
         if reading.is_usable:
-            self.streak = {}
-        elif reading.is_useless and work.answered and not sender.accept_errors:
-            self.streak.setdefault(ask, []).append(exchange)
+            self._end_streak(ask)
+        elif reading.is_useless and not sender.accept_errors:
+            self.streak.length += 1
+            self.streak.replies.setdefault(ask, []).append(exchange)
+        elif reading.is_useless and not work.useless:
+            sender.ledger.writer(work.model, ask.run).uphold(exchange, ACCEPTED)
         if work.useless and sender.accept_errors:
             work.accept_useless(sender.ledger)
         elif len(work.useless) >= MOST_USELESS:
@@ -104,13 +132,25 @@ class Attempts:
         elif exchange.final and not reading.fault:
             self._finish(ask, failed=reading.status != "valid")
 
+    def _end_streak(self, answered: Ask) -> None:
+        self.streak.replies.pop(answered, None)
+        self.streak.ended = True
+        if not self.streak.in_doubt():
+            _release(self.take_streak())
+
     def _finish(self, ask: Ask, *, failed: bool) -> None:
         ask.done, ask.failures = True, []
-        if ask not in self.streak:
+        if ask not in self.streak.replies:
             ask.attempts = []  # Nothing can void them now, and they would fill the memory.
         self.outcomes += 1
         self._work.done += 1
         self._work.failed += failed
+
+
+def _release(streak: Streak) -> None:
+    for ask in streak.replies:
+        if ask.done:
+            ask.attempts = []
 
 
 def _reply_id(exchange: Exchange) -> str:

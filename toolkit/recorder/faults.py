@@ -20,6 +20,10 @@ from toolkit.transport.endpoints import Endpoint
 
 _GIVE_A_PRICE = "Give it a price, as in price = { input = 0.04, output = 0 }"
 _ACCEPT = "To score such replies as wrong, record again with --accept-errors."
+_CACHED = (
+    "An item that was asked again came back with the id of its earlier reply, as from a cache, "
+    "which does not show that the model is answering. Turn off any cache in front of the model."
+)
 MOST_FAILURES_UNEXPLAINED = 0.25
 """The share of a model's outcomes above which one of its failures is shown."""
 SPEND_UNKNOWN = (
@@ -65,7 +69,7 @@ def told_to_wait(endpoint: Endpoint, wait_s: float) -> str:
     return f"{endpoint.host} asks for a wait of {wait_s / 60:,.0f} minutes. Come back after that."
 
 
-def outage(endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
+def outage(endpoint: Endpoint, last: Exchange, reading: Reading, *, cached: bool) -> str:
     if reading.fault == "throttled":
         return (
             f"{endpoint.host} keeps answering {described(last)}. That is a limit of the account, "
@@ -75,7 +79,8 @@ def outage(endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
     return (
         f"requests to {endpoint.host} keep failing, the last with {described(last)}. Nothing "
         f"shows that the items are at fault, so none is scored. Check the server, {fix}. "
-        "If these items can never succeed, --accept-errors scores them as provider errors."
+        + (f"{_CACHED} " if cached else "")
+        + "If these items can never succeed, --accept-errors scores them as provider errors."
     )
 
 
@@ -84,11 +89,13 @@ def never_usable(prepared: Prepared, work: Work) -> str:
     return f"none of its first {len(work.useless)} replies held a valid answer. {sample} {_ACCEPT}"
 
 
-def no_longer_usable(prepared: Prepared, work: Work, exchange: Exchange) -> str:
+def no_longer_usable(prepared: Prepared, work: Work, exchange: Exchange, *, cached: bool) -> str:
+    sample = _sample(prepared.study, prepared.asked, work.model, exchange)
+    if cached:
+        return f"its last replies held no valid answer. {_CACHED} {sample} {_ACCEPT}"
     return (
         "its replies have stopped holding a valid answer, even for items that it answered before, "
-        f"so they are not scored. {_sample(prepared.study, prepared.asked, work.model, exchange)} "
-        + _ACCEPT
+        f"so they are not scored. {sample} {_ACCEPT}"
     )
 
 

@@ -1,5 +1,6 @@
 """What each model still has to be asked, worked out from its cassettes."""
 
+import heapq
 import math
 import time
 from collections import Counter, deque
@@ -22,9 +23,12 @@ from toolkit.study.schema import Model
 
 ENOUGH_TO_TELL = 5
 """Fewer replies than this can't tell a wrong setting from a poor model, so they are scored."""
+ENOUGH_TO_KNOW_FLAKINESS = 30
 CONTROLS = 8
 CHANCE_OF_INJUSTICE = 1e-5
 MOST_FLAKINESS = 0.7
+CHANCE_OF_A_LONG_STREAK = 1e-3
+MOST_USELESSNESS = 0.8
 ACCEPTED = "the user accepted it, with --accept-errors"
 UNPROVEN = "it was not shown to be the model's fault"
 
@@ -84,10 +88,32 @@ class Flakiness:
         elif reading.fault in ("server", "transport", "rejected", "denied"):
             self._failing.add((run, key))
 
+    @property
+    def is_known(self) -> bool:
+        return self._answered >= ENOUGH_TO_KNOW_FLAKINESS
+
     def checks_needed(self) -> int:
         """How many failures in a row this much flakiness would hardly ever give."""
         rate = min(MOST_FLAKINESS, 2 * self._recovered / max(1, self._answered))  # with a margin
         return math.ceil(math.log(CHANCE_OF_INJUSTICE, rate)) if rate else 0
+
+
+@dataclass
+class Streak:
+    """Replies in a row without a valid answer. Provider errors between them don't end it."""
+
+    long_at: int
+    """The length that this model would seldom reach by chance."""
+    length: int = 0
+    replies: dict[Ask, list[Exchange]] = field(default_factory=dict)
+    """Of the items that have had no valid answer since."""
+    ended: bool = False
+
+    def in_doubt(self) -> list[Ask]:
+        """The items that a long streak has cost their outcome."""
+        if self.length < self.long_at:
+            return []
+        return [ask for ask, its in self.replies.items() if ask.done and its[-1].final]
 
 
 @dataclass
@@ -104,6 +130,8 @@ class Work:
     useless: list[tuple[int, Exchange]] = field(default_factory=list)
     """The model's replies, with their runs, for as long as none of them has held a valid answer."""
     is_understood: bool = False
+    usable_count: int = 0
+    useless_count: int = 0
     unproven: list[tuple[int, Exchange]] = field(default_factory=list)
     """Failures, with their runs, that are to be voided before anything is asked."""
     last_numbers: dict[int, int] = field(default_factory=dict)
@@ -120,11 +148,21 @@ class Work:
         self.meter.add(cost, request_bytes, billable=billable, paid_here=paid_here)
 
     def observe(self, run: int, item: Item, exchange: Exchange, reading: Reading) -> None:
+        self.usable_count += reading.is_usable
+        self.useless_count += reading.is_useless
         if reading.is_usable:
             self.answered.append(Answered(run, item, exchange))
             self.is_understood, self.useless = True, []
         elif reading.is_useless and not self.is_understood:
             self.useless.append((run, exchange))
+
+    def new_streak(self) -> Streak:
+        """Judged by the model's own habits, or one that fails at random would get second tries."""
+        # The margin keeps the first few replies from passing for a habit.
+        replies = self.useless_count + self.usable_count + 2 * ENOUGH_TO_TELL
+        rate = min(MOST_USELESSNESS, self.useless_count / replies)
+        by_chance = math.ceil(math.log(CHANCE_OF_A_LONG_STREAK, rate)) if rate else 0
+        return Streak(long_at=max(ENOUGH_TO_TELL, by_chance))
 
     def accept_useless(self, ledger: Ledger) -> None:
         for run, exchange in self.useless:
@@ -143,6 +181,13 @@ class Work:
 _Attempts = dict[tuple[int, Key], list[tuple[Exchange, Reading]]]
 
 
+class _Reply(NamedTuple):
+    run: int
+    exchange: Exchange
+    is_settled: bool
+    """Whether it held a valid answer, or was upheld without one."""
+
+
 def find_work(
     version: Version, model: Model, limit: int | None = None, *, accept_errors: bool = False
 ) -> Work:
@@ -151,16 +196,25 @@ def find_work(
         model, Meter(model, is_free(model, prepared.endpoints[model.name])), Identity(model)
     )
     made: _Attempts = {}
-    for run in range(1, model.runs + 1):
-        made |= _review(version, work, run)
+    replies: list[list[_Reply]] = [[] for _ in range(model.runs)]
+    for run, its_replies in enumerate(replies, 1):
+        made |= _review(version, work, run, its_replies)
 
     finished = sum(attempts[-1][0].final for attempts in made.values())
-    too_few = len(work.useless) < ENOUGH_TO_TELL
+    too_few = not work.is_understood and len(work.useless) < ENOUGH_TO_TELL
+    if work.answered:
+        work.useless = _open_streak(replies)
     if not (accept_errors or (too_few and finished == len(prepared.asked) * model.runs)):
         # The user may have mended the server since, and its old replies would count as wrong.
-        for run, key in dict.fromkeys((run, exchange.key) for run, exchange in work.useless):
-            work.unproven += [(run, exchange) for exchange, _ in made.pop((run, key))]
+        for run, first in work.useless:
+            attempts = made.get((run, first.key), [])
+            while attempts and attempts[-1][0].number >= first.number:
+                work.unproven.append((run, attempts.pop()[0]))
+        work.useless_count -= len(work.useless)
         work.useless = []
+    for (run, _), attempts in made.items():  # Provider errors may have led up to those replies.
+        while attempts and attempts[-1][1].fault and not attempts[-1][0].final:
+            work.unproven.append((run, attempts.pop()[0]))
 
     chosen = _first_items(prepared.items, limit)
     wanted = [item for item in prepared.asked.values() if (item.task_set, item.id) in chosen]
@@ -175,6 +229,17 @@ def find_work(
     return work
 
 
+def _open_streak(runs: list[list[_Reply]]) -> list[tuple[int, Exchange]]:
+    """The last replies of all runs, back to one that showed the server to be sound."""
+    streak: list[tuple[int, Exchange]] = []
+    for run, exchange, is_settled in heapq.merge(*runs, key=lambda one: one.exchange.started):
+        if is_settled:
+            streak.clear()
+        else:
+            streak.append((run, exchange))
+    return streak
+
+
 def _first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
     """The task set and id of the first `limit` items of each task set."""
     seen: Counter[str] = Counter()
@@ -186,8 +251,11 @@ def _first_items(items: list[Item], limit: int | None) -> set[tuple[str, str]]:
     return chosen
 
 
-def _review(version: Version, work: Work, run: int) -> _Attempts:
-    """Go over a run's exchanges as if they had just ended. Returns the attempts that stand."""
+def _review(version: Version, work: Work, run: int, replies: list[_Reply]) -> _Attempts:
+    """Go over a run's exchanges as if they had just ended, and list its `replies`.
+
+    Returns the attempts that stand.
+    """
     prepared, model = version.reuse.prepared, work.model
     cassette = version.history(model, run)
     work.last_numbers[run] = cassette.exchanges[-1].number if cassette.exchanges else 0
@@ -210,6 +278,9 @@ def _review(version: Version, work: Work, run: int) -> _Attempts:
         work.observe(run, item, exchange, reading)
         if reading.is_useless and exchange.number in cassette.upheld:
             work.is_understood, work.useless = True, []
+        if not reading.fault:
+            is_settled = reading.is_usable or exchange.number in cassette.upheld
+            replies.append(_Reply(run, exchange, is_settled))
         made.setdefault((run, exchange.key), []).append((exchange, reading))
     for attempts in made.values():
         while attempts and attempts[-1][1].fault and attempts[-1][0].number not in cassette.upheld:
