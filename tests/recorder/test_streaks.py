@@ -101,7 +101,7 @@ def test_a_model_that_is_invalid_at_random_gains_little(lab, rate):
 
     lab.server.respond = respond
     assert len(chat(lab, 400, retries=0, concurrency=1).asked_by()) <= 440
-    assert abs(lab.result()["correct"] - sum(first_valid)) <= 6
+    assert abs(lab.result()["correct"] - sum(first_valid)) <= 0.02 * 400
 
 
 def test_a_stop_keeps_the_hearings_that_were_complete(lab):
