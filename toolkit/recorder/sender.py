@@ -9,6 +9,7 @@ from toolkit.cassette.blobs import stored_request
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import Unfinished
 from toolkit.planner.prepare import Prepared
+from toolkit.protocols.failures import DROPPED, TIMEOUT
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.recorder import faults
@@ -26,6 +27,10 @@ from toolkit.transport.received import Received, timestamp
 class Sent(NamedTuple):
     exchange: Exchange
     reading: Reading
+
+
+def lost_in_a_stall(exchange: Exchange) -> bool:
+    return exchange.stalled and exchange.error in (TIMEOUT, DROPPED)
 
 
 @dataclass
@@ -101,7 +106,7 @@ class Sender:
             return fault
         if reading.fault == "unreachable":
             return "the server could not be reached"
-        if reading.fault == "transport" and exchange.stalled:
+        if lost_in_a_stall(exchange):
             return "the recorder stood still while it waited"
         if reading.fault == "throttled":
             self.pacer.throttled(exchange.duration_us / 1e6, retry_after_s(exchange.headers))
