@@ -11,7 +11,7 @@ import yaml
 from tests import tickets
 from tests.imports import pick
 from tests.protocols.test_contracts import body, read
-from tests.standin import error
+from tests.standin import Reply, error
 from tests.support import shared
 from tests.tickets import TASK, answering, number_of
 from toolkit import replay, use_cassette
@@ -201,3 +201,18 @@ def test_real_replies_to_four_questions_give_their_authors_count():
                 label = "urgent" if urgent.probabilities["yes"] >= 0.75 else "todo"
             right += label == row["gold"]
     assert right == expected("chat-triage-four-questions", "correct", "mode")["four_noul"]
+
+
+@pytest.mark.parametrize(("widest", "rotations"), [(3, 2), (77, 2), (4, 4)])
+def test_a_narrow_choice_is_rotated_too(lab, widest, rotations):
+    def first_option(call):
+        asked = call.body["questions"].items()
+        answers = {name: {"choice": next(iter(one["criteria"]))} for name, one in asked}
+        return Reply({"answers": answers})
+
+    wide = TEAM | {"options": [*TEAM["options"], *map(str, range(widest - 2))]}
+    lab.server.respond = first_option
+    task = {"questions": {"wide": wide, "team": TEAM}, "rotations": rotations}
+    tickets.write(lab, task=task).record()
+    row = pick(lab.table("option_order"), question="team")
+    assert (row["rotations"], row["flip_rate"], row["p"] < 0.01) == (2, 1, True)

@@ -107,3 +107,40 @@ def test_a_private_site_holds_no_question_or_state(worded):
     everything += "".join(page.markdown() for page in site.pages.values())
     assert "mood" in everything
     assert not [text for text in ("case 3", "Poor?", "How upset", "furious") if text in everything]
+
+
+def test_padding_is_judged_by_the_error_in_levels():
+    rows = [row | {"padding": 0} for row in scores("a", 2)]
+    assert found(rows + [row | {"padding": 100} for row in scores("a", 4)])[0] == (
+        "On t at 100 tokens, the mean error rose significantly from its unpadded level for a "
+        "(2.00 levels)."
+    )
+
+
+def test_a_second_task_set_hides_no_question(lab):
+    lab.server.respond = lambda call: (
+        answering(call) if "team" in call.body["questions"] else call.answer("billing", 0.95)
+    )
+    plain = {"name": "plain", "file": "items.csv", "question": "?", "columns": {"label": "team"}}
+    lab.write(tickets.tickets(12), tasks=[tickets.TASK, plain]).record()
+    said = " ".join(findings(View(replay_recording(lab.v1))))
+    assert "On the mood question of tickets, m was off by a mean of 0 levels" in said
+    assert "0.90 or more" not in said
+
+
+def test_a_wording_that_seldom_answers_is_not_the_best(lab):
+    def respond(call):
+        shy = call.body["questions"]["mood"]["instructions"] == "Shy?"
+        return answering(call, **({"mood": None if shy else "2"} if number_of(call) else {}))
+
+    def variant(name, question):
+        return lab.model(name, model="m", wording={question: {"question": f"{name.title()}?"}})
+
+    lab.server.respond = respond
+    tickets.write(lab, 12, [variant("shy", "mood"), lab.model(), variant("aside", "team")]).record()
+    said = " ".join(findings(View(replay_recording(lab.v1))))
+    assert "over the 1 answer that gave a level, by shy" in said
+    assert (
+        "Of 2 wordings, that of m did best. Allowing for having picked it, it beats every" in said
+    )
+    assert "Of 2 wordings, that of shy tied for best." in said

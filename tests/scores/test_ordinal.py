@@ -9,7 +9,8 @@ from sklearn.metrics import cohen_kappa_score, mean_absolute_error
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.imports import imported, pick, published
-from tests.support import shared
+from tests.support import run, shared
+from tests.writing import write_csv
 from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
 from toolkit.stats.ordinal import quadratic_kappa
 from toolkit.stats.proportions import wilson_of_the_best
@@ -61,7 +62,9 @@ def test_severity_levels_give_their_authors_counts_and_scikit_learns_figures():
             }
         )
         theirs = stats.bootstrap((abs(gold - choice),), np.mean, method="percentile", rng=1)
-        ends = pytest.approx(tuple(theirs.confidence_interval), abs=0.015)
+        low, high = theirs.confidence_interval
+        _, most_wrong = proportion_confint(sum(gold != choice), 86, method="wilson")
+        ends = pytest.approx((low, max(high, most_wrong)), abs=0.015)
         assert (ours["mae_low"], ours["mae_high"]) == ends
     assert len(losses) == len(tables["ordinal_comparisons"]) == 3
     for row in tables["ordinal_comparisons"]:
@@ -135,3 +138,48 @@ def test_the_best_of_equal_wordings_is_not_expected_to_stay_best():
     assert np.mean(list(map(loss_of_the_best, studies))) == pytest.approx(0.3, abs=0.025)
     theirs = proportion_confint(45, 60, 0.05 / 8, "wilson")
     assert wilson_of_the_best(45, 60, 8) == pytest.approx(theirs, abs=1e-6)
+
+
+def scored(choices, gold=1, **more):
+    row = {"model": "m", "task_set": "t", "gold": gold, "type": "score", "levels": "[1,2,3,4,5]"}
+    return [row | {"item_id": n, "choice": choice} | more for n, choice in enumerate(choices)]
+
+
+def test_a_gate_counts_a_failure_as_the_farthest_level():
+    row = pick(imported(scored([2, 2, "", ""], gold=2))["ordinal"])
+    assert (row["mae"], row["mae_high"]) == (0, pytest.approx(0.658, abs=0.001))
+    run("check", "i", "--require", "mae == 1.5", "--question", "answer")
+
+
+@pytest.mark.parametrize(("old", "new", "verb", "code"), [(2, 4, "rose", 1), (4, 2, "fell", 0)])
+def test_a_diff_tests_the_error_in_levels(old, new, verb, code):
+    imported(scored([old] * 12))
+    imported(scored([new] * 12), "j")
+    said = run("diff", "i", "j", code=code).stdout
+    assert f"The mean error of m {verb} by 2.00 levels on t" in said
+
+
+def test_errors_on_other_levels_are_not_compared_or_pooled():
+    imported(scored([2] * 12))
+    finer = scored([2] * 12, levels='[1, "1.5", 2]')
+    imported(finer, "j")
+    assert "mae" not in run("diff", "i", "j").stdout
+    tables = imported(scored([2] * 12, task_set="u") + finer, "k")
+    assert [row["task_set"] for row in tables["ordinal"]] == ["u", "t"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        scored([1, 2, 3, 99], levels=""),
+        scored(["low"], "low", levels="", probabilities='{"high": 0.1, "low": 0.8, "mid": 0.1}'),
+    ],
+)
+def test_an_import_guesses_no_levels(rows):
+    said = run("import", write_csv("o.csv", rows), "--name", "i", code=2).stderr
+    assert "the levels of this score, or their order, are unclear" in said
+
+
+def test_a_column_of_wordings_names_no_questions():
+    rows = [row for model in "ab" for row in scored([1, 2], model=model, question=f"{model}?")]
+    assert [row["n"] for row in imported(rows)["results"]] == [2, 2]

@@ -8,10 +8,14 @@ import pytest
 
 from tests import tickets
 from tests.imports import pick
+from tests.standin import Reply
 from tests.support import load_or_skip, run
 from tests.tickets import MANUAL, TASK, answering, number_of
 from tests.writing import write_csv
 from toolkit import replay
+from toolkit.replayer.replayed import replay_recording
+from toolkit.report.pages.overview import summary_line
+from toolkit.report.view import View
 
 
 def requests(lab):
@@ -130,7 +134,7 @@ def test_gates_and_diffs_go_by_question(lab):
     assert broken == {None: 8, "team": 0, "urgent": 0, "mood": 8}
     assert pick(tables["shifts"], figure="mae")["new"] == 8 / 12
     said = run("diff", *versions, code=1).stdout
-    assert "fell by 66.7 points on tickets, question mood" in said
+    assert "mean error of m rose by 0.667 levels on tickets, question mood" in said
     assert "8 answers changed" in said
 
 
@@ -169,3 +173,30 @@ def test_init_names_other_labels_and_writes_a_question_for_each():
     assert '"urgent":{"type":"noul"' in run("record", "all/tasks/t.toml", "--dry-run").stdout
     refusal = run("init", "x", "--from", "t.csv", *flags, "--question", "So?", code=2).stderr
     assert "once for each --label" in refusal
+
+
+def test_a_diff_follows_a_renamed_question_and_names_a_new_one(lab):
+    def ask(**questions):
+        lab.write(tickets.tickets(12), tasks=[TASK | {"questions": questions}]).record()
+
+    def respond(call):
+        team = tickets.golds(number_of(call) + ("desk" in call.body["questions"]))["team"]
+        return Reply({"answers": {name: {"choice": team} for name in call.body["questions"]}})
+
+    team, lab.server.respond = TASK["questions"]["team"], respond
+    other = team | {"question": "Who else?"}
+    ask(team=team, other=other)
+    ask(desk=team, other=other)
+    ask(desk=team, other=other, third=other)
+    said = run("diff", "cassettes/s/v1", "cassettes/s/v2", code=1).stdout
+    assert "fell by 100.0 points on tickets, question desk" in said
+    said = run("diff", "cassettes/s/v2", "cassettes/s/v3").stdout
+    assert "whole items are not compared, nor third, which one side lacks" in said
+
+
+@pytest.mark.parametrize("id_column", ["id", "other"])
+def test_one_file_under_two_states_is_one_set_of_items(lab, id_column):
+    rows = [{id_column: row.pop("id")} | row for row in tickets.tickets(12)]
+    lab.server.respond = answering
+    lab.write(rows, tasks=[TASK, TASK | {"name": "bare", "state": "{text}"}]).record()
+    assert "12 items" in summary_line(View(replay_recording(lab.v1)))

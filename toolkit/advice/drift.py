@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from toolkit.advice.regrade import RelabelledRow, counterparts, on_new_terms
+from toolkit.errors import listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores import columns
 from toolkit.scores.columns import (
@@ -24,9 +25,9 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.comparisons import is_significant, with_holm
 from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.ordinal import is_score, levels_of
+from toolkit.scores.ordinal import Levels, error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
-from toolkit.stats.bootstrap import mean_interval
+from toolkit.stats.bootstrap import mean_interval, sign_flip_p
 from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import Paired, mcnemar_p
 from toolkit.stats.proportions import Interval
@@ -47,6 +48,11 @@ class DriftRow(ModelRow, kw_only=True):
     difference: Annotated[float, Column("Difference (points)", CHANGE, "New minus old accuracy.")]
     p: columns.McNemar
     p_holm: columns.Holm = None
+    mae_change: columns.ErrorChange = None
+
+    @property
+    def is_worse(self) -> bool:
+        return self.difference < 0 if self.mae_change is None else self.mae_change > 0
 
 
 class ShiftRow(ModelRow, kw_only=True):
@@ -99,7 +105,7 @@ class Diff(Bundle, kw_only=True):
 
     @property
     def regressions(self) -> list[DriftRow]:
-        return [row for row in self.drift if row.difference < 0 and is_significant(row)]
+        return [row for row in self.drift if row.is_worse and is_significant(row)]
 
 
 class _Matched(NamedTuple):
@@ -110,6 +116,8 @@ class _Matched(NamedTuple):
     new: Sheet
     old_rows: Counts
     new_rows: Counts
+    levels: tuple[Levels, Levels] | None
+    """Before and now, for a score whose levels are the same on both sides."""
 
 
 def compare_recordings(old: Replayed, new: Replayed) -> Diff:
@@ -123,7 +131,7 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     )
     return Diff(
         drift=with_holm([_drift(one) for one in matched]),
-        shifts=[row for one in matched for row in _shifts(one, before, new.grid)],
+        shifts=[row for one in matched for row in _shifts(one)],
         flips=[row for one in by_level for row in _flips(one, new.grid)],
         relabelled=relabelled,
         builds=[
@@ -131,7 +139,7 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
             for model in new.grid.first_runs
             if model in models
         ],
-        changes=[ChangeRow(change=change) for change in changes],
+        changes=[ChangeRow(change=change) for change in (*_uncompared(before, new.grid), *changes)],
     )
 
 
@@ -143,7 +151,26 @@ def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
             shared = (twins >= 0) & now.scored & before.scored[twins]
             for scope in scopes:
                 if len(rows := scope.rows[shared[scope.rows]]):
-                    yield _Matched(scope, before, now, twins[rows], rows)
+                    sides = (old, before, twins[rows]), (new, now, rows)
+                    levels = _levels(*sides) if is_score(new, scope) else None
+                    yield _Matched(scope, before, now, twins[rows], rows, levels)
+
+
+def _levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
+    old, new = (
+        [(e.question.type, *e.question.options) for e in g.at(rows)] for g, _, rows in sides
+    )
+    if old != new:
+        return None
+    before, now = (levels_of(*side, with_failures=True) for side in sides)
+    return before, now
+
+
+def _uncompared(old: Grid, new: Grid) -> Iterator[str]:
+    for task_set in (name for name in new.parts if old.parts.get(name)):
+        if lone := old.parts[task_set].keys() ^ new.parts[task_set].keys():
+            names = listed(sorted(filter(None, lone)))
+            yield f"{task_set}: whole items are not compared, nor {names}, which one side lacks"
 
 
 def _changed(one: _Matched) -> list[tuple[int, int]]:
@@ -153,6 +180,7 @@ def _changed(one: _Matched) -> list[tuple[int, int]]:
 
 def _drift(one: _Matched) -> DriftRow:
     table = Paired.of(one.new.correct[one.new_rows], one.old.correct[one.old_rows])
+    errors = error_changes(*one.levels).astype(np.float64) if one.levels else None
     return DriftRow(
         model=one.new.model,
         **one.scope.columns,
@@ -161,7 +189,8 @@ def _drift(one: _Matched) -> DriftRow:
         fixed=table.only_a,
         broken=table.only_b,
         difference=table.difference or 0.0,
-        p=mcnemar_p(table),
+        p=mcnemar_p(table) if errors is None else sign_flip_p(errors),
+        mae_change=None if errors is None else mean(errors),
     )
 
 
@@ -177,11 +206,8 @@ def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
         )
 
 
-def _figures(grid: Grid, sheet: Sheet, scope: Scope) -> dict[str, Floats]:
-    rows, figures = scope.rows, {}
-    if is_score(grid, scope):
-        levels = levels_of(grid, sheet, rows)
-        figures["mae"] = np.where(levels.given, levels.errors, np.nan)
+def _figures(sheet: Sheet, rows: Counts, levels: Levels | None) -> dict[str, Floats]:
+    figures = {"mae": np.where(sheet.valid[rows], levels.errors, np.nan)} if levels else {}
     gaps = sheet.confidence[rows] - sheet.correct[rows]
     return figures | {
         "brier": gaps * gaps,
@@ -190,11 +216,12 @@ def _figures(grid: Grid, sheet: Sheet, scope: Scope) -> dict[str, Floats]:
     }
 
 
-def _shifts(one: _Matched, old_grid: Grid, new_grid: Grid) -> Iterator[ShiftRow]:
-    before = _figures(old_grid, one.old, one.scope._replace(rows=one.old_rows))
-    now = _figures(new_grid, one.new, one.scope._replace(rows=one.new_rows))
+def _shifts(one: _Matched) -> Iterator[ShiftRow]:
+    old_levels, new_levels = one.levels or (None, None)
+    before = _figures(one.old, one.old_rows, old_levels)
+    now = _figures(one.new, one.new_rows, new_levels)
     found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
-    for figure in (figure for figure in before if figure in now):
+    for figure in before:
         changes = now[figure] - before[figure]
         if (known := ~np.isnan(changes)).any():
             means = mean(before[figure][known]), mean(now[figure][known])

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import RATE, SCORE, Column, columns_of
-from toolkit.scores.grid import build_grid
-from toolkit.scores.ordinal import OrdinalRow, is_score
+from toolkit.scores.grid import Grid, build_grid
+from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions
 from toolkit.study.schema import ALL
@@ -41,10 +41,10 @@ def check_requirements(
 ) -> Iterator[Check]:
     """`filters` holds values for the columns that identify a row. Undefined never passes."""
     replayed.require_complete()
-    rows = _with_errors_counted(replayed)
+    grid, rows = _with_errors_counted(replayed)
     for name, wanted in filters.items():
-        known = dict.fromkeys(_named(row, name) for row in rows)
-        if not (rows := [row for row in rows if _named(row, name) == str(wanted)]):
+        known = dict.fromkeys(one for row in rows for one in _names(grid, row, name))
+        if not (rows := [row for row in rows if str(wanted) in _names(grid, row, name)]):
             raise BadInput(
                 f"{replayed.folder.path}: no row has {name} {wanted!r}. Use one of: "
                 f"{listed(known, 30)}."
@@ -52,28 +52,34 @@ def check_requirements(
     columns = columns_of(OrdinalRow) | columns_of(ResultRow)
     figures = {name: column for name, column in columns.items() if not column.key}
     for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
-        if not (values := list(_values(replayed, rows, name))):
+        if not (values := list(_values(grid, rows, name))):
             raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
         for row, value in values:
             yield Check(row, requirement, value, value is not None and holds(value, bound))
 
 
-def _named(row: ResultRow, column: str) -> str:
-    return ALL if (value := getattr(row, column)) is None else str(value)
+def _names(grid: Grid, row: ResultRow, column: str) -> list[str]:
+    """A task set's only question has no rows of its own, but answers to its name."""
+    if (value := getattr(row, column)) is not None:
+        return [str(value)]
+    if len(parts := grid.parts.get(row.task_set, {})) != 1:
+        return [ALL]
+    return [ALL, grid.entries[parts[None][int(row.padding)][0]].question.name]
 
 
 def _values(
-    replayed: Replayed, rows: list[ResultRow], name: str
+    grid: Grid, rows: list[ResultRow], name: str
 ) -> Iterator[tuple[ResultRow, float | None]]:
     """The column's value in each row to which it applies."""
-    grid, scopes = replayed.grid, all_scopes(replayed.grid)
+    scopes = all_scopes(grid)
     if name in columns_of(ResultRow):
         if columns_of(ResultRow)[name].of_one_question:
             scopes = of_single_questions(grid, scopes)
         found = {(row.model, row.run, Place.of(row)): getattr(row, name) for row in rows}
     else:
         scopes = [scope for scope in scopes if is_score(grid, scope)]
-        found = {(r.model, r.run, Place.of(r)): getattr(r, name) for r in replayed.tables.ordinal}
+        ordinal = ordinal_table(grid, scopes, with_failures=True)
+        found = {(row.model, row.run, Place.of(row)): getattr(row, name) for row in ordinal}
     places = {scope.place for scope in scopes}
     for row in (row for row in rows if Place.of(row) in places):
         yield row, found.get((row.model, row.run, Place.of(row)))
@@ -92,11 +98,11 @@ def _parse(
     return text.strip(), name, _OPERATORS[sign], bound
 
 
-def _with_errors_counted(replayed: Replayed) -> list[ResultRow]:
+def _with_errors_counted(replayed: Replayed) -> tuple[Grid, list[ResultRow]]:
     """In production a failed call is a failure, whatever the study does with it."""
     old = replayed.grid
     if old.study.scoring.provider_errors == "wrong":
-        return replayed.tables.results
+        return old, replayed.tables.results
     study = replace(old.study, scoring=replace(old.study.scoring, provider_errors="wrong"))
     grid = build_grid(study, old.items, old.runs)
-    return results_table(grid, all_scopes(grid))
+    return grid, results_table(grid, all_scopes(grid))

@@ -47,7 +47,8 @@ def counterparts(old: Grid, new: Grid) -> tuple[Names, Names]:
 def on_new_terms(
     old: Grid, new: Grid, models: Names, task_sets: Names
 ) -> tuple[Grid, list[RelabelledRow]]:
-    items = renamed_items(old.items, task_sets)
+    twins = {item.key: item for item in new.items}
+    items = [_named_as(item, twins.get(item.key)) for item in renamed_items(old.items, task_sets)]
     relabelled = _relabelled(items, new)
 
     def regraded(item: Item, question: Question) -> Question:
@@ -59,6 +60,20 @@ def on_new_terms(
     runs = [_renamed(run, model, names) for run in old.runs if (model := today(run.model, models))]
     grid = build_grid(renamed_study(old.study, models, task_sets), items, runs)
     return grid, list(relabelled.values())
+
+
+def _named_as(old: Item, new: Item | None) -> Item:
+    """A question whose name is gone takes the new one in its place, if it asks the same."""
+    if not new or len(old.questions) != len(new.questions):
+        return old
+    kept = {q.name for q in old.questions} & {q.name for q in new.questions}
+
+    def named(before: Question, now: Question) -> Question:
+        same = len(old.questions) == 1 or (before.text and before.text == now.text)
+        free = not {before.name, now.name} & kept
+        return replace(before, name=now.name) if same and free else before
+
+    return replace(old, questions=tuple(map(named, old.questions, new.questions)))
 
 
 def _renamed(run: Run, model: str, task_sets: dict[str, str]) -> Run:

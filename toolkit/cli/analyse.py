@@ -59,7 +59,7 @@ def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | 
 def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     """Show what changed between two recordings.
 
-    Exits 1 on a significant loss of accuracy.
+    Exits 1 on a significant loss of accuracy, or rise in the error of a score.
 
     \b
     Example:
@@ -90,7 +90,12 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
             "one model the same items."
         )
     if losses := tables.regressions:
-        raise CheckFailed(f"accuracy fell significantly in {counted(len(losses), 'row')}.")
+        what = (
+            "accuracy fell"
+            if all(row.mae_change is None for row in losses)
+            else "answers got worse"
+        )
+        raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
 
 
 @click.command()
@@ -114,7 +119,8 @@ def check(
 ) -> None:
     """Replay, then hold every matching row to a requirement.
 
-    Provider errors count as wrong, even where the study leaves them out.
+    Provider errors count as wrong, even where the study leaves them out. In a score, any
+    failure counts as the level farthest from the right one.
 
     \b
     Example:

@@ -81,7 +81,7 @@ class OutcomeRow(Row, kw_only=True):
             "Levels",
             TEXT,
             "A score's, as a JSON list, lowest first. An import can do without it if they are "
-            "whole numbers, or if there are probabilities.",
+            "whole numbers with few gaps.",
             "it is no score",
         ),
     ]

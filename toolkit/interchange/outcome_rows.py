@@ -56,10 +56,11 @@ def _parsed(cells: Cells) -> ParsedRow:
 
 def _names_questions(rows: list[ParsedRow]) -> bool:
     """Other tools keep each item's wording in a column called question. That names nothing."""
-    by_item: dict[Key, set[str]] = {}
+    by_item: dict[tuple[str, str, Key], set[str]] = {}
     by_task_set: dict[str, set[str]] = {}
     for row in rows:
-        by_item.setdefault(row.key, set()).add(row.question)
+        request = row.cells.text("model"), row.cells.text("run"), row.key
+        by_item.setdefault(request, set()).add(row.question)
         by_task_set.setdefault(row.key.task_set, set()).add(row.question)
     several = any(len(names) > 1 for names in by_item.values())
     return several or all(
@@ -105,7 +106,7 @@ def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
         if other.number(column) != giving[0].number(column):
             raise other.error(
                 f"{column} differs from {giving[0].place}, but an item's questions are one "
-                "request. If each was asked alone, give each its own task_set."
+                "request. If each was asked alone, give their sum in each row."
             )
     return giving[0]
 

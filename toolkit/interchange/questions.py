@@ -9,7 +9,6 @@ from toolkit.protocols.documents import Document
 from toolkit.study.item import YES_NO, Item, Key, Options, Question, QuestionType, State
 from toolkit.study.schema import NamedQuestion, Study, TaskSet
 from toolkit.tasks.labels import distinct_labels, find_label, label_key
-from toolkit.tasks.options import MAX_OPTIONS
 
 
 class ParsedRow(NamedTuple):
@@ -94,20 +93,18 @@ def _questions(
 def _levels(
     rows: list[ParsedRow], seen: list[str], given: TaskSet | NamedQuestion | None
 ) -> list[str]:
-    """Lowest first: as stated; else by number, with any gaps filled; else in the vectors' order."""
-    stated = {tuple(levels) for row in rows if (levels := row.cells.levels())}
-    if given and given.options and not stated:
-        stated = {tuple(map(str, given.options))}
-    orders = {tuple(row.vector) for row in rows if row.vector}
-    widest = max(sorted(orders), key=len, default=())
+    """Lowest first: as stated, or else by number. Words are never put in order by a guess."""
+    known = {tuple(levels) for row in rows if (levels := row.cells.levels())}
+    if given and given.options and not known:
+        known = {tuple(map(str, given.options))}
+    widest = max(sorted({tuple(row.vector) for row in rows if row.vector}), key=len, default=())
     labels = [label_key(label) for label in widest or seen]
-    if not stated and all(re.fullmatch(r"-?\d{1,9}", label) for label in labels):
+    if not known and all(re.fullmatch(r"-?\d{1,9}", label) for label in labels):
         lowest, highest = min(map(int, labels)), max(map(int, labels))
         if widest:
             return sorted(widest, key=lambda label: int(label_key(label)))
-        if highest - lowest < MAX_OPTIONS:
+        if highest - lowest < 2 * len(labels):  # A wider gap may be a stray value, such as 99.
             return [str(level) for level in range(lowest, max(highest, lowest + 1) + 1)]
-    known = stated or {order for order in orders if len(order) == len(widest)}
     if len(known) != 1 or not 2 <= len(set(levels := list(min(known)))) == len(levels):
         raise rows[0].cells.error(
             "the levels of this score, or their order, are unclear. Give them, lowest first, in a "

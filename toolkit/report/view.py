@@ -66,6 +66,9 @@ class View:
     def featured(self) -> list[Place]:
         """The scopes that get plots and sentences, the headline one first. Tables have them all."""
         places = [one for place in self._wholes() for one in (place, *self.questions_of(place))]
+        places += (
+            [part for part in self.parts_of(places[0]) if part not in places] if places else []
+        )
         return places[:MOST_FEATURED_WITH_QUESTIONS]
 
     def _wholes(self) -> list[Place]:
@@ -82,6 +85,23 @@ class View:
 
     def questions_of(self, whole: Place) -> list[Place]:
         return [p for p in self._scopes if p.question and p._replace(question=None) == whole]
+
+    def parts_of(self, whole: Place) -> list[Place]:
+        """Its questions, and what else one figure for a pool would hide: scores and wordings."""
+        pooled = self.questions_of(whole)
+        told = {
+            place.question for place in (*pooled, whole) if place.question or self._special(place)
+        }
+        members = [row.task_set for row in self.tables.pools if row.pool == whole.task_set]
+        return pooled + [
+            place
+            for place in self._scopes
+            if place.task_set in members and place.padding == whole.padding
+            if place.question not in told and (place.question or self._special(place))
+        ]
+
+    def _special(self, place: Place) -> bool:
+        return bool(place.among(self.tables.ordinal) or place.among(self.tables.wordings))
 
     def has_several_questions(self, place: Place) -> bool:
         """Whether its rows are about items that are right only if all their answers are."""

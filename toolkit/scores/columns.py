@@ -141,6 +141,15 @@ McNemar = Annotated[
         "no item is shared, or one is there twice",
     ),
 ]
+ErrorChange = Annotated[
+    float | None,
+    Column(
+        "Change in error (levels)",
+        AMOUNT,
+        "For a score, which `p` then tests by sign flips. A failure counts as the farthest level.",
+        "it is no score",
+    ),
+]
 Holm = Annotated[
     float | None, Column("p, Holm", P, "`p` with Holm's (1979) correction in its family.", UNSHARED)
 ]

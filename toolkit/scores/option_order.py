@@ -61,14 +61,21 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
         for scope in of_single_questions(grid, level_scopes(grid)):
             asked: _Rotated = []
             for entry in grid.at(scope.rows):
-                orders = {
-                    by: o.answers[entry.place] for by, o in by_item.get(entry.key, {}).items()
-                }
+                orders = _by_order(entry, by_item.get(entry.key, {}))
                 if len(orders) > 1 and all(answer.choice for answer in orders.values()):
                     asked.append((entry, orders))
             if asked and (scope.question is None or asked[0][0].question.type == "choice"):
                 table.append(_row(model, scope, asked))
     return table
+
+
+def _by_order(entry: Entry, outcomes: dict[int, Outcome]) -> dict[int, Answer]:
+    """A narrow question has fewer orders than its item has rotations. Each counts once."""
+    first: dict[object, int] = {}
+    for by in sorted(outcomes):
+        order = tuple(entry.item.rotated(by).questions[entry.place].options) if entry.name else by
+        first.setdefault(order, by)
+    return {by: outcomes[by].answers[entry.place] for by in first.values()}
 
 
 def _row(model: str, scope: Scope, asked: _Rotated) -> OptionOrderRow:

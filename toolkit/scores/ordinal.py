@@ -26,6 +26,7 @@ from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope, independent, unit_sums
 from toolkit.stats.bootstrap import mean_interval, ratio_intervals, sign_flip_p
 from toolkit.stats.ordinal import loss_of_the_shares, quadratic_kappa, ranked_probability_loss
+from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
 
 _BOOTSTRAP = "a bootstrap of the items"
@@ -40,7 +41,10 @@ class OrdinalRow(ModelRow, kw_only=True):
         float, Column("Mean error (levels)", AMOUNT, "The mean distance from the right level.")
     ]
     mae_low: Annotated[float, low_end(_BOOTSTRAP, AMOUNT, "")]
-    mae_high: Annotated[float, high_end(AMOUNT, "")]
+    mae_high: Annotated[
+        float,
+        Column("High end", AMOUNT, "Its high end, or Wilson's for the share wrong if higher."),
+    ]
     within_one: Annotated[float, Column("Within one", RATE, "The share at most one level away.")]
     too_low: Annotated[float, Column("Too low", RATE, "The share below the right level.")]
     too_high: Annotated[float, Column("Too high", RATE, "The share above it.")]
@@ -118,12 +122,17 @@ class Levels(NamedTuple):
 
 
 def is_score(grid: Grid, scope: Scope) -> bool:
-    return all(entry.question.type == "score" for entry in grid.at(scope.rows))
+    """Levels of different task sets can be pooled only if they are the same levels."""
+    entries = grid.at(scope.rows)
+    if any(entry.question.type != "score" for entry in entries):
+        return False
+    return scope.task_set in grid.levels or len({tuple(e.question.options) for e in entries}) == 1
 
 
-def levels_of(grid: Grid, sheet: Sheet, rows: Counts) -> Levels:
+def levels_of(grid: Grid, sheet: Sheet, rows: Counts, *, with_failures: bool = False) -> Levels:
+    """With failures, each counts as the level farthest from the right one, so none can help."""
     found = Levels(
-        sheet.scored[rows] & sheet.valid[rows],
+        sheet.scored[rows] & (sheet.valid[rows] | with_failures),
         np.zeros_like(rows),
         np.zeros_like(rows),
         np.full(len(rows), np.nan),
@@ -136,19 +145,29 @@ def levels_of(grid: Grid, sheet: Sheet, rows: Counts) -> Levels:
                 found.given[at] = False
                 continue
             found.gold[at] = gold = levels.index(question.gold or "")
-            found.answer[at] = levels.index(answer.choice or "")
-            if vector := answer.probabilities:
-                found.rps[at] = ranked_probability_loss([vector[level] for level in levels], gold)
+            choice = answer.choice or levels[0 if 2 * gold >= len(levels) else -1]
+            found.answer[at] = levels.index(choice)
+            vector = answer.probabilities if answer.choice else {choice: 1.0}
+            if vector:
+                found.rps[at] = ranked_probability_loss([vector.get(x, 0) for x in levels], gold)
     return found
 
 
-def ordinal_table(grid: Grid, scopes: Sequence[Scope]) -> list[OrdinalRow]:
+def error_changes(before: Levels, after: Levels) -> Counts:
+    """Item by item, and 0 where either side has no level."""
+    changes: Counts = (after.errors - before.errors) * (before.given & after.given)
+    return changes
+
+
+def ordinal_table(
+    grid: Grid, scopes: Sequence[Scope], *, with_failures: bool = False
+) -> list[OrdinalRow]:
     scores = [scope for scope in scopes if is_score(grid, scope)]
     return [
         _ordinal(grid, sheet, scope, levels)
         for sheet in grid.sheets
         for scope in scores
-        if (levels := levels_of(grid, sheet, scope.rows)).given.any()
+        if (levels := levels_of(grid, sheet, scope.rows, with_failures=with_failures)).given.any()
     ]
 
 
@@ -157,6 +176,9 @@ def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalR
     units = np.arange(len(scope.rows)) if scope.units is None else scope.units
     sums = unit_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1), units)
     [(low, high)] = ratio_intervals(sums[:, :1], sums[:, 1:])
+    # Resampling can't show errors that were not seen. Each costs a level at least.
+    items = count(sums[:, 1] > 0)
+    _, most_wrong = wilson_bounds(count(answer != gold) * items // n, items)
     scale, *other_scales = {len(entry.question.options) for entry in grid.at(scope.rows)}
     with_vector = ~np.isnan(levels.rps)
     rps, skill = mean(levels.rps[with_vector]), None
@@ -170,7 +192,7 @@ def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalR
         n=n,
         mae=int(levels.errors.sum()) / n,
         mae_low=low or 0.0,
-        mae_high=high or 0.0,
+        mae_high=max(high or 0.0, most_wrong),
         within_one=count(abs(answer - gold) <= 1) / n,
         too_low=count(answer < gold) / n,
         too_high=count(answer > gold) / n,

@@ -26,7 +26,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid, Sheet, per_1k
-from toolkit.scores.scopes import Place, Scope, unit_sums
+from toolkit.scores.scopes import Place, Scope, of_single_questions, unit_sums
 from toolkit.stats import calibration
 from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.proportions import Interval, wilson_interval
@@ -142,8 +142,9 @@ class ResultRow(ModelRow, kw_only=True):
 
 def results_table(grid: Grid, scopes: Sequence[Scope]) -> list[ResultRow]:
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
+    single = {scope.place for scope in of_single_questions(grid, scopes)}
     return [
-        _result(sheet, scope, by_run[place], first_run=sheet is grid.first_runs[sheet.model])
+        _result(grid, sheet, scope, by_run[place], has_confidence=scope.place in single)
         for place, sheet in enumerate(grid.sheets)
         for scope, by_run in zip(scopes, intervals)
         if sheet.present[scope.rows].any()
@@ -157,14 +158,17 @@ def first_run_rows(results: Iterable[ResultRow], place: Place) -> list[ResultRow
     return list(rows.values())
 
 
-def _result(sheet: Sheet, scope: Scope, interval: Interval, *, first_run: bool) -> ResultRow:
+def _result(
+    grid: Grid, sheet: Sheet, scope: Scope, interval: Interval, *, has_confidence: bool
+) -> ResultRow:
+    first_run = sheet is grid.first_runs[sheet.model]
     asked = scope.rows[sheet.present[scope.rows]]
     scored = asked[sheet.scored[asked]]
     statuses = Counter(sheet.status[asked].tolist())
     p25, median, p75, p95 = percentiles(_if_known(sheet.latency_s[asked]), 0.25, 0.5, 0.75, 0.95)
 
-    usable = sheet.has_probability[scope.rows]
-    right, confidence = sheet.calibrated(scope.rows)
+    usable = sheet.has_probability[scope.rows] & has_confidence
+    right, confidence = sheet.calibrated(scope.rows[usable])
     units = None if scope.units is None else scope.units[usable]
     auroc = calibration.auroc_interval(right, confidence, units) if first_run else Interval()
     confident = confidence >= calibration.CONFIDENT

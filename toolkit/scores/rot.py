@@ -17,8 +17,9 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
+from toolkit.scores.ordinal import error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, level_scopes, pooled_parts, unit_sums, units_of
-from toolkit.stats.bootstrap import ratio_intervals
+from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
 from toolkit.stats.paired import Paired, mcnemar_p
 from toolkit.stats.summaries import Counts, Floats, percentiles
 from toolkit.study.item import YES
@@ -46,6 +47,7 @@ class RotRow(ModelRow, kw_only=True):
     ]
     p: columns.McNemar
     p_holm: columns.Holm = None
+    mae_change: columns.ErrorChange = None
 
 
 class LengthRow(ModelRow, kw_only=True):
@@ -92,7 +94,7 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
     units = units_of(grid, rows)
     gains, shared = unit_sums(gains * shared, units), unit_sums(shared, units)
     intervals = ratio_intervals(gains, shared, strata)
-    return [
+    table = [
         RotRow(
             model=model,
             **scope.columns,
@@ -106,6 +108,12 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
         for model, gain, pairs, interval in zip(grid.first_runs, gains.T, shared.T, intervals)
         if (n := int(pairs.sum()))
     ]
+    for row in table if is_score(grid, scope) else ():
+        sheet = grid.first_runs[row.model]
+        sides = (levels_of(grid, sheet, side, with_failures=True) for side in (before, rows))
+        errors = unit_sums(error_changes(*sides), units).astype(np.float64)
+        row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
+    return table
 
 
 def lengths_table(grid: Grid) -> list[LengthRow]:

@@ -73,11 +73,13 @@ def all_scopes(grid: Grid) -> list[Scope]:
 
 
 def pooled_parts(grid: Grid) -> Iterator[tuple[str, str | None, list[dict[int, Counts]]]]:
-    """Each pool's whole items, and each question that several of its task sets ask."""
+    """Each pool's whole items, and each question that several of its task sets ask alike."""
     for name, members in pools(grid).items():
         for question in dict.fromkeys(q for member in members for q in grid.parts[member]):
             levels = [grid.parts[m][question] for m in members if question in grid.parts[m]]
-            if question is None or len(levels) > 1:
+            asked = [grid.entries[rows[min(rows)][0]].question for rows in levels]
+            kinds = {tuple(one.options) if one.type == "score" else one.type for one in asked}
+            if question is None or (len(levels) > 1 and len(kinds) == 1):
                 yield name, question, levels
 
 

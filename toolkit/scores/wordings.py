@@ -37,7 +37,8 @@ class WordingRow(ModelRow, kw_only=True):
     best: Annotated[str, Column("Best", TEXT, "The best of those models. The first wins a tie.")]
     n: Annotated[int, Column("Items", COUNT, "The items that were scored for all of them.")]
     measure: Annotated[
-        Literal["accuracy", "mae"], Column("Measure", TEXT, "`mae` for a score question.")
+        Literal["accuracy", "mae"],
+        Column("Measure", TEXT, "`mae` for a score. A failure counts as the farthest level."),
     ]
     observed: Annotated[float, Column("Observed", AMOUNT, "The measure on those items.")]
     expected: Annotated[
@@ -73,15 +74,24 @@ def wordings_table(grid: Grid, scopes: Sequence[Scope]) -> list[WordingRow]:
         row
         for models in variants(grid.study)
         for scope in of_single_questions(grid, independent(scopes))
-        if any(grid.entries[scope.rows[0]].question.name in model.wording for model in models)
-        for row in _rows(grid, scope, models)
+        if len(distinct := _distinct(grid, scope, models)) > 1
+        for row in _rows(grid, scope, distinct)
     ]
+
+
+def _distinct(grid: Grid, scope: Scope, models: list[Model]) -> list[Model]:
+    """The first model with each wording, where the scope asks one question throughout."""
+    name, *others = {entry.question.name for entry in grid.at(scope.rows)}
+    first: dict[str, Model] = {}
+    for model in () if others else models:
+        first.setdefault(repr(model.wording.get(name)), model)
+    return list(first.values())
 
 
 def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     sheets, in_levels = [grid.first_runs[model.name] for model in models], is_score(grid, scope)
     if in_levels:
-        levels = [levels_of(grid, sheet, scope.rows) for sheet in sheets]
+        levels = [levels_of(grid, sheet, scope.rows, with_failures=True) for sheet in sheets]
         shared = np.all([one.given for one in levels], axis=0)
         losses = np.stack([one.errors for one in levels], 1)[shared]
     else:

@@ -14,12 +14,13 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
     Within one task set, rows with their own ids stay apart, however alike they are.
     """
     tasks = {task.name: task for task in study.tasks}
+    framed = {task.file for task in study.tasks if task.state}
     shortest: dict[tuple[str, str], Item] = {}
     for item in items:
         shortest.setdefault((item.task_set, item.id), item)
 
     numbers: dict[object, int] = {}
-    generated: dict[object, int] = {}
+    by_source: dict[object, int] = {}
     found: dict[tuple[str, str], int] = {}
     repeats: Counter[tuple[str, str]] = Counter()
     for item in shortest.values():
@@ -28,6 +29,8 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
         content = (text, repeats[item.task_set, text]) if text else item.key
         number = numbers.setdefault(content, len(numbers))
         if task.generator:  # Its padding has no tag, but its settings and the id fix the item.
-            number = generated.setdefault((task.generator, str(task.settings), item.id), number)
+            number = by_source.setdefault((task.generator, str(task.settings), item.id), number)
+        elif task.file in framed:  # Two states may show one row differently.
+            number = by_source.setdefault((task.file, task.sheet, item.id), number)
         found[item.task_set, item.id] = number
     return [found[item.task_set, item.id] for item in items]

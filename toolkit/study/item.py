@@ -110,9 +110,9 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
         return max((len(q.options) for q in self.questions if q.type == "choice"), default=1)
 
     def rotated(self, by: int) -> "Item":
-        """`by` counts in its widest choice, and each narrower one turns in proportion."""
+        """`by` counts in its widest choice, and a narrower one turns in proportion, rounded up."""
         questions = tuple(
-            q.rotated(by * len(q.options) // self.most_options) if q.type == "choice" else q
+            q.rotated(-(-by * len(q.options) // self.most_options)) if q.type == "choice" else q
             for q in self.questions
         )
         return structs.replace(self, rotation=by, questions=questions)

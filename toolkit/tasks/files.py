@@ -91,6 +91,7 @@ def _by_role(
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
     cells["label"] = row.cells.get(column_key(first_gold), "")
     if state and any(column_key(name) in row.cells for name in state.columns):
+        cells["own text"] = cells.get("text", "")
         cells["text"] = as_text(state.filled(row))
     elif state or "text" not in cells:
         raise BadInput(f"{path}, {row.place}: the text is empty. Fill it in or drop the row.")
@@ -134,9 +135,13 @@ def _ids(rows: list[FileRow], path: Path) -> list[str]:
     """A missing id comes from the row's content, so it survives edits to other rows."""
     ids = [row.cells.get("id", "") for row in rows]
     repeats: Counter[str] = Counter()
-    for index in sorted(range(len(rows)), key=lambda index: rows[index].cells["label"]):
+    for index in sorted(
+        range(len(rows)), key=lambda at: (rows[at].cells["label"], rows[at].cells["text"])
+    ):
         if not ids[index]:
-            content = [rows[index].cells.get(role) for role in ("text", "question", "options")]
+            cells = rows[index].cells
+            text = cells.get("own text") or cells["text"]  # The same, whatever the state.
+            content = [text, cells.get("question"), cells.get("options")]
             stem = rank(json.dumps(content)).hex()[:12]
             repeats[stem] += 1
             ids[index] = stem if repeats[stem] == 1 else f"{stem}-{repeats[stem]}"

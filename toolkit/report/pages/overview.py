@@ -5,7 +5,8 @@ from toolkit.local.catalogue import MINILM
 from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Plot
 from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
-from toolkit.report.sentences.findings import findings, headline_rot
+from toolkit.report.sentences.findings import findings
+from toolkit.report.sentences.rot import headline_rot
 from toolkit.report.view import View
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
-from toolkit.report.numbers import percent, points, unsigned_points
+from toolkit.report.numbers import percent
 from toolkit.report.sentences.levels import level_findings
+from toolkit.report.sentences.rot import rot_findings
 from toolkit.report.sentences.wordings import wording_findings
 from toolkit.report.view import View
 from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.results import ResultRow
-from toolkit.scores.rot import RotRow
 from toolkit.scores.scopes import Place
 
 MOST_QUESTIONS = 6
@@ -23,7 +23,7 @@ def findings(view: View) -> list[str]:
     if not (rows := [row for row in view.first_runs(place) if row.accuracy is not None]):
         return ["No item was scored, since every call ended in a provider error."]
     return [
-        *_rot(view),
+        *rot_findings(view),
         *_standing(view, place),
         *_by_question(view, place),
         *_confidence(rows),
@@ -33,7 +33,7 @@ def findings(view: View) -> list[str]:
 
 
 def _by_question(view: View, whole: Place) -> Iterator[str]:
-    places = view.questions_of(whole)
+    places = view.parts_of(whole)
     for place in places[:MOST_QUESTIONS]:
         yield " ".join(_standing(view, place))
     if more := places[MOST_QUESTIONS:]:
@@ -126,47 +126,3 @@ def _failures(view: View, rows: list[ResultRow]) -> Iterator[str]:
         if left_out and view.study.scoring.provider_errors == "left-out":
             rule = f"Provider errors ({left_out:,}) are left out, and any others count as wrong."
         yield f"Of these outcomes, {failed:,} ended without a valid answer. {rule}"
-
-
-def headline_rot(view: View) -> list[RotRow]:
-    """The changes at full padding in the study's first pool, or else in all its task sets."""
-    for name in [*(pool.name for pool in view.study.pools), "all"]:
-        if rows := Place(name, "full").among(view.tables.rot):
-            return rows
-    wholes = [row for row in view.tables.rot if row.question is None]
-    return Place.of(wholes[-1]).among(wholes) if wholes else []
-
-
-def _rot(view: View) -> Iterator[str]:
-    if not (rows := headline_rot(view)):
-        return
-    where = view.name(rows[0])
-    moved = sorted(filter(is_significant, rows), key=lambda row: row.change)
-    for verb, sign in (("fell", -1), ("rose", 1)):
-        if models := [row for row in moved if row.change * sign > 0]:
-            sizes = listed(f"{r.model} ({unsigned_points(r.change)} points)" for r in models)
-            yield f"On {where}, accuracy {verb} significantly from its unpadded level for {sizes}."
-    if not moved:
-        largest = max(rows, key=lambda row: abs(row.change))
-        yield (
-            f"On {where}, no change from unpadded accuracy is significant after Holm's correction, "
-            f"which does not rule one out. The largest was {points(largest.change)} points, for "
-            f"{largest.model}."
-        )
-    elif steady := [row.model for row in rows if row not in moved]:
-        yield f"For {listed(steady)}, a change is neither shown nor ruled out."
-    yield from _rot_by_question(view, Place.of(rows[0]))
-    warned = {row.model for row in view.tables.warnings if row.kind == "input-cut"}
-    if cut := [model for model in view.models if model in warned]:
-        yield f"The input of {listed(cut)} was probably cut, so a loss there is not context rot."
-
-
-def _rot_by_question(view: View, whole: Place) -> Iterator[str]:
-    """Whole items can hold steady while one of their questions does not."""
-    moved = [
-        f"{row.model} on {row.question} ({points(row.change)} points)"
-        for row in filter(is_significant, view.tables.rot)
-        if row.question and Place(row.task_set, row.padding) == whole
-    ]
-    if moved:
-        yield f"By question, accuracy changed significantly for {listed(moved)}."

@@ -17,6 +17,8 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
     best, worst = rows[0], rows[-1]
     error = f"{cell_text(best, 'mae')} levels (95% interval {cell_text(best, 'mae_low')})"
     near = f"{cell_text(best, 'within_one')} of its answers were within one level"
+    if any(row.failures for row in view.first_runs(place) if row.model == best.model):
+        error += f" over the {counted(best.n, 'answer')} that gave a level"
     constant = cell_text(view.baseline(place), "median_level_mae")
     ending = f"Always giving the median level would be off by {constant}."
     if len(rows) == 1:

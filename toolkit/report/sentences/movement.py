@@ -3,15 +3,20 @@
 from toolkit.advice.drift import Diff
 from toolkit.errors import counted
 from toolkit.report.cells import cell_text, varying
-from toolkit.report.numbers import unsigned_points
+from toolkit.report.numbers import significant, unsigned_points
 from toolkit.scores.comparisons import is_significant
+
+
+def _has_scores(diff: Diff) -> bool:
+    return any(row.mae_change is not None for row in diff.drift)
 
 
 def diff_columns(diff: Diff) -> dict[str, str]:
     """What to show of each table."""
     scope = varying(diff.drift, "task_set question padding")
+    errors = "mae_change" if _has_scores(diff) else ""
     return {
-        "drift": f"model {scope} n changed fixed broken difference p p_holm",
+        "drift": f"model {scope} n changed fixed broken difference {errors} p p_holm",
         "shifts": f"model {scope} figure old new low moved",
         "flips": f"model {scope} item_id gold old new",
         "relabelled": f"{varying(diff.drift, 'task_set')} question? item_id old new compared?",
@@ -23,15 +28,18 @@ def drift_sentences(diff: Diff) -> list[str]:
         return ["The two share no model with the same items, so no answers can be compared."]
     sentences = []
     for row in filter(is_significant, diff.drift):
-        verb = "fell" if row.difference < 0 else "rose"
-        padding = f" at padding {row.padding}" if row.padding else ""
+        figure, size = "accuracy", f"{unsigned_points(row.difference)} points"
+        if row.mae_change is not None:
+            figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
+        verb = "fell" if (row.mae_change or row.difference) < 0 else "rose"
         question = f", question {row.question}" if row.question else ""
+        padding = f" at padding {row.padding}" if row.padding else ""
         sentences.append(
-            f"The accuracy of {row.model} {verb} by {unsigned_points(row.difference)} points on "
-            f"{row.task_set}{question}{padding} (p = {cell_text(row, 'p_holm')} after Holm's "
-            "correction)."
+            f"The {figure} of {row.model} {verb} by {size} on {row.task_set}{question}{padding} "
+            f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
         )
-    sentences = sentences or ["No change in accuracy is significant."]
+    tested = "accuracy or in the error of a score" if _has_scores(diff) else "accuracy"
+    sentences = sentences or [f"No change in {tested} is significant."]
     sentences.append(f"{counted(len(diff.flips), 'answer')} changed.")
     if corrected := sum(row.compared for row in diff.relabelled):
         sentences.append(

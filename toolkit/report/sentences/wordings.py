@@ -21,7 +21,9 @@ def wording_findings(rows: list[WordingRow]) -> Iterator[str]:
             expect = (
                 f" Expect an accuracy of about {percent(best.expected)} on new items ({reach})."
             )
+        tied = any(row.observed == best.observed for row in others)
         yield (
-            f"Of {len(others) + 1} wordings, that of {best.model} did best. Allowing for having "
-            f"picked it, it {whom}.{expect}"
+            f"Of {len(others) + 1} wordings, that of {best.model} "
+            f"{'tied for best' if tied else 'did best'}. Allowing for having picked it, it "
+            f"{whom}.{expect}"
         )
