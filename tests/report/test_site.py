@@ -139,7 +139,7 @@ class TestInChromium:
             expect(page.locator("#tk-count")).to_contain_text(re.compile(f"^{count} item"))
         page.goto(f"{site}/studies/questions/v1/items.html#show=wrong")
         expect(page.locator("#tk-count")).to_have_text("3 items")
-        page.get_by_label("Question").select_option("mood")
+        page.locator("select[name=question]").select_option("mood")
         expect(page.locator("#tk-count")).to_have_text("2 items")
         page.get_by_role("link", name="q1", exact=True).click()
         headings = [f"Question {name}" for name in ("team", "urgent", "mood")]

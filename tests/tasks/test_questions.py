@@ -192,6 +192,7 @@ def test_a_diff_follows_a_renamed_question_and_names_a_new_one(lab):
     assert "fell by 100.0 points on tickets, question desk" in said
     said = run("diff", "cassettes/s/v2", "cassettes/s/v3").stdout
     assert "whole items are not compared, nor third, which one side lacks" in said
+    assert "relabelled" not in said
 
 
 @pytest.mark.parametrize("id_column", ["id", "other"])
@@ -200,3 +201,22 @@ def test_one_file_under_two_states_is_one_set_of_items(lab, id_column):
     lab.server.respond = answering
     lab.write(rows, tasks=[TASK, TASK | {"name": "bare", "state": "{text}"}]).record()
     assert "12 items" in summary_line(View(replay_recording(lab.v1)))
+
+
+@pytest.mark.parametrize(
+    ("task", "warning"),
+    [
+        ({"state": "{text} {team}"}, "'team': the state shows the model its right answer"),
+        (with_question("mood", options=[3, 1, 2]), "so 3 is the lowest"),
+        (with_question("mood", question="On {plan}?"), "{plan} is sent as it stands"),
+    ],
+)
+def test_likely_slips_get_a_warning(lab, task, warning):
+    assert "Warning" not in tickets.write(lab).record("--dry-run").stderr
+    assert warning in tickets.write(lab, task=task).record("--dry-run").stderr
+
+
+def test_a_level_may_come_back_as_a_number(lab):
+    lab.server.respond = lambda call: answering(call, mood=number_of(call) % 3 + 1.0)
+    tickets.write(lab, models=[lab.model("m", "chat")]).record()
+    assert pick(lab.table("results"), question="mood")["correct"] == 12

@@ -11,6 +11,7 @@ from toolkit.errors import BadInput
 from toolkit.local.catalogue import resolve_local
 from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
+from toolkit.planner.slips import likely_slips
 from toolkit.protocols.resolve import resolve_model
 from toolkit.study.checks import check_references, check_subsets
 from toolkit.study.item import YES_NO, Item, Key
@@ -69,6 +70,7 @@ def prepare(path: Path) -> Prepared:
         check_wording(model, items, f"{path}, model {model.name!r}")
     leaks.refuse_used_secrets(study, items, redactor, path)
     warnings += idle_keys(written, study.with_models(models), items)
+    warnings += [slip for task in written.tasks for slip in likely_slips(task)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     return Prepared(path, study, items, with_rotations(items, study), endpoints, redactor, warnings)

@@ -55,6 +55,7 @@ def labelled_answer(
     """For replies that name a label whatever the question's type."""
     if question.type == "score":
         scoring = replace(scoring, answer="most-probable")
+        label = f"{label:g}" if isinstance(label, float) and scoring.parse == "lenient" else label
     return choice_answer(label, vector, question.options, scoring, stated=stated)
 
 

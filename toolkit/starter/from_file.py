@@ -91,7 +91,7 @@ def _doubts(
         rare = [label for label, times in labels.items() if times == 1]
         if rare and len(labels) < labels.total() / 10:
             yield f"Seen only once, so perhaps a typing slip: {listed(rare)}."
-        if len(labels) > 2 and all(label.isdigit() for label in labels):
+        if len(labels) > 2 and all(label_key(label).isdigit() for label in labels):
             yield f'If the numbers in {column!r} are levels, give its question type = "score".'
     others = [
         name

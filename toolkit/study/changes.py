@@ -66,7 +66,7 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         "added": len(after) - len(pairs),
         "removed": len(before) - len(pairs),
         "reworded": sum(_wording(a) != _wording(b) for a, b in pairs),
-        "relabelled": sum(_golds(a) != _golds(b) for a, b in pairs),
+        "relabelled": sum(_is_relabelled(a, b) for a, b in pairs),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
     return [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
@@ -78,5 +78,6 @@ def _wording(item: Item) -> object:
     ]
 
 
-def _golds(item: Item) -> list[str | None]:
-    return [question.gold for question in item.questions]
+def _is_relabelled(old: Item, new: Item) -> bool:
+    golds = {question.name: question.gold for question in old.questions}
+    return any(golds.get(one.name, one.gold) != one.gold for one in new.questions)

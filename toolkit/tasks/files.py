@@ -35,7 +35,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
     state = StateTemplate(task.state, column_key(text_column)) if task.state else None
     if state and not state.columns:
         raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
-    asked = _questions(task, named.get("label", "label"))
+    asked = questions_of(task)
     gold_columns = [question.label or name for name, question in asked.items()]
     required = [*(state.columns if state else [text_column]), *gold_columns, *named.values()]
     table = read_table(path, list(dict.fromkeys(required)), task.sheet)
@@ -69,12 +69,12 @@ def file_source(task: TaskSet, path: Path) -> Source:
     return Source(drafts, None if task.questions else task.type or "choice", pad_with="filler")
 
 
-def _questions(task: TaskSet, label_column: str) -> dict[str, NamedQuestion]:
+def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
     sole = NamedQuestion(
         question=task.question or "",
         type=task.type or "choice",
         options=task.options,
-        label=label_column,
+        label=task.columns.get("label", "label"),
     )
     return task.questions or {SOLE_QUESTION: sole}
 

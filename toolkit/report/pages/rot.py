@@ -43,7 +43,10 @@ def _against_length(
 def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Plot]]:
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
         if rows := (place := Place(pool, "full")).among(view.tables.rot):
-            members = [row.task_set for row in view.tables.pools if row.pool == pool]
+            padded = {row.task_set for row in view.tables.rot}
+            members = [
+                r.task_set for r in view.tables.pools if r.pool == pool and r.task_set in padded
+            ]
             yield place, members, change_plot(rows, view.models)
 
 

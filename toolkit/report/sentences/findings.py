@@ -125,4 +125,5 @@ def _failures(view: View, rows: list[ResultRow]) -> Iterator[str]:
         rule = "Each counts as wrong."
         if left_out and view.study.scoring.provider_errors == "left-out":
             rule = f"Provider errors ({left_out:,}) are left out, and any others count as wrong."
-        yield f"Of these outcomes, {failed:,} ended without a valid answer. {rule}"
+        some = " to some question" if view.has_several_questions(Place.of(rows[0])) else ""
+        yield f"Of these outcomes, {failed:,} ended without a valid answer{some}. {rule}"

@@ -33,6 +33,8 @@ def rot_findings(view: View) -> Iterator[str]:
     if not (rows := headline_rot(view)):
         return
     where = view.name(rows[0])
+    if any(row.question for row in view.tables.rot):
+        where = f"whole items of {where}"
     figure = "accuracy" if rows[0].mae_change is None else "the mean error"
     moved = sorted(filter(is_significant, rows), key=_change)
     for verb, sign in (("fell", -1), ("rose", 1)):

@@ -1,0 +1,25 @@
+"""What a study file may say, but its author seldom means."""
+
+import re
+from collections.abc import Iterator
+
+from toolkit.readers.tables import column_key
+from toolkit.study.item import strings_in
+from toolkit.study.schema import TaskSet
+from toolkit.tasks.files import questions_of
+from toolkit.tasks.states import StateTemplate
+
+
+def likely_slips(task: TaskSet) -> Iterator[str]:
+    state = StateTemplate(task.state or "", task.columns.get("text", "text"))
+    shown = set(map(column_key, state.columns))
+    for name, asked in questions_of(task).items():
+        where = f"task set {task.name!r}" + (f", question {name!r}" if task.questions else "")
+        if column_key(column := asked.label or name) in shown:
+            yield f"{where}: the state shows the model its right answer. Remove {{{column}}}."
+        levels = [str(level) for level in asked.options or () if asked.type == "score"]
+        if all(level.isdecimal() for level in levels) and levels != sorted(levels, key=int):
+            yield f"{where}: its levels count in the order given, so {levels[0]} is the lowest."
+        braces = (m for text in strings_in(asked.question) for m in re.findall(r"\{\w+\}", text))
+        if task.state and (placeholder := next(braces, None)):
+            yield f"{where}: {placeholder} is sent as it stands. Only state takes columns."
