@@ -23,6 +23,7 @@ nav:
       - manual/task-sets.md
       - manual/questions.md
       - manual/services.md
+      - manual/own-models.md
       - manual/recording.md
       - manual/figures.md
       - manual/publishing.md

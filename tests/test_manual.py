@@ -71,7 +71,19 @@ def test_the_services_snippets_are_valid(lab):
     lab.write(models=[])
     tasks = lab.path.read_text().splitlines()[0]
     lab.path.write_text("\n".join([tasks, *blocks("manual/services.md", "toml")]))
-    assert "In all: 40 requests" in lab.record("--dry-run").stdout
+    assert "In all: 64 requests" in lab.record("--dry-run").stdout
+
+
+def test_the_examples_of_your_own_models(lab):
+    lab.server.respond = lambda call: call.says('{"route": {"team": "billing"}}')
+    Path("routing.py").write_text(*blocks("manual/own-models.md", "python"))
+    items = [{"text": "Charged twice", "label": "billing"}, {"text": "Late", "label": "delivery"}]
+    lab.write(items, task={"options": ["billing", "delivery"]})
+    call, function = blocks("manual/own-models.md", "toml")
+    tasks, here = lab.path.read_text().splitlines()[0], f'url = "{lab.server.url}"'
+    lab.path.write_text("\n".join([tasks, call, here, function]))
+    assert "Warning" not in lab.record().stderr
+    assert [row["correct"] for row in lab.table("results")] == [1, 2]
 
 
 def test_the_python_and_fixture_examples(lab):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import httpx
@@ -19,7 +20,7 @@ KEPT = ROOT / "tests/recordings"
 SOUND = [
     path
     for path in sorted(KEPT.glob("*/*/v1"))
-    if path.parent.name not in ("misread", "unfinished")
+    if path.parent.name not in ("misread", "unfinished", "stated")
 ]
 
 
@@ -95,6 +96,24 @@ def test_an_unfinished_recording_resumes_and_pays_for_no_answer_again(server, ol
     recording = toolkit.replay("unfinished")
     assert (recording.path.name, recording.reproduced) == ("v1", True)
     assert [row["correct"] for row in recording.tables["results"]] == [12, 12]
+
+
+def test_a_model_goes_on_with_the_schema_and_prompt_that_it_has_answered(server, old_project):
+    old_project("stated")
+    server.respond = lambda call: call.answer("A")
+
+    def asked(*flags):
+        server.calls.clear()
+        run("record", "stated.toml", *flags)
+        return Counter((call.model, b"minimum" in call.raw) for call in server.calls)
+
+    assert asked() == {("a", True): 10, ("b", True): 10, ("rejects-bounds", False): 12}
+    assert asked() == {}
+    study = Path("stated.toml")
+    study.write_text(study.read_text().replace('name = "a"', 'name = "renamed"'))
+    assert asked() == {}
+    assert asked("--new") == {(model, False): 12 for model in ("a", "b", "rejects-bounds")}
+    assert asked() == {}
 
 
 def test_a_tests_own_cassette_plays_and_grows(server):

@@ -40,8 +40,33 @@ def test_option_likelihood_follows_the_text(name):
     assert logits[0][0] - logits[0][1] > logits[1][0] - logits[1][1]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_nli_gives_the_probabilities_of_transformers_own_pipeline(lab):
+    name = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+    load_or_skip(name)
+    classify = pytest.importorskip("transformers").pipeline(model=name, dtype="float32")
+    model, text = {"name": "m", "service": "local", "model": name}, ITEMS[0]["text"]
+
+    def confidence(label, task):
+        items = [{"text": text, "label": label}, {"text": "word " * 600, "label": label}]
+        lab.write(items, [model], task).record()
+        answered, too_long = replay("s").outcomes
+        assert (answered["choice"], too_long["status"]) == (label, "too_long")
+        return pytest.approx(answered["confidence"], abs=1e-5)
+
+    assert classify(text, TASK["options"], hypothesis_template="This example is {}.")["scores"][
+        0
+    ] == confidence("billing", TASK)
+    own = "The complaint is about {}."
+    theirs = classify(text, TASK["options"], hypothesis_template=own)["scores"][0]
+    assert theirs == confidence("billing", TASK | {"question": own})
+    claim = "The writer was overcharged."
+    theirs = classify(text, [claim], hypothesis_template="{}")["scores"][0]
+    assert theirs == confidence("yes", {"question": claim, "type": "yes-no", "options": None})
+
+
 def test_a_missing_extra_is_named(lab, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "toolkit.local.likelihood", raising=False)
+    monkeypatch.delitem(sys.modules, "toolkit.local.entailment", raising=False)
     lab.write(models=[{"name": "m", "service": "local", "model": "flan-t5-base"}])
     assert "the extra 'torch'" in lab.record(code=3).stderr

@@ -125,6 +125,20 @@ def test_failures(rule, ending):
     assert sentences[-1] == f"Of these outcomes, 3 ended without a valid answer. {ending}"
 
 
+def test_items_that_are_too_long_and_left_out():
+    rows = answers("a", 0)
+    for row, status in zip(rows, ["provider_error", "too_long", "too_long"]):
+        row["status"] = status
+    rules = {"provider_errors": "left-out", "too_long": "left-out"}
+    assert found(rows, scoring=rules | {"unusable_probabilities": "wrong"})[-1].endswith(
+        "Provider errors (1) and items rejected as too long (2) are left out, and any others count "
+        "as wrong."
+    )
+    methods = " ".join(pages("i")["methods"].split())
+    assert "Provider errors and items rejected as too long are left out; other failures" in methods
+    assert "A label is invalid, and so wrong, if the probabilities that were asked for" in methods
+
+
 def test_nothing_scored():
     rows = answers("a", 0, status="provider_error")
     assert found(rows, scoring={"provider_errors": "left-out"}) == [

@@ -9,6 +9,7 @@ import pytest
 from pytest import approx
 
 from tests.imports import imported, outcome, pick
+from tests.standin import error
 from tests.support import gold, right, run, wrong
 from toolkit.report.site import Settings, study_site
 
@@ -151,3 +152,24 @@ def test_perfect_calibration_has_no_error(lab):
     )
     lab.write(100).record()
     assert lab.result()["ece"] == pytest.approx(0, abs=1e-12)
+
+
+def test_too_long_may_be_left_out_and_a_bad_vector_may_be_wrong(lab):
+    def respond(call):
+        if call.number == 0:
+            return error(400, "This is over the maximum context length.")
+        return right(call, vector=[0, 0, 0, 0] if call.number == 1 and call.model == "m" else None)
+
+    def figures(**scoring):
+        models = [lab.model(), lab.model("labels", "chat")]
+        lab.write(10, models, record={"retries": 0}, scoring=scoring).record()
+        return [(r["correct"], r["n"], r["too_long"], r["invalid"]) for r in lab.table("results")]
+
+    lab.server.respond = respond
+    assert figures() == [(9, 10, 1, 0)] * 2
+    assert figures(too_long="left-out", unusable_probabilities="wrong") == [
+        (8, 9, 1, 1),
+        (9, 9, 1, 0),
+    ]
+    # In production, an input that is too long is a failure.
+    run("check", "cassettes/s", "--model", "labels", "--require", "accuracy>=0.95", code=1)

@@ -1,5 +1,7 @@
 """Warnings of position bias and of cut input."""
 
+import random
+
 import pytest
 
 from tests.support import right, wrong
@@ -43,3 +45,72 @@ def test_a_silent_cut_is_told_from_another_tokenizer(lab, count, cut):
     longest = lab.table("lengths")[-1]
     assert abs(longest["sent_tokens"] - 26000) <= 5
     assert (longest["input_tokens"] == 512) == cut
+
+
+def texts(*tokens):
+    """About as many tokens long as given, at four characters each."""
+    return [
+        {"text": f"case {n} " + "one two " * (t // 2), "label": "A"} for n, t in enumerate(tokens)
+    ]
+
+
+def ollama(tokens):
+    return tokens + 30 if tokens + 30 <= 4096 else 2050
+
+
+@pytest.mark.parametrize(
+    ("items", "count", "cut_to"),
+    [
+        (texts(100, 1500, 3000, 4000, 4200), ollama, "2,050"),
+        (texts(5000), ollama, "2,050"),
+        # Figures and JSON take more tokens, so these are over the window at half the length.
+        (texts(50, 1000, 1900, 2100, 2150, 2200), lambda tokens: ollama(2 * tokens), "2,050"),
+        (texts(100, 20_000, 25_000), lambda tokens: min(tokens + 30, 24_576), "24,576"),
+        (texts(100, 1500, 3000, 4000, 4200), lambda tokens: tokens + 30, None),
+        (texts(100, 1500, 3000, 3000, 3000), lambda tokens: int(tokens * 0.8) + 30, None),
+        ([{"text": "case 0" + " " * 9000 + "-" * 9000, "label": "A"}], lambda _: 250, None),
+    ],
+)
+def test_a_cut_shows_item_by_item(lab, items, count, cut_to):
+    lab.server.respond = lambda call: call.answer("A", tokens=count(len(call.text) // 4))
+    lab.write(items).record()
+    assert [row["text"] for row in lab.table("warnings") if row["kind"] == "input-cut"] == [
+        f"m reports at most {cut_to} input tokens for the longest items of t. They were probably "
+        "cut, so a loss with length is not context rot."
+    ] * bool(cut_to)
+
+
+@pytest.mark.parametrize("padding", [[0, 26000], [0, 4000, 16000, 26000]])
+@pytest.mark.usefixtures("datasets")
+def test_a_cut_just_short_of_the_longest_padding(lab, padding):
+    lab.server.respond = lambda call: call.answer("A", tokens=min(len(call.text) // 3, 24_576))
+    lab.write(task={"padding": padding}).record()
+    assert "input-cut" in lab.warnings()
+
+
+def test_uncut_texts_of_mixed_kinds_raise_no_alarm(lab):
+    """Each kind of text has its own number of characters to a token."""
+    dice = random.Random(1)
+    for trial in range(5):
+        sizes = [int(dice.lognormvariate(5.5, 1.2)) for _ in range(60)]
+        lab.server.respond = lambda call: call.answer(
+            "A", tokens=40 + int(len(call.text) / (1.2 + 4.5 * call.luck()))
+        )
+        lab.write(texts(*sizes), seed=trial).record()
+        assert "input-cut" not in lab.warnings()
+
+
+@pytest.mark.parametrize(
+    ("model", "window"),
+    [
+        ({"service": "cloudflare", "model": "@cf/cloudflare/clef-flash"}, "24,576"),
+        ({"service": "openrouter-decisions", "model": "jaredpalmer/kev-4b-20260924"}, "8,192"),
+        ({"service": "cloudflare", "model": "clef"}, None),
+        ({"service": "typesafe", "model": "jev-1.13.0"}, None),
+        ({"service": "systemone", "model": "clef-flash", "url": "http://127.0.0.1:1/"}, None),
+    ],
+)
+def test_a_dry_run_warns_of_a_known_window(lab, model, window):
+    said = lab.write(texts(100, 25_000), [{"name": "m"} | model]).record("--dry-run").stderr
+    expected = f"m has a window of {window} tokens, which 1 item may exceed: item "
+    assert (expected in said) if window else ("window" not in said)

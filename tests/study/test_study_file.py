@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import cases, run
 from tests.writing import ROOT, write_csv
+from toolkit.planner.limits import over_windows
 from toolkit.planner.prepare import prepare
 from toolkit.study.checks import pairs_of
 
@@ -96,6 +97,8 @@ def test_the_medqa_study_has_the_published_design():
     assert sum(map(study.subsets[0].selector(), prepared.items)) == 1165
     assert {model.key_env for model in study.models} == {"OPENROUTER_API_KEY"}
     assert all(model.body["provider"]["allow_fallbacks"] is False for model in study.models)
+    assert {m.body["max_tokens"] for m in study.models if m.group == "llm"} == {16_384}
+    assert study.model_named("microsoft-decision-1").body["provider"]["only"] == ["azure"]
 
 
 @pytest.mark.usefixtures("datasets")
@@ -103,6 +106,12 @@ def test_the_context_rot_study_has_the_published_design():
     prepared = prepare(ROOT / "tasks/context-rot.toml")
     assert (len(prepared.asked), len(prepared.study.models)) == (1100, 8)
     assert prepared.warnings == []
+    scoring = prepared.study.scoring
+    assert scoring.left_out == ["provider_error", "too_long"]
+    assert scoring.unusable_probabilities == "wrong"
+    assert [text.split()[0] for text in over_windows(prepared, prepared.study.models)] == [
+        "clef-flash"
+    ]
     assert all(
         abs(item.state.tokens - item.padding) <= 5 for item in prepared.items if item.padding
     )

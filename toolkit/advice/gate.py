@@ -101,8 +101,8 @@ def _parse(
 def _with_errors_counted(replayed: Replayed) -> tuple[Grid, list[ResultRow]]:
     """In production a failed call is a failure, whatever the study does with it."""
     old = replayed.grid
-    if old.study.scoring.provider_errors == "wrong":
+    if not old.study.scoring.left_out:
         return old, replayed.tables.results
-    study = replace(old.study, scoring=replace(old.study.scoring, provider_errors="wrong"))
-    grid = build_grid(study, old.items, old.runs)
+    scoring = replace(old.study.scoring, provider_errors="wrong", too_long="wrong")
+    grid = build_grid(replace(old.study, scoring=scoring), old.items, old.runs)
     return grid, results_table(grid, all_scopes(grid))

@@ -23,7 +23,7 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_manifest(path)
-        self.study = self.manifest.study
+        self.study = self.manifest.study.without_skipped()
         self.blobs = Blobs(path)
         self.hashes: dict[str, str] = {}
         """The SHA-256 of each file that has been read."""

@@ -132,5 +132,8 @@ class _Study(Struct):
 
 
 def lifted_study(stored: object) -> object:
-    """A manifest's study under today's keys. So far, each key of format 1 has kept its meaning."""
-    return msgspec.to_builtins(msgspec.convert(stored, _Study))
+    """A manifest's study under today's keys. Format 1 bounded every probability in a schema."""
+    study = msgspec.to_builtins(msgspec.convert(stored, _Study))
+    for model in study["models"]:
+        model["schema_bounds"] = model["reply"] != "label"
+    return study

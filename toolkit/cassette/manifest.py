@@ -105,7 +105,7 @@ def read_manifest(folder: Path) -> Manifest:
     check_study(study, [], str(path))
     check_references(study, str(path))
     askable = manifest.is_import or all(m.service and m.url for m in study.models)
-    if not (study.models and study.tasks and askable):
+    if not (study.without_skipped().models and study.tasks and askable):
         raise CheckFailed(f"{path}: its study lacks a task set, a model or a service. {RESTORE}")
     return manifest
 

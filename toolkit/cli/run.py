@@ -91,6 +91,8 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
     say("Tokens are guessed from length. Retries and long reasoning cost more.")
     if missing := dict.fromkeys(name for one in estimates if one.requests for name in one.missing):
         say(f"Missing from the environment and .env: {', '.join(missing)}")
+    for one in (one for one in estimates if one.code):
+        say(f"{one.model} would run the Python code {one.code}.")
     for one in estimates:
         say(f"\nA request to {one.model}:\n{one.request}")
 

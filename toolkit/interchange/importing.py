@@ -40,6 +40,8 @@ def import_outcomes(
         warn(f"{where}: {path} has no rows for {listed(absent)}.")
     if priced := [model.name for model in rules.models if model.price]:
         warn(f"{where}: the price of {listed(priced)} has no effect. Costs come from cost_usd.")
+    if skipped := [m.name for m in rules.models if m.skip and study.model_named(m.name)]:
+        warn(f"{where}: skip has no effect on {listed(skipped)}. Remove its rows from {path}.")
     refuse_pasted_keys(study, {}, Path(where))
     check_study(study, [], where)
     for names in {

@@ -9,7 +9,7 @@ from toolkit.interchange.cells import Cells
 from toolkit.interchange.columns import REQUIRED
 from toolkit.interchange.questions import ParsedRow, items_of
 from toolkit.outcomes.outcome import Outcome, Run
-from toolkit.protocols.answers import labelled_answer
+from toolkit.protocols.answers import labelled_answer, without_lone_labels
 from toolkit.protocols.reading import STATUSES, Answer
 from toolkit.readers.tables import column_key, read_table
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
@@ -129,4 +129,7 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
             vector if vector and whole else (*question.options, choice)
         )
         question = replace(question, options=options)
-    return labelled_answer(choice, vector, question, scoring)
+    answer = labelled_answer(choice, vector, question, scoring)
+    if vector is not None and scoring.unusable_probabilities == "wrong":
+        [answer] = without_lone_labels((answer,))
+    return answer

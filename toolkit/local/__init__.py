@@ -1,1 +1,1 @@
-"""Embedded models, served on loopback behind /v1/systemone."""
+"""Embedded models and users' functions, served on loopback behind /v1/systemone."""

@@ -7,6 +7,7 @@ from toolkit.local.decider import Decider
 from toolkit.study.schema import Model, Price
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM_WINDOW = 256
 FLAN_T5 = "google/flan-t5-base"
 
 _SHORT_NAMES = {"minilm": MINILM, "all-minilm-l6-v2": MINILM, "flan-t5-base": FLAN_T5}
@@ -48,10 +49,14 @@ def load_decider(model: Model) -> Decider:
         if repository == MINILM:
             from toolkit.local.similarity import Similarity
 
-            return Similarity(repository, revision, best_line=model.reads == "best-line")
+            best_line = model.reads == "best-line"
+            return Similarity(repository, revision, MINILM_WINDOW, best_line=best_line)
+        from toolkit.local.entailment import Entailment, is_nli
         from toolkit.local.likelihood import Likelihood
+        from toolkit.local.weights import Weights
 
-        return Likelihood(repository, revision)
+        weights = Weights(repository, revision)
+        return Entailment(weights) if is_nli(weights) else Likelihood(weights)
     except ImportError as error:
         extra = "local" if repository == MINILM else "torch"
         raise Unfinished(

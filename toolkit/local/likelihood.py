@@ -1,34 +1,26 @@
 """Hugging Face language models, scored by the likelihood of each option."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import hf_hub_download
 
 from toolkit.local.decider import Decision
+from toolkit.local.weights import Weights
 
 
 class Likelihood:
     """An option's logit is the summed log-probability of its tokens. The input is never cut."""
 
-    def __init__(self, repository: str, revision: str) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        commit = Path(hf_hub_download(repository, "config.json", revision=revision)).parent.name
-        self.served_as = f"{repository}@{commit}"
-        config = transformers.AutoConfig.from_pretrained(repository, revision=commit)
-        self._has_encoder = config.is_encoder_decoder
-        self._window: int | None = getattr(config, "max_position_embeddings", None)
+    def __init__(self, weights: Weights) -> None:
+        self.served_as = weights.name
+        self._has_encoder = weights.config.is_encoder_decoder
+        self._window: int | None = getattr(weights.config, "max_position_embeddings", None)
         loader = transformers.AutoModelForCausalLM
         if self._has_encoder:
             loader = transformers.AutoModelForSeq2SeqLM
-        self._tokenizer = transformers.AutoTokenizer.from_pretrained(repository, revision=commit)
-        self._network = loader.from_pretrained(
-            repository, revision=commit, dtype=torch.float32, use_safetensors=True
-        ).eval()
+        self._tokenizer, self._network = weights.tokenizer, weights.load(loader)
 
     def decide(self, state: str, question: str, options: Sequence[str]) -> Decision:
         listed = "".join(f"- {option}\n" for option in options)

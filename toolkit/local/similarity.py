@@ -12,21 +12,20 @@ from tokenizers import Tokenizer
 from toolkit.local.decider import Decision
 from toolkit.stats.summaries import Floats
 
-WINDOW_TOKENS = 256
 TEMPERATURE = 0.05
 
 
 class Similarity:
     """Picks the option whose embedding is nearest the state's, or its best line's."""
 
-    def __init__(self, repository: str, revision: str, *, best_line: bool) -> None:
+    def __init__(self, repository: str, revision: str, window: int, *, best_line: bool) -> None:
         vocabulary = hf_hub_download(repository, "tokenizer.json", revision=revision)
         weights = hf_hub_download(repository, "onnx/model.onnx", revision=revision)
         self.served_as = f"{repository}@{Path(vocabulary).parent.name}"
         self._best_line = best_line
         self._tokenizer = Tokenizer.from_file(vocabulary)
         self._tokenizer.no_padding()  # The file pads and cuts to 128 tokens.
-        self._tokenizer.enable_truncation(WINDOW_TOKENS)
+        self._tokenizer.enable_truncation(window)
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1
         self._network = onnxruntime.InferenceSession(weights, settings, ["CPUExecutionProvider"])

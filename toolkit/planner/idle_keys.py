@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from toolkit.protocols import chat
-from toolkit.protocols.services import SERVICES
+from toolkit.protocols.resolve import unknown_placeholder
+from toolkit.protocols.services import SERVICES, is_chat, owes_probabilities
 from toolkit.study.item import Item, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
 from toolkit.study.tags import tag_of, untagged
@@ -26,7 +26,17 @@ def idle_keys(written: Study, resolved: Study, items: list[Item]) -> Iterator[st
     for model, filled in zip(written.models, resolved.models):
         rules = _model_rules(model, filled) + _wording_rules(filled, written.tasks)
         yield from _idle(f"model {model.name!r}: ", rules)
+        if _hides_the_shape(filled):
+            yield (
+                f"model {model.name!r}: its prompt never asks for JSON, so a server that ignores "
+                "schemas gives no usable reply. Describe the reply's shape in the prompt."
+            )
     yield from _idle("", _study_rules(written))
+
+
+def _hides_the_shape(model: Model) -> bool:
+    words = f"{model.system} {model.prompt} {model.prompt_for_questions}".lower()
+    return model.reply in ("probabilities", "systemone") and "json" not in words
 
 
 def _idle(place: str, rules: Rules) -> Iterator[str]:
@@ -87,15 +97,16 @@ def _model_rules(model: Model, filled: Model) -> Rules:
     unset = Model(name=model.name)
     overridden = {
         "model": "model" in model.body,
-        "max_tokens": model.max_tokens_field in model.body,
-        "effort": "reasoning_effort" in model.body or "effort" in _table(model, "reasoning"),
-        "thinking": "enabled" in _table(model, "reasoning"),
+        "max_tokens": filled.max_tokens_field in model.body,
+        "effort": "reasoning_effort" in model.body
+        or "effort" in _table(model, "reasoning") | _table(model, "output_config"),
+        "thinking": "enabled" in _table(model, "reasoning") or "type" in _table(model, "thinking"),
         "provider": "only" in _table(model, "provider"),
     }
     return [
         (
             "instructions",
-            model.instructions != unset.instructions and SERVICES[model.service].api is chat,
+            model.instructions != unset.instructions and is_chat(model),
             "a chat model reads only system and prompt. Move the words there",
         ),
         (
@@ -109,14 +120,29 @@ def _model_rules(model: Model, filled: Model) -> Rules:
             "there is no key to send. Add key_env",
         ),
         (
-            f"the header {model.key_header}",
-            filled.key_env and model.key_header in model.headers,
+            f"the header {filled.key_header}",
+            filled.key_env and filled.key_header in model.headers,
             "the key takes its place. Remove it",
         ),
         *(
             (key, getattr(model, key), "an embedded model does not read it. Remove it")
             for key in ("body", "headers", "key_env")
-            if model.service == "local"
+            if SERVICES[model.service].embedded
+        ),
+        (
+            "prompt",
+            is_chat(model) and model.reply != "text" and "messages" in model.body,
+            'body sets messages, so no item is ever sent. Remove them, or use reply = "text"',
+        ),
+        (
+            "schema_bounds",
+            model.schema_bounds and model.reply not in ("probabilities", "systemone"),
+            "the schema holds no probabilities. Remove it",
+        ),
+        (
+            f"{{{(unknown := unknown_placeholder(model))}}}",
+            unknown,
+            "it is no placeholder, and is sent as it stands. The item is {text}",
         ),
         *(
             (key, clash and getattr(model, key) is not None, "body sets the same field. Keep one")
@@ -131,12 +157,14 @@ def _table(model: Model, field: str) -> dict[str, object]:
 
 def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
     """What a task set says reaches a model only through a placeholder."""
-    is_chat = SERVICES[model.service].api is chat
-    templates = f"{model.prompt} {model.system if is_chat else model.instructions}"
+    if model.reply == "text" and (model.system or model.prompt != "{text}" or model.body):
+        return []  # An application asks in its own words.
+    chat = is_chat(model)
+    templates = f"{model.prompt} {model.system if chat else model.instructions}"
     shows_all = "{questions}" in templates
     described = any(isinstance(t.options, dict) and any(t.options.values()) for t in tasks)
     for_several = (
-        f"{model.prompt_for_questions or model.prompt} {model.system}" if is_chat else templates
+        f"{model.prompt_for_questions or model.prompt} {model.system}" if chat else templates
     )
     unseen = any(task.questions for task in tasks) and not re.search(r"\{questions?\}", for_several)
     return [
@@ -149,11 +177,11 @@ def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
         (
             "the task set's question",
             any(task.question for task in tasks) and not (shows_all or "{question}" in templates),
-            f"nothing shows it. Add {{question}} to {'prompt' if is_chat else 'instructions'}",
+            f"nothing shows it. Add {{question}} to {'prompt' if chat else 'instructions'}",
         ),
         (
             "the description of an option",
-            is_chat and described and not (shows_all or "{options}" in templates),
+            chat and described and not (shows_all or "{options}" in templates),
             "nothing shows it. Add {options} to prompt",
         ),
     ]
@@ -161,12 +189,8 @@ def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
 
 def _study_rules(study: Study) -> Rules:
     one_model = len(study.models) == 1
-    record, labels_only = (
-        study.record,
-        all(
-            SERVICES[model.service].api is chat and model.reply == "label" for model in study.models
-        ),
-    )
+    record = study.record
+    labels_only = all(is_chat(m) and not owes_probabilities(m) for m in study.models)
     return [
         (
             "[record] retry_on",
@@ -179,7 +203,7 @@ def _study_rules(study: Study) -> Rules:
                 labels_only and getattr(study.scoring, key) != getattr(Scoring(), key),
                 'no model gives probabilities. Add reply = "probabilities"',
             )
-            for key in ("answer", "probabilities")
+            for key in ("answer", "probabilities", "unusable_probabilities")
         ),
         ("[[pools]]", study.pools and len(study.tasks) == 1, "there is one task set. Remove it"),
         (

@@ -1,20 +1,20 @@
 """From a study file to everything that can be known before the first request."""
 
-import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.cassette.folder import Folder
 from toolkit.errors import BadInput
 from toolkit.local.catalogue import resolve_local
+from toolkit.local.functions import resolve_function
 from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
 from toolkit.planner.slips import likely_slips
 from toolkit.protocols.resolve import resolve_model
-from toolkit.study.checks import check_references, check_subsets
-from toolkit.study.item import YES_NO, Item, Key
+from toolkit.study.checks import check_answer_field, check_references, check_subsets
+from toolkit.study.item import Item, Key
 from toolkit.study.load import load_study
 from toolkit.study.rotation import with_rotations
 from toolkit.study.schema import Model, Study
@@ -29,17 +29,24 @@ from toolkit.transport.endpoints import (
 )
 from toolkit.transport.redaction import Redactor
 
+_EMBEDDED = {"local": resolve_local, "python": resolve_function}
+
 
 @dataclass(frozen=True)
 class Prepared:
     path: Path
-    study: Study
+    written: Study
+    frozen: Study
     """With every default filled in and every secret masked, as the manifest holds it."""
     items: list[Item]
     asked: dict[Key, Item]
     endpoints: dict[str, Endpoint]
     redactor: Redactor
     warnings: list[str]
+
+    @cached_property
+    def study(self) -> Study:
+        return self.frozen.without_skipped()
 
 
 def prepare(path: Path) -> Prepared:
@@ -49,13 +56,15 @@ def prepare(path: Path) -> Prepared:
     for section in ("tasks", "models"):
         if not getattr(written, section):
             raise BadInput(f"{path}: there is nothing to record. Add a [[{section}]] table.")
+    if not written.without_skipped().models:
+        raise BadInput(f"{path}: every model is skipped. Remove skip from one.")
     check_references(written, str(path))
 
     models, endpoints = [], {}
     for model in written.models:
         where = f"{path}, model {model.name!r}"
         model = resolve_model(
-            resolve_local(model, where) if model.service == "local" else model,
+            _EMBEDDED[model.service](model, where) if model.service in _EMBEDDED else model,
             where,
             named_questions=any(task.questions for task in written.tasks),
         )
@@ -68,12 +77,14 @@ def prepare(path: Path) -> Prepared:
     check_subsets(study, items, str(path))
     for model in study.models:
         check_wording(model, items, f"{path}, model {model.name!r}")
+        check_answer_field(model, items, f"{path}, model {model.name!r}")
     leaks.refuse_used_secrets(study, items, redactor, path)
     warnings += idle_keys(written, study.with_models(models), items)
     warnings += [slip for task in written.tasks for slip in likely_slips(task)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
-    return Prepared(path, study, items, with_rotations(items, study), endpoints, redactor, warnings)
+    asked = with_rotations(items, study)
+    return Prepared(path, written, study, items, asked, endpoints, redactor, warnings)
 
 
 def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:
@@ -83,32 +94,3 @@ def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:
         headers=redactor.request_headers(model.headers),
         key_env=None if endpoint.key_env == UNSHOWN else model.key_env,
     )
-
-
-def as_first_asked(prepared: Prepared, latest: Folder) -> Prepared:
-    """Format 1 never sent descriptions of yes and no, and an upgrade alone must not ask again."""
-    described = {
-        task.name
-        for task in prepared.study.tasks
-        if task.type == "yes-no" and isinstance(task.options, dict) and any(task.options.values())
-        if any((old.name, old.options) == (task.name, task.options) for old in latest.study.tasks)
-    }
-    unsent = (
-        {i.task_set for i in latest.items if i.questions[0].options == YES_NO}
-        if described
-        else set()
-    )
-    if not (unsent := unsent & described):
-        return prepared
-    items = [
-        replace(item, questions=(replace(item.questions[0], options=YES_NO),))
-        if item.task_set in unsent
-        else item
-        for item in prepared.items
-    ]
-    warning = (
-        f"{latest.path} was asked without the descriptions of yes and no, so they are still left "
-        "out. --new asks again with them."
-    )
-    asked, warnings = with_rotations(items, prepared.study), [*prepared.warnings, warning]
-    return dataclasses.replace(prepared, items=items, asked=asked, warnings=warnings)

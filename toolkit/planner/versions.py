@@ -82,19 +82,19 @@ def choose_version(
     items_sha256 = sha256(encode_items(prepared.items))
 
     def manifest(origin: Origin) -> Manifest:
-        return new_manifest(prepared.study, items_sha256, origin, _added_late(prepared, earlier))
+        return new_manifest(prepared.frozen, items_sha256, origin, _added_late(prepared, earlier))
 
     if not earlier or new:
         return Version("create", next_version(study_folder), manifest("new"), Reuse(prepared))
 
     latest, old = earlier[0], earlier[0].manifest
-    unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.study)
+    unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.frozen)
     retrying = retry_errors and (bool(old.seal) or old.origin != "retry-errors")
     retrying = retrying and _has_provider_errors(latest)
     if unchanged and not retrying and (old.seal or old.rules == RULES):
         return Version.resumed(prepared, latest)
 
-    reuse = Reuse(prepared, _reusable(earlier), retrying)
+    reuse = Reuse(prepared, reusable(earlier), retrying)
     _, models, task_sets = reuse.sources[0]
     changes = all_changes(
         old.study, latest.items, manifest("changed").study, prepared.items, models, task_sets
@@ -105,7 +105,7 @@ def choose_version(
     return Version("create", next_version(study_folder), manifest(origin), reuse, changes)
 
 
-def _reusable(earlier: list[Folder]) -> list[Folder]:
+def reusable(earlier: list[Folder]) -> list[Folder]:
     """Back to the last version that asked things again on purpose."""
     origins = [folder.manifest.origin for folder in earlier]
     last = next((at for at, origin in enumerate(origins) if origin != "changed"), len(earlier))
@@ -117,7 +117,7 @@ def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
     if not scored:
         return []
     continuing = earlier_models(earlier[0].study, prepared.study)
-    before = earlier_models(scored[-1].study, prepared.study, continuing)
+    before = earlier_models(scored[-1].study.without_skipped(), prepared.study, continuing)
     first = {now for now, name in before.items() if name not in scored[-1].added_late}
     return [model.name for model in prepared.study.models if model.name not in first]
 

@@ -6,11 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from toolkit.protocols.reading import Answer
+from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import NO, YES, Options, Question
 from toolkit.study.schema import Scoring
 
 REFUSED = Answer("refused", cause="the model refused")
+_TRUTHS = {"true": YES, "false": NO, "1": YES, "0": NO}
 _STRAY_MARKS = " \t\r\n*_`$\"'()[]{}<>.,:;!"
 
 
@@ -57,6 +58,23 @@ def labelled_answer(
         scoring = replace(scoring, answer="most-probable")
         label = f"{label:g}" if isinstance(label, float) and scoring.parse == "lenient" else label
     return choice_answer(label, vector, question.options, scoring, stated=stated)
+
+
+def own_label(value: object, question: Question, scoring: Scoring) -> object:
+    """A user's own schema or function may give a label as a number, or as true or false."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = str(value).lower() if isinstance(value, int) else value
+    if match_label(text, question.options, scoring):
+        return text
+    truth = match_label(text, dict.fromkeys(_TRUTHS), scoring)
+    return _TRUTHS[truth] if truth and {*question.options} == {YES, NO} else value
+
+
+def without_lone_labels(answers: Answers) -> Answers:
+    """For `unusable_probabilities = "wrong"`."""
+    unusable = Answer("invalid", cause="the probabilities are unusable")
+    return tuple([unusable if a.choice and not a.probabilities else a for a in answers])
 
 
 def most_probable(probabilities: dict[str, float]) -> str:

@@ -59,3 +59,23 @@ def amount(value: Any) -> float | None:
 
 def whole_amount(value: Any) -> int | None:
     return int(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
+
+
+def value_at(document: Document, path: str) -> object:
+    """What a dotted path such as `results.0.label` leads to, or None."""
+    if path in document:
+        return document[path]
+    value: object = document
+    for step in path.split("."):
+        if isinstance(value, list):
+            value = {str(place): inner for place, inner in enumerate(value)}
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def text_in_parts(content: object) -> str:
+    """Content is a string, or a list of parts, of which thinking is no part of the answer."""
+    if not isinstance(content, list):
+        return content if isinstance(content, str) else ""
+    parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")
+    return "".join(text for part in parts if isinstance(text := part.get("text"), str))

@@ -7,6 +7,7 @@ from functools import cache
 
 from toolkit.protocols.documents import Document
 from toolkit.study.item import NO, YES, Content, Item, Question, as_text
+from toolkit.study.schema import Model
 
 _NOUL_KEYS = {YES: "true", NO: "false"}
 
@@ -63,6 +64,21 @@ def fill(
     for name, following in rest:
         text += (_FOR_LABELS if in_labels else PLACEHOLDERS)[name](item, question) + following
     return text
+
+
+def conversation(item: Item, model: Model) -> tuple[str, list[Document]]:
+    """A chat model's system message, and the messages that follow it."""
+    named = item.has_named_questions
+    prompt = (named and model.prompt_for_questions) or model.prompt or ""
+    in_labels = model.reply != "systemone" and (named or item.questions[0].type == "score")
+    system = fill(model.system, item, in_labels=in_labels) if model.system else ""
+    asked = {"role": "user", "content": fill(prompt, item, in_labels=in_labels)}
+    return system, [*earlier_messages(model), asked]
+
+
+def earlier_messages(model: Model) -> list[Document]:
+    """A request of the user's own may open with examples."""
+    return model.body.get("messages", []) if model.reply == "text" else []
 
 
 def state_content(prompt: str | None, item: Item) -> Content:

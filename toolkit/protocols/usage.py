@@ -11,6 +11,7 @@ _CHAT_NAMES = (
     "completion_tokens_details",
 )
 _OTHER_NAMES = "input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"
+_ANTHROPIC_CACHE = "cache_read_input_tokens", "cache_creation_input_tokens"
 
 
 def read_usage(reply: Document) -> Usage:
@@ -25,6 +26,10 @@ def read_usage(reply: Document) -> Usage:
     cached = (
         whole_amount(child(usage, of_reads).get("cached_tokens")) if of_reads in usage else None
     )
+    if reads == "input_tokens" and not usage.keys().isdisjoint(_ANTHROPIC_CACHE):
+        # Anthropic's count of input leaves out what was read from its cache, or written to it.
+        cached, stored = (whole_amount(usage.get(name)) for name in _ANTHROPIC_CACHE)
+        read = None if read is None else read + (cached or 0) + (stored or 0)
     if "total_tokens" in usage or of_writes in usage:
         written = _with_thinking(written, read, usage, of_writes)
     return Usage(read, written, cached, billed)

@@ -7,10 +7,12 @@ from typing import Protocol
 import msgspec
 
 from toolkit.errors import excerpt
+from toolkit.protocols.answers import without_lone_labels
 from toolkit.protocols.documents import child, parse_object
 from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
+from toolkit.protocols.prompts import earlier_messages
 from toolkit.protocols.reading import Answers, Failure, Reading
-from toolkit.protocols.services import SERVICES
+from toolkit.protocols.services import SERVICES, owes_probabilities
 from toolkit.protocols.usage import read_usage
 from toolkit.study.item import Item
 from toolkit.study.load import merged
@@ -39,7 +41,8 @@ def build_request(item: Item, model: Model) -> bytes:
     if body.keys().isdisjoint(model.body):
         body.update(model.body)
         return _encode(body)
-    return _encode(merged(body, model.body))
+    whole_conversation = {"messages": body["messages"]} if earlier_messages(model) else {}
+    return _encode(merged(body, model.body | whole_conversation))
 
 
 def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> Reading:
@@ -55,6 +58,8 @@ def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> R
         result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
     else:
         answers = SERVICES[model.service].api.read(reply, worded(item, model), model, scoring)
+        if answers and scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
+            answers = without_lone_labels(answers)
         result = answers or transport_failure("not a reply of this API")
     served, provider = reply.get("model"), reply.get("provider")
     return Reading(

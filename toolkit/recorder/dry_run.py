@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
+from toolkit.local.functions import source_of
 from toolkit.outcomes.outcome import total
+from toolkit.planner.limits import over_windows
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.versions import Version
+from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request
 from toolkit.recorder.budget import BYTES_PER_TOKEN
 from toolkit.recorder.flags import RecordFlags
@@ -25,6 +28,7 @@ class ForecastRow(Row, kw_only=True):
     host: Annotated[str, Column("Host", TEXT, "Where they would go.")]
     key: Annotated[str, Column("Key", TEXT, "The variable whose key would go with them.")]
     missing: Annotated[tuple[str, ...], Column("Missing", TEXT, "Variables that are not set.")]
+    code: Annotated[str, Column("Code", TEXT, "The function that would run, and its file.")]
     request: Annotated[
         str, Column("Request", TEXT, "The body for the first of the shortest items.")
     ]
@@ -33,6 +37,8 @@ class ForecastRow(Row, kw_only=True):
 def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, list[ForecastRow]]:
     prepared, chosen = open_study(path, flags, watcher)
     version = version_for(prepared, flags)
+    for text in over_windows(prepared, chosen):
+        watcher.warned(text)
     works = [
         find_work(version, model, flags.limit, accept_errors=flags.accept_errors)
         for model in chosen
@@ -52,8 +58,14 @@ def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
         reused=work.done,
         input_tokens=sum(sizes) // BYTES_PER_TOKEN,
         cost_usd=total(list(map(work.meter.expected_usd, sizes))) if sizes else 0.0,
-        host="embedded" if model.service == "local" else endpoint.host,
+        host="embedded" if SERVICES[model.service].embedded else endpoint.host,
         key=endpoint.key_env or "none",
         missing=endpoint.missing,
+        code=_code(model.function, prepared.path.parent) if model.function else "",
         request=build_request(min(prepared.items, key=lambda item: item.padding), model).decode(),
     )
+
+
+def _code(function: str, folder: Path) -> str:
+    source = source_of(function, folder)
+    return f"{function}, from {source}" if source else f"{function}, whose module was not found"

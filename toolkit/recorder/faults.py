@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import counted, excerpt
 from toolkit.planner.prepare import Prepared
-from toolkit.protocols import chat
-from toolkit.protocols.documents import parse_object
+from toolkit.protocols.documents import child, parse_object
 from toolkit.protocols.failures import TIMEOUT, embedded_status, error_message
 from toolkit.protocols.reading import Reading
-from toolkit.protocols.services import SERVICES
+from toolkit.protocols.services import is_chat, written_text
 from toolkit.protocols.wire import read_reply
 from toolkit.recorder.budget import Budget
 from toolkit.recorder.work import Work
@@ -23,6 +22,11 @@ _ACCEPT = "To score such replies as wrong, record again with --accept-errors."
 _CACHED = (
     "An item that was asked again came back with the id of its earlier reply, as from a cache, "
     "which does not show that the model is answering. Turn off any cache in front of the model."
+)
+_SKIP = 'If the model is gone for good, add skip = "retired" to it, and the study can finish.'
+NO_LOGPROBS = (
+    "its reply holds no logprobs, so it can give no probabilities. Turn them on in the server, "
+    'or use reply = "probabilities" or "label".'
 )
 MOST_FAILURES_UNEXPLAINED = 0.25
 """The share of a model's outcomes above which one of its failures is shown."""
@@ -61,8 +65,13 @@ def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str
     elif 300 <= status < 400:
         fix = "Redirects are never followed, so give the final address as url."
     else:
-        fix = "Check the model's id, url and settings."
+        fix = f"Check the model's id, url and settings. {_SKIP}"
     return f"{endpoint.host} answered {described(exchange)}. {fix}"
+
+
+def function_failed(model: Model, exchange: Exchange) -> str:
+    said = child(parse_object(exchange.reply) or {}, "error").get("message")
+    return f"for {exchange.key}, {model.function} {said}. Mend it, and record again."
 
 
 def told_to_wait(endpoint: Endpoint, wait_s: float) -> str:
@@ -80,6 +89,7 @@ def outage(endpoint: Endpoint, last: Exchange, reading: Reading, *, cached: bool
         f"requests to {endpoint.host} keep failing, the last with {described(last)}. Nothing "
         f"shows that the items are at fault, so none is scored. Check the server, {fix}. "
         + (f"{_CACHED} " if cached else "")
+        + (f"{_SKIP} " if reading.fault in ("denied", "rejected") else "")
         + "If these items can never succeed, --accept-errors scores them as provider errors."
     )
 
@@ -102,19 +112,23 @@ def no_longer_usable(prepared: Prepared, work: Work, exchange: Exchange, *, cach
 def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchange) -> str:
     """One reply without a valid answer, and the likely fix."""
     reading = read_reply(exchange, asked[exchange.key], model, study.scoring)
-    is_chat, flaw = SERVICES[model.service].api is chat, reading.flaw
+    flaw = reading.flaw
     fixes = {
         "truncated": "Raise max_tokens, or lower effort.",
         "too_long": "Lower max_tokens if it fills the window, or use shorter items.",
         "refused": "Check the prompt, and the account's standing.",
     }
-    if not is_chat:
+    if model.function:
+        fixes["invalid"] = "Have the function return one of the question's labels."
+    elif model.reply == "text":
+        fixes["invalid"] = "Have the prompt ask for one of the labels, or check answer_field."
+    elif not is_chat(model):
         fixes["invalid"] = "Check that the server speaks the API that service names."
     elif study.scoring.parse == "strict":
         fixes["invalid"] = 'Check that the server follows JSON schemas, or set parse = "lenient".'
     else:
         fixes["invalid"] = "Check that the server follows JSON schemas, and the model's prompt."
-    words = chat.text_of(parse_object(exchange.reply) or {}) if is_chat else ""
+    words = written_text(parse_object(exchange.reply) or {}, model) if is_chat(model) else ""
     shown = (words or exchange.reply) if reading.from_model else described(exchange)
     cause = flaw.cause if flaw else ""
     return (

@@ -34,4 +34,7 @@ class RecordFlags:
         for name in self.models:
             if name not in known:
                 raise BadInput(f"{where}: there is no model {name!r}. {suggest(name, known)}")
-        return [model for model in study.models if not self.models or model.name in self.models]
+        chosen = [model for model in study.models if not self.models or model.name in self.models]
+        if self.models and (skipped := next((model for model in chosen if model.skip), None)):
+            raise BadInput(f"{where}: {skipped.name} is skipped. Remove its skip to ask it.")
+        return [model for model in chosen if not model.skip]

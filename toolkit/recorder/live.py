@@ -10,19 +10,21 @@ from toolkit.cassette.folder import Folder
 from toolkit.cassette.manifest import read_manifest
 from toolkit.cassette.versions import locked, versions
 from toolkit.errors import BadInput, Unfinished, listed
-from toolkit.local import systemone
+from toolkit.local import functions, systemone
 from toolkit.local.catalogue import load_decider
 from toolkit.planner.carry import create_version
 from toolkit.planner.leaks import stored_keys
 from toolkit.planner.limits import check_limits
-from toolkit.planner.prepare import Prepared, as_first_asked, prepare
-from toolkit.planner.versions import Version, choose_version
+from toolkit.planner.prepare import Prepared, prepare
+from toolkit.planner.upgrades import as_first_asked
+from toolkit.planner.versions import Version, choose_version, reusable
 from toolkit.protocols.services import SERVICES
 from toolkit.recorder import faults
 from toolkit.recorder.asker import Asker
 from toolkit.recorder.budget import Budget
 from toolkit.recorder.engine import ask_all
 from toolkit.recorder.flags import RecordFlags
+from toolkit.recorder.identity import edited_functions
 from toolkit.recorder.ledger import keeping_ledger, settle
 from toolkit.recorder.pacing import Pacer
 from toolkit.recorder.sender import Sender
@@ -53,12 +55,15 @@ class Watcher:
 def open_study(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Prepared, list[Model]]:
     """The study, and those of its models that are to be asked."""
     prepared = prepare(path)
-    chosen = flags.chosen_models(prepared.study, path)
-    check_limits(prepared, chosen)
+    check_limits(prepared, flags.chosen_models(prepared.frozen, path))
     earlier = versions(flags.cassettes / path.stem)
     if earlier and not flags.new:
-        prepared = as_first_asked(prepared, Folder(earlier[-1]))
-    for text in prepared.warnings:
+        folders = reusable([Folder(version) for version in reversed(earlier)])
+        prepared = as_first_asked(prepared, folders)
+        prepared.warnings.extend(edited_functions(prepared, folders[0]))
+    chosen = flags.chosen_models(prepared.frozen, path)
+    skipped = [f"{m.name} is skipped: {m.skip}" for m in prepared.frozen.models if m.skip]
+    for text in (*prepared.warnings, *skipped):
         watcher.warned(text)
     for version in earlier:
         if stored_keys(read_manifest(version).study):
@@ -165,9 +170,12 @@ def _open(work: Work, prepared: Prepared, stack: ExitStack) -> Endpoint:
     endpoint = prepared.endpoints[work.model.name]
     if endpoint.missing:
         work.stopped = faults.missing_keys(endpoint)
-    elif work.model.service == "local":
+    elif SERVICES[work.model.service].embedded:
         try:
-            respond = partial(systemone.respond, load_decider(work.model))
+            if function := work.model.function:
+                respond = stack.enter_context(functions.loaded(function, prepared.path.parent))
+            else:
+                respond = partial(systemone.respond, load_decider(work.model))
             return replace(endpoint, url=stack.enter_context(serving(respond)) + "/v1/systemone")
         except Unfinished as error:
             work.stopped = str(error)
@@ -175,7 +183,7 @@ def _open(work: Work, prepared: Prepared, stack: ExitStack) -> Endpoint:
 
 
 def _concurrency(model: Model, prepared: Prepared, flags: RecordFlags) -> int:
-    flag = None if model.service == "local" else flags.concurrency
+    flag = None if SERVICES[model.service].embedded else flags.concurrency
     return flag or model.concurrency or prepared.study.record.concurrency
 
 

@@ -8,8 +8,11 @@ from typing import NamedTuple
 from toolkit.cassette.blobs import stored_request
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import Unfinished
+from toolkit.local.functions import RAISED
 from toolkit.planner.prepare import Prepared
+from toolkit.protocols.documents import parse_object
 from toolkit.protocols.failures import DROPPED, TIMEOUT
+from toolkit.protocols.logprobs import steps_of
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.recorder import faults
@@ -119,6 +122,13 @@ class Sender:
 
     def _setup_fault(self, exchange: Exchange, reading: Reading) -> str | None:
         unproven = not (self.work.answered or self.accept_errors)
+        model = self.work.model
+        if model.function and exchange.status == RAISED:
+            return faults.function_failed(model, exchange)
+        if model.reply == "logprobs" and unproven and reading.is_usable:
+            steps = steps_of(parse_object(exchange.reply) or {})
+            if not any(len(step.chances) > 1 for step in steps):
+                return faults.NO_LOGPROBS
         if reading.fault in ("setup", "spent") or (reading.fault == "denied" and unproven):
             return faults.turned_away(self.endpoint, exchange, reading)
         if reading.fault and (wait_s := retry_after_s(exchange.headers) or 0) > MAX_RETRY_AFTER_S:

@@ -92,8 +92,8 @@ class Sheet:
         right = _floats([e.question.is_right(choice) for e, choice in zip(entries, self.choices)])
         self.correct: Flags = right == 1
         self.scored: Flags = self.present & ~np.isnan(right)
-        if study.scoring.provider_errors == "left-out":
-            self.scored &= self.status != "provider_error"
+        for status in study.scoring.left_out:
+            self.scored &= self.status != status
         self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
         self.confidence = _floats([a.confidence if a else None for a in self.answers])
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)

@@ -1,8 +1,9 @@
 """Noticing that a host cut the input, from the token counts that it reports.
 
-A tokenizer of its own changes how fast the count grows. Only a cut makes it stop.
+A tokenizer of its own changes how fast the count grows. Only a cut makes it stop, or fall.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -10,21 +11,31 @@ import numpy as np
 
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.stats.summaries import Counts, Floats
+from toolkit.study.item import Item
 
 MIN_GROWTH_TOKENS = 200
 MIN_ITEMS_AT_CEILING = 5
-CHARS_PER_TOKEN = 4
+MOST_CHARS_PER_TOKEN = 7
+"""Prose has 4 or 5."""
+SHORT_CHARS = 1000
+WINDOW_STEP = 1024
+_REPEATS = re.compile(r"(\s)\s+|(.)\2{2,}")
 
 
 def cut_task_sets(grid: Grid, sheet: Sheet) -> Iterator[tuple[str, int]]:
-    """Each task set that seems cut, with the highest count reported in it."""
+    """Each task set that seems cut, with the count that it was cut to."""
     items = [entry.item for entry in grid.entries]
-    sizes = [i.state.tokens or i.padding or len(i.state.text) // CHARS_PER_TOKEN for i in items]
+    sizes = [i.state.tokens or i.padding or i.state.rough_tokens for i in items]
     unmeasured = not any(item.state.text for item in items)
     sent, reported = np.array(sizes, np.float64), sheet.input_tokens
     known = reported > 0
     if not known.any():
         return
+    lengths = np.array([len(item.state.text) for item in items], np.float64)
+    # No short text is cut, so those show whether all of this model's counts are low.
+    short = (lengths / np.maximum(reported, 1))[known & (lengths < SHORT_CHARS)]
+    most_per_token = max(MOST_CHARS_PER_TOKEN, 1.5 * min(short.tolist(), default=0))
+    most_chars = (reported + MIN_GROWTH_TOKENS) * most_per_token
     for name, levels in grid.levels.items():
         by_level = [seen for rows in levels.values() if len(seen := rows[known[rows]])]
         if not by_level:
@@ -36,6 +47,34 @@ def cut_task_sets(grid: Grid, sheet: Sheet) -> Iterator[tuple[str, int]]:
             or (unmeasured and len(levels) == 1 and _piles_up(reported[rows], reported[known]))
         ):
             yield name, int(reported[rows].max())
+        elif cut := (
+            [r for r in rows[lengths[rows] > most_chars[rows]] if _chars(items[r]) > most_chars[r]]
+            or _longest_tie(sent, reported, rows)
+            or _at_a_window(sent, reported, rows)
+        ):
+            yield name, int(reported[cut].max())
+
+
+def _chars(item: Item) -> int:
+    """A run of spaces or dashes can be one token."""
+    return len(_REPEATS.sub(r"\1\2", item.state.text))
+
+
+def _longest_tie(sent: Floats, reported: Floats, rows: Counts) -> list[int]:
+    """The longest items differ in length, yet get one count. Ollama's is half of its window."""
+    longest = rows[np.argsort(-sent[rows], kind="stable")]
+    tied = longest[np.logical_and.accumulate(reported[longest] == reported[longest[0]])]
+    lengths_differ = np.ptp(sent[tied]) >= MIN_GROWTH_TOKENS
+    count_fell = reported[tied[0]] < 0.75 * reported[rows].max() - MIN_GROWTH_TOKENS
+    return tied.tolist() if len(tied) > 2 and (lengths_differ or count_fell) else []
+
+
+def _at_a_window(sent: Floats, reported: Floats, rows: Counts) -> list[int]:
+    """The model's highest count is round, as windows are, and it recurs or is less than we sent."""
+    highest = np.nanmax(reported)
+    there = rows[reported[rows] == highest]
+    suspect = len(there) > 2 or (sent[there] > highest).any()
+    return there.tolist() if highest % WINDOW_STEP == 0 and suspect else []
 
 
 def _growth_stalls(sent: Floats, reported: Floats, by_level: list[Counts]) -> bool:

@@ -48,8 +48,8 @@ def warnings_table(
         table += _same_answer(grid, sheet)
         for task_set, ceiling in cut_task_sets(grid, sheet):
             text = (
-                f"{model} reports at most {ceiling:,} input tokens on {task_set}, however long the "
-                "input. The input was probably cut, so a loss with length is not context rot."
+                f"{model} reports at most {ceiling:,} input tokens for the longest items of "
+                f"{task_set}. They were probably cut, so a loss with length is not context rot."
             )
             table.append(_warning("input-cut", model, task_set, text))
         if model in added_late:

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
-from toolkit.study.schema import ALL, Family, Study, TaskSet
+from toolkit.study.schema import ALL, Family, Model, Study, TaskSet
 
 FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
 
@@ -48,6 +48,8 @@ def check_references(study: Study, where: str) -> None:
             _check_known(subset.task_set, task_sets, complaint)
     if study.recommend.baseline:
         _check_known(study.recommend.baseline, models, f"{where}: unknown baseline")
+        if not study.without_skipped().model_named(study.recommend.baseline):
+            raise BadInput(f"{where}: the baseline is skipped. Name another under [recommend].")
 
 
 def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:
@@ -61,6 +63,18 @@ def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:
                 f"{where}, subset {subset.name!r}: no item has the id {listed(unknown)}. "
                 "Correct the ids, or remove the subset."
             )
+
+
+def check_answer_field(model: Model, items: Sequence[Item], where: str) -> None:
+    if isinstance(model.answer_field, dict):
+        names = list(dict.fromkeys(q.name for item in items for q in item.questions))
+        for name in model.answer_field:
+            _check_known(name, names, f"{where}, answer_field: unknown question")
+    elif model.answer_field and (item := next((i for i in items if len(i.questions) > 1), None)):
+        raise BadInput(
+            f"{where}: {item.task_set} has several questions, so give each its path, as in "
+            f'answer_field = {{ {item.questions[0].name} = "{model.answer_field}" }}.'
+        )
 
 
 def pairs_of(family: Family, study: Study) -> list[tuple[str, str]]:

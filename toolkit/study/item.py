@@ -16,6 +16,7 @@ SOLE_QUESTION = "answer"
 """The name of an item's question where the study gives it none."""
 YES, NO = "yes", "no"
 YES_NO: Options = {YES: None, NO: None}
+CHARS_PER_TOKEN = 4
 TOLERANCE_TOKENS = 5
 """How far a padded state may be from its length. Stored warnings depend on it."""
 
@@ -63,6 +64,10 @@ class State(Struct, frozen=True, gc=False):
     def content(self) -> Content:
         content: Content = json.loads(self.text) if self.is_json else self.text
         return content
+
+    @property
+    def rough_tokens(self) -> int:
+        return self.tokens or len(self.text) // CHARS_PER_TOKEN
 
 
 class Question(Struct, frozen=True, kw_only=True, gc=False):

@@ -15,8 +15,8 @@ Names = dict[str, str]
 
 def earlier_models(old: Study, new: Study, continuing: Collection[str] = ()) -> Names:
     """`continuing` names models that a version in between has too. They have the first claim."""
-    old_requests = {model.name: _requests(model) for model in old.models}
-    new_requests = {model.name: _requests(model) for model in new.models}
+    old_requests = {model.name: what_is_asked(model) for model in old.models}
+    new_requests = {model.name: what_is_asked(model) for model in new.models}
 
     def likeness(now: str, before: str) -> int:
         return new_requests[now] == old_requests[before]
@@ -63,8 +63,8 @@ def today(before: str, names: Names) -> str | None:
     return next((now for now, earlier in names.items() if earlier == before), kept)
 
 
-def _requests(model: Model) -> bytes:
-    asked = model.service, model.model, model.url, model.headers, model.body
+def what_is_asked(model: Model) -> bytes:
+    asked = model.service, model.model, model.url, model.headers, model.body, model.schema_bounds
     wording = model.reply, model.system, model.prompt, model.instructions, model.wording
     # An imported model has no requests, so nothing but its name says which it is.
     return msgspec.json.encode([asked, wording] if model.service else model.name)

@@ -18,10 +18,15 @@ ServiceName = Literal[
     "cloudflare",
     "openai-decisions",
     "openrouter-chat",
+    "openai-chat",
+    "anthropic",
+    "gemini",
     "systemone",
     "chat",
     "local",
+    "python",
 ]
+ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
 MOST_RUNS = 1000
@@ -120,7 +125,11 @@ class Model(Section, frozen=True, kw_only=True):
     service: ServiceName | None = None
     """The API to speak. Required, here or in a group or the defaults."""
     model: str | None = None
-    """The id to ask for. Required, except that `local` has MiniLM."""
+    """The id to ask for. Required, except for `python`, and for `local`, which has MiniLM."""
+    function: str | None = None
+    """Python: your own function, as `module:name`."""
+    skip: str | None = None
+    """A reason not to ask or score this model. The methods page gives it."""
     title: str | None = None
     """A longer name for the methods page."""
     group: str | None = None
@@ -131,8 +140,8 @@ class Model(Section, frozen=True, kw_only=True):
     """The full endpoint. Else the service's own."""
     key_env: str | None = None
     """The variable that holds the key. Else the service's own, for its own host only."""
-    key_header: str = "Authorization"
-    """The header that carries the key. `Authorization` gets the prefix `Bearer`."""
+    key_header: str | None = None
+    """The header that carries the key. Else the service's own. `Authorization` adds `Bearer`."""
     headers: dict[str, str] = {}
     """More request headers."""
     price: Price | None = None
@@ -144,13 +153,17 @@ class Model(Section, frozen=True, kw_only=True):
     effort: Effort | None = None
     """Chat: the reasoning effort."""
     thinking: bool | None = None
-    """OpenRouter chat: turns reasoning on or off."""
+    """OpenRouter chat and Anthropic: turns reasoning on or off."""
     max_tokens: Count | None = None
     """Chat: the cap on output, reasoning included."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
-    """Chat: the field that carries the cap."""
-    reply: Literal["label", "probabilities", "systemone"] = "label"
-    """Chat: ask for a label, a label with probabilities, or a reply shaped like System One's."""
+    """The field that carries the cap, for `chat` and `openrouter-chat`."""
+    reply: ReplyShape = "label"
+    """Chat: what to ask for. With `text`, nothing of ours is added to your request."""
+    answer_field: str | dict[str, str] | None = None
+    """Where a `text` reply's JSON holds the label, as a dotted path or a table by question."""
+    schema_bounds: bool = False
+    """Chat: give each probability a `minimum` and `maximum` in the schema. Claude rejects them."""
     system: str | None = None
     """Chat: a system message."""
     prompt: str | None = None
@@ -166,11 +179,11 @@ class Model(Section, frozen=True, kw_only=True):
     max_options: Count | None = None
     """Refuse before recording if an item has more options. Else the limit that we know of."""
     revision: str | None = None
-    """Local: the commit of the weights."""
+    """Local: the commit of the weights. Python: a name for this build of the function."""
     reads: Literal["whole", "best-line"] = "whole"
     """Local MiniLM: embed the text's first 256 tokens, or its line nearest the question."""
     concurrency: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    """Requests in flight for this model. Else as under `[record]`, or 1 for `local`."""
+    """Requests in flight for this model. Else as under `[record]`, or 1 if it is embedded."""
     requests_per_minute: Positive | None = None
     """A limit shared with the other models of the same provider."""
 
@@ -207,6 +220,16 @@ class Scoring(Section, frozen=True, kw_only=True):
     """Whether a provider error stays in `n`. It is always counted and shown."""
     probabilities: Literal["as-given", "rescaled"] = "as-given"
     """An LLM's stated probabilities are always rescaled."""
+    too_long: Literal["wrong", "left-out"] = "wrong"
+    """Whether an item that is rejected as too long stays in `n`. It is always counted and shown."""
+    unusable_probabilities: Literal["ignored", "wrong"] = "ignored"
+    """Whether a label stands without the probabilities that were asked for, or is `invalid`."""
+
+    @property
+    def left_out(self) -> list[str]:
+        """The statuses that are no part of `n`."""
+        rules = {"provider_error": self.provider_errors, "too_long": self.too_long}
+        return [status for status, rule in rules.items() if rule == "left-out"]
 
 
 class Family(Section, frozen=True, kw_only=True):
@@ -284,6 +307,9 @@ class Study(Section, frozen=True, kw_only=True):
 
     def with_models(self, models: list[Model]) -> "Study":
         return structs.replace(self, models=models)
+
+    def without_skipped(self) -> "Study":
+        return self.with_models([model for model in self.models if not model.skip])
 
 
 PACING_KEYS = frozenset(

@@ -35,7 +35,7 @@
 
   // Each filter is a name, and the letters of the outcomes that it keeps.
   function outcomeFilters() {
-    const scoredFailures = index.leftOut ? "iftl" : FAILED;
+    const { scoredFailures } = index;
     return new Map([
       ["wrong", ["Wrong", `wW${scoredFailures}`]],
       ["confident-wrong", ["Confidently wrong", "W"]],

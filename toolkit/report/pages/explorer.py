@@ -78,7 +78,9 @@ def _index(view: View) -> dict[str, object]:
     for entry in grid.entries:  # The shortest padding comes first, and shows the task best.
         previews.setdefault(entry.key[:2], "" if view.private else _preview(entry))
     return {
-        "leftOut": view.study.scoring.provider_errors == "left-out",
+        "scoredFailures": "".join(
+            code for status, code in _CODES.items() if status not in view.study.scoring.left_out
+        ),
         "levels": [[name, list(levels)] for name, levels in grid.levels.items()],
         "pools": list(pools(grid).items()),
         "items": [

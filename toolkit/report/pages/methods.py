@@ -5,8 +5,7 @@ import shlex
 from typing import Annotated
 
 from toolkit.errors import listed
-from toolkit.protocols import chat
-from toolkit.protocols.services import SERVICES
+from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
@@ -72,6 +71,11 @@ def contents(view: View) -> Contents:
     return {
         "path": shlex.quote(readable(path)),
         "models": [_model_row(model, spend[model.name]) for model in study.models],
+        "skipped": [
+            f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip}"
+            for model in view.replayed.folder.manifest.study.models
+            if model.skip
+        ],
         "task_sets": [_task_set_row(view, task) for task in study.tasks],
         "questions": [] if view.private else _question_rows(view.study),
         "credits": list(dict.fromkeys(task.credit for task in study.tasks if task.credit)),
@@ -126,13 +130,14 @@ def _question_rows(study: Study) -> list[QuestionRow]:
 
 
 def _templates(model: Model, study: Study) -> str:
-    if SERVICES[model.service].api is chat:
+    if is_chat(model):
         several = model.prompt_for_questions if any(t.questions for t in study.tasks) else None
         named = {
             "system": model.system,
             "user": None if several and all(t.questions for t in study.tasks) else model.prompt,
             "user, for named questions": several,
-            "reply schema": model.reply,
+            "reply": model.reply,
+            "answer field": model.answer_field and as_text(model.answer_field),
         }
     else:
         named = {"state": model.prompt, "instructions": model.instructions}

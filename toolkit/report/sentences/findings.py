@@ -14,6 +14,7 @@ from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
 
 MOST_QUESTIONS = 6
+_LEFT_OUT = {"provider_error": "provider errors", "too_long": "items rejected as too long"}
 
 
 def findings(view: View) -> list[str]:
@@ -121,9 +122,14 @@ def _cost(rows: list[ResultRow]) -> Iterator[str]:
 
 def _failures(view: View, rows: list[ResultRow]) -> Iterator[str]:
     if failed := sum(row.failures for row in rows):
-        left_out = sum(row.provider_error for row in rows)
+        left_out = [
+            f"{_LEFT_OUT[status]} ({count:,})"
+            for status in view.study.scoring.left_out
+            if (count := sum(getattr(row, status) for row in rows))
+        ]
         rule = "Each counts as wrong."
-        if left_out and view.study.scoring.provider_errors == "left-out":
-            rule = f"Provider errors ({left_out:,}) are left out, and any others count as wrong."
+        if left_out:
+            kinds = " and ".join(left_out).capitalize()
+            rule = f"{kinds} are left out, and any others count as wrong."
         some = " to some question" if view.has_several_questions(Place.of(rows[0])) else ""
         yield f"Of these outcomes, {failed:,} ended without a valid answer{some}. {rule}"

@@ -1,0 +1,63 @@
+"""`skip`, by which a study can finish without a model that has gone."""
+
+import pytest
+
+from tests.report.test_sentences import pages
+from tests.standin import Reply, error
+from tests.support import everything_in, right, shared
+
+FAMILIES = [
+    {"name": "f", "pairs": [["a", "b"], ["a", "gone"]]},
+    {"name": "g", "pairs": [["b", "gone"]]},
+]
+
+
+def write(lab, **keys):
+    models = [lab.model("a"), lab.model("b"), lab.model("gone", title="D09", **keys)]
+    return lab.write(40, models, record={"reconnects": 1, "concurrency": 1}, families=FAMILIES)
+
+
+@pytest.mark.parametrize("answered", [0, 7])
+def test_a_vanished_model_is_skipped_and_no_answer_is_lost(lab, answered):
+    left = iter(range(answered))
+    lab.server.respond = lambda call: (
+        error(404, "No endpoints found")
+        if call.model == "gone" and next(left, None) is None
+        else right(call)
+    )
+    assert 'add skip = "retired"' in write(lab).record(code=3).stderr
+
+    assert write(lab, skip="retired <b>").asked_by() == []
+    assert "gone is skipped: retired <b>" in lab.last.stderr
+    assert lab.replay()["reproduced"]
+    assert [row["model"] for row in lab.table("results")] == ["a", "b"]
+    assert [(row["a"], row["b"]) for row in lab.table("comparisons")] == [("a", "b")]
+    assert "gone (D09): retired <b>" in pages("s")["methods"]
+    assert lab.asked_by() == []
+
+    lab.server.respond = right
+    assert len(write(lab).asked_by()) == 40 - answered
+
+
+def test_a_skipped_model_needs_no_key(lab):
+    hosted = {"name": "jev", "service": "typesafe", "model": "jev", "skip": "no account"}
+    lab.write(models=[lab.model(), hosted])
+    assert "TYPESAFE" not in lab.record("--dry-run").output
+    lab.record()
+    assert lab.result()["n"] == 4
+
+
+def test_what_needs_a_skipped_model_is_refused(lab):
+    assert "gone is skipped" in write(lab, skip="x").record("--model", "gone", code=2).stderr
+    lab.write(models=[lab.model(skip="x")])
+    assert "every model is skipped" in lab.record(code=2).stderr
+    lab.write(models=[lab.model(skip="x"), lab.model("b")], recommend={"baseline": "m"})
+    assert "the baseline is skipped" in lab.record(code=2).stderr
+
+
+def test_the_address_that_manages_a_key_is_never_stored_or_shown(lab):
+    body = shared("wire/reconstructed/openrouter-403-key-limit.json").read_bytes()
+    lab.server.respond = lambda call: Reply(body, 403)
+    said = lab.write().record(code=3).output.encode()
+    assert b"ab12ab12" in body
+    assert not any(b"ab12ab12" in data for data in (said, *everything_in("cassettes").values()))

@@ -1,0 +1,35 @@
+"""A user's function: System One's request, and a reply that names labels whatever the type."""
+
+from toolkit.protocols import systemone
+from toolkit.protocols.answers import labelled_answer, match_label, most_probable, own_label
+from toolkit.protocols.documents import Document, amount, child
+from toolkit.protocols.reading import Answer, Answers
+from toolkit.study.item import Item, Question
+from toolkit.study.schema import Model, Scoring
+
+
+def request(item: Item, model: Model) -> Document:
+    return systemone.request(item, model)
+
+
+def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
+    if not (given := child(reply, "answers")):
+        return None
+    return tuple([_answer(child(given, one.name), one, scoring) for one in item.questions])
+
+
+def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
+    if "probabilities" not in given:
+        label = own_label(given.get("label"), question, scoring)
+        return labelled_answer(label, None, question, scoring)
+    returned = child(given, "probabilities")
+    named: dict[str, float] = {}
+    for key, value in returned.items():
+        option = match_label(own_label(key, question, scoring), question.options, scoring)
+        if (p := amount(value)) is not None:
+            named[option or key] = p
+    if len(named) < len(returned) or not any(named.values()):
+        return Answer("invalid", cause="the mapping does not give each label one probability")
+    # A classifier has no class for an option that it never saw in training.
+    vector = dict.fromkeys(question.options, 0.0) | {k: p for k, p in named.items() if p}
+    return labelled_answer(most_probable(vector), vector, question, scoring)

@@ -1,0 +1,50 @@
+"""The JSON schema that holds an LLM to the reply that we ask for."""
+
+from collections.abc import Iterable
+
+from toolkit.protocols.documents import Document
+from toolkit.study.item import SOLE_QUESTION, Item, Question
+from toolkit.study.schema import Model
+
+
+def reply_schema(item: Item, model: Model) -> Document | None:
+    if model.reply == "text":
+        return None
+    if model.reply in ("label", "logprobs"):
+        return _object({one.name: _label(one) for one in item.questions})
+    number: Document = {"type": "number"}
+    if model.schema_bounds:
+        number |= {"minimum": 0, "maximum": 1}
+    if model.reply == "systemone":
+        answers = {one.name: _systemone_answer(one, number) for one in item.questions}
+        return _object({"answers": _object(answers)})
+    each = {
+        q.name: _object({SOLE_QUESTION: _label(q), "probabilities": _vector(q.options, number)})
+        for q in item.questions
+    }
+    return _object(each) if item.has_named_questions else each[SOLE_QUESTION]
+
+
+def _systemone_answer(question: Question, number: Document) -> Document:
+    if question.type == "yes-no":
+        return _object({"noul": number})
+    if question.type == "score":
+        return _object({"probabilities": _vector(map(str, range(len(question.options))), number)})
+    return _object({"choice": _label(question), "probabilities": _vector(question.options, number)})
+
+
+def _label(question: Question) -> Document:
+    return {"type": "string", "enum": list(question.options)}
+
+
+def _vector(keys: Iterable[str], number: Document) -> Document:
+    return _object(dict.fromkeys(keys, number))
+
+
+def _object(properties: Document) -> Document:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }

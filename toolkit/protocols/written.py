@@ -1,0 +1,78 @@
+"""The answers in what an LLM wrote, whichever API carried it."""
+
+import re
+
+from toolkit.protocols.answers import labelled_answer, own_label
+from toolkit.protocols.documents import Document, parse_object, value_at
+from toolkit.protocols.reading import Answer, Answers
+from toolkit.protocols.systemone import read_answers
+from toolkit.study.item import SOLE_QUESTION, Item, Question
+from toolkit.study.schema import Model, Scoring
+
+TRUNCATED = Answer("truncated", cause="the output cap was reached")
+_NO_OBJECT = Answer("invalid", cause="the content is not a JSON object")
+_NO_FIELD = Answer("invalid", cause="the content lacks the answer's field")
+_UNASKED = Answer("invalid", cause="the content has fields that were not asked for")
+_THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_THINK_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+
+
+def written_answers(content: str, item: Item, model: Model, scoring: Scoring) -> Answers:
+    each, own = len(item.questions), model.reply == "text"
+    given = _object_or_words(content, scoring)
+    if isinstance(given, str):
+        if each > 1 or not given.strip() or (scoring.parse == "strict" and not own):
+            return (_NO_OBJECT,) * each
+        if own:
+            return (_own_answer(given.strip(), item.questions[0], scoring),)
+        given = {item.questions[0].name: given}
+    if given is None:
+        return (_NO_OBJECT,) * each
+    if own:
+        found = ((_field_of(given, one, model), one) for one in item.questions)
+        return tuple([_own_answer(value, question, scoring) for value, question in found])
+    if model.reply == "systemone":
+        return read_answers(given, item, scoring, stated=True)
+    with_vectors = model.reply == "probabilities"
+    if with_vectors and not item.has_named_questions:
+        given = {SOLE_QUESTION: given}
+    if scoring.parse == "strict" and not given.keys() <= {one.name for one in item.questions}:
+        return (_UNASKED,) * each
+    return tuple([_answer(given.get(q.name), q, scoring, with_vectors) for q in item.questions])
+
+
+def _answer(given: object, question: Question, scoring: Scoring, with_vector: bool) -> Answer:
+    if not (with_vector and isinstance(given, dict)):
+        label = None if with_vector and scoring.parse == "strict" else given
+        return labelled_answer(label, None, question, scoring)
+    if scoring.parse == "strict" and not given.keys() <= {SOLE_QUESTION, "probabilities"}:
+        return _UNASKED
+    label, vector = given.get(SOLE_QUESTION), given.get("probabilities")
+    return labelled_answer(label, vector, question, scoring, stated=True)
+
+
+def _field_of(given: Document, question: Question, model: Model) -> object:
+    paths = model.answer_field
+    path = paths.get(question.name) if isinstance(paths, dict) else paths
+    return value_at(given, path or question.name)
+
+
+def _own_answer(value: object, question: Question, scoring: Scoring) -> Answer:
+    if value is None:
+        return _NO_FIELD
+    return labelled_answer(own_label(value, question, scoring), None, question, scoring)
+
+
+def _object_or_words(content: str, scoring: Scoring) -> Document | str | None:
+    # The whole text goes first: valid JSON may hold backticks or think tags in a string.
+    if (whole := parse_object(content)) is not None:
+        return whole
+    if scoring.parse == "strict":
+        return content
+    final = _THINK_END.split(content)[-1]
+    if _THINK_START.search(final):
+        return None  # The reasoning never ended, so anything in it is a draft.
+    if "{" not in final:
+        return final
+    # Two objects don't parse as one, so no choice is made between them.
+    return parse_object(final[final.find("{") : final.rfind("}") + 1])
