@@ -79,7 +79,6 @@ def resolve_model(model: Model, where: str, *, named_questions: bool = False) ->
         model=model_id,
         url=url.replace("{model}", model_id),
         key_env=model.key_env or (service.key_envs[0] if own_host and service.key_envs else None),
-        key_header=model.key_header or service.key_header,
         headers={**service.headers, **model.headers},
         prompt=model.prompt or (_CHAT_PROMPTS[model.reply] if is_chat(model) else "{text}"),
         prompt_for_questions=model.prompt_for_questions
@@ -130,7 +129,7 @@ def _check(model: Model, where: str) -> None:
         raise BadInput(f"{where}: the key 'model' is missing. Add it.")
     if model.body.get("stream"):
         raise BadInput(f"{where}: streamed replies are not supported. Remove stream from body.")
-    for name in [*model.headers, *filter(None, [model.key_header])]:
+    for name in (model.key_header, *model.headers):
         if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
             raise BadInput(f"{where}: a header's name is malformed. Write it like X-Api-Key.")
         if name.lower() in ("content-length", "transfer-encoding"):

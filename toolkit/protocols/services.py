@@ -29,7 +29,6 @@ class Service(NamedTuple):
     headers: Mapping[str, str] = {}
     max_questions: int | None = None
     max_levels: int | None = None
-    key_header: str = "Authorization"
     embedded: bool = False
     """Whether `record` serves it, on loopback."""
 
@@ -79,8 +78,7 @@ SERVICES: dict[str | None, Service] = {
         anthropic,
         "https://api.anthropic.com/v1/messages",
         ("ANTHROPIC_API_KEY",),
-        headers={"anthropic-version": "2023-06-01"},
-        key_header="x-api-key",
+        headers={"anthropic-version": "2026-10-21"},
     ),
     "gemini": Service(
         chat,

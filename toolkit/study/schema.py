@@ -140,8 +140,8 @@ class Model(Section, frozen=True, kw_only=True):
     """The full endpoint. Else the service's own."""
     key_env: str | None = None
     """The variable that holds the key. Else the service's own, for its own host only."""
-    key_header: str | None = None
-    """The header that carries the key. Else the service's own. `Authorization` adds `Bearer`."""
+    key_header: str = "Authorization"
+    """The header that carries the key. `Authorization` gets the prefix `Bearer`."""
     headers: dict[str, str] = {}
     """More request headers."""
     price: Price | None = None

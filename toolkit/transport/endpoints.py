@@ -82,7 +82,7 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
     }
     secrets = secrets_in_headers(model.headers.items())
     if key_env and (key := environment.get(key_env)):
-        name = model.key_header or SERVICES[model.service].key_header
+        name = model.key_header
         headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key
         secrets.append(key)
     elif key_env:
