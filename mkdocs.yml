@@ -25,6 +25,7 @@ nav:
       - manual/services.md
       - manual/own-models.md
       - manual/recording.md
+      - manual/deciding.md
       - manual/figures.md
       - manual/publishing.md
       - manual/fixtures.md

@@ -91,7 +91,7 @@ def _columns(table: type[Row]) -> str:
         if name not in EVERYWHERE or table is OutcomeRow
     ]
     head = ["| Column | Unit | Definition | It is null where |", "|---|---|---|---|"]
-    return "\n".join([f"{table.__doc__} Rows are told apart by {keys}.", "", *head, *rows])
+    return "\n".join([f"{inspect.getdoc(table)} Rows are told apart by {keys}.", "", *head, *rows])
 
 
 def _keys(table: type[msgspec.Struct]) -> str:

@@ -5,6 +5,7 @@ import pandas
 import pytest
 
 import toolkit
+from toolkit.study.schema import Recommend
 
 
 def test_the_public_names_and_arguments():
@@ -12,16 +13,18 @@ def test_the_public_names_and_arguments():
         return " ".join(inspect.signature(function).parameters)
 
     assert " ".join(toolkit.__all__) == (
-        "BadInput CassetteMiss CheckFailed Recording ToolkitError Unfinished __version__ "
-        "record register_vcr replay use_cassette"
+        "BadInput CassetteMiss CheckFailed Drift Recommendation Recording ToolkitError "
+        "Unfinished __version__ diff recommend record register_vcr replay use_cassette"
     )
     assert arguments(toolkit.record) == (
         "study cassettes models limit budget_usd concurrency new retry_errors accept_errors"
     )
+    assert arguments(toolkit.diff) == "old new"
+    assert set(arguments(toolkit.recommend).split()) == {"recording", *Recommend.__struct_fields__}
     assert arguments(toolkit.replay) == "recording expect"
     assert arguments(toolkit.use_cassette) == "path model run repeat record ignore_hosts"
     public = [name for name in dir(toolkit.Recording) if not name.startswith("_")]
-    assert public == ["complete", "digest", "outcomes", "path", "reproduced", "tables"]
+    assert public == ["complete", "digest", "items", "outcomes", "path", "reproduced", "tables"]
 
 
 def test_recording_inside_a_running_loop_gives_rows_for_pandas(lab):
@@ -35,3 +38,16 @@ def test_recording_inside_a_running_loop_gives_rows_for_pandas(lab):
     assert pandas.DataFrame(again.outcomes).choice.tolist() == list("ABCD")
     with pytest.raises(toolkit.CheckFailed):
         toolkit.replay("cassettes/s", expect="0")
+
+
+def test_items_join_outcomes(lab):
+    rows = [
+        {"id": n, "text": f"case {n} x", "label": "A", "model": "X1", "plan": "pro"} for n in (0, 1)
+    ]
+    lab.write(rows).record()
+    recording = toolkit.replay("s")
+    joined = pandas.DataFrame(recording.outcomes).merge(pandas.DataFrame(recording.items))
+    assert joined[["model", "text", "item_model", "plan"]].values.tolist() == [
+        ["m", f"case {n} x", "X1", "pro"] for n in (0, 1)
+    ]
+    assert not toolkit.diff(recording, "s").regressed

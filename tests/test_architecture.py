@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import grimp
 
@@ -53,7 +54,10 @@ def test_a_column_that_can_be_null_says_why():
     for table in [*Tables.row_types().values(), *Diff.row_types().values(), OutcomeRow]:
         for name, column in columns_of(table).items():
             hint = next(c.__annotations__[name] for c in table.__mro__ if name in c.__annotations__)
-            assert bool(column.undefined) == ("None" in str(hint.__origin__)), (table, name)
+            assert bool(column.undefined) == (type(None) in get_args(hint.__origin__)), (
+                table,
+                name,
+            )
             assert column.definition.endswith(".")
 
 

@@ -3,7 +3,17 @@
 The names in `__all__` are the public API. The subpackages are internal, and may change.
 """
 
-from toolkit.api import Recording, record, register_vcr, replay, use_cassette
+from toolkit.api import (
+    Drift,
+    Recommendation,
+    Recording,
+    diff,
+    recommend,
+    record,
+    register_vcr,
+    replay,
+    use_cassette,
+)
 from toolkit.errors import BadInput, CassetteMiss, CheckFailed, ToolkitError, Unfinished
 from toolkit.version import VERSION as __version__
 
@@ -11,10 +21,14 @@ __all__ = [
     "BadInput",
     "CassetteMiss",
     "CheckFailed",
+    "Drift",
+    "Recommendation",
     "Recording",
     "ToolkitError",
     "Unfinished",
     "__version__",
+    "diff",
+    "recommend",
     "record",
     "register_vcr",
     "replay",

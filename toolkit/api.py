@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from toolkit.advice.drift import Diff
+    from toolkit.advice.recommend import Advised
     from toolkit.replayer.replayed import Replayed
 
 
@@ -51,8 +53,81 @@ class Recording:
 
         return list(map(to_builtins, outcome_rows(self._replayed)))
 
+    @property
+    def items(self) -> list[dict[str, Any]]:
+        """A row for each item at each padding, with its text and the task file's other columns.
+
+        A column whose name `outcomes` has too gets the prefix `item_`.
+        """
+        from toolkit.interchange.export import item_rows
+
+        return list(item_rows(self._replayed))
+
     def __repr__(self) -> str:
         return f"<Recording {self.path}: {self.digest or 'partial'}>"
+
+
+class Recommendation:
+    """What `recommend` advises."""
+
+    def __init__(self, advised: "Advised") -> None:
+        from toolkit.report.sentences.advice import advice_sections
+        from toolkit.report.view import View
+
+        self._advised, self._view = advised, View(advised.replayed)
+        self._sections = advice_sections(self._view, advised)
+
+    @property
+    def verdict(self) -> str:
+        """The answer in words, as the command opens with it."""
+        return self._sections[0].sentences[0]
+
+    @cached_property
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        """As `toolkit recommend --json` gives them. The leading row of each comes first."""
+        return self._advised.tables.as_dicts()
+
+    @property
+    def markdown(self) -> str:
+        from toolkit.report.markdown import advice_markdown
+
+        return advice_markdown(self._view, self._sections)
+
+    @property
+    def policy(self) -> dict[str, Any] | None:
+        """What `--out` writes, or None if nothing is advised."""
+        from msgspec import json
+
+        from toolkit.advice.policy import policy_for, policy_row
+
+        return (
+            json.decode(policy_for(self._advised).encoded()) if policy_row(self._advised) else None
+        )
+
+    def __repr__(self) -> str:
+        return f"<Recommendation: {self.verdict}>"
+
+
+class Drift:
+    """What `diff` found."""
+
+    def __init__(self, found: "Diff") -> None:
+        self._found = found
+
+    @cached_property
+    def tables(self) -> dict[str, list[dict[str, Any]]]:
+        """As `toolkit diff --json` gives them."""
+        return self._found.as_dicts()
+
+    @property
+    def regressed(self) -> bool:
+        """Whether any model got significantly worse, for which the command exits 1."""
+        return bool(self._found.regressions)
+
+    def __repr__(self) -> str:
+        from toolkit.report.sentences.movement import drift_sentences
+
+        return f"<Drift: {drift_sentences(self._found)[0]}>"
 
 
 def record(
@@ -90,6 +165,46 @@ def replay(recording: str | PathLike[str], *, expect: str | None = None) -> Reco
     if expect is not None:
         replayed.require_digest(expect)
     return Recording(replayed)
+
+
+def recommend(
+    recording: Recording | str | PathLike[str],
+    *,
+    baseline: str | None = None,
+    model: str | None = None,
+    margin: float | None = None,
+    max_error: float | None = None,
+    volume: int | None = None,
+    task_set: str | None = None,
+    question: str | None = None,
+    positive: str | None = None,
+    min_recall: float | None = None,
+    max_false_alarms: float | None = None,
+    miss_cost: float | None = None,
+) -> Recommendation:
+    """Advise as `toolkit recommend` does. The study's `[recommend]` gives the defaults."""
+    given = {key: value for key, value in locals().items() if key != "recording"}
+    from toolkit.advice.recommend import recommend_for
+
+    # A figure worked out with pandas is a numpy scalar.
+    plain = {k: v.item() if hasattr(v, "item") else v for k, v in given.items() if v is not None}
+    return Recommendation(recommend_for(_replayed(recording), plain))
+
+
+def diff(old: Recording | str | PathLike[str], new: Recording | str | PathLike[str]) -> Drift:
+    """Compare two finished recordings, as `toolkit diff` does."""
+    from toolkit.advice.drift import compare_recordings
+
+    before, after = _replayed(old), _replayed(new)
+    before.require_complete()
+    after.require_complete()
+    found = compare_recordings(before, after)
+    found.require_overlap(before.folder.path, after.folder.path)
+    return Drift(found)
+
+
+def _replayed(recording: Recording | str | PathLike[str]) -> "Replayed":
+    return (recording if isinstance(recording, Recording) else replay(recording))._replayed
 
 
 def use_cassette(

@@ -1,25 +1,304 @@
-"""`toolkit recommend`."""
+"""`toolkit recommend`: the verdict, thresholds, guards and harms, in tables and in words."""
 
 import json
+import tomllib
 
+import pytest
 from pytest import approx
 
-from tests.imports import imported, outcome
-from tests.support import run
+import toolkit
+from tests.imports import imported, outcome, published
+from tests.report.test_sentences import pages
+from tests.support import gold, right, run, wrong
+from tests.writing import ROOT
+
+PROMISE = "With 95% certainty, that loses at most 2 points of accuracy on t."
 
 
-def test_recommend():
-    rows = [
-        outcome("cheap", n, n % 10 > 1, 0.95 if n % 10 > 2 else 0.6, cost_usd=0.001)
-        for n in range(600)
+def model(name, is_right, confidence=None, n=600, cost=0.001, **more):
+    sure = confidence or (lambda _: None)
+    return [outcome(name, i, is_right(i), sure(i), cost_usd=cost, **more) for i in range(n)]
+
+
+def llm(n=600, cost=0.1, **more):
+    return model("llm", lambda _: True, None, n, cost, **more)
+
+
+def cheap(n=600, name="cheap", **more):
+    """Right whenever it is sure, which is on 70% of items."""
+    return model(name, lambda i: i % 10 > 1, lambda i: 0.95 if i % 10 > 2 else 0.6, n, **more)
+
+
+def said(*flags):
+    return [line.removeprefix("- ") for line in run("recommend", "i", *flags).stdout.splitlines()]
+
+
+def test_a_cascade():
+    tables = imported(cheap(latency_s=1) + llm(latency_s=4))
+    assert said("--volume", 2_000_000)[:3] == [
+        "Cascade: ask cheap first, and keep its answer if probabilities[choice] is 0.95 or more. "
+        f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
+        "items (69.0%), which is USD 138,000 a month, and saves 1.80 s an item.",
+        "Alone on these 600 items, cheap scored 80.0% against 100.0% for llm, "
+        "at 1/100 of the cost.",
+        "The baseline is llm, the most accurate of the models that cost more than the cheapest.",
     ]
-    imported(rows + [outcome("llm", n, True, cost_usd=0.1) for n in range(600)])
-    tables = json.loads(run("recommend", "i", "--baseline", "llm", "--json").stdout)["tables"]
-    safe, [cascade] = tables["thresholds"][0], tables["cascades"]
+    [verdict], [cascade], safe = tables["verdicts"], tables["cascades"], tables["thresholds"][0]
+    assert (verdict["verdict"], verdict["threshold"], verdict["kept"]) == ("cascade", 0.95, 0.7)
+    assert (cascade["n"], cascade["accuracy"], cascade["cost_per_1k_usd"]) == (600, 1, approx(31))
     assert (safe["threshold"], safe["coverage"], safe["error"]) == (0.95, 0.7, 0)
-    assert (cascade["n"], cascade["accuracy"], cascade["non_inferior"]) == (400, 1, True)
-    assert cascade["cost_per_1k_usd"] == approx(1 + 100 * cascade["escalated"])
-    said = run("recommend", "i", "--max-error", 0.001, "--margin", 0.001).stdout
-    assert "600 items are too few" in said
-    assert "can't show" in said
-    assert "Did you mean 'llm'" in run("recommend", "i", "--baseline", "lm", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "sentence"),
+    [
+        (
+            model("cheap", lambda i: i > 2, latency_s=5) + llm(latency_s=4),
+            f"Replace llm with cheap. {PROMISE} It saves USD 99.0 per 1,000 items (99.0%), and "
+            "adds 1.00 s an item.",
+        ),
+        (
+            model("cheap", lambda i: True, cost=0, latency_s=1) + llm(cost=0, latency_s=4),
+            f"Replace llm with cheap. {PROMISE} Both are free, and it saves 3.00 s an item.",
+        ),
+        (
+            model("cheap", lambda i: i % 3, lambda _: 0.9) + llm(),
+            "Keep llm: on t, each way of saving with cheap is shown to lose more than 2 points of "
+            "accuracy.",
+        ),
+        (
+            # Its safe answers spare less than it costs.
+            cheap(cost=0.08) + llm(),
+            "Keep llm: on t, each way of saving with cheap is shown to lose more than 2 points of "
+            "accuracy.",
+        ),
+        (
+            model("cheap", lambda i: i % 4 == 0, lambda _: 0.9) + llm(),
+            "Keep llm: on t, cheap does no better than always giving the commonest label.",
+        ),
+        (
+            cheap(cost="") + llm(),
+            "Undecided: on t, cheap could answer 70.0% of items for llm within 2 points of "
+            "accuracy, but the cost of cheap is unknown. Give it a price, which "
+            "is 0 if it is free.",
+        ),
+    ],
+)
+def test_each_verdict(rows, sentence):
+    imported(rows)
+    assert said()[0] == toolkit.recommend("i").verdict == sentence
+
+
+def test_a_dearer_model_is_never_advised():
+    imported(cheap(cost=20) + llm())
+    assert said("--baseline", "llm")[:2] == [
+        "Keep llm: cheap costs no less on t.",
+        "Alone on these 600 items, cheap scored 80.0% against 100.0% for llm, "
+        "at 200 times the cost.",
+    ]
+    assert said()[0].startswith("Replace cheap with llm.")
+
+
+def test_too_few_items_say_what_they_support():
+    imported(cheap(100) + llm(100))
+    lines = said()
+    assert lines[0] == (
+        "Undecided: on t, 100 items can't show whether cheap could stand in for "
+        "llm within 2 points "
+        "of accuracy."
+    )
+    assert lines[2:4] == [
+        "They do support a margin of 3 points, at which cheap could answer 70.0% of items.",
+        "Even if the two never differed, 2 points would take 149 items.",
+    ]
+    assert said("--margin", 0.03)[0].startswith("Cascade")
+    needed = toolkit.recommend("i").tables["verdicts"][0]["items_needed"]
+    assert lines[4] == f"A study of {needed:,} such items would very likely show a saving."
+
+
+def test_the_published_tie():
+    imported(published("claim-support"))
+    assert said()[1] == (
+        "Alone on these 42 items, jev-latest tied openai/gpt-5.4 at 85.7%, at 1/52 of the cost."
+    )
+
+
+def test_the_verdict_allows_for_the_choice_of_model():
+    imported(cheap(160) + cheap(160, "other") + model("dear", bool, n=160, cost=1) + llm(160))
+    assert said()[0].startswith("Undecided")
+    assert "The verdict allows for having chosen among 2 candidates." in said()
+    assert said("--model", "cheap")[0].startswith("Cascade")
+
+
+def test_a_model_with_few_items_is_neither_the_best_nor_the_baseline():
+    few = model("few", lambda _: True, n=12, cost=1)
+    tables = imported(cheap() + model("llm", lambda i: i > 9, cost=0.1) + few)
+    assert {row["baseline"] for row in tables["verdicts"]} == {"llm"}
+    first = pages("i")["index"]
+    assert "The highest accuracy on t was 98.3% (95% interval 97.0% to 99.1%), by llm." in first
+    assert "Too few items were scored to rank few (12 of 600)." in first
+
+
+def test_a_failure_counts_against_the_candidate_even_where_it_is_left_out():
+    rows = model("cheap", lambda _: True, lambda _: 0.9)
+    for row in rows[:60]:
+        row |= {"status": "provider_error", "choice": "", "probabilities": ""}
+    [row] = imported(rows + llm(), scoring={"provider_errors": "left-out"})["verdicts"]
+    assert (row["verdict"], row["kept"]) == ("cascade", 0.9)
+
+
+def test_thresholds():
+    rows = cheap(name="sure") + model("few", lambda _: True, lambda _: 0.9, 50)
+    imported(rows + model("poor", lambda i: i % 2, lambda _: 0.9, 40) + llm())
+    lines = said()
+    needed = toolkit.recommend("i", model="few").tables["thresholds"][0]["items_needed"]
+    assert lines[lines.index("Thresholds:") + 1 :][:3] == [
+        "Trust sure when probabilities[choice] is 0.95 or more. On t, that covers 70.0% of items, "
+        "and with 95% certainty its error there is at most 5%.",
+        "On t, 50 items show no threshold at which few errs at most 5%. They do show one for an "
+        f"error of 7.5%. A study of {needed} such items would very likely show 5%.",
+        "On t, 40 items show no threshold at which poor errs at most 5%.",
+    ]
+    assert said("--model", "llm", "--baseline", "sure")[0] == "Keep sure: llm costs no less on t."
+
+
+def guard(name, p_yes, n=1955, positives=70):
+    def row(i):
+        truth = "yes" if i < positives else "no"
+        base = {"model": name, "task_set": "t", "item_id": i, "gold": truth}
+        if (p := p_yes(i)) is None:
+            return base | {"status": "refused"}
+        vector = json.dumps({"yes": p, "no": round(1 - p, 6)})
+        return base | {"choice": "yes" if p >= 0.5 else "no", "probabilities": vector}
+
+    return list(map(row, range(n)))
+
+
+def test_a_model_that_always_says_no_is_never_trusted():
+    tables = imported(guard("always-no", lambda _: 0.01))
+    assert tables["thresholds"][0]["threshold"] is None
+    assert said()[0].startswith("always-no gets no threshold: on t, it does no better than always")
+    assert said("--positive", "yes")[0] == (
+        "No guard: on t, always-no tells yes no better than a constant (class AUROC 0.500)."
+    )
+    run("recommend", "i", "--out", "policy.json", code=1)
+
+
+def test_a_threshold_that_misses_a_rare_label_says_so():
+    imported(guard("lax", lambda i: 0.9 if i < 5 else 0.01))
+    assert said()[0].endswith("Beware: it is much worse on the label yes (65 of 70 wrong).")
+
+
+def test_a_guard():
+    def p_yes(i):
+        return None if i in (0, 100) else round(0.3 + i / 200 if i < 100 else (i % 100) / 200, 3)
+
+    imported(guard("g", p_yes, 1100, 100), recommend={"positive": "yes"})
+    assert said("--miss-cost", 20)[:3] == [
+        "Guard with g: on probabilities[yes], allow below 0.305, block above 0.48, and review the "
+        "rest and every failed answer. On t, that sends 36.2% to review. With 95% certainty, at "
+        "least 95% of positives are not allowed and at most 5% of negatives are blocked.",
+        "There were 100 positives and 1,000 negatives (class AUROC 0.923). Of the positives 100.0% "
+        "were caught, and of the negatives 3.0% blocked.",
+        "If a miss costs 20 false alarms, it is cheapest to flag from 0.305 up, with no guarantee. "
+        "On held-out items that caught 99.0% of positives and flagged 38.9% of "
+        "negatives, at a cost "
+        "of 372 false alarms per 1,000 items. The better of flagging all and "
+        "flagging none costs 909.",
+    ]
+    assert said("--min-recall", 0.99)[:2] == [
+        "Undecided: t has too few items to make g a guard for yes.",
+        "Nothing can be allowed: a recall of 99% takes 299 positives to show.",
+    ]
+    page = pages("i")["recommendations"]
+    assert said()[0] in page
+    assert "Recall of yes" in page
+
+
+def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
+    from toolkit.report.site import Settings, study_site
+
+    items = [
+        {"text": f"case {n} x", "label": gold(n), "language": "Welsh" if n < 8 else "English"}
+        for n in range(400)
+    ]
+    lab.server.respond = lambda call: (
+        call.answer(wrong(call.number), cost=1e-6)
+        if call.model == "m" and call.number < 3
+        else right(call, cost=1e-6 if call.model == "m" else 1e-3)
+    )
+    lab.write(items, [lab.model(), lab.model("llm")]).record()
+    assert run("recommend", "s").stdout.splitlines()[1] == (
+        "- Beware: it is much worse on the slice language = Welsh (3 of 8 wrong, against 0 for the "
+        "baseline)."
+    )
+    site = study_site(lab.v1.parent, "", Settings(private=True, downloads=False))
+    everything = "".join(p.markdown() for p in site.pages.values()) + str(list(site.files()))
+    assert "much worse on the slice (private)" in everything
+    assert "Welsh" not in everything
+
+
+def test_flags_kept_in_the_study_give_the_site_the_same_verdict():
+    rows = cheap(100) + llm(100)
+    imported(rows)
+    result = run("recommend", "i", "--margin", 0.05, "--volume", 1000)
+    kept = tomllib.loads(result.stderr[result.stderr.index("[recommend]") :])
+    assert kept == {"recommend": {"margin": 0.05, "volume": 1000}}
+    assert result.stdout.splitlines()[0] not in pages("i")["recommendations"]
+    imported(rows, **kept)
+    assert result.stdout.splitlines()[0] in pages("i")["recommendations"]
+
+
+def test_an_old_recording_gets_the_best_methods_and_keeps_its_figures():
+    old = toolkit.replay(ROOT / "tests/recordings/format-1/advice")
+    advice = toolkit.recommend(old).tables
+    assert old.reproduced
+    assert advice["cascades"][0]["n"] > old.tables["cascades"][0]["n"]
+    assert advice["verdicts"] == old.tables["verdicts"]
+
+
+def test_markdown_keeps_names_as_text():
+    imported(cheap(name="[x](y)|@z") + cheap(name="b") + llm())
+    text = run("recommend", "i", "--markdown").stdout
+    assert text == toolkit.recommend("i").markdown + "\n"
+    assert text.startswith("**Cascade: ask \\[x\\](y)\\|@\N{WORD JOINER}z first")
+    assert toolkit.replay("i").digest in text
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--baseline", "lm"], "Did you mean 'llm'"),
+        (["--model", "llm", "--baseline", "llm"], "can't be its own baseline"),
+        (["--positive", "E"], "unknown positive label 'E'"),
+        (["--min-recall", 0.9], "Give it as positive"),
+        (["--positive", "A", "--miss-cost", "nan"], "miss_cost"),
+        (["--task-set", "u"], "unknown task set"),
+        (["--out", "cassettes/i/v1/p.json"], "inside a recording"),
+    ],
+)
+def test_bad_flags(flags, words):
+    imported(cheap() + llm())
+    assert words in run("recommend", "i", *flags, code=2).stderr
+
+
+def test_calibration_is_judged_by_the_test():
+    rows = model("bold", lambda i: i % 2, lambda _: 0.95, 200)
+    rows += model("shy", lambda i: i > 3, lambda _: 0.6, 200)
+    imported(rows + model("fair", lambda i: i % 7, lambda _: 0.8, 50))
+    page = pages("i")["calibration"]
+    assert "bold is overconfident: its ECE is 0.450, where a calibrated model would show" in page
+    assert "Platt scaling lowers its held-out Brier score from 0.453 to 0.25" in page
+    assert "shy is underconfident" in page
+    assert "For fair, the ECE is not shown to be more than chance would give." in page
+
+
+def test_a_gate_on_one_label():
+    imported(guard("lax", lambda i: 0.9 if i < 63 else 0.01))
+    check = ["check", "i", "--label", "yes", "--require"]
+    assert "(0.9; yes, lax, t" in run(*check, "recall >= 0.9").stdout
+    run(*check, "recall_low >= 0.85", code=1)
+    assert "give --label" in run("check", "i", "--require", "recall > 0", code=2).stderr
+    assert (
+        "no label 'ye'" in run("check", "i", "--label", "ye", *check[-1:], "n > 0", code=2).stderr
+    )

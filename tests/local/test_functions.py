@@ -64,6 +64,8 @@ def test_a_pipeline_beside_minilm_replays_with_its_module_deleted(lab):
         ({}, "{'A': 0.4, 'unknown': 0.6}", None, None),
         ({}, "{'A': 0.4, 'B': float('nan')}", None, None),
         ({}, "{'A': 0.4, 'a': 0.6}", None, None),
+        ({"type": "yes-no", "options": None}, "{'yes': 0.1}", "no", 0.9),
+        ({}, "{'A': 0.3}", None, None),
         ({}, "None", None, None),
     ],
 )
@@ -84,9 +86,13 @@ def test_it_gets_the_state_and_system_ones_question(lab):
 
 
 def test_an_exception_stops_that_model_alone_and_a_mend_resumes_it(lab):
-    define(f"assert '2' not in state or json.loads('x')\n    {RIGHT}", "import json")
+    define(
+        f"assert '2' not in state or Path(__file__ + 'x').read_text()\n    {RIGHT}",
+        "from pathlib import Path",
+    )
     said = lab.write(4, [MODEL, lab.model("other")]).record(code=3).stderr
-    assert "for item 'q2' of t, mine:decide raised JSONDecodeError at mine.py, line 3, by" in said
+    assert "for item 'q2' of t, mine:decide raised FileNotFoundError at mine.py, line 3, by" in said
+    assert f"{Path.cwd()}/mine.pyx" in said
     assert [row["n"] for row in lab.table("results", 3) if row["model"] == "other"] == [4]
     assert not any(str(Path.cwd()).encode() in data for data in everything_in("cassettes").values())
     define(RIGHT)
@@ -103,6 +109,7 @@ def test_an_exception_stops_that_model_alone_and_a_mend_resumes_it(lab):
         ("\nimport absent", "importing mine raised ModuleNotFoundError at mine.py, line 2"),
         ("def decide(text): pass", "raised TypeError: decide() takes 1 positional argument"),
         ("def decide(s, q): return ['A']", "returned a value of type list, not a label"),
+        ("def decide(s, q): raise BaseException", "raised BaseException at mine.py, line 1"),
         ("def decide(s, q): raise SystemExit", "raised SystemExit at mine.py, line 1"),
     ],
 )
@@ -132,6 +139,14 @@ def test_revision_tells_two_builds_apart(lab):
     assert lab.result()["correct"] == 1
     assert "has changed" not in lab.write(4, [MODEL | {"revision": "2"}]).record().stderr
     assert lab.result()["correct"] == 4
+
+
+def test_two_builds_in_one_recording_leave_a_warning(lab):
+    define("return 'A'")
+    lab.write(4, [MODEL]).record("--limit", 2)
+    define(RIGHT, "import os; os.chdir('cassettes')")
+    lab.record()
+    assert lab.warnings() == ["mixed-builds"]
 
 
 def test_a_module_on_the_path(lab, monkeypatch):

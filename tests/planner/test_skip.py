@@ -4,7 +4,7 @@ import pytest
 
 from tests.report.test_sentences import pages
 from tests.standin import Reply, error
-from tests.support import everything_in, right, shared
+from tests.support import everything_in, right, run, shared
 
 FAMILIES = [
     {"name": "f", "pairs": [["a", "b"], ["a", "gone"]]},
@@ -37,6 +37,18 @@ def test_a_vanished_model_is_skipped_and_no_answer_is_lost(lab, answered):
 
     lab.server.respond = right
     assert len(write(lab).asked_by()) == 40 - answered
+
+
+def test_a_skipped_models_answers_outlive_a_retry_of_errors(lab):
+    lab.server.respond = lambda call: (
+        error(400) if (call.model, call.number) == ("a", 1) else right(call)
+    )
+    write(lab).record()
+    lab.server.respond = right
+    assert len(write(lab, skip="away").asked_by("--retry-errors")) == 1
+    assert "the family g has no effect" in lab.last.stderr
+    assert "gone was skipped" in run("check", "s", "--require", "accuracy > 0").stderr
+    assert write(lab).asked_by() == []
 
 
 def test_a_skipped_model_needs_no_key(lab):

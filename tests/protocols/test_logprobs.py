@@ -1,4 +1,4 @@
-"""`reply = "logprobs"`. Each expected vector is worked out by hand."""
+"""`reply = "logprobs"`. Each expected vector follows from the chances beside it."""
 
 import json
 import math
@@ -8,6 +8,8 @@ import pytest
 
 from tests.protocols.test_contracts import answer, item_of, read
 from tests.support import shared
+from tests.writing import ROOT
+from toolkit import replay
 
 OPENING = ['{"', "answer", '":', ' "']
 
@@ -68,7 +70,25 @@ def vector(options, *steps):
             ],
             [0.6, 0.4],
         ),
+        # A label's first mark is in the token of the quote, whether or not it was written.
+        (["-1", "0"], ['{"answer":', {' "-': 0.55, ' "': 0.45}, "1", '"}'], [0.55, 0.45]),
+        (
+            ["-1", "0"],
+            ['{"answer":', {' "': 0.55, ' "-': 0.45}, {"0": 0.999, "x": 0.001}, '"}'],
+            [0.45, 0.55],
+        ),
+        (
+            ["no", "none", "all"],
+            [*OPENING, {"all": 0.6, "no": 0.39, "none": 0.01}, '"}'],
+            [0.39, 0.01, 0.6],
+        ),
         # A server that ignores the schema.
+        ("12", ['{"answer":', {" 1": 0.7, " 2": 0.3}, "}"], [0.7, 0.3]),
+        (
+            ["a", "a_b", "c"],
+            [{"a": 0.9, "c": 0.1}, {"_b": 0.6, "<|im_end|>": 0.4}],
+            [0.36, 0.54, 0.1],
+        ),
         (["yes", "no"], [{"Yes": 0.5, "yes": 0.1, " No": 0.2, "Not": 0.2}, "."], [0.75, 0.25]),
         # Before the grammar, the model wanted other tokens, and B may have been next.
         ("AB", [*OPENING, {"A": 0.001, "The": 0.5, "I": 0.2}, '"}'], None),
@@ -77,6 +97,19 @@ def vector(options, *steps):
 )
 def test_vectors(options, steps, expected):
     assert vector(options, *steps) == expected
+
+
+def test_tokens_that_are_spelled_alike_add_up_and_one_of_no_chance_gives_no_vector():
+    def found(reply):
+        item = item_of(dict.fromkeys("AB"))
+        return answer(read(json.dumps(reply), "chat", item, reply="logprobs")).probabilities
+
+    reply = completion(*OPENING, {"A": 0.6, "B": 0.3, b"B": 0.1}, '"}')
+    assert found(reply) == pytest.approx({"A": 0.6, "B": 0.4})
+    reply = completion(*OPENING, {"A": 0.1, "x": 1, "y": 1e-7}, '"}')
+    step = reply["choices"][0]["logprobs"]["content"][4]
+    step["logprob"] = step["top_logprobs"][0]["logprob"] = -9999
+    assert found(reply) is None
 
 
 def test_a_tree_of_tokens_gives_the_written_label_the_product_of_its_chances():
@@ -118,7 +151,15 @@ def test_each_question_has_its_own_vector(lab):
     )
 
 
-def test_a_server_that_gives_none_is_stopped_at_once(lab):
-    lab.write(50, [lab.model(service="chat", reply="logprobs", concurrency=1)])
+@pytest.mark.parametrize("rule", ["ignored", "wrong"])
+def test_a_server_that_gives_none_is_stopped_at_once(lab, rule):
+    model = lab.model(service="chat", reply="logprobs", concurrency=1)
+    lab.write(50, [model], scoring={"unusable_probabilities": rule})
     assert len(lab.asked_by(code=3)) == 1
     assert "its reply holds no logprobs" in lab.last.stderr
+
+
+def test_a_kept_recording_of_smollm2_on_llama_cpp():
+    rows = replay(ROOT / "tests/recordings/format-2/real-models").outcomes
+    vectors = [row["probabilities"] for row in rows if row["model"] == "lp"]
+    assert [sum(vector.values()) for vector in vectors] == pytest.approx([1] * 16)

@@ -97,3 +97,12 @@ def test_a_wrong_field_stops_the_model_and_shows_a_reply(lab):
 def test_answer_field_needs_a_text_reply(lab):
     lab.write(models=[lab.model(service="chat", answer_field="x")])
     assert 'answer_field needs reply = "text"' in lab.record(code=2).stderr
+
+
+def test_a_slip_in_the_field_of_a_finished_study_asks_nothing(lab):
+    lab.server.respond = lambda call: call.says(json.dumps({"a": gold(call.number)}))
+    own = lab.model(service="openrouter-chat", reply="text", system="Route.", answer_field="a")
+    assert list(lab.write(12, [own]).asked_by()[0].body) == ["model", "messages"]
+    assert lab.write(12, [own | {"answer_field": "b"}]).asked_by(code=2) == []
+    assert "none of its recorded replies holds a valid answer" in lab.last.stderr
+    assert lab.result()["correct"] == 12

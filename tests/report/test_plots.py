@@ -4,8 +4,10 @@ import inspect
 from pathlib import Path
 
 import pytest
+from sklearn import metrics
 
 from tests.support import gold, wrong
+from toolkit import replay
 from toolkit.report import page
 from toolkit.report.plots import curves, frontier, intervals, matrix
 from toolkit.report.site import Settings, study_site
@@ -59,8 +61,10 @@ def test_these_tests_know_every_plot():
             "length",
             "padding_kinds",
             "pairwise",
+            "precision_recall",
             "reliability",
             "risk_coverage",
+            "roc",
         ]
     ]
 
@@ -73,7 +77,7 @@ def test_the_plots_of_a_plain_study(lab, drawn):
     alt, figure = plot("Accuracy of each model")
     assert (alt.endswith("good 100.0%, poor 50.0%."), dots(figure)) == (True, [(1, 0), (0.5, 1)])
     alt, figure = plot("Reliability diagram of poor")
-    assert (alt.endswith("50.0% right at 0.80."), dots(figure)) == (True, [(0.8, 0.5)])
+    assert (alt.endswith("50.0% right at 0.80."), dots(figure)) == (True, [(0.8, 0.5)] * 2)
     assert dots(plot("Error against the share")[1]) == [(1, 0.5), (1, 0)]
     alt, figure = plot("Accuracy against Cost")
     assert (alt.endswith("frontier: good, poor."), dots(figure)) == (True, [(20, 1), (10, 0.5)])
@@ -81,6 +85,21 @@ def test_the_plots_of_a_plain_study(lab, drawn):
         t.get_position(): t.get_text() for t in plot("Confusion matrix of poor")[1].axes[0].texts
     }
     assert (cells[0, 0], cells[1, 0], (0, 1) in cells) == ("3", "2", False)
+
+
+def test_a_guards_curves_are_scikit_learns(lab, drawn):
+    lab.server.respond = lambda call: call.answer(gold(call.number // 2 * 3), 0.3 + call.luck() / 2)
+    lab.write(40, recommend={"positive": "A"}).record()
+    rows, plot = replay("s").outcomes, drawn()
+    truth, scores = [r["gold"] == "A" for r in rows], [r["probabilities"]["A"] for r in rows]
+    alarms, recall, _ = metrics.roc_curve(truth, scores, drop_intermediate=False)
+    line = plot("Recall of A against")[1].axes[0].lines[0]
+    assert (list(line.get_xdata()), list(line.get_ydata())) == (list(alarms), list(recall))
+    precision, recall, _ = metrics.precision_recall_curve(truth, scores)
+    line = plot("Precision against recall")[1].axes[0].lines[0]
+    assert line.get_xydata()[:0:-1].T.tolist() == [list(recall[:-1]), list(precision[:-1])]
+    area = metrics.roc_auc_score(truth, scores)
+    assert lab.table("guards")[0]["class_auroc"] == pytest.approx(area)
 
 
 def test_the_pairwise_matrix_is_row_minus_column(lab, drawn):

@@ -139,7 +139,8 @@ def test_a_wording_that_seldom_answers_is_not_the_best(lab):
     lab.server.respond = respond
     tickets.write(lab, 12, [variant("shy", "mood"), lab.model(), variant("aside", "team")]).record()
     said = " ".join(findings(View(replay_recording(lab.v1))))
-    assert "over the 1 answer that gave a level, by shy" in said
+    assert ", by shy, and" not in said
+    assert "leave out 11 answers that gave no level: 11 of shy" in said
     assert (
         "Of 2 wordings, that of m did best. Allowing for having picked it, it beats every" in said
     )

@@ -14,7 +14,6 @@ from toolkit.replayer.replayed import replay_recording
 from toolkit.report.sentences.findings import findings
 from toolkit.report.site import Settings, study_site
 from toolkit.report.view import View
-from toolkit.stats.dice import rank
 
 
 def answers(model, wrong_below, total=40, **more):
@@ -163,53 +162,11 @@ def test_rot_in_both_directions():
 def test_rot_that_is_not_significant_and_input_that_is_cut():
     assert found(padded("a", 1, 0) + padded("b", 0, 2))[0] == (
         "On t at 900 tokens, no change from unpadded accuracy is significant after Holm's "
-        "correction, which does not rule one out. The largest was \N{MINUS SIGN}5.0 points, for b."
+        "correction, which does not rule one out. The largest was \N{MINUS SIGN}5.0 points "
+        "(95% interval \N{MINUS SIGN}16.5 to +4.2), for b."
     )
     rows = answers("a", 0, padding=300, input_tokens=256) + padded("a", 0, 12, input_tokens=256)
     assert "The input of a was probably cut, so a loss there is not context rot." in found(rows)
-
-
-def test_thresholds():
-    rows = [outcome("sure", n, n % 10 > 1, 0.95 if n % 10 > 2 else 0.6) for n in range(600)]
-    rows += answers("few", 0, 20, confidence=0.9) + answers("poor", 20, confidence=0.9)
-    imported(rows + answers("mute", 0))
-    assert said("recommend", "i")[:4] == [
-        "Trust sure at a confidence of 0.95 or more. That covers 70.0% of items, and with 95% "
-        "certainty its error there is at most 5%.",
-        "20 items are too few to show a threshold at which few errs at most 5%. If it goes on as "
-        "it has, about 60 would do.",
-        "No threshold can be shown safe for poor: on these 40 items, even its most confident "
-        "answers are wrong too often for an error of at most 5%.",
-        "mute gives no usable probabilities, so it can have no threshold.",
-    ]
-
-
-def cascade(is_right, total=600):
-    cheap = [
-        outcome("cheap", n, is_right(n), 0.9, cost_usd=0.001, latency_s=1) for n in range(total)
-    ]
-    imported(cheap + answers("llm", 0, total, cost_usd=0.1, latency_s=4))
-    return said("recommend", "i", "--baseline", "llm")[-1]
-
-
-def test_cascades():
-    assert cascade(lambda n: True) == (
-        "cheap can go in front of llm, losing no more than 2 points. Answering at 0.9 or more, it "
-        "passes on 0.0% of items. On 400 items that had no part in that choice, the pair scored "
-        "100.0% against 100.0% (0.0 points, 95% interval \N{MINUS SIGN}1.0 to +1.0). It costs USD "
-        "1.00 per 1,000 against 100 and takes 1.00 s on average against 4.00."
-    )
-    assert cascade(lambda n: True, 30).startswith(
-        "These items can't show that cheap in front of llm stays within 2 points."
-    )
-    assert cascade(lambda n: n % 2) == (
-        "Keep llm: on the items set aside to choose a threshold, cheap did worse than it at "
-        "every one."
-    )
-    choosing = sorted(range(600), key=lambda n: rank("cascade", "t", f"q{n}"))[:200]
-    losing = cascade(set(choosing).__contains__)
-    assert losing.startswith("cheap in front of llm loses more than 2 points.")
-    assert "the pair scored 0.0% against 100.0% (\N{MINUS SIGN}100.0 points" in losing
 
 
 @pytest.mark.parametrize(
@@ -315,7 +272,7 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
     imported(answers("a", 0) + answers("b", 1))
     text = {name: " ".join(page.split()) for name, page in pages("s").items()}
     for page, sentence in [
-        ("calibration", "Points below the dotted line are overconfident."),
+        ("calibration", "below the diagonal it shows overconfidence."),
         ("calibration", "Brier and ECE are better when lower."),
         ("rot", "Padded minus unpadded, item by item."),
         ("cost", "No model measured better on both counts than one in bold"),

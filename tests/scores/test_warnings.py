@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.imports import imported, outcome
 from tests.support import right, wrong
 
 
@@ -62,6 +63,7 @@ def ollama(tokens):
     ("items", "count", "cut_to"),
     [
         (texts(100, 1500, 3000, 4000, 4200), ollama, "2,050"),
+        (texts(1000, 1900, 2300), lambda tokens: ollama(2 * tokens), "2,050"),
         (texts(5000), ollama, "2,050"),
         # Figures and JSON take more tokens, so these are over the window at half the length.
         (texts(50, 1000, 1900, 2100, 2150, 2200), lambda tokens: ollama(2 * tokens), "2,050"),
@@ -75,7 +77,7 @@ def test_a_cut_shows_item_by_item(lab, items, count, cut_to):
     lab.server.respond = lambda call: call.answer("A", tokens=count(len(call.text) // 4))
     lab.write(items).record()
     assert [row["text"] for row in lab.table("warnings") if row["kind"] == "input-cut"] == [
-        f"m reports at most {cut_to} input tokens for the longest items of t. They were probably "
+        f"m reports only {cut_to} input tokens for the longest items of t. They were probably "
         "cut, so a loss with length is not context rot."
     ] * bool(cut_to)
 
@@ -86,6 +88,12 @@ def test_a_cut_just_short_of_the_longest_padding(lab, padding):
     lab.server.respond = lambda call: call.answer("A", tokens=min(len(call.text) // 3, 24_576))
     lab.write(task={"padding": padding}).record()
     assert "input-cut" in lab.warnings()
+
+
+def test_equal_counts_in_an_import_without_texts_are_no_cut():
+    counts = [60, 60, 60, 75, 90, 400, 120]
+    rows = [outcome("m", n, True, input_tokens=count) for n, count in enumerate(counts)]
+    assert "input-cut" not in [row["kind"] for row in imported(rows)["warnings"]]
 
 
 def test_uncut_texts_of_mixed_kinds_raise_no_alarm(lab):

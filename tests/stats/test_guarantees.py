@@ -1,74 +1,120 @@
 """Seeded simulations in which the truth is known."""
 
+from itertools import product
+
 import numpy as np
 import pytest
-from scipy import optimize, stats
+from scipy import stats
 
+from tests.benchmarks import guarantees
+from tests.worlds import MARGIN, MAX_ERROR
+from toolkit.stats.bands import band, fewest_for
+from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.paired import Paired, tango_interval
-from toolkit.stats.selection import cascade, items_needed, safe_cut
+from toolkit.stats.recalibration import error_by_chance
+from toolkit.stats.selection import floored, safe_cut, search_level
 
-TRIALS, MOST_FAILURES = 1000, 65
-MAX_ERROR = 0.05
-
-# What a model reports, and its true chance of being right, from a Beta(3, 0.5) draw.
-MODELS = {
-    "calibrated": (lambda c: c, lambda c: c),
-    "overconfident": (lambda c: c, lambda c: c * 0.965),
-    "two decimals": (lambda c: c.round(2), lambda c: c),
-    "just too wrong": (lambda c: c, lambda c: np.full_like(c, 0.949)),
-}
-POPULATION = stats.beta.ppf((np.arange(50_000) + 0.5) / 50_000, 3, 0.5)
+STUDIES, MOST_BROKEN = 200, 17
+"""At a true rate of 5%, more than this has a chance of 1%."""
 
 
-def simulate(name, n):
-    """The true error and coverage at each trial's threshold, where it gave one."""
-    reported, chance = MODELS[name]
-    everyone, errors = reported(POPULATION), 1 - chance(POPULATION)
-    random, found = np.random.default_rng(n), []
-    for _ in range(TRIALS):
-        draw = random.beta(3, 0.5, n)
-        if cut := safe_cut(random.random(n) < chance(draw), reported(draw), MAX_ERROR):
-            above = errors[np.searchsorted(everyone, cut.threshold) :]
-            found.append((above.mean(), len(above) / len(errors)))
-    return np.array(found).reshape(-1, 2).T
+@pytest.mark.parametrize(("n", "kept", "covered"), [(150, 0.4, 0.16), (300, 0.5, 0.4)])
+def test_the_reference_world(n, kept, covered):
+    found = guarantees.in_the_reference_world(n, STUDIES)
+    assert (found[0] >= kept, found[1] >= covered) == (True, True)
+    assert max(found[2:]) <= MOST_BROKEN
 
 
-@pytest.mark.parametrize("n", [300, 2000])
-@pytest.mark.parametrize("name", MODELS)
-def test_a_threshold_keeps_its_promise(name, n):
-    errors, _ = simulate(name, n)
-    assert (errors > MAX_ERROR).sum() <= MOST_FAILURES
+@pytest.mark.parametrize(
+    ("simulation", "arguments"),
+    [
+        (guarantees.thresholds_at_the_limit, {"n": 300}),
+        (guarantees.verdicts_at_the_margin, {"n": 150}),
+        (guarantees.verdicts_at_the_margin, {"n": 300, "gains": 0.03}),
+        (guarantees.verdicts_at_the_margin, {"n": 270, "candidates": 10}),
+        (guarantees.guards, {"each": 59, "limits": (0.95, None)}),
+        (guarantees.guards, {"each": 300, "limits": (0.95, 0.05)}),
+    ],
+)
+def test_each_guarantee_at_its_boundary(simulation, arguments):
+    assert 0 < simulation(studies=STUDIES, **arguments) <= MOST_BROKEN
 
 
-def test_a_threshold_keeps_most_of_the_best_coverage():
-    best = optimize.brentq(
-        lambda t: (1 - POPULATION[t <= POPULATION]).mean() - MAX_ERROR, 0.1, 0.99
+@pytest.mark.parametrize("table", ["verdicts", "thresholds"])
+def test_the_items_needed_do(table):
+    given, did = guarantees.items_needed(100, 25, table)
+    assert given >= 10
+    assert did >= 0.75 * given
+
+
+def test_the_level_of_the_search_is_exact():
+    """Against every sequence of 12 answers."""
+    n, rate = 12, 0.4
+    errors = np.array(list(product((0, 1), repeat=n))).cumsum(1)
+    lowest = stats.binom.cdf(errors, np.arange(1, n + 1), rate).min(1)
+    chances = rate ** errors[:, -1] * (1 - rate) ** (n - errors[:, -1])
+    level = search_level(n, rate, 0.05)
+    assert chances[lowest <= level].sum() <= 0.05 < chances[lowest <= level * 1.01].sum()
+    levels = [search_level(size, MAX_ERROR, 0.05) for size in (150, 300, 500, 1000)]
+    assert levels == pytest.approx([0.0262, 0.0160, 0.0115, 0.0082], abs=1e-4)
+
+
+def test_the_fewest_items_that_do():
+    def threshold(n):
+        return safe_cut(np.ones(n, bool), np.ones(n), MAX_ERROR)
+
+    def replaced(n):
+        none = np.zeros(n, bool)
+        return shown_within(Steps.of(np.ones(n), none, none, np.ones(n)), MARGIN).replacement
+
+    def guard(n, *limits):
+        return band(np.repeat([0.9, 0.1], n), np.repeat([True, False], n), *limits, 0.05)
+
+    assert (threshold(58), threshold(59).n) == (None, 59)
+    assert (replaced(148), replaced(149), fewest_for(MARGIN, 0.05)) == (False, True, 149)
+    for recall, n in ((0.9, 29), (0.95, 59), (0.99, 299)):
+        assert (guard(n - 1, recall, None)[0], guard(n, recall, None)[0]) == (None, 0.9)
+    assert (guard(71, 0.95, 0.05), guard(72, 0.95, 0.05)) == ((None, None), (0.9, 0.9))
+
+
+@pytest.mark.parametrize("n", [100, 150, 400])
+@pytest.mark.parametrize("gains", [0, 0.01, 0.05, 0.15])
+def test_one_step_of_a_cascade_has_an_exact_size_under_five_percent(n, gains):
+    lost, gained = (grid.ravel() for grid in np.mgrid[:n, :n])
+    lost, gained = lost[lost + gained < n], gained[lost + gained < n]
+    passing = passes(Steps(None, np.array([n]), lost, gained, None), MARGIN, 0.05)
+    losses = gains + MARGIN
+    chances = stats.binom.pmf(lost, n, losses) * stats.binom.pmf(
+        gained, n - lost, gains / (1 - losses)
     )
-    _, coverages = simulate("calibrated", 2000)
-    assert coverages.sum() / TRIALS >= 0.7 * (best <= POPULATION).mean()
+    assert chances[passing].sum() <= 0.05
 
 
-def test_fifty_nine_right_answers_are_the_fewest_that_do():
-    assert safe_cut(np.ones(59, bool), np.ones(59), MAX_ERROR).n == 59
-    assert safe_cut(np.ones(58, bool), np.ones(58), MAX_ERROR) is None
-    assert 59 <= items_needed(np.ones(20, bool), np.ones(20), MAX_ERROR) <= 75
-    assert items_needed(np.arange(20) % 2 == 0, np.ones(20), MAX_ERROR) is None
+def test_a_step_that_passes_on_gains_is_inside_tangos_interval():
+    for lost, gained in product(range(8, 40, 3), repeat=2):
+        steps = Steps(None, np.array([300]), np.array([lost]), np.array([gained]), None)
+        low = tango_interval(Paired(300 - lost - gained, gained, lost, 0)).low
+        assert passes(steps, MARGIN, 0.025)[0] == (low > -MARGIN) or abs(low + MARGIN) < 0.002
 
 
-@pytest.mark.parametrize(("n", "gains"), [(150, 0), (400, 0), (400, 0.03), (2000, 0.01)])
-def test_a_cascade_worse_by_the_margin_is_seldom_passed(n, gains):
-    random, margin, passed, passed_if_always_tested = np.random.default_rng(n), 0.02, 0, 0
-    for _ in range(TRIALS):
-        kind = random.choice(3, n, p=[gains, gains + margin, 1 - 2 * gains - margin])
-        cheap, baseline = kind != 1, kind != 0
-        _, kept, table = cascade(cheap, np.ones(n), baseline, np.arange(n) % 3 == 0)
-        passed += kept.any() and tango_interval(table).low > -margin
-        passed_if_always_tested += tango_interval(Paired.of(cheap, baseline)).low > -margin
-    assert passed <= MOST_FAILURES
-    assert passed_if_always_tested <= MOST_FAILURES
+def test_a_much_better_model_replaces_the_baseline_on_few_items():
+    n = np.arange(60)
+    steps = Steps.of(1 - n / 100, n == 0, n > 45, np.ones(60))
+    assert shown_within(steps, MARGIN) == (None, True)
 
 
-def test_a_cascade_is_scored_only_on_items_that_did_not_choose_it():
-    choosing = np.arange(90) < 30
-    threshold, _, table = cascade(choosing.copy(), np.full(90, 0.8), np.ones(90, bool), choosing)
-    assert (threshold, table.n, table.difference) == (0.8, 60, -1)
+def test_a_cut_keeps_just_the_answers_that_were_tested():
+    dice = np.random.default_rng(1)
+    values = np.append(dice.random(5000), [1 - p / 100 for p in range(100)])
+    for cut in floored(values)[::25].tolist():
+        assert len(repr(cut)) <= 8
+        assert [round(v, 12) >= cut for v in values.tolist()] == (floored(values) >= cut).tolist()
+
+
+def test_the_test_of_calibration_keeps_its_level_and_has_power():
+    dice, rejected = np.random.default_rng(1), np.zeros(2)
+    for _ in range(STUDIES):
+        confidence = dice.beta(3, 0.4, 150).clip(0.3, 1).round(2)
+        truths = (dice.random(150) < chance for chance in (confidence, confidence**3))
+        rejected += [error_by_chance(right, confidence).p <= 0.05 for right in truths]
+    assert rejected[0] <= MOST_BROKEN < 0.9 * STUDIES < rejected[1]

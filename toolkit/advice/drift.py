@@ -1,12 +1,13 @@
 """What changed between two recordings."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from toolkit.advice.regrade import RelabelledRow, counterparts, on_new_terms
-from toolkit.errors import listed
+from toolkit.errors import BadInput, listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores import columns
 from toolkit.scores.columns import (
@@ -106,6 +107,13 @@ class Diff(Bundle, kw_only=True):
     @property
     def regressions(self) -> list[DriftRow]:
         return [row for row in self.drift if row.is_worse and is_significant(row)]
+
+    def require_overlap(self, old: Path, new: Path) -> None:
+        if not self.drift:
+            raise BadInput(
+                f"{old} and {new} have nothing to compare. Give two recordings that asked "
+                "one model the same items."
+            )
 
 
 class _Matched(NamedTuple):

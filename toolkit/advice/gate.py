@@ -1,4 +1,4 @@
-"""A gate for CI on the `results` and `ordinal` tables."""
+"""A gate for CI on the `results`, `ordinal` and `labels` tables."""
 
 import operator
 import re
@@ -11,9 +11,10 @@ from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import RATE, SCORE, Column, columns_of
 from toolkit.scores.grid import Grid, build_grid
+from toolkit.scores.mistakes import LabelRow, labels_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
 from toolkit.scores.results import ResultRow, results_table
-from toolkit.scores.scopes import Place, all_scopes, of_single_questions
+from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
 from toolkit.study.schema import ALL
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
@@ -37,7 +38,10 @@ class Check(NamedTuple):
 
 
 def check_requirements(
-    replayed: Replayed, requirements: Sequence[str], filters: Mapping[str, object]
+    replayed: Replayed,
+    requirements: Sequence[str],
+    filters: Mapping[str, object],
+    label: str | None = None,
 ) -> Iterator[Check]:
     """`filters` holds values for the columns that identify a row. Undefined never passes."""
     replayed.require_complete()
@@ -49,10 +53,11 @@ def check_requirements(
                 f"{replayed.folder.path}: no row has {name} {wanted!r}. Use one of: "
                 f"{listed(known, 30)}."
             )
-    columns = columns_of(OrdinalRow) | columns_of(ResultRow)
+    columns = columns_of(LabelRow) if label else columns_of(OrdinalRow) | columns_of(ResultRow)
     figures = {name: column for name, column in columns.items() if not column.key}
     for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
-        if not (values := list(_values(grid, rows, name))):
+        found = _label_values(grid, rows, name, label) if label else _values(grid, rows, name)
+        if not (values := list(found)):
             raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
         for row, value in values:
             yield Check(row, requirement, value, value is not None and holds(value, bound))
@@ -85,6 +90,26 @@ def _values(
         yield row, found.get((row.model, row.run, Place.of(row)))
 
 
+def _label_values(
+    grid: Grid, rows: list[ResultRow], name: str, label: str
+) -> Iterator[tuple[ResultRow, float | None]]:
+    """`labels` covers first runs, at each task set's shortest padding."""
+    found = {
+        (r.model, Place.of(r)): getattr(r, name) for r in labels_table(grid) if r.label == label
+    }
+    options = {
+        scope.place: {option for entry in grid.at(scope.rows) for option in entry.question.options}
+        for scope in shortest_scopes(grid)
+    }
+    rows = [row for row in rows if row.run == grid.first_runs[row.model].run.number]
+    known = sorted({option for row in rows for option in options.get(Place.of(row), ())})
+    if label not in known:
+        hint = suggest(label, known) if known else "Choose a task set, at its shortest padding."
+        raise BadInput(f"--label: these rows have no label {label!r}. {hint}")
+    for row in (row for row in rows if label in options.get(Place.of(row), ())):
+        yield row, found.get((row.model, Place.of(row)))
+
+
 def _parse(
     text: str, figures: dict[str, Column]
 ) -> tuple[str, str, Callable[[float, float], bool], float]:
@@ -92,7 +117,13 @@ def _parse(
         raise BadInput(f"Can't read --require {text!r}. Write it in quotes: 'accuracy >= 0.95'.")
     name, sign, bound = match[1], match[2], float(match[3])
     if name not in figures:
-        raise BadInput(f"--require: unknown column {name!r}. {suggest(name, figures)}")
+        of_a_label = name in columns_of(LabelRow)
+        hint = (
+            "It is a figure of one label, so give --label."
+            if of_a_label
+            else suggest(name, figures)
+        )
+        raise BadInput(f"--require: unknown column {name!r}. {hint}")
     if figures[name].unit in (RATE, SCORE) and bound > 2:
         raise BadInput(f"--require: {name} runs from 0 to 1. Write {bound / 100:g}.")
     return text.strip(), name, _OPERATORS[sign], bound

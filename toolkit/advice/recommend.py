@@ -1,30 +1,63 @@
-"""`toolkit recommend`: thresholds and cascades under the caller's own limits."""
+"""`toolkit recommend`: the advice under the caller's own limits."""
 
-from msgspec.structs import asdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
-from toolkit.scores.columns import Bundle
-from toolkit.scores.grid import Grid
-from toolkit.scores.recommendations import (
-    CascadeRow,
-    ThresholdRow,
-    cascades_table,
-    thresholds_table,
-)
-from toolkit.scores.scopes import all_scopes
+from msgspec.structs import asdict, replace
+
+from toolkit.replayer.replayed import Replayed
+from toolkit.scores.advice import Advice, advise
+from toolkit.scores.guards import GuardRow
+from toolkit.scores.scopes import Place, all_scopes
+from toolkit.scores.thresholds import ThresholdRow
+from toolkit.scores.verdicts import VerdictRow, default_baseline
+from toolkit.study.checks import check_recommend, check_references
 from toolkit.study.convert import convert
 from toolkit.study.schema import Recommend
 
 
-class Advice(Bundle, kw_only=True):
-    thresholds: list[ThresholdRow]
-    cascades: list[CascadeRow]
+@dataclass
+class Advised:
+    """In each table, the first row is about the scope that the reader asked about."""
+
+    replayed: Replayed
+    settings: Recommend
+    tables: Advice
+
+    @property
+    def verdict(self) -> VerdictRow | None:
+        return next(iter(self.tables.verdicts), None)
+
+    @property
+    def guard(self) -> GuardRow | None:
+        return next(iter(self.tables.guards), None)
+
+    @cached_property
+    def thresholds(self) -> list[ThresholdRow]:
+        """Those of the leading task set, for each question unless one is chosen."""
+        if not (rows := self.tables.thresholds):
+            return []
+        if self.settings.question not in (None, "all"):
+            return Place.of(rows[0]).among(rows)
+        return [r for r in rows if (r.task_set, r.padding) == (rows[0].task_set, rows[0].padding)]
+
+    @cached_property
+    def why_this_baseline(self) -> str | None:
+        if self.settings.baseline:
+            return None
+        return default_baseline(self.replayed.grid, self.settings.model)[1]
 
 
-def recommend_for(grid: Grid, overrides: dict[str, float | str]) -> Advice:
+def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
     """`overrides` holds keys of the study's `[recommend]`."""
-    settings = convert(asdict(grid.study.recommend) | overrides, Recommend, "recommend")
-    scopes = all_scopes(grid)
-    return Advice(
-        thresholds=thresholds_table(grid, scopes, settings),
-        cascades=cascades_table(grid, scopes, settings),
-    )
+    replayed.require_complete()
+    grid, manifest, where = replayed.grid, replayed.folder.manifest, str(replayed.folder.path)
+    settings = convert(asdict(grid.study.recommend) | dict(overrides), Recommend, "recommend")
+    study = replace(manifest.study, recommend=settings)
+    check_references(study, where)
+    check_recommend(study, grid.items, where)
+    if settings == grid.study.recommend and manifest.rules > 1:
+        stored = {name: getattr(replayed.tables, name) for name in Advice.__struct_fields__}
+        return Advised(replayed, settings, Advice(**stored))
+    return Advised(replayed, settings, advise(grid, all_scopes(grid), settings))

@@ -70,6 +70,8 @@ class Folder:
     def model(self, name: str) -> Model:
         if model := self.study.model_named(name):
             return model
+        if skipped := self.manifest.study.model_named(name):
+            raise BadInput(f"{self.path}: {name} was skipped ({skipped.skip}). Choose another.")
         names = [model.name for model in self.study.models]
         raise BadInput(f"{self.path}: there is no model {name!r}. {suggest(name, names)}")
 

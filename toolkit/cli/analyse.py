@@ -1,54 +1,17 @@
-"""recommend, diff and check."""
+"""diff and check."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from toolkit.cli import arguments
-from toolkit.cli.arguments import FRACTION, PATH
-from toolkit.cli.output import say, say_json, say_sentences, say_table
+from toolkit.cli.arguments import PATH
+from toolkit.cli.output import say, say_json, say_sentences, say_table, tell
 from toolkit.errors import BadInput, CheckFailed, counted
 
-
-@click.command()
-@arguments.recording
-@click.option("--max-error", type=FRACTION, metavar="P", help="The error that you accept; 0.05.")
-@click.option("--baseline", metavar="MODEL", help="The model to fall back on; the most accurate.")
-@click.option("--margin", type=FRACTION, metavar="P", help="The loss that you accept; 0.02.")
-@arguments.as_json
-@arguments.cassettes
-def recommend(recording: Path, as_json: bool, cassettes: Path, **given: float | str | None) -> None:
-    """Find safe confidence thresholds, and cascades.
-
-    The defaults can be set in the study, under [recommend].
-
-    \b
-    Example:
-      toolkit recommend cassettes/demo --max-error 0.1
-    """
-    from toolkit.advice.recommend import recommend_for
-    from toolkit.report.sentences.advice import CASCADE_COLUMNS, THRESHOLD_COLUMNS, advice_sentences
-    from toolkit.report.view import View
-
-    replayed = arguments.replayed(recording, cassettes)
-    replayed.require_complete()
-    if baseline := given["baseline"]:
-        replayed.folder.model(str(baseline))
-    tables = recommend_for(
-        replayed.grid, {key: value for key, value in given.items() if value is not None}
-    )
-    if as_json:
-        say_json(replayed, tables)
-        return
-    view = View(replayed)
-    for place in (place for place in view.featured if place.among(tables.thresholds)):
-        say(f"On {view.name(place)}:")
-        say_sentences(advice_sentences(tables, place))
-        say()
-    say_table(tables.thresholds, THRESHOLD_COLUMNS)
-    say_table(tables.cascades, CASCADE_COLUMNS)
-    if len(view.models) == 1:
-        say("To try a cascade, add the model that you want to replace, and record again.")
+if TYPE_CHECKING:
+    from toolkit.replayer.replayed import Replayed
 
 
 @click.command()
@@ -84,11 +47,7 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
         if tables.relabelled:
             say("Relabelled:")
             say_table(tables.relabelled, columns["relabelled"])
-    if not tables.drift:
-        raise BadInput(
-            f"{old} and {new} have nothing to compare. Give two recordings that asked "
-            "one model the same items."
-        )
+    tables.require_overlap(old, new)
     if losses := tables.regressions:
         what = (
             "accuracy fell"
@@ -104,10 +63,11 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     "--require",
     "requirements",
     multiple=True,
-    required=True,
     metavar="'COLUMN >= X'",
     help="A condition on a column of results or ordinal. Repeatable.",
 )
+@click.option("--label", metavar="LABEL", help="Hold this label's row of labels to them instead.")
+@click.option("--policy", type=PATH, metavar="FILE", help="Test a policy from recommend --out.")
 @arguments.one_model
 @click.option("--task-set", metavar="NAME", help="Only this task set or pool.")
 @click.option("--question", metavar="NAME", help="Only this question, or all for whole items.")
@@ -115,11 +75,16 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
 @arguments.one_run
 @arguments.cassettes
 def check(
-    recording: Path, requirements: tuple[str, ...], cassettes: Path, **filters: object
+    recording: Path,
+    requirements: tuple[str, ...],
+    label: str | None,
+    policy: Path | None,
+    cassettes: Path,
+    **filters: object,
 ) -> None:
-    """Replay, then hold every matching row to a requirement.
+    """Replay, then hold every matching row to a requirement, or a policy to its promises.
 
-    Provider errors count as wrong, even where the study leaves them out. In a score, any
+    Every failure counts as wrong, even where the study leaves it out. In a score, a
     failure counts as the level farthest from the right one.
 
     \b
@@ -128,12 +93,37 @@ def check(
     """
     from toolkit.advice.gate import check_requirements
 
+    if not (requirements or policy) or (label and not requirements):
+        raise BadInput("Say what to check, as in --require 'accuracy >= 0.9', or give --policy.")
     given = {column: value for column, value in filters.items() if value is not None}
-    checks = list(check_requirements(arguments.replayed(recording, cassettes), requirements, given))
+    replayed = arguments.replayed(recording, cassettes)
+    for model in (model for model in replayed.folder.manifest.study.models if model.skip):
+        tell(f"{model.name} was skipped, so it is not checked.")
+    lines = _policy_lines(replayed, policy, given) if policy else []
+    checks = check_requirements(replayed, requirements, given, label) if requirements else ()
     for row, requirement, value, passed in checks:
         question = f", question {row.question}" if row.question else ""
         place = f"{row.model}, {row.task_set}{question}, padding {row.padding}, run {row.run}"
         found = "undefined" if value is None else repr(value)
-        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
-    if failed := sum(not one.passed for one in checks):
-        raise CheckFailed(f"{failed:,} of {counted(len(checks), 'check')} failed.")
+        lines.append((passed, requirement, f"{found}; {f'{label}, ' if label else ''}{place}"))
+    for passed, requirement, found in lines:
+        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
+    if failed := sum(not passed for passed, _, _ in lines):
+        raise CheckFailed(f"{failed:,} of {counted(len(lines), 'check')} failed.")
+
+
+def _policy_lines(
+    replayed: "Replayed", path: Path, filters: dict[str, object]
+) -> list[tuple[bool, str, str]]:
+    from toolkit.advice.policy import read_policy
+    from toolkit.advice.promises import check_policy
+
+    if other := sorted(filters.keys() - {"model", "task_set"}):
+        raise BadInput(f"A policy says what it is about. Leave out --{other[0]}.")
+    policy = read_policy(path)
+    policy.model.name = str(filters.get("model", policy.model.name))
+    policy.task_set = str(filters.get("task_set", policy.task_set))
+    promises, notes = check_policy(replayed, policy)
+    for note in notes:
+        tell(note)
+    return list(promises)

@@ -110,17 +110,13 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     Example:
       toolkit export cassettes/demo --format tables --out build/tables
     """
-    from toolkit.cassette.manifest import ITEMS, MANIFEST
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.interchange.export import export_outcomes, export_tables
     from toolkit.textfile import write_files
 
     replayed = arguments.replayed(recording, cassettes)
-    if any(
-        (folder / MANIFEST).exists() and (folder / ITEMS).exists() for folder in (out, out.parent)
-    ):
-        raise BadInput(f"{out}: that is inside a recording. Choose another --out.")
+    arguments.refuse_inside_a_recording(out)
     if kind == "vcr":
         files = {out: stock_yaml(playable(replayed.folder.path))}
     else:

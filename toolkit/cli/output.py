@@ -55,10 +55,15 @@ def complain(error: ToolkitError) -> None:
     tell(message if isinstance(error, Unfinished) else f"Error: {message}")
 
 
+def wrapped(sentence: str, indent: str = "") -> str:
+    if not sys.stdout.isatty():
+        return sentence
+    return textwrap.fill(sentence, min(98, max(20, _room() - 2)), subsequent_indent=indent)
+
+
 def say_sentences(sentences: Iterable[str]) -> None:
     for sentence in sentences:
-        fitted = textwrap.fill(sentence, min(98, max(20, _room() - 2)), subsequent_indent="  ")
-        say(f"- {fitted if sys.stdout.isatty() else sentence}")
+        say(f"- {wrapped(sentence, '  ')}")
 
 
 def say_table(rows: Sequence["Row"], names: str) -> None:

@@ -49,6 +49,18 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                 )
 
 
+def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:
+    taken = {*OutcomeRow.__struct_fields__, "text"}
+    for item in replayed.grid.items:
+        own: dict[str, object] = {
+            "task_set": item.task_set,
+            "item_id": item.id,
+            "padding": item.padding,
+        }
+        extra = {f"item_{k}" if k in taken else k: value for k, value in item.extra.items()}
+        yield own | {"text": item.state.text or None} | {k: extra[k] for k in extra if k not in own}
+
+
 def csv_bytes(rows: Iterable[Row]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)

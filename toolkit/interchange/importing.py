@@ -17,7 +17,13 @@ from toolkit.outcomes.imported import encode_outcomes
 from toolkit.outcomes.outcome import Run
 from toolkit.planner.leaks import refuse_pasted_keys
 from toolkit.replayer.replayed import Replayed, replay_recording, seal
-from toolkit.study.checks import check_names, check_references, check_study, check_subsets
+from toolkit.study.checks import (
+    check_names,
+    check_recommend,
+    check_references,
+    check_study,
+    check_subsets,
+)
 from toolkit.study.item import Item
 from toolkit.study.load import load_study
 from toolkit.study.schema import ALL, MOST_RUNS, Model, Study, TaskSet
@@ -50,6 +56,7 @@ def import_outcomes(
         check_names([ALL, *names], "question", str(path))
     check_references(study, where)
     check_subsets(study, items, where)
+    check_recommend(study, items, where)
     manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
 
     study_folder = cassettes / name

@@ -3,10 +3,11 @@
 import importlib
 import re
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from functools import partial, reduce
+from contextlib import chdir, contextmanager
+from functools import reduce
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from toolkit.cassette.lines import sha256
 from toolkit.errors import BadInput, Unfinished, excerpt
 from toolkit.protocols.documents import Document
 from toolkit.study.schema import Model, Price
-from toolkit.transport.loopback import Respond, Response, error_response
+from toolkit.transport.loopback import Response, error_response
 
 RAISED = 501
 """The status of a reply that tells of an exception. It stops a model at once."""
@@ -62,16 +63,43 @@ def build_of(function: str, folder: Path) -> str:
     return f"{function}@{sha256(code)[:12]}"
 
 
+class LoadedFunction:
+    def __init__(self, decide: Callable[[Any, Any], Any], model: Model, folder: Path) -> None:
+        self._decide, self._folder = decide, folder
+        self._build = build_of(model.function or "", folder)
+        self._turn = threading.Semaphore(model.concurrency or 1)  # A call may outlive its timeout.
+        self.complaint = ""
+        """What its last exception said. That may hold a path or a key, so no reply has it."""
+
+    def respond(self, method: str, path: str, body: bytes) -> Response:
+        answers = {}
+        for name, question in msgspec.json.decode(body)["questions"].items():
+            state = msgspec.json.decode(body)["state"]  # A copy, in case the function alters it.
+            try:
+                with self._turn:
+                    returned = self._decide(state, question)
+                answers[name] = _answer(returned)
+            except BaseException as error:  # noqa: BLE001 - their code may raise anything
+                self.complaint = _said(error)
+                return error_response(RAISED, _raised(error, self._folder))
+            if not answers[name]:
+                kind = type(returned).__name__
+                wanted = "a label or a mapping from labels to probabilities"
+                return error_response(RAISED, f"returned a value of type {kind}, not {wanted}")
+        return Response(200, msgspec.json.encode({"model": self._build, "answers": answers}))
+
+
 @contextmanager
-def loaded(function: str, folder: Path) -> Iterator[Respond]:
-    """Import the function, and give what answers requests with it."""
+def loaded(model: Model, folder: Path) -> Iterator[LoadedFunction]:
+    function, folder = model.function or "", folder.resolve()
     module, _, name = function.partition(":")
-    with _importing_from(str(folder.resolve()), module.partition(".")[0]):
+    with _importing_from(str(folder), module.partition(".")[0]):
         try:
-            decide: Any = reduce(getattr, name.split("."), importlib.import_module(module))
+            with chdir(Path.cwd()):  # The module may move, and our own paths are relative.
+                decide: Any = reduce(getattr, name.split("."), importlib.import_module(module))
         except (Exception, SystemExit) as error:  # noqa: BLE001 - their code may raise anything
             raise Unfinished(_why_not_loaded(error, function, folder)) from None
-        yield partial(_respond, decide, build_of(function, folder), folder)
+        yield LoadedFunction(decide, model, folder)
 
 
 @contextmanager
@@ -103,31 +131,13 @@ def _importing_from(folder: str, package: str) -> Iterator[None]:
 def _why_not_loaded(error: BaseException, function: str, folder: Path) -> str:
     module, _, name = function.partition(":")
     if _frames(error):
-        return f"importing {module} {_raised(error, folder)}. Mend it, and record again."
+        return f"importing {module} {_raised(error, folder)}{_said(error)}. Mend it."
     if isinstance(error, SyntaxError):
         place = f"{Path(error.filename or module).name}, line {error.lineno}"
         return f"{module} is not valid Python: {error.msg} at {place}. Mend it, and record again."
     if isinstance(error, AttributeError):
         return f"the module {module} has no {name}. Correct function."
     return f"there is no module {module}. Put it beside the study file, or on PYTHONPATH."
-
-
-def _respond(
-    decide: Callable[[Any, Any], Any], build: str, folder: Path, method: str, path: str, body: bytes
-) -> Response:
-    answers = {}
-    for name, question in msgspec.json.decode(body)["questions"].items():
-        state = msgspec.json.decode(body)["state"]  # A copy, in case the function alters it.
-        try:
-            returned = decide(state, question)
-            answers[name] = _answer(returned)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - their code may raise anything
-            return error_response(RAISED, _raised(error, folder))
-        if not answers[name]:
-            kind = type(returned).__name__
-            wanted = "a label or a mapping from labels to probabilities"
-            return error_response(RAISED, f"returned a value of type {kind}, not {wanted}")
-    return Response(200, msgspec.json.encode({"model": build, "answers": answers}))
 
 
 def _answer(returned: Any) -> Document | None:
@@ -170,5 +180,8 @@ def _raised(error: BaseException, folder: Path) -> str:
     shown = (theirs[-1:] or frames[:1]) + frames[-1:]
     places = dict.fromkeys(f"{Path(frame.filename).name}, line {frame.lineno}" for frame in shown)
     where = f" at {', by way of '.join(places)}" if places else ""
-    said = excerpt(str(error), 300)
-    return f"raised {type(error).__name__}{where}" + (f": {said}" if said else "")
+    return f"raised {type(error).__name__}{where}"
+
+
+def _said(error: BaseException) -> str:
+    return f": {said}" if (said := excerpt(str(error), 300)) else ""

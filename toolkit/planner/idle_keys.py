@@ -9,12 +9,14 @@ from pathlib import PurePath
 
 from toolkit.protocols.resolve import unknown_placeholder
 from toolkit.protocols.services import SERVICES, is_chat, owes_probabilities
+from toolkit.study.checks import pairs_of
 from toolkit.study.item import Item, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
 from toolkit.study.tags import tag_of, untagged
 
 Rules = list[tuple[str, object, str]]
 """A key, whether it is idle, and the reason with the fix."""
+_NO_PAIR = "each of its pairs has a skipped model"
 
 
 def idle_keys(written: Study, resolved: Study, items: list[Item]) -> Iterator[str]:
@@ -102,6 +104,7 @@ def _model_rules(model: Model, filled: Model) -> Rules:
         or "effort" in _table(model, "reasoning") | _table(model, "output_config"),
         "thinking": "enabled" in _table(model, "reasoning") or "type" in _table(model, "thinking"),
         "provider": "only" in _table(model, "provider"),
+        "system": model.service == "anthropic" and "system" in model.body,
     }
     return [
         (
@@ -133,6 +136,11 @@ def _model_rules(model: Model, filled: Model) -> Rules:
             "prompt",
             is_chat(model) and model.reply != "text" and "messages" in model.body,
             'body sets messages, so no item is ever sent. Remove them, or use reply = "text"',
+        ),
+        (
+            "{text} in body.messages",
+            model.reply == "text" and "{text}" in str(model.body.get("messages")),
+            "those are sent as they stand. Move that message to prompt",
         ),
         (
             "schema_bounds",
@@ -204,6 +212,10 @@ def _study_rules(study: Study) -> Rules:
                 'no model gives probabilities. Add reply = "probabilities"',
             )
             for key in ("answer", "probabilities", "unusable_probabilities")
+        ),
+        *(
+            (f"the family {family.name}", not pairs_of(family, study.without_skipped()), _NO_PAIR)
+            for family in study.families
         ),
         ("[[pools]]", study.pools and len(study.tasks) == 1, "there is one task set. Remove it"),
         (

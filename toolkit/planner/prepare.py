@@ -13,7 +13,12 @@ from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
 from toolkit.planner.slips import likely_slips
 from toolkit.protocols.resolve import resolve_model
-from toolkit.study.checks import check_answer_field, check_references, check_subsets
+from toolkit.study.checks import (
+    check_answer_field,
+    check_recommend,
+    check_references,
+    check_subsets,
+)
 from toolkit.study.item import Item, Key
 from toolkit.study.load import load_study
 from toolkit.study.rotation import with_rotations
@@ -75,6 +80,7 @@ def prepare(path: Path) -> Prepared:
 
     study, items = build_items(written.with_models(masked), path)
     check_subsets(study, items, str(path))
+    check_recommend(study, items, str(path))
     for model in study.models:
         check_wording(model, items, f"{path}, model {model.name!r}")
         check_answer_field(model, items, f"{path}, model {model.name!r}")

@@ -83,6 +83,18 @@ class Reuse:
                             return True
         return False
 
+    def no_longer_read(self, model: Model) -> list[Exchange]:
+        """Replies that held a valid answer in the newest source, and hold none by today's rules."""
+        if not (self.folders and (old_model := self.sources[0].model_before(model))):
+            return []
+        old, spoiled = self.folders[0].study.scoring, []
+        for key, [*_, (last, _)] in self._matching(self.sources[0], model, 1).items():
+            item = self.prepared.asked[key]
+            now = read_reply(last, item, model, self.prepared.study.scoring)
+            if read_reply(last, item, old_model, old).is_usable and not now.is_usable:
+                spoiled.append(last)
+        return spoiled
+
     def _matching(self, source: Earlier, model: Model, run: int) -> dict[Key, list[Carried]]:
         old_model = source.model_before(model)
         if not old_model or run > old_model.runs or old_model.headers != model.headers:

@@ -45,8 +45,8 @@ def _as_answered(model: Model, written: Model, earlier: list[Folder]) -> Model:
 
 
 def _has_answered(model: Model, folder: Folder) -> bool:
-    return any(
-        read_reply(attempts[-1], folder.asked[key], model, folder.study.scoring).is_usable
+    return bool(folder.manifest.seal) or any(
+        not read_reply(attempts[-1], folder.asked[key], model, folder.study.scoring).fault
         for _, _, cassette in folder.cassettes(model)
         for key, attempts in cassette.attempts().items()
         if key in folder.asked

@@ -107,9 +107,12 @@ def choose_version(
 
 def reusable(earlier: list[Folder]) -> list[Folder]:
     """Back to the last version that asked things again on purpose."""
-    origins = [folder.manifest.origin for folder in earlier]
-    last = next((at for at, origin in enumerate(origins) if origin != "changed"), len(earlier))
-    return earlier[: last + 1]
+    for last, manifest in enumerate(folder.manifest for folder in earlier):
+        # A finished retry holds every answer, except those of a model that it skipped.
+        skipped = manifest.seal and any(model.skip for model in manifest.study.models)
+        if manifest.origin != "changed" and not (manifest.origin == "retry-errors" and skipped):
+            return earlier[: last + 1]
+    return earlier
 
 
 def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
@@ -117,7 +120,7 @@ def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
     if not scored:
         return []
     continuing = earlier_models(earlier[0].study, prepared.study)
-    before = earlier_models(scored[-1].study.without_skipped(), prepared.study, continuing)
+    before = earlier_models(scored[-1].study, prepared.study, continuing)
     first = {now for now, name in before.items() if name not in scored[-1].added_late}
     return [model.name for model in prepared.study.models if model.name not in first]
 

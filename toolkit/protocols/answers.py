@@ -11,6 +11,7 @@ from toolkit.study.item import NO, YES, Options, Question
 from toolkit.study.schema import Scoring
 
 REFUSED = Answer("refused", cause="the model refused")
+UNUSABLE = Answer("invalid", cause="the probabilities are unusable")
 _TRUTHS = {"true": YES, "false": NO, "1": YES, "0": NO}
 _STRAY_MARKS = " \t\r\n*_`$\"'()[]{}<>.,:;!"
 
@@ -73,8 +74,7 @@ def own_label(value: object, question: Question, scoring: Scoring) -> object:
 
 def without_lone_labels(answers: Answers) -> Answers:
     """For `unusable_probabilities = "wrong"`."""
-    unusable = Answer("invalid", cause="the probabilities are unusable")
-    return tuple([unusable if a.choice and not a.probabilities else a for a in answers])
+    return tuple([UNUSABLE if a.choice and not a.probabilities else a for a in answers])
 
 
 def most_probable(probabilities: dict[str, float]) -> str:
@@ -114,8 +114,12 @@ def usable_vector(vector: object, options: Options, *, rescale: bool) -> dict[st
     if not gap:
         return usable
     if not rescale:
-        # Rounding to two decimals can move the sum by 0.005 an option.
-        return usable if gap <= min(max(20, 5 * len(options)), 250) / 1000 else None
+        return usable if gap <= sum_tolerance(len(options)) else None
     if not total:
         return None
     return {option: round(p / total, 12) for option, p in usable.items()}
+
+
+def sum_tolerance(options: int) -> float:
+    """Rounding to two decimals can move the sum by 0.005 an option."""
+    return min(max(20, 5 * options), 250) / 1000

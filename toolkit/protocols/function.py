@@ -1,7 +1,16 @@
 """A user's function: System One's request, and a reply that names labels whatever the type."""
 
+import math
+
 from toolkit.protocols import systemone
-from toolkit.protocols.answers import labelled_answer, match_label, most_probable, own_label
+from toolkit.protocols.answers import (
+    labelled_answer,
+    match_label,
+    most_probable,
+    own_label,
+    sum_tolerance,
+    without_lone_labels,
+)
 from toolkit.protocols.documents import Document, amount, child
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import Item, Question
@@ -28,8 +37,16 @@ def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
         option = match_label(own_label(key, question, scoring), question.options, scoring)
         if (p := amount(value)) is not None:
             named[option or key] = p
-    if len(named) < len(returned) or not any(named.values()):
-        return Answer("invalid", cause="the mapping does not give each label one probability")
+    garbled = len(named) < len(returned)
+    absent = [option for option in question.options if option not in named]
+    left = round(1 - math.fsum(named.values()), 12)
+    if len(absent) == 1 and left > sum_tolerance(len(question.options)):
+        named[absent.pop()], left = left, 0  # Such as {"yes": 0.1}.
+    top = max(named.values(), default=0)
+    if garbled or not top or (absent and left >= top):
+        return Answer("invalid", cause="the mapping does not show the most probable label")
     # A classifier has no class for an option that it never saw in training.
     vector = dict.fromkeys(question.options, 0.0) | {k: p for k, p in named.items() if p}
-    return labelled_answer(most_probable(vector), vector, question, scoring)
+    answer = labelled_answer(most_probable(vector), vector, question, scoring)
+    strict = scoring.unusable_probabilities == "wrong"
+    return without_lone_labels((answer,))[0] if strict else answer

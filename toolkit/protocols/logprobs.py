@@ -14,7 +14,8 @@ from toolkit.study.schema import Scoring
 
 MOST_LISTED = 20
 """The most alternatives to a token that OpenAI and vLLM will list."""
-_MARKS = b" \t\r\n*_`\"'()[].,:;!"
+_MARKS = b" \t\r\n*_`\"'()[]{}.,:;!"
+_END_TOKEN = re.compile(rb"(<[^<>]{2,30}>\s*)+$")
 
 
 class _Step(NamedTuple):
@@ -24,8 +25,9 @@ class _Step(NamedTuple):
 
 
 class _Spellings(NamedTuple):
-    """How each option would read from the place where the label begins."""
+    """How each option would read from `start`, with its opening quote if it has one."""
 
+    start: int
     by_option: dict[str, bytes]
     quoted: bool
     any_case: bool
@@ -39,7 +41,9 @@ class _Spellings(NamedTuple):
         if not text.startswith(word):
             return bool(text) and word.startswith(text)
         rest = text[len(word) :]
-        return rest[:1] in (b"", b'"') if self.quoted else not rest.strip(_MARKS)
+        if self.quoted:
+            return rest[:1] in (b"", b'"')
+        return not _END_TOKEN.sub(b"", rest).strip(_MARKS)
 
 
 def steps_of(reply: Document) -> list[_Step]:
@@ -50,8 +54,10 @@ def steps_of(reply: Document) -> list[_Step]:
         if not (own := dict(_tokens([entry]))):
             return []
         listed = entry.get("top_logprobs")
-        others = dict(_tokens(listed if isinstance(listed, list) else []))
-        steps.append(_Step(next(iter(own)), others | own))
+        chances: dict[bytes, float] = {}
+        for token, chance in _tokens(listed if isinstance(listed, list) else []):
+            chances[token] = chances.get(token, 0) + chance  # Two tokens may be spelled alike.
+        steps.append(_Step(next(iter(own)), own | chances))
     return steps
 
 
@@ -87,11 +93,10 @@ def _vector(steps: list[_Step], question: Question, choice: str) -> dict[str, fl
     At each token, what is left is shared among the listed tokens that continue some option.
     """
     text = b"".join(step.written for step in steps)
-    if not (found := _locate(text, question, choice)):
+    if not (spellings := _locate(text, question, choice)):
         return None
-    start, spellings = found
     vector, left, end = dict.fromkeys(question.options, 0.0), 1.0, 0
-    running = list(question.options)
+    running, start = list(question.options), spellings.start
     for written, chances in steps:
         begin, end = end, end + len(written)
         if end <= start or not written:
@@ -107,15 +112,21 @@ def _vector(steps: list[_Step], question: Question, choice: str) -> dict[str, fl
         unlisted = set(running).difference(*branches.values())
         if choice not in branches.get(written, ()) or _most_hidden(chances, unlisted) >= listed:
             return None
-        running = branches.pop(written)
-        for token, options in branches.items():
-            for option in options:  # The model never went on from here, so they share evenly.
+        for token in (token for token in branches if token != written):
+            for option in (options := _led_to(token, branches)):
                 vector[option] += left * chances[token] / listed / len(options)
-        left *= chances[written] / listed
+        running, left = branches[written], left * chances[written] / listed
         if running == [choice]:
             vector[choice] += left
             return vector
     return None
+
+
+def _led_to(token: bytes, branches: dict[bytes, list[str]]) -> list[str]:
+    """The model never went on from here. An option with a longer token would have used that."""
+    longer = (options for t, options in branches.items() if t != token and t.startswith(token))
+    taken = set[str]().union(*longer)
+    return [option for option in branches[token] if option not in taken] or branches[token]
 
 
 def _most_hidden(chances: dict[bytes, float], unlisted: set[str]) -> float:
@@ -124,21 +135,27 @@ def _most_hidden(chances: dict[bytes, float], unlisted: set[str]) -> float:
         return math.inf if unlisted else 0
     # The written token may be far down, so the end of the list is the second lowest at most.
     lowest_listed = sorted(chances.values())[1]
-    return min(1 - math.fsum(chances.values()), lowest_listed * len(unlisted))
+    return max(0, min(1 - math.fsum(chances.values()), lowest_listed * len(unlisted)))
 
 
-def _locate(text: bytes, question: Question, choice: str) -> tuple[int, _Spellings] | None:
-    """Where the label begins. The last place counts, since reasoning may come before it."""
+def _locate(text: bytes, question: Question, choice: str) -> _Spellings | None:
+    """The last place counts, since reasoning may come before it."""
+    bare = {option: option.encode().lower() for option in question.options}
     for escaped in (False, True):
-        words = {o: json.dumps(o, ensure_ascii=escaped)[1:-1].encode() for o in question.options}
+        words = {o: json.dumps(o, ensure_ascii=escaped)[:-1].encode() for o in question.options}
         name = re.escape(json.dumps(question.name, ensure_ascii=escaped).encode())
-        field = name + rb'\s*:\s*"(' + re.escape(words[choice]) + b')"'
-        if matches := list(re.finditer(field, text, re.IGNORECASE)):
-            any_case = matches[-1][1] != words[choice]
-            words = {o: word.lower() if any_case else word for o, word in words.items()}
-            return matches[-1].start(1), _Spellings(words, True, any_case)
-    words = {option: option.encode().lower() for option in question.options}
-    bare = text.lower().rstrip(_MARKS)
-    if bare.endswith(words[choice]):  # From a server that ignores schemas.
-        return len(bare) - len(words[choice]), _Spellings(words, False, True)
+        field = rb'%s\s*:\s*(?:(%s)"|(%s)\s*[,}])' % (
+            name,
+            *map(re.escape, (words[choice], bare[choice])),
+        )
+        if not (match := next(reversed(list(re.finditer(field, text, re.IGNORECASE))), None)):
+            continue
+        if not match[1]:  # A number, with no quotes.
+            return _Spellings(match.start(2), bare, False, True)
+        any_case = match[1] != words[choice]
+        words = {option: word.lower() if any_case else word for option, word in words.items()}
+        return _Spellings(match.start(1), words, True, any_case)
+    trimmed = _END_TOKEN.sub(b"", text.lower()).rstrip(_MARKS)
+    if trimmed.endswith(bare[choice]):  # From a server that ignores schemas.
+        return _Spellings(len(trimmed) - len(bare[choice]), bare, False, True)
     return None

@@ -101,9 +101,10 @@ def _fields(model: Model) -> Document:
         reasoning = {"enabled": model.thinking, "effort": model.effort}
         if reasoning := {key: value for key, value in reasoning.items() if value is not None}:
             fields["reasoning"] = reasoning
-        # Otherwise a host may drop the schema, or cut the middle out of a long prompt.
-        fields.setdefault("provider", {})["require_parameters"] = True
-        fields["plugins"] = [{"id": "context-compression", "enabled": False}]
+        if model.reply != "text":
+            # Otherwise a host may drop the schema, or cut the middle out of a long prompt.
+            fields.setdefault("provider", {})["require_parameters"] = True
+            fields["plugins"] = [{"id": "context-compression", "enabled": False}]
     elif model.effort:
         fields["reasoning_effort"] = model.effort
     return fields

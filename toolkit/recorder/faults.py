@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from toolkit.cassette.exchange import Exchange
-from toolkit.errors import counted, excerpt
+from toolkit.errors import counted, excerpt, listed
 from toolkit.planner.prepare import Prepared
+from toolkit.protocols.answers import UNUSABLE
 from toolkit.protocols.documents import child, parse_object
 from toolkit.protocols.failures import TIMEOUT, embedded_status, error_message
 from toolkit.protocols.reading import Reading
@@ -69,9 +70,9 @@ def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str
     return f"{endpoint.host} answered {described(exchange)}. {fix}"
 
 
-def function_failed(model: Model, exchange: Exchange) -> str:
+def function_failed(model: Model, exchange: Exchange, complaint: str) -> str:
     said = child(parse_object(exchange.reply) or {}, "error").get("message")
-    return f"for {exchange.key}, {model.function} {said}. Mend it, and record again."
+    return f"for {exchange.key}, {model.function} {said}{complaint}. Mend it, and record again."
 
 
 def told_to_wait(endpoint: Endpoint, wait_s: float) -> str:
@@ -99,6 +100,14 @@ def never_usable(prepared: Prepared, work: Work) -> str:
     return f"none of its first {len(work.useless)} replies held a valid answer. {sample} {_ACCEPT}"
 
 
+def no_longer_read(prepared: Prepared, model: Model, exchange: Exchange) -> str:
+    sample = _sample(prepared.study, prepared.asked, model, exchange)
+    return (
+        f"{prepared.path}, model {model.name!r}: after this change none of its recorded replies "
+        f"holds a valid answer, so nothing was asked. {sample} {_ACCEPT}"
+    )
+
+
 def no_longer_usable(prepared: Prepared, work: Work, exchange: Exchange, *, cached: bool) -> str:
     sample = _sample(prepared.study, prepared.asked, work.model, exchange)
     if cached:
@@ -118,8 +127,11 @@ def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchan
         "too_long": "Lower max_tokens if it fills the window, or use shorter items.",
         "refused": "Check the prompt, and the account's standing.",
     }
-    if model.function:
-        fixes["invalid"] = "Have the function return one of the question's labels."
+    if flaw == UNUSABLE:
+        fixes["invalid"] = 'To let such a label stand, set unusable_probabilities = "ignored".'
+    elif model.function:
+        labels = (label for question in asked[exchange.key].questions for label in question.options)
+        fixes["invalid"] = f"Have the function return one of the labels: {listed(labels, 12)}."
     elif model.reply == "text":
         fixes["invalid"] = "Have the prompt ask for one of the labels, or check answer_field."
     elif not is_chat(model):

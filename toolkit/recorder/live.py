@@ -29,11 +29,11 @@ from toolkit.recorder.ledger import keeping_ledger, settle
 from toolkit.recorder.pacing import Pacer
 from toolkit.recorder.sender import Sender
 from toolkit.recorder.stalls import Stalls
-from toolkit.recorder.work import Work, find_work
+from toolkit.recorder.work import ENOUGH_TO_TELL, Work, find_work
 from toolkit.replayer.replayed import Replayed, replay_recording, seal
 from toolkit.study.schema import Model
 from toolkit.transport.endpoints import Endpoint
-from toolkit.transport.loopback import serving
+from toolkit.transport.loopback import Respond, serving
 
 
 class Watcher:
@@ -121,6 +121,9 @@ def _record(version: Version, chosen: list[Model], flags: RecordFlags, watcher: 
     waiting = [work for work in works if work.pending]
     if flags.budget_usd is not None:
         refuse_unknown_spend(waiting, prepared)
+    for work in (work for work in works if not (work.answered or flags.accept_errors)):
+        if len(spoiled := version.reuse.no_longer_read(work.model)) >= ENOUGH_TO_TELL:
+            raise BadInput(faults.no_longer_read(prepared, work.model, spoiled[0]))
     watcher.chose(version, works)
 
     with ExitStack() as stack:
@@ -172,8 +175,11 @@ def _open(work: Work, prepared: Prepared, stack: ExitStack) -> Endpoint:
         work.stopped = faults.missing_keys(endpoint)
     elif SERVICES[work.model.service].embedded:
         try:
-            if function := work.model.function:
-                respond = stack.enter_context(functions.loaded(function, prepared.path.parent))
+            if work.model.function:
+                work.function = stack.enter_context(
+                    functions.loaded(work.model, prepared.path.parent)
+                )
+                respond: Respond = work.function.respond
             else:
                 respond = partial(systemone.respond, load_decider(work.model))
             return replace(endpoint, url=stack.enter_context(serving(respond)) + "/v1/systemone")

@@ -10,6 +10,7 @@ from toolkit.cassette.exchange import Exchange
 from toolkit.errors import Unfinished
 from toolkit.local.functions import RAISED
 from toolkit.planner.prepare import Prepared
+from toolkit.protocols.answers import UNUSABLE
 from toolkit.protocols.documents import parse_object
 from toolkit.protocols.failures import DROPPED, TIMEOUT
 from toolkit.protocols.logprobs import steps_of
@@ -123,9 +124,14 @@ class Sender:
     def _setup_fault(self, exchange: Exchange, reading: Reading) -> str | None:
         unproven = not (self.work.answered or self.accept_errors)
         model = self.work.model
-        if model.function and exchange.status == RAISED:
-            return faults.function_failed(model, exchange)
-        if model.reply == "logprobs" and unproven and reading.is_usable:
+        if self.work.function and exchange.status == RAISED:
+            self.stop(faults.function_failed(model, exchange, self.work.function.complaint))
+            return "the function failed"
+        if (
+            model.reply == "logprobs"
+            and unproven
+            and (reading.is_usable or reading.flaw == UNUSABLE)
+        ):
             steps = steps_of(parse_object(exchange.reply) or {})
             if not any(len(step.chances) > 1 for step in steps):
                 return faults.NO_LOGPROBS

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 from toolkit.cassette.exchange import Exchange
+from toolkit.local.functions import LoadedFunction
 from toolkit.outcomes.outcome import may_be_billed
 from toolkit.planner.versions import Version
 from toolkit.protocols.reading import Reading
@@ -139,6 +140,7 @@ class Work:
     done: int = 0
     failed: int = 0
     retries: int = 0
+    function: LoadedFunction | None = None
     stopped: str | None = None
     """Why the model stopped early, and what to do about it."""
 

@@ -92,7 +92,8 @@ def replay_recording(path: Path) -> Replayed:
     folder.check_whole()
 
     grid = build_grid(folder.study, items, runs)
-    replayed = Replayed(folder, grid, score(grid, manifest.added_late))
+    rules = manifest.rules if manifest.seal else RULES
+    replayed = Replayed(folder, grid, score(grid, manifest.added_late, rules))
     if manifest.seal:
         stored = decode_scores(folder.read(SCORES), path / SCORES)
         found = list(differences(stored, replayed.tables))

@@ -39,3 +39,8 @@ def p_value(p: float) -> str:
     if p < 0.001:
         return f"{p:.1e}" if p else "<1e-300"
     return f"{p:.5f}" if abs(p - 0.05) < 0.0005 else f"{p:.3f}"
+
+
+def limit(rate: float) -> str:
+    """A rate that the user chose, as they gave it."""
+    return f"{rate * 100:g}%"

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from toolkit.advice.drift import Diff, FlipRow
 from toolkit.advice.regrade import RelabelledRow
 from toolkit.scores.grid import WHOLE, Entry, Grid
+from toolkit.scores.harms import HarmRow
 from toolkit.scores.mistakes import SuspectRow
 from toolkit.scores.tables import Tables
 from toolkit.scores.warnings import WarningRow
@@ -62,8 +63,14 @@ class Cover:
             confusion=[row for row in tables.confusion if row.task_set not in self.task_sets],
             labels=[row for row in tables.labels if row.task_set not in self.task_sets],
             suspect_items=list(map(self._suspect, tables.suspect_items)),
+            harms=self.harms(tables.harms),
             warnings=list(map(self._warning, tables.warnings)),
         )
+
+    def harms(self, rows: list[HarmRow]) -> list[HarmRow]:
+        """That there is a harm is never hidden."""
+        hidden = ("slice", *["label"] * bool(self.task_sets)) if self._private else ()
+        return [replace(row, name="(private)") if row.kind in hidden else row for row in rows]
 
     def diff(self, diff: Diff, older: "Cover") -> Diff:
         if not self._private:

@@ -90,10 +90,15 @@ def _pages_of(
     has = view.replayed.tables
     pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
         (True, "index", "Findings", overview.contents),
+        (
+            has.risk_coverage or has.verdicts,
+            "recommendations",
+            "When to trust",
+            recommendations.contents,
+        ),
         (has.lengths, "rot", "Context rot", rot.contents),
         (has.comparisons or has.wordings, "comparisons", "Comparisons", comparisons.contents),
         (has.reliability, "calibration", "Calibration", calibration.contents),
-        (has.risk_coverage, "recommendations", "When to trust", recommendations.contents),
         (has.results, "cost", "Cost and latency", cost.contents),
         (has.confusion, "mistakes", "Mistakes", mistakes.contents),
         (has.results, "results", "All results", results.contents),

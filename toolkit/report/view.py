@@ -6,14 +6,16 @@ from typing import Annotated
 
 from msgspec.structs import asdict
 
+from toolkit.errors import listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.privacy import Cover
-from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.baselines import BaselineRow, answered_enough
 from toolkit.scores.columns import COUNT, Column, Scoped
 from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.scopes import Place, Scope, all_scopes, independent, of_single_questions
 from toolkit.scores.tables import Tables
+from toolkit.stats.summaries import Counts
 from toolkit.study.schema import Study
 
 MOST_FEATURED = 4
@@ -107,24 +109,39 @@ class View:
         """Whether its rows are about items that are right only if all their answers are."""
         return not of_single_questions(self.replayed.grid, [self._scopes[place]])
 
+    def rows_at(self, place: Place) -> Counts:
+        return self._scopes[place].rows
+
     def ordinal(self, place: Place) -> list[OrdinalRow]:
         """Each model's first run on a score question, best first."""
         first = {(row.model, row.run) for row in self.first_runs(place)}
         rows = [row for row in place.among(self.tables.ordinal) if (row.model, row.run) in first]
-        return sorted(rows, key=lambda row: row.mae) if self.replayed.complete else rows
+        ranked = answered_enough({row.model: row.n for row in rows})
+        by_error = sorted(rows, key=lambda row: (row.model not in ranked, row.mae))
+        return by_error if self.replayed.complete else rows
 
     @property
     def provenance(self) -> list[str]:
         """What a reader must know of where the figures came from."""
-        imported = self.replayed.folder.manifest.is_import
-        return ["These outcomes were imported, so no exchanges stand behind them."] * imported
+        manifest = self.replayed.folder.manifest
+        if manifest.is_import:
+            return ["These outcomes were imported, so no exchanges stand behind them."]
+        skipped = [model.name for model in manifest.study.models if model.skip]
+        return [f"Skipped, and so in no figure: {listed(skipped)}."] if skipped else []
 
     def first_runs(self, place: Place) -> list[ResultRow]:
         """Each model's results, best first. A partial recording keeps the study's order."""
         rows = first_run_rows(self.tables.results, place)
         if self.replayed.complete:
-            rows.sort(key=lambda row: 1 if row.accuracy is None else -row.accuracy)
+            ranked = answered_enough({row.model: row.n for row in rows})
+            rows.sort(key=lambda row: (row.model not in ranked, -(row.accuracy or 0)))
         return rows
+
+    def ranked(self, place: Place) -> list[ResultRow]:
+        """The same, without the models that answered too few items to be called best or worst."""
+        rows = self.first_runs(place)
+        enough = answered_enough({row.model: row.n for row in rows})
+        return [row for row in rows if row.model in enough]
 
     def summaries(self, place: Place) -> list[SummaryRow]:
         return [

@@ -19,10 +19,13 @@ from toolkit.scores.columns import (
     ModelRow,
     Row,
 )
-from toolkit.scores.grid import Entry, Grid
+from toolkit.scores.grid import Entry, Grid, Sheet
 from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.scopes import Scope, independent
-from toolkit.stats.summaries import mean, on_frontier
+from toolkit.stats.summaries import Counts, count, mean, on_frontier
+
+ENOUGH_ANSWERED = 0.8
+"""Of the most items that any model has."""
 
 
 class BaselineRow(Row, kw_only=True):
@@ -72,21 +75,36 @@ def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
     table = []
     for scope in scopes:
         entries = grid.at(scope.rows)
-        golds = Counter((entry.key.task_set, entry.question.gold) for entry in entries)
-        commonest: dict[str, int] = {}
-        for (task_set, _), times in golds.most_common():
-            commonest.setdefault(task_set, times)
         chance = mean(np.array([entry.chance for entry in entries])) or 0.0
-        best = sum(commonest.values()) / len(entries)
         row = BaselineRow(
             **scope.columns,
             n=len(entries),
             chance=chance,
-            commonest=best,
+            commonest=_right_by_a_constant(entries) / len(entries),
             median_level_mae=_error_of_the_median(entries),
         )
         table.append(row)
     return table
+
+
+def _right_by_a_constant(entries: list[Entry]) -> int:
+    golds = Counter([(entry.key.task_set, entry.question.gold) for entry in entries])
+    commonest: dict[str, int] = {}
+    for (task_set, _), times in golds.most_common():
+        commonest.setdefault(task_set, times)
+    return sum(commonest.values())
+
+
+def beats_a_constant(grid: Grid, sheet: Sheet, rows: Counts) -> bool:
+    """Whether it is right more often than each task set's commonest label is."""
+    rows = rows[sheet.scored[rows]]
+    return count(sheet.correct[rows]) > _right_by_a_constant(grid.at(rows))
+
+
+def answered_enough(answered: Mapping[str, int]) -> list[str]:
+    """The models that may be ranked. One with few items may have had only the easy ones."""
+    least = ENOUGH_ANSWERED * max(answered.values(), default=0)
+    return [model for model, n in answered.items() if n and n >= least]
 
 
 def _error_of_the_median(entries: list[Entry]) -> float | None:

@@ -96,6 +96,11 @@ class Sheet:
             self.scored &= self.status != status
         self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
         self.confidence = _floats([a.confidence if a else None for a in self.answers])
+        self.least_confidence = self.confidence.copy()
+        """The same, but an item of several questions has that of its least sure answer."""
+        for row in (row for row, entry in enumerate(entries) if entry.place == WHOLE):
+            own = slice(row + 1, row + 1 + len(entries[row].item.questions))
+            self.least_confidence[row] = self.confidence[own].min()
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
 
         self.attempts = _floats([o.attempts if o else None for o in outcomes])
@@ -107,6 +112,10 @@ class Sheet:
         self.latency_all_s = _floats([o.latency_all_s if o else None for o in outcomes])
         self.cost_imputed = np.zeros(len(entries), bool)
         self.latency_imputed = np.zeros(len(entries), bool)
+
+    def probability_of(self, label: str, rows: Counts) -> Floats:
+        answers = (self.answers[row] for row in rows.tolist())
+        return _floats([(a.probabilities or {}).get(label) if a else None for a in answers])
 
     def calibrated(self, rows: Counts) -> tuple[Flags, Floats]:
         """Rightness and confidence of those of `rows` that have a usable probability."""

@@ -19,6 +19,8 @@ MOST_CHARS_PER_TOKEN = 7
 """Prose has 4 or 5."""
 SHORT_CHARS = 1000
 WINDOW_STEP = 1024
+MARKER_TOKENS = 8
+"""What a server may add to the part that it keeps."""
 _REPEATS = re.compile(r"(\s)\s+|(.)\2{2,}")
 
 
@@ -46,7 +48,7 @@ def cut_task_sets(grid: Grid, sheet: Sheet) -> Iterator[tuple[str, int]]:
             or _ceiling_hides_sizes(sent[rows], reported[rows])
             or (unmeasured and len(levels) == 1 and _piles_up(reported[rows], reported[known]))
         ):
-            yield name, int(reported[rows].max())
+            yield name, int(reported[rows[np.lexsort((reported[rows], sent[rows]))[-1]]])
         elif cut := (
             [r for r in rows[lengths[rows] > most_chars[rows]] if _chars(items[r]) > most_chars[r]]
             or _longest_tie(sent, reported, rows)
@@ -61,12 +63,17 @@ def _chars(item: Item) -> int:
 
 
 def _longest_tie(sent: Floats, reported: Floats, rows: Counts) -> list[int]:
-    """The longest items differ in length, yet get one count. Ollama's is half of its window."""
+    """The longest items get one count: though their lengths differ, or else a round and low one.
+
+    Ollama cuts to half of its window, so shorter items can get more.
+    """
     longest = rows[np.argsort(-sent[rows], kind="stable")]
-    tied = longest[np.logical_and.accumulate(reported[longest] == reported[longest[0]])]
-    lengths_differ = np.ptp(sent[tied]) >= MIN_GROWTH_TOKENS
-    count_fell = reported[tied[0]] < 0.75 * reported[rows].max() - MIN_GROWTH_TOKENS
-    return tied.tolist() if len(tied) > 2 and (lengths_differ or count_fell) else []
+    tokens = reported[longest[0]]
+    tied = longest[np.logical_and.accumulate(reported[longest] == tokens)]
+    lengths_differ = len(tied) > 2 and np.ptp(sent[tied]) >= MIN_GROWTH_TOKENS
+    is_round = tokens >= WINDOW_STEP and tokens % WINDOW_STEP <= MARKER_TOKENS
+    fell = is_round and reported[rows[sent[rows] < sent[tied[-1]]]].max(initial=0) > 1.2 * tokens
+    return tied.tolist() if lengths_differ or fell else []
 
 
 def _at_a_window(sent: Floats, reported: Floats, rows: Counts) -> list[int]:

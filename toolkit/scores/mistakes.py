@@ -10,11 +10,26 @@ from typing import Annotated
 import numpy as np
 
 from toolkit.scores import columns
-from toolkit.scores.columns import COUNT, RATE, SCORE, TEXT, Column, ModelRow, Row, key
+from toolkit.scores.columns import (
+    COUNT,
+    RATE,
+    SCORE,
+    TEXT,
+    WILSON,
+    Column,
+    ModelRow,
+    Row,
+    high_end,
+    key,
+    low_end,
+)
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
 from toolkit.stats.calibration import CONFIDENT
+from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import share
+
+_UNCHOSEN, _ABSENT = "the label was never chosen", "no item has this label"
 
 
 class ConfusionRow(ModelRow, kw_only=True):
@@ -34,11 +49,13 @@ class LabelRow(ModelRow, kw_only=True):
     correct: Annotated[int, Column("Correct", COUNT, "The items for which it was rightly chosen.")]
     precision: Annotated[
         float | None,
-        Column("Precision", RATE, "`correct` over `chosen`.", "the label was never chosen"),
+        Column("Precision", RATE, "`correct` over `chosen`.", _UNCHOSEN),
     ]
-    recall: Annotated[
-        float | None, Column("Recall", RATE, "`correct` over `n`.", "no item has this label")
-    ]
+    precision_low: Annotated[float | None, low_end(WILSON, RATE, _UNCHOSEN)]
+    precision_high: Annotated[float | None, high_end(RATE, _UNCHOSEN)]
+    recall: Annotated[float | None, Column("Recall", RATE, "`correct` over `n`.", _ABSENT)]
+    recall_low: Annotated[float | None, low_end(WILSON, RATE, _ABSENT)]
+    recall_high: Annotated[float | None, high_end(RATE, _ABSENT)]
 
 
 class SuspectRow(Row, kw_only=True):
@@ -88,19 +105,24 @@ def labels_table(grid: Grid) -> list[LabelRow]:
     for model, scope, pairs in _confusions(grid):
         truths = Counter(gold for gold, _ in pairs.elements())
         picks = Counter(choice for _, choice in pairs.elements() if choice is not None)
-        table += [
-            LabelRow(
+        for label in sorted(sorted(truths | picks), key=_rank(grid, scope)):
+            n, chosen, correct = truths[label], picks[label], pairs[label, label]
+            precision, recall = wilson_interval(correct, chosen), wilson_interval(correct, n)
+            row = LabelRow(
                 model=model,
                 **scope.columns,
                 label=label,
-                n=truths[label],
-                chosen=picks[label],
-                correct=pairs[label, label],
-                precision=share(pairs[label, label], picks[label]),
-                recall=share(pairs[label, label], truths[label]),
+                n=n,
+                chosen=chosen,
+                correct=correct,
+                precision=share(correct, chosen),
+                precision_low=precision.low,
+                precision_high=precision.high,
+                recall=share(correct, n),
+                recall_low=recall.low,
+                recall_high=recall.high,
             )
-            for label in sorted(sorted(truths | picks), key=_rank(grid, scope))
-        ]
+            table.append(row)
     return table
 
 

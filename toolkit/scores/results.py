@@ -34,6 +34,8 @@ from toolkit.stats.summaries import Flags, Floats, count, mean, percentiles, sha
 
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
 _FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
+_REPEATED = f"{_ONE_CLASS}, and each item only once"
+_NEWCOMBE = "Newcombe's (2006) score method, which is safer with few wrong answers"
 
 
 def _time(heading: str, definition: str) -> Column:
@@ -103,6 +105,15 @@ class ResultRow(ModelRow, kw_only=True):
         ),
     ]
     auroc_high: Annotated[float | None, high_end(SCORE, _FIRST_RUN)._replace(of_one_question=True)]
+    auroc_newcombe_low: Annotated[
+        float | None,
+        low_end(_NEWCOMBE, SCORE, _REPEATED, "95% interval, Newcombe")._replace(
+            of_one_question=True
+        ),
+    ]
+    auroc_newcombe_high: Annotated[
+        float | None, high_end(SCORE, _REPEATED)._replace(of_one_question=True)
+    ]
     brier: Annotated[
         float | None,
         _calibration(
@@ -171,6 +182,9 @@ def _result(
     right, confidence = sheet.calibrated(scope.rows[usable])
     units = None if scope.units is None else scope.units[usable]
     auroc = calibration.auroc_interval(right, confidence, units) if first_run else Interval()
+    newcombe = (
+        Interval() if units is not None else calibration.auroc_score_interval(right, confidence)
+    )
     confident = confidence >= calibration.CONFIDENT
     answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
     highest = np.array([max(a.probabilities.values()) for a in answers if a and a.probabilities])
@@ -207,6 +221,8 @@ def _result(
         auroc=calibration.auroc(right, confidence),
         auroc_low=auroc.low,
         auroc_high=auroc.high,
+        auroc_newcombe_low=newcombe.low,
+        auroc_newcombe_high=newcombe.high,
         brier=calibration.brier_loss(right, confidence),
         ece=calibration.calibration_error(right, confidence),
         mean_confidence=mean(confidence),

@@ -13,6 +13,7 @@ from toolkit.scores.columns import (
     UNSHARED,
     Column,
     ModelRow,
+    high_end,
     low_end,
 )
 from toolkit.scores.comparisons import with_holm
@@ -20,9 +21,12 @@ from toolkit.scores.grid import Grid
 from toolkit.scores.ordinal import error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, level_scopes, pooled_parts, unit_sums, units_of
 from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
-from toolkit.stats.paired import Paired, mcnemar_p
-from toolkit.stats.summaries import Counts, Floats, percentiles
+from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
+from toolkit.stats.proportions import Interval
+from toolkit.stats.summaries import Counts, Floats, count, percentiles
 from toolkit.study.item import YES
+
+_REPEATED = "an item is there twice"
 
 
 class RotRow(ModelRow, kw_only=True):
@@ -48,6 +52,22 @@ class RotRow(ModelRow, kw_only=True):
     p: columns.McNemar
     p_holm: columns.Holm = None
     mae_change: columns.ErrorChange = None
+    tango_low: Annotated[
+        float | None,
+        low_end(
+            "Tango's (1998) score method, which is safer where few items change",
+            CHANGE,
+            _REPEATED,
+            "95% interval, Tango",
+        ),
+    ] = None
+    tango_high: Annotated[float | None, high_end(CHANGE, _REPEATED)] = None
+
+    @property
+    def interval(self) -> Interval:
+        """The safest that it has."""
+        own = Interval(self.tango_low, self.tango_high)
+        return Interval(self.low, self.high) if self.tango_low is None else own
 
 
 class LengthRow(ModelRow, kw_only=True):
@@ -108,6 +128,9 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
         for model, gain, pairs, interval in zip(grid.first_runs, gains.T, shared.T, intervals)
         if (n := int(pairs.sum()))
     ]
+    for row, gain in zip(table, gains.T[shared.any(axis=0)]) if shared.max() <= 1 else ():
+        up, down = count(gain > 0), count(gain < 0)
+        row.tango_low, row.tango_high = tango_interval(Paired(row.n - up - down, up, down, 0))
     for row in table if is_score(grid, scope) else ():
         sheet = grid.first_runs[row.model]
         sides = (levels_of(grid, sheet, side, with_failures=True) for side in (before, rows))

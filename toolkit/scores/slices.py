@@ -38,7 +38,7 @@ class SliceRow(ModelRow, kw_only=True):
 def slices_table(grid: Grid) -> list[SliceRow]:
     table = []
     for scope in shortest_scopes(grid):
-        for column, value, rows in _slices(grid, scope):
+        for column, value, rows in slices_of(grid, scope):
             for model, sheet in grid.first_runs.items():
                 n, correct = count(sheet.scored[rows]), count(sheet.correct[rows])
                 low, high = wilson_interval(correct, n)
@@ -57,7 +57,7 @@ def slices_table(grid: Grid) -> list[SliceRow]:
     return table
 
 
-def _slices(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
+def slices_of(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
     extras = [entry.item.extra for entry in grid.at(scope.rows)]
     for column in sorted({column for extra in extras for column in extra}):
         values = _grouped(_in_one_spelling([extra.get(column, "") for extra in extras]))

@@ -2,8 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from toolkit.scores import accounts, mistakes
+from toolkit.scores.advice import advise
 from toolkit.scores.baselines import BaselineRow, FrontierRow, baselines_table, frontiers_table
+from toolkit.scores.calibration import CalibrationRow, calibration_table
+from toolkit.scores.cascades import CascadeRow
 from toolkit.scores.columns import Bundle
 from toolkit.scores.comparisons import ComparisonRow, comparisons_table
 from toolkit.scores.curves import (
@@ -12,19 +17,16 @@ from toolkit.scores.curves import (
     reliability_table,
     risk_coverage_table,
 )
+from toolkit.scores.first_methods import first_cascades, first_thresholds
 from toolkit.scores.grid import Grid
+from toolkit.scores.guards import GuardRow
+from toolkit.scores.harms import HarmRow
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import (
     OrdinalComparisonRow,
     OrdinalRow,
     ordinal_comparisons_table,
     ordinal_table,
-)
-from toolkit.scores.recommendations import (
-    CascadeRow,
-    ThresholdRow,
-    cascades_table,
-    thresholds_table,
 )
 from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
 from toolkit.scores.results import ResultRow, results_table
@@ -37,6 +39,8 @@ from toolkit.scores.sensitivity import (
     sensitivity_table,
 )
 from toolkit.scores.slices import SliceRow, slices_table
+from toolkit.scores.thresholds import ThresholdRow
+from toolkit.scores.verdicts import VerdictRow
 from toolkit.scores.warnings import WarningRow, warnings_table
 from toolkit.scores.wordings import WordingRow, wordings_table
 
@@ -49,8 +53,12 @@ class Tables(Bundle, kw_only=True):
     ordinal: list[OrdinalRow] = []
     ordinal_comparisons: list[OrdinalComparisonRow] = []
     wordings: list[WordingRow] = []
+    verdicts: list[VerdictRow] = []
     thresholds: list[ThresholdRow] = []
     cascades: list[CascadeRow] = []
+    guards: list[GuardRow] = []
+    harms: list[HarmRow] = []
+    calibration: list[CalibrationRow] = []
     reliability: list[ReliabilityRow] = []
     risk_coverage: list[RiskCoverageRow] = []
     sensitivity: list[SensitivityRow] = []
@@ -70,7 +78,7 @@ class Tables(Bundle, kw_only=True):
     warnings: list[WarningRow] = []
 
 
-def score(grid: Grid, added_late: Sequence[str]) -> Tables:
+def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
     """A partial recording gets only the tables that rank nothing."""
     scopes = all_scopes(grid)
     tables = Tables(
@@ -88,8 +96,11 @@ def score(grid: Grid, added_late: Sequence[str]) -> Tables:
         tables.ordinal_comparisons = ordinal_comparisons_table(grid, scopes)
         tables.wordings = wordings_table(grid, scopes)
         tables.rot = rot_table(grid)
-        tables.thresholds = thresholds_table(grid, scopes, grid.study.recommend)
-        tables.cascades = cascades_table(grid, scopes, grid.study.recommend)
+        tables = replace(tables, **advise(grid, scopes, grid.study.recommend).by_name())
+        if rules == 1:
+            tables.thresholds = list(first_thresholds(grid, scopes))
+            tables.cascades = list(first_cascades(grid, scopes))
+        tables.calibration = calibration_table(grid, scopes)
         tables.risk_coverage = risk_coverage_table(grid, scopes)
         tables.sensitivity = sensitivity_table(grid, scopes)
         tables.sensitivity_comparisons = sensitivity_comparisons_table(grid, scopes)

@@ -43,12 +43,12 @@ def _where(task_set: str, question: str | None) -> str:
 def warnings_table(
     grid: Grid, orders: list[OptionOrderRow], spend: list[SpendRow], added_late: Sequence[str]
 ) -> list[WarningRow]:
-    table = [*_over_length(grid), *_position_bias(orders), *_unpriced(spend)]
+    table = [*_over_length(grid), *_position_bias(orders), *_unpriced(spend), *_mixed_builds(grid)]
     for model, sheet in grid.first_runs.items():
         table += _same_answer(grid, sheet)
         for task_set, ceiling in cut_task_sets(grid, sheet):
             text = (
-                f"{model} reports at most {ceiling:,} input tokens for the longest items of "
+                f"{model} reports only {ceiling:,} input tokens for the longest items of "
                 f"{task_set}. They were probably cut, so a loss with length is not context rot."
             )
             table.append(_warning("input-cut", model, task_set, text))
@@ -104,6 +104,18 @@ def _position_bias(orders: list[OptionOrderRow]) -> Iterator[WarningRow]:
             f"changes its answer on {row.flip_rate:.0%} of items."
         )
         yield _warning("position-bias", row.model, row.task_set, text, row.question)
+
+
+def _mixed_builds(grid: Grid) -> Iterator[WarningRow]:
+    """Any other model is stopped when its build changes."""
+    for model in (model for model in grid.study.models if model.function):
+        runs = (sheet.run.traffic for sheet in grid.sheets_of(model.name))
+        if len({served for traffic in runs if traffic for served in traffic.served}) > 1:
+            text = (
+                f"The module of {model.name} was edited part of the way through, so its figures "
+                "may mix two builds. Give it a new revision to ask everything again."
+            )
+            yield _warning("mixed-builds", model.name, None, text)
 
 
 def _unpriced(spend: list[SpendRow]) -> Iterator[WarningRow]:

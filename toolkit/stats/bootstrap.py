@@ -14,6 +14,7 @@ from toolkit.stats.summaries import Counts, Flags, Floats, percentiles
 
 RESAMPLES = 10_000
 PICKING_RESAMPLES = 300
+FOLDS = 10
 SEED = 1
 _FLIPS_AT_ONCE = 100
 _BLOCK_CELLS = 1 << 15  # small enough to stay in the processor's cache
@@ -39,6 +40,11 @@ def resample_counts(strata: Sequence[int]) -> Iterator[Counts]:
         drawn = scaled.view(np.int64)
         drawn += starts[:rows]
         yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n)
+
+
+def folds(n: int) -> Counts:
+    """Deals n places into ten folds at random, for cross-fitting."""
+    return np.argsort(np.random.PCG64(SEED).random_raw(n), kind="stable") % FOLDS
 
 
 def resample_sums(columns: Counts, strata: Sequence[int] | None = None) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.stats.bootstrap import ratio_interval, resample_counts
-from toolkit.stats.proportions import Interval
+from toolkit.stats.paired import edge
+from toolkit.stats.proportions import Z_95, Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, share
 
 BINS = 10
@@ -65,15 +66,33 @@ def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = No
     return ratio_interval(pairs - np.concatenate(half_losses), pairs)
 
 
+def auroc_score_interval(correct: Flags, confidence: Floats) -> Interval:
+    """Newcombe's (2006) method 5, which keeps its level with few wrong answers."""
+    if (found := auroc(correct, confidence)) is None:
+        return Interval()
+    pairs, half = count(correct) * count(~correct), len(correct) / 2
+
+    def rejected(area: float) -> bool:
+        shape = 1 + (half - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+        return (found - area) ** 2 * pairs > Z_95 * Z_95 * area * (1 - area) * shape
+
+    return Interval(edge(rejected, found, 0.0), edge(rejected, found, 1.0))
+
+
 def brier_loss(correct: Flags, confidence: Floats) -> float | None:
     """Brier's (1950) score of the answer given: the mean of (confidence - correct) squared."""
     gaps = confidence - correct
     return mean(gaps * gaps)
 
 
+def bin_of(confidence: Floats) -> Counts:
+    """Among ten equal bins. Each is closed on the left, and 1.0 is in the last."""
+    return np.searchsorted(np.arange(1, BINS) / BINS, confidence, "right")
+
+
 def reliability_bins(correct: Flags, confidence: Floats) -> list[Bin]:
-    """Those of ten equal bins that hold answers. Each is closed on the left; 1.0 is in the last."""
-    places = np.searchsorted(np.arange(1, BINS) / BINS, confidence, "right")
+    """Those that hold answers."""
+    places = bin_of(confidence)
     members = ((place, places == place) for place in range(BINS))
     return [
         Bin(place / BINS, n, count(correct[inside]), math.fsum(confidence[inside].tolist()) / n)

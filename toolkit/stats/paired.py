@@ -96,7 +96,7 @@ def tango_interval(table: Paired) -> Interval:
         return excess * excess > Z_95 * Z_95 * variance
 
     observed = (a - b) / n
-    return Interval(_edge(rejected, observed, -1.0), _edge(rejected, observed, 1.0))
+    return Interval(edge(rejected, observed, -1.0), edge(rejected, observed, 1.0))
 
 
 def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> float | None:
@@ -117,10 +117,10 @@ def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> floa
         noise = z_level * math.sqrt(discordant) + z_power * math.sqrt(discordant - delta * delta)
         return delta * n - 1 >= noise * math.sqrt(n)
 
-    return _edge(found, 0.0, 1.0) if found(1.0) else None
+    return edge(found, 0.0, 1.0) if found(1.0) else None
 
 
-def _edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
     """Bisect for the point between the two where `holds` starts to be true.
 
     scipy's root finders stop elsewhere, which moves the sixth digit of some stored figures.

@@ -1,85 +1,89 @@
-"""Choosing when to trust a model: safe thresholds, and cascades."""
+"""Choosing the confidence from which a model can be trusted."""
 
 import math
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 
-from toolkit.stats.calibration import Cut, risk_coverage, spaced_cuts
-from toolkit.stats.paired import SIGNIFICANCE, Paired
-from toolkit.stats.proportions import binomial_cdf
-from toolkit.stats.summaries import Flags, Floats
+from toolkit.stats.calibration import Cut, risk_coverage
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.summaries import Counts, Flags, Floats, portable
 
-CANDIDATES = 20
-MOST_ITEMS_WORTH_ASKING = 100_000
-
-
-class Cascade(NamedTuple):
-    threshold: float | None
-    """None if the cheap model loses answers however confident it is."""
-    kept: Flags
-    """Which of the test items the cheap model answers."""
-    against_baseline: Paired
+CUT_DECIMALS = 6
+NOISE_DECIMALS = 12
+"""Past this a probability holds only the noise of arithmetic, as 1 - 0.07 does."""
+_HALVINGS = 12
 
 
-def safe_cut(correct: Flags, confidence: Floats, max_error: float) -> Cut | None:
-    """The widest cut whose true error is at most `max_error`, with 95% certainty.
+def floored(probabilities: Floats) -> Floats:
+    """Rounded down, so that a cut is short to write and keeps just the answers that were tested."""
+    exact = probabilities.round(NOISE_DECIMALS)
+    near = exact.round(CUT_DECIMALS)
+    return np.where(near > exact, (near - 10.0**-CUT_DECIMALS).round(CUT_DECIMALS), near)
 
-    This is Learn then Test (Angelopoulos et al. 2021). The candidates depend on confidence alone,
-    and each gets an exact binomial test. The 5% is shared among them by Wiens's (2003) fallback
-    procedure, in which a candidate that passes hands its share on to the next.
+
+def safe_cut(
+    correct: Flags, confidence: Floats, max_error: float, alpha: float = SIGNIFICANCE
+) -> Cut | None:
+    """The widest cut whose true error is at most `max_error`, wrongly given with chance `alpha`.
+
+    This is Learn then Test (Angelopoulos et al. 2021) with an exact boundary: every cut gets a
+    binomial test at the one level that `search_level` finds.
     """
-    return _widest_passing(spaced_cuts(risk_coverage(correct, confidence), CANDIDATES), max_error)
+    return widest_safe(risk_coverage(correct, floored(confidence)), max_error, alpha)
 
 
-def _widest_passing(cuts: list[Cut], max_error: float) -> Cut | None:
-    def could_pass(cut: Cut, among: int) -> bool:
-        return binomial_cdf(0, cut.n, max_error) <= SIGNIFICANCE / among
+def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
+    from scipy.special import bdtr
 
-    while cuts and not could_pass(cuts[0], len(cuts)):
-        cuts = cuts[1:]  # Too small even with no error, so it would only waste its share.
-    widest, shares = None, 1
-    for cut in cuts:
-        level = SIGNIFICANCE * shares / len(cuts)
-        if cut.wrong < cut.n * max_error and binomial_cdf(cut.wrong, cut.n, max_error) <= level:
-            widest, shares = cut, shares + 1
-        else:
-            shares = 1
-    return widest
-
-
-def items_needed(correct: Flags, confidence: Floats, max_error: float) -> int | None:
-    """About how many answers would give a safe cut, if they erred as these do.
-
-    None if no cut looks safe enough for any practical number.
-    """
-    cuts = spaced_cuts(risk_coverage(correct, confidence), CANDIDATES)
-    if all(cut.wrong >= cut.n * max_error for cut in cuts):
+    sizes, wrong = np.array([cut[1:] for cut in cuts], np.int64).reshape(-1, 2).T
+    tails = bdtr(wrong, sizes, max_error)
+    if tails.min(initial=1) > alpha:  # No level is above alpha, so it need not be worked out.
         return None
-    scale = 1.0
-    while (size := math.ceil(len(correct) * scale)) <= MOST_ITEMS_WORTH_ASKING:
-        grown = [Cut(c.threshold, math.ceil(c.n * scale), math.ceil(c.wrong * scale)) for c in cuts]
-        if _widest_passing(grown, max_error):
-            return size
-        scale *= 1.2
-    return None
+    passing = np.flatnonzero(tails <= search_level(cuts[-1].n, max_error, alpha))
+    return cuts[passing[-1]] if len(passing) else None
 
 
-def cascade(cheap: Flags, confidence: Floats, baseline: Flags, choosing: Flags) -> Cascade:
-    """Choose a threshold on the `choosing` items, and score it on the others alone.
+@lru_cache(maxsize=1024)
+def search_level(n: int, max_error: float, alpha: float) -> float:
+    """The level at which a model erring at just the limit passes anywhere with chance `alpha`."""
+    low, high = alpha / 100, alpha
+    if _chance_of_passing(n, max_error, high) <= alpha:
+        return high
+    for _ in range(_HALVINGS):
+        middle = math.sqrt(low * high)
+        too_often = _chance_of_passing(n, max_error, middle) > alpha
+        low, high = (low, middle) if too_often else (middle, high)
+    return low
 
-    The threshold is the lowest at which the cheap model loses no accuracy against the baseline.
-    An answer whose confidence is NaN always goes to the baseline.
-    """
-    usable = choosing & ~np.isnan(confidence)
-    cuts = risk_coverage(cheap[usable], confidence[usable])
-    baseline_cuts = risk_coverage(baseline[usable], confidence[usable])
-    lossless = [
-        cut.threshold for cut, other in zip(cuts, baseline_cuts) if cut.wrong <= other.wrong
-    ]
-    threshold = min(lossless, default=None)
 
-    testing = ~choosing
-    kept = confidence[testing] >= (math.inf if threshold is None else threshold)
-    combined = np.where(kept, cheap[testing], baseline[testing])
-    return Cascade(threshold, kept, Paired.of(combined, baseline[testing]))
+def _chance_of_passing(n: int, rate: float, level: float) -> float:
+    """Carries the distribution of the error count forward, and takes out each count that passes."""
+    alive, reached, passed = np.ones(1), 0, 0.0
+    within_reach = int(12 * math.sqrt(n * rate)) + 20
+    for size in _sizes_that_pass(n, rate, level).tolist():
+        alive = np.convolve(alive, _binomial(size - reached, rate))
+        passed += float(alive[0])
+        alive, reached = alive[1:within_reach], size
+    return portable(passed)
+
+
+def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
+    """The fewest answers among which 0, 1, 2... errors pass, as long as that is at most n."""
+    from scipy.special import bdtr
+
+    errors = np.arange(int(n * rate) + 1)
+    errors = errors[bdtr(errors, n, rate) <= level]
+    failing, passing = errors, np.full(len(errors), n, np.int64)
+    while (passing - failing > 1).any():
+        middle = (failing + passing) // 2
+        passes = bdtr(errors, middle, rate) <= level
+        failing, passing = np.where(passes, failing, middle), np.where(passes, middle, passing)
+    return passing
+
+
+@lru_cache(maxsize=1024)
+def _binomial(n: int, rate: float) -> Floats:
+    from scipy.special import bdtr
+
+    return np.asarray(np.diff(bdtr(np.arange(n + 1), n, rate), prepend=0.0))

@@ -46,10 +46,31 @@ def check_references(study: Study, where: str) -> None:
         if subset.task_set:
             complaint = f"{where}, subset {subset.name!r}: unknown task set"
             _check_known(subset.task_set, task_sets, complaint)
-    if study.recommend.baseline:
-        _check_known(study.recommend.baseline, models, f"{where}: unknown baseline")
-        if not study.without_skipped().model_named(study.recommend.baseline):
-            raise BadInput(f"{where}: the baseline is skipped. Name another under [recommend].")
+    for role in ("baseline", "model"):
+        if name := getattr(study.recommend, role):
+            _check_known(name, models, f"{where}: unknown {role}")
+            if not study.without_skipped().model_named(name):
+                raise BadInput(f"{where}: the {role} is skipped. Name another under [recommend].")
+
+
+def check_recommend(study: Study, items: Sequence[Item], where: str) -> None:
+    settings = study.recommend
+    names = [ALL, *(task.name for task in study.tasks), *(pool.name for pool in study.pools)]
+    if settings.model and settings.model == settings.baseline:
+        raise BadInput(f"{where}: {settings.model} can't be its own baseline. Name another.")
+    if settings.task_set:
+        _check_known(settings.task_set, names, f"{where}: unknown task set")
+    own = [i for i in items if i.task_set == settings.task_set] or items
+    asked = [question for item in own for question in item.questions]
+    if settings.question:
+        known = list(dict.fromkeys([ALL, *(question.name for question in asked)]))
+        _check_known(settings.question, known, f"{where}: unknown question")
+    if settings.positive:
+        chosen = [question for question in asked if question.name == settings.question] or asked
+        labels = list(dict.fromkeys(label for question in chosen for label in question.options))
+        _check_known(settings.positive, labels, f"{where}: unknown positive label")
+    elif settings.min_recall or settings.max_false_alarms or settings.miss_cost:
+        raise BadInput(f"{where}: a guard needs the label that it must catch. Give it as positive.")
 
 
 def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:

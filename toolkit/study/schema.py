@@ -279,9 +279,25 @@ class Recommend(Section, frozen=True, kw_only=True):
     max_error: Fraction = 0.05
     """The highest error rate that you accept above a threshold."""
     baseline: str | None = None
-    """The model that a cascade falls back on. Else the most accurate."""
+    """The model to replace. Else the most accurate of those that cost more than the cheapest."""
     margin: Fraction = 0.02
-    """The loss of accuracy that you accept from a cascade."""
+    """The loss of accuracy that you accept from a cascade or a replacement."""
+    model: str | None = None
+    """The one model to advise on. Else all."""
+    task_set: str | None = None
+    """The task set or pool that the verdict is about. Else all."""
+    question: str | None = None
+    """The question that the verdict is about. Else whole items."""
+    volume: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    """Items a month, to give the saving by month."""
+    positive: str | None = None
+    """The label that a guard must catch."""
+    min_recall: Fraction | None = None
+    """The least share of positives that a guard must not allow. 0.95 if neither limit is set."""
+    max_false_alarms: Fraction | None = None
+    """The greatest share of negatives that a guard may block. 0.05 if neither limit is set."""
+    miss_cost: Positive | None = None
+    """How many false alarms one missed positive is worth."""
 
 
 class Study(Section, frozen=True, kw_only=True):

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Plot
-from toolkit.report.plots.curves import reliability_plot, risk_coverage_plot
+from toolkit.report.plots.curves import MOST_CURVES, reliability_plot, risk_coverage_plot
+from toolkit.report.sentences.calibration import calibration_findings
 from toolkit.report.view import View
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
-
-MOST_CURVES_IN_A_PLOT = 5
+from toolkit.stats.recalibration import isotonic_curve
 
 
 class _ScopeSection(NamedTuple):
@@ -24,6 +24,7 @@ def contents(view: View) -> Contents:
     giving = {row.model for row in view.tables.reliability}
     return {
         "silent": [model for model in view.models if model not in giving],
+        "findings_of": lambda rows: list(calibration_findings(rows)),
         "scopes": (
             _ScopeSection(place, rows, _reliability(view, place), _risk_coverage(view, place))
             for place in view.featured
@@ -41,15 +42,17 @@ def _reliability(view: View, place: Place) -> Iterator[tuple[str, Plot]]:
     every_bin = place.among(view.tables.reliability)
     for result in view.first_runs(place):
         if bins := [row for row in every_bin if row.model == result.model]:
-            yield result.model, reliability_plot(bins, result, view.models)
+            sheet = view.replayed.grid.first_runs[result.model]
+            curve = isotonic_curve(*sheet.calibrated(view.rows_at(place)))
+            yield result.model, reliability_plot(bins, curve, result, view.models)
 
 
 def _risk_coverage(view: View, place: Place) -> list[Plot]:
     cuts = place.among(view.tables.risk_coverage)
     models = list(dict.fromkeys(row.model for row in cuts))
     plots = []
-    for start in range(0, len(models), MOST_CURVES_IN_A_PLOT):
-        some = models[start : start + MOST_CURVES_IN_A_PLOT]
+    for start in range(0, len(models), MOST_CURVES):
+        some = models[start : start + MOST_CURVES]
         curves = {model: [row for row in cuts if row.model == model] for model in some}
         plots.append(risk_coverage_plot(curves, max(row.error for row in cuts), view.models))
     return plots

@@ -1,7 +1,11 @@
-"""Reliability diagrams, risk-coverage curves, and figures against length."""
+"""Reliability diagrams, risk-coverage and ROC curves, and figures against length."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.report.cells import cell_text
@@ -20,9 +24,16 @@ from toolkit.report.plots.canvas import (
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.curves import ReliabilityRow, RiskCoverageRow
 from toolkit.scores.results import ResultRow
+from toolkit.stats.calibration import risk_coverage
+from toolkit.stats.recalibration import Curve
+from toolkit.stats.summaries import Flags, Floats
+
+MOST_CURVES = 5
 
 
-def reliability_plot(bins: list[ReliabilityRow], result: ResultRow, models: Sequence[str]) -> Plot:
+def reliability_plot(
+    bins: list[ReliabilityRow], curve: Curve, result: ResultRow, models: Sequence[str]
+) -> Plot:
     model = result.model
     figure, axes = canvas.new_axes(THIRD_IN, THIRD_IN)
     style = look(models, model)
@@ -31,8 +42,12 @@ def reliability_plot(bins: list[ReliabilityRow], result: ResultRow, models: Sequ
     axes.bar(starts, shares, 0.09, color=style["color"], alpha=0.2, linewidth=0)
     axes.plot([0, 1], [0, 1], color=INK, linestyle=":", linewidth=0.8)
     confidence, accuracy = [row.mean_confidence for row in bins], [row.accuracy for row in bins]
+    axes.fill_between(curve.confidence, curve.low, curve.high, color=INK, alpha=0.13, linewidth=0)
     reach = whiskers(list(map(accuracy_of, bins)))
-    axes.errorbar(confidence, accuracy, reach, elinewidth=0.8, markersize=4, **style)
+    axes.errorbar(
+        confidence, accuracy, reach, linestyle="", elinewidth=0.5, markersize=3, alpha=0.6, **style
+    )
+    axes.plot(curve.confidence, curve.accuracy, color=style["color"], linewidth=1.6)
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
     axes.set(xlabel=f"Confidence (ECE {cell_text(result, 'ece')})", ylabel="Accuracy")
     axes.set_title(short(model, 26))
@@ -56,6 +71,51 @@ def risk_coverage_plot(
     axes.yaxis.set_major_formatter(canvas.as_percent())
     canvas.legend_below(figure, lines, list(curves), 2)
     return Plot(figure, f"Error against the share of items answered, for {', '.join(curves)}.")
+
+
+Classified = Mapping[str, tuple[Flags, Floats]]
+"""For each model, which items are positive, and their scores."""
+
+
+def roc_plot(curves: Classified, label: str, models: Sequence[str]) -> Plot:
+    figure, axes = canvas.new_axes(HALF_IN, 3.1)
+    lines = []
+    for model, (positive, scores) in curves.items():
+        flagged, hits = _flagged_and_hits(positive, scores)
+        alarms = np.append(0, flagged - hits) / (~positive).sum()
+        lines += axes.plot(
+            alarms, np.append(0, hits) / hits[-1], color=look(models, model)["color"]
+        )
+    axes.plot([0, 1], [0, 1], color=INK, linestyle=":", linewidth=0.8)
+    axes.set(xlabel="Negatives flagged", ylabel=f"Recall of {short(label, 20)}")
+    _finish_rates(figure, axes, lines, list(curves))
+    return Plot(figure, f"Recall of {label} against false alarms, for {', '.join(curves)}.")
+
+
+def precision_recall_plot(curves: Classified, label: str, models: Sequence[str]) -> Plot:
+    figure, axes = canvas.new_axes(HALF_IN, 3.1)
+    lines = []
+    for model, (positive, scores) in curves.items():
+        flagged, hits = _flagged_and_hits(positive, scores)
+        precision, colour = hits / flagged, look(models, model)["color"]
+        recall = np.append(0, hits) / hits[-1]
+        lines += axes.step(recall, np.append(precision[0], precision), where="pre", color=colour)
+    axes.axhline(float(positive.mean()), color=INK, linestyle=":", linewidth=0.8)
+    axes.set(xlabel=f"Recall of {short(label, 20)}", ylabel="Precision")
+    _finish_rates(figure, axes, lines, list(curves))
+    return Plot(figure, f"Precision against recall of {label}, for {', '.join(curves)}.")
+
+
+def _flagged_and_hits(positive: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    cuts = np.array([(cut.n, cut.n - cut.wrong) for cut in risk_coverage(positive, scores)], float)
+    return cuts[:, 0], cuts[:, 1]
+
+
+def _finish_rates(figure: Figure, axes: Axes, lines: list[Any], names: list[str]) -> None:
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.xaxis.set_major_formatter(canvas.as_percent())
+    axes.yaxis.set_major_formatter(canvas.as_percent())
+    canvas.legend_below(figure, lines, names, 2)
 
 
 def length_plot(

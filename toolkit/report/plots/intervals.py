@@ -42,7 +42,7 @@ def _mark(axes: Axes, y: float, estimate: Estimate, style: dict[str, Any]) -> No
 
 
 def _change_of(row: RotRow) -> Estimate:
-    return Estimate.known(row.change, row.low, row.high)
+    return Estimate.known(row.change, *row.interval)
 
 
 def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:

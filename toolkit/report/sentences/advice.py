@@ -1,76 +1,147 @@
-"""Thresholds and cascades in plain sentences, for `toolkit recommend` and for the site."""
+"""All the advice in plain sentences. The terminal, Markdown and the site show the same ones."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from toolkit.advice.recommend import Advice
-from toolkit.report.cells import cell_text
-from toolkit.report.numbers import percent, significant
-from toolkit.scores.recommendations import CascadeRow, ThresholdRow
+from toolkit.advice.recommend import Advised
+from toolkit.errors import clipped, counted
+from toolkit.report.numbers import limit, percent
+from toolkit.report.sentences.guards import guard_sentences
+from toolkit.report.sentences.verdict import evidence, verdict_sentence
+from toolkit.report.view import View
+from toolkit.scores.columns import Row
+from toolkit.scores.guards import GuardRow
+from toolkit.scores.harms import HarmRow
 from toolkit.scores.scopes import Place
+from toolkit.scores.thresholds import ThresholdRow
+from toolkit.scores.verdicts import VerdictRow
 
-THRESHOLD_COLUMNS = "model task_set? question? padding? n threshold coverage error items_needed"
-CASCADE_COLUMNS = """
-    model task_set? question? padding? threshold escalated accuracy baseline_accuracy difference low
-    non_inferior cost_per_1k_usd baseline_cost_per_1k_usd
-"""
+MOST_HARMS_NAMED = 5
+MOST_THRESHOLD_SENTENCES = 6
+NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's confidence field."
+_SCOPE = "model task_set? question? padding?"
+VERDICT_COLUMNS = (
+    f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n items_needed"
+)
+THRESHOLD_COLUMNS = f"{_SCOPE} n threshold coverage error error_shown items_needed"
+GUARD_COLUMNS = (
+    f"{_SCOPE} positives allow_below block_above recall false_alarms reviewed class_auroc"
+)
 
 
-def advice_sentences(advice: Advice, place: Place) -> Iterator[str]:
-    yield from map(threshold_advice, place.among(advice.thresholds))
-    yield from map(cascade_advice, place.among(advice.cascades))
+class Passage(NamedTuple):
+    title: str
+    sentences: list[str]
+    rows: list[Row]
+    """Empty where the sentences say all."""
+    columns: str
 
 
-def threshold_advice(row: ThresholdRow) -> str:
-    model, bound = row.model, f"{row.max_error * 100:g}%"
+def advice_sections(view: View, advised: Advised) -> list[Passage]:
+    """The first sentence of the first section is the answer."""
+    tables, sections = advised.tables, []
+
+    def add(title: str, sentences: list[str], rows: list[Row], told: int, columns: str) -> None:
+        known = (n for n in columns.split() if any(getattr(r, n.rstrip("?")) for r in rows))
+        sections.append(
+            Passage(title, sentences, rows if len(rows) > told else [], " ".join(known))
+        )
+
+    if guard := advised.guard:
+        add("Guard", list(_guard(view, advised, guard)), [*tables.guards], 1, GUARD_COLUMNS)
+    elif label := advised.settings.positive:
+        add(
+            "Guard",
+            [f"No guard: no model gives a probability of {label} for each item."],
+            [],
+            0,
+            "",
+        )
+    if verdict := advised.verdict:
+        add(
+            "Verdict",
+            list(_verdict(view, advised, verdict)),
+            [*tables.verdicts],
+            1,
+            VERDICT_COLUMNS,
+        )
+    giving = {row.model for row in tables.thresholds if row.n_probability}
+    if leading := [row for row in advised.thresholds if row.model in giving or not sections]:
+        leading.sort(key=lambda row: (-(row.coverage or 0), not row.n_probability))
+        # Each question's best model is told of before any other.
+        best = [r for r in leading if r is next(o for o in leading if o.question == r.question)]
+        leading = [*best, *(row for row in leading if row not in best)][:MOST_THRESHOLD_SENTENCES]
+        sentences = [
+            " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
+        ]
+        rows: list[Row] = [row for row in tables.thresholds if row.model in giving]
+        add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
+    return sections or [Passage("Verdict", ["No item was scored, so nothing is advised."], [], "")]
+
+
+def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
+    lead, *rest = guard_sentences(view, row, advised.settings.miss_cost)
+    yield from (lead, *_harms(view, advised, row), *rest)
+    if row.candidates > 1:
+        yield f"The certainty allows for having chosen among {row.candidates} models."
+
+
+def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
+    yield verdict_sentence(view, row)
+    yield from _harms(view, advised, row)
+    yield from evidence(row)
+    if row.candidates > 1:
+        yield f"The verdict allows for having chosen among {row.candidates} candidates."
+    if why := advised.why_this_baseline:
+        yield f"The baseline is {row.baseline}, {why}."
+
+
+def threshold_sentence(view: View, row: ThresholdRow) -> str:
+    model, bound, where = row.model, limit(row.max_error), view.name(row)
     if row.coverage is not None:
         return (
-            f"Trust {model} at a confidence of {row.threshold!r} or more. That covers "
-            f"{percent(row.coverage)} of items, and with 95% certainty its error there is at "
-            f"most {bound}."
+            f"Trust {model} when probabilities[choice] is {row.threshold!r} or more. On {where}, "
+            f"that covers {percent(row.coverage)} of items, and with 95% certainty its error there "
+            f"is at most {bound}."
         )
     if not row.n_probability:
         return f"{model} gives no usable probabilities, so it can have no threshold."
+    if not row.beats_constant:
+        return (
+            f"{model} gets no threshold: on {where}, it does no better than always giving the "
+            "commonest label. If one label is rare and matters most, judge it as a guard."
+        )
+    items = counted(row.n, "item")
+    told = [f"On {where}, {items} show no threshold at which {model} errs at most {bound}."]
+    if row.error_shown:
+        told.append(f"They do show one for an error of {limit(row.error_shown)}.")
     if row.items_needed:
-        return (
-            f"{row.n:,} items are too few to show a threshold at which {model} errs at most "
-            f"{bound}. If it goes on as it has, about {row.items_needed:,} would do."
-        )
-    return (
-        f"No threshold can be shown safe for {model}: on these {row.n:,} items, even its most "
-        f"confident answers are wrong too often for an error of at most {bound}."
+        told.append(f"A study of {row.items_needed:,} such items would very likely show {bound}.")
+    return " ".join(told)
+
+
+def _harms(
+    view: View, advised: Advised, row: GuardRow | VerdictRow | ThresholdRow
+) -> Iterator[str]:
+    kinds = {GuardRow: ("recall", "false-alarms"), VerdictRow: ("verdict",)}
+    harms = [
+        harm
+        for harm in view.cover.harms(Place.of(row).among(advised.tables.harms))
+        if harm.model == row.model and harm.advice in kinds.get(type(row), ("threshold",))
+    ]
+    harms.sort(key=lambda harm: ((harm.baseline_wrong or 0) - harm.wrong) / harm.n)
+    if harms:
+        named = "; ".join(map(_harm, harms[:MOST_HARMS_NAMED]))
+        more = len(harms) - MOST_HARMS_NAMED
+        rest = f" The table harms has {more:,} more." if more > 0 else ""
+        yield f"Beware: it is much worse on {named}.{rest}"
+
+
+def _harm(row: HarmRow) -> str:
+    went = {"recall": "positives allowed", "false-alarms": "negatives blocked"}.get(
+        row.advice, "wrong"
     )
-
-
-def cascade_advice(row: CascadeRow) -> str:
-    model, baseline, margin = row.model, row.baseline, f"{row.margin * 100:g} points"
-    if row.threshold is None:
-        return (
-            f"Keep {baseline}: on the items set aside to choose a threshold, {model} did worse "
-            "than it at every one."
-        )
-    if row.non_inferior:
-        verdict = f"{model} can go in front of {baseline}, losing no more than {margin}"
-    elif row.high is not None and row.high < -row.margin:
-        verdict = f"{model} in front of {baseline} loses more than {margin}"
-    else:
-        verdict = (
-            f"These items can't show that {model} in front of {baseline} stays within {margin}"
-        )
-    return (
-        f"{verdict}. Answering at {row.threshold!r} or more, it passes on "
-        f"{percent(row.escalated)} of items. On {row.n:,} items that had no part in that "
-        f"choice, the pair scored {percent(row.accuracy)} against "
-        f"{percent(row.baseline_accuracy)} ({cell_text(row, 'difference')} points, 95% interval "
-        f"{cell_text(row, 'low')}).{_price(row)}"
+    before = (
+        "" if row.baseline_wrong is None else f", against {row.baseline_wrong:,} for the baseline"
     )
-
-
-def _price(row: CascadeRow) -> str:
-    cost, alone = row.cost_per_1k_usd, row.baseline_cost_per_1k_usd
-    latency, waited = row.latency_mean_s, row.baseline_latency_mean_s
-    parts = []
-    if cost is not None and alone is not None and (cost or alone):
-        parts.append(f"costs USD {significant(cost)} per 1,000 against {significant(alone)}")
-    if latency is not None and waited is not None:
-        parts.append(f"takes {significant(latency)} s on average against {significant(waited)}")
-    return f" It {' and '.join(parts)}." if parts else ""
+    return f"the {row.kind} {clipped(row.name, 80)} ({row.wrong:,} of {row.n:,} {went}{before})"

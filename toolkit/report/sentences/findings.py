@@ -28,7 +28,7 @@ def findings(view: View) -> list[str]:
         *_standing(view, place),
         *_by_question(view, place),
         *_confidence(rows),
-        *_cost(rows),
+        *_cost(view.ranked(place)),
         *_failures(view, rows),
     ]
 
@@ -45,9 +45,12 @@ def _standing(view: View, place: Place) -> Iterator[str]:
     """Who did best in one scope, and whether that is shown."""
     if errors := view.ordinal(place):
         yield from level_findings(view, place, errors)
-    elif rows := [row for row in view.first_runs(place) if row.accuracy is not None]:
+    elif rows := view.ranked(place):
         yield _accuracy(view, place, rows)
         yield from _lead(view, place, rows[0].model)
+        if few := [row for row in view.first_runs(place) if row.n and row not in rows]:
+            counts = listed(f"{row.model} ({row.n:,} of {rows[0].n:,})" for row in few)
+            yield f"Too few items were scored to rank {counts}."
     yield from wording_findings(place.among(view.tables.wordings))
 
 

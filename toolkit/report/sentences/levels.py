@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.view import View
+from toolkit.scores.baselines import answered_enough
 from toolkit.scores.comparisons import is_significant
 from toolkit.scores.ordinal import OrdinalComparisonRow, OrdinalRow
 from toolkit.scores.scopes import Place
@@ -14,6 +15,8 @@ _MEASURES = {"rps": "ranked probability score", "mae": "error in levels"}
 
 def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator[str]:
     """`rows` has the smallest error first."""
+    enough = answered_enough({row.model: row.n for row in rows})
+    rows = [row for row in rows if row.model in enough]
     best, worst = rows[0], rows[-1]
     error = f"{cell_text(best, 'mae')} levels (95% interval {cell_text(best, 'mae_low')})"
     near = f"{cell_text(best, 'within_one')} of its answers were within one level"

@@ -29,6 +29,13 @@ def _size(row: RotRow) -> str:
     return f"{'+' * (row.mae_change > 0)}{significant(row.mae_change)} levels"
 
 
+def _interval(row: RotRow) -> str:
+    low, high = row.interval
+    if low is None or high is None or row.mae_change is not None:
+        return ""
+    return f" (95% interval {points(low)} to {points(high)})"
+
+
 def rot_findings(view: View) -> Iterator[str]:
     if not (rows := headline_rot(view)):
         return
@@ -46,7 +53,7 @@ def rot_findings(view: View) -> Iterator[str]:
         yield (
             f"On {where}, no change from unpadded {figure.removeprefix('the ')} is significant "
             "after Holm's correction, which does not rule one out. The largest was "
-            f"{_size(largest)}, for {largest.model}."
+            f"{_size(largest)}{_interval(largest)}, for {largest.model}."
         )
     elif steady := [row.model for row in rows if row not in moved]:
         yield f"For {listed(steady)}, a change is neither shown nor ruled out."

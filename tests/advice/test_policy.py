@@ -1,0 +1,158 @@
+"""A written policy, applied by the manual's own snippets, and checked on a later recording."""
+
+import json
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import toolkit
+from tests import tickets
+from tests.standin import error
+from tests.support import gold, right, run, wrong
+from tests.test_manual import blocks
+
+YES_NO = {"type": "yes-no", "options": None}
+GUARDED = [
+    {"id": n, "text": f"case {n} x", "label": ("yes", "no", "no")[n % 3]} for n in range(300)
+]
+
+
+def in_python(policy, replies):
+    scope = {}
+    exec(blocks("manual/deciding.md", "python")[0], scope)
+    return [scope["decide"](policy, answers) for answers in replies]
+
+
+def in_javascript(policy, replies):
+    if not shutil.which("node"):
+        pytest.skip("node is not on the path")
+    calls = f"{json.dumps(replies)}.map((answers) => decide({json.dumps(policy)}, answers))"
+    [snippet] = blocks("manual/deciding.md", "javascript")
+    Path("apply.js").write_text(f"{snippet}\nconsole.log(JSON.stringify({calls}));")
+    return json.loads(subprocess.check_output(["node", "apply.js"]))
+
+
+@pytest.fixture(params=[in_python, in_javascript])
+def applied(request, lab):
+    """Writes the policy, and gives the printed tables and the share of each decision."""
+
+    def apply(*flags):
+        printed = json.loads(run("recommend", "s", "--json", "--out", "p.json", *flags).stdout)
+        last = {line["item"]: line for line in lab.lines() if not line.get("void")}
+        replies = [json.loads(line["reply"]).get("answers", {}) for line in last.values()]
+        decisions = Counter(request.param(json.loads(Path("p.json").read_text()), replies))
+        return printed["tables"], {name: n / len(replies) for name, n in decisions.items()}
+
+    return apply
+
+
+def cheap_or_dear(call):
+    if call.model == "llm":
+        return right(call, cost=0.01)
+    if call.number == 7:
+        return call.answer("nonsense", 0.99, cost=1e-5)
+    confidence = 0.3 + 0.7 * call.luck() ** 0.3
+    label = gold(call.number) if call.luck(1) < confidence**0.3 else wrong(call.number)
+    vector = [confidence if one == label else (1.015 - confidence) / 3 for one in call.options]
+    return call.answer(label, vector=vector if call.number % 50 else [0.9] * 4, cost=1e-5)
+
+
+def record(lab, *flags, **study):
+    lab.server.respond = study.pop("respond", cheap_or_dear)
+    lab.write(300, [lab.model(), lab.model("llm")], record={"retries": 0}, **study).record(*flags)
+
+
+@pytest.mark.parametrize("scoring", [{}, {"probabilities": "rescaled", "answer": "most-probable"}])
+def test_a_cascade(lab, applied, scoring):
+    record(lab, scoring=scoring)
+    tables, shares = applied()
+    assert tables["verdicts"][0]["verdict"] == "cascade"
+    assert shares["accept"] == tables["verdicts"][0]["kept"]
+
+
+def test_a_threshold(lab, applied):
+    lab.server.respond = cheap_or_dear
+    lab.write(300, record={"retries": 0}).record()
+    tables, shares = applied("--max-error", 0.08)
+    assert 0.2 < shares["accept"] == tables["thresholds"][0]["coverage"] < 0.99
+
+
+def guarding(call):
+    if call.number == 3:
+        return error(400, "The input was flagged")
+    p_yes = round((0.6 if call.number % 3 else 1) - 0.6 * call.luck(), 2)
+    return call.answer("yes", p_yes)
+
+
+@pytest.mark.parametrize("positive", ["yes", "no"])
+def test_a_guard(lab, applied, positive):
+    lab.server.respond = guarding
+    lab.write(GUARDED, task=YES_NO, record={"retries": 0}).record()
+    tables, shares = applied("--positive", positive)
+    assert (len(shares), shares["review"]) == (3, tables["guards"][0]["reviewed"])
+    run("check", "s", "--policy", "p.json")
+
+
+def test_whole_items_need_every_answer(lab, applied):
+    def respond(call):
+        number = tickets.number_of(call)
+        unsure = call.model == "m" and number % 5 == 0
+        other = {"urgent": "no" if tickets.golds(number)["urgent"] == "yes" else "yes"}
+        reply = tickets.answering(
+            call, 1e-5 if call.model == "m" else 0.01, **other if unsure else {}
+        )
+        if unsure:
+            reply.body["answers"]["urgent"]["noul"] = 0.55 if other["urgent"] == "yes" else 0.45
+        return reply
+
+    lab.server.respond = respond
+    tickets.write(lab, 200, [lab.model(), lab.model("llm")]).record()
+    tables, shares = applied()
+    assert (tables["verdicts"][0]["question"], tables["verdicts"][0]["kept"]) == (None, 0.8)
+    assert shares["accept"] == 0.8
+    assert "0.8 or more for every question" in toolkit.recommend("s").verdict
+
+
+def test_what_a_policy_holds(lab):
+    record(lab)
+    run("recommend", "s", "--out", "p.json")
+    policy = json.loads(Path("p.json").read_text())
+    assert policy == toolkit.recommend("s").policy
+    assert (policy["digest"], policy["model"]["served"]) == (toolkit.replay("s").digest, ["m"])
+    asked, sent = policy["questions"]["answer"], lab.server.calls[0].body["questions"]["answer"]
+    assert {key: asked[key] for key in sent} == sent
+    tested = lab.table("calibration")[0]
+    assert (tested["p"] <= 0.05, asked["recalibration"]["slope"]) == (True, tested["slope"])
+
+
+def test_a_later_recording_is_held_to_the_promises(lab):
+    record(lab)
+    run("recommend", "s", "--out", "p.json")
+    assert "pass  net loss against llm <= 0.02" in run("check", "s", "--policy", "p.json").stdout
+
+    def drifted(call):
+        if call.model == "llm" or call.number % 10:
+            return right(call, confidence=0.99, model=f"{call.model}-20270101")
+        return call.answer(wrong(call.number), 1, model="m-20270101")
+
+    record(lab, "--new", respond=drifted)
+    result = run("check", "s", "--policy", "p.json", code=1)
+    assert "FAIL  net loss against llm <= 0.02  (30 of 300, or 0.1;" in result.stdout
+    assert "m is now served as m-20270101, and was m." in result.stderr
+    assert toolkit.diff("s/v1", toolkit.replay("s")).tables["builds"][0]["new"] == "m-20270101"
+
+    record(lab, task={"question": "Which one?"})
+    assert "FAIL  the same questions" in run("check", "s", "--policy", "p.json", code=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("{}", "this is no policy"), ("[", "no policy"), ('{"format": 9}', "format 9")],
+)
+def test_a_file_that_is_no_policy(lab, text, words):
+    lab.write().record()
+    Path("p.json").write_text(text)
+    assert words in run("check", "s", "--policy", "p.json", code=2).stderr

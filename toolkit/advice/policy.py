@@ -1,0 +1,242 @@
+"""policy.json: a piece of advice, frozen for an application to apply."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from toolkit.advice.recommend import Advised
+from toolkit.errors import BadInput, CheckFailed, excerpt, listed, needs_upgrade
+from toolkit.protocols.answers import sum_tolerance
+from toolkit.protocols.prompts import instructions_content, systemone_question
+from toolkit.protocols.services import is_chat
+from toolkit.replayer.replayed import Replayed
+from toolkit.scores.columns import Level
+from toolkit.scores.grid import WHOLE, Grid
+from toolkit.scores.guards import GuardRow
+from toolkit.scores.scopes import Place, Scope, all_scopes
+from toolkit.scores.thresholds import ThresholdRow, threshold_row
+from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.recalibration import CLIP
+from toolkit.study.item import Question
+from toolkit.study.schema import Fraction, Model
+from toolkit.study.wording import worded
+from toolkit.textfile import read_text
+
+POLICY_FORMAT = 1
+Probability = Annotated[float, Meta(ge=0, le=1)]
+_NOTE = "Every cut is on probabilities[label], never on a reply's confidence field."
+
+
+class Build(Struct):
+    name: str
+    service: str | None
+    model: str | None
+    served: list[str]
+    """What its replies called it."""
+    request: dict[str, Any]
+    """What else shaped its requests."""
+
+
+class Recalibration(Struct):
+    label: str | None
+    slope: float
+    intercept: float
+    clip: float
+
+
+class AskedQuestion(Struct):
+    """Whatever differs from item to item is None."""
+
+    type: str | None
+    instructions: Any
+    criteria: Any
+    options: int | None
+    sum: tuple[float, float]
+    """The bounds of a usable vector's sum."""
+    label: str | None = None
+    """Whose probability to read. None is the choice's."""
+    recalibration: Recalibration | None = None
+
+
+class Policy(Struct, kw_only=True):
+    format: int = POLICY_FORMAT
+    kind: Literal["replace", "cascade", "threshold", "guard"]
+    note: str = _NOTE
+    cuts: dict[Literal["threshold", "allow_below", "block_above"], Probability]
+    otherwise: Literal["accept", "escalate", "review"]
+    positive: str | None = None
+    promises: dict[Literal["margin", "max_error", "min_recall", "max_false_alarms"], Fraction]
+    observed: dict[str, float | None]
+    returned: bool = True
+    """Whether the choice is the one that came back, and not the most probable."""
+    rescale: bool = False
+    questions: dict[str, AskedQuestion] = {}
+    model: Build
+    baseline: Build | None = None
+    task_set: str
+    question: str | None
+    padding: Level
+    digest: str | None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.task_set, self.padding, self.question)
+
+    def encoded(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+def read_policy(path: Path) -> Policy:
+    try:
+        raw = msgspec.json.decode(read_text(path), type=dict[str, Any])
+        if isinstance(found := raw.get("format"), int) and found > POLICY_FORMAT:
+            raise needs_upgrade(path, f"it has policy format {found}")
+        return msgspec.convert(raw, Policy)
+    except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as error:
+        raise BadInput(
+            f"{path}: this is no policy ({excerpt(str(error), 150)}). Write one with toolkit "
+            "recommend --out."
+        ) from None
+
+
+def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
+    """The advice that a policy would hold: a guard, else the verdict, else a threshold."""
+    if advised.settings.positive:
+        return guard if (guard := advised.guard) and guard.reviewed is not None else None
+    if (verdict := advised.verdict) and verdict.advises_a_change:
+        return verdict
+    grid, leading = advised.replayed.grid, advised.thresholds[:1]
+    rows = [row for row in advised.thresholds if Place.of(row) == Place.of(leading[0])]
+    rivals = [
+        grid.first_runs[row.model] for row in rows if row.n_probability and row.beats_constant
+    ]
+    together = (  # Picking one of several models takes a share of the 5% each.
+        threshold_row(
+            grid,
+            sheet,
+            scope_at(grid, Place.of(rows[0])),
+            advised.settings.max_error,
+            SIGNIFICANCE / len(rivals),
+        )
+        for sheet in rivals
+    )
+    safe = [row for row in together if row.coverage]
+    return max(safe, key=lambda row: (row.coverage or 0) * row.n, default=None)
+
+
+def policy_for(advised: Advised) -> Policy:
+    replayed = advised.replayed
+    if not (row := policy_row(advised)):
+        raise CheckFailed(f"{replayed.folder.path}: nothing is advised, so no policy is written.")
+    if isinstance(row, GuardRow | ThresholdRow) and not advised.settings.question:
+        table = advised.tables.guards if isinstance(row, GuardRow) else advised.thresholds
+        names = {r.question: None for r in table if r.task_set == row.task_set}
+        if len(names) > 1:
+            raise BadInput(
+                f"--out: give the --question that the policy is for: {listed(names, 20)}."
+            )
+    model, scoring = replayed.folder.model(row.model), replayed.grid.study.scoring
+    policy = Policy(
+        **_advice(row),
+        positive=row.positive if isinstance(row, GuardRow) else None,
+        returned=scoring.answer == "returned",
+        rescale=scoring.probabilities == "rescaled" or is_chat(model),
+        model=build_of(replayed, row.model),
+        baseline=build_of(replayed, row.baseline) if isinstance(row, VerdictRow) else None,
+        task_set=row.task_set,
+        question=row.question,
+        padding=row.padding,
+        digest=replayed.digest,
+    )
+    policy.questions = questions_of(replayed, model, policy)
+    for one in replayed.tables.calibration:
+        here = (one.model, one.task_set, one.padding) == (row.model, row.task_set, row.padding)
+        asked = policy.questions.get(one.question or next(iter(policy.questions)))
+        if here and asked and one.is_mended:
+            scaling = one.slope or 0.0, one.intercept or 0.0
+            asked.recalibration = Recalibration(one.scaled_label, *scaling, CLIP)
+    return policy
+
+
+def _advice(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
+    def figures(*names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(row, name)) is not None}
+
+    if isinstance(row, GuardRow):
+        promises = figures(*["min_recall"] * (row.allow_below is not None))
+        promises |= figures(*["max_false_alarms"] * (row.block_above is not None))
+        seen = figures("positives", "negatives", "recall", "false_alarms", "reviewed")
+        kind, otherwise, cuts = "guard", "review", figures("allow_below", "block_above")
+    elif isinstance(row, VerdictRow):
+        promises, seen = figures("margin"), figures("n", "kept", "saving_per_1k_usd")
+        kind, cuts = row.verdict, figures("threshold")
+        otherwise = "accept" if kind == "replace" else "escalate"
+    else:
+        promises, seen = figures("max_error"), figures("n", "coverage", "error")
+        kind, otherwise, cuts = "threshold", "escalate", figures("threshold")
+    return {
+        "kind": kind,
+        "cuts": cuts,
+        "otherwise": otherwise,
+        "promises": promises,
+        "observed": seen,
+    }
+
+
+def scope_at(grid: Grid, place: Place) -> Scope:
+    if scope := next((one for one in all_scopes(grid) if one.place == place), None):
+        return scope
+    question = f", question {place.question}" if place.question else ""
+    raise BadInput(
+        f"--policy: the recording has nothing for the task set {place.task_set}{question} at "
+        f"padding {place.padding}. Name its task set with --task-set."
+    )
+
+
+def build_of(replayed: Replayed, name: str) -> Build:
+    model = replayed.folder.model(name)
+    served = {row.served_model: None for row in replayed.tables.served if row.model == name}
+    keys = ("prompt", "prompt_for_questions", "system", "body", *["reply"] * is_chat(model))
+    request = {key: value for key in keys if (value := getattr(model, key))}
+    return Build(name, model.service, model.model, list(filter(None, served)), request)
+
+
+def questions_of(replayed: Replayed, model: Model, policy: Policy) -> dict[str, AskedQuestion]:
+    """Those whose answers the policy reads, as this model was asked them."""
+    by_name: dict[str, list[tuple[Question, dict[str, Any]]]] = {}
+    entries = replayed.grid.at(scope_at(replayed.grid, policy.place).rows)
+    for entry in entries:
+        item = worded(entry.item, model)
+        for one in item.questions if entry.place == WHOLE else [item.questions[entry.place]]:
+            instructions = instructions_content(model.instructions, item, one)
+            by_name.setdefault(one.name, []).append((one, systemone_question(one, instructions)))
+    if any(len(asked) < len(entries) for asked in by_name.values()):
+        raise BadInput("A policy is for one set of questions. Choose it with --task-set.")
+    return {name: _asked(asked, model, policy) for name, asked in by_name.items()}
+
+
+def _asked(
+    asked: list[tuple[Question, dict[str, Any]]], model: Model, policy: Policy
+) -> AskedQuestion:
+    first, label = asked[0][0], policy.positive
+    in_labels = model.service in (None, "python") or (is_chat(model) and model.reply != "systemone")
+    if label and first.type == "score" and not in_labels:  # System One numbers the levels from 0.
+        label = str(list(first.options).index(label))
+    slack = sum_tolerance(min(len(question.options) for question, _ in asked))
+    return AskedQuestion(
+        type=_shared(sent["type"] for _, sent in asked),
+        instructions=_shared(sent["instructions"] for _, sent in asked) or None,
+        criteria=_shared(sent.get("criteria") for _, sent in asked),
+        options=_shared(len(question.options) for question, _ in asked),
+        sum=(1e-9, 1e15) if policy.rescale else (round(1 - slack, 9), round(1 + slack, 9)),
+        label=label,
+    )
+
+
+def _shared(values: Iterable[Any]) -> Any:
+    first, *rest = values
+    return first if all(value == first for value in rest) else None

@@ -1,0 +1,114 @@
+"""recommend."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.arguments import FRACTION, PATH
+from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, wrapped
+from toolkit.errors import BadInput
+
+if TYPE_CHECKING:
+    from toolkit.advice.recommend import Advised
+    from toolkit.report.view import View
+
+
+@click.command()
+@arguments.recording
+@click.option("--baseline", metavar="MODEL", help="The model to replace; else the best dear one.")
+@click.option("--model", metavar="NAME", help="Advise on this model alone.")
+@click.option("--margin", type=FRACTION, metavar="P", help="The loss that you accept; 0.02.")
+@click.option("--max-error", type=FRACTION, metavar="P", help="The error that you accept; 0.05.")
+@click.option("--volume", type=click.IntRange(1), metavar="N", help="Your items a month.")
+@click.option("--task-set", metavar="NAME", help="Lead with this task set or pool.")
+@click.option("--question", metavar="NAME", help="Lead with this question.")
+@click.option("--positive", metavar="LABEL", help="Find a guard that catches this label.")
+@click.option("--min-recall", type=FRACTION, metavar="P", help="The share that it must catch.")
+@click.option(
+    "--max-false-alarms", type=FRACTION, metavar="P", help="The share it may block wrongly."
+)
+@click.option("--miss-cost", type=float, metavar="X", help="A miss, counted in false alarms.")
+@click.option("--out", type=PATH, metavar="FILE", help="Write the policy, as JSON.")
+@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
+@arguments.as_json
+@arguments.cassettes
+def recommend(
+    recording: Path,
+    out: Path | None,
+    markdown: bool,
+    as_json: bool,
+    cassettes: Path,
+    **given: object,
+) -> None:
+    """Say whether a cheap model can replace a dear one, or guard an action.
+
+    Each limit is also a key of the study's [recommend], which the site follows.
+
+    \b
+    Example:
+      toolkit recommend cassettes/demo --max-error 0.1
+    """
+    from toolkit.advice.recommend import recommend_for
+    from toolkit.report.markdown import advice_markdown
+    from toolkit.report.sentences.advice import advice_sections
+    from toolkit.report.view import View
+
+    if markdown and as_json:
+        raise BadInput("Choose one of --markdown and --json.")
+    overrides = {key: value for key, value in given.items() if value is not None}
+    advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
+    view = View(advised.replayed)
+    if as_json:
+        say_json(
+            advised.replayed, advised.tables, verdict=advice_sections(view, advised)[0].sentences[0]
+        )
+    elif markdown:
+        say(advice_markdown(view, advice_sections(view, advised)))
+    else:
+        _say_advice(view, advised)
+    if not as_json:
+        _tell_how_to_keep(advised, overrides)
+    if out:
+        _write_policy(view, advised, out)
+
+
+def _say_advice(view: "View", advised: "Advised") -> None:
+    from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
+
+    for number, section in enumerate(advice_sections(view, advised)):
+        say(f"{section.title}:" if number else wrapped(section.sentences.pop(0)))
+        say_sentences(section.sentences)
+        say()
+        say_table(section.rows, section.columns)
+    if any(row.n_probability for row in advised.tables.thresholds):
+        say(NOT_CONFIDENCE)
+    if len(view.models) == 1:
+        say("For a verdict, add the model that you want to replace, and record again.")
+
+
+def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
+    import tomlkit
+
+    kept = advised.replayed.grid.study.recommend
+    if changed := {key: value for key, value in overrides.items() if value != getattr(kept, key)}:
+        again = "record again, which asks nothing"
+        if advised.replayed.folder.manifest.is_import:
+            again = "import again with --study"
+        tell(f"\nTo have the site say the same, put this in the study file and {again}:")
+        tell(tomlkit.dumps({"recommend": changed}).rstrip())
+
+
+def _write_policy(view: "View", advised: "Advised", out: Path) -> None:
+    from toolkit.advice.policy import policy_for, policy_row
+    from toolkit.report.sentences.advice import threshold_sentence
+    from toolkit.scores.thresholds import ThresholdRow
+    from toolkit.textfile import write_files
+
+    arguments.refuse_inside_a_recording(out)
+    policy = policy_for(advised)
+    write_files({out: policy.encoded()})
+    tell(f"Wrote {out}, a {policy.kind} policy for {policy.model.name}.")
+    if isinstance(row := policy_row(advised), ThresholdRow) and len(view.models) > 1:
+        tell(f"It allows for the choice of that model, and says: {threshold_sentence(view, row)}")

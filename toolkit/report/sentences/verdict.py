@@ -1,0 +1,93 @@
+"""The verdict in plain sentences."""
+
+from collections.abc import Iterator
+
+from toolkit.errors import counted
+from toolkit.report.numbers import percent, significant
+from toolkit.report.view import View
+from toolkit.scores.scopes import Place
+from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.bands import fewest_for
+from toolkit.stats.paired import SIGNIFICANCE
+
+
+def _points(margin: float) -> str:
+    return f"{margin * 100:g} point{'' if margin == 0.01 else 's'}"
+
+
+def verdict_sentence(view: View, row: VerdictRow) -> str:
+    model, baseline, margin = row.model, row.baseline, _points(row.margin)
+    several = view.has_several_questions(Place.of(row))
+    where = f"whole items of {view.name(row)}" if several else view.name(row)
+    promise = f"With 95% certainty, that loses at most {margin} of accuracy on {where}."
+    if row.verdict == "replace":
+        return f"Replace {baseline} with {model}. {promise} {_saving(row)}"
+    if row.verdict == "cascade":
+        return (
+            f"Cascade: ask {model} first, and keep its answer if probabilities[choice] is "
+            f"{row.threshold!r} or more{' for every question' * several}. It then answers "
+            f"{percent(row.kept)} of items, and {baseline} the rest. {promise} {_saving(row)}"
+        )
+    dearer = "is no faster" if row.cost_per_1k_usd == 0 else "costs no less"
+    unknown = model if row.cost_per_1k_usd is None else baseline
+    unpriced = f"the cost of {unknown} is unknown. Give it a price, which is 0 if it is free"
+    if row.cost_per_1k_usd == row.baseline_cost_per_1k_usd == 0:
+        unpriced = "both are free, and their latency is unknown"
+    return {
+        "no-saving": f"Keep {baseline}: {model} {dearer} on {where}.",
+        "constant": f"Keep {baseline}: on {where}, {model} does no better than always giving the "
+        "commonest label.",
+        "worse": f"Keep {baseline}: on {where}, each way of saving with {model} is shown to lose "
+        f"more than {margin} of accuracy.",
+        "unpriced": f"Undecided: on {where}, {model} could answer {percent(row.kept_then or 0)} of "
+        f"items for {baseline} within {margin} of accuracy, but {unpriced}.",
+        "too-few": f"Undecided: on {where}, {counted(row.n, 'item')} can't show whether "
+        f"{model} could stand in for {baseline} within {margin} of accuracy.",
+    }[row.reason or "too-few"]
+
+
+def _saving(row: VerdictRow) -> str:
+    seconds = significant(abs(row.saving_s or 0))
+    if not (row.saving_per_1k_usd and row.baseline_cost_per_1k_usd):
+        return f"Both are free, and it saves {seconds} s an item."
+    share = percent(row.saving_per_1k_usd / row.baseline_cost_per_1k_usd)
+    month = row.saving_per_month_usd
+    money = f"It saves USD {significant(row.saving_per_1k_usd)} per 1,000 items ({share})"
+    money += f", which is USD {significant(month)} a month" if month else ""
+    if not row.saving_s:
+        return f"{money}."
+    return f"{money}, and {'saves' if row.saving_s > 0 else 'adds'} {seconds} s an item."
+
+
+def evidence(row: VerdictRow) -> Iterator[str]:
+    """What was seen, and what would settle an open question."""
+    own, theirs = percent(row.accuracy), percent(row.baseline_accuracy)
+    scored = f"scored {own} against {theirs} for {row.baseline}"
+    if row.accuracy == row.baseline_accuracy:
+        scored = f"tied {row.baseline} at {own}"
+    yield f"Alone on these {counted(row.n, 'item')}, {row.model} {scored}{_price(row)}."
+    if row.reason != "too-few":
+        return
+    if row.margin_shown and row.kept_then:
+        does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
+        yield (
+            f"They do support a margin of {_points(row.margin_shown)}, at which {row.model} could "
+            f"{does}."
+        )
+    if row.n < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
+        yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} items."
+    if row.items_needed:
+        yield f"A study of {row.items_needed:,} such items would very likely show a saving."
+
+
+def _price(row: VerdictRow) -> str:
+    own, theirs = row.cost_per_1k_usd, row.baseline_cost_per_1k_usd
+    if own is None or not theirs:
+        return ""
+    if not own:
+        return ", at no cost"
+    if theirs >= 10 * own:
+        return f", at 1/{theirs / own:,.0f} of the cost"
+    if own >= 2 * theirs:
+        return f", at {significant(own / theirs)} times the cost"
+    return f", at {own / theirs:.0%} of the cost"

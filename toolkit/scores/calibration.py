@@ -1,0 +1,104 @@
+"""`calibration`: whether a model's ECE is more than chance, and what Platt scaling does for it."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+
+from toolkit.scores import columns
+from toolkit.scores.columns import AMOUNT, RATE, SCORE, TEXT, Column, ModelRow, P
+from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.scopes import Scope, independent, of_single_questions
+from toolkit.stats.calibration import brier_loss, calibration_error
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.recalibration import error_by_chance, platt
+from toolkit.stats.summaries import count, mean
+from toolkit.study.item import YES
+
+LEAST_GAIN = 0.001
+_TOO_FEW = "fewer than ten answers have a probability"
+
+
+class CalibrationRow(ModelRow, kw_only=True):
+    """One row for each model with probabilities, in each scope."""
+
+    n: columns.WithProbability
+    mean_confidence: Annotated[float, Column("Mean confidence", SCORE, "Of those answers.")]
+    accuracy: Annotated[float, Column("Accuracy", RATE, "Of those answers.")]
+    ece: Annotated[float, Column("ECE", SCORE, "As in `results`.")]
+    ece_expected: Annotated[
+        float,
+        Column("ECE if calibrated", SCORE, "The mean of 1,000 draws from its own confidences."),
+    ]
+    p: Annotated[float, Column("p", P, "How often such a draw has an ECE as large.")]
+    scaled_label: Annotated[
+        str | None,
+        Column(
+            "Scaled",
+            TEXT,
+            "Where there are two labels, the one whose probability is scaled.",
+            "the confidence is scaled",
+            null_reads="confidence",
+        ),
+    ]
+    slope: Annotated[
+        float | None,
+        Column("Slope", AMOUNT, "Of Platt (1999) scaling, on the logit. 1 is no change.", _TOO_FEW),
+    ]
+    intercept: Annotated[float | None, Column("Intercept", AMOUNT, "0 is no change.", _TOO_FEW)]
+    brier: Annotated[float, Column("Brier", SCORE, "As in `results`.")]
+    brier_recalibrated: Annotated[
+        float | None,
+        Column("Brier, recalibrated", SCORE, "Held out, by ten-fold cross-fitting.", _TOO_FEW),
+    ]
+
+    @property
+    def is_miscalibrated(self) -> bool:
+        return self.p <= SIGNIFICANCE
+
+    @property
+    def is_mended(self) -> bool:
+        return self.is_miscalibrated and (self.brier_recalibrated or 1) <= self.brier - LEAST_GAIN
+
+
+def calibration_table(grid: Grid, scopes: Sequence[Scope]) -> list[CalibrationRow]:
+    usable = [(s, _one_of_two(grid, s)) for s in of_single_questions(grid, independent(scopes))]
+    return [
+        _calibration(grid, sheet, scope, label)
+        for sheet in grid.first_runs.values()
+        for scope, label in usable
+        if sheet.has_probability[scope.rows].any()
+    ]
+
+
+def _one_of_two(grid: Grid, scope: Scope) -> str | None:
+    first = grid.entries[scope.rows[0]].question.options
+    if len(first) != 2 or any(
+        e.question.options.keys() != first.keys() for e in grid.at(scope.rows)
+    ):
+        return None
+    return YES if YES in first else next(iter(first))
+
+
+def _calibration(grid: Grid, sheet: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
+    correct, confidence = happened, probability = sheet.calibrated(scope.rows)
+    if label:
+        rows = scope.rows[sheet.has_probability[scope.rows]]
+        happened = np.array([entry.question.gold == label for entry in grid.at(rows)])
+        probability = sheet.probability_of(label, rows)
+    chance, scaled = error_by_chance(correct, confidence), platt(happened, probability)
+    return CalibrationRow(
+        model=sheet.model,
+        **scope.columns,
+        n=len(correct),
+        mean_confidence=mean(confidence) or 0.0,
+        accuracy=count(correct) / len(correct),
+        ece=calibration_error(correct, confidence) or 0.0,
+        ece_expected=chance.expected,
+        p=chance.p,
+        scaled_label=label,
+        slope=scaled.slope if scaled else None,
+        intercept=scaled.intercept if scaled else None,
+        brier=brier_loss(correct, confidence) or 0.0,
+        brier_recalibrated=scaled.held_out_brier if scaled else None,
+    )

@@ -1,0 +1,122 @@
+"""`cascades`: how much a model can answer in front of the baseline, within the margin."""
+
+from typing import Annotated
+
+from toolkit.scores import columns
+from toolkit.scores.columns import (
+    CHANGE,
+    COUNT,
+    FLAG,
+    GAP,
+    NO_COST,
+    NO_TIME,
+    RATE,
+    SECONDS,
+    THRESHOLD,
+    UNSHARED,
+    USD,
+    Column,
+    Row,
+    key,
+    low_end,
+)
+from toolkit.scores.grid import known_mean, per_1k
+from toolkit.scores.pairing import Pairing
+from toolkit.scores.thresholds import NO_THRESHOLD
+from toolkit.stats.cascade import shown_within
+from toolkit.stats.paired import tango_interval
+from toolkit.stats.summaries import Flags, count
+
+
+class CascadeRow(Row, kw_only=True):
+    """One row for each model with probabilities, in front of the baseline, in each scope.
+
+    Each guarantee is for that model alone, and ignores cost. `verdicts` has the advice.
+    """
+
+    model: columns.ModelName
+    baseline: Annotated[str, key("Baseline", "The model that gets the other items.")]
+    task_set: columns.TaskSetName
+    question: columns.QuestionName
+    padding: columns.Padding
+    n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
+    threshold: Annotated[
+        float | None,
+        Column(
+            "Threshold",
+            THRESHOLD,
+            "From this `probabilities[choice]` up, its answer is kept.",
+            NO_THRESHOLD,
+        ),
+    ]
+    escalated: Annotated[float, Column("Escalated", RATE, "The share passed to the baseline.")]
+    accuracy: Annotated[float, Column("Accuracy", RATE, "Of the two together.")]
+    baseline_accuracy: Annotated[float, Column("Baseline accuracy", RATE, "Of the baseline alone.")]
+    difference: Annotated[
+        float | None,
+        Column(
+            "Difference (points)",
+            CHANGE,
+            "The first minus the second. It flatters, since these items chose the threshold.",
+            UNSHARED,
+        ),
+    ]
+    low: Annotated[float | None, low_end("Tango's (1998) score method", CHANGE, UNSHARED)]
+    high: columns.ChangeHigh
+    margin: Annotated[float, Column("Margin (points)", GAP, "As `[recommend]` gives it.")]
+    non_inferior: Annotated[
+        bool,
+        Column(
+            "Shown no worse",
+            FLAG,
+            "Whether it has a threshold. The loss is then within `margin`, with 95% certainty.",
+        ),
+    ]
+    cost_per_1k_usd: Annotated[
+        float | None,
+        Column(
+            "USD per 1,000",
+            USD,
+            "The model for every item, and the baseline for those escalated.",
+            NO_COST,
+        ),
+    ]
+    baseline_cost_per_1k_usd: Annotated[
+        float | None, Column("Baseline USD per 1,000", USD, "Of the baseline alone.", NO_COST)
+    ]
+    latency_mean_s: Annotated[
+        float | None, Column("Mean latency (s)", SECONDS, "Counted as the cost is.", NO_TIME)
+    ]
+    baseline_latency_mean_s: Annotated[
+        float | None, Column("Baseline latency (s)", SECONDS, "Of the baseline alone.", NO_TIME)
+    ]
+
+
+def widest_cascade(pair: Pairing, margin: float) -> CascadeRow:
+    step = shown_within(pair.steps, margin).cascade if pair.beats_a_constant else None
+    threshold = None if step is None else float(pair.steps.thresholds[step])
+    return cascade_row(pair, threshold, pair.kept_from(threshold), margin)
+
+
+def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: float) -> CascadeRow:
+    table, baseline = pair.against_baseline(kept), pair.baseline
+    low, high = tango_interval(table)
+    return CascadeRow(
+        model=pair.cheap.model,
+        baseline=baseline.model,
+        **pair.scope.columns,
+        n=table.n,
+        threshold=threshold,
+        escalated=count(~kept) / table.n,
+        accuracy=(table.both + table.only_a) / table.n,
+        baseline_accuracy=(table.both + table.only_b) / table.n,
+        difference=table.difference,
+        low=low,
+        high=high,
+        margin=margin,
+        non_inferior=threshold is not None,
+        cost_per_1k_usd=per_1k(pair.cost_usd(kept)),
+        baseline_cost_per_1k_usd=per_1k(baseline.cost_usd[pair.rows]),
+        latency_mean_s=known_mean(pair.latency_s(kept)),
+        baseline_latency_mean_s=known_mean(baseline.latency_s[pair.rows]),
+    )

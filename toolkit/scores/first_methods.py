@@ -1,0 +1,108 @@
+"""`thresholds` and `cascades` as rules version 1 gave them, only for the recordings it sealed.
+
+These methods are valid but weak. Stored figures rest on them, so they must never change.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from toolkit.scores.cascades import CascadeRow, cascade_row
+from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.pairing import Pairing
+from toolkit.scores.scopes import Scope, independent
+from toolkit.scores.thresholds import ThresholdRow
+from toolkit.stats.calibration import Cut, risk_coverage, spaced_cuts
+from toolkit.stats.dice import rank
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.proportions import binomial_cdf
+from toolkit.stats.summaries import Counts, count, share
+
+
+def first_thresholds(grid: Grid, scopes: Sequence[Scope]) -> Iterator[ThresholdRow]:
+    max_error = grid.study.recommend.max_error
+    for sheet in grid.first_runs.values():
+        for scope in (one for one in independent(scopes) if sheet.scored[one.rows].any()):
+            correct, confidence = sheet.calibrated(scope.rows)
+            n, cuts = (
+                count(sheet.scored[scope.rows]),
+                spaced_cuts(risk_coverage(correct, confidence), 20),
+            )
+            cut = _widest_passing(cuts, max_error)
+            needed = None if cut else _answers_needed(cuts, max_error)
+            yield ThresholdRow(
+                model=sheet.model,
+                **scope.columns,
+                max_error=max_error,
+                n=n,
+                n_probability=len(correct),
+                threshold=cut.threshold if cut else None,
+                coverage=cut.n / n if cut else None,
+                error=cut.wrong / cut.n if cut else None,
+                items_needed=needed and _rounded_up(needed * n // len(correct)),
+            )
+
+
+def _widest_passing(cuts: list[Cut], max_error: float) -> Cut | None:
+    """Wiens's (2003) fallback procedure: a cut that passes hands its share on to the next."""
+
+    def could_pass(cut: Cut, among: int) -> bool:
+        return binomial_cdf(0, cut.n, max_error) <= SIGNIFICANCE / among
+
+    while cuts and not could_pass(cuts[0], len(cuts)):
+        cuts = cuts[1:]  # Too small even with no error, so it would only waste its share.
+    widest, shares = None, 1
+    for cut in cuts:
+        level = SIGNIFICANCE * shares / len(cuts)
+        if cut.wrong < cut.n * max_error and binomial_cdf(cut.wrong, cut.n, max_error) <= level:
+            widest, shares = cut, shares + 1
+        else:
+            shares = 1
+    return widest
+
+
+def _answers_needed(cuts: list[Cut], max_error: float) -> int | None:
+    if all(cut.wrong >= cut.n * max_error for cut in cuts):
+        return None
+    scale = 1.0
+    while (size := math.ceil(cuts[-1].n * scale)) <= 100_000:
+        grown = [Cut(c.threshold, math.ceil(c.n * scale), math.ceil(c.wrong * scale)) for c in cuts]
+        if _widest_passing(grown, max_error):
+            return size
+        scale *= 1.2
+    return None
+
+
+def _rounded_up(items: int) -> int:
+    step: int = 10 ** max(1, len(str(items)) - 2)
+    return -(-items // step) * step
+
+
+def first_cascades(grid: Grid, scopes: Sequence[Scope]) -> Iterator[CascadeRow]:
+    """A third of the items choose the threshold, and the others test it."""
+    runs, settings = grid.first_runs, grid.study.recommend
+    best = max(runs, key=lambda m: share(count(runs[m].correct), count(runs[m].scored)) or 0)
+    baseline = runs[settings.baseline or best]
+    for scope in independent(scopes):
+        ranks = [rank("cascade", e.item.task_set, e.item.id) for e in grid.at(scope.rows)]
+        last = sorted(ranks)[(len(ranks) - 1) // 3]
+        choosing = np.array([one <= last for one in ranks], bool)
+        for cheap in (sheet for sheet in runs.values() if sheet is not baseline):
+            shared = (cheap.scored & baseline.scored)[scope.rows]
+            if cheap.has_probability[scope.rows].any() and (shared & ~choosing).any():
+                threshold = _lowest_lossless(cheap, baseline, scope.rows[shared & choosing])
+                tested = scope._replace(rows=scope.rows[shared & ~choosing])
+                kept = cheap.confidence[tested.rows] >= (
+                    math.inf if threshold is None else threshold
+                )
+                pair = Pairing(grid, cheap, baseline, tested)
+                row = cascade_row(pair, threshold, kept, settings.margin)
+                row.non_inferior = bool(kept.any()) and (row.low or 0) > -settings.margin
+                yield row
+
+
+def _lowest_lossless(cheap: Sheet, baseline: Sheet, rows: Counts) -> float | None:
+    rows = rows[cheap.has_probability[rows]]
+    own, other = (risk_coverage(s.correct[rows], cheap.confidence[rows]) for s in (cheap, baseline))
+    return min((a.threshold for a, b in zip(own, other) if a.wrong <= b.wrong), default=None)

@@ -1,0 +1,220 @@
+"""`verdicts`: whether to replace the baseline, put a cheap model in front of it, or keep it."""
+
+import math
+from typing import Annotated, Literal
+
+import numpy as np
+
+from toolkit.scores import columns
+from toolkit.scores.baselines import answered_enough
+from toolkit.scores.columns import (
+    COUNT,
+    GAP,
+    NO_COST,
+    RATE,
+    SECONDS,
+    TEXT,
+    THRESHOLD,
+    USD,
+    Column,
+    Row,
+    key,
+)
+from toolkit.scores.grid import WHOLE, Grid, known_mean, per_1k
+from toolkit.scores.pairing import Pairing
+from toolkit.scores.scopes import shortest_scopes
+from toolkit.stats import planning
+from toolkit.stats.cascade import SECOND_TEST_SHARE, shown_beyond, shown_within
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.summaries import count
+from toolkit.study.schema import Recommend
+
+Verdict = Literal["replace", "cascade", "keep", "undecided"]
+Reason = Literal["no-saving", "constant", "worse", "unpriced", "too-few"]
+_SHARES_WORTH_PLANNING_FOR = (0.25, 0.5, 0.75)
+_LOOSER_MARGINS = [m / 200 for m in (*range(1, 10), *range(10, 30, 2), *range(30, 61, 10))]
+_NO_CHANGE = "no change is advised"
+_NO_FIGURE = f"{_NO_CHANGE}, or a figure is unknown"
+_DECIDED = "it is decided, or no margin up to 30 points can be shown"
+
+
+class VerdictRow(Row, kw_only=True):
+    """One row for each model beside the baseline in each scope, the leading one first.
+
+    The guarantees of one scope hold together, so they allow for choosing among its models.
+    """
+
+    model: columns.ModelName
+    baseline: Annotated[str, key("Baseline", "The model that it would stand in for.")]
+    task_set: columns.TaskSetName
+    question: columns.QuestionName
+    padding: columns.Padding
+    verdict: Annotated[
+        Verdict, Column("Verdict", TEXT, "`replace`, `cascade`, `keep` or `undecided`.")
+    ]
+    reason: Annotated[
+        Reason | None,
+        Column(
+            "Why not",
+            TEXT,
+            "To keep: `no-saving`, `constant` (no better than a constant guess) or `worse`. "
+            "Undecided: `unpriced` or `too-few`.",
+            "a change is advised",
+        ),
+    ] = None
+    threshold: Annotated[
+        float | None,
+        Column(
+            "Threshold",
+            THRESHOLD,
+            "From this `probabilities[choice]` up, the model's answer is kept. A whole item needs "
+            "it for every question.",
+            "no cascade is advised",
+        ),
+    ] = None
+    kept: Annotated[float, Column("Items kept", RATE, "The share that the model answers.")] = 0.0
+    saving_per_1k_usd: Annotated[
+        float | None, Column("USD saved per 1,000", USD, "Against the baseline alone.", _NO_CHANGE)
+    ] = None
+    saving_per_month_usd: Annotated[
+        float | None,
+        Column("USD saved a month", USD, "At `volume`.", f"{_NO_CHANGE}, or no volume is given"),
+    ] = None
+    saving_s: Annotated[
+        float | None, Column("Seconds saved", SECONDS, "The mean for one item.", _NO_FIGURE)
+    ] = None
+    n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
+    n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
+    items_needed: Annotated[
+        int | None,
+        Column(
+            "Items needed",
+            COUNT,
+            "A size of study that would show a saving four times in five or more.",
+            "it is decided, or no size is that likely to do",
+        ),
+    ] = None
+    margin: Annotated[float, Column("Margin (points)", GAP, "As `[recommend]` gives it.")]
+    margin_shown: Annotated[
+        float | None,
+        Column("Margin shown (points)", GAP, "The least round one that they support.", _DECIDED),
+    ] = None
+    kept_then: Annotated[
+        float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
+    ] = None
+    candidates: Annotated[int, Column("Candidates", COUNT, "The models that share the 5%.")]
+    accuracy: Annotated[float, Column("Accuracy", RATE, "Of the model alone.")]
+    baseline_accuracy: Annotated[float, Column("Baseline accuracy", RATE, "Of the baseline alone.")]
+    cost_per_1k_usd: Annotated[
+        float | None, Column("USD per 1,000", USD, "Of the model alone.", NO_COST)
+    ]
+    baseline_cost_per_1k_usd: Annotated[
+        float | None, Column("Baseline USD per 1,000", USD, "Of the baseline alone.", NO_COST)
+    ]
+
+    @property
+    def advises_a_change(self) -> bool:
+        return self.verdict in ("replace", "cascade")
+
+    @property
+    def kept_from(self) -> float:
+        """For `Pairing.kept_from`."""
+        return -math.inf if self.threshold is None else self.threshold
+
+
+def default_baseline(grid: Grid, candidate: str | None) -> tuple[str, str]:
+    """The model, and the words that say why it was taken."""
+    rows = np.concatenate([scope.rows for scope in shortest_scopes(grid)])
+    rows = rows[[entry.place != WHOLE for entry in grid.at(rows)]]
+    runs = grid.first_runs
+    scored = {model: rows[sheet.scored[rows]] for model, sheet in runs.items()}
+    ranked = answered_enough({model: len(own) for model, own in scored.items()})
+    prices = {model: known_mean(runs[model].cost_usd[scored[model]]) for model in ranked}
+    dearer = "cost more than the cheapest"
+    if all(price == 0 for price in prices.values()):
+        prices = {model: known_mean(runs[model].latency_s[scored[model]]) for model in ranked}
+        dearer = "are slower than the fastest, since all are free"
+    known = {model: price for model, price in prices.items() if price is not None}
+    others = [model for model in ranked if model != candidate] or ranked or list(runs)
+    pool = [model for model in others if known.get(model, -1) > min(known.values(), default=0)]
+    best = max(
+        pool or others, key=lambda m: count(runs[m].correct[scored[m]]) / max(1, len(scored[m]))
+    )
+    return best, f"the most accurate {f'of the models that {dearer}' if pool else 'model'}"
+
+
+def verdict_rows(pairs: list[Pairing], settings: Recommend) -> list[VerdictRow]:
+    """For one scope."""
+    candidates = max(1, sum(pair.beats_a_constant and bool(pair.saves[-1]) for pair in pairs))
+    return sorted((_verdict(pair, settings, candidates) for pair in pairs), key=_standing)
+
+
+def _standing(row: VerdictRow) -> tuple[float, ...]:
+    if row.advises_a_change:
+        return 0, -(row.saving_per_1k_usd or 0), -(row.saving_s or 0), -row.accuracy
+    reasons = ("too-few", "unpriced", "worse", "constant", "no-saving")
+    return 1, reasons.index(row.reason), -row.n * row.accuracy, row.cost_per_1k_usd or 0
+
+
+def _verdict(pair: Pairing, settings: Recommend, candidates: int) -> VerdictRow:
+    rows, alpha, margin = pair.rows, SIGNIFICANCE / candidates, settings.margin
+    row = VerdictRow(
+        model=pair.cheap.model,
+        baseline=pair.baseline.model,
+        **pair.scope.columns,
+        verdict="keep",
+        n=len(rows),
+        n_labelled=len(rows),
+        margin=margin,
+        candidates=candidates,
+        accuracy=count(pair.cheap.correct[rows]) / len(rows),
+        baseline_accuracy=count(pair.baseline.correct[rows]) / len(rows),
+        cost_per_1k_usd=per_1k(pair.cheap.cost_usd[rows]),
+        baseline_cost_per_1k_usd=per_1k(pair.baseline.cost_usd[rows]),
+    )
+    if not pair.saves[-1]:
+        row.reason = "no-saving"
+    elif not pair.beats_a_constant:
+        row.reason = "constant"
+    elif (step := _best_step(pair, margin, alpha)) is not None and pair.is_priced:
+        _advise(row, pair, step, settings.volume)
+    elif step is None and shown_beyond(pair.steps, margin)[pair.saves].all():
+        row.reason = "worse"
+    else:
+        row.verdict, row.reason = "undecided", "too-few" if step is None else "unpriced"
+        row.items_needed = _items_needed(pair, margin, alpha) if step is None else None
+        for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):
+            if (step := _best_step(pair, looser, alpha)) is not None:
+                row.margin_shown, row.kept_then = looser, int(pair.steps.kept[step]) / row.n
+                break
+    return row
+
+
+def _best_step(pair: Pairing, margin: float, alpha: float) -> int | None:
+    """The one that saves most, of those that are shown to be within the margin."""
+    shown = shown_within(pair.steps, margin, alpha)
+    step = pair.steps.last if shown.replacement else shown.cascade
+    return step if step is not None and pair.saves[step] else None
+
+
+def _advise(row: VerdictRow, pair: Pairing, step: int, volume: int | None) -> None:
+    row.verdict = "replace" if step == pair.steps.last else "cascade"
+    row.threshold = None if step == pair.steps.last else float(pair.steps.thresholds[step])
+    kept = pair.kept_from(row.kept_from)
+    row.kept, row.saving_s = count(kept) / row.n, pair.saving_s(kept)
+    row.saving_per_1k_usd = per_1k(pair.baseline.cost_usd[pair.rows] - pair.cost_usd(kept))
+    if volume and row.saving_per_1k_usd is not None:
+        row.saving_per_month_usd = row.saving_per_1k_usd * volume / 1000
+
+
+def _items_needed(pair: Pairing, margin: float, alpha: float) -> int | None:
+    steps, n = pair.steps, pair.steps.n
+    worthwhile = np.searchsorted(steps.kept, np.multiply(_SHARES_WORTH_PLANNING_FOR, n)).tolist()
+    by_losses = (
+        planning.for_a_rate(int(steps.losses[step]), n, n, margin, alpha, searched=False)
+        for step in (*worthwhile, steps.last)
+        if pair.saves[step]
+    )
+    alone = alpha * SECOND_TEST_SHARE if steps.last else alpha
+    losses, gains = int(steps.losses[-1]), int(steps.gains[-1])
+    return planning.fewest([*by_losses, planning.for_a_difference(losses, gains, n, margin, alone)])

@@ -1,0 +1,88 @@
+"""Testing that a cheap model loses at most a margin against a baseline, alone or in front of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.summaries import Counts, Flags, Floats
+
+SECOND_TEST_SHARE = 1 / 50
+"""Of alpha. The test that comes second gets this much, so the two together barely exceed alpha."""
+
+
+class Steps(NamedTuple):
+    """Totals over the kept items at each threshold, highest first. The last step keeps them all."""
+
+    thresholds: Floats
+    """The last is minus infinity."""
+    kept: Counts
+    losses: Counts
+    gains: Counts
+    spared: Floats
+    """What the baseline would have spent on them."""
+
+    @classmethod
+    def of(cls, confidence: Floats, losses: Flags, gains: Flags, price: Floats) -> "Steps":
+        """An answer whose confidence is NaN is kept only at the last step."""
+        known = np.nan_to_num(confidence, nan=-1.0)
+        order = np.argsort(-known, kind="stable")
+        ranked = known[order]
+        ends = np.flatnonzero((ranked != np.append(ranked[1:], -1.0)) & (ranked >= 0))
+        thresholds, ends = np.append(ranked[ends], -np.inf), np.append(ends, len(ranked) - 1)
+        lost, gained = (np.cumsum(one[order], dtype=np.int64)[ends] for one in (losses, gains))
+        return cls(thresholds, ends + 1, lost, gained, np.cumsum(price[order])[ends])
+
+    @property
+    def n(self) -> int:
+        return int(self.kept[-1])
+
+    @property
+    def last(self) -> int:
+        return len(self.kept) - 1
+
+
+class Shown(NamedTuple):
+    cascade: int | None
+    """The last step with a threshold that is shown to be within the margin."""
+    replacement: bool
+
+
+def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Shown:
+    """Walks down the thresholds and stops at the first failure, so each test can have all of alpha.
+
+    Replacement is the last step, and may also pass alone. Where the items are too few for the walk
+    to start without gains, replacement is the first test and the walk the second.
+    """
+    walk_first = steps.last > 0 and (1 - margin) ** steps.n <= alpha
+    second = alpha * SECOND_TEST_SHARE
+    walked = np.logical_and.accumulate(passes(steps, margin, alpha if walk_first else second))
+    alone = passes(steps, margin, second if walk_first else alpha)[-1]
+    reached = int(walked[:-1].sum())
+    return Shown(reached - 1 if reached else None, bool(walked[-1] or alone))
+
+
+def passes(steps: Steps, margin: float, level: float) -> Flags:
+    """By an exact test of the losses alone, or by Tango's (1998) with a continuity correction."""
+    from scipy.special import bdtr, ndtri
+
+    excess, spread = _against_the_margin(steps, margin)
+    exact: Flags = bdtr(steps.losses, steps.n, margin) <= level
+    return exact | (excess - 0.5 > -float(ndtri(level)) * spread)
+
+
+def shown_beyond(steps: Steps, margin: float) -> Flags:
+    """Which steps are shown to lose more than the margin."""
+    from scipy.special import ndtri
+
+    excess, spread = _against_the_margin(steps, margin)
+    return excess + 0.5 < float(ndtri(SIGNIFICANCE)) * spread
+
+
+def _against_the_margin(steps: Steps, margin: float) -> tuple[Floats, Floats]:
+    """The numerator and denominator of Tango's statistic, at a difference of minus the margin."""
+    n, gains, losses, delta = steps.n, steps.gains, steps.losses, -margin
+    linear = (2 * n - gains + losses) * delta - gains - losses
+    root = np.sqrt(np.maximum(0, linear * linear + 8 * n * losses * delta * (1 - delta)))
+    variance = n * ((root - linear) / (2 * n) + delta * (1 - delta))
+    return gains - losses - n * delta, np.sqrt(np.maximum(0, variance))

@@ -1,0 +1,73 @@
+"""How many items would settle a question four times in five.
+
+The rates seen so far are themselves uncertain, so each chance is averaged over their posterior
+under a flat prior. Where that leaves too much doubt, no number is enough.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from toolkit.stats.calibration import Cut, spaced_cuts
+from toolkit.stats.paired import POWER, SIGNIFICANCE
+from toolkit.stats.summaries import portable
+
+_SIZES = [round(s * 10**e) for e in range(1, 5) for s in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)]
+_QUANTILES = (np.arange(25) + 0.5) / 25
+_CUTS_TRIED = 8
+
+
+def fewest(sizes: Iterable[int | None]) -> int | None:
+    return min(filter(None, sizes), default=None)
+
+
+def for_a_threshold(cuts: list[Cut], n: int, max_error: float) -> int | None:
+    tried = spaced_cuts(cuts, _CUTS_TRIED)
+    return fewest(for_a_rate(cut.wrong, cut.n, n, max_error, searched=True) for cut in tried)
+
+
+@lru_cache(maxsize=4096)
+def for_a_rate(
+    events: int, among: int, n: int, limit: float, alpha: float = SIGNIFICANCE, *, searched: bool
+) -> int | None:
+    """For a binomial test of a rate that was seen `among` some of `n` items."""
+    from scipy.special import bdtr, bdtrik, betainc, betaincinv
+
+    if events == among or portable(float(betainc(events + 1, among - events + 1, limit))) <= POWER:
+        return None
+    rates = betaincinv(events + 1, among - events + 1, _QUANTILES)
+
+    def will_do(size: int) -> bool:
+        trials = size * among // n
+        # A little under the level that the search for a threshold would really have.
+        level = alpha / (1 + 1.75 * math.log(max(1, size * limit / 3))) if searched else alpha
+        if (1 - limit) ** trials > level:
+            return False
+        most = math.floor(portable(float(bdtrik(level, trials, limit))))
+        return portable(float(bdtr(most, trials, rates).mean())) >= POWER
+
+    return _first_that(will_do, n)
+
+
+def for_a_difference(losses: int, gains: int, n: int, margin: float, alpha: float) -> int | None:
+    """For Tango's test, in the normal approximation."""
+    from scipy.special import ndtri
+
+    difference = (gains - losses - 1) / n
+    variance = max(0, (gains + losses + 2) / n - difference * difference)
+
+    def will_do(size: int) -> bool:
+        needed = 0.5 / size - float(ndtri(alpha)) * math.sqrt((variance + margin) / size)
+        doubt = float(ndtri(POWER)) * math.sqrt(variance * (1 / n + 1 / size))
+        return difference + margin >= portable(needed + doubt)
+
+    return _first_that(will_do, n)
+
+
+def _first_that(will_do: Callable[[int], bool], n: int) -> int | None:
+    sizes = [size for size in _SIZES if size > n]
+    place = bisect_left(sizes, True, key=will_do)
+    return sizes[place] if place < len(sizes) else None

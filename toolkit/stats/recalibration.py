@@ -1,0 +1,117 @@
+"""Whether probabilities mean what they say, and mending them where they do not."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.stats.bootstrap import FOLDS, SEED, folds
+from toolkit.stats.calibration import bin_of
+from toolkit.stats.summaries import Counts, Flags, Floats, portable
+
+CLIP = 0.005
+"""A probability that is given as 0 or 1 was rounded, and could be this far from it."""
+DRAWS = 1000
+_BLOCK_CELLS = 1 << 18
+_RIDGE = 1e-6
+"""Holds the slope at 1 where every probability is the same."""
+
+
+class ChanceError(NamedTuple):
+    expected: float
+    p: float
+
+
+class Platt(NamedTuple):
+    slope: float
+    intercept: float
+    held_out_brier: float
+
+
+class Curve(NamedTuple):
+    confidence: Floats
+    accuracy: Floats
+    low: Floats
+    high: Floats
+
+
+def _redrawn(ranked: Floats, starts: Counts) -> Iterator[Counts]:
+    """Blocks of draws from a calibrated model: how many are right in each run of `ranked`."""
+    n, bits = len(ranked), np.random.PCG64(SEED)
+    limits = (ranked.clip(CLIP, 1 - CLIP) * 2.0**32).astype(np.uint32)
+    block = max(2, _BLOCK_CELLS // n // 2 * 2)
+    for done in range(0, DRAWS, block):
+        rows = min(block, DRAWS - done)
+        words = bits.random_raw(rows * n // 2).astype("<u8", copy=False).view("<u4")
+        yield np.add.reduceat(words.reshape(rows, n) < limits, starts, axis=1, dtype=np.int64)
+
+
+def error_by_chance(correct: Flags, confidence: Floats) -> ChanceError:
+    """The ECE of a calibrated model with these confidences, and how often it reaches this one."""
+    order = np.argsort(confidence, kind="stable")
+    ranked = confidence[order]
+    starts = np.unique(bin_of(ranked), return_index=True)[1]
+    # In millionths, so that every sum is exact.
+    claimed = np.add.reduceat(np.rint(ranked * 1e6).astype(np.int64), starts)
+    seen = np.add.reduceat(correct[order], starts, dtype=np.int64)
+    counts = np.concatenate([seen[None], *_redrawn(ranked, starts)])
+    errors = np.abs(counts * 1_000_000 - claimed).sum(axis=1)
+    expected = int(errors[1:].sum()) / (DRAWS * len(ranked) * 1_000_000)
+    return ChanceError(expected, int((errors >= errors[0]).sum()) / len(errors))
+
+
+def isotonic_curve(correct: Flags, confidence: Floats) -> Curve:
+    """CORP (Dimitriadis, Gneiting and Jordan 2021), with the band of Bröcker and Smith (2007).
+
+    At each confidence, the band holds 95% of the curves of a calibrated model.
+    """
+    from scipy.optimize import isotonic_regression
+
+    order = np.argsort(confidence, kind="stable")
+    ranked = confidence[order].round(3)  # No plot shows more, and it bounds the work.
+    levels, starts, sizes = np.unique(ranked, return_index=True, return_counts=True)
+
+    def fitted(right: Counts) -> Floats:
+        return np.asarray(isotonic_regression(right / sizes, weights=sizes).x)
+
+    curves = [fitted(draw) for block in _redrawn(ranked, starts) for draw in block]
+    low, high = np.percentile(curves, [2.5, 97.5], axis=0)
+    return Curve(levels, fitted(np.add.reduceat(correct[order], starts, dtype=np.int64)), low, high)
+
+
+def platt(happened: Flags, probability: Floats) -> Platt | None:
+    """Platt (1999) scaling of the logits, with his smoothed targets, scored by cross-fitting."""
+    if (n := len(happened)) < FOLDS:
+        return None
+    clipped = probability.clip(CLIP, 1 - CLIP)
+    logits, fold = np.log(clipped / (1 - clipped)), folds(n)
+    # A row for each fit: one without each fold, and the last with every item.
+    used = fold != np.arange(FOLDS + 1)[:, None]
+    yes, no = ((used & side).sum(1, keepdims=True) for side in (happened, ~happened))
+    slope, intercept = _newton(
+        logits, np.where(happened, (yes + 1) / (yes + 2), 1 / (no + 2)), used
+    )
+    gaps = _logistic(slope[fold] * logits + intercept[fold]) - happened
+    brier = math.fsum((gaps * gaps).tolist()) / n
+    return Platt(*(portable(round(float(x), 7)) + 0.0 for x in (slope[-1], intercept[-1], brier)))
+
+
+def _newton(x: Floats, targets: Floats, used: Flags) -> tuple[Floats, Floats]:
+    slope, intercept = np.zeros(len(used)), np.zeros(len(used))
+    for _ in range(100):
+        fitted = _logistic(slope[:, None] * x + intercept[:, None])
+        gap, weight = (fitted - targets) * used, fitted * (1 - fitted) * used
+        by_slope, by_intercept = (gap * x).sum(1) + _RIDGE * (slope - 1), gap.sum(1)
+        xx, x1, ones = (weight * x * x).sum(1) + _RIDGE, (weight * x).sum(1), weight.sum(1)
+        determinant = xx * ones - x1 * x1
+        step = np.array([ones * by_slope - x1 * by_intercept, xx * by_intercept - x1 * by_slope])
+        step /= determinant
+        slope, intercept = slope - step[0], intercept - step[1]
+        if np.abs(step).max() < 1e-7:
+            break
+    return slope, intercept
+
+
+def _logistic(x: Floats) -> Floats:
+    return np.asarray(1 / (1 + np.exp(-x.clip(-50, 50))))
