@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
@@ -71,9 +72,17 @@ def _run(name, items, shifts, confidence, cost):
     return run
 
 
-def advice_on(*draws):
-    """Each draw gives a candidate, and the first gives the baseline."""
+def _only_picked(item, picked):
+    [asked] = item.questions
+    hidden = replace(asked, gold=None, picked_gold=asked.gold if picked else None)
+    return replace(item, questions=(hidden,))
+
+
+def advice_on(*draws, picked=None):
+    """Each draw gives a candidate, and the first the baseline. `picked` limits the labels."""
     items = _items(len(draws[0].cheap))
+    if picked is not None:
+        items = [_only_picked(item, number in picked) for number, item in enumerate(items)]
     runs = [_run(f"m{at}", items, d.cheap, d.confidence, 1e-5) for at, d in enumerate(draws)]
     runs.append(_run("llm", items, draws[0].baseline, None, 1e-3))
     study = Study(tasks=[TaskSet(name="t")], models=[Model(name=run.model) for run in runs])

@@ -23,6 +23,20 @@ def in_the_reference_world(n, studies):
     return np.sum(found, axis=0).tolist()
 
 
+def with_few_labels(labels, studies, n=2000, *, lazy=False):
+    """A lazy labeller skips the items that the baseline gets right."""
+    dice, kept, broken = np.random.default_rng(labels), 0, 0
+    for _ in range(studies):
+        draw = reference(dice, n)
+        surest = np.argsort(-draw.confidence, kind="stable")
+        sheet = surest[(draw.cheap != draw.baseline)[surest]][:labels]
+        picked = set(sheet[draw.baseline[sheet] > 0] if lazy else sheet)
+        if (verdict := advice_on(draw, picked=picked).verdicts[0]).kept:
+            share, _, loss = truth_at(verdict.threshold or 0)
+            kept, broken = kept + share / studies, broken + (loss > MARGIN)
+    return kept, broken
+
+
 def thresholds_at_the_limit(n, studies):
     dice = np.random.default_rng(n)
     draws = ((dice.random(n) > MAX_ERROR + 1e-4, dice.random(n)) for _ in range(studies))
@@ -80,6 +94,8 @@ def main(studies=1000):
             print(f" at the margin, gains {gains}", verdicts_at_the_margin(n, studies, gains))
         for limits in ((0.95, None), (0.95, 0.05)):
             print(" guards", limits, guards(n // 2, studies, limits), flush=True)
+    for labels, lazy in ((0, False), (150, False), (150, True)):
+        print(f"{labels} labels, lazy {lazy}:", with_few_labels(labels, studies, lazy=lazy))
     print("ten candidates", leading_verdicts(500, studies))
     print(" at the margin", verdicts_at_the_margin(400, studies, candidates=10))
     for table in ("verdicts", "thresholds"):

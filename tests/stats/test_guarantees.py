@@ -40,6 +40,12 @@ def test_each_guarantee_at_its_boundary(simulation, arguments):
     assert 0 < simulation(studies=STUDIES, **arguments) <= MOST_BROKEN
 
 
+@pytest.mark.parametrize(("labels", "lazy", "least"), [(0, False, 0.5), (150, True, 0.63)])
+def test_few_labels_or_none(labels, lazy, least):
+    kept, broken = guarantees.with_few_labels(labels, 40, lazy=lazy)
+    assert (kept >= least, broken <= 5) == (True, True)
+
+
 @pytest.mark.parametrize("table", ["verdicts", "thresholds"])
 def test_the_items_needed_do(table):
     given, did = guarantees.items_needed(100, 25, table)

@@ -42,18 +42,22 @@ _UNNAMED = "the replies name no model"
 class DriftRow(ModelRow, kw_only=True):
     """One row for each model in each scope. All rows are one Holm family."""
 
-    n: columns.Shared
+    n: Annotated[int, Column("Items", COUNT, "The items that count on both sides.")]
+    n_labelled: Annotated[int, Column("Labelled", COUNT, "Those that accuracy is compared on.")]
     changed: Annotated[int, Column("Changed", COUNT, "The items whose answer changed.")]
     fixed: Annotated[int, Column("Fixed", COUNT, "Those that were wrong and are right.")]
     broken: Annotated[int, Column("Broken", COUNT, "Those that were right and are wrong.")]
-    difference: Annotated[float, Column("Difference (points)", CHANGE, "New minus old accuracy.")]
+    difference: Annotated[
+        float | None,
+        Column("Difference (points)", CHANGE, "New minus old accuracy.", columns.NO_LABELS),
+    ]
     p: columns.McNemar
     p_holm: columns.Holm = None
     mae_change: columns.ErrorChange = None
 
     @property
     def is_worse(self) -> bool:
-        return self.difference < 0 if self.mae_change is None else self.mae_change > 0
+        return (self.difference or 0) < 0 if self.mae_change is None else self.mae_change > 0
 
 
 class ShiftRow(ModelRow, kw_only=True):
@@ -77,7 +81,7 @@ class FlipRow(ModelRow, kw_only=True):
     """One row for each answer that changed."""
 
     item_id: columns.ItemId
-    gold: columns.Gold
+    gold: columns.GoldIfKnown
     old: Annotated[str, Column("Old", TEXT, "The answer before, or its status if it failed.")]
     new: Annotated[str, Column("New", TEXT, "The same, now.")]
 
@@ -117,7 +121,7 @@ class Diff(Bundle, kw_only=True):
 
 
 class _Matched(NamedTuple):
-    """One model's first run in both recordings, on the items that both scored."""
+    """One model's first run in both recordings, on the items that count in both."""
 
     scope: Scope
     old: Sheet
@@ -126,6 +130,11 @@ class _Matched(NamedTuple):
     new_rows: Counts
     levels: tuple[Levels, Levels] | None
     """Before and now, for a score whose levels are the same on both sides."""
+
+    @property
+    def labelled(self) -> "_Matched":
+        both = self.old.scored[self.old_rows] & self.new.scored[self.new_rows]
+        return self._replace(old_rows=self.old_rows[both], new_rows=self.new_rows[both])
 
 
 def compare_recordings(old: Replayed, new: Replayed) -> Diff:
@@ -156,12 +165,16 @@ def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
     twins = np.array([old_row.get((e.key, e.question.name), -1) for e in new.entries], np.int64)
     for model, now in new.first_runs.items():
         if old.entries and (before := old.first_runs.get(model)):
-            shared = (twins >= 0) & now.scored & before.scored[twins]
+            # Where only the new side has a label, its question changed too, so it is left out.
+            lone_label = now.scored & ~before.scored[twins]
+            shared = (twins >= 0) & now.counted & before.counted[twins] & ~lone_label
             for scope in scopes:
                 if len(rows := scope.rows[shared[scope.rows]]):
-                    sides = (old, before, twins[rows]), (new, now, rows)
-                    levels = _levels(*sides) if is_score(new, scope) else None
-                    yield _Matched(scope, before, now, twins[rows], rows, levels)
+                    one = _Matched(scope, before, now, twins[rows], rows, None)
+                    known = one.labelled
+                    sides = (old, before, known.old_rows), (new, now, known.new_rows)
+                    has_levels = len(known.new_rows) and is_score(new, scope)
+                    yield one._replace(levels=_levels(*sides) if has_levels else None)
 
 
 def _levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
@@ -187,16 +200,18 @@ def _changed(one: _Matched) -> list[tuple[int, int]]:
 
 
 def _drift(one: _Matched) -> DriftRow:
-    table = Paired.of(one.new.correct[one.new_rows], one.old.correct[one.old_rows])
+    known = one.labelled
+    table = Paired.of(one.new.correct[known.new_rows], one.old.correct[known.old_rows])
     errors = error_changes(*one.levels).astype(np.float64) if one.levels else None
     return DriftRow(
         model=one.new.model,
         **one.scope.columns,
-        n=table.n,
+        n=len(one.new_rows),
+        n_labelled=table.n,
         changed=len(_changed(one)),
         fixed=table.only_a,
         broken=table.only_b,
-        difference=table.difference or 0.0,
+        difference=table.difference,
         p=mcnemar_p(table) if errors is None else sign_flip_p(errors),
         mae_change=None if errors is None else mean(errors),
     )
@@ -208,15 +223,15 @@ def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
             model=one.new.model,
             **one.scope.columns,
             item_id=new.entries[now].item.id,
-            gold=new.entries[now].question.gold or "",
+            gold=new.entries[now].question.gold,
             old=one.old.choices[before] or one.old.status[before],
             new=one.new.choices[now] or one.new.status[now],
         )
 
 
-def _figures(sheet: Sheet, rows: Counts, levels: Levels | None) -> dict[str, Floats]:
-    figures = {"mae": np.where(sheet.valid[rows], levels.errors, np.nan)} if levels else {}
-    gaps = sheet.confidence[rows] - sheet.correct[rows]
+def _figures(sheet: Sheet, rows: Counts, known: Counts, levels: Levels | None) -> dict[str, Floats]:
+    figures = {"mae": np.where(sheet.valid[known], levels.errors, np.nan)} if levels else {}
+    gaps = sheet.confidence[known] - sheet.correct[known]
     return figures | {
         "brier": gaps * gaps,
         "cost_per_1k_usd": sheet.cost_usd[rows] * 1000,
@@ -226,8 +241,8 @@ def _figures(sheet: Sheet, rows: Counts, levels: Levels | None) -> dict[str, Flo
 
 def _shifts(one: _Matched) -> Iterator[ShiftRow]:
     old_levels, new_levels = one.levels or (None, None)
-    before = _figures(one.old, one.old_rows, old_levels)
-    now = _figures(one.new, one.new_rows, new_levels)
+    before = _figures(one.old, one.old_rows, one.labelled.old_rows, old_levels)
+    now = _figures(one.new, one.new_rows, one.labelled.new_rows, new_levels)
     found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
     for figure in before:
         changes = now[figure] - before[figure]

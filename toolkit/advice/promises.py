@@ -61,6 +61,9 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
         )
     if policy.kind != "guard":
         useful = beats_a_constant(grid, sheet, scope.rows)
+        if policy.baseline:
+            baseline = grid.first_runs[policy.baseline.name]
+            useful = Pairing(grid, sheet, baseline, scope).beats_a_constant
         checked.append(Promise(useful, "better than a constant guess", "yes" if useful else "no"))
     return PolicyCheck(promises + checked, list(_changed_builds(replayed, policy)))
 
@@ -79,6 +82,8 @@ def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[
         kept = pair.kept_from(-np.inf if policy.kind == "replace" else policy.cuts.get("threshold"))
         lost = count(pair.losses & kept) - count(pair.gains & kept)
         more = f"; {names[0]} answers {count(kept):,}"
+        if unsettled := count(pair.open & kept):
+            more += f"; {unsettled:,} unlabelled disagreements count as losses"
         yield _at_most(f"net loss against {names[1]}", margin, lost, len(kept), more)
 
 

@@ -53,7 +53,15 @@ def on_new_terms(
 
     def regraded(item: Item, question: Question) -> Question:
         row = relabelled.get((item.task_set, item.id, question.name))
-        return replace(question, gold=row.new if row.compared else None) if row else question
+        if row:
+            return replace(question, gold=row.new if row.compared else None)
+        twin = twins.get(item.key)
+        if question.gold is None and twin and _is_same_text(item, twin):  # It was labelled since.
+            alike = (
+                q for q in twin.questions if (q.name, q.text) == (question.name, question.text)
+            )
+            return replace(question, gold=next((q.gold for q in alike), None))
+        return question
 
     items = [replace(i, questions=tuple(regraded(i, q) for q in i.questions)) for i in items]
     names = {task.name: today(task.name, task_sets) or "" for task in old.study.tasks}

@@ -101,7 +101,7 @@ def _check_fit(items: list[Item], study: Study, path: Path) -> None:
         {(item.task_set, item.padding) for item in items} != levels
         or len({(i.task_set, *(q.name for q in i.questions)) for i in items}) > len(study.tasks)
         or len({item.key for item in items}) < len(items)
-        or any(q.gold not in (None, *q.options) for item in items for q in item.questions)
+        or any(q.any_gold not in (None, *q.options) for item in items for q in item.questions)
     ):
         raise CheckFailed(f"{path}: these are not the items of its manifest's study. {RESTORE}")
 

@@ -9,12 +9,13 @@ from toolkit.protocols.reading import Status
 from toolkit.study.item import Content, Item, Key, Options, Question, QuestionType, State
 
 
-class StoredQuestion(Struct, kw_only=True, gc=False):
+class StoredQuestion(Struct, kw_only=True, omit_defaults=True, gc=False):
     name: str
     type: QuestionType
     question: Content
     options: Annotated[Options, Meta(min_length=1)]
     gold: str | None
+    picked_gold: str | None = None
 
 
 class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -37,7 +38,14 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
             padding=self.padding,
             state=State(text, self.tokens, self.json),
             questions=tuple(
-                Question(name=q.name, type=q.type, text=q.question, options=q.options, gold=q.gold)
+                Question(
+                    name=q.name,
+                    type=q.type,
+                    text=q.question,
+                    options=q.options,
+                    gold=q.gold,
+                    picked_gold=q.picked_gold,
+                )
                 for q in self.questions
             ),
             extra=self.extra,

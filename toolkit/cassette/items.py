@@ -52,7 +52,12 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         tokens=item.state.tokens,
         questions=[
             StoredQuestion(
-                name=q.name, type=q.type, question=q.text, options=q.options, gold=q.gold
+                name=q.name,
+                type=q.type,
+                question=q.text,
+                options=q.options,
+                gold=q.gold,
+                picked_gold=q.picked_gold,
             )
             for q in item.questions
         ],

@@ -9,7 +9,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import say, say_results, tell, warn
-from toolkit.errors import BadInput, counted, excerpt, listed
+from toolkit.errors import BadInput, counted
 
 
 @click.command()
@@ -17,7 +17,7 @@ from toolkit.errors import BadInput, counted, excerpt, listed
 @click.option(
     "--study", metavar="NAME", help="A shipped study: demo, example, medqa or context-rot."
 )
-@click.option("--from", "source", type=PATH, metavar="FILE", help="Your own labelled examples.")
+@click.option("--from", "source", type=PATH, metavar="FILE", help="Your own examples, or traffic.")
 @click.option("--text", metavar="COLUMN", help="With --from: the column of texts.")
 @click.option(
     "--label",
@@ -44,24 +44,24 @@ def init(
       toolkit init my-study --from tickets.xlsx --private
     """
     from toolkit.starter.from_file import propose_study
-    from toolkit.starter.project import shipped_study, write_project
+    from toolkit.starter.from_traffic import propose_from_traffic
+    from toolkit.starter.project import Proposal, shipped_study, write_project
+    from toolkit.starter.traffic import read_traffic
 
     if (study and source) or (any(columns.values()) and not source):
         raise BadInput("Give --study or --from. Only --from takes --text, --label and --question.")
-    proposal = propose_study(source, **columns) if source else None
+    traffic = read_traffic(source) if source and not any(columns.values()) else None
+    proposal: Proposal | None
+    if source and traffic is not None:
+        proposal = propose_from_traffic(source, traffic)
+    else:
+        proposal = propose_study(source, **columns) if source else None
     tasks = proposal.files if proposal else shipped_study(study or "demo")
     write_project(folder, tasks, private=private)
-    if proposal:
-        items = counted(next(iter(proposal.labels.values())).total(), "item")
-        say(f"Read {items} from {source}.")
-        columns_read = listed(map(repr, proposal.labels), 100)
-        say(f"Texts are in {proposal.text_column!r} and labels in {columns_read}.")
-        for column, counts in proposal.labels.items():
-            labels = [f"{excerpt(label)} ({times:,})" for label, times in counts.most_common()]
-            where = f" in {column!r}" if len(proposal.labels) > 1 else ""
-            say(f"{counted(len(labels), 'label')}{where}: {listed(labels, 100)}")
-        for doubt in proposal.doubts:
-            say(doubt)
+    for note in proposal.notes if proposal else ():
+        say(note)
+    if traffic and not private:
+        say("Real traffic may be confidential. --private keeps it out of git and off the site.")
     study_file = next(name for name in tasks if name.endswith(".toml"))
     steps = f"cd {shlex.quote(str(folder))}", f"toolkit record tasks/{study_file}", "mkdocs serve"
     say("\n  ".join(["Next:", *steps]))

@@ -134,11 +134,17 @@ def say_results(replayed: "Replayed") -> None:
     if not replayed.complete:
         say(f"PARTIAL, so nothing is ranked: {replayed.progress()}.")
     say()
+    labelled = replayed.grid.labelled
+    figures = "n accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
     say_table(
         [row for place in view.featured for row in view.summaries(place)],
-        "model task_set? question? padding? n accuracy accuracy_low failed auroc ece "
-        "cost_per_1k_usd latency_median_s",
+        f"model task_set? question? padding? {figures} cost_per_1k_usd latency_median_s",
     )
+    if not labelled.all():
+        say_table(
+            [row for place in view.featured for row in place.among(view.tables.agreement)],
+            "a b task_set? question? padding? n agreement low",
+        )
     say_table(
         [row for place in view.featured for row in view.ordinal(place)],
         "model task_set? question? padding? n mae mae_low within_one too_low too_high rps",

@@ -82,7 +82,7 @@ def _say_advice(view: "View", advised: "Advised") -> None:
         say_sentences(section.sentences)
         say()
         say_table(section.rows, section.columns)
-    if any(row.n_probability for row in advised.tables.thresholds):
+    if advised.tables.cascades or any(row.n_probability for row in advised.tables.thresholds):
         say(NOT_CONFIDENCE)
     if len(view.models) == 1:
         say("For a verdict, add the model that you want to replace, and record again.")

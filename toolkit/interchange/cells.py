@@ -8,7 +8,7 @@ import msgspec
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.columns import REQUIRED
 from toolkit.protocols.documents import Document, amount, parse_object
-from toolkit.readers.tables import FileRow, trim
+from toolkit.readers.tables import FileRow, trim, unguarded
 from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
@@ -25,9 +25,8 @@ class Cells:
         return BadInput(f"{self._path}, {self.place}: {problem}")
 
     def text(self, column: str) -> str:
-        # Export puts an apostrophe before text that a spreadsheet would run.
-        text = re.sub(r"^'(?='*[=+@-])", "", self._cells.get(column, ""))
-        if not text and column in REQUIRED[:4]:
+        text = unguarded(self._cells.get(column, ""))
+        if not text and column in REQUIRED[:3]:
             raise self.error(f"{column} is empty. Fill it in or drop the row.")
         return text
 

@@ -33,7 +33,7 @@ class OutcomeRow(Row, kw_only=True):
     rotation: Annotated[
         int, key("Rotation", "How many options were moved to the back, or 0.", COUNT)
     ]
-    gold: columns.Gold
+    gold: columns.GoldIfKnown
     choice: Annotated[str | None, Column("Chosen", TEXT, "The label that is scored.", _FAILED)]
     status: Annotated[
         Status,

@@ -33,7 +33,7 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     item_id=key.item,
                     padding=key.padding,
                     rotation=key.rotation,
-                    gold=question.gold or "",
+                    gold=question.gold,
                     choice=answer.choice,
                     status=answer.status,
                     confidence=answer.confidence,
@@ -67,11 +67,11 @@ def csv_bytes(rows: Iterable[Row]) -> bytes:
     for number, row in enumerate(rows):
         if not number:
             writer.writerow(columns_of(type(row)))
-        writer.writerow(map(_csv_cell, astuple(row)))
+        writer.writerow(map(csv_cell, astuple(row)))
     return text.getvalue().encode()
 
 
-def _csv_cell(value: object) -> object:
+def csv_cell(value: object) -> object:
     if isinstance(value, str):
         # An apostrophe keeps a spreadsheet from running text as a formula. Import removes it.
         return f"'{value}" if re.match(r"'*[=+@-]|\s", value) else value

@@ -27,6 +27,8 @@ from toolkit.study.checks import (
 from toolkit.study.item import Item
 from toolkit.study.load import load_study
 from toolkit.study.schema import ALL, MOST_RUNS, Model, Study, TaskSet
+from toolkit.tasks.build import label_sheets
+from toolkit.tasks.sheets import with_labels
 
 
 def import_outcomes(
@@ -40,6 +42,11 @@ def import_outcomes(
         else Study(title=name)
     )
     items, runs = read_outcome_rows(path, rules)
+    for task in (task for task in rules.tasks if task.labels):
+        own = [item for item in items if item.task_set == task.name]
+        sheets = label_sheets(task, (study_path or path).parent)
+        labelled = {item.key: item for item in (with_labels(own, sheets, ()) if own else ())}
+        items = [labelled.get(item.key, item) for item in items]
     study = _study_of(rules, items, runs, path)
     where = str(study_path or path)
     if absent := [model.name for model in rules.models if not study.model_named(model.name)]:

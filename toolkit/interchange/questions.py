@@ -20,9 +20,16 @@ class ParsedRow(NamedTuple):
 
 def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
     groups: dict[str, dict[str, list[ParsedRow]]] = {}
+    tasks = {task.name: task for task in rules.tasks}
     for row in rows:
         groups.setdefault(row.key.task_set, {}).setdefault(row.question, []).append(row)
-    tasks = {task.name: task for task in rules.tasks}
+        if not (
+            row.cells.text("gold") or ((task := tasks.get(row.key.task_set)) and task.unlabelled)
+        ):
+            raise row.cells.error(
+                "gold is empty. Fill it in, drop the row, or give --study a task set of that name "
+                "with unlabelled = true."
+            )
     asked = {
         task_set: [
             _questions(name, own, _given(tasks.get(task_set), name))
@@ -73,12 +80,12 @@ def _questions(
     for cells, rotated, _, _ in rows:
         key, typed = rotated._replace(rotation=0), cells.text("gold")
         options = widest.get(key, shared)
-        gold = find_label(typed, options) or typed
-        if is_score and gold not in options:
+        gold = find_label(typed, options) or typed or None
+        if is_score and gold not in (None, *options):
             raise cells.error(f"gold is {excerpt(typed)!r}, which is not a level. Correct it.")
         if key not in questions:
             kind: QuestionType = "yes-no" if options.keys() == YES_NO.keys() else "choice"
-            options = options if gold in options else options | {gold: None}
+            options = options if gold is None or gold in options else options | {gold: None}
             questions[key] = Question(
                 name=name, type="score" if is_score else kind, text="", options=options, gold=gold
             )

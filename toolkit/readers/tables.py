@@ -47,6 +47,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", trim(text)).casefold().split())
 
 
+def unguarded(cell: str) -> str:
+    """Our exports put an apostrophe before text that a spreadsheet would run."""
+    return re.sub(r"^'(?='*[=+@-])", "", cell)
+
+
 def column_key(header: str) -> str:
     return re.sub(r"[ _-]+", "_", fold(header))
 

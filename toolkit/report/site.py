@@ -100,7 +100,7 @@ def _pages_of(
         (has.comparisons or has.wordings, "comparisons", "Comparisons", comparisons.contents),
         (has.reliability, "calibration", "Calibration", calibration.contents),
         (has.results, "cost", "Cost and latency", cost.contents),
-        (has.confusion, "mistakes", "Mistakes", mistakes.contents),
+        (has.confusion or has.option_order, "mistakes", "Mistakes", mistakes.contents),
         (has.results, "results", "All results", results.contents),
         (True, "items", "Items", lambda _: {}),
         (True, "methods", "Methods", methods.contents),

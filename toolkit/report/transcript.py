@@ -46,4 +46,5 @@ def _read_as(item: Item, reading: Reading) -> Iterator[str]:
     for question, answer in zip(item.questions, reading.answers(len(item.questions))):
         read = repr(answer.choice) if answer.choice else f"{answer.status} ({answer.cause})"
         opening = f"{question.name}: read" if item.has_named_questions else "Read"
-        yield f"{opening} as {read}. The right label is {question.gold!r}."
+        gold = "unknown" if question.any_gold is None else repr(question.any_gold)
+        yield f"{opening} as {read}. The right label is {gold}."

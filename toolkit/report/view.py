@@ -109,6 +109,9 @@ class View:
         """Whether its rows are about items that are right only if all their answers are."""
         return not of_single_questions(self.replayed.grid, [self._scopes[place]])
 
+    def has_labels(self, place: Place) -> bool:
+        return bool(self.replayed.grid.labelled[self.rows_at(place)].any())
+
     def rows_at(self, place: Place) -> Counts:
         return self._scopes[place].rows
 

@@ -1,7 +1,7 @@
 """`baselines` and `frontiers`: what a model has to beat."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_low
 from typing import Annotated
 
@@ -34,7 +34,7 @@ class BaselineRow(Row, kw_only=True):
     task_set: columns.TaskSetName
     question: columns.QuestionName
     padding: columns.Padding
-    n: Annotated[int, Column("Items", COUNT, "The items in the scope.")]
+    n: Annotated[int, Column("Items", COUNT, "The labelled items in the scope.")]
     chance: Annotated[float, Column("Chance", RATE, "The accuracy of a guess at random.")]
     commonest: Annotated[
         float,
@@ -74,31 +74,36 @@ class FrontierRow(ModelRow, kw_only=True):
 def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
     table = []
     for scope in scopes:
-        entries = grid.at(scope.rows)
+        entries = grid.at(scope.rows[grid.labelled[scope.rows]])
         chance = mean(np.array([entry.chance for entry in entries])) or 0.0
         row = BaselineRow(
             **scope.columns,
             n=len(entries),
             chance=chance,
-            commonest=_right_by_a_constant(entries) / len(entries),
+            commonest=right_by_a_constant(entries, _golds(entries)) / len(entries),
             median_level_mae=_error_of_the_median(entries),
         )
         table.append(row)
     return table
 
 
-def _right_by_a_constant(entries: list[Entry]) -> int:
-    golds = Counter([(entry.key.task_set, entry.question.gold) for entry in entries])
+def right_by_a_constant(entries: list[Entry], labels: Iterable[object]) -> int:
+    """How many of `labels` are the commonest of their task set."""
     commonest: dict[str, int] = {}
-    for (task_set, _), times in golds.most_common():
+    for (task_set, _), times in Counter(
+        zip([e.key.task_set for e in entries], labels)
+    ).most_common():
         commonest.setdefault(task_set, times)
     return sum(commonest.values())
 
 
 def beats_a_constant(grid: Grid, sheet: Sheet, rows: Counts) -> bool:
-    """Whether it is right more often than each task set's commonest label is."""
-    rows = rows[sheet.scored[rows]]
-    return count(sheet.correct[rows]) > _right_by_a_constant(grid.at(rows))
+    entries = grid.at(rows := rows[sheet.scored[rows]])
+    return count(sheet.correct[rows]) > right_by_a_constant(entries, _golds(entries))
+
+
+def _golds(entries: list[Entry]) -> list[str | None]:
+    return [entry.question.gold for entry in entries]
 
 
 def answered_enough(answered: Mapping[str, int]) -> list[str]:

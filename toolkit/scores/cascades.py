@@ -9,6 +9,7 @@ from toolkit.scores.columns import (
     FLAG,
     GAP,
     NO_COST,
+    NO_LABELS,
     NO_TIME,
     RATE,
     SECONDS,
@@ -25,7 +26,7 @@ from toolkit.scores.pairing import Pairing
 from toolkit.scores.thresholds import NO_THRESHOLD
 from toolkit.stats.cascade import shown_within
 from toolkit.stats.paired import tango_interval
-from toolkit.stats.summaries import Flags, count
+from toolkit.stats.summaries import Flags, count, share
 
 
 class CascadeRow(Row, kw_only=True):
@@ -50,8 +51,10 @@ class CascadeRow(Row, kw_only=True):
         ),
     ]
     escalated: Annotated[float, Column("Escalated", RATE, "The share passed to the baseline.")]
-    accuracy: Annotated[float, Column("Accuracy", RATE, "Of the two together.")]
-    baseline_accuracy: Annotated[float, Column("Baseline accuracy", RATE, "Of the baseline alone.")]
+    accuracy: Annotated[float | None, Column("Accuracy", RATE, "Of the two together.", NO_LABELS)]
+    baseline_accuracy: Annotated[
+        float | None, Column("Baseline accuracy", RATE, "Of the baseline alone.", NO_LABELS)
+    ]
     difference: Annotated[
         float | None,
         Column(
@@ -105,11 +108,11 @@ def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: flo
         model=pair.cheap.model,
         baseline=baseline.model,
         **pair.scope.columns,
-        n=table.n,
+        n=len(kept),
         threshold=threshold,
-        escalated=count(~kept) / table.n,
-        accuracy=(table.both + table.only_a) / table.n,
-        baseline_accuracy=(table.both + table.only_b) / table.n,
+        escalated=count(~kept) / len(kept),
+        accuracy=share(table.both + table.only_a, table.n),
+        baseline_accuracy=share(table.both + table.only_b, table.n),
         difference=table.difference,
         low=low,
         high=high,

@@ -87,6 +87,7 @@ def high_end(unit: Unit, undefined: str) -> Column:
 
 
 NO_ITEMS = "no item was scored"
+NO_LABELS = "no item has a label from the task file, or one that was drawn at random"
 NO_PROBABILITY = "no answer had a usable probability"
 NO_COST = "no reply stated a cost, and the model has no price"
 NO_TIME = "no duration was recorded"
@@ -115,6 +116,12 @@ Padding = Annotated[
 ]
 ItemId = Annotated[str, key("Item", "The item's id.")]
 Gold = Annotated[str, Column("Right label", TEXT, "The right answer.")]
+GoldIfKnown = Annotated[
+    str | None,
+    Column(
+        "Right label", TEXT, "The right answer.", "it is unknown, or was picked for disagreement"
+    ),
+]
 Scored = Annotated[int, Column("Items", COUNT, "The items that were scored.")]
 Shared = Annotated[int, Column("Items", COUNT, "The items that were scored on both sides.")]
 Correct = Annotated[int, Column("Correct", COUNT, "The right answers among them.")]

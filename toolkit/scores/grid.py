@@ -66,12 +66,16 @@ def _entries(item: Item) -> list[Entry]:
     entries = [Entry(item.key, item, *pair) for pair in enumerate(item.questions)]
     if len(entries) == 1:
         return entries
-    golds = [question.gold for question in item.questions]
+
+    def joined(golds: list[str | None]) -> str | None:
+        return None if None in golds else _BETWEEN.join(map(str, golds))
+
     together = Question(
         name=_BETWEEN.join(question.name for question in item.questions),
         text="",
         options={},
-        gold=None if None in golds else _BETWEEN.join(map(str, golds)),
+        gold=joined([question.gold for question in item.questions]),
+        picked_gold=joined([question.any_gold for question in item.questions]),
     )
     return [Entry(item.key, item, WHOLE, together), *entries]
 
@@ -91,9 +95,11 @@ class Sheet:
         self.valid: Flags = self.status == "valid"
         right = _floats([e.question.is_right(choice) for e, choice in zip(entries, self.choices)])
         self.correct: Flags = right == 1
-        self.scored: Flags = self.present & ~np.isnan(right)
+        self.counted: Flags = self.present.copy()
+        """Those that the study does not leave out, whether or not their gold is known."""
         for status in study.scoring.left_out:
-            self.scored &= self.status != status
+            self.counted &= self.status != status
+        self.scored: Flags = self.counted & ~np.isnan(right)
         self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
         self.confidence = _floats([a.confidence if a else None for a in self.answers])
         self.least_confidence = self.confidence.copy()
@@ -143,6 +149,15 @@ class Grid:
         return first
 
     @cached_property
+    def labelled(self) -> Flags:
+        """The rows that accuracy may rest on."""
+        return np.array([entry.question.gold is not None for entry in self.entries], bool)
+
+    @cached_property
+    def label_codes(self) -> "LabelCodes":
+        return LabelCodes(self)
+
+    @cached_property
     def units(self) -> Counts:
         """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
         numbers = dict(zip((i.key for i in self.items), distinct_items(self.items, self.study)))
@@ -179,6 +194,24 @@ class Grid:
 
     def at(self, rows: Counts) -> list[Entry]:
         return [self.entries[row] for row in rows.tolist()]
+
+
+NO_LABEL = -1
+
+
+class LabelCodes:
+    """Labels as numbers, to compare whole sheets at once. A failure has NO_LABEL."""
+
+    def __init__(self, grid: Grid) -> None:
+        numbers: dict[str | None, int] = {None: NO_LABEL}
+
+        def coded(labels: Iterable[str | None]) -> Counts:
+            return np.array([numbers.setdefault(x, len(numbers)) for x in labels], np.int64)
+
+        self.golds = coded(entry.question.any_gold for entry in grid.entries)
+        """Picked ones too."""
+        self.choices = {model: coded(sheet.choices) for model, sheet in grid.first_runs.items()}
+        self.labels = {number: label for label, number in numbers.items()}
 
 
 def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid:

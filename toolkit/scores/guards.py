@@ -98,7 +98,7 @@ class Screened(NamedTuple):
 
     @classmethod
     def of(cls, grid: Grid, sheet: Sheet, rows: Counts, label: str) -> "Screened":
-        rows = rows[sheet.present[rows]]
+        rows = rows[(sheet.present & grid.labelled)[rows]]
         positive = np.array([entry.question.gold == label for entry in grid.at(rows)], bool)
         return cls(rows, sheet.probability_of(label, rows), positive)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 
 from toolkit.scores.columns import COUNT, Column, ModelRow, key
-from toolkit.scores.grid import WHOLE, Grid
+from toolkit.scores.grid import NO_LABEL, WHOLE, Grid
 from toolkit.scores.guards import GuardRow, Screened
 from toolkit.scores.pairing import Pairing
 from toolkit.scores.scopes import Scope
@@ -39,6 +39,15 @@ class HarmRow(ModelRow, kw_only=True):
         int | None,
         Column("Baseline wrong", COUNT, "Those that the baseline gets wrong.", "it is no verdict"),
     ] = None
+    open_disagreements: Annotated[
+        int,
+        Column(
+            "Open disagreements",
+            COUNT,
+            "Kept answers that differ from the baseline's and have no label. Such an item counts "
+            "under the label that the baseline gave.",
+        ),
+    ] = 0
 
 
 class _Group(NamedTuple):
@@ -57,38 +66,65 @@ class Harms:
         self._grid, self._scope = grid, scope
 
     @cached_property
-    def _groups(self) -> list[_Group]:
-        found: dict[tuple[str, str], list[tuple[int, int]]] = {}
-        for row, entry in zip(self._scope.rows.tolist(), self._grid.at(self._scope.rows)):
-            names = [("task set", entry.key.task_set, row)]
-            if entry.place != WHOLE:
-                names.append(("label", entry.question.gold or "", row))
-            for own, q in enumerate(entry.item.questions if entry.place == WHOLE else (), row + 1):
-                names += [("question", q.name, own), ("label", f"{q.name} = {q.gold}", own)]
-            for kind, name, judged in names:
-                found.setdefault((kind, name), []).append((row, judged))
-        groups = [_Group(*name, *np.array(rows).T) for name, rows in found.items()]
-        for column, value, rows in slices_of(self._grid, self._scope):
-            groups.append(_Group("slice", f"{column} = {value}", rows, rows))
+    def _answers(self) -> tuple[Counts, Counts]:
+        """Each answer's row, after that of the scope's item that it belongs to."""
+        pairs = [
+            (row, own)
+            for row, entry in zip(self._scope.rows.tolist(), self._grid.at(self._scope.rows))
+            for own in (
+                range(row + 1, row + 1 + len(entry.item.questions))
+                if entry.place == WHOLE
+                else [row]
+            )
+        ]
+        rows, judged = np.array(pairs, np.int64).T
+        return rows, judged
+
+    @cached_property
+    def _fixed_groups(self) -> list[_Group]:
+        own, (rows, judged) = self._scope.rows, self._answers
+        task_sets = [entry.key.task_set for entry in self._grid.at(own)]
+        slices = slices_of(self._grid, self._scope)
+        apart = rows != judged
+        questions = [entry.question.name for entry in self._grid.at(judged[apart])]
+        return [
+            *_grouped("task set", task_sets, own, own),
+            *_grouped("question", questions, rows[apart], judged[apart]),
+            *(_Group("slice", f"{column} = {value}", some, some) for column, value, some in slices),
+        ]
+
+    def _groups(self, labels: Counts | None = None) -> list[_Group]:
+        """`labels` has a code for each of `_answers`. Else the gold's."""
+        codes, (rows, judged) = self._grid.label_codes, self._answers
+        labels = codes.golds[judged] if labels is None else labels
+        rows, judged, labels = (one[labels != NO_LABEL] for one in (rows, judged, labels))
+        names = [
+            f"{self._grid.entries[own].question.name} = " * (own != row) + str(codes.labels[label])
+            for row, own, label in zip(rows.tolist(), judged.tolist(), labels.tolist())
+        ]
+        groups = [*_grouped("label", names, rows, judged), *self._fixed_groups]
         return [one for one in groups if not np.array_equal(one.judged, self._scope.rows)]
 
     def of_verdict(self, row: VerdictRow, pair: Pairing) -> Iterator[HarmRow]:
         if not row.advises_a_change:
             return
         kept = self._marked(pair.rows[pair.kept_from(row.kept_from)])
-        shared = self._marked(pair.rows)
-        for group in self._groups:
+        shared, codes = self._marked(pair.rows), self._grid.label_codes
+        for group in self._groups(pair.likeliest_labels(self._answers[1])):
             rows, judged = group.rows[shared[group.rows]], group.judged[shared[group.rows]]
-            before = pair.baseline.correct[judged]
-            after = np.where(kept[rows], pair.cheap.correct[judged], before)
-            lost, gained = count(before & ~after), count(after & ~before)
+            losses, gains, known = pair.judged(judged)
+            lost, gained = count(losses & kept[rows]), count(gains & kept[rows])
             least = max(FEWEST_ERRORS, max(LEAST_LOSS, TIMES_THE_LIMIT * row.margin) * len(rows))
             if lost - gained >= least and (
                 not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
             ):
-                yield self._row(
-                    row.model, "verdict", group, len(rows), count(~after), count(~before)
+                was = count(known & (codes.choices[row.baseline][judged] != codes.golds[judged]))
+                unsettled = count(losses & kept[rows] & ~known)
+                harm = self._row(
+                    row.model, "verdict", group, len(rows), was + lost - unsettled - gained
                 )
+                harm.baseline_wrong, harm.open_disagreements = was, unsettled
+                yield harm
 
     def of_threshold(self, row: ThresholdRow) -> Iterator[HarmRow]:
         if row.threshold is not None:
@@ -109,7 +145,7 @@ class Harms:
     def _over(
         self, model: str, advice: Claim, among: Flags, erred: Flags, limit: float
     ) -> Iterator[HarmRow]:
-        for group in self._groups:
+        for group in self._groups() if (among & erred)[self._scope.rows].any() else ():
             rows = group.rows[among[group.rows]]
             n, wrong = len(rows), count(erred[rows])
             much = wrong >= max(FEWEST_ERRORS, min(TIMES_THE_LIMIT * limit, (1 + limit) / 2) * n)
@@ -121,9 +157,7 @@ class Harms:
         marks[rows] = True
         return marks
 
-    def _row(
-        self, model: str, advice: Claim, group: _Group, n: int, wrong: int, was: int | None = None
-    ) -> HarmRow:
+    def _row(self, model: str, advice: Claim, group: _Group, n: int, wrong: int) -> HarmRow:
         return HarmRow(
             model=model,
             **self._scope.columns,
@@ -132,5 +166,11 @@ class Harms:
             name=group.name,
             n=n,
             wrong=wrong,
-            baseline_wrong=was,
         )
+
+
+def _grouped(kind: str, names: list[str], rows: Counts, judged: Counts) -> Iterator[_Group]:
+    places: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        places.setdefault(name, []).append(place)
+    return (_Group(kind, name, rows[some], judged[some]) for name, some in places.items())

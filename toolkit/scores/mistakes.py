@@ -129,7 +129,7 @@ def labels_table(grid: Grid) -> list[LabelRow]:
 def suspect_items_table(grid: Grid) -> list[SuspectRow]:
     sheets = list(grid.first_runs.values())
     suspect = np.all([s.valid & ~s.correct & ~(s.confidence < CONFIDENT) for s in sheets], axis=0)
-    suspect &= np.any([sheet.has_probability for sheet in sheets], axis=0)
+    suspect &= grid.labelled & np.any([sheet.has_probability for sheet in sheets], axis=0)
     return [
         _suspect(grid, sheets, scope, row)
         for scope in of_single_questions(grid, shortest_scopes(grid))

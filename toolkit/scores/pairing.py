@@ -4,28 +4,59 @@ from functools import cached_property
 
 import numpy as np
 
-from toolkit.scores.baselines import beats_a_constant
-from toolkit.scores.grid import Grid, Sheet, known_mean
+from toolkit.scores.baselines import right_by_a_constant
+from toolkit.scores.grid import NO_LABEL, Grid, Sheet, known_mean
 from toolkit.scores.scopes import Scope
 from toolkit.stats.cascade import Steps
 from toolkit.stats.paired import Paired
 from toolkit.stats.selection import floored
-from toolkit.stats.summaries import Flags, Floats
+from toolkit.stats.summaries import Counts, Flags, Floats, count, share
 
 
 class Pairing:
-    """Arrays are over `rows`. Each failure of the cheap model counts, even if it is left out."""
+    """Arrays are over `rows`. Each failure of the cheap model counts, even if it is left out.
+
+    Where the two agree, neither gains, whatever the gold. An unlabelled disagreement is taken as a
+    loss, which is the worst case, so labels need be no random sample.
+    """
 
     def __init__(self, grid: Grid, cheap: Sheet, baseline: Sheet, scope: Scope) -> None:
         self.grid, self.cheap, self.baseline, self.scope = grid, cheap, baseline, scope
-        self.rows = rows = scope.rows[(cheap.present & baseline.scored)[scope.rows]]
+        self.rows = rows = scope.rows[(cheap.present & baseline.counted)[scope.rows]]
         self.confidence = floored(cheap.least_confidence[rows])
-        self.losses: Flags = baseline.correct[rows] & ~cheap.correct[rows]
-        self.gains: Flags = cheap.correct[rows] & ~baseline.correct[rows]
+        self.losses, self.gains, self.known = self.judged(rows)
+        self.open: Flags = self.losses & ~self.known
+        """The disagreements that a label could settle."""
+
+    def judged(self, rows: Counts) -> tuple[Flags, Flags, Flags]:
+        """Where the cheap model may lose, where it surely gains, and where the gold is known."""
+        codes = self.grid.label_codes
+        gold, own = codes.golds[rows], codes.choices[self.cheap.model][rows]
+        theirs, known = codes.choices[self.baseline.model][rows], gold != NO_LABEL
+        may_be_right = np.where(known, theirs == gold, theirs != NO_LABEL)
+        return may_be_right & (own != theirs), known & (own == gold) & (own != theirs), known
+
+    def likeliest_labels(self, rows: Counts) -> Counts:
+        """The gold, or else the baseline's answer. Never for a figure of accuracy."""
+        gold = self.grid.label_codes.golds[rows]
+        return np.where(
+            gold == NO_LABEL, self.grid.label_codes.choices[self.baseline.model][rows], gold
+        )
 
     @cached_property
     def beats_a_constant(self) -> bool:
-        return beats_a_constant(self.grid, self.cheap, self.rows)
+        rows = self.rows[self.likeliest_labels(self.rows) != NO_LABEL]
+        labels = self.likeliest_labels(rows)
+        matched = count(self.grid.label_codes.choices[self.cheap.model][rows] == labels)
+        return matched > right_by_a_constant(self.grid.at(rows), labels.tolist())
+
+    @cached_property
+    def agreement(self) -> float | None:
+        rows = self.rows[(self.cheap.valid & self.baseline.valid)[self.rows]]
+        own, theirs = (
+            self.grid.label_codes.choices[s.model][rows] for s in (self.cheap, self.baseline)
+        )
+        return share(count(own == theirs), len(rows))
 
     @cached_property
     def _prices(self) -> tuple[Floats, Floats]:
@@ -44,6 +75,14 @@ class Pairing:
         return Steps.of(self.confidence, self.losses, self.gains, self._prices[1])
 
     @cached_property
+    def steps_at_best(self) -> Steps:
+        """If every open disagreement went the cheap model's way."""
+        if not self.open.any():
+            return self.steps
+        gains = self.gains | (self.open & self.cheap.valid[self.rows])
+        return Steps.of(self.confidence, self.losses & self.known, gains, self._prices[1])
+
+    @cached_property
     def saves(self) -> Flags:
         """At each step. With no prices, any might."""
         spent = float(np.cumsum(self._prices[0])[-1])
@@ -54,9 +93,11 @@ class Pairing:
         ranked = np.nan_to_num(self.confidence, nan=-np.inf)
         return ranked >= (np.inf if threshold is None else threshold)
 
-    def against_baseline(self, kept: Flags) -> Paired:
-        alone = self.baseline.correct[self.rows]
-        return Paired.of(np.where(kept, self.cheap.correct[self.rows], alone), alone)
+    def against_baseline(self, kept: Flags | bool) -> Paired:
+        """On the items that accuracy may rest on."""
+        alone, labelled = self.baseline.correct[self.rows], self.grid.labelled[self.rows]
+        together = np.where(kept, self.cheap.correct[self.rows], alone)
+        return Paired.of(together[labelled], alone[labelled])
 
     def cost_usd(self, kept: Flags) -> Floats:
         return self._together(kept, self.cheap.cost_usd, self.baseline.cost_usd)

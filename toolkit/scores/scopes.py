@@ -93,6 +93,11 @@ def independent(scopes: Sequence[Scope]) -> list[Scope]:
     return [scope for scope in scopes if scope.units is None]
 
 
+def measurable(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
+    """Those in which accuracy can be measured."""
+    return [scope for scope in scopes if grid.labelled[scope.rows].any()]
+
+
 def level_scopes(grid: Grid) -> list[Scope]:
     return [
         Scope(name, question, level, rows)

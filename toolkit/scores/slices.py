@@ -12,7 +12,7 @@ import numpy as np
 from toolkit.scores import columns
 from toolkit.scores.columns import ModelRow, key
 from toolkit.scores.grid import Grid
-from toolkit.scores.scopes import Scope, shortest_scopes
+from toolkit.scores.scopes import Scope, measurable, shortest_scopes
 from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Counts, count, share
 
@@ -37,7 +37,7 @@ class SliceRow(ModelRow, kw_only=True):
 
 def slices_table(grid: Grid) -> list[SliceRow]:
     table = []
-    for scope in shortest_scopes(grid):
+    for scope in measurable(grid, shortest_scopes(grid)):
         for column, value, rows in slices_of(grid, scope):
             for model, sheet in grid.first_runs.items():
                 n, correct = count(sheet.scored[rows]), count(sheet.correct[rows])

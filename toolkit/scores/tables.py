@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from toolkit.scores import accounts, mistakes
 from toolkit.scores.advice import advise
+from toolkit.scores.agreement import AgreementRow, agreement_table
 from toolkit.scores.baselines import BaselineRow, FrontierRow, baselines_table, frontiers_table
 from toolkit.scores.calibration import CalibrationRow, calibration_table
 from toolkit.scores.cascades import CascadeRow
@@ -31,7 +32,7 @@ from toolkit.scores.ordinal import (
 from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
-from toolkit.scores.scopes import PoolRow, all_scopes, pools_table
+from toolkit.scores.scopes import PoolRow, all_scopes, measurable, pools_table
 from toolkit.scores.sensitivity import (
     SensitivityComparisonRow,
     SensitivityRow,
@@ -48,6 +49,7 @@ from toolkit.scores.wordings import WordingRow, wordings_table
 class Tables(Bundle, kw_only=True):
     results: list[ResultRow] = []
     comparisons: list[ComparisonRow] = []
+    agreement: list[AgreementRow] = []
     repeatability: list[RepeatabilityRow] = []
     rot: list[RotRow] = []
     ordinal: list[OrdinalRow] = []
@@ -81,30 +83,32 @@ class Tables(Bundle, kw_only=True):
 def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
     """A partial recording gets only the tables that rank nothing."""
     scopes = all_scopes(grid)
+    labelled = measurable(grid, scopes)
     tables = Tables(
         results=results_table(grid, scopes),
-        ordinal=ordinal_table(grid, scopes),
-        reliability=reliability_table(grid, scopes),
-        baselines=baselines_table(grid, scopes),
+        ordinal=ordinal_table(grid, labelled),
+        reliability=reliability_table(grid, labelled),
+        baselines=baselines_table(grid, labelled),
         spend=accounts.spend_table(grid),
         served=accounts.served_table(grid),
         failures=accounts.failures_table(grid),
     )
     if not any(run.missing for run in grid.runs):
-        tables.comparisons = comparisons_table(grid, scopes)
+        tables.comparisons = comparisons_table(grid, labelled)
+        tables.agreement = agreement_table(grid, scopes)
         tables.repeatability = repeatability_table(grid, scopes)
-        tables.ordinal_comparisons = ordinal_comparisons_table(grid, scopes)
-        tables.wordings = wordings_table(grid, scopes)
+        tables.ordinal_comparisons = ordinal_comparisons_table(grid, labelled)
+        tables.wordings = wordings_table(grid, labelled)
         tables.rot = rot_table(grid)
         tables = replace(tables, **advise(grid, scopes, grid.study.recommend).by_name())
         if rules == 1:
             tables.thresholds = list(first_thresholds(grid, scopes))
             tables.cascades = list(first_cascades(grid, scopes))
-        tables.calibration = calibration_table(grid, scopes)
-        tables.risk_coverage = risk_coverage_table(grid, scopes)
-        tables.sensitivity = sensitivity_table(grid, scopes)
-        tables.sensitivity_comparisons = sensitivity_comparisons_table(grid, scopes)
-        tables.frontiers = frontiers_table(tables.results, scopes)
+        tables.calibration = calibration_table(grid, labelled)
+        tables.risk_coverage = risk_coverage_table(grid, labelled)
+        tables.sensitivity = sensitivity_table(grid, labelled)
+        tables.sensitivity_comparisons = sensitivity_comparisons_table(grid, labelled)
+        tables.frontiers = frontiers_table(tables.results, labelled)
         tables.pools = pools_table(grid)
         tables.lengths = lengths_table(grid)
         tables.option_order = option_order_table(grid)

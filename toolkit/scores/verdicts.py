@@ -11,6 +11,7 @@ from toolkit.scores.columns import (
     COUNT,
     GAP,
     NO_COST,
+    NO_LABELS,
     RATE,
     SECONDS,
     TEXT,
@@ -24,13 +25,13 @@ from toolkit.scores.grid import WHOLE, Grid, known_mean, per_1k
 from toolkit.scores.pairing import Pairing
 from toolkit.scores.scopes import shortest_scopes
 from toolkit.stats import planning
-from toolkit.stats.cascade import SECOND_TEST_SHARE, shown_beyond, shown_within
+from toolkit.stats.cascade import SECOND_TEST_SHARE, Steps, shown_beyond, shown_within
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import count
+from toolkit.stats.summaries import count, share
 from toolkit.study.schema import Recommend
 
 Verdict = Literal["replace", "cascade", "keep", "undecided"]
-Reason = Literal["no-saving", "constant", "worse", "unpriced", "too-few"]
+Reason = Literal["no-saving", "constant", "worse", "unpriced", "unlabelled", "too-few"]
 _SHARES_WORTH_PLANNING_FOR = (0.25, 0.5, 0.75)
 _LOOSER_MARGINS = [m / 200 for m in (*range(1, 10), *range(10, 30, 2), *range(30, 61, 10))]
 _NO_CHANGE = "no change is advised"
@@ -58,7 +59,7 @@ class VerdictRow(Row, kw_only=True):
             "Why not",
             TEXT,
             "To keep: `no-saving`, `constant` (no better than a constant guess) or `worse`. "
-            "Undecided: `unpriced` or `too-few`.",
+            "Undecided: `unpriced`, `unlabelled` or `too-few`.",
             "a change is advised",
         ),
     ] = None
@@ -85,6 +86,18 @@ class VerdictRow(Row, kw_only=True):
     ] = None
     n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
     n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
+    open_disagreements: Annotated[
+        int, Column("Open disagreements", COUNT, "Those without a label. Each counts as a loss.")
+    ]
+    kept_at_best: Annotated[
+        float | None,
+        Column(
+            "Kept at best",
+            RATE,
+            "As `kept` would be if each of those were labelled in the model's favour.",
+            "none is open, or the model gets no advice",
+        ),
+    ] = None
     items_needed: Annotated[
         int | None,
         Column(
@@ -103,8 +116,13 @@ class VerdictRow(Row, kw_only=True):
         float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
     ] = None
     candidates: Annotated[int, Column("Candidates", COUNT, "The models that share the 5%.")]
-    accuracy: Annotated[float, Column("Accuracy", RATE, "Of the model alone.")]
-    baseline_accuracy: Annotated[float, Column("Baseline accuracy", RATE, "Of the baseline alone.")]
+    agreement: Annotated[
+        float | None, Column("Agreement", RATE, "As in `agreement`.", "no item has two answers")
+    ]
+    accuracy: Annotated[float | None, Column("Accuracy", RATE, "Of the model alone.", NO_LABELS)]
+    baseline_accuracy: Annotated[
+        float | None, Column("Baseline accuracy", RATE, "Of the baseline alone.", NO_LABELS)
+    ]
     cost_per_1k_usd: Annotated[
         float | None, Column("USD per 1,000", USD, "Of the model alone.", NO_COST)
     ]
@@ -127,18 +145,22 @@ def default_baseline(grid: Grid, candidate: str | None) -> tuple[str, str]:
     rows = np.concatenate([scope.rows for scope in shortest_scopes(grid)])
     rows = rows[[entry.place != WHOLE for entry in grid.at(rows)]]
     runs = grid.first_runs
-    scored = {model: rows[sheet.scored[rows]] for model, sheet in runs.items()}
-    ranked = answered_enough({model: len(own) for model, own in scored.items()})
-    prices = {model: known_mean(runs[model].cost_usd[scored[model]]) for model in ranked}
+    counted = {model: rows[sheet.counted[rows]] for model, sheet in runs.items()}
+    ranked = answered_enough({model: len(own) for model, own in counted.items()})
+    prices = {model: known_mean(runs[model].cost_usd[counted[model]]) for model in ranked}
     dearer = "cost more than the cheapest"
     if all(price == 0 for price in prices.values()):
-        prices = {model: known_mean(runs[model].latency_s[scored[model]]) for model in ranked}
+        prices = {model: known_mean(runs[model].latency_s[counted[model]]) for model in ranked}
         dearer = "are slower than the fastest, since all are free"
     known = {model: price for model, price in prices.items() if price is not None}
     others = [model for model in ranked if model != candidate] or ranked or list(runs)
     pool = [model for model in others if known.get(model, -1) > min(known.values(), default=0)]
+    if not grid.labelled[rows].any():
+        dearest = max(others, key=lambda model: known.get(model, math.inf))
+        return dearest, "the dearest or else the slowest model, since no accuracy is known"
     best = max(
-        pool or others, key=lambda m: count(runs[m].correct[scored[m]]) / max(1, len(scored[m]))
+        pool or others,
+        key=lambda m: share(count(runs[m].correct[rows]), count(runs[m].scored[rows])) or 0,
     )
     return best, f"the most accurate {f'of the models that {dearer}' if pool else 'model'}"
 
@@ -151,50 +173,62 @@ def verdict_rows(pairs: list[Pairing], settings: Recommend) -> list[VerdictRow]:
 
 def _standing(row: VerdictRow) -> tuple[float, ...]:
     if row.advises_a_change:
-        return 0, -(row.saving_per_1k_usd or 0), -(row.saving_s or 0), -row.accuracy
-    reasons = ("too-few", "unpriced", "worse", "constant", "no-saving")
-    return 1, reasons.index(row.reason), -row.n * row.accuracy, row.cost_per_1k_usd or 0
+        return 0, -(row.saving_per_1k_usd or 0), -(row.saving_s or 0), -(row.accuracy or 0)
+    reasons = ("unlabelled", "too-few", "unpriced", "worse", "constant", "no-saving")
+    merit = (row.accuracy if row.n_labelled == row.n else row.agreement) or 0
+    return 1, reasons.index(row.reason), -row.n * merit, row.cost_per_1k_usd or 0
 
 
 def _verdict(pair: Pairing, settings: Recommend, candidates: int) -> VerdictRow:
     rows, alpha, margin = pair.rows, SIGNIFICANCE / candidates, settings.margin
+    alone = pair.against_baseline(True)
     row = VerdictRow(
         model=pair.cheap.model,
         baseline=pair.baseline.model,
         **pair.scope.columns,
         verdict="keep",
         n=len(rows),
-        n_labelled=len(rows),
+        n_labelled=count(pair.known),
+        open_disagreements=count(pair.open),
         margin=margin,
         candidates=candidates,
-        accuracy=count(pair.cheap.correct[rows]) / len(rows),
-        baseline_accuracy=count(pair.baseline.correct[rows]) / len(rows),
+        agreement=pair.agreement,
+        accuracy=share(alone.both + alone.only_a, alone.n),
+        baseline_accuracy=share(alone.both + alone.only_b, alone.n),
         cost_per_1k_usd=per_1k(pair.cheap.cost_usd[rows]),
         baseline_cost_per_1k_usd=per_1k(pair.baseline.cost_usd[rows]),
     )
-    if not pair.saves[-1]:
-        row.reason = "no-saving"
-    elif not pair.beats_a_constant:
-        row.reason = "constant"
-    elif (step := _best_step(pair, margin, alpha)) is not None and pair.is_priced:
+    if not (pair.saves[-1] and pair.beats_a_constant):
+        row.reason = "constant" if pair.saves[-1] else "no-saving"
+        return row
+    step = _best_step(pair, pair.steps, margin, alpha)
+    if row.open_disagreements:
+        row.kept_at_best = _kept(pair, _best_step(pair, pair.steps_at_best, margin, alpha))
+    if step is not None and pair.is_priced:
         _advise(row, pair, step, settings.volume)
-    elif step is None and shown_beyond(pair.steps, margin)[pair.saves].all():
+    elif step is None and shown_beyond(pair.steps_at_best, margin)[pair.saves].all():
         row.reason = "worse"
     else:
-        row.verdict, row.reason = "undecided", "too-few" if step is None else "unpriced"
-        row.items_needed = _items_needed(pair, margin, alpha) if step is None else None
+        row.verdict, row.reason = "undecided", "unpriced"
+        if step is None:
+            row.reason = "unlabelled" if row.kept_at_best else "too-few"
+            row.items_needed = _items_needed(pair, margin, alpha)
         for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):
-            if (step := _best_step(pair, looser, alpha)) is not None:
-                row.margin_shown, row.kept_then = looser, int(pair.steps.kept[step]) / row.n
+            if (step := _best_step(pair, pair.steps, looser, alpha)) is not None:
+                row.margin_shown, row.kept_then = looser, _kept(pair, step)
                 break
     return row
 
 
-def _best_step(pair: Pairing, margin: float, alpha: float) -> int | None:
+def _best_step(pair: Pairing, steps: Steps, margin: float, alpha: float) -> int | None:
     """The one that saves most, of those that are shown to be within the margin."""
-    shown = shown_within(pair.steps, margin, alpha)
-    step = pair.steps.last if shown.replacement else shown.cascade
+    shown = shown_within(steps, margin, alpha)
+    step = steps.last if shown.replacement else shown.cascade
     return step if step is not None and pair.saves[step] else None
+
+
+def _kept(pair: Pairing, step: int | None) -> float:
+    return 0.0 if step is None else int(pair.steps.kept[step]) / pair.steps.n
 
 
 def _advise(row: VerdictRow, pair: Pairing, step: int, volume: int | None) -> None:

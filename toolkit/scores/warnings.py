@@ -75,7 +75,7 @@ def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
     for task_set, question, levels in asked:
         findings = []
         for padding, rows in levels.items():
-            valid = rows[sheet.valid[rows]].tolist()
+            valid = rows[(sheet.valid & grid.labelled)[rows]].tolist()
             if len(valid) < SAME_ANSWER_MIN_ITEMS:
                 continue
             [(label, given)] = Counter(sheet.choices[row] for row in valid).most_common(1)

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolkit.errors import BadInput, listed
+from toolkit.errors import BadInput, counted, excerpt, listed
 from toolkit.readers.tables import FileTable, column_key, read_table
+from toolkit.starter.project import Proposal, study_name
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
 from toolkit.study.item import NO, YES, QuestionType
@@ -27,14 +27,6 @@ _NEVER_LABELS = ("id", "question", "options")
 MOST_LABELS_OF_A_LIKELY_COLUMN = 20
 
 
-class Proposal(NamedTuple):
-    files: dict[str, bytes]
-    text_column: str
-    labels: dict[str, Counter[str]]
-    """By their column."""
-    doubts: list[str]
-
-
 def propose_study(
     path: Path, text: str | None, labels: Sequence[str], questions: Sequence[str]
 ) -> Proposal:
@@ -45,7 +37,7 @@ def propose_study(
     if len(questions) not in (0, len(columns)):
         raise BadInput("Give --question once for each --label, in the same order, or not at all.")
     asked = [_question(table, *pair) for pair in zip_longest(columns, questions)]
-    name = re.sub(r"[^\w-]+", "-", path.stem).strip("-").lower() or "study"
+    name = study_name(path)
     task = _task_set(name, name + readable(path.suffix.lower()), text, asked)
     drafts = file_source(task, path).drafts
     counts = {
@@ -54,8 +46,18 @@ def propose_study(
     }
     own_options = "options" in table.columns and not task.questions
     toml = study_toml(readable(path.stem), task, drafts[0].questions, own_options=own_options)
-    files = {f"{name}.toml": render("study.toml", task_set=toml), task.file or "": read_bytes(path)}
-    return Proposal(files, text, counts, list(_doubts(table, text, asked, counts)))
+    files = {f"{name}.toml": render("study.toml", opening=toml, baseline=None)}
+    notes = [*_what_was_read(path, text, counts), *_doubts(table, text, asked, counts)]
+    return Proposal(files | {task.file or "": read_bytes(path)}, notes)
+
+
+def _what_was_read(path: Path, text: str, counts: dict[str, Counter[str]]) -> Iterator[str]:
+    yield f"Read {counted(next(iter(counts.values())).total(), 'item')} from {path}."
+    yield f"Texts are in {text!r} and labels in {listed(map(repr, counts), 100)}."
+    for column, seen in counts.items():
+        labels = [f"{excerpt(label)} ({times:,})" for label, times in seen.most_common()]
+        where = f" in {column!r}" if len(counts) > 1 else ""
+        yield f"{counted(len(labels), 'label')}{where}: {listed(labels, 100)}"
 
 
 def _question(table: FileTable, column: str, text: str | None) -> NamedQuestion:

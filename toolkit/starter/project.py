@@ -4,6 +4,7 @@ import json
 import re
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.starter.rendering import render
@@ -21,6 +22,17 @@ _FOR_PUBLISHING = {
     ".github/workflows/publish.yml": "publish.yml",
     "requirements.txt": "requirements.txt",
 }
+
+
+class Proposal(NamedTuple):
+    files: dict[str, bytes]
+    """For the folder of tasks, with the study file first."""
+    notes: list[str]
+    """What was read, and what was guessed."""
+
+
+def study_name(path: Path) -> str:
+    return re.sub(r"[^\w-]+", "-", path.stem).strip("-").lower() or "study"
 
 
 def shipped_study(name: str) -> dict[str, bytes]:

@@ -1,12 +1,15 @@
-"""A proposed task set as TOML, with comments that say what to make one's own."""
+"""A proposed study as TOML, with comments that say what to make one's own."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import tomlkit
+from msgspec.structs import asdict
 from tomlkit.items import KeyType, SingleKey, Table
 
+from toolkit.protocols.services import SERVICES
 from toolkit.study.item import Question, as_text
-from toolkit.study.schema import TaskSet
+from toolkit.study.schema import Model, NamedQuestion, Section, TaskSet
 
 
 def study_toml(title: str, task: TaskSet, asked: Sequence[Question], *, own_options: bool) -> str:
@@ -38,3 +41,51 @@ def _with_question(table: Table, question: Question, *, own_options: bool) -> Ta
             meanings.add(SingleKey(label, KeyType.Basic), "")
         table.add("options", meanings)
     return table
+
+
+def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
+    tables = tomlkit.aot()
+    for task in tasks:
+        table = _table(_set_keys(task, TaskSet(name="")))
+        if task.questions:
+            named = tomlkit.table(is_super_table=True)
+            for name, question in task.questions.items():
+                named.add(name, _table(_set_keys(question, NamedQuestion(question=""))))
+            table["questions"] = named
+        tables.append(table)
+    baseline = _table(_set_keys(model, Model(name="")))
+    if model.url:
+        baseline.add(tomlkit.comment('key_env = "MY_KEY"  # the variable that holds its key'))
+    if not SERVICES[model.service].states_cost:
+        baseline.add(
+            tomlkit.comment("price = { input = 0.10, output = 0.50 }  # USD per million tokens")
+        )
+    models = tomlkit.aot()
+    models.append(baseline)
+    return tomlkit.dumps({"title": title, "tasks": tables, "models": models})
+
+
+def _set_keys(section: Section, unset: Section) -> dict[str, Any]:
+    keys = {key: value for key, value in asdict(section).items() if value != getattr(unset, key)}
+    return {key: value for key, value in keys.items() if key != "questions" and value != {}}
+
+
+def _table(keys: dict[str, Any]) -> Table:
+    table = tomlkit.table()
+    for key, value in keys.items():
+        if key == "options":  # TOML has no null, and an empty description is none.
+            value = {label: meaning or "" for label, meaning in value.items()}
+        table.add(key, _inline(value))
+    return table
+
+
+def _inline(value: Any) -> Any:
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        table.update({key: _inline(inner) for key, inner in value.items() if inner is not None})
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(_inline(inner) for inner in value if inner is not None)
+        return array
+    return value

@@ -79,5 +79,5 @@ def _wording(item: Item) -> object:
 
 
 def _is_relabelled(old: Item, new: Item) -> bool:
-    golds = {question.name: question.gold for question in old.questions}
-    return any(golds.get(one.name, one.gold) != one.gold for one in new.questions)
+    golds = {question.name: question.any_gold for question in old.questions}
+    return any(golds.get(one.name, one.any_gold) != one.any_gold for one in new.questions)

@@ -144,6 +144,8 @@ def check_source(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
     if not task.file and (task.columns or task.sheet or task.options):
         raise BadInput(f"{where}: only a file has columns, sheet and options. Remove them.")
+    if not task.file and (task.unlabelled or task.labels):
+        raise BadInput(f"{where}: only a file can lack labels. Remove unlabelled and labels.")
     if not task.file and (task.state or task.questions):
         raise BadInput(f"{where}: only a file has state and questions. Remove them.")
 

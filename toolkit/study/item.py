@@ -78,6 +78,12 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
     """A score's are its levels, lowest first."""
     gold: str | None = None
     """The right answer, if it is known."""
+    picked_gold: str | None = None
+    """The same, where it was sought because models disagree. Such items are no fair sample."""
+
+    @property
+    def any_gold(self) -> str | None:
+        return self.picked_gold if self.gold is None else self.gold
 
     def is_right(self, choice: str | None) -> bool | None:
         """None where the gold is unknown. A failure has no choice, which must not equal that."""

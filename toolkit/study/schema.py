@@ -73,6 +73,10 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
     columns: dict[Literal["text", "label", "id", "question", "options"], str] = {}
     """The file's own names for these columns."""
+    unlabelled: bool = False
+    """Take an empty or absent label as unknown. Otherwise it is refused."""
+    labels: str | list[str] | None = None
+    """A sheet from `toolkit label`, or several, with more right answers by `id`."""
     sheet: str | None = None
     """The sheet to read, in a workbook where several hold items."""
     size: Count | None = None

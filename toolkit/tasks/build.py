@@ -16,6 +16,7 @@ from toolkit.tasks.datasets import DATASETS
 from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
 from toolkit.tasks.padding import Padder, filler
+from toolkit.tasks.sheets import with_labels
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
@@ -33,10 +34,12 @@ def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
             raise BadInput(f"{where}: only a choice has an order of options. Remove rotations.")
+        sheets = label_sheets(task, study_path.parent)
         task = structs.replace(
             task,
             # A path could name a person or a machine, and replay has no use for it.
             file=task.file and _file_path(task.file).name,
+            labels=[sheet.name for sheet in sheets] or None,
             type=source.type,
             padding=sorted(task.padding),
             pad_with=task.pad_with or source.pad_with,
@@ -44,8 +47,16 @@ def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
             credit=task.credit or source.credit,
         )
         tasks.append(task)
-        items += _items(task, source, study.seed, where)
+        made = list(_items(task, source, study.seed, where))
+        items += (
+            with_labels(made, sheets, {draft.id for draft in source.drafts}) if sheets else made
+        )
     return structs.replace(study, tasks=tasks), items
+
+
+def label_sheets(task: TaskSet, folder: Path) -> list[Path]:
+    names = [task.labels] if isinstance(task.labels, str) else task.labels or []
+    return [folder / _file_path(name) for name in names]
 
 
 def _file_path(written: str) -> Path:

@@ -37,7 +37,8 @@ def file_source(task: TaskSet, path: Path) -> Source:
         raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
     asked = questions_of(task)
     gold_columns = [question.label or name for name, question in asked.items()]
-    required = [*(state.columns if state else [text_column]), *gold_columns, *named.values()]
+    labels = () if task.unlabelled else gold_columns
+    required = [*(state.columns if state else [text_column]), *labels, *named.values()]
     table = read_table(path, list(dict.fromkeys(required)), task.sheet)
 
     columns = {role: column_key(name) for role, name in ({"text": text_column} | named).items()}
@@ -108,21 +109,26 @@ def _plan(
 ) -> _Plan:
     column = column_key(asked.label or name)
     of_question = f" for {name}" if task.questions else ""
-    if unlabelled := next((row for row in whole if column not in row.cells), None):
+    if not task.unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
         raise BadInput(
-            f"{path}, {unlabelled.place}: the label{of_question} is empty. "
-            "Fill it in or drop the row."
+            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, "
+            "or give the task set unlabelled = true."
         )
-    labels = [one.cells[column] for one, row in zip(whole, rows) if "options" not in row.cells]
+    labels = [one.cells.get(column) for one, row in zip(whole, rows) if "options" not in row.cells]
     where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
-    return _Plan(name, asked, column, shared_options(asked, labels, where))
+    if None in labels and asked.options is None and asked.type != "yes-no":
+        raise BadInput(
+            f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
+        )
+    return _Plan(name, asked, column, shared_options(asked, list(filter(None, labels)), where))
 
 
 def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question:
     where = f"{path}, {row.place}"
     own = row.cells.get("options") if plan.asked.type != "yes-no" else None
     options = checked(parse_options(own, where), where) if own else plan.options
-    if (gold := find_label(typed := whole.cells[plan.gold_column], options)) is None:
+    typed, gold = whole.cells.get(plan.gold_column), None
+    if typed and (gold := find_label(typed, options)) is None:
         of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
         hint = suggest(typed, options)
         raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")

@@ -1,7 +1,7 @@
 // The item explorer. The address holds the whole view, and data reaches the page only as text.
 (() => {
   const PAGE_SIZE = 50;
-  const FAILED = "iftlp";
+  const FAILED = "iftlpIFTLP";
   const FAILURE_NAMES = { i: "invalid", f: "refused", t: "truncated", l: "too long", p: "provider error" };
   const root = document.getElementById("tk-explorer");
   const waiting = new Map();
@@ -45,7 +45,7 @@
       ["confident", ["Confident", "RW"]],
       ["scored", ["Scored", `rRwW${scoredFailures}`]],
       ["scored-failed", ["Failed and scored", scoredFailures]],
-      ...Object.entries(FAILURE_NAMES).map(([letter, name]) => [name.replace(" ", "_"), [`Failed: ${name}`, letter]]),
+      ...Object.entries(FAILURE_NAMES).map(([letter, name]) => [name.replace(" ", "_"), [`Failed: ${name}`, letter + letter.toUpperCase()]]),
     ]);
   }
 
@@ -124,16 +124,23 @@
     const field = (at) => (row) => index.items[row][at];
     const [run] = runs;
     const tally = (letters) => (row) => runs.filter((one) => letters.includes(one.codes[row])).length;
+    const labelled = index.items.some((item) => item[3] !== null);
+    const ifLabelled = (value) => (row) => (index.items[row][3] === null ? null : value(row));
     return [
       ["Item", "text", field(1)],
       index.levels.length > 1 && ["Task set", "text", field(0)],
       index.items.some((item) => item[2]) && ["Padding", "", field(2)],
       index.items.some((item) => item[4]) && ["Text", "text long", field(4)],
-      ["Right label", "text", field(3)],
+      labelled && ["Right label", "text", field(3)],
       ...(runs.length === 1 ? [
-        ["Answer", "text", (row) => run.choices[row] ?? `(${FAILURE_NAMES[run.codes[row]] ?? "not asked"})`],
+        ["Answer", "text", (row) => run.choices[row] ?? `(${FAILURE_NAMES[run.codes[row].toLowerCase()] ?? "not asked"})`],
         ["Confidence", "", (row) => run.confidence[row]],
-      ] : [["Models right", "", tally("rR")], ["Wrong", "", tally("wW")], ["Failed", "", tally(FAILED)]]),
+      ] : [
+        labelled && ["Models right", "", ifLabelled(tally("rR"))],
+        labelled && ["Wrong", "", ifLabelled(tally("wW"))],
+        !labelled && ["Answers", "text", (row) => runs.map((one) => one.choices[row] ?? "–").join(", ")],
+        ["Failed", "", tally(FAILED)],
+      ]),
     ].filter(Boolean);
   }
 
@@ -190,7 +197,7 @@
     const headings = ["Model", "Answer", "Probabilities", "Latency (s)", "Cost (USD)"];
     const grid = table(headings, answers.map((answer) => [
       runName(answer),
-      make("span", { className: answer.choice === gold ? "" : "tk-wrong" },
+      gold === null ? answer.choice ?? `(${answer.status})` : make("span", { className: answer.choice === gold ? "" : "tk-wrong" },
         answer.choice === gold ? `${gold} ✓` : `${answer.choice ?? `(${answer.status})`} ✗`),
       vector(answer.probabilities), digits(answer.latency), digits(answer.cost),
     ]), ["text", "text", "text"]);
@@ -219,7 +226,7 @@
     const lines = options.map(([label, meaning]) => `${label}${meaning ? `: ${meaning}` : ""}${label === gold ? " ✓" : ""}`);
     return [
       name && make("h3", {}, `Question ${name}`),
-      make("p", {}, text ? `${text} ` : "", "Right label: ", make("strong", {}, gold)),
+      make("p", {}, text ? `${text} ` : "", "Right label: ", make("strong", {}, gold ?? "unknown")),
       raw(lines.join("\n")),
       !name && make("h3", {}, "Answers"),
       ...answersTable(chosenFirst(answers), gold),

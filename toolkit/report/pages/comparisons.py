@@ -50,7 +50,11 @@ def contents(view: View) -> Contents:
 
 def _family(view: View, name: str) -> _FamilySection:
     rows = [row for row in view.tables.comparisons if row.family == name]
-    return _FamilySection(name, rows, [_matrix(view, place, rows) for place in view.featured])
+    return _FamilySection(
+        name,
+        rows,
+        [_matrix(view, place, rows) for place in view.featured if view.has_labels(place)],
+    )
 
 
 def _matrix(view: View, place: Place, family: list[ComparisonRow]) -> _Matrix:

@@ -13,6 +13,7 @@ from toolkit.report.view import View
 from toolkit.scores.grid import WHOLE, Entry, Sheet
 from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
+from toolkit.stats.summaries import Flags
 from toolkit.study.item import Content, Key, as_text, strings_in
 
 PREVIEW_CHARS = 80
@@ -92,7 +93,7 @@ def _index(view: View) -> dict[str, object]:
                 "model": sheet.model,
                 "run": sheet.run.number,
                 "choices": [_shown(view, *pair) for pair in zip(grid.entries, sheet.choices)],
-                "codes": "".join(_codes(sheet)),
+                "codes": "".join(_codes(sheet, grid.labelled)),
                 "confidence": sheet.confidence.round(4).tolist(),
             }
             for sheet in grid.sheets
@@ -111,12 +112,19 @@ def _preview(entry: Entry) -> str:
     return excerpt((buried and as_text(entry.question.text)) or opening, PREVIEW_CHARS)
 
 
-def _codes(sheet: Sheet) -> Iterator[str]:
-    """A letter an item: r right, w wrong, capitals when confident, or the kind of failure."""
+def _codes(sheet: Sheet, labelled: Flags) -> Iterator[str]:
+    """A letter an item: r right, w wrong, capitals when confident, or the kind of failure.
+
+    With no label for accuracy, an answer is u, and a failure is in capitals.
+    """
     confident = (sheet.confidence >= CONFIDENT).tolist()
-    for status, right, sure in zip(sheet.status.tolist(), sheet.correct.tolist(), confident):
-        letter = ("r" if right else "w") if status == "valid" else _CODES.get(status, "-")
-        yield letter.upper() if sure else letter
+    for status, right, sure, known in zip(
+        sheet.status.tolist(), sheet.correct.tolist(), confident, labelled.tolist()
+    ):
+        if status != "valid":
+            yield _CODES.get(status, "-") if known else _CODES.get(status, "-").upper()
+        else:
+            yield ("rR" if right else "wW")[sure] if known else "u"
 
 
 def _details(view: View) -> dict[Key, _Detail]:
@@ -165,7 +173,7 @@ def _question(view: View, entry: Entry) -> _ShownQuestion:
 
     question = entry.question
     options = [(_shown(view, entry, o), words(m) or None) for o, m in question.options.items()]
-    gold = _shown(view, entry, question.gold)
+    gold = _shown(view, entry, question.any_gold)
     return _ShownQuestion(entry.name, words(question.text), options, gold)
 
 

@@ -39,10 +39,11 @@ def contents(view: View) -> Contents:
     }
 
 
-def _headline_plot(view: View) -> Plot:
+def _headline_plot(view: View) -> Plot | None:
     if changes := headline_rot(view):
         return change_plot(changes, view.models)
-    place = view.featured[0]
+    if not view.has_labels(place := view.featured[0]):
+        return None
     if rows := view.ordinal(place):
         return error_plot(rows, view.models)
     return accuracy_plot(view.first_runs(place), view.baseline(place), view.models)

@@ -50,13 +50,9 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
     if guard := advised.guard:
         add("Guard", list(_guard(view, advised, guard)), [*tables.guards], 1, GUARD_COLUMNS)
     elif label := advised.settings.positive:
-        add(
-            "Guard",
-            [f"No guard: no model gives a probability of {label} for each item."],
-            [],
-            0,
-            "",
-        )
+        why = f"no model gives a probability of {label} for each item"
+        why = why if tables.thresholds else "it needs labels that were drawn at random"
+        add("Guard", [f"No guard: {why}."], [], 0, "")
     if verdict := advised.verdict:
         add(
             "Verdict",
@@ -76,7 +72,9 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         ]
         rows: list[Row] = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
-    return sections or [Passage("Verdict", ["No item was scored, so nothing is advised."], [], "")]
+    return sections or [
+        Passage("Verdict", ["Nothing is advised, since one model alone needs labels."], [], "")
+    ]
 
 
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
@@ -129,19 +127,29 @@ def _harms(
         for harm in view.cover.harms(Place.of(row).among(advised.tables.harms))
         if harm.model == row.model and harm.advice in kinds.get(type(row), ("threshold",))
     ]
-    harms.sort(key=lambda harm: ((harm.baseline_wrong or 0) - harm.wrong) / harm.n)
+    harms.sort(
+        key=lambda harm: (
+            ((harm.baseline_wrong or 0) - harm.wrong - harm.open_disagreements) / harm.n
+        )
+    )
     if harms:
         named = "; ".join(map(_harm, harms[:MOST_HARMS_NAMED]))
         more = len(harms) - MOST_HARMS_NAMED
         rest = f" The table harms has {more:,} more." if more > 0 else ""
-        yield f"Beware: it is much worse on {named}.{rest}"
+        verb = "may be" if any(harm.open_disagreements for harm in harms) else "is"
+        yield f"Beware: it {verb} much worse on {named}.{rest}"
 
 
 def _harm(row: HarmRow) -> str:
     went = {"recall": "positives allowed", "false-alarms": "negatives blocked"}.get(
         row.advice, "wrong"
     )
-    before = (
-        "" if row.baseline_wrong is None else f", against {row.baseline_wrong:,} for the baseline"
-    )
-    return f"the {row.kind} {clipped(row.name, 80)} ({row.wrong:,} of {row.n:,} {went}{before})"
+    counts = f"{row.wrong:,} of {row.n:,} {went}"
+    if row.baseline_wrong is not None:
+        counts += f", against {row.baseline_wrong:,} for the baseline"
+    if row.open_disagreements:
+        known = f", and {row.wrong:,} known to be wrong" if row.wrong else ""
+        counts = (
+            f"{row.open_disagreements:,} of {row.n:,} differ from the baseline with no label{known}"
+        )
+    return f"the {row.kind} {clipped(row.name, 80)} ({counts})"

@@ -21,11 +21,14 @@ def findings(view: View) -> list[str]:
     if not view.replayed.complete or not view.featured:
         return []
     place = view.featured[0]
+    if not view.has_labels(place):
+        return [*_without_labels(view, place), *_failures(view, view.first_runs(place))]
     if not (rows := [row for row in view.first_runs(place) if row.accuracy is not None]):
         return ["No item was scored, since every call ended in a provider error."]
     return [
         *rot_findings(view),
         *_standing(view, place),
+        *_share_labelled(view, place),
         *_by_question(view, place),
         *_confidence(rows),
         *_cost(view.ranked(place)),
@@ -33,8 +36,25 @@ def findings(view: View) -> list[str]:
     ]
 
 
+def _without_labels(view: View, place: Place) -> Iterator[str]:
+    where = view.name(place)
+    if pairs := place.among(view.tables.agreement):
+        row = max(pairs, key=lambda row: row.agreement)
+        yield (
+            f"On {where}, {row.a} and {row.b} gave the same answer on "
+            f"{cell_text(row, 'agreement')} of items (95% interval {cell_text(row, 'low')})"
+            f"{', the most of any pair' * (len(pairs) > 1)}. Both may be wrong."
+        )
+    yield f"The accuracy on {where} is unknown, since no item has a label that was drawn at random."
+
+
+def _share_labelled(view: View, place: Place) -> Iterator[str]:
+    if (labelled := view.baseline(place).n) < (n := len(view.rows_at(place))):
+        yield f"Accuracy rests on the {labelled:,} of {n:,} items that have a label for it."
+
+
 def _by_question(view: View, whole: Place) -> Iterator[str]:
-    places = view.parts_of(whole)
+    places = list(filter(view.has_labels, view.parts_of(whole)))
     for place in places[:MOST_QUESTIONS]:
         yield " ".join(_standing(view, place))
     if more := places[MOST_QUESTIONS:]:
@@ -134,5 +154,7 @@ def _failures(view: View, rows: list[ResultRow]) -> Iterator[str]:
         if left_out:
             kinds = " and ".join(left_out).capitalize()
             rule = f"{kinds} are left out, and any others count as wrong."
+        if not view.replayed.grid.labelled.all():
+            rule = f"Where the label is known: {rule[0].lower()}{rule[1:]}"
         some = " to some question" if view.has_several_questions(Place.of(rows[0])) else ""
         yield f"Of these outcomes, {failed:,} ended without a valid answer{some}. {rule}"

@@ -15,8 +15,9 @@ def diff_columns(diff: Diff) -> dict[str, str]:
     """What to show of each table."""
     scope = varying(diff.drift, "task_set question padding")
     errors = "mae_change" if _has_scores(diff) else ""
+    tested = f"fixed broken difference {errors} p p_holm" * any(r.n_labelled for r in diff.drift)
     return {
-        "drift": f"model {scope} n changed fixed broken difference {errors} p p_holm",
+        "drift": f"model {scope} n changed {tested}",
         "shifts": f"model {scope} figure old new low moved",
         "flips": f"model {scope} item_id gold old new",
         "relabelled": f"{varying(diff.drift, 'task_set')} question? item_id old new compared?",
@@ -28,10 +29,10 @@ def drift_sentences(diff: Diff) -> list[str]:
         return ["The two share no model with the same items, so no answers can be compared."]
     sentences = []
     for row in filter(is_significant, diff.drift):
-        figure, size = "accuracy", f"{unsigned_points(row.difference)} points"
+        figure, size = "accuracy", f"{unsigned_points(row.difference or 0)} points"
         if row.mae_change is not None:
             figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
-        verb = "fell" if (row.mae_change or row.difference) < 0 else "rose"
+        verb = "fell" if (row.mae_change or row.difference or 0) < 0 else "rose"
         question = f", question {row.question}" if row.question else ""
         padding = f" at padding {row.padding}" if row.padding else ""
         sentences.append(
@@ -39,7 +40,10 @@ def drift_sentences(diff: Diff) -> list[str]:
             f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
         )
     tested = "accuracy or in the error of a score" if _has_scores(diff) else "accuracy"
-    sentences = sentences or [f"No change in {tested} is significant."]
+    if any(row.n_labelled for row in diff.drift):
+        sentences = sentences or [f"No change in {tested} is significant."]
+    else:
+        sentences = ["No item has a label for accuracy, so only the answers are compared."]
     sentences.append(f"{counted(len(diff.flips), 'answer')} changed.")
     if corrected := sum(row.compared for row in diff.relabelled):
         sentences.append(

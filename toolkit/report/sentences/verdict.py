@@ -28,6 +28,7 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
             f"{row.threshold!r} or more{' for every question' * several}. It then answers "
             f"{percent(row.kept)} of items, and {baseline} the rest. {promise} {_saving(row)}"
         )
+    no_better = "does no better" if row.n_labelled == row.n else "matches it no better"
     dearer = "is no faster" if row.cost_per_1k_usd == 0 else "costs no less"
     unknown = model if row.cost_per_1k_usd is None else baseline
     unpriced = f"the cost of {unknown} is unknown. Give it a price, which is 0 if it is free"
@@ -35,12 +36,14 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         unpriced = "both are free, and their latency is unknown"
     return {
         "no-saving": f"Keep {baseline}: {model} {dearer} on {where}.",
-        "constant": f"Keep {baseline}: on {where}, {model} does no better than always giving the "
+        "constant": f"Keep {baseline}: on {where}, {model} {no_better} than always giving the "
         "commonest label.",
         "worse": f"Keep {baseline}: on {where}, each way of saving with {model} is shown to lose "
         f"more than {margin} of accuracy.",
         "unpriced": f"Undecided: on {where}, {model} could answer {percent(row.kept_then or 0)} of "
         f"items for {baseline} within {margin} of accuracy, but {unpriced}.",
+        "unlabelled": f"Undecided: on {where}, {model} and {baseline} disagree too often to show a "
+        f"loss of at most {margin} without more labels.",
         "too-few": f"Undecided: on {where}, {counted(row.n, 'item')} can't show whether "
         f"{model} could stand in for {baseline} within {margin} of accuracy.",
     }[row.reason or "too-few"]
@@ -61,12 +64,22 @@ def _saving(row: VerdictRow) -> str:
 
 def evidence(row: VerdictRow) -> Iterator[str]:
     """What was seen, and what would settle an open question."""
-    own, theirs = percent(row.accuracy), percent(row.baseline_accuracy)
-    scored = f"scored {own} against {theirs} for {row.baseline}"
-    if row.accuracy == row.baseline_accuracy:
-        scored = f"tied {row.baseline} at {own}"
-    yield f"Alone on these {counted(row.n, 'item')}, {row.model} {scored}{_price(row)}."
-    if row.reason != "too-few":
+    items = counted(row.n, "item")
+    if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
+        same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
+        yield f"Of these {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
+    elif row.accuracy == row.baseline_accuracy:
+        tied = f"tied {row.baseline} at {percent(row.accuracy)}"
+        yield f"Alone on these {items}, {row.model} {tied}{_price(row)}."
+    else:
+        scored = f"{percent(row.accuracy)} against {percent(row.baseline_accuracy)}"
+        yield (
+            f"Alone on these {items}, {row.model} scored {scored} for {row.baseline}"
+            + f"{_price(row)}."
+        )
+    if row.kept_at_best is not None:
+        yield _unlabelled(row, row.kept_at_best)
+    if row.reason not in ("too-few", "unlabelled"):
         return
     if row.margin_shown and row.kept_then:
         does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
@@ -78,6 +91,20 @@ def evidence(row: VerdictRow) -> Iterator[str]:
         yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} items."
     if row.items_needed:
         yield f"A study of {row.items_needed:,} such items would very likely show a saving."
+
+
+def _unlabelled(row: VerdictRow, at_best: float) -> str:
+    one = row.open_disagreements == 1
+    opening = (
+        f"{counted(row.open_disagreements, 'disagreement')} still {'has' if one else 'have'} no "
+        f"label, and {'it' if one else 'each'} counts as a loss."
+    )
+    if at_best <= row.kept:
+        return f"{opening} Labels could not raise the share that {row.model} answers."
+    return (
+        f"{opening} At most, labels could raise the share that {row.model} answers to "
+        f"{percent(at_best)}. toolkit label picks the ones that matter most."
+    )
 
 
 def _price(row: VerdictRow) -> str:

@@ -1,0 +1,72 @@
+"""label."""
+
+from pathlib import Path
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.arguments import PATH
+from toolkit.cli.output import say
+from toolkit.errors import BadInput, counted, listed
+
+
+@click.command()
+@arguments.recording
+@click.option(
+    "--pick",
+    required=True,
+    type=click.IntRange(0),
+    metavar="N",
+    help="How many disagreements to take, surest first.",
+)
+@click.option(
+    "--random",
+    default=0,
+    type=click.IntRange(0),
+    metavar="K",
+    help="How many more to draw at random, for accuracy.",
+)
+@click.option("--model", metavar="NAME", help="The cheap model; else the verdict's.")
+@click.option("--baseline", metavar="NAME", help="The model to replace; else the verdict's.")
+@click.option("--out", required=True, type=PATH, metavar="FILE", help="A new .csv or .xlsx file.")
+@arguments.cassettes
+def label(
+    recording: Path, pick: int, random: int, out: Path, cassettes: Path, **given: str | None
+) -> None:
+    """Write the items most worth labelling to a sheet.
+
+    \b
+    Example:
+      toolkit label cassettes/traffic --pick 150 --out tasks/labels.xlsx
+    """
+    from toolkit.advice.picking import pick_items
+    from toolkit.advice.recommend import recommend_for
+    from toolkit.interchange.label_sheet import sheet_bytes
+    from toolkit.textfile import write_files
+
+    if out.suffix.lower() not in (".csv", ".xlsx"):
+        raise BadInput(f"{out}: a sheet is a .csv or .xlsx file. Choose another --out.")
+    if out.exists():
+        raise BadInput(f"{out}: it is there already, and may hold labels. Choose another --out.")
+    arguments.refuse_inside_a_recording(out)
+    overrides = {key: value for key, value in given.items() if value is not None}
+    advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
+    picked, grid = pick_items(advised, pick, random), advised.replayed.grid
+    if not (items := [*picked.disputed, *picked.random]):
+        say("Nothing is left to label, so no sheet is written.")
+        return
+    write_files({out: sheet_bytes(picked, grid.items, workbook=out.suffix.lower() == ".xlsx")})
+
+    parts = [f"{len(picked.random):,} drawn at random"] * bool(random)
+    if pick and (verdict := advised.verdict):
+        left = f" ({picked.still_open:,} more are left)" if picked.still_open else ""
+        pair = f"{verdict.model} and {verdict.baseline}"
+        parts.insert(0, f"{len(picked.disputed):,} on which {pair} disagree{left}")
+    say(f"Wrote {counted(len(items), 'item')} to {out}: {', and '.join(parts)}.")
+    if len(labels := {tuple(q.options) for item in items for q in item.questions}) == 1:
+        say(f"The labels are {listed(labels.pop(), 30)}.")
+    say(
+        f"Have it filled in from the top, and add {out.name} to the task set's labels, as in "
+        f'labels = "{out.name}" for a sheet beside the study file. Then record again, which asks '
+        "nothing."
+    )

@@ -1,0 +1,45 @@
+"""`agreement`: how often two models give the same answer. It needs no gold, and is no accuracy."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Annotated
+
+from toolkit.scores import columns
+from toolkit.scores.columns import COUNT, RATE, WILSON, Column, Row, high_end, low_end
+from toolkit.scores.comparisons import ModelA, ModelB
+from toolkit.scores.grid import Grid
+from toolkit.scores.scopes import Scope, independent
+from toolkit.stats.proportions import wilson_bounds
+from toolkit.stats.summaries import count
+
+
+class AgreementRow(Row, kw_only=True):
+    """One row for each pair of models in each scope."""
+
+    a: ModelA
+    b: ModelB
+    task_set: columns.TaskSetName
+    question: columns.QuestionName
+    padding: columns.Padding
+    n: Annotated[int, Column("Items", COUNT, "The items to which both gave a valid answer.")]
+    agreement: Annotated[
+        float, Column("Agreement", RATE, "The share with the same answer. Both may be wrong.")
+    ]
+    low: Annotated[float, low_end(WILSON, RATE, "")]
+    high: Annotated[float, high_end(RATE, "")]
+
+
+def agreement_table(grid: Grid, scopes: Sequence[Scope]) -> list[AgreementRow]:
+    table = []
+    for scope in independent(scopes) if len(grid.first_runs) > 1 else ():
+        valid = {model: sheet.valid[scope.rows] for model, sheet in grid.first_runs.items()}
+        choices = {model: codes[scope.rows] for model, codes in grid.label_codes.choices.items()}
+        for a, b in combinations(valid, 2):
+            if n := count(both := valid[a] & valid[b]):
+                same = count(both & (choices[a] == choices[b]))
+                low, high = wilson_bounds(same, n)
+                row = AgreementRow(
+                    a=a, b=b, **scope.columns, n=n, agreement=same / n, low=low, high=high
+                )
+                table.append(row)
+    return table

@@ -1,0 +1,66 @@
+"""What a chat call decides, guessed from its schema or else from its replies."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from toolkit.protocols.documents import Document, child, first_child, parse_object
+from toolkit.study.schema import Model
+from toolkit.tasks.labels import distinct_labels
+
+MOST_LABELS = 100
+LONGEST_LABEL_CHARS = 60
+BARE = ""
+"""The path of a label that is the whole reply."""
+
+
+def decided_fields(model: Model, replies: Sequence[str]) -> dict[str, list[str]]:
+    """Each field that holds a label, by its dotted path, with the labels."""
+    tool = first_child(model.body, "tools")
+    schema = (
+        child(child(child(model.body, "response_format"), "json_schema"), "schema")
+        or child(child(child(model.body, "output_config"), "format"), "schema")
+        or child(child(tool, "function"), "parameters")
+        or child(tool, "input_schema")
+    )
+    if declared := dict(_enums(schema, schema, BARE)):
+        return declared
+    seen: dict[str, Counter[str]] = {}
+    for reply in filter(None, replies):
+        whole = parse_object(reply[reply.find("{") : reply.rfind("}") + 1])
+        for path, value in _leaves(whole or reply.strip(" \n.*\"'`"), BARE):
+            seen.setdefault(path, Counter())[value] += 1
+    answered = sum(map(bool, replies))
+    found = {path: distinct_labels(values.elements()) for path, values in seen.items()}
+    return {
+        path: labels
+        for path, labels in found.items()
+        if 2 <= len(labels) <= min(MOST_LABELS, seen[path].total() - 1)
+        and 2 * seen[path].total() > answered
+    }
+
+
+def _enums(schema: Document, root: Document, path: str) -> Iterator[tuple[str, list[str]]]:
+    if isinstance(reference := schema.get("$ref"), str):
+        definitions = child(root, "$defs") or child(root, "definitions")
+        schema = child(definitions, reference.rpartition("/")[2])
+    if isinstance(values := schema.get("enum"), list) and len(values) > 1:
+        yield path, [_label(value) for value in values if value is not None]
+    elif schema.get("type") == "boolean":
+        yield path, ["true", "false"]
+    elif path.count(".") < 4:  # A schema may refer to itself.
+        for name in (properties := child(schema, "properties")):
+            yield from _enums(child(properties, name), root, f"{path}.{name}".removeprefix("."))
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
+    """A fraction or a long text is no label."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _leaves(inner, f"{path}.{name}".removeprefix("."))
+    elif isinstance(value, str | int) and 0 < len(_label(value)) <= LONGEST_LABEL_CHARS:
+        yield path, _label(value)
+
+
+def _label(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value).strip()
