@@ -27,6 +27,7 @@ nav:
       - manual/recording.md
       - manual/deciding.md
       - manual/figures.md
+      - manual/importing.md
       - manual/publishing.md
       - manual/fixtures.md
       - manual/python.md

@@ -52,8 +52,8 @@ def applied(request, lab):
 def cheap_or_dear(call):
     if call.model == "llm":
         return right(call, cost=0.01)
-    if call.number == 7:
-        return call.answer("nonsense", 0.99, cost=1e-5)
+    if call.number in (7, 8):
+        return call.answer("nonsense" if call.number == 7 else None, vector=[1, 0, 0, 0], cost=1e-5)
     confidence = 0.3 + 0.7 * call.luck() ** 0.3
     label = gold(call.number) if call.luck(1) < confidence**0.3 else wrong(call.number)
     vector = [confidence if one == label else (1.015 - confidence) / 3 for one in call.options]
@@ -84,7 +84,7 @@ def guarding(call):
     if call.number == 3:
         return error(400, "The input was flagged")
     p_yes = round((0.6 if call.number % 3 else 1) - 0.6 * call.luck(), 2)
-    return call.answer("yes", p_yes)
+    return call.answer("yes", {6: -0.2, 7: 1.3}.get(call.number, p_yes))
 
 
 @pytest.mark.parametrize("positive", ["yes", "no"])
@@ -94,6 +94,11 @@ def test_a_guard(lab, applied, positive):
     tables, shares = applied("--positive", positive)
     assert (len(shares), shares["review"]) == (3, tables["guards"][0]["reviewed"])
     run("check", "s", "--policy", "p.json")
+    lab.server.respond = lambda call: (
+        guarding(call) if call.number % 30 < 2 else call.answer("yes", 7)
+    )
+    lab.record("--new", "--accept-errors")
+    assert "FAIL  better than" in run("check", "s", "--policy", "p.json", code=1).stdout
 
 
 def test_whole_items_need_every_answer(lab, applied):

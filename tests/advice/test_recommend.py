@@ -39,8 +39,7 @@ def test_a_cascade():
         "Cascade: ask cheap first, and keep its answer if probabilities[choice] is 0.95 or more. "
         f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
         "items (69.0%), which is USD 138,000 a month, and saves 1.80 s an item.",
-        "Alone on these 600 items, cheap scored 80.0% against 100.0% for llm, "
-        "at 1/100 of the cost.",
+        "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 1/100 of the cost.",
         "The baseline is llm, the most accurate of the models that cost more than the cheapest.",
     ]
     [verdict], [cascade], safe = tables["verdicts"], tables["cascades"], tables["thresholds"][0]
@@ -78,9 +77,7 @@ def test_a_cascade():
         ),
         (
             cheap(cost="") + llm(),
-            "Undecided: on t, cheap could answer 70.0% of items for llm within 2 points of "
-            "accuracy, but the cost of cheap is unknown. Give it a price, which "
-            "is 0 if it is free.",
+            "Undecided: the cost of cheap is unknown. Give it a price, which is 0 if it is free.",
         ),
     ],
 )
@@ -93,8 +90,7 @@ def test_a_dearer_model_is_never_advised():
     imported(cheap(cost=20) + llm())
     assert said("--baseline", "llm")[:2] == [
         "Keep llm: cheap costs no less on t.",
-        "Alone on these 600 items, cheap scored 80.0% against 100.0% for llm, "
-        "at 200 times the cost.",
+        "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 200 times the cost.",
     ]
     assert said()[0].startswith("Replace cheap with llm.")
 
@@ -103,9 +99,8 @@ def test_too_few_items_say_what_they_support():
     imported(cheap(100) + llm(100))
     lines = said()
     assert lines[0] == (
-        "Undecided: on t, 100 items can't show whether cheap could stand in for "
-        "llm within 2 points "
-        "of accuracy."
+        "Undecided: on t, there are too few items (100) to show whether cheap could stand in for "
+        "llm within 2 points of accuracy."
     )
     assert lines[2:4] == [
         "They do support a margin of 3 points, at which cheap could answer 70.0% of items.",
@@ -119,7 +114,7 @@ def test_too_few_items_say_what_they_support():
 def test_the_published_tie():
     imported(published("claim-support"))
     assert said()[1] == (
-        "Alone on these 42 items, jev-latest tied openai/gpt-5.4 at 85.7%, at 1/52 of the cost."
+        "Alone on 42 items, jev-latest tied openai/gpt-5.4 at 85.7%, at 1/52 of the cost."
     )
 
 
@@ -145,6 +140,44 @@ def test_a_failure_counts_against_the_candidate_even_where_it_is_left_out():
         row |= {"status": "provider_error", "choice": "", "probabilities": ""}
     [row] = imported(rows + llm(), scoring={"provider_errors": "left-out"})["verdicts"]
     assert (row["verdict"], row["kept"]) == ("cascade", 0.9)
+
+
+@pytest.mark.parametrize("rule", ["wrong", "left-out"])
+def test_an_outage_of_the_baseline_is_no_gain(rule):
+    down = [row | {"status": "provider_error", "choice": ""} for row in llm()[:240]]
+    imported(cheap() + down + llm()[240:], scoring={"provider_errors": rule})
+    assert said()[0].startswith("Cascade: ask cheap first")
+    assert said()[2] == (
+        "This leaves out 240 of 600 items, which one of the two was not asked, or on which the "
+        "call to llm failed."
+    )
+
+
+def test_no_promise_covers_a_task_set_that_was_not_answered():
+    hard = [row | {"task_set": "hard"} for row in llm(80)]
+    tables = imported(cheap() + llm() + hard)
+    rows = tables["verdicts"] + tables["thresholds"]
+    assert {row["task_set"] for row in rows if row["model"] == "cheap"} == {"t"}
+    assert "no advice on hard" in run("recommend", "i", "--task-set", "hard", code=2).stderr
+
+
+def test_a_candidate_with_few_items_does_not_lead():
+    imported(model("few", lambda _: True, n=250, cost=0) + cheap() + llm())
+    assert said()[0].startswith("Cascade: ask cheap first")
+
+
+def test_a_model_with_no_price_can_be_the_baseline():
+    imported(cheap() + cheap(name="mid", cost=0.01) + llm(cost=""))
+    assert (
+        said()[0]
+        == "Undecided: the cost of llm is unknown. Give it a price, which is 0 if it is free."
+    )
+    assert "On accuracy alone, it could answer 70.0% of items within 2 points." in said()
+
+
+def test_a_sliver_is_no_cascade():
+    imported(model("cheap", lambda i: i % 2, lambda i: 0.3 + i / 2000, 1400) + llm(1400))
+    assert said()[0].startswith("Keep llm")
 
 
 def test_thresholds():
@@ -179,7 +212,7 @@ def test_a_model_that_always_says_no_is_never_trusted():
     assert tables["thresholds"][0]["threshold"] is None
     assert said()[0].startswith("always-no gets no threshold: on t, it does no better than always")
     assert said("--positive", "yes")[0] == (
-        "No guard: on t, always-no tells yes no better than a constant (class AUROC 0.500)."
+        "No guard: on t, always-no finds yes no better than chance does (class AUROC 0.500)."
     )
     run("recommend", "i", "--out", "policy.json", code=1)
 
@@ -195,21 +228,23 @@ def test_a_guard():
 
     imported(guard("g", p_yes, 1100, 100), recommend={"positive": "yes"})
     assert said("--miss-cost", 20)[:3] == [
-        "Guard with g: on probabilities[yes], allow below 0.305, block above 0.48, and review the "
-        "rest and every failed answer. On t, that sends 36.2% to review. With 95% certainty, at "
-        "least 95% of positives are not allowed and at most 5% of negatives are blocked.",
-        "There were 100 positives and 1,000 negatives (class AUROC 0.923). Of the positives 100.0% "
-        "were caught, and of the negatives 3.0% blocked.",
-        "If a miss costs 20 false alarms, it is cheapest to flag from 0.305 up, with no guarantee. "
-        "On held-out items that caught 99.0% of positives and flagged 38.9% of "
-        "negatives, at a cost "
-        "of 372 false alarms per 1,000 items. The better of flagging all and "
-        "flagging none costs 909.",
+        "Guard with g: on the probability of yes, allow below 0.305, block above 0.48, and review "
+        "the rest and every failed answer. On t, that sends 36.2% to review. With 95% certainty, "
+        "at least 95% of positives are blocked or reviewed and at most 5% of "
+        "negatives are blocked.",
+        "There were 100 positives and 1,000 negatives (class AUROC 0.923). Of the positives, "
+        "100.0% were blocked or reviewed. It blocked 63.0% of the positives and 3.0% of the "
+        "negatives.",
+        "If a miss costs 20 false alarms, these items cost least with a flag on 0.305 or more. "
+        "That has no guarantee. On held-out items it caught 99.0% of positives and flagged 38.9% "
+        "of negatives, at a cost of 372 false alarms per 1,000 items. Flagging everything costs "
+        "909.",
     ]
     assert said("--min-recall", 0.99)[:2] == [
-        "Undecided: t has too few items to make g a guard for yes.",
-        "Nothing can be allowed: a recall of 99% takes 299 positives to show.",
+        "Undecided: on t, there are too few items to make g a guard for yes.",
+        "Nothing can be allowed, since it takes 299 positives to show a recall of 99%.",
     ]
+    assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
     page = pages("i")["recommendations"]
     assert said()[0] in page
     assert "Recall of yes" in page
@@ -290,7 +325,7 @@ def test_calibration_is_judged_by_the_test():
     assert "bold is overconfident: its ECE is 0.450, where a calibrated model would show" in page
     assert "Platt scaling lowers its held-out Brier score from 0.453 to 0.25" in page
     assert "shy is underconfident" in page
-    assert "For fair, the ECE is not shown to be more than chance would give." in page
+    assert "Not shown to be miscalibrated: fair." in page
 
 
 def test_a_gate_on_one_label():

@@ -59,7 +59,7 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
     }
     # Three losses in 400 pass the exact test, and the fourth disagreement is item 60.
     assert run("recommend", "s").stdout.splitlines()[1:4] == [
-        "- Of these 400 items, m gave the same answer as llm on 95.0%, at 1/1,000 of "
+        "- Of 400 items, m gave the same answer as llm on 95.0%, at 1/1,000 of "
         "the cost. That "
         "is agreement, not accuracy.",
         "- 20 disagreements still have no label, and each counts as a loss. At most, labels could "

@@ -109,11 +109,11 @@ def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
         return guard if (guard := advised.guard) and guard.reviewed is not None else None
     if (verdict := advised.verdict) and verdict.advises_a_change:
         return verdict
+    if verdict and not advised.wants_a_threshold:
+        return None
     grid, leading = advised.replayed.grid, advised.thresholds[:1]
     rows = [row for row in advised.thresholds if Place.of(row) == Place.of(leading[0])]
-    rivals = [
-        grid.first_runs[row.model] for row in rows if row.n_probability and row.beats_constant
-    ]
+    rivals = [grid.first_runs[row.model] for row in rows if row.n_probability]
     together = (  # Picking one of several models takes a share of the 5% each.
         threshold_row(
             grid,
@@ -131,13 +131,18 @@ def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
 def policy_for(advised: Advised) -> Policy:
     replayed = advised.replayed
     if not (row := policy_row(advised)):
-        raise CheckFailed(f"{replayed.folder.path}: nothing is advised, so no policy is written.")
-    if isinstance(row, GuardRow | ThresholdRow) and not advised.settings.question:
+        hint = ""
+        if not advised.settings.positive and any(one.coverage for one in advised.thresholds):
+            hint = " For one model's threshold, give --model and --max-error."
+        raise CheckFailed(
+            f"{replayed.folder.path}: no change is advised, so no policy is written.{hint}"
+        )
+    if isinstance(row, GuardRow | ThresholdRow) and advised.settings.question in (None, "all"):
         table = advised.tables.guards if isinstance(row, GuardRow) else advised.thresholds
         names = {r.question: None for r in table if r.task_set == row.task_set}
         if len(names) > 1:
             raise BadInput(
-                f"--out: give the --question that the policy is for: {listed(names, 20)}."
+                f"A policy is for one question. Choose it with --question: {listed(names, 20)}."
             )
     model, scoring = replayed.folder.model(row.model), replayed.grid.study.scoring
     policy = Policy(

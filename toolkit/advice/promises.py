@@ -9,15 +9,17 @@ from toolkit.advice.policy import Policy, build_of, questions_of, scope_at
 from toolkit.errors import BadInput, listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.baselines import beats_a_constant
-from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.guards import Screened
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import Scope
+from toolkit.scores.scopes import Scope, spans
 from toolkit.stats.bands import Band
+from toolkit.stats.calibration import auroc
 from toolkit.stats.selection import floored
 from toolkit.stats.summaries import count
 
 _SLACK = 1e-12
+PLENTY = 200
+_USEFUL = "better than a constant guess"
 
 
 class Promise(NamedTuple):
@@ -47,25 +49,23 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
             for part in ("type", "instructions", "criteria")
         )
     ]
-    found = f"{listed(reworded)} changed" if reworded else f"{listed(now)} unchanged"
+    found = f"reworded: {listed(reworded)}" if reworded else "they are worded as before"
     promises = [Promise(not reworded, "the same questions", found)]
-    if policy.kind == "guard":
-        checked = list(_of_a_guard(grid, sheet, scope, policy))
-    else:
-        checked = list(
-            (_of_a_verdict if policy.baseline else _of_a_threshold)(replayed, scope, policy)
-        )
-    if not checked:
+    checks = {"guard": _of_a_guard, "threshold": _of_a_threshold}.get(policy.kind, _of_a_verdict)
+    if not (checked := list(checks(replayed, scope, policy))):
         raise BadInput(
             "--policy: it makes no promise. Write it again with toolkit recommend --out."
         )
-    if policy.kind != "guard":
-        useful = beats_a_constant(grid, sheet, scope.rows)
-        if policy.baseline:
-            baseline = grid.first_runs[policy.baseline.name]
-            useful = Pairing(grid, sheet, baseline, scope).beats_a_constant
-        checked.append(Promise(useful, "better than a constant guess", "yes" if useful else "no"))
+    asked, seen = scope.rows[sheet.present[scope.rows]], policy.observed
+    before = int(seen.get("n") or (seen.get("positives") or 0) + (seen.get("negatives") or 0))
+    enough = spans(grid, scope, asked) and 2 * len(asked) >= min(before, PLENTY)
+    found = f"{len(asked):,}, where the policy was made from {before:,}"
+    promises.append(Promise(enough, "enough items, from every task set", found))
     return PolicyCheck(promises + checked, list(_changed_builds(replayed, policy)))
+
+
+def _whether(what: str, holds: bool) -> Promise:
+    return Promise(holds, what, "yes" if holds else "no")
 
 
 def _at_most(what: str, limit: float, events: int, among: int, more: str = "") -> Promise:
@@ -85,16 +85,22 @@ def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[
         if unsettled := count(pair.open & kept):
             more += f"; {unsettled:,} unlabelled disagreements count as losses"
         yield _at_most(f"net loss against {names[1]}", margin, lost, len(kept), more)
+        yield _whether(_USEFUL, pair.beats_a_constant)
+        if (theirs := baseline.cost_usd[pair.rows].sum()) > 0:
+            yield _whether("a saving", not pair.cost_usd(kept).sum() >= theirs)
 
 
 def _of_a_threshold(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
     if (limit := policy.promises.get("max_error")) and "threshold" in policy.cuts:
-        correct, confidence = replayed.grid.first_runs[policy.model.name].calibrated(scope.rows)
+        sheet = replayed.grid.first_runs[policy.model.name]
+        correct, confidence = sheet.calibrated(scope.rows)
         covered = floored(confidence) >= policy.cuts["threshold"]
         yield _at_most("error", limit, count(covered & ~correct), count(covered))
+        yield _whether(_USEFUL, beats_a_constant(replayed.grid, sheet, scope.rows))
 
 
-def _of_a_guard(grid: Grid, sheet: Sheet, scope: Scope, policy: Policy) -> Iterator[Promise]:
+def _of_a_guard(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
+    grid, sheet = replayed.grid, replayed.grid.first_runs[policy.model.name]
     _, scores, positive = Screened.of(grid, sheet, scope.rows, policy.positive or "")
     band = Band(policy.cuts.get("allow_below"), policy.cuts.get("block_above"))
     allowed, blocked = band.allows(scores), band.blocks(scores)
@@ -104,6 +110,10 @@ def _of_a_guard(grid: Grid, sheet: Sheet, scope: Scope, policy: Policy) -> Itera
         yield _at_most("positives allowed", 1 - recall, missed, count(positive), more)
     if limit := policy.promises.get("max_false_alarms"):
         yield _at_most("negatives blocked", limit, count(~positive & blocked), count(~positive))
+    if policy.promises:  # A guard that only fails sends everything to review, and misses nothing.
+        answered = ~np.isnan(scores)
+        area = auroc(positive[answered], scores[answered]) or 0
+        yield _whether(_USEFUL, area > 0.5 and 2 * count(answered) > len(scores))
 
 
 def _changed_builds(replayed: Replayed, policy: Policy) -> Iterator[str]:

@@ -6,12 +6,13 @@ from functools import cached_property
 
 from msgspec.structs import asdict, replace
 
+from toolkit.errors import BadInput
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.advice import Advice, advise
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.scopes import Place, all_scopes
 from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow, default_baseline
+from toolkit.scores.verdicts import DefaultBaseline, VerdictRow, default_baseline
 from toolkit.study.checks import check_recommend, check_references
 from toolkit.study.convert import convert
 from toolkit.study.schema import Recommend
@@ -24,6 +25,8 @@ class Advised:
     replayed: Replayed
     settings: Recommend
     tables: Advice
+    wants_a_threshold: bool
+    """Whether the caller or the study gave `max_error`."""
 
     @property
     def verdict(self) -> VerdictRow | None:
@@ -43,10 +46,10 @@ class Advised:
         return [r for r in rows if (r.task_set, r.padding) == (rows[0].task_set, rows[0].padding)]
 
     @cached_property
-    def why_this_baseline(self) -> str | None:
+    def default_baseline(self) -> DefaultBaseline | None:
         if self.settings.baseline:
             return None
-        return default_baseline(self.replayed.grid, self.settings.model)[1]
+        return default_baseline(self.replayed.grid, self.settings.model)
 
 
 def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
@@ -58,6 +61,17 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
     check_references(study, where)
     check_recommend(study, grid.items, where)
     if settings == grid.study.recommend and manifest.rules > 1:
-        stored = {name: getattr(replayed.tables, name) for name in Advice.__struct_fields__}
-        return Advised(replayed, settings, Advice(**stored))
-    return Advised(replayed, settings, advise(grid, all_scopes(grid), settings))
+        tables = Advice(
+            **{name: getattr(replayed.tables, name) for name in Advice.__struct_fields__}
+        )
+    else:
+        tables = advise(grid, all_scopes(grid), settings)
+    leading = [rows[0] for rows in (tables.verdicts, tables.thresholds, tables.guards) if rows]
+    wanted = overrides.get("task_set")
+    if wanted and len(grid.levels) > 1 and any(row.task_set != wanted for row in leading):
+        raise BadInput(
+            f"{where}: there is no advice on {wanted}, since a model lacks its items or it holds "
+            "an item twice. Choose another task set."
+        )
+    asked_for_one = "max_error" in overrides or settings.max_error != Recommend().max_error
+    return Advised(replayed, settings, tables, asked_for_one)

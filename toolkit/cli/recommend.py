@@ -111,4 +111,4 @@ def _write_policy(view: "View", advised: "Advised", out: Path) -> None:
     write_files({out: policy.encoded()})
     tell(f"Wrote {out}, a {policy.kind} policy for {policy.model.name}.")
     if isinstance(row := policy_row(advised), ThresholdRow) and len(view.models) > 1:
-        tell(f"It allows for the choice of that model, and says: {threshold_sentence(view, row)}")
+        tell(f"After allowing for the choice of model: {threshold_sentence(view, row)}")

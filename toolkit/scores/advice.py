@@ -8,7 +8,7 @@ from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow, guard_rows
 from toolkit.scores.harms import HarmRow, Harms
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import Scope, independent, of_single_questions
+from toolkit.scores.scopes import Scope, independent, of_single_questions, spans
 from toolkit.scores.thresholds import ThresholdRow, threshold_row
 from toolkit.scores.verdicts import VerdictRow, default_baseline, verdict_rows
 from toolkit.study.schema import Recommend
@@ -24,13 +24,14 @@ class Advice(Bundle, kw_only=True):
 
 def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> Advice:
     advice, runs = Advice(), grid.first_runs
-    baseline = runs[settings.baseline or default_baseline(grid, settings.model)[0]]
-    sheets = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
+    baseline = runs[settings.baseline or default_baseline(grid, settings.model).model]
+    chosen = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
     # The scope that a verdict is first about comes first.
     for scope in sorted(independent(scopes), key=lambda one: _prominence(grid, one, settings)):
         harms = Harms(grid, scope)
+        sheets = [one for one in chosen if spans(grid, scope, scope.rows[one.present[scope.rows]])]
         pairs = {s.model: Pairing(grid, s, baseline, scope) for s in sheets if s is not baseline}
-        pairs = {model: pair for model, pair in pairs.items() if len(pair.rows)}
+        pairs = {model: pair for model, pair in pairs.items() if spans(grid, scope, pair.rows)}
         for verdict in verdict_rows(list(pairs.values()), settings):
             advice.verdicts.append(verdict)
             advice.harms += harms.of_verdict(verdict, pairs[verdict.model])

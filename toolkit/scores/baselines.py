@@ -24,7 +24,7 @@ from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.summaries import Counts, count, mean, on_frontier
 
-ENOUGH_ANSWERED = 0.8
+ENOUGH_ANSWERED = 0.5
 """Of the most items that any model has."""
 
 

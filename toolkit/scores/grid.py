@@ -95,6 +95,8 @@ class Sheet:
         self.valid: Flags = self.status == "valid"
         right = _floats([e.question.is_right(choice) for e, choice in zip(entries, self.choices)])
         self.correct: Flags = right == 1
+        self.reached: Flags = self.present & (self.status != "provider_error")
+        """Those that say something of the model, and not just of its provider."""
         self.counted: Flags = self.present.copy()
         """Those that the study does not leave out, whether or not their gold is known."""
         for status in study.scoring.left_out:

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from toolkit.scores.baselines import answered_enough
 from toolkit.scores.columns import AMOUNT, COUNT, RATE, SCORE, TEXT, THRESHOLD, Column, ModelRow
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope
@@ -47,6 +48,9 @@ class GuardRow(ModelRow, kw_only=True):
     ] = None
     false_alarms: Annotated[
         float | None, Column("False alarms seen", RATE, "The negatives that are blocked.", _NO_BAND)
+    ] = None
+    blocked: Annotated[
+        float | None, Column("Positives blocked", RATE, "Those that need no review.", _NO_BAND)
     ] = None
     reviewed: Annotated[
         float | None,
@@ -127,7 +131,7 @@ def guard_rows(
     for model, (_, scores, positive) in screened.items():
         band = bands.Band()
         if model in useful:
-            band = bands.band(scores, positive, *limits, SIGNIFICANCE / len(useful))
+            band = bands.band(scores, positive, *limits, SIGNIFICANCE / len(screened))
         row = GuardRow(
             model=model,
             **scope.columns,
@@ -139,24 +143,27 @@ def guard_rows(
             allow_below=band.allow_below,
             block_above=band.block_above,
             class_auroc=areas[model],
-            candidates=max(1, len(useful)),
+            candidates=len(screened),
         )
         if band != bands.Band():
-            row.recall, row.false_alarms, row.reviewed = observed(band, scores, positive)
+            row.recall, row.false_alarms, row.blocked, row.reviewed = _observed(
+                band, scores, positive
+            )
         if settings.miss_cost and model in useful:
             _add_cheapest(row, scores, positive, settings.miss_cost)
         table.append(row)
-    return sorted(
-        table, key=lambda r: (2 if r.reviewed is None else r.reviewed, -(r.class_auroc or 0))
-    )
+    enough = answered_enough({model: len(one.rows) for model, one in screened.items()})
+    table.sort(key=lambda r: (2 if r.reviewed is None else r.reviewed, -(r.class_auroc or 0)))
+    return sorted(table, key=lambda row: row.model not in enough)
 
 
-def observed(band: bands.Band, scores: Floats, positive: Flags) -> list[float | None]:
-    """Recall, false alarms and the share reviewed."""
+def _observed(band: bands.Band, scores: Floats, positive: Flags) -> list[float | None]:
+    """Recall, false alarms, positives blocked and the share reviewed."""
     allowed, blocked = band.allows(scores), band.blocks(scores)
     return [
         share(count(positive & ~allowed), count(positive)),
         share(count(~positive & blocked), count(~positive)),
+        share(count(positive & blocked), count(positive)),
         share(count(~allowed & ~blocked), len(scores)),
     ]
 

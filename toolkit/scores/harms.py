@@ -37,7 +37,12 @@ class HarmRow(ModelRow, kw_only=True):
     wrong: Annotated[int, Column("Wrong", COUNT, "Those that go wrong if the advice is followed.")]
     baseline_wrong: Annotated[
         int | None,
-        Column("Baseline wrong", COUNT, "Those that the baseline gets wrong.", "it is no verdict"),
+        Column(
+            "Baseline wrong",
+            COUNT,
+            "Those that the baseline gets wrong.",
+            "the advice has no baseline",
+        ),
     ] = None
     open_disagreements: Annotated[
         int,

@@ -12,9 +12,12 @@ from toolkit.stats.paired import Paired
 from toolkit.stats.selection import floored
 from toolkit.stats.summaries import Counts, Flags, Floats, count, share
 
+LEAST_KEPT = 0.1
+"""Even a useless model could answer a few items, by using up the margin."""
+
 
 class Pairing:
-    """Arrays are over `rows`. Each failure of the cheap model counts, even if it is left out.
+    """Arrays are over `rows`. Each failure of the cheap model counts, and no baseline's outage.
 
     Where the two agree, neither gains, whatever the gold. An unlabelled disagreement is taken as a
     loss, which is the worst case, so labels need be no random sample.
@@ -22,7 +25,9 @@ class Pairing:
 
     def __init__(self, grid: Grid, cheap: Sheet, baseline: Sheet, scope: Scope) -> None:
         self.grid, self.cheap, self.baseline, self.scope = grid, cheap, baseline, scope
-        self.rows = rows = scope.rows[(cheap.present & baseline.counted)[scope.rows]]
+        self.rows = rows = scope.rows[
+            (cheap.present & baseline.counted & baseline.reached)[scope.rows]
+        ]
         self.confidence = floored(cheap.least_confidence[rows])
         self.losses, self.gains, self.known = self.judged(rows)
         self.open: Flags = self.losses & ~self.known
@@ -84,9 +89,10 @@ class Pairing:
 
     @cached_property
     def saves(self) -> Flags:
-        """At each step. With no prices, any might."""
+        """Which steps are worth taking. With no prices, any might save."""
         spent = float(np.cumsum(self._prices[0])[-1])
-        return ~(self.steps.spared <= spent * (1 + 1e-9))
+        worthwhile = self.steps.kept >= LEAST_KEPT * self.steps.n
+        return worthwhile & ~(self.steps.spared <= spent * (1 + 1e-9))
 
     def kept_from(self, threshold: float | None) -> Flags:
         """None keeps nothing, and minus infinity keeps failures too."""

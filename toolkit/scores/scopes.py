@@ -98,6 +98,14 @@ def measurable(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
     return [scope for scope in scopes if grid.labelled[scope.rows].any()]
 
 
+def spans(grid: Grid, scope: Scope, rows: Counts) -> bool:
+    """Whether `rows`, which are some of the scope's, come from each of its task sets."""
+    if len(rows) == len(scope.rows):
+        return True
+    own, every = ({entry.key.task_set for entry in grid.at(some)} for some in (rows, scope.rows))
+    return own == every
+
+
 def level_scopes(grid: Grid) -> list[Scope]:
     return [
         Scope(name, question, level, rows)

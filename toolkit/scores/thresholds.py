@@ -21,7 +21,7 @@ class ThresholdRow(ModelRow, kw_only=True):
     """One row for each model in each scope. Each guarantee is for that model alone."""
 
     max_error: Annotated[float, Column("Error accepted", RATE, "As `[recommend]` gives it.")]
-    n: columns.Scored
+    n: Annotated[int, Column("Items", COUNT, "The labelled items, every failed one included.")]
     n_probability: columns.WithProbability
     threshold: Annotated[
         float | None,
@@ -79,7 +79,8 @@ def threshold_row(
     grid: Grid, sheet: Sheet, scope: Scope, max_error: float, alpha: float = SIGNIFICANCE
 ) -> ThresholdRow:
     correct, confidence = sheet.calibrated(scope.rows)
-    n, useful = count(sheet.scored[scope.rows]), beats_a_constant(grid, sheet, scope.rows)
+    n = count((sheet.present & grid.labelled)[scope.rows])
+    useful = beats_a_constant(grid, sheet, scope.rows)
     cuts = risk_coverage(correct, floored(confidence)) if useful else []
     cut = widest_safe(cuts, max_error, alpha)
     looser = (x for x in _LOOSER_LIMITS if x > max_error and widest_safe(cuts, x, alpha))

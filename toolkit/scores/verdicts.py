@@ -1,7 +1,7 @@
 """`verdicts`: whether to replace the baseline, put a cheap model in front of it, or keep it."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -84,7 +84,10 @@ class VerdictRow(Row, kw_only=True):
     saving_s: Annotated[
         float | None, Column("Seconds saved", SECONDS, "The mean for one item.", _NO_FIGURE)
     ] = None
-    n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
+    n: Annotated[
+        int,
+        Column("Items", COUNT, "Those that both were asked, less the baseline's provider errors."),
+    ]
     n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
     open_disagreements: Annotated[
         int, Column("Open disagreements", COUNT, "Those without a label. Each counts as a loss.")
@@ -140,35 +143,51 @@ class VerdictRow(Row, kw_only=True):
         return -math.inf if self.threshold is None else self.threshold
 
 
-def default_baseline(grid: Grid, candidate: str | None) -> tuple[str, str]:
-    """The model, and the words that say why it was taken."""
+class DefaultBaseline(NamedTuple):
+    model: str
+    why: str
+    passed_over: list[str]
+    """Models that answered too few items."""
+
+
+def default_baseline(grid: Grid, candidate: str | None) -> DefaultBaseline:
     rows = np.concatenate([scope.rows for scope in shortest_scopes(grid)])
     rows = rows[[entry.place != WHOLE for entry in grid.at(rows)]]
     runs = grid.first_runs
-    counted = {model: rows[sheet.counted[rows]] for model, sheet in runs.items()}
-    ranked = answered_enough({model: len(own) for model, own in counted.items()})
-    prices = {model: known_mean(runs[model].cost_usd[counted[model]]) for model in ranked}
+    reached = {model: rows[sheet.reached[rows]] for model, sheet in runs.items()}
+    ranked = answered_enough({model: len(own) for model, own in reached.items()})
+    few = [model for model in runs if model not in (*ranked, candidate)]
+    prices = {model: known_mean(runs[model].cost_usd[reached[model]]) for model in ranked}
     dearer = "cost more than the cheapest"
     if all(price == 0 for price in prices.values()):
-        prices = {model: known_mean(runs[model].latency_s[counted[model]]) for model in ranked}
+        prices = {model: known_mean(runs[model].latency_s[reached[model]]) for model in ranked}
         dearer = "are slower than the fastest, since all are free"
     known = {model: price for model, price in prices.items() if price is not None}
     others = [model for model in ranked if model != candidate] or ranked or list(runs)
-    pool = [model for model in others if known.get(model, -1) > min(known.values(), default=0)]
     if not grid.labelled[rows].any():
         dearest = max(others, key=lambda model: known.get(model, math.inf))
-        return dearest, "the dearest or else the slowest model, since no accuracy is known"
-    best = max(
-        pool or others,
-        key=lambda m: share(count(runs[m].correct[rows]), count(runs[m].scored[rows])) or 0,
-    )
-    return best, f"the most accurate {f'of the models that {dearer}' if pool else 'model'}"
+        return DefaultBaseline(
+            dearest, "the dearest or else the slowest model, since no accuracy is known", few
+        )
+
+    def accuracy(model: str) -> float:
+        own = reached[model]
+        return share(count(runs[model].correct[own]), count(runs[model].scored[own])) or 0
+
+    cheapest = min(known.values()) if len(known) > 1 else -1
+    pool = [model for model in others if known.get(model, math.inf) > cheapest]
+    why = f"of the models that {dearer}{' or have no price' * (len(known) < len(ranked))}"
+    if not pool or cheapest < 0:
+        why = "of the other models" if candidate else "model"
+    return DefaultBaseline(max(pool or others, key=accuracy), f"the most accurate {why}", few)
 
 
 def verdict_rows(pairs: list[Pairing], settings: Recommend) -> list[VerdictRow]:
     """For one scope."""
-    candidates = max(1, sum(pair.beats_a_constant and bool(pair.saves[-1]) for pair in pairs))
-    return sorted((_verdict(pair, settings, candidates) for pair in pairs), key=_standing)
+    candidates = max(1, sum(bool(pair.saves[-1]) for pair in pairs))
+    enough = answered_enough({pair.cheap.model: len(pair.rows) for pair in pairs})
+    rows = (_verdict(pair, settings, candidates) for pair in pairs)
+    return sorted(rows, key=lambda row: (row.model not in enough, _standing(row)))
 
 
 def _standing(row: VerdictRow) -> tuple[float, ...]:
@@ -210,7 +229,7 @@ def _verdict(pair: Pairing, settings: Recommend, candidates: int) -> VerdictRow:
         row.reason = "worse"
     else:
         row.verdict, row.reason = "undecided", "unpriced"
-        if step is None:
+        if pair.is_priced:
             row.reason = "unlabelled" if row.kept_at_best else "too-few"
             row.items_needed = _items_needed(pair, margin, alpha)
         for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):

@@ -51,7 +51,7 @@ def _lowest_safe(scores: Floats, rate: float, alpha: float) -> float | None:
 
 def fewest_for(rate: float, alpha: float) -> int:
     """How many items it takes to show a rate, if none of them goes wrong."""
-    return math.ceil(round(math.log(alpha) / math.log1p(-rate), CUT_DECIMALS))
+    return math.ceil(round(math.log(alpha) / math.log1p(-max(rate, 1e-12)), CUT_DECIMALS))
 
 
 def cheapest_cut(scores: Floats, positive: Flags, miss_cost: float) -> float:

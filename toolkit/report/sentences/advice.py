@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolkit.advice.recommend import Advised
-from toolkit.errors import clipped, counted
+from toolkit.errors import clipped, counted, listed
 from toolkit.report.numbers import limit, percent
 from toolkit.report.sentences.guards import guard_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
@@ -15,6 +15,7 @@ from toolkit.scores.harms import HarmRow
 from toolkit.scores.scopes import Place
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.summaries import count
 
 MOST_HARMS_NAMED = 5
 MOST_THRESHOLD_SENTENCES = 6
@@ -25,7 +26,7 @@ VERDICT_COLUMNS = (
 )
 THRESHOLD_COLUMNS = f"{_SCOPE} n threshold coverage error error_shown items_needed"
 GUARD_COLUMNS = (
-    f"{_SCOPE} positives allow_below block_above recall false_alarms reviewed class_auroc"
+    f"{_SCOPE} positives allow_below block_above recall blocked false_alarms reviewed class_auroc"
 )
 
 
@@ -63,7 +64,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         )
     giving = {row.model for row in tables.thresholds if row.n_probability}
     if leading := [row for row in advised.thresholds if row.model in giving or not sections]:
-        leading.sort(key=lambda row: (-(row.coverage or 0), not row.n_probability))
+        leading.sort(key=lambda row: (-(row.coverage or 0) * row.n, not row.n_probability))
         # Each question's best model is told of before any other.
         best = [r for r in leading if r is next(o for o in leading if o.question == r.question)]
         leading = [*best, *(row for row in leading if row not in best)][:MOST_THRESHOLD_SENTENCES]
@@ -90,8 +91,25 @@ def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
     yield from evidence(row)
     if row.candidates > 1:
         yield f"The verdict allows for having chosen among {row.candidates} candidates."
-    if why := advised.why_this_baseline:
-        yield f"The baseline is {row.baseline}, {why}."
+    yield from _caveats(view, row)
+    if default := advised.default_baseline:
+        few = f" Too few items were answered by {listed(default.passed_over)} for that role."
+        yield f"The baseline is {row.baseline}, {default.why}.{few * bool(default.passed_over)}"
+
+
+def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
+    rows, runs = view.rows_at(Place.of(row)), view.replayed.grid.first_runs
+    cheap, baseline = runs[row.model], runs[row.baseline]
+    if row.n < len(rows):
+        yield (
+            f"This leaves out {len(rows) - row.n:,} of {len(rows):,} items, which one of the two "
+            f"was not asked, or on which the call to {row.baseline} failed."
+        )
+    if failed := count((baseline.counted & baseline.reached & ~baseline.valid)[rows]):
+        yield f"On {counted(failed, 'item')}, {row.baseline} gave no valid answer, which is wrong."
+    for sheet in (cheap, baseline) if row.advises_a_change else ():
+        if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
+            yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."
 
 
 def threshold_sentence(view: View, row: ThresholdRow) -> str:

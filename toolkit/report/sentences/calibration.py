@@ -26,4 +26,4 @@ def calibration_findings(rows: list[CalibrationRow]) -> Iterator[str]:
             + (f" {mended}" if row.brier_recalibrated is not None else "")
         )
     if others := [row.model for row in rows if row not in shown]:
-        yield f"For {listed(others, 8)}, the ECE is not shown to be more than chance would give."
+        yield f"Not shown to be miscalibrated: {listed(others, 8)}."

@@ -40,11 +40,10 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         "commonest label.",
         "worse": f"Keep {baseline}: on {where}, each way of saving with {model} is shown to lose "
         f"more than {margin} of accuracy.",
-        "unpriced": f"Undecided: on {where}, {model} could answer {percent(row.kept_then or 0)} of "
-        f"items for {baseline} within {margin} of accuracy, but {unpriced}.",
+        "unpriced": f"Undecided: {unpriced}.",
         "unlabelled": f"Undecided: on {where}, {model} and {baseline} disagree too often to show a "
         f"loss of at most {margin} without more labels.",
-        "too-few": f"Undecided: on {where}, {counted(row.n, 'item')} can't show whether "
+        "too-few": f"Undecided: on {where}, there are too few items ({row.n:,}) to show whether "
         f"{model} could stand in for {baseline} within {margin} of accuracy.",
     }[row.reason or "too-few"]
 
@@ -56,7 +55,7 @@ def _saving(row: VerdictRow) -> str:
     share = percent(row.saving_per_1k_usd / row.baseline_cost_per_1k_usd)
     month = row.saving_per_month_usd
     money = f"It saves USD {significant(row.saving_per_1k_usd)} per 1,000 items ({share})"
-    money += f", which is USD {significant(month)} a month" if month else ""
+    money += f", which is USD {month:,.{0 if month >= 100 else 2}f} a month" if month else ""
     if not row.saving_s:
         return f"{money}."
     return f"{money}, and {'saves' if row.saving_s > 0 else 'adds'} {seconds} s an item."
@@ -67,18 +66,22 @@ def evidence(row: VerdictRow) -> Iterator[str]:
     items = counted(row.n, "item")
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
         same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
-        yield f"Of these {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
+        yield f"Of {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
     elif row.accuracy == row.baseline_accuracy:
         tied = f"tied {row.baseline} at {percent(row.accuracy)}"
-        yield f"Alone on these {items}, {row.model} {tied}{_price(row)}."
+        yield f"Alone on {items}, {row.model} {tied}{_price(row)}."
     else:
         scored = f"{percent(row.accuracy)} against {percent(row.baseline_accuracy)}"
         yield (
-            f"Alone on these {items}, {row.model} scored {scored} for {row.baseline}"
-            + f"{_price(row)}."
+            f"Alone on {items}, {row.model} scored {scored} for {row.baseline}" + f"{_price(row)}."
         )
     if row.kept_at_best is not None:
         yield _unlabelled(row, row.kept_at_best)
+    if row.reason == "unpriced" and row.margin_shown:
+        yield (
+            f"On accuracy alone, it could answer {percent(row.kept_then or 0)} of items within "
+            f"{_points(row.margin_shown)}."
+        )
     if row.reason not in ("too-few", "unlabelled"):
         return
     if row.margin_shown and row.kept_then:
