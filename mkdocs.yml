@@ -19,6 +19,7 @@ nav:
       - Researcher: guides/researcher.md
       - Reviewer: guides/reviewer.md
       - Engineer: guides/engineer.md
+      - From traffic: guides/traffic.md
   - Manual:
       - manual/task-sets.md
       - manual/questions.md

@@ -1,25 +1,23 @@
 """Users' files: reading text however it was saved, within stated limits, and writing."""
 
-import codecs
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkit.errors import BadInput
 
 MAX_FILE_MB = 500
 MAX_NESTING = 64
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
-_UTF8_SEQUENCE = re.compile(rb"[\xc2\xc3][\x80-\xbf]|\xe2[\x80-\xbf]{2}")
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str | None
+    """As it was detected. None for UTF-8, and for one that was given."""
 
 
 def read_bytes(path: Path, *, max_mb: int = MAX_FILE_MB) -> bytes:
@@ -36,33 +34,37 @@ def read_bytes(path: Path, *, max_mb: int = MAX_FILE_MB) -> bytes:
 
 
 def read_text(path: Path, *, max_mb: int = MAX_FILE_MB) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, with every line ending in a line feed."""
-    data = read_bytes(path, max_mb=max_mb)
+    return decode(path, max_mb=max_mb).text
+
+
+def decode(path: Path, encoding: str | None = None, *, max_mb: int = MAX_FILE_MB) -> Decoded:
+    """Every line ends in a line feed."""
+    import chardet
+
+    data, era = read_bytes(path, max_mb=max_mb), chardet.EncodingEra.MODERN_WEB
+    used = (
+        encoding
+        or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=False)[
+            "encoding"
+        ]
+        or "utf-8"
+    )
     try:
-        text = _decode(data)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path}, line {line}: can't decode the text. Save it as UTF-8.") from None
+        text = data.decode(used)
+    except LookupError:
+        raise BadInput(
+            f'{path}: unknown encoding {used!r}. Give one such as "windows-1252".'
+        ) from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise BadInput(f"{path}, line {line}: this is not {used} text. Save it as UTF-8.") from None
     if text.count("\0") > len(text) // 20:  # A few are the padding of a fixed-width export.
         raise BadInput(f"{path}: this is not a text file. Save it as UTF-8 text.")
     text = re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
     # Pasted from a chat, with its fence. A blank line keeps the line numbers true.
     fenced = re.fullmatch(r"```\w* *(\n.*\n)```\s*", text, re.DOTALL)
-    return fenced[1] if fenced else text
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        if _UTF8_SEQUENCE.search(data):
-            raise  # Damaged or mixed UTF-8: Windows-1252 would garble the sound part.
-        return data.decode("cp1252")
+    plain = encoding or used.lower() in ("ascii", "utf-8", "utf-8-sig")
+    return Decoded(fenced[1] if fenced else text, None if plain else used)
 
 
 def readable(name: str) -> str:

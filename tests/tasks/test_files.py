@@ -129,7 +129,7 @@ def test_adding_or_moving_rows_disturbs_no_other_item():
         ("a.csv", "text,lable\nx,a\n", "no column 'label'"),
         ("a.csv", "text,label,Label\nx,a,b\n", "twice"),
         ("a.csv", "", "no rows"),
-        ("a.csv", "text,label\né,a\n".encode() + b"\xe9,b\n", "line 3: can't decode"),
+        ("a.csv", bytes(range(256)), "line 2: this is not utf-8 text"),
         (
             "a.jsonl",
             '{"text": "x", "label": "a"}\n{"text": "y",\n{"text": "z"}',

@@ -33,6 +33,15 @@ from toolkit.errors import BadInput, counted
     metavar="TEXT",
     help="With --from: what to ask of each text, once for each --label.",
 )
+@click.option("--options", metavar="COLUMNS", help="With --from: where each row has its options.")
+@click.option(
+    "--label-is",
+    type=click.Choice(["text", "letter", "index", "number"]),
+    help="With --from: how a label names its option. An index is from 0, and a number from 1.",
+)
+@click.option("--header", metavar="NAMES", help="With --from: names for a file with no header.")
+@click.option("--encoding", metavar="NAME", help="With --from: in place of the detected one.")
+@click.option("--unlabelled", is_flag=True, help="With --from: labels may be missing.")
 @click.option("--private", is_flag=True, help="Keep the data out of git and out of the site.")
 def init(
     folder: Path, study: str | None, source: Path | None, private: bool, **columns: Any
@@ -43,19 +52,19 @@ def init(
     Example:
       toolkit init my-study --from tickets.xlsx --private
     """
-    from toolkit.starter.from_file import propose_study
+    from toolkit.starter.from_file import Hints, propose_study
     from toolkit.starter.from_traffic import propose_from_traffic
     from toolkit.starter.project import Proposal, shipped_study, write_project
     from toolkit.starter.traffic import read_traffic
 
     if (study and source) or (any(columns.values()) and not source):
-        raise BadInput("Give --study or --from. Only --from takes --text, --label and --question.")
+        raise BadInput("Give --study or --from. Only --from takes flags about columns.")
     traffic = read_traffic(source) if source and not any(columns.values()) else None
     proposal: Proposal | None
     if source and traffic is not None:
         proposal = propose_from_traffic(source, traffic)
     else:
-        proposal = propose_study(source, **columns) if source else None
+        proposal = propose_study(source, Hints(**columns)) if source else None
     tasks = proposal.files if proposal else shipped_study(study or "demo")
     write_project(folder, tasks, private=private)
     for note in proposal.notes if proposal else ():

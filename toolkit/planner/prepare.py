@@ -78,7 +78,7 @@ def prepare(path: Path) -> Prepared:
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items = build_items(written.with_models(masked), path)
+    study, items = build_items(written.with_models(masked), path, warnings.append)
     check_subsets(study, items, str(path))
     check_recommend(study, items, str(path))
     for model in study.models:

@@ -11,7 +11,7 @@ from toolkit.tasks.states import StateTemplate
 
 
 def likely_slips(task: TaskSet) -> Iterator[str]:
-    state = StateTemplate(task.state or "", task.columns.get("text", "text"))
+    state = StateTemplate(task.state or "", str(task.columns.get("text", "text")))
     shown = set(map(column_key, state.columns))
     for name, asked in questions_of(task).items():
         where = f"task set {task.name!r}" + (f", question {name!r}" if task.questions else "")

@@ -5,12 +5,15 @@ import dataclasses
 from msgspec.structs import replace
 
 from toolkit.cassette.folder import Folder
+from toolkit.errors import BadInput
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.wire import read_reply
-from toolkit.study.item import YES_NO
+from toolkit.study.item import YES_NO, Item
 from toolkit.study.renames import what_is_asked
 from toolkit.study.rotation import with_rotations
 from toolkit.study.schema import Model
+from toolkit.tasks.build import build_items
+from toolkit.tasks.files import DETECTED
 
 _FIRST_SYSTEMONE_PROMPT = (
     "State:\n{text}\n\nQuestions:\n{questions}\n\nReply with JSON only. For a noul question give "
@@ -25,7 +28,7 @@ def as_first_asked(prepared: Prepared, earlier: list[Folder]) -> Prepared:
         for model, written in zip(prepared.frozen.models, prepared.written.models)
     ]
     prepared = dataclasses.replace(prepared, frozen=prepared.frozen.with_models(models))
-    return _without_descriptions(prepared, earlier[0])
+    return _without_descriptions(_as_first_decoded(prepared, earlier[0]), earlier[0])
 
 
 def _as_answered(model: Model, written: Model, earlier: list[Folder]) -> Model:
@@ -53,6 +56,39 @@ def _has_answered(model: Model, folder: Folder) -> bool:
     )
 
 
+def _as_first_decoded(prepared: Prepared, latest: Folder) -> Prepared:
+    """Format 1 took whatever was not Unicode as Windows-1252, which may well have been right."""
+    for task in prepared.written.tasks:
+        if not any(f"{task.name!r}: {DETECTED}" in text for text in prepared.warnings):
+            continue
+        alone = replace(prepared.written, tasks=[replace(task, encoding="windows-1252")])
+        try:
+            _, first = build_items(alone, prepared.path)
+        except BadInput:
+            continue
+        now = [item for item in prepared.items if item.task_set == task.name]
+        recorded = {_content(item) for item in latest.items}
+        if recorded & ({*map(_content, first)} - {*map(_content, now)}):
+            rest = [item for item in prepared.items if item.task_set != task.name]
+            order = [one.name for one in prepared.study.tasks]
+            items = sorted([*rest, *first], key=lambda item: order.index(item.task_set))
+            warning = (
+                f"{latest.path} read {task.file} as windows-1252, so it is still read that way, "
+                "until you set encoding."
+            )
+            prepared = _with_items(prepared, items, warning)
+    return prepared
+
+
+def _content(item: Item) -> str:
+    return repr((item.state.text, item.questions))
+
+
+def _with_items(prepared: Prepared, items: list[Item], warning: str) -> Prepared:
+    asked, warnings = with_rotations(items, prepared.study), [*prepared.warnings, warning]
+    return dataclasses.replace(prepared, items=items, asked=asked, warnings=warnings)
+
+
 def _without_descriptions(prepared: Prepared, latest: Folder) -> Prepared:
     """Format 1 never sent descriptions of yes and no."""
     described = {
@@ -78,5 +114,4 @@ def _without_descriptions(prepared: Prepared, latest: Folder) -> Prepared:
         f"{latest.path} was asked without the descriptions of yes and no, so they are still left "
         "out. --new asks again with them."
     )
-    asked, warnings = with_rotations(items, prepared.study), [*prepared.warnings, warning]
-    return dataclasses.replace(prepared, items=items, asked=asked, warnings=warnings)
+    return _with_items(prepared, items, warning)

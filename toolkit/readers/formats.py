@@ -7,8 +7,11 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +19,9 @@ from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.textfile import MAX_FILE_MB, MAX_NESTING, read_bytes, too_deep
 
 MAX_COLUMNS = 1000
+MAX_ROWS = 2_000_000
 
+_LINE = re.compile(r".*\n|.+")
 _BETWEEN_RECORDS = re.compile(r"[\s\ufeff]*")
 
 
@@ -39,18 +44,25 @@ class Layout(NamedTuple):
 
 def delimited_layouts(text: str, path: Path) -> list[Layout]:
     csv.field_size_limit(MAX_FILE_MB * 1_000_000)
-    return [Layout(mark, partial(_delimited_lines, text, mark, path)) for mark in ",;\t|"]
+    layouts = {mark: partial(_delimited_lines, text, mark, path) for mark in ",;\t|"}
+    layouts["\t"] = partial(_tabbed_lines, text)
+    return [Layout(*layout) for layout in layouts.items()]
+
+
+def too_many_rows(path: Path) -> BadInput:
+    return BadInput(f"{path}: the file is over the limit of {MAX_ROWS:,} rows. Use a part of it.")
+
+
+def _physical_lines(text: str, start: int = 0) -> Iterator[str]:
+    return (match[0] for match in _LINE.finditer(text, start))
+
+
+def _reader(lines: Iterator[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
-    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
-    # Tab-separated files often have no quoting at all, and a text may then open with a quote.
-    bare = delimiter == "\t" and re.search(r'(?m)(^|\t)"[^"\t\n]*" *[^"\t\n ]', text)
-    quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-    reader = csv.reader(
-        lines, delimiter=delimiter, skipinitialspace=True, strict=True, quoting=quoting
-    )
-    start = 1
+    reader, start = _reader(_physical_lines(text), delimiter), 1
     try:
         for cells in reader:
             yield Line(f"line {start}", cells)
@@ -62,17 +74,36 @@ def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
         ) from None
 
 
+def _tabbed_lines(text: str) -> Iterator[Line]:
+    """Such files often have no quoting, so each row is read as quoted only if that makes sense."""
+    widths = Counter(line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line)
+    tabs = max(widths, key=widths.__getitem__, default=0)
+    at, number = 0, 1
+    while match := _LINE.match(text, at):
+        cells, spanned = match[0].rstrip("\n").split("\t"), [match[0]]
+        if '"' in match[0]:
+            with suppress(csv.Error):
+                quoted = next(reader := _reader(_physical_lines(text, at), "\t"))
+                lines = list(islice(_physical_lines(text, at), reader.line_num))
+                each_is_a_row = all(line.count("\t") == tabs for line in (lines[0], lines[-1]))
+                if not each_is_a_row or (len(lines) == 1 and len(quoted) == len(cells)):
+                    cells, spanned = quoted, lines
+        yield Line(f"line {number}", cells)
+        at, number = at + sum(map(len, spanned)), number + len(spanned)
+
+
 def json_records(text: str, path: Path) -> Iterator[JsonRecord]:
     """Objects one after another, in a list, or in a list that one object wraps."""
     if too_deep(text):
         raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
-    records = list(_json_values(text, path))
-    if len(records) == 1 and (inner := _wrapped_list(records[0][1])) is not None:
-        records = [(f"record {number}", value) for number, value in enumerate(inner, 1)]
+    opening = list(islice(values := _json_values(text, path), 2))
+    records: Iterable[tuple[str, Any]] = chain(opening, values)
+    if len(opening) == 1 and (inner := _wrapped_list(opening[0][1])) is not None:
+        records = ((f"record {number}", value) for number, value in enumerate(inner, 1))
     for place, record in records:
         if not isinstance(record, dict):
             raise BadInput(f'{path}, {place}: expected an object, as in {{"text": "..."}}.')
-        fields = [(key, _json_cell(value)) for key, value in record.items()]
+        fields = [(key, json_cell(value)) for key, value in record.items()]
         if any(re.search("[\ud800-\udfff]", key + cell) for key, cell in fields):
             raise BadInput(f"{path}, {place}: it holds half of a \\u escape pair. Remove it.")
         yield JsonRecord(place, fields, list(record.values()))
@@ -108,13 +139,17 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _wrapped_list(value: Any) -> list[Any] | None:
     if isinstance(value, dict):
         lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        return lists[0] if len(lists) == 1 else None
+        # A lone row may have a list of its own, of messages or of options.
+        own = lists and (
+            "role" in lists[0][0] or not value.keys().isdisjoint(("choices", "options"))
+        )
+        return lists[0] if len(lists) == 1 and not own else None
     return value if isinstance(value, list) else None
 
 
-def _json_cell(value: Any) -> str:
+def json_cell(value: Any) -> str:
     if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(value, ensure_ascii=False, default=str)
     return _cell(value)
 
 
@@ -148,7 +183,7 @@ def workbook_layouts(path: Path, sheet: str | None) -> list[Layout]:
             shown = [
                 s for s in sheets if (s.title == sheet if sheet else s.sheet_state == "visible")
             ]
-            return [Layout(one.title, _sheet_lines(one).__iter__) for one in shown]
+            return [Layout(one.title, _sheet_lines(one, path).__iter__) for one in shown]
     except BadInput:
         raise
     except Exception:  # noqa: BLE001 - a damaged workbook fails in a dozen ways
@@ -157,12 +192,14 @@ def workbook_layouts(path: Path, sheet: str | None) -> list[Layout]:
         ) from None
 
 
-def _sheet_lines(sheet: Any) -> list[Line]:
+def _sheet_lines(sheet: Any, path: Path) -> list[Line]:
     sheet.reset_dimensions()  # Some programs write a wrong size, which would hide rows.
     lines = []
     for number, row in enumerate(sheet.iter_rows(), 1):
         if any(cells := [_sheet_cell(cell) for cell in row[:MAX_COLUMNS]]):
             lines.append(Line(f"row {number}", cells))
+        if len(lines) > MAX_ROWS + 1:
+            raise too_many_rows(path)
     return lines
 
 

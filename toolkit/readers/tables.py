@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -11,16 +11,20 @@ from typing import Any, NamedTuple
 
 from toolkit.errors import BadInput, excerpt, listed, suggest
 from toolkit.readers.formats import (
+    MAX_ROWS,
     JsonRecord,
     Layout,
     Line,
     delimited_layouts,
+    json_cell,
     json_records,
+    too_many_rows,
     workbook_layouts,
 )
-from toolkit.textfile import read_text
+from toolkit.readers.parquet import parquet_records
+from toolkit.readers.paths import follow, structure_in
+from toolkit.textfile import decode
 
-MAX_ROWS = 2_000_000
 MAX_ROWS_ABOVE_HEADER = 50
 
 
@@ -36,6 +40,11 @@ class FileRow(NamedTuple):
 class FileTable(NamedTuple):
     columns: list[str]
     rows: list[FileRow]
+    header: Sequence[str] = ()
+    """The header row as it was written, in a format that has one."""
+    encoding: str | None = None
+    """As it was detected, unless that is UTF-8."""
+    class_names: Mapping[str, list[str]] = {}
 
 
 def trim(text: str) -> str:
@@ -56,20 +65,39 @@ def column_key(header: str) -> str:
     return re.sub(r"[ _-]+", "_", fold(header))
 
 
-def read_table(path: Path, required: Collection[str] = (), sheet: str | None = None) -> FileTable:
-    """The header is the first row with the `required` columns; with none, the first full row."""
-    wanted = {column_key(name) for name in required}
+def read_table(
+    path: Path,
+    required: Collection[str] = (),
+    sheet: str | None = None,
+    *,
+    optional: Collection[str] = (),
+    header: Sequence[str] = (),
+    encoding: str | None = None,
+) -> FileTable:
+    """The header is the first row with the `required` columns, or else the most `optional` ones.
+
+    Failing both, it is the first full row. A name may be a dotted path into a column of JSON.
+    """
     suffix = path.suffix.lower()
     if path.name.startswith("~$"):
         raise BadInput(f"{path}: this is Excel's note that a file is open. Use {path.name[2:]}.")
-    if suffix in (".xls", ".ods", ".numbers", ".parquet"):
+    if suffix in (".xls", ".ods", ".numbers"):
         raise BadInput(f"{path}: {suffix} files can't be read. Save it as .xlsx or .csv.")
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        table = _from_records(json_records(read_text(path), path), path)
+    wanted = _Wanted({*map(column_key, required)}, {*map(column_key, optional)}, list(header))
+    if suffix == ".parquet":
+        records, names = parquet_records(path)
+        table = _from_records(records, path)
+        table = table._replace(class_names={column_key(name): names[name] for name in names})
     elif suffix in (".xlsx", ".xlsm"):
         table = _from_layouts(workbook_layouts(path, sheet), wanted, path, only_one=True)
     else:
-        table = _from_layouts(delimited_layouts(read_text(path), path), wanted, path)
+        text, detected = decode(path, encoding)
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            table = _from_records(json_records(text, path), path)
+        else:
+            table = _from_layouts(delimited_layouts(text, path), wanted, path)
+        table = table._replace(encoding=detected)
+    add_paths(table, [*required, *optional])
 
     if not table.rows:
         raise BadInput(f"{path}: the file has no rows of data. Add some below the header.")
@@ -80,6 +108,27 @@ def read_table(path: Path, required: Collection[str] = (), sheet: str | None = N
             hint = hint if hint.startswith("Did") else "Add it, or rename a column."
             raise BadInput(f"{path}: there is no column {name!r}, only {found}. {hint}")
     return table
+
+
+def value_of(row: FileRow, key: str) -> Any:
+    """A cell's list or object, or else its text."""
+    typed, text = row.typed.get(key), row.cells.get(key)
+    return typed if isinstance(typed, dict | list) else (text and structure_in(text)) or text
+
+
+def add_paths(table: FileTable, names: Iterable[str]) -> None:
+    """Each name that is a dotted path, and no column, becomes one if any row has it."""
+    for name in names:
+        root, *steps = name.split(".")
+        if not steps or (key := column_key(name)) in table.columns:
+            continue
+        for place, row in enumerate(table.rows):
+            if cell := trim(json_cell(value := follow(value_of(row, column_key(root)), steps))):
+                row.cells[key] = cell
+                if not isinstance(value, str):
+                    table.rows[place] = row._replace(typed={**row.typed, key: value})
+        if any(key in row.cells for row in table.rows):
+            table.columns.append(key)
 
 
 def _from_records(records: Iterable[JsonRecord], path: Path) -> FileTable:
@@ -95,6 +144,15 @@ def _from_records(records: Iterable[JsonRecord], path: Path) -> FileTable:
     return FileTable(list(columns), rows)
 
 
+class _Wanted(NamedTuple):
+    required: set[str]
+    optional: set[str]
+    header: list[str]
+
+    def found(self, keys: set[str]) -> int:
+        return sum(name in keys or name.partition(".")[0] in keys for name in self.required)
+
+
 class _HeaderRow(NamedTuple):
     fitness: tuple[bool, int, int]
     """Whether it has all wanted columns, how many of them, and how many rows are as wide."""
@@ -104,21 +162,21 @@ class _HeaderRow(NamedTuple):
 
 
 def _from_layouts(
-    layouts: Iterable[Layout], wanted: set[str], path: Path, only_one: bool = False
+    layouts: Iterable[Layout], wanted: _Wanted, path: Path, only_one: bool = False
 ) -> FileTable:
     """Each layout is one way to read the file: a delimiter, or a sheet."""
     headers = [header for layout in layouts if (header := _find_header(layout, wanted))]
     if not headers:
         return FileTable([], [])
     rivals = [header.layout.name for header in headers if header.fitness[0]]
-    if only_one and wanted and len(rivals) > 1:
+    if only_one and wanted.required and len(rivals) > 1:
         raise BadInput(
             f"{path}: the sheets {listed(rivals)} all hold such rows. "
             f'Keep one, or choose in the task set with sheet = "{rivals[0]}".'
         )
     header = max(headers, key=lambda header: header.fitness)
     keys = _unique_keys(header.line.cells, f"{path}, {header.line.place}")
-    while keys and not keys[-1]:
+    while keys and not (keys[-1] or wanted.header):
         keys.pop()
 
     rows: list[FileRow] = []
@@ -130,22 +188,39 @@ def _from_layouts(
             )
         if cells != header.line.cells:  # A header repeats where files were joined.
             _add_row(rows, place, keys, cells, path)
-    return FileTable([key for key in keys if key], rows)
+    return FileTable([key for key in keys if key], rows, header.line.cells)
 
 
-def _find_header(layout: Layout, wanted: set[str]) -> _HeaderRow | None:
+def _find_header(layout: Layout, wanted: _Wanted) -> _HeaderRow | None:
     top: list[Line] = []
     with suppress(BadInput):  # It is raised again if this proves to be the way to read the file.
         top.extend(islice(layout.lines(), MAX_ROWS_ABOVE_HEADER + 1))
     keys = [{column_key(cell) for cell in line.cells} - {""} for line in top]
-    widths = Counter(len(found) for found in keys if len(found) > 1)
-    usual, rows_as_wide = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
-    candidates = [place for place, found in enumerate(keys) if found]
-    if not candidates:
+    if not (candidates := [place for place, found in enumerate(keys) if found]):
         return None
-    best = max(candidates, key=lambda at: (len(wanted & keys[at]), len(keys[at]) >= usual))
-    fitness = (wanted <= keys[best], len(wanted & keys[best]), rows_as_wide)
-    return _HeaderRow(fitness, top[best], best + 1, layout)
+    # How far a row reaches, since a header may leave a column unnamed, as pandas does its index.
+    reach = {
+        at: max(x for x, c in enumerate(top[at].cells, 1) if column_key(c)) for at in candidates
+    }
+    if wanted.header:
+        fitting = sum(width == len(wanted.header) for width in reach.values())
+        return _HeaderRow((True, 0, fitting), Line("header", wanted.header), 0, layout)
+    widths = Counter(reach[at] for at in candidates if len(keys[at]) > 1)
+    usual, rows_as_wide = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
+
+    def merit(at: int) -> tuple[int, bool, bool]:
+        named = len(keys[at]) >= min(2, usual)
+        return (
+            wanted.found(keys[at]),
+            named and len(wanted.optional & keys[at]) > 1,
+            named and reach[at] >= usual,
+        )
+
+    best = max(candidates, key=merit)
+    found = wanted.found(keys[best])
+    return _HeaderRow(
+        (found == len(wanted.required), found, rows_as_wide), top[best], best + 1, layout
+    )
 
 
 def _unique_keys(headers: list[str], where: str) -> list[str]:
@@ -161,6 +236,4 @@ def _add_row(
     if filled := {key: text for key, cell in zip(keys, cells) if key and (text := trim(cell))}:
         rows.append(FileRow(place, filled))
     if len(rows) > MAX_ROWS:
-        raise BadInput(
-            f"{path}: the file is over the limit of {MAX_ROWS:,} rows. Use a part of it."
-        )
+        raise too_many_rows(path)

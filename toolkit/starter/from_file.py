@@ -1,95 +1,209 @@
 """A first study for a user's own file."""
 
-import math
 import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolkit.errors import BadInput, counted, excerpt, listed
+from toolkit.errors import BadInput, clipped, counted, excerpt, listed
 from toolkit.readers.tables import FileTable, column_key, read_table
+from toolkit.starter import columns
+from toolkit.starter.columns import Roles, cells_of
 from toolkit.starter.project import Proposal, study_name
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
-from toolkit.study.item import NO, YES, QuestionType
-from toolkit.study.schema import NamedQuestion, TaskSet
+from toolkit.study.item import NO, YES, Question, QuestionType, as_text
+from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
+from toolkit.tasks.choices import READINGS
 from toolkit.tasks.files import file_source
-from toolkit.tasks.labels import as_yes_no, label_key
+from toolkit.tasks.labels import as_yes_no, distinct_labels, label_key
+from toolkit.tasks.source import Draft
 from toolkit.textfile import read_bytes, readable
 
-_TEXT_NAMES = ("text", "message", "input", "content", "body", "prompt", "state", "query")
-_LABEL_NAMES = ("label", "gold", "category", "class", "intent", "target", "answer", "team")
-_NEVER_LABELS = ("id", "question", "options")
 MOST_LABELS_OF_A_LIKELY_COLUMN = 20
+MOST_OPTIONS_SHOWN = 8
+_PLACEHOLDERS = ["first label", "second label"]
 
 
-def propose_study(
-    path: Path, text: str | None, labels: Sequence[str], questions: Sequence[str]
-) -> Proposal:
-    table = read_table(path, [name for name in (text, *labels) if name])
-    columns = list(dict.fromkeys(map(column_key, labels)))
-    text = column_key(text) if text else _text_column(table, columns, path)
-    columns = columns or [_label_column(table, text, path)]
-    if len(questions) not in (0, len(columns)):
+class Hints(NamedTuple):
+    """What the user's flags settle."""
+
+    text: str | None = None
+    labels: Sequence[str] = ()
+    questions: Sequence[str] = ()
+    options: str | None = None
+    label_is: LabelIs | None = None
+    header: str | None = None
+    encoding: str | None = None
+    unlabelled: bool = False
+
+
+def propose_study(path: Path, hints: Hints) -> Proposal:
+    header, options = (_names(given) for given in (hints.header, hints.options))
+    labels = list({column_key(name): name for name in hints.labels}.values())
+    given = [name for name in (hints.text, *labels, *options) if name]
+    table = read_table(
+        path, given, optional=columns.KNOWN_NAMES, header=header, encoding=hints.encoding
+    )
+    if not (header or hints.text or labels):
+        columns.refuse_data_as_header(table, path)
+    if hints.unlabelled and not (labels or {*table.columns} & {*columns.LABEL_NAMES}):
+        labels = ["label"]
+    roles = columns.guess_roles(table, path, hints.text, labels, options)
+    if len(hints.questions) not in (0, len(roles.labels)):
         raise BadInput("Give --question once for each --label, in the same order, or not at all.")
-    asked = [_question(table, *pair) for pair in zip_longest(columns, questions)]
+
     name = study_name(path)
-    task = _task_set(name, name + readable(path.suffix.lower()), text, asked)
+    task = TaskSet(
+        name=name,
+        file=name + readable(path.suffix.lower()),
+        state=roles.state,
+        header=header,
+        encoding=hints.encoding or table.encoding,
+        label_is=hints.label_is,
+    )
+    task = _with_questions(task, table, roles, hints)
+    if "options" in task.columns and not task.label_is:
+        task = replace(task, label_is=_label_is(task, path))
     drafts = file_source(task, path).drafts
-    counts = {
-        column: Counter(draft.questions[at].gold or "" for draft in drafts)
-        for at, column in enumerate(columns)
-    }
-    own_options = "options" in table.columns and not task.questions
-    toml = study_toml(readable(path.stem), task, drafts[0].questions, own_options=own_options)
+    toml = study_toml(readable(path.stem), task, drafts[0].questions)
     files = {f"{name}.toml": render("study.toml", opening=toml, baseline=None)}
-    notes = [*_what_was_read(path, text, counts), *_doubts(table, text, asked, counts)]
+    notes = [
+        *_what_was_read(path, table, task, roles, drafts),
+        *_doubts(table, task, roles, drafts),
+        *_first_item(drafts[0]),
+    ]
     return Proposal(files | {task.file or "": read_bytes(path)}, notes)
 
 
-def _what_was_read(path: Path, text: str, counts: dict[str, Counter[str]]) -> Iterator[str]:
-    yield f"Read {counted(next(iter(counts.values())).total(), 'item')} from {path}."
-    yield f"Texts are in {text!r} and labels in {listed(map(repr, counts), 100)}."
-    for column, seen in counts.items():
-        labels = [f"{excerpt(label)} ({times:,})" for label, times in seen.most_common()]
-        where = f" in {column!r}" if len(counts) > 1 else ""
-        yield f"{counted(len(labels), 'label')}{where}: {listed(labels, 100)}"
+def _names(flag: str | None) -> list[str]:
+    return [name.strip() for name in flag.split(",")] if flag else []
 
 
-def _question(table: FileTable, column: str, text: str | None) -> NamedQuestion:
-    seen = {as_yes_no(row.cells[column]) for row in table.rows if column in row.cells}
-    yes_no = seen == {YES, NO} and "options" not in table.columns
-    topic = column.replace("_", " ")
+def _spelled(name: str) -> str:
+    """The fields of JSON keep their own spelling."""
+    return name if "." in name else column_key(name)
+
+
+def _with_questions(task: TaskSet, table: FileTable, roles: Roles, hints: Hints) -> TaskSet:
+    gaps = any(len(cells_of(table, name)) < len(table.rows) for name in roles.labels)
+    unlabelled = hints.unlabelled or (gaps and roles.labels == [columns.LABEL_STUDIO])
+    task = replace(task, unlabelled=unlabelled, columns={"text": _spelled(roles.text)})
+    asked = [
+        _question(table, roles, _spelled(column), text, listing=unlabelled)
+        for column, text in zip_longest(roles.labels, hints.questions)
+    ]
+    if len(asked) > 1:
+        names = [re.sub(r"[^A-Za-z0-9]+", "_", one.label or "").strip("_")[:60] for one in asked]
+        if not all(names) or len(set(names)) < len(names):
+            names = [f"question_{number}" for number in range(1, len(asked) + 1)]
+        return replace(task, questions=dict(zip(names, asked)))
+    [one] = asked
+    task.columns["label"] = one.label or ""
+    if roles.options:
+        task.columns["options"] = roles.options
+    if roles.question and not hints.questions:
+        task.columns["question"] = roles.question
+    has_its_own = "question" in task.columns and len(cells_of(table, roles.question or "")) == len(
+        table.rows
+    )
+    return replace(
+        task, question=None if has_its_own else one.question, type=one.type, options=one.options
+    )
+
+
+def _question(
+    table: FileTable, roles: Roles, column: str, text: str | None, *, listing: bool
+) -> NamedQuestion:
+    cells = [cell.strip('[]"') if "." in column else cell for cell in cells_of(table, column)]
+    yes_no = {*map(as_yes_no, cells)} == {YES, NO} and not roles.options
+    topic = "label" if "." in column else column.replace("_", " ")
     guess = f"Which {topic} fits this text?"
-    if yes_no and column in _LABEL_NAMES:
+    if roles.options:
+        guess = "Which option is right?"
+    elif yes_no and (column in columns.LABEL_NAMES or "." in column):
         guess = f"Is the right {topic} for this text yes?"
     elif yes_no:
         guess = f"Does '{topic}' apply to this text?"
     kind: QuestionType = "yes-no" if yes_no else "choice"
-    return NamedQuestion(question=readable(text or guess), type=kind, label=column)
+    options: list[str | int] | None = None
+    if listing and not (yes_no or roles.options or column in table.class_names):
+        seen = distinct_labels(cell.split('", "')[0] for cell in cells)
+        options = [*seen, *_PLACEHOLDERS[len(seen) :]]
+    return NamedQuestion(question=readable(text or guess), type=kind, label=column, options=options)
 
 
-def _task_set(name: str, file: str, text: str, asked: list[NamedQuestion]) -> TaskSet:
-    task, first = TaskSet(name=name, file=file, columns={"text": text}), asked[0]
-    if len(asked) == 1:
-        task.columns["label"] = first.label or ""
-        return replace(task, question=first.question, type=first.type)
-    names = [re.sub(r"[^A-Za-z0-9]+", "_", one.label or "").strip("_")[:60] for one in asked]
-    if not all(names) or len(set(names)) < len(names):
-        names = [f"question_{number}" for number in range(1, len(asked) + 1)]
-    return replace(task, questions=dict(zip(names, asked)))
+def _label_is(task: TaskSet, path: Path) -> LabelIs | None:
+    """The one way of reading the labels that fits every row."""
+    fitting: dict[tuple[object, ...], tuple[LabelIs, Question]] = {}
+    for reading in READINGS:
+        with suppress(BadInput):
+            asked = [
+                d.questions[0] for d in file_source(replace(task, label_is=reading), path).drafts
+            ]
+            places = tuple(q.gold and list(q.options).index(q.gold) for q in asked)
+            fitting.setdefault(places, (reading, asked[0]))
+    if len(fitting) > 1:
+        told = (f"--label-is {how} makes it {_gold(first)}" for how, first in fitting.values())
+        raise BadInput(
+            f"{path}: the labels can be read in {len(fitting)} ways. For the first item's right "
+            f"answer, {', and '.join(told)}. Give the one that is meant."
+        )
+    if fitting:
+        return next(iter(fitting.values()))[0]
+    first = label_key(next(iter(_labels_in(task, path)), "")).strip("().")
+    return "letter" if re.fullmatch("[a-z]", first) else "index" if first.isdigit() else None
 
 
-def _doubts(
-    table: FileTable, text: str, asked: list[NamedQuestion], counts: dict[str, Counter[str]]
+def _labels_in(task: TaskSet, path: Path) -> list[str]:
+    column = str(task.columns["label"])
+    table = read_table(path, optional=[column], header=task.header, encoding=task.encoding)
+    return cells_of(table, column)
+
+
+def _gold(question: Question) -> str:
+    if question.gold is None:
+        return "unknown"
+    meaning = question.options[question.gold]
+    return excerpt(f"{question.gold}: {as_text(meaning)}" if meaning else question.gold)
+
+
+def _golds(drafts: list[Draft], place: int) -> Counter[str]:
+    return Counter(filter(None, (draft.questions[place].gold for draft in drafts)))
+
+
+def _what_was_read(
+    path: Path, table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]
 ) -> Iterator[str]:
-    if any(question.type == "yes-no" for question in asked):
+    yield f"Read {counted(len(drafts), 'item')} from {path}."
+    if table.encoding:
+        yield f"It was read as {table.encoding}. If its letters look wrong, give --encoding."
+    labels = listed((repr(_spelled(name)) for name in roles.labels), 100)
+    yield f"Texts are in {_spelled(roles.text)!r} and labels in {labels}."
+    if own := task.columns.get("options"):
+        where = listed(map(repr, [own] if isinstance(own, str) else own), 12)
+        yield f"Options are in {where}, and a label gives an option's {task.label_is or 'text'}."
+    for place, column in enumerate(() if own else roles.labels):
+        seen = [f"{excerpt(label)} ({n:,})" for label, n in _golds(drafts, place).most_common()]
+        where = f" in {_spelled(column)!r}" if len(roles.labels) > 1 else ""
+        yield f"{counted(len(seen), 'label')}{where}: {listed(seen, 100)}".removesuffix(": ")
+    if unsent := [name for name in drafts[0].extra if f"{{{name}}}" not in (roles.state or "")]:
+        yield f"No model sees {listed(map(repr, unsent), 12)}. To send a column, use state."
+
+
+def _doubts(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
+    if any(question.type == "yes-no" for question in drafts[0].questions):
         yield "The embedded model is at chance on yes/no, so try a hosted one."
-    for column, labels in counts.items():
+    if task.unlabelled and not roles.options:
+        yield "Some items have no label, so make sure that the study lists every option."
+    for place, column in enumerate(() if roles.options else map(_spelled, roles.labels)):
+        labels = _golds(drafts, place)
         rare = [label for label, times in labels.items() if times == 1]
         if rare and len(labels) < labels.total() / 10:
             yield f"Seen only once, so perhaps a typing slip: {listed(rare)}."
@@ -97,41 +211,29 @@ def _doubts(
             yield f'If the numbers in {column!r} are levels, give its question type = "score".'
     others = [
         name
-        for name in table.columns
-        if name not in (text, *counts, *_NEVER_LABELS)
-        and all(name in row.cells for row in table.rows)
-        and _repeats(table, name, MOST_LABELS_OF_A_LIKELY_COLUMN)
+        for name in ([] if roles.options or "." in roles.labels[0] else table.columns)
+        if name in drafts[0].extra
+        and len(cells_of(table, name)) == len(table.rows)
+        and columns.repeats(table, name, MOST_LABELS_OF_A_LIKELY_COLUMN)
     ]
     if others:
-        flags = shlex.join(word for name in (*counts, others[0]) for word in ("--label", name))
+        names = (*map(_spelled, roles.labels), others[0])
+        flags = shlex.join(word for name in names for word in ("--label", name))
         yield (
             f"Other columns look like labels too: {listed(others, 10)}. To ask about several in "
             f"one request, repeat the flag, as in {flags}."
         )
 
 
-def _repeats(table: FileTable, name: str, most: float = math.inf) -> bool:
-    values = [label_key(row.cells[name]) for row in table.rows if name in row.cells]
-    return 2 <= len(set(values)) <= min(most, len(values) - 1)
-
-
-def _text_column(table: FileTable, labels: list[str], path: Path) -> str:
-    others = [name for name in table.columns if name not in (*labels, "label", "options")]
-    if not others:
-        raise BadInput(f"{path}: it needs a column of texts beside the labels. Add one.")
-    longest = max(others, key=lambda name: sum(len(row.cells.get(name, "")) for row in table.rows))
-    return next((name for name in _TEXT_NAMES if name in others), longest)
-
-
-def _label_column(table: FileTable, text: str, path: Path) -> str:
-    """A guess between two likely columns could score the wrong one, so that is left to the user."""
-    others = [name for name in table.columns if name not in (text, *_NEVER_LABELS)]
-    if "label" in others:
-        return "label"
-
-    repeating = [name for name in others if _repeats(table, name)]
-    likely = [name for name in others if name in _LABEL_NAMES] or repeating or others
-    if len(likely) != 1:
-        choices = f"It could be {listed(likely, 10)}. " if likely else ""
-        raise BadInput(f"{path}: which column holds the labels? {choices}Name it with --label.")
-    return likely[0]
+def _first_item(draft: Draft) -> Iterator[str]:
+    """So that a misreading shows at once."""
+    lines = [f"Text: {clipped(draft.text, 600)}"]
+    for question in draft.questions:
+        options = [_gold(replace(question, gold=label)) for label in question.options]
+        more = len(options) - MOST_OPTIONS_SHOWN
+        lines += [f"Question: {clipped(as_text(question.text), 300)}"]
+        lines += [f"- {option}" for option in options[:MOST_OPTIONS_SHOWN]]
+        lines += [f"- and {more:,} more"] * (more > 0) + [f"Right answer: {_gold(question)}"]
+    yield "\nThe first item, as a model will see it:"
+    yield from (f"  {line}" for line in "\n".join(lines).split("\n"))
+    yield ""

@@ -8,33 +8,36 @@ from msgspec.structs import asdict
 from tomlkit.items import KeyType, SingleKey, Table
 
 from toolkit.protocols.services import SERVICES
-from toolkit.study.item import Question, as_text
+from toolkit.study.item import Content, Question, as_text
 from toolkit.study.schema import Model, NamedQuestion, Section, TaskSet
 
 
-def study_toml(title: str, task: TaskSet, asked: Sequence[Question], *, own_options: bool) -> str:
-    columns = tomlkit.inline_table()
-    columns.update(task.columns)
-    table = tomlkit.table().add("name", task.name).add("file", task.file).add("columns", columns)
+def study_toml(title: str, task: TaskSet, asked: Sequence[Question]) -> str:
+    of_the_question = ("question", "type", "options")
+    keys = _set_keys(task, TaskSet(name=""))
+    table = _table({key: value for key, value in keys.items() if key not in of_the_question})
     if task.questions:
         named = tomlkit.table(is_super_table=True)
         for question in asked:
             own = tomlkit.table().add("label", task.questions[question.name].label)
-            named.add(question.name, _with_question(own, question, own_options=False))
+            named.add(question.name, _with_question(own, question, question.text, shared=True))
         table.add("questions", named)
     else:
-        _with_question(table, asked[0], own_options=own_options)
+        _with_question(table, asked[0], task.question, shared="options" not in task.columns)
     tasks = tomlkit.aot()
     tasks.append(table)
     return tomlkit.dumps({"title": title, "tasks": tasks})
 
 
-def _with_question(table: Table, question: Question, *, own_options: bool) -> Table:
-    text = tomlkit.string(as_text(question.text))
-    table.add("question", text.comment("Models read this, so make it your own."))
+def _with_question(
+    table: Table, question: Question, text: Content | None, *, shared: bool
+) -> Table:
+    if text:
+        words = tomlkit.string(as_text(text))
+        table.add("question", words.comment("Models read this, so make it your own."))
     if question.type != "choice":
         table.add("type", question.type)
-    elif not own_options:
+    elif shared:
         meanings = tomlkit.table()
         meanings.comment("Say what each label means. That helps any model.")
         for label in question.options:  # In quotes, 1 and true don't look like other types.

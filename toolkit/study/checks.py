@@ -134,6 +134,10 @@ def _check_task(task: TaskSet, where: str) -> None:
         )
     if not task.padding or len(set(task.padding)) < len(task.padding):
         raise BadInput(f"{where}: list each padding once, as in padding = [0, 4000].")
+    if any(isinstance(name, list) for role, name in task.columns.items() if role != "options"):
+        raise BadInput(f"{where}: only options can be several columns. To join texts, use state.")
+    if task.questions and isinstance(task.columns.get("options"), list):
+        raise BadInput(f"{where}: it has questions, so give each of them its own options.")
     if task.settings and not task.generator:
         raise BadInput(f"{where}: only a generator has settings. Remove them.")
 
@@ -144,6 +148,8 @@ def check_source(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
     if not task.file and (task.columns or task.sheet or task.options):
         raise BadInput(f"{where}: only a file has columns, sheet and options. Remove them.")
+    if not task.file and (task.label_is or task.header or task.encoding):
+        raise BadInput(f"{where}: only a file has label_is, header and encoding. Remove them.")
     if not task.file and (task.unlabelled or task.labels):
         raise BadInput(f"{where}: only a file can lack labels. Remove unlabelled and labels.")
     if not task.file and (task.state or task.questions):

@@ -10,7 +10,7 @@ from toolkit.errors import BadInput
 from toolkit.study import schema
 from toolkit.study.checks import check_study
 from toolkit.study.convert import convert, tidy_keys
-from toolkit.textfile import MAX_NESTING, read_text, readable, too_deep
+from toolkit.textfile import MAX_NESTING, decode, readable, too_deep
 
 MAX_STUDY_MB = 5
 
@@ -25,7 +25,7 @@ _LISTS: dict[str, type[schema.Section]] = {
 
 def load_study(path: Path, warn: Callable[[str], None]) -> schema.Study:
     """The study as written, with `[defaults]` and `[groups]` folded into each model."""
-    written = _parse(path)
+    written = _parse(path, warn)
     raw = {key.lower(): value for key, value in written.items()}
     for key in (key for key in written if written[key] is not raw[key.lower()]):
         warn(f"{key} has no effect, since it is given again in another spelling. Use one.")
@@ -70,9 +70,12 @@ def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _parse(path: Path, warn: Callable[[str], None]) -> dict[str, Any]:
+    text, encoding = decode(path, max_mb=MAX_STUDY_MB)
+    if encoding:
+        warn(f"the study file was read as {encoding}. If its letters look wrong, save it as UTF-8.")
     try:
-        raw = tomllib.loads(read_text(path, max_mb=MAX_STUDY_MB))
+        raw = tomllib.loads(text)
         deep = too_deep(json.dumps(raw, allow_nan=False))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(

@@ -27,6 +27,7 @@ ServiceName = Literal[
     "python",
 ]
 ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
+LabelIs = Literal["text", "letter", "index", "number"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
 MOST_RUNS = 1000
@@ -56,7 +57,7 @@ class TaskSet(Section, frozen=True, kw_only=True):
     name: str
     """Names the task set in tables."""
     file: str | None = None
-    """A CSV, TSV, JSON, JSON Lines or xlsx file, relative to the study file."""
+    """A CSV, TSV, JSON, JSON Lines, xlsx or Parquet file, relative to the study file."""
     dataset: str | None = None
     """A pinned download: `medqa`, `banking77` or `boolq`."""
     generator: str | None = None
@@ -71,8 +72,14 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Labels in order, as a list or with descriptions; a score's lowest first. Else the file's."""
     type: QuestionType | None = None
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
-    columns: dict[Literal["text", "label", "id", "question", "options"], str] = {}
-    """The file's own names for these columns."""
+    columns: dict[Literal["text", "label", "id", "question", "options"], str | list[str]] = {}
+    """The file's own names, or dotted paths into JSON. `options` may be a list of columns."""
+    label_is: LabelIs | None = None
+    """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`."""
+    header: list[str] = []
+    """Names for the columns of a file that has no header row."""
+    encoding: str | None = None
+    """Such as `windows-1252`. Else it is detected."""
     unlabelled: bool = False
     """Take an empty or absent label as unknown. Otherwise it is refused."""
     labels: str | list[str] | None = None

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import structs
@@ -22,7 +22,9 @@ from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
 
 
-def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
+def build_items(
+    study: Study, study_path: Path, warn: Callable[[str], None] = lambda _: None
+) -> tuple[Study, list[Item]]:
     """The study with its task sets' defaults filled in, and their items at every padding."""
     tasks: list[TaskSet] = []
     items: list[Item] = []
@@ -30,6 +32,8 @@ def build_items(study: Study, study_path: Path) -> tuple[Study, list[Item]]:
         where = f"{study_path}, task set {given.name!r}"
         check_source(given, where)
         task, source = _open(given, study.seed, study_path.parent, where)
+        for note in source.notes:
+            warn(f"task set {task.name!r}: {note}")
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):

@@ -2,20 +2,26 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from toolkit.errors import BadInput, excerpt, suggest
-from toolkit.readers.tables import FileRow, column_key, read_table
+from msgspec.structs import replace
+
+from toolkit.errors import BadInput, excerpt, listed, suggest
+from toolkit.readers.formats import json_cell
+from toolkit.readers.tables import FileRow, FileTable, column_key, read_table, value_of
 from toolkit.stats.dice import rank
 from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text
-from toolkit.study.schema import NamedQuestion, TaskSet
-from toolkit.tasks.labels import find_label
-from toolkit.tasks.options import checked, parse_options, shared_options
+from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
+from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
+from toolkit.tasks.labels import distinct_labels
+from toolkit.tasks.options import shared_options
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.states import StateTemplate
 
+DETECTED = "its file looks like"
 LONGEST_SLICE_CHARS = 100
 """A column of the state is also kept to slice results by, unless it is longer than this."""
 
@@ -27,26 +33,45 @@ class _Plan(NamedTuple):
     asked: NamedQuestion
     gold_column: str
     options: Options
+    label_is: LabelIs | None
+    options_in_columns: bool
 
 
 def file_source(task: TaskSet, path: Path) -> Source:
-    named = {str(role): name for role, name in task.columns.items()}
+    named = {str(role): name for role, name in task.columns.items() if isinstance(name, str)}
+    spread = given if isinstance(given := task.columns.get("options"), list) else []
     text_column = named.get("text", "text")
     state = StateTemplate(task.state, column_key(text_column)) if task.state else None
     if state and not state.columns:
         raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
     asked = questions_of(task)
     gold_columns = [question.label or name for name, question in asked.items()]
-    labels = () if task.unlabelled else gold_columns
-    required = [*(state.columns if state else [text_column]), *labels, *named.values()]
-    table = read_table(path, list(dict.fromkeys(required)), task.sheet)
+    read = [*(state.columns if state else [text_column]), *gold_columns, *named.values(), *spread]
+    read = [text_column if name == column_key(text_column) else name for name in read]
+    optional_columns = gold_columns if task.unlabelled else []
+    table = read_table(
+        path,
+        [name for name in dict.fromkeys(read) if name not in optional_columns],
+        task.sheet,
+        optional=optional_columns,
+        header=task.header,
+        encoding=task.encoding,
+    )
 
     columns = {role: column_key(name) for role, name in ({"text": text_column} | named).items()}
-    taken = {*columns.values(), *map(column_key, gold_columns)}
+    paths = [name for name in map(column_key, read) if "." in name]
+    taken = {*columns.values(), *map(column_key, (*gold_columns, *spread))}
+    taken |= {
+        name.partition(".")[0] for name in paths if _holds_json(table, name.partition(".")[0])
+    }
     optional = ("id",) if task.questions else ("id", "question", "options")
     columns |= {role: role for role in optional if role not in {*columns, *taken}}
+    for whole in table.rows:
+        _settle_labels(whole, [name for name in map(column_key, gold_columns) if "." in name], path)
     rows = [_by_role(row, columns, gold_columns[0], state, path) for row in table.rows]
-    plans = [_plan(task, name, one, table.rows, rows, path) for name, one in asked.items()]
+    for whole, row in zip(table.rows, rows) if spread else ():
+        row.cells["options"] = json.dumps([whole.cells.get(column_key(c), "") for c in spread])
+    plans = [_plan(task, name, one, table, rows, path) for name, one in asked.items()]
     not_extra = {*columns.values(), *taken, *_long_columns(state, table.rows)}
 
     drafts = []
@@ -67,7 +92,45 @@ def file_source(task: TaskSet, path: Path) -> Source:
             is_json=not isinstance(content, str),
         )
         drafts.append(draft)
-    return Source(drafts, None if task.questions else task.type or "choice", pad_with="filler")
+    notes = list(_notes(table, plans[0], rows, drafts, not_extra))
+    kind = None if task.questions else task.type or "choice"
+    return Source(drafts, kind, pad_with="filler", notes=notes)
+
+
+def _notes(
+    table: FileTable, plan: _Plan, rows: list[FileRow], drafts: list[Draft], used: set[str]
+) -> Iterator[str]:
+    """Signs of a misreading. A study that a release took must go on working, so they only warn."""
+    if table.encoding:
+        yield f'{DETECTED} {table.encoding}. Confirm that with encoding = "{table.encoding}".'
+    described = any(drafts[0].questions[0].options.values()) or "options" in rows[0].cells
+    if not described and (unsent := [c for c in option_columns(table.columns) if c not in used]):
+        yield f"no model sees {listed(unsent)}. If they are options, list them as columns.options."
+    golds = [(row.cells["label"], draft.questions[0]) for row, draft in zip(rows, drafts)]
+    for reading in ("index", "number") if "options" in rows[0].cells and not plan.label_is else ():
+        other = [named_option(label, q.options, reading, by_text=False) for label, q in golds]
+        if all(other) and other != [question.gold for _, question in golds]:
+            yield (
+                "each label was matched to an option's text, but could be its place. Set "
+                f'label_is = "text" or "{reading}".'
+            )
+            return
+
+
+def _holds_json(table: FileTable, column: str) -> bool:
+    return any(isinstance(value_of(row, column), dict | list) for row in table.rows)
+
+
+def _settle_labels(row: FileRow, paths: list[str], path: Path) -> None:
+    """A path may lead to a list, such as the choice of each person who labelled the row."""
+    for column in paths:
+        if isinstance(found := row.typed.get(column), list):
+            if len(labels := distinct_labels(map(json_cell, found))) > 1:
+                raise BadInput(
+                    f"{path}, {row.place}: it has the labels {listed(labels)}. Keep one."
+                )
+            row.cells.pop(column, None)
+            row.cells.update((column, label) for label in labels if label)
 
 
 def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
@@ -75,7 +138,7 @@ def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
         question=task.question or "",
         type=task.type or "choice",
         options=task.options,
-        label=task.columns.get("label", "label"),
+        label=str(task.columns.get("label", "label")),
     )
     return task.questions or {SOLE_QUESTION: sole}
 
@@ -103,11 +166,13 @@ def _plan(
     task: TaskSet,
     name: str,
     asked: NamedQuestion,
-    whole: list[FileRow],
+    table: FileTable,
     rows: list[FileRow],
     path: Path,
 ) -> _Plan:
-    column = column_key(asked.label or name)
+    column, whole = column_key(asked.label or name), table.rows
+    if asked.options is None and asked.type != "yes-no" and column in table.class_names:
+        asked = replace(asked, options=[*table.class_names[column]])
     of_question = f" for {name}" if task.questions else ""
     if not task.unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
         raise BadInput(
@@ -120,17 +185,29 @@ def _plan(
         raise BadInput(
             f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
         )
-    return _Plan(name, asked, column, shared_options(asked, list(filter(None, labels)), where))
+    if labels and asked.options is None and task.label_is not in (None, "text"):
+        raise BadInput(f"{where}: label_is needs options to count in. List them, or remove it.")
+    options = shared_options(asked, list(filter(None, labels)), where)
+    return _Plan(
+        name, asked, column, options, task.label_is, isinstance(task.columns.get("options"), list)
+    )
 
 
 def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question:
     where = f"{path}, {row.place}"
     own = row.cells.get("options") if plan.asked.type != "yes-no" else None
-    options = checked(parse_options(own, where), where) if own else plan.options
+    in_columns = bool(own) and plan.options_in_columns
+    options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
     typed, gold = whole.cells.get(plan.gold_column), None
-    if typed and (gold := find_label(typed, options)) is None:
+    label_is = None if plan.asked.type == "yes-no" else plan.label_is
+    if typed and (gold := named_option(typed, options, label_is, by_text=in_columns)) is None:
         of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
-        hint = suggest(typed, options)
+        fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
+        hint = (
+            f'Is label_is = "{fit}" meant?'
+            if (fit := next(fits, None))
+            else suggest(typed, options)
+        )
         raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")
     if not (text := row.cells.get("question") or plan.asked.question):
         raise BadInput(f'{where}: there is no question. Give the task set question = "...".')

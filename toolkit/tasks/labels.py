@@ -1,8 +1,10 @@
 """Labels as people type them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from toolkit.readers.tables import fold
 from toolkit.study.item import NO, YES
@@ -12,9 +14,20 @@ _YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), YES) | dict.fromkeys(
 )
 
 
+@lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
     """What two spellings of one label share. A spreadsheet may write 1 as 1.0."""
-    return re.sub(r"^(\d+)\.0$|(\w)\.$", r"\1\2", fold(label))
+    # Only the width is evened out: NFKC throughout would also make x² the same as x2.
+    narrow = re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), label)
+    return re.sub(r"^(\d+)\.0$|(\w)\.$", r"\1\2", fold(narrow))
+
+
+@lru_cache(maxsize=64)
+def _by_key(options: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for option in options:
+        found.setdefault(label_key(option), []).append(option)
+    return found
 
 
 def as_yes_no(label: str) -> str | None:
@@ -25,7 +38,7 @@ def find_label(label: str, options: Collection[str]) -> str | None:
     """The one option that `label` is a spelling of."""
     if label in options:
         return label
-    matches = [option for option in options if label_key(option) == label_key(label)]
+    matches = _by_key(tuple(options)).get(label_key(label), [])
     if not matches and len(options) == 2 and set(map(as_yes_no, options)) == {YES, NO}:
         matches = [option for option in options if as_yes_no(option) == as_yes_no(label)]
     return matches[0] if len(matches) == 1 else None

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import msgspec
-
 from toolkit.errors import BadInput
 from toolkit.readers.tables import trim
 from toolkit.study.item import YES_NO, Content, Options
@@ -25,19 +23,6 @@ def shared_options(asked: NamedQuestion, labels: Sequence[str], where: str) -> O
     if labels and asked.type == "score":
         raise BadInput(f'{where}: list its levels, lowest first, as in options = ["low", "high"].')
     return checked(distinct_labels(labels), where) if labels else {}
-
-
-def parse_options(cell: str, where: str) -> Options | list[str]:
-    """A JSON list or object, or labels with | between them."""
-    if cell[0] not in "[{":
-        return cell.split("|")
-    try:
-        parsed = msgspec.json.decode(cell, type=list[str | int] | Options)
-    except (msgspec.DecodeError, RecursionError):
-        raise BadInput(
-            f'{where}: can\'t read the options. Write a|b, ["a", "b"] or {{"a": "meaning"}}.'
-        ) from None
-    return parsed if isinstance(parsed, dict) else [str(label) for label in parsed]
 
 
 def checked(given: Options | Sequence[str | int], where: str) -> Options:

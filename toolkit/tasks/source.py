@@ -1,6 +1,6 @@
 """What a file, a data set or a generator yields, before sampling and padding."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -53,3 +53,4 @@ class Source(NamedTuple):
     pad_with: Literal["look-alike", "filler"] = "look-alike"
     position: Literal["start", "middle", "end", "spread"] = "middle"
     credit: str | None = None
+    notes: Sequence[str] = ()
