@@ -10,6 +10,8 @@ from toolkit.local.weights import Weights
 from toolkit.study.item import NO, YES
 
 TEMPLATE = "This example is {}."
+BATCH = 8
+Logits = dict[int | None, float]
 
 
 def _class_of(weights: Weights, opening: str) -> int | None:
@@ -37,17 +39,22 @@ class Entailment:
 
     def decide(self, state: str, question: str, options: Sequence[str]) -> Decision:
         if sorted(options) == [NO, YES]:  # Then the question itself is the sentence.
-            logits, tokens = self._judge(state, question)
+            [logits], tokens = self._judge(state, [question])
             return Decision(
                 [logits[self._for if o == YES else self._against] for o in options], tokens
             )
         template = question if "{}" in question else TEMPLATE
-        judged = [self._judge(state, template.replace("{}", option)) for option in options]
-        return Decision([logits[self._for] for logits, _ in judged], max(n for _, n in judged))
+        sentences = [template.replace("{}", option) for option in options]
+        judged = [
+            self._judge(state, sentences[at : at + BATCH]) for at in range(0, len(options), BATCH)
+        ]
+        entailed = [logits[self._for] for batch, _ in judged for logits in batch]
+        return Decision(entailed, max(tokens for _, tokens in judged))
 
-    def _judge(self, state: str, sentence: str) -> tuple[dict[int | None, float], int]:
-        inputs = self._tokenizer(state, sentence, return_tensors="pt")
+    def _judge(self, state: str, sentences: list[str]) -> tuple[list[Logits], int]:
+        states = [state] * len(sentences)
+        inputs = self._tokenizer(states, sentences, padding=True, return_tensors="pt")
         if (tokens := inputs.input_ids.shape[1]) > self._window:
             raise OverflowError(f"the input exceeds the context window of {self._window} tokens")
         with torch.inference_mode():
-            return dict(enumerate(self._network(**inputs).logits[0].tolist())), tokens
+            return [dict(enumerate(row)) for row in self._network(**inputs).logits.tolist()], tokens
