@@ -52,4 +52,4 @@ reference: install
 	$(BIN)/python -m scripts.make_reference
 
 bench: install
-	$(BIN)/python -m tests.benchmarks.run build/bench
+	$(BIN)/python -m tests.benchmarks.run build/bench $(PARTS)

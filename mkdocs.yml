@@ -36,6 +36,7 @@ nav:
       - reference/commands.md
       - reference/study-file.md
       - reference/tables.md
+      - reference/failures.md
       - reference/format.md
       - reference/performance.md
       - reference/architecture.md

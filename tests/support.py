@@ -1,10 +1,13 @@
 """Small studies for tests, and running the command line on them."""
 
+import base64
 import json
 import os
+import re
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import pytest
@@ -74,6 +77,13 @@ def wait_for(condition, process):
 
 def everything_in(folder):
     return {path: path.read_bytes() for path in sorted(Path(folder).rglob("*")) if path.is_file()}
+
+
+def published_in(*folders):
+    """Every byte of a site, with the explorer's compressed data unpacked."""
+    files = b"".join(data for folder in folders for data in everything_in(folder).values())
+    packed = re.findall(rb'toolkitLoaded\("\w+","(.*?)"', files)
+    return files + b"".join(zlib.decompress(base64.b64decode(one)) for one in packed)
 
 
 class Lab:

@@ -251,7 +251,8 @@ def test_a_guard():
 
 
 def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
-    from toolkit.report.site import Settings, study_site
+    from toolkit.report.settings import Settings
+    from toolkit.report.site import study_site
 
     items = [
         {"text": f"case {n} x", "label": gold(n), "language": "Welsh" if n < 8 else "English"}

@@ -16,7 +16,7 @@ child = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, stdout=log, std
 _, status, usage = os.wait4(child.pid, 0)
 peak_mib = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 print(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak_mib)
-sys.exit(status != 0)
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
@@ -30,13 +30,13 @@ def ours(command):
     return str(Path(sys.executable).with_name(command))
 
 
-def measure(command, folder, *, times=1, env=None):
+def measure(command, folder, *, times=1, env=None, codes=(0,)):
     """The run with the median CPU time."""
     runs = []
     for _ in range(times):
         launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
         done = subprocess.run(launch, cwd=folder, env=os.environ | (env or {}), capture_output=True)
-        if done.returncode:
+        if done.returncode not in codes:
             raise SystemExit(f"{command} failed. See {folder}/output.log")
         runs.append(Usage(*map(float, done.stdout.split())))
     usage = sorted(runs)[times // 2]

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 import httpx
@@ -18,7 +19,7 @@ import msgspec
 import vcr
 
 import toolkit
-from tests.benchmarks import peers
+from tests.benchmarks import peers, sites
 from tests.benchmarks.measure import cpu_of, measure, ours
 from tests.benchmarks.studies import fabricate, pointed_at, write_questions
 from tests.standin import StandIn
@@ -55,6 +56,7 @@ class Bench:
         met = value >= goal if at_least else value <= goal
         bound = f"{'at least' if at_least else 'at most'} {goal:.4g}"
         self.rows.append(f"| {work} | {value:.3g} | {bound} | {'yes' if met else 'no'} |")
+        print(self.rows[-1], file=sys.stderr)
 
     def one_model(self, name, service, **task):
         url = f"{self.server.url}/v1/{'chat/completions' if service == 'chat' else service}"
@@ -172,25 +174,24 @@ class Bench:
         self.report("Ten times the items: CPU over MedQA's", tenfold.cpu_s / replay.cpu_s, 12)
         self.report("The same: peak MiB", tenfold.peak_mib, 1024)
 
-    def against_first_release(self):
-        """Both releases replay a recording that the first one made, turn and turn about."""
-        source, folder = self.folder("first-release"), self.folder("first-medqa")
+    @cached_property
+    def first_release(self):
+        """The environment in which a command runs as the first release."""
+        source = self.folder("first-release")
         archive = subprocess.check_output(["git", "archive", FIRST_RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=source, check=True)
-        first = {"PYTHONPATH": str(source)}
-        tasks = [write_questions(folder / "q.jsonl", ITEMS)]
-        study = pointed_at(self.server.url, "medqa", folder, tasks=tasks)
-        fabricating = "import sys, pathlib, tests.benchmarks.studies as s\n"
-        fabricating += "s.fabricate(pathlib.Path(sys.argv[1]))"
-        measure([sys.executable, "-c", fabricating, study], folder, env=first)
-        measure([TOOLKIT, "record", study], folder, env=first)
-        for work, command in (("`--help`", "--help"), ("Replay MedQA", "replay")):
-            ratios = [
-                measure([TOOLKIT, command], folder).cpu_s
-                / measure([TOOLKIT, command], folder, env=first).cpu_s
-                for _ in range(7)
-            ]
-            self.report(f"{work}: CPU over {FIRST_RELEASE}'s", statistics.median(ratios), 1.15)
+        return {"PYTHONPATH": str(source)}
+
+    def first_recorded(self, name):
+        folder = self.folder(f"first-{name}")
+        tasks = {"tasks": [write_questions(folder / "q.jsonl", ITEMS)]} if name == "medqa" else {}
+        script = (
+            "import pathlib, tests.benchmarks.studies as s\n"
+            f"s.fabricate(s.pointed_at({self.server.url!r}, {name!r}, pathlib.Path(), **{tasks!r}))"
+        )
+        measure([sys.executable, "-c", script], folder, env=self.first_release)
+        measure([TOOLKIT, "record", f"{name}.toml"], folder, env=self.first_release)
+        return folder
 
     def context_rot(self, inspect_cpu_s):
         try:
@@ -211,17 +212,31 @@ def decode_and_hash(folder):
             hashlib.sha256(line).digest()
 
 
-def main(folder):
-    bench = Bench(folder.resolve())
+def against_peers(bench):
     inspect_cpu_s = bench.one_run()
-    bench.latency()
     bench.medqa(inspect_cpu_s)
     bench.context_rot(inspect_cpu_s)
     bench.fixture()
-    bench.against_first_release()
-    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+
+
+PARTS = {
+    "peers": against_peers,
+    "latency": Bench.latency,
+    "sites": sites.against_first_release,
+    "versions": sites.many_versions,
+    "models": sites.many_models,
+    "diff": sites.large_diff,
+}
+
+
+def main(folder, *parts):
+    bench = Bench(Path(folder).resolve())
+    for part in parts or PARTS:
+        PARTS[part](bench)
+    print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    print(f"Before is commit {FIRST_RELEASE}.\n")
     print("| Work | Measured | Goal | Met |", "|---|---:|---|---|", *bench.rows, sep="\n")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(*sys.argv[1:])

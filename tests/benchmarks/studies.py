@@ -60,7 +60,7 @@ def simulated(call, item):
     if call.luck("fault", call.attempt) < 0.02 * talent:
         return error(502, "simulated outage")
     if is_llm and call.luck("length", call.attempt) < 0.01:
-        return call.says("", "length", cost=0.002)
+        return call.says("", "length", cost=0.002, tokens=len(call.raw) // 4)
 
     ease = (zlib.crc32(item.id.encode()) % 100 / 100 + call.luck("ease")) / 2
     rot = 0 if is_llm else item.padding / 26_000 * talent * 0.3

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.standin import error
-from tests.support import cases, everything_in, right, run
+from tests.support import cases, everything_in, published_in, right, run
 
 PREFIXED = "sk-or-v1-canary0123456789abcdef"
 BARE = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
@@ -110,4 +110,4 @@ def test_a_key_that_an_earlier_release_stored_is_reported_and_kept_off_the_site(
         lab.write(models=[lab.model(body={"api_key": "gsk_" + BARE})]).record("--limit", 1)
     assert "v1 holds a key. Revoke" in lab.write().record().stderr
     run("report", "--out", "pages")
-    assert b"canary" not in b"".join(everything_in("pages").values())
+    assert b"canary" not in published_in("pages")

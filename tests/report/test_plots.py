@@ -4,13 +4,18 @@ import inspect
 from pathlib import Path
 
 import pytest
+from matplotlib.font_manager import fontManager, get_font
+from pypdf import PdfReader
 from sklearn import metrics
 
-from tests.support import gold, wrong
+from tests.imports import imported, outcome
+from tests.support import gold, run, wrong
 from toolkit import replay
 from toolkit.report import page
 from toolkit.report.plots import curves, frontier, intervals, matrix
-from toolkit.report.site import Settings, study_site
+from toolkit.report.plots.canvas import labels_for
+from toolkit.report.settings import Settings
+from toolkit.report.site import study_site
 
 SKILL = {"good": 20, "poor": 10}
 
@@ -20,9 +25,9 @@ def drawn(monkeypatch):
     """Builds a study's pages, and gives each plot by the opening of its description."""
     plots, render = {}, page.render
 
-    def keeping(plot, kind):
+    def keeping(plot, kind, title):
         plots.setdefault(plot.alt, plot.figure)
-        return render(plot, kind)
+        return render(plot, kind, title)
 
     def build():
         study_site(Path("cassettes/s"), "", Settings(downloads=False))
@@ -56,6 +61,7 @@ def test_these_tests_know_every_plot():
             "accuracy",
             "change",
             "confusion",
+            "cutoff",
             "error",
             "frontier",
             "length",
@@ -63,6 +69,7 @@ def test_these_tests_know_every_plot():
             "pairwise",
             "precision_recall",
             "reliability",
+            "repeatability",
             "risk_coverage",
             "roc",
         ]
@@ -78,7 +85,12 @@ def test_the_plots_of_a_plain_study(lab, drawn):
     assert (alt.endswith("good 100.0%, poor 50.0%."), dots(figure)) == (True, [(1, 0), (0.5, 1)])
     alt, figure = plot("Reliability diagram of poor")
     assert (alt.endswith("50.0% right at 0.80."), dots(figure)) == (True, [(0.8, 0.5)] * 2)
-    assert dots(plot("Error against the share")[1]) == [(1, 0.5), (1, 0)]
+    assert dots(plot("Error against the share")[1]) == [(1, 0), (1, 0.5)]
+    kept, erred = plot("Coverage and error against the cutoff")[1].axes
+    assert [line.get_xydata().tolist() for line in (*kept.lines, *erred.lines)] == [
+        [[0.8, rate]] for rate in (1, 1, 0, 0.5)
+    ]
+    assert plot("Right answers kept")[1].axes[0].lines[0].get_xydata().tolist() == [[0, 0], [1, 1]]
     alt, figure = plot("Accuracy against Cost")
     assert (alt.endswith("frontier: good, poor."), dots(figure)) == (True, [(20, 1), (10, 0.5)])
     cells = {
@@ -144,3 +156,46 @@ def test_the_plots_of_a_score(lab, drawn):
     axes = plot("Confusion matrix of m")[1].axes[0]
     assert [label.get_text() for label in axes.get_yticklabels()] == levels
     assert {text.get_position() for text in axes.texts} == {(1, 0), (1, 3)}
+
+
+def test_the_repeatability_plot(lab, drawn):
+    lab.server.respond = lambda call: call.answer("AB"[call.number < 5 and call.attempt > 1])
+    lab.write(20, [lab.model(runs=2)]).record()
+    assert dots(drawn()("Share of items with the same label")[1]) == [(0.75, 0)]
+
+
+def test_plots_of_pools_share_a_scale(drawn):
+    rows = [
+        outcome("m", n, not (padding and n < lost), task_set=name, padding=padding)
+        for name, lost in (("mild", 2), ("harsh", 30))
+        for padding in (0, 900)
+        for n in range(40)
+    ]
+    imported(rows, "s", pools=[{"name": f"{n}s", "task_sets": [n]} for n in ("mild", "harsh")])
+    plot, opening = drawn(), "Change in accuracy with padding, in points: m \N{MINUS SIGN}"
+    assert plot(f"{opening}5.0")[1].axes[0].get_xlim() == plot(f"{opening}75")[1].axes[0].get_xlim()
+
+
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"vendor/large-model-{size}-instruct-2026-preview-high-effort" for size in (8, 70)]
+    labels = labels_for([*names, "m"], 26)
+    assert ("-8-" in labels[0], "-70-" in labels[1], labels[2]) == (True, True, "m")
+    assert max(map(len, labels)) <= 26
+
+
+@pytest.mark.parametrize("name", ["plain", "Ελληνικά", "日本語モデル", "\U00013000"])
+def test_a_pdf_has_its_title_and_every_letter_or_else_a_warning(name):
+    imported([outcome(name, n, True) for n in range(4)])
+    said = run("report", "--out", "pages").stderr
+    pdf = Path("pages/studies/i/v1/downloads/index-accuracy-on-t.pdf")
+    assert name in pdf.with_suffix(".svg").read_text()
+    has_font = any(
+        ord(name[0]) in get_font(font.fname).get_charmap()
+        for font in fontManager.ttflist
+        if font.name == "DejaVu Sans" or "Noto Sans CJK" in font.name
+    )
+    assert (pdf.exists(), said.count("no installed font")) == (has_font, not has_font)
+    if has_font:
+        text = PdfReader(pdf).pages[0].extract_text()
+        assert (name in text, "Accuracy on t" in text) == (True, True)
+        assert b"LastResort" not in pdf.read_bytes()

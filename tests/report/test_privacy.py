@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import everything_in, run
+from tests.support import published_in, run
 
 PRIVATE = "plugins:\n  - toolkit:\n      private: true\n"
 
@@ -16,7 +16,7 @@ def recorded(lab):
 
 def report(*flags, code=0):
     said = run("report", "--out", "pages", *flags, code=code).stderr
-    return said, b"hush" in b"".join(everything_in("pages").values())
+    return said, b"hush" in published_in("pages")
 
 
 @pytest.mark.parametrize(
@@ -93,4 +93,4 @@ def test_each_items_own_options_are_hidden(lab):
     assert report()[1] is True
     lab.write([row | {"label": "A", "options": ""} for row in items(0)]).record()
     assert report("--private")[1] is False
-    assert b'"choice":"option 1"' in Path("pages/studies/s/v2/items/0.js").read_bytes()
+    assert b'"choice":"option 1"' in published_in("pages/studies/s/v2/items")

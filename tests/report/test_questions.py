@@ -11,7 +11,8 @@ from tests.report.test_sentences import found, pages
 from tests.tickets import answering, golds, number_of
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.sentences.findings import findings
-from toolkit.report.site import Settings, study_site
+from toolkit.report.settings import Settings
+from toolkit.report.site import study_site
 from toolkit.report.view import View
 
 
@@ -97,7 +98,7 @@ def test_every_page_goes_by_question(worded):
     assert "(whole item)" in text["results"]
     assert "never add them up" in text["cost"]
     assert "difference below 0 favours A" in text["comparisons"]
-    assert "On tickets, question mood." in text["mistakes"]
+    assert "On the mood question of tickets." in text["mistakes"]
     assert "Poor?" in text["methods"]
 
 

@@ -8,11 +8,14 @@ import pytest
 
 from tests.imports import imported, outcome
 from tests.standin import error
-from tests.support import gold, right, run
+from tests.support import gold, right, run, wrong
 from toolkit.cassette.versions import find_recording
+from toolkit.planner.prepare import prepare
 from toolkit.replayer.replayed import replay_recording
+from toolkit.report.numbers import MINUS
 from toolkit.report.sentences.findings import findings
-from toolkit.report.site import Settings, study_site
+from toolkit.report.settings import Settings
+from toolkit.report.site import study_site
 from toolkit.report.view import View
 
 
@@ -48,40 +51,43 @@ def test_the_leader_and_whom_it_beats(order):
     assert found(rows[::order]) == [
         "The highest accuracy on t was 100.0% (95% interval 91.2% to 100.0%), by a. The lowest "
         "was 50.0%, by c. Always giving the commonest label would score 25.0%.",
-        "a is significantly more accurate than c, after Holm's correction.",
-        "a is not shown to be more accurate than b. That does not make them equal: gaps of up to "
-        "about 29 points could be missed.",
+        "After Holm's correction, a is significantly ahead of c.",
+        "a is not shown to be more accurate than these, which does not make them equal: "
+        f"b ({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5).",
     ]
 
 
-def test_a_tie_on_few_items():
+def test_a_tie_on_few_items_shows_nothing_and_on_many_is_level():
     first, second = found(answers("a", 1, 4) + answers("b", 1, 4))
-    assert ", by a, b. Always giving" in first
-    assert second.endswith("there are too few items to detect any gap.")
+    assert (", by a, b. Always giving" in first, "does not make them equal" in second) == (
+        True,
+    ) * 2
+    assert re.fullmatch(
+        r"Level with a, at 95% certainty: b \(within 1\.\d points\)\.",
+        found(answers("a", 40, 400) + answers("b", 41, 400))[1],
+    )
 
 
-def test_the_gap_that_could_be_missed_is_the_widest():
-    rows = answers("a", 4, 80) + answers("b", 5, 80)
-    rows += [outcome("c", n, not 20 <= n < 32) for n in range(80)]
-    sizes = [row["detectable_holm"] for row in imported(rows, "j")["comparisons"][:2]]
-    assert round(min(sizes) * 100) < round(max(sizes) * 100)
-    assert found(rows)[1].endswith(f"up to about {max(sizes) * 100:.0f} points could be missed.")
+def test_every_model_is_named():
+    rows = answers("best", 0) + [row for n in range(14) for row in answers(f"m{n:02}", 20)]
+    assert found(rows)[1].endswith(", ".join(f"m{n:02}" for n in range(14)) + ".")
 
 
 def test_a_lead_must_hold_in_every_family():
     rows = answers("a", 0) + answers("b", 6) + answers("c", 1)
     pairs = [["a", "b"], ["a", "c"]]
     families = [{"name": "one", "pairs": pairs[:1]}, {"name": "two", "pairs": pairs}]
-    assert "significantly more accurate than b" in found(rows, families=families[:1])[1]
-    assert found(rows, families=families)[1].startswith("a is not shown to be more accurate than b")
+    assert "significantly ahead of b" in found(rows, families=families[:1])[1]
+    assert found(rows, families=families)[1].startswith("a is not shown to be more accurate")
 
 
 def test_models_that_were_not_compared():
     rows = answers("a", 0) + answers("b", 20) + answers("c", 20)
     sentences = found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])
-    assert sentences[1].endswith(
-        "than b, after Holm's correction. It was not tested against 1 other."
-    )
+    assert sentences[1:] == [
+        "After Holm's correction, a is significantly ahead of b.",
+        "The study's families do not compare a with c.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -101,12 +107,44 @@ def test_confident_errors(errors, sentence):
     assert found(rows)[-1] == sentence
 
 
-def test_the_cheapest_model():
-    rows = answers("best", 0, cost_usd=0.002) + answers("dearest", 2, cost_usd=0.009)
-    assert found(rows + answers("cheapest", 4, cost_usd=0.0001))[-1] == (
-        "Per 1,000 items, best cost USD 2.00. The lowest known cost was USD 0.100, for cheapest, "
-        "which scored 90.0%."
-    )
+@pytest.mark.parametrize(
+    ("wrong", "cost_usd", "sentence"),
+    [
+        (
+            4,
+            0.0001,
+            f"The cheapest model that is not shown to be worse is other ({MINUS}10.0 points, 95% "
+            f"interval {MINUS}23.1 to +0.6), at 1/20 of the cost.",
+        ),
+        (
+            20,
+            0.0001,
+            "Every cheaper model is shown to be worse. best costs USD 2.00 per 1,000 items, and "
+            "the cheapest, other, scored 50.0% at 1/20 of that.",
+        ),
+        (
+            4,
+            0.02,
+            "best is also the cheapest, at USD 2.00 per 1,000 items, which is 1/10 of what the "
+            "next cheapest, other, costs.",
+        ),
+    ],
+)
+def test_cost(wrong, cost_usd, sentence):
+    rows = answers("best", 0, cost_usd=0.002) + answers("other", wrong, cost_usd=cost_usd)
+    assert sentence in found(rows)
+
+
+def test_the_figures_of_the_first_screen():
+    rows = answers("best", 0, cost_usd=0.002) + answers("fair", 4, cost_usd=0.0001)
+    imported(rows + answers("poor", 20, cost_usd=0.00001))
+    text = re.sub(r"\s*\|[|\s]*", "|", pages("i")["index"])
+    assert (
+        "|Most accurate|best|100.0% of 40 items|Cheapest not shown to be worse|fair|90.0% of 40 "
+        f"items|Its gap|{MINUS}10.0 points|95% interval {MINUS}23.1 to +0.6|Its cost|1/20|USD "
+        "0.100 against 2.00 per 1,000|"
+    ) in text
+    assert "no reply stated a cost" not in text
 
 
 @pytest.mark.parametrize(
@@ -155,15 +193,77 @@ def test_rot_in_both_directions():
         "(30.0 points).",
         "On t at 900 tokens, accuracy rose significantly from its unpadded level for climbs "
         "(40.0 points).",
-        "For stays, a change is neither shown nor ruled out.",
+        "After Holm's correction, a change is neither shown nor ruled out for stays "
+        f"({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5).",
     ]
+
+
+def test_a_model_that_held_steady():
+    rows = padded("a", 0, 1, total=400)
+    assert found(rows)[1] == "Accuracy held steady, at 95% certainty, for a (within 1.4 points)."
+
+
+def test_provider_errors_are_not_context_rot():
+    rows = padded("a", 0, 0)
+    for row in rows[40:55]:
+        row["status"] = "provider_error"
+    assert found(rows)[:2] == [
+        "On t at 900 tokens, padding made no significant change to the accuracy of the answers "
+        "that came back, after Holm's correction.",
+        "These changes come from failures, such as provider errors, and are not shown to be "
+        f"context rot: a on t at 900 tokens ({MINUS}37.5 points, 15 failures).",
+    ]
+
+
+def test_a_pool_hides_no_loss_and_every_pool_is_read():
+    rows = padded("a", 0, 12, task_set="t") + padded("a", 12, 0, task_set="u")
+    pools = [{"name": "both", "task_sets": ["t", "u"]}, {"name": "hard", "task_sets": ["t"]}]
+    sentences = found(rows, pools=pools)
+    assert "no significant change" in sentences[0]
+    assert sentences[1] == (
+        f"That hides a significant loss for a on t at 900 tokens ({MINUS}30.0 points)."
+    )
+    assert (
+        "On the hard task sets at full padding, these lost significantly: a (30.0 points)."
+    ) in sentences
+
+
+@pytest.mark.usefixtures("datasets")
+def test_the_two_claims_of_context_rot(lab):
+    def respond(call):
+        number = int(re.search(r"case (\d+)", call.text)[1])
+        errs = call.model == "quick" and call.text.count("case") > 1 and number in hard
+        return call.answer((wrong if errs else gold)(number))
+
+    lab.server.respond = respond
+    task = {"file": "items.csv", "question": "Which?", "padding": [0, 80], "position": "start"}
+    task |= {"size": 60}
+    tasks = [task | {"name": kind, "pad_with": kind} for kind in ("look-alike", "filler")]
+    models = [lab.model("quick", group="decision"), lab.model("slow", group="reasoning")]
+    lab.write(120, models, tasks=tasks, groups={"decision": {}, "reasoning": {}})
+    hard = sorted({int(item.id[1:]) for item in prepare(lab.path).items})[:30]
+    lab.record()
+    rows = {(row["kind"], row["model"]): row["difference"] for row in lab.table("rot_contrasts")}
+    assert rows == {
+        ("padding", None): -0.25,
+        ("padding", "quick"): -0.5,
+        ("padding", "slow"): 0,
+        ("groups", None): -0.25,
+        ("models", None): -0.25,
+    }
+    text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["rot"])
+    for opening in (
+        "Over all models, look-alike padding cost 25.0 points more than filler padding",
+        "By group, decision models lost 25.0 points more than reasoning models",
+    ):
+        assert re.search(rf"{opening} \(95% interval \+1\d\.\d to \+3\d\.\d\), which is sig", text)
+    assert "|quick|1|1|2|slow|0|0|2|" in text
 
 
 def test_rot_that_is_not_significant_and_input_that_is_cut():
     assert found(padded("a", 1, 0) + padded("b", 0, 2))[0] == (
-        "On t at 900 tokens, no change from unpadded accuracy is significant after Holm's "
-        "correction, which does not rule one out. The largest was \N{MINUS SIGN}5.0 points "
-        "(95% interval \N{MINUS SIGN}16.5 to +4.2), for b."
+        "On t at 900 tokens, padding made no significant change to the accuracy, after Holm's "
+        "correction."
     )
     rows = answers("a", 0, padding=300, input_tokens=256) + padded("a", 0, 12, input_tokens=256)
     assert "The input of a was probably cut, so a loss there is not context rot." in found(rows)
@@ -188,6 +288,8 @@ def test_a_diff_with_a_new_build_and_no_significant_change(lab):
     lab.record("--new")
     assert said("diff", "s/v1", "s/v2") == [
         "No change in accuracy is significant.",
+        "A change is not ruled out, since the 95% interval is wide, for m "
+        f"({MINUS}95.4 to +10.7 points).",
         "3 answers changed.",
         "m was answered by m-20260202, where it had been m-20260101.",
     ]
@@ -197,7 +299,9 @@ def test_the_pages_own_sentences():
     rows = answers("a", 0, confidence=0.9, first_attempt_correct=False)
     imported(rows + answers("b", 12, first_attempt_correct=False) + answers("c", 13))
     text = pages("i")
-    assert "On t, significant: 2 of 3 comparisons." in text["comparisons"]
+    assert re.search(
+        r"On t, 2 of 3 comparisons in the family .* are significant", text["comparisons"]
+    )
     assert "first-attempt: the verdict changes in 1 of 1." in text["comparisons"]
     assert "both-valid: the verdict changes in 0 of 3." in text["comparisons"]
     assert "No usable probabilities came from b, c." in text["calibration"]
@@ -253,7 +357,7 @@ def test_a_diff_with_a_corrected_label():
     first, *rest = answers("a", 0)
     imported([first, *rest])
     imported([first | {"gold": "B"}, *rest], "j")
-    assert said("diff", "i", "j")[2] == (
+    assert said("diff", "i", "j")[-2] == (
         "The right label changed for 1 item. Both recordings are scored against the newer labels."
     )
 
@@ -282,3 +386,19 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
     ]:
         assert sentence in text[page]
     assert "Overlapping intervals are no test of a difference" in pages("i")["index"]
+
+
+def test_many_models_are_summed_up_in_a_few_sentences():
+    rows = [row for n in (1, 2, 3) for row in answers(f"bold{n}", 40 * n, 200, confidence=0.99)]
+    imported(
+        rows + answers("shy", 0, 200, confidence=0.7) + answers("fair", 40, 200, confidence=0.8)
+    )
+    text = pages("i")
+    for sentence in (
+        "Of 5 models with probabilities, 4 are shown to be miscalibrated.",
+        "Overconfident, from the highest ECE down: bold3 (0.590), bold2 (0.390), bold1 (0.190).",
+        "Underconfident, from the highest ECE down: shy (0.300).",
+        "Not shown to be miscalibrated: fair.",
+    ):
+        assert sentence in text["calibration"]
+    assert "No threshold is shown for bold1, bold2, bold3, fair." in text["recommendations"]

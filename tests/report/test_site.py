@@ -8,21 +8,24 @@ import shutil
 import subprocess
 import sys
 import threading
+from itertools import product
 from pathlib import Path
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
 from playwright.sync_api import expect, sync_playwright
 
+from tests.imports import imported, outcome
 from tests.standin import StandIn, error
-from tests.support import Lab, everything_in, gold, right, run, wrong
+from tests.support import Lab, everything_in, gold, published_in, right, run, wrong
 from tests.writing import ROOT
 from toolkit.report import page as page_module
 
 HOSTILE = '<img src=x onerror="window.ran=1"></script> {{ 7*7 }} $x^$ **b** [l](//x.invalid)'
 MODEL = "<img src=x onerror=ran=1>$_$ {{1}}"
-FOLDER = "studies/s/v2"
+FOLDER, CHOICES = "studies/s/v2", "studies/choices/v1"
 
 
 def mkdocs(*args, code=0):
@@ -39,6 +42,19 @@ def respond(call):
     return call.answer(
         label, 0.95 if call.number % 2 else 0.6, cost=len(call.model) / 1000, note=HOSTILE
     )
+
+
+def add_a_study_with_choices():
+    """On `easy`, the cheap model's errors are its 40 least confident answers."""
+    rows = []
+    for name, padding, n in product(("easy", "hard"), (0, 900), range(200)):
+        text = f"{name} {n} " + "words " * 40 + "metformin" * (n % 50 == 0)
+        where = {"task_set": name, "padding": padding, "text": text}
+        is_right = n >= (40 if name == "easy" and not padding else 100)
+        rows.append(outcome("cheap", n, is_right, 0.5 + n / 400, cost_usd=1e-5, **where))
+        rows.append(outcome("dear", n, True, cost_usd=1e-3, **where))
+        rows.append(outcome("twin", n, n > 0, cost_usd=1e-3, **where))
+    imported(rows, "choices")
 
 
 @pytest.fixture(scope="module")
@@ -69,9 +85,16 @@ def built(tmp_path_factory):
         lab.write(items, models[:1], task).record()
         lab.write(items, models, task, title=HOSTILE, description=HOSTILE).record()
         shutil.copytree(ROOT / "tests/recordings/format-2/questions", "cassettes/questions")
+        add_a_study_with_choices()
+        Path("site/flags.md").write_text("# Flags\n\nCap the spend with `--budget`.\n")
         mkdocs("build", "--strict")
     server.close()
     return folder, server.calls
+
+
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
 
 
 @pytest.fixture
@@ -79,7 +102,7 @@ def browser(built):
     """A page and the site's address, under a sub-path. Any error or outside request fails."""
     if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("Chromium is not installed")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=built[0])
+    handler = functools.partial(QuietHandler, directory=built[0])
     with (
         http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server,
         sync_playwright() as driver,
@@ -102,7 +125,7 @@ class TestInChromium:
     def test_from_a_count_to_an_item_to_its_raw_reply(self, browser, built):
         page, site = browser
         page.goto(f"{site}/index.html")
-        page.locator(".tk-card", has_not_text="Simulated").click()
+        page.locator(".tk-card", has_text="onerror").click()
         expect(page.locator("h2").last).to_have_text("From the authors")
         page.locator("tr", has_text=MODEL).locator("a[href$='show=confident-wrong']").press("Enter")
         expect(page.locator("#tk-count")).to_have_text("3 items")
@@ -145,6 +168,92 @@ class TestInChromium:
         headings = [f"Question {name}" for name in ("team", "urgent", "mood")]
         expect(page.locator("#tk-explorer h3")).to_have_text([*headings, "Exchanges"])
         expect(page.locator(".tk-wrong")).to_have_text(["3 \N{BALLOT X}"])
+
+    def test_the_selector_shows_one_scope_and_keeps_it_in_the_address(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/cost.html")
+        page.get_by_label("Task set", exact=False).first.select_option("hard")
+        page.locator("select[name=padding]").select_option("900")
+        page.reload()
+        shown = page.locator("section:visible .tk-findings")
+        expect(shown).to_have_text([re.compile("On hard at 900 tokens, the cheapest is cheap")])
+        expect(page.locator("table").first.locator("tbody tr:visible")).to_have_count(3)
+        page.go_back()
+        expect(shown).to_have_text([re.compile("On hard without padding")])
+        page.emulate_media(media="print")
+        expect(shown).to_have_count(scopes := page.locator("section .tk-findings").count())
+        plain = page.context.browser.new_page(java_script_enabled=False)
+        plain.goto(page.url)
+        assert plain.locator("section:visible .tk-findings").count() == scopes >= 4
+
+    def test_the_slider_tells_what_is_guaranteed_from_what_is_observed(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/recommendations.html#task_set=easy&padding=0")
+        slider = page.locator(".tk-slider:visible")
+        expect(slider.get_by_role("status")).to_contain_text("Guaranteed")
+        slider.get_by_role("slider").press("Home")
+        expect(slider.locator("strong")).to_have_text(["0.5", "100.0%", "20.0%", "0.0100"])
+        expect(slider.get_by_role("status")).to_contain_text("Observed")
+        slider.get_by_role("slider").press("End")
+        expect(slider.locator("strong")).to_have_text(["0.9975", "0.5%", "0.0%", "1.01"])
+        slider.get_by_role("button").first.click()
+        expect(slider.get_by_role("status")).to_contain_text("Guaranteed")
+
+    def test_a_cell_of_the_matrix_leads_to_its_pair_and_a_long_table_filters(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/comparisons.html")
+        page.locator("section:visible svg > a", has_text="twin and cheap").click()
+        expect(page.locator("tr:target td").first).to_have_text("cheap against twin")
+        page.goto(f"{site}/{CHOICES}/results.html")
+        page.get_by_label("Filter").first.fill("hard twin")
+        expect(page.locator("table").first.locator("tbody tr:visible")).to_have_count(2)
+
+    def test_search_reads_the_whole_text_as_the_reader_types(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/items.html#padding=0")
+        page.locator("#tk-explorer").get_by_label("Search").press_sequentially("METFORM")
+        expect(page.locator("#tk-count")).to_have_text("8 items")
+        page.locator(".md-skip").dispatch_event("click")
+        assert page.url.endswith("#padding=0&search=METFORM")
+        page.goto(f"{site}/index.html")
+        page.locator(".md-search__input").press_sequentially("--budget")
+        expect(page.locator(".md-search-result__item").first).to_contain_text("Cap the spend")
+
+    def test_next_goes_to_the_top_and_a_failed_load_can_be_tried_again(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/items.html")
+        page.get_by_role("button", name="Next").click()
+        expect(page.locator("tbody tr").first).to_be_in_viewport()
+        quiet = page.context.browser.new_page()
+        quiet.route("**/items/0.js", lambda route: route.abort(), times=1)
+        quiet.goto(f"{site}/{CHOICES}/items.html#task_set=easy&item=q0")
+        quiet.get_by_role("button", name="Try again").click()
+        expect(quiet.locator("#tk-item")).to_have_text("Item q0")
+
+    def test_every_page_of_an_older_version_can_be_reached(self, browser, built):
+        page, site = browser
+        page.goto(f"{site}/{FOLDER}/history.html")
+        page.get_by_role("link", name="v1", exact=True).click()
+        linked = page.locator(".tk-older > a").evaluate_all("all => all.map(a => a.href)")
+        assert {Path(address).name for address in linked} == {
+            path.name for path in (built[0] / "build/site/studies/s/v1").glob("*.html")
+        }
+
+    @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+    def test_axe_finds_no_serious_fault_and_plots_can_be_read(self, browser, built, scheme, width):
+        page, site = browser
+        page.emulate_media(color_scheme=scheme)
+        page.set_viewport_size({"width": width, "height": 800})
+        for path in sorted((built[0] / "build/site" / CHOICES).glob("*.html")):
+            page.goto(f"{site}/{CHOICES}/{path.name}", wait_until="networkidle")
+            faults = Axe().run(page).response["violations"]
+            serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
+            assert not serious, [(path.name, f["id"], f["nodes"][0]["html"][:200]) for f in serious]
+            sizes = page.locator(".tk-plot text:visible").evaluate_all(
+                "all => all.map(t => parseFloat(getComputedStyle(t).fontSize)"
+                " * t.ownerSVGElement.getScreenCTM().a)"
+            )
+            assert min(sizes, default=8) >= 8
 
     def test_a_table_sorts_with_dashes_last(self, browser):
         page, site = browser
@@ -194,9 +303,10 @@ class TestInChromium:
         assert kinds == {".csv", ".svg", ".pdf"}
 
 
-def test_a_recording_that_fails_replay_fails_the_build(lab):
+def test_a_recording_that_fails_replay_fails_the_build_though_its_pages_are_cached(lab):
     run("init", ".")
     lab.write().record()
+    mkdocs("build")
     scores = lab.v1 / "scores.json"
     scores.write_text(scores.read_text().replace('"correct":4', '"correct":3'))
     said = mkdocs("build", code=1)
@@ -209,12 +319,17 @@ def test_a_private_project_publishes_no_text(lab):
     items = [{"text": f"case {n} hush", "label": gold(n), "who": "hush"} for n in range(4)]
     lab.write(items, task={"question": "hush?", "options": dict.fromkeys("ABCD", "hush")}).record()
     run("report", "--out", "pages")
-    assert b"hush" in b"".join(everything_in("pages").values())
+    assert b"hush" in published_in("pages")
 
+    run("init", ".")
+    mkdocs("build")
+    for name in ("mkdocs.yml", "Makefile", ".gitignore", "site/index.md"):
+        Path(name).unlink()
+    shutil.rmtree(".github")
     run("init", ".", "--private")
     run("report", "--out", "pages")
     mkdocs("build", "--strict")
-    assert b"hush" not in b"".join((everything_in("pages") | everything_in("build")).values())
+    assert b"hush" not in published_in("pages", "build", ".cache")
     assert not Path(".github").exists()
     subprocess.run(["git", "init", "-q"], check=True)
     tracked = subprocess.check_output(["git", "add", "--dry-run", "."], text=True)
@@ -238,9 +353,7 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
     run("init", ".")
     lab.write().record("--limit", 2)
     drawn, render = [], page_module.render
-    monkeypatch.setattr(
-        page_module, "render", lambda plot, kind: drawn.append(kind) or render(plot, kind)
-    )
+    monkeypatch.setattr(page_module, "render", lambda *args: drawn.append(args[1]) or render(*args))
 
     def rebuild():
         drawn.clear()
@@ -254,3 +367,21 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
     lab.record()
     assert rebuild() == {"svg"}
     assert "Partial" not in Path("build/site/studies/s/v1/index.html").read_text()
+
+
+def test_a_cached_build_draws_nothing_and_gives_the_same_bytes(lab, monkeypatch):
+    run("init", ".")
+    lab.write().record()
+    load_config("mkdocs.yml").plugins.on_startup(command="build", dirty=False)
+    build(load_config("mkdocs.yml"))
+    lab.record("--new")
+    build(load_config("mkdocs.yml"))
+    with monkeypatch.context() as patch:
+        patch.delattr(page_module, "render")
+        patch.setattr(load_config("mkdocs.yml").plugins["toolkit"], "_built", {})
+        build(load_config("mkdocs.yml"))
+    cached = everything_in("build")
+    for entry in Path(".cache/toolkit").glob("*.public"):
+        entry.write_bytes(entry.read_bytes().replace(b"100.0%", b"999.9%"))
+    mkdocs("build")
+    assert everything_in("build") == cached

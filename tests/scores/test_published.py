@@ -53,5 +53,5 @@ def test_the_real_cut_of_clefs_input_is_noticed(as_padding, cut):
 
 
 def test_the_embedded_models_own_cut_is_noticed_in_the_example():
-    warnings = replay(ROOT / "cassettes/example").tables["warnings"]
+    warnings = replay(ROOT / "tests/recordings/format-1/example").tables["warnings"]
     assert {row["model"] for row in warnings if row["kind"] == "input-cut"} == {"minilm-whole"}

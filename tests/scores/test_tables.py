@@ -11,7 +11,8 @@ from pytest import approx
 from tests.imports import imported, outcome, pick
 from tests.standin import error
 from tests.support import gold, right, run, wrong
-from toolkit.report.site import Settings, study_site
+from toolkit.report.settings import Settings
+from toolkit.report.site import study_site
 
 
 @pytest.mark.parametrize("seed", range(12))

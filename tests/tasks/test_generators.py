@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.make_demo_data import PATH, demo_csv
+from scripts.make_tickets import TASKS, ticket_files
 from tests.support import cases
 from tests.tasks import solver
 from tests.writing import write_csv
@@ -126,7 +126,7 @@ def test_the_published_shortcuts_are_a_setting():
 def test_items_are_the_same_bytes_everywhere():
     made = encode_items(item for name in GENERATORS for item in items(generator=name, size=4))
     assert hashlib.sha256(made).hexdigest()[:16] == "627389461f46dd18"
-    assert PATH.read_bytes() == demo_csv()
+    assert {name: (TASKS / name).read_bytes() for name in ticket_files()} == ticket_files()
 
 
 @pytest.mark.usefixtures("datasets")

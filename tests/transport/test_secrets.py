@@ -4,7 +4,7 @@ import gzip
 from pathlib import Path
 
 from tests.standin import Reply, error
-from tests.support import everything_in, right, run
+from tests.support import everything_in, published_in, right, run
 
 CANARY = "canary-7f3a"
 
@@ -23,7 +23,7 @@ def test_a_key_reaches_no_file_or_message(lab, monkeypatch):
     run("report", "--out", "pages")
     assert lab.server.calls[0].headers["api-key"] == CANARY
     assert CANARY in lab.server.calls[0].path
-    written = b"".join((everything_in("cassettes") | everything_in("pages")).values())
+    written = published_in("cassettes", "pages")
     assert b"bad key REDACTED or REDACTED" in written
     assert b"canary" not in written
     assert "canary" not in said

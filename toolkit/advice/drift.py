@@ -30,7 +30,7 @@ from toolkit.scores.ordinal import Levels, error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
 from toolkit.stats.bootstrap import mean_interval, sign_flip_p
 from toolkit.stats.calibration import calibration_error
-from toolkit.stats.paired import Paired, mcnemar_p
+from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
 from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Floats, mean
 from toolkit.study.changes import all_changes
@@ -51,6 +51,8 @@ class DriftRow(ModelRow, kw_only=True):
         float | None,
         Column("Difference (points)", CHANGE, "New minus old accuracy.", columns.NO_LABELS),
     ]
+    low: Annotated[float | None, low_end("Tango's (1998) score method", CHANGE, columns.NO_LABELS)]
+    high: Annotated[float | None, high_end(CHANGE, columns.NO_LABELS)]
     p: columns.McNemar
     p_holm: columns.Holm = None
     mae_change: columns.ErrorChange = None
@@ -212,6 +214,7 @@ def _drift(one: _Matched) -> DriftRow:
         fixed=table.only_a,
         broken=table.only_b,
         difference=table.difference,
+        **tango_interval(table)._asdict(),
         p=mcnemar_p(table) if errors is None else sign_flip_p(errors),
         mae_change=None if errors is None else mean(errors),
     )

@@ -1,5 +1,6 @@
 """`toolkit recommend`: the advice under the caller's own limits."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -35,6 +36,16 @@ class Advised:
     @property
     def guard(self) -> GuardRow | None:
         return next(iter(self.tables.guards), None)
+
+    @property
+    def place(self) -> Place | None:
+        rows = self.tables.guards or self.tables.verdicts or self.tables.thresholds
+        return Place.of(rows[0]) if rows else None
+
+    def at(self, place: Place) -> "Advised":
+        """The advice on one scope."""
+        own = {name: place.among(getattr(self.tables, name)) for name in Advice.__struct_fields__}
+        return dataclasses.replace(self, tables=Advice(**own))
 
     @cached_property
     def thresholds(self) -> list[ThresholdRow]:

@@ -35,6 +35,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Why this version was made."""
     added_late: list[str] = []
     """Models that joined after an earlier version had been scored."""
+    places: dict[str, str] = {}
+    """By task set, as `places.packed` gives them. They are no part of the fingerprint."""
     study: Study
     seal: Seal | None = None
 

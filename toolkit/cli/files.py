@@ -8,7 +8,7 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say, tell
+from toolkit.cli.output import say, tell, warn
 from toolkit.errors import BadInput, counted
 
 
@@ -131,7 +131,7 @@ def report(out: Path, private: bool, cassettes: Path | None) -> None:
     from toolkit.report.standalone import write_report
 
     project = read_project(cassettes, private=private)
-    written = counted(write_report(project, out), "file")
+    written = counted(write_report(project, out, warn), "file")
     if project.private_by:
         tell(
             f"Wrote {written}. They are private, as {project.private_by} asks: they hold no texts."

@@ -48,6 +48,7 @@ class Prepared:
     endpoints: dict[str, Endpoint]
     redactor: Redactor
     warnings: list[str]
+    places: dict[str, list[str]]
 
     @cached_property
     def study(self) -> Study:
@@ -78,7 +79,7 @@ def prepare(path: Path) -> Prepared:
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items = build_items(written.with_models(masked), path, warnings.append)
+    study, items, places = build_items(written.with_models(masked), path, warnings.append)
     check_subsets(study, items, str(path))
     check_recommend(study, items, str(path))
     for model in study.models:
@@ -90,7 +91,7 @@ def prepare(path: Path) -> Prepared:
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     asked = with_rotations(items, study)
-    return Prepared(path, written, study, items, asked, endpoints, redactor, warnings)
+    return Prepared(path, written, study, items, asked, endpoints, redactor, warnings, places)
 
 
 def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:

@@ -63,7 +63,7 @@ def _as_first_decoded(prepared: Prepared, latest: Folder) -> Prepared:
             continue
         alone = replace(prepared.written, tasks=[replace(task, encoding="windows-1252")])
         try:
-            _, first = build_items(alone, prepared.path)
+            first = build_items(alone, prepared.path).items
         except BadInput:
             continue
         now = [item for item in prepared.items if item.task_set == task.name]

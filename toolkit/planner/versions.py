@@ -10,6 +10,7 @@ from toolkit.cassette.folder import Folder, cassette_path
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256
 from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study
+from toolkit.cassette.places import packed
 from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
@@ -82,7 +83,8 @@ def choose_version(
     items_sha256 = sha256(encode_items(prepared.items))
 
     def manifest(origin: Origin) -> Manifest:
-        return new_manifest(prepared.frozen, items_sha256, origin, _added_late(prepared, earlier))
+        made = new_manifest(prepared.frozen, items_sha256, origin, _added_late(prepared, earlier))
+        return replace(made, places={name: packed(own) for name, own in prepared.places.items()})
 
     if not earlier or new:
         return Version("create", next_version(study_folder), manifest("new"), Reuse(prepared))

@@ -6,6 +6,7 @@ from typing import Any
 from toolkit.report.numbers import DASH, p_value, percent, points, significant, unsigned_points
 from toolkit.scores.columns import Column, Row, Unit, columns_of
 
+_SHOWN_IF_SET = ("question", "failed", "open_disagreements")
 _WRITERS: dict[Unit, Callable[[Any], str]] = {
     Unit.TEXT: str,
     Unit.FLAG: lambda flag: "yes" if flag else "no",
@@ -47,7 +48,7 @@ def varying(rows: Sequence[Row], names: str) -> str:
 
     def tells(name: str) -> bool:
         values = {getattr(row, name) for row in rows}
-        return len(values) > 1 or (name == "question" and any(values))
+        return len(values) > 1 or (name in _SHOWN_IF_SET and any(values))
 
     return " ".join(filter(tells, names.split()))
 

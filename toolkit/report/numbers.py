@@ -44,3 +44,17 @@ def p_value(p: float) -> str:
 def limit(rate: float) -> str:
     """A rate that the user chose, as they gave it."""
     return f"{rate * 100:g}%"
+
+
+def span(low: float | None, high: float | None) -> str:
+    """An interval of a difference, in points."""
+    return DASH if low is None or high is None else f"{points(low)} to {points(high)}"
+
+
+def cost_ratio(own: float, other: float) -> str:
+    """Such as '1/52 of' or '2.50 times'. `other` is above 0."""
+    if not own:
+        return "none of"
+    if other >= 10 * own:
+        return f"1/{other / own:,.0f} of"
+    return f"{significant(own / other)} times" if own >= 2 * other else f"{own / other:.0%} of"

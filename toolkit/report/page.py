@@ -1,24 +1,31 @@
 """One page: Markdown headings around blocks of HTML, with the files that it offers."""
 
+import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from toolkit.interchange.export import csv_bytes
+from toolkit.report.built import ASSETS, BuiltPage
 from toolkit.report.cells import chosen_columns, is_text
 from toolkit.report.links import address_of
-from toolkit.report.plots.canvas import PHONE_IN, Plot, inline_svg, render
-from toolkit.report.rendering import TEMPLATES, escape, html
+from toolkit.report.plots.canvas import PHONE_IN, Drawing
+from toolkit.report.plots.files import inline_svg, link_boxes, render
+from toolkit.report.plots.fonts import can_print
+from toolkit.report.rendering import TEMPLATES, html
+from toolkit.report.rows import shown_rows, table_row
 from toolkit.scores.columns import Row
-from toolkit.transport.redaction import MASK
+from toolkit.scores.scopes import Place
 
-ASSETS = "assets/toolkit"
-MOST_ROWS_SHOWN = 1000
 TALL_TABLE_ROWS = 32
 LONG_CELL_CHARS = 48
+NO_FONT = (
+    "some plots have no PDF, since no installed font has all their letters. Install one such as "
+    "Noto Sans CJK, and delete matplotlib's font cache."
+)
 
 
 class Offer(NamedTuple):
@@ -29,30 +36,46 @@ class Offer(NamedTuple):
 
 
 class Page:
-    def __init__(self, name: str, title: str, *, downloads: bool) -> None:
-        self.name, self.title = name, title
-        self.files: dict[str, bytes] = {}
-        """By their paths from the page's folder."""
-        self.parts: list[str] = []
-        """Markdown, or as `Markup` finished HTML, which Markdown must leave alone."""
-        self._downloads = downloads
+    def __init__(self, name: str, title: str, *, downloads: bool, plots: bool) -> None:
+        self.built = BuiltPage(name, title)
+        self._downloads, self._draws = downloads, plots
         self._plots = 0
+        self._scopes: dict[tuple[object, ...], int] = {}
 
-    def markdown(self, parts: Iterable[str] | None = None) -> str:
-        body = "\n\n".join(self.parts if parts is None else parts)
-        return f"---\nhide: [toc]\n---\n\n{body}\n"
-
-    def fill(self, **context: object) -> None:
+    def fill(self, **context: object) -> BuiltPage:
         """From the template of the page's name, in which a line that opens with # is a heading."""
-        text = TEMPLATES.get_template(f"{self.name}.html").render(
-            context, title=self.title, assets=f"../../../{ASSETS}", table=self.table, plot=self.plot
+        text = TEMPLATES.get_template(f"{self.built.name}.html").render(
+            context,
+            title=self.built.title,
+            assets=f"../../../{ASSETS}",
+            page=self,
+            table=self.table,
+            plot=self.plot,
+            scope=self.scope,
+            draws=self._draws,
         )
         lines = filter(None, (line.strip(" ") for line in text.split("\n")))
         for are_headings, group in groupby(lines, lambda line: line.startswith("#")):
             if are_headings:
-                self.parts += group
+                self.built.parts += group
             else:
-                self.parts.append(html("parts/block.html", inner=Markup(" ".join(group))))
+                self.built.parts.append(
+                    str(html("parts/block.html", inner=Markup(" ".join(group))))
+                )
+        return self.built
+
+    def scope(self, place: Place) -> Markup:
+        """An attribute by which the page's selector shows or hides an element."""
+        return self._scope(place.task_set, place.question, place.padding)
+
+    def scope_of_any_padding(self, task_set: str, question: str | None) -> Markup:
+        return self._scope(task_set, question, None)
+
+    def _scope(self, *named: object) -> Markup:
+        return Markup(f' data-scope="{self._scopes.setdefault(named, len(self._scopes))}"')
+
+    def scopes_json(self) -> str:
+        return json.dumps(list(self._scopes), ensure_ascii=False, separators=(",", ":"))
 
     def table(
         self,
@@ -60,36 +83,50 @@ class Page:
         rows: Sequence[Row],
         names: str,
         link: Callable[[Row, str], str | None] = address_of,
+        anchor: Callable[[Row], str | None] = lambda _: None,
     ) -> Markup:
         """Shows the columns `names`. The download has every column, unrounded."""
         if not rows:
             return Markup()
-        shown, columns = rows[:MOST_ROWS_SHOWN], chosen_columns(rows, names)
+        shown = shown_rows(rows)
+        some, columns = [row for row, _ in shown], chosen_columns(rows, names)
+        styles = {name: _style(some, name) for name in columns}
         # In words, since a tooltip is lost on a phone and on a keyboard.
         dashes: dict[str, list[str]] = {}
         for name, column in columns.items():
             explained = column.opens_interval or column.null_reads
-            if not explained and any(getattr(row, name) is None for row in shown):
+            if not explained and any(getattr(row, name) is None for row in some):
                 dashes.setdefault(column.undefined, []).append(column.heading)
+        body = (
+            table_row(row, styles, link, anchor(row), self.scope(place) if place else "")
+            for row, place in shown
+        )
         return html(
             "parts/table.html",
             label=label,
-            rows=shown,
+            body=Markup("".join(body)),
+            shown=len(shown),
             total=len(rows),
             tall=len(rows) > TALL_TABLE_ROWS,
-            columns=[(name, column, _style(shown, name)) for name, column in columns.items()],
-            link=link,
+            columns=[(name, column, styles[name]) for name, column in columns.items()],
             dashes=dashes,
             offers=[self._offer(label, "csv", csv_bytes(rows))],
         )
 
-    def plot(self, label: str, plot: Plot, caption: str = "") -> Markup:
-        svg, offers = render(plot, "svg"), []
+    def plot(
+        self, label: str, drawing: Drawing, caption: str = "", *, always: bool = False
+    ) -> Markup:
+        if not (self._draws or always):
+            return Markup()
+        plot, offers = drawing(), []
+        svg = render(plot, "svg", label)
+        links = list(link_boxes(plot))
         if self._downloads:
-            offers = [
-                self._offer(label, "svg", svg),
-                self._offer(label, "pdf", render(plot, "pdf")),
-            ]
+            offers.append(self._offer(label, "svg", svg))
+            if can_print([svg.decode(), label]):
+                offers.append(self._offer(label, "pdf", render(plot, "pdf", label)))
+            else:
+                self.built.warnings = [NO_FONT]
         self._plots += 1
         return html(
             "parts/plot.html",
@@ -97,24 +134,21 @@ class Page:
             alt=plot.alt,
             width_pt=plot.figure.get_figwidth() * 72,
             wide=plot.figure.get_figwidth() > PHONE_IN,
-            drawing=Markup(inline_svg(svg, f"plot{self._plots}")),
+            drawing=Markup(inline_svg(svg, f"p{self._plots}")),
+            links=links,
             caption=caption,
             offers=offers,
         )
 
-    def mask(self, secret: str) -> None:
-        self.parts = [type(p)(str(p).replace(escape(secret), MASK)) for p in self.parts]
-        self.files = {
-            path: data.replace(secret.encode(), MASK.encode()) for path, data in self.files.items()
-        }
-
     def _offer(self, label: str, kind: str, data: bytes) -> Offer:
-        stem = f"downloads/{self.name}-" + "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
+        stem = (
+            f"downloads/{self.built.name}-" + "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
+        )
         path, copy = f"{stem}.{kind}", 1
-        while path in self.files:
+        while path in self.built.files:
             copy += 1
             path = f"{stem}-{copy}.{kind}"
-        self.files[path] = data
+        self.built.files[path] = data
         return Offer(path, kind.upper())
 
 

@@ -1,10 +1,10 @@
 """The MkDocs plugin: it adds each recording's pages to the site, in memory."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
-from markupsafe import Markup
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -14,18 +14,22 @@ from mkdocs.structure.pages import Page
 
 from toolkit.cassette.versions import study_folders
 from toolkit.errors import ToolkitError
+from toolkit.report.built import ASSETS, is_block
+from toolkit.report.cache import PageCache
 from toolkit.report.project import PluginConfig, unknown_option
 from toolkit.report.rendering import escape
+from toolkit.report.settings import Settings
 from toolkit.report.site import (
     STUDIES,
-    Settings,
     StudySite,
     shared_files,
     study_list,
     study_site,
+    warnings_of,
 )
 
 STUDY_LIST_MARK = "<!-- studies -->"
+CACHE = ".cache/toolkit"
 
 
 class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
@@ -41,6 +45,7 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def on_config(self, config: MkDocsConfig) -> None:
         if problem := unknown_option(self.config):
             raise PluginError(f"toolkit: {problem}")
+        config.extra_javascript.append(f"{ASSETS}/search.js")
 
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
         self._cassettes(config).mkdir(parents=True, exist_ok=True)
@@ -48,10 +53,22 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         folders = study_folders(self._cassettes(config))
+        options = self.config
+        settings = Settings(
+            options.private, not self._serving, options.plots, options.cassettes, config.repo_url
+        )
+        cache = PageCache(
+            Path(config.config_file_path or ".").parent / CACHE, private=options.private
+        )
         self._built = {
-            folder: self._build(folder, _take_notes(folder, files)) for folder in folders
+            folder: self._build(folder, _take_notes(folder, files), settings, cache)
+            for folder in folders
         }
+        if not self._serving:  # Its studies may have come from memory, and so look unused.
+            cache.prune()
         sites = [site for _, site in self._built.values()]
+        for text in warnings_of(sites):  # Not through the log, where --strict would fail on it.
+            print(f"Warning: toolkit: {text}", file=sys.stderr)
         own_pages = [file.src_uri for file in files.documentation_pages()]
         config.nav = [*(config.nav or own_pages), {"Studies": _navigation(sites)}]
 
@@ -75,22 +92,23 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def _cassettes(self, config: MkDocsConfig) -> Path:
         return Path(config.config_file_path or ".").parent / self.config.cassettes
 
-    def _build(self, folder: Path, notes: str) -> tuple[object, StudySite]:
+    def _build(
+        self, folder: Path, notes: str, settings: Settings, cache: PageCache
+    ) -> tuple[object, StudySite]:
         """Under `mkdocs serve`, a study is replayed and drawn again only if its files changed."""
-        settings = Settings(self.config.private, downloads=not self._serving)
         paths = sorted(path for path in folder.glob("v*/**/[!.]*") if path.is_file())
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         state = (settings, notes, stamps)
         if folder in self._built and self._built[folder][0] == state:
             return self._built[folder]
         try:
-            return state, study_site(folder, notes, settings)
+            return state, study_site(folder, notes, settings, cache)
         except ToolkitError as error:
             raise PluginError(str(error)) from None
 
     def _set_aside(self, part: str) -> str:
         """Keep finished HTML from Markdown and from the search index, which are slow over it."""
-        if not isinstance(part, Markup):
+        if not is_block(part):
             return part
         self._blocks.append(str(part))
         return f"<!--toolkit:{len(self._blocks) - 1}-->"

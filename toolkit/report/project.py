@@ -18,6 +18,7 @@ CONFIG_NAMES = ("mkdocs.yml", "mkdocs.yaml")
 class PluginConfig(Config):  # type: ignore[no-untyped-call]
     cassettes = config_options.Type(str, default="cassettes")
     private = config_options.Type(bool, default=False)
+    plots = config_options.Choice(("latest", "all"), default="latest")
 
 
 class Project(NamedTuple):
@@ -29,7 +30,7 @@ class Project(NamedTuple):
 
 def unknown_option(options: Mapping[str, object]) -> str | None:
     """MkDocs only warns of one, and a misspelt `private` would publish what it was to hide."""
-    known = ("cassettes", "private")
+    known = ("cassettes", "private", "plots")
     unknown = (name for name in options if name not in (*known, "enabled"))
     return next((f"unknown option {name!r}. {suggest(str(name), known)}" for name in unknown), None)
 

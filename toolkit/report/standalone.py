@@ -1,25 +1,25 @@
 """`toolkit report`: the pages as files, for any site builder."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from toolkit.cassette.versions import study_folders
 from toolkit.errors import BadInput
 from toolkit.report.project import Project
-from toolkit.report.site import STUDIES, Settings, shared_files, study_site
+from toolkit.report.settings import Settings
+from toolkit.report.site import STUDIES, shared_files, study_site, warnings_of
 from toolkit.textfile import read_text, write_files
 
 MARKER = f"{STUDIES}/.toolkit"
 """Shows that a folder's pages are ours to replace."""
 
 
-def report_files(project: Project) -> Iterator[tuple[str, bytes]]:
-    cassettes, notes, settings = (
-        project.cassettes,
-        project.notes,
-        Settings(bool(project.private_by)),
-    )
+def report_files(project: Project, warn: Callable[[str], None]) -> Iterator[tuple[str, bytes]]:
+    cassettes, notes = project.cassettes, project.notes
+    inside = not cassettes.is_absolute() and ".." not in cassettes.parts
+    folder_name = cassettes.as_posix() if inside else cassettes.name
+    settings = Settings(bool(project.private_by), plots="all", cassettes=folder_name)
     if not (folders := study_folders(cassettes)):
         raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
     sites = [
@@ -30,15 +30,17 @@ def report_files(project: Project) -> Iterator[tuple[str, bytes]]:
         )
         for folder in folders
     ]
+    for text in warnings_of(sites):
+        warn(text)
     yield from {MARKER: b"", **shared_files(sites)}.items()
     for site in sites:
         yield from ((path, page.markdown().encode()) for path, page in site.pages.items())
         yield from site.files()
 
 
-def write_report(project: Project, out: Path) -> int:
+def write_report(project: Project, out: Path, warn: Callable[[str], None]) -> int:
     """Replaces an earlier report, whose files could hold what is now private."""
-    files = dict(report_files(project))
+    files = dict(report_files(project, warn))
     if (out / MARKER).exists():
         shutil.rmtree(out / STUDIES)
     elif (out / STUDIES).exists():

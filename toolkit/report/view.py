@@ -1,11 +1,13 @@
 """A replayed recording, as its pages look at it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
 from msgspec.structs import asdict
 
+from toolkit.advice.recommend import Advised, recommend_for
 from toolkit.errors import listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.privacy import Cover
@@ -66,12 +68,21 @@ class View:
 
     @cached_property
     def featured(self) -> list[Place]:
-        """The scopes that get plots and sentences, the headline one first. Tables have them all."""
+        """The scopes that get plots, the headline one first."""
         places = [one for place in self._wholes() for one in (place, *self.questions_of(place))]
         places += (
             [part for part in self.parts_of(places[0]) if part not in places] if places else []
         )
         return places[:MOST_FEATURED_WITH_QUESTIONS]
+
+    @cached_property
+    def places(self) -> list[Place]:
+        """Every scope that can be tested, the featured ones first."""
+        return list(dict.fromkeys([*self.featured, *self._scopes]))
+
+    @cached_property
+    def advised(self) -> Advised:
+        return recommend_for(self.replayed, {})
 
     def _wholes(self) -> list[Place]:
         levels = self.replayed.grid.levels
@@ -137,6 +148,9 @@ class View:
         rows = first_run_rows(self.tables.results, place)
         if self.replayed.complete:
             ranked = answered_enough({row.model: row.n for row in rows})
+            rows.sort(
+                key=lambda row: math.inf if row.cost_per_1k_usd is None else row.cost_per_1k_usd
+            )
             rows.sort(key=lambda row: (row.model not in ranked, -(row.accuracy or 0)))
         return rows
 

@@ -89,7 +89,7 @@ def high_end(unit: Unit, undefined: str) -> Column:
 NO_ITEMS = "no item was scored"
 NO_LABELS = "no item has a label from the task file, or one that was drawn at random"
 NO_PROBABILITY = "no answer had a usable probability"
-NO_COST = "no reply stated a cost, and the model has no price"
+NO_COST = "no cost was given, and the model has no price"
 NO_TIME = "no duration was recorded"
 UNSHARED = "the two share no scored item"
 NOT_IMPORTED = "an import does not say"

@@ -9,7 +9,6 @@ import numpy as np
 from toolkit.scores import columns
 from toolkit.scores.columns import (
     COUNT,
-    NO_COST,
     NO_ITEMS,
     NO_PROBABILITY,
     NO_TIME,
@@ -69,7 +68,13 @@ class ResultRow(ModelRow, kw_only=True):
     ]
     cost_per_1k_usd: columns.CostPer1k
     cost_all_per_1k_usd: Annotated[
-        float | None, Column("With retries", USD, "All attempts' cost for 1,000 items.", NO_COST)
+        float | None,
+        Column(
+            "With retries",
+            USD,
+            "All attempts' cost for 1,000 items.",
+            "the cost of retries is unknown",
+        ),
     ]
     cost_imputed: Annotated[int, Column("Costs imputed", COUNT, "Items given the mean cost.")]
     latency_median_s: columns.MedianLatency

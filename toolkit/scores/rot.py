@@ -1,5 +1,6 @@
 """`rot` and `lengths`: what padding does to accuracy, and what the host says it read."""
 
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -17,7 +18,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.comparisons import with_holm
-from toolkit.scores.grid import Grid
+from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.ordinal import error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, level_scopes, pooled_parts, unit_sums, units_of
 from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
@@ -27,6 +28,7 @@ from toolkit.stats.summaries import Counts, Floats, count, percentiles
 from toolkit.study.item import YES
 
 _REPEATED = "an item is there twice"
+_NONE_VALID = "no item has a valid answer at both lengths"
 
 
 class RotRow(ModelRow, kw_only=True):
@@ -62,6 +64,19 @@ class RotRow(ModelRow, kw_only=True):
         ),
     ] = None
     tango_high: Annotated[float | None, high_end(CHANGE, _REPEATED)] = None
+    failed: Annotated[
+        int,
+        Column(
+            "Failed on one side", columns.COUNT, "Items with a valid answer at only one length."
+        ),
+    ] = 0
+    change_if_valid: Annotated[
+        float | None,
+        Column("Change without failures", CHANGE, "On items valid at both lengths.", _NONE_VALID),
+    ] = None
+    p_if_valid: Annotated[
+        float | None, Column("p without failures", columns.P, "McNemar's, on those.", _NONE_VALID)
+    ] = None
 
     @property
     def interval(self) -> Interval:
@@ -84,17 +99,28 @@ class LengthRow(ModelRow, kw_only=True):
     ]
 
 
-def rot_table(grid: Grid) -> list[RotRow]:
+def unpadded_twins(grid: Grid) -> Counts:
+    """For each row, that of the same question with no padding, or -1."""
     unpadded = {(e.key, e.place): row for row, e in enumerate(grid.entries) if not e.key.padding}
-    twins = np.array(
+    return np.array(
         [unpadded.get((e.key._replace(padding=0), e.place), -1) for e in grid.entries], np.int64
     )
-    padded = [scope for scope in level_scopes(grid) if scope.padding]
-    table = with_holm([row for s in padded for row in _changes(grid, s, twins, stratify=True)])
+
+
+def full_padding_scopes(grid: Grid) -> Iterator[Scope]:
+    """Each pool's padded task sets, at their longest."""
     for name, question, members in pooled_parts(grid):
         if longest := [levels[max(levels)] for levels in members if max(levels)]:
-            scope = Scope(name, question, "full", np.sort(np.concatenate(longest)))
-            table += with_holm(_changes(grid, scope, twins, stratify=False))
+            yield Scope(name, question, "full", np.sort(np.concatenate(longest)))
+
+
+def rot_table(grid: Grid) -> list[RotRow]:
+    if not (padded := [scope for scope in level_scopes(grid) if scope.padding]):
+        return []
+    twins = unpadded_twins(grid)
+    table = with_holm([row for s in padded for row in _changes(grid, s, twins, stratify=True)])
+    for scope in full_padding_scopes(grid):
+        table += with_holm(_changes(grid, scope, twins, stratify=False))
     return table
 
 
@@ -131,12 +157,27 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
     for row, gain in zip(table, gains.T[shared.any(axis=0)]) if shared.max() <= 1 else ():
         up, down = count(gain > 0), count(gain < 0)
         row.tango_low, row.tango_high = tango_interval(Paired(row.n - up - down, up, down, 0))
+    for row in table:
+        _set_failures_apart(row, grid.first_runs[row.model], before, rows, units)
     for row in table if is_score(grid, scope) else ():
         sheet = grid.first_runs[row.model]
         sides = (levels_of(grid, sheet, side, with_failures=True) for side in (before, rows))
         errors = unit_sums(error_changes(*sides), units).astype(np.float64)
         row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
     return table
+
+
+def _set_failures_apart(
+    row: RotRow, sheet: Sheet, before: Counts, rows: Counts, units: Counts
+) -> None:
+    shared = sheet.scored[rows] & sheet.scored[before]
+    row.failed = count(shared & (sheet.valid[rows] != sheet.valid[before]))
+    if (valid := shared & sheet.valid[rows] & sheet.valid[before]).any():
+        gains = unit_sums(
+            (sheet.correct[rows].astype(np.int64) - sheet.correct[before]) * valid, units
+        )
+        row.change_if_valid = int(gains.sum()) / count(valid)
+        row.p_if_valid = mcnemar_p(Paired.of(gains > 0, gains < 0))
 
 
 def lengths_table(grid: Grid) -> list[LengthRow]:

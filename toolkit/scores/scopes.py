@@ -27,7 +27,12 @@ class Place(NamedTuple):
         return cls(row.task_set, row.padding, row.question)
 
     def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
-        return [row for row in rows if Place.of(row) == self]
+        task_set, padding, question = self
+        return [
+            row
+            for row in rows
+            if row.task_set == task_set and row.padding == padding and row.question == question
+        ]
 
 
 class ScopeColumns(TypedDict):

@@ -32,6 +32,7 @@ from toolkit.scores.ordinal import (
 from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
+from toolkit.scores.rot_contrasts import RotContrastRow, rot_contrasts_table
 from toolkit.scores.scopes import PoolRow, all_scopes, measurable, pools_table
 from toolkit.scores.sensitivity import (
     SensitivityComparisonRow,
@@ -52,6 +53,7 @@ class Tables(Bundle, kw_only=True):
     agreement: list[AgreementRow] = []
     repeatability: list[RepeatabilityRow] = []
     rot: list[RotRow] = []
+    rot_contrasts: list[RotContrastRow] = []
     ordinal: list[OrdinalRow] = []
     ordinal_comparisons: list[OrdinalComparisonRow] = []
     wordings: list[WordingRow] = []
@@ -100,6 +102,7 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         tables.ordinal_comparisons = ordinal_comparisons_table(grid, labelled)
         tables.wordings = wordings_table(grid, labelled)
         tables.rot = rot_table(grid)
+        tables.rot_contrasts = rot_contrasts_table(grid)
         tables = replace(tables, **advise(grid, scopes, grid.study.recommend).by_name())
         if rules == 1:
             tables.thresholds = list(first_thresholds(grid, scopes))

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -22,10 +23,19 @@ from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
 
 
+class Built(NamedTuple):
+    study: Study
+    """With its task sets' defaults filled in."""
+    items: list[Item]
+    """At every padding."""
+    places: dict[str, list[str]]
+    """For each task set from a file, where its items stand there."""
+
+
 def build_items(
     study: Study, study_path: Path, warn: Callable[[str], None] = lambda _: None
-) -> tuple[Study, list[Item]]:
-    """The study with its task sets' defaults filled in, and their items at every padding."""
+) -> Built:
+    places: dict[str, list[str]] = {}
     tasks: list[TaskSet] = []
     items: list[Item] = []
     for given in study.tasks:
@@ -55,7 +65,10 @@ def build_items(
         items += (
             with_labels(made, sheets, {draft.id for draft in source.drafts}) if sheets else made
         )
-    return structs.replace(study, tasks=tasks), items
+        if task.file:
+            asked = {item.id for item in made}
+            places[task.name] = [draft.place for draft in source.drafts if draft.id in asked]
+    return Built(structs.replace(study, tasks=tasks), items, places)
 
 
 def label_sheets(task: TaskSet, folder: Path) -> list[Path]:

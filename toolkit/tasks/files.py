@@ -85,6 +85,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
             )
         draft = Draft(
             id=item_id,
+            place=row.place,
             parts=[field or row.cells["text"]],
             questions=tuple(_question(plan, whole, row, path) for plan in plans),
             extra={key: whole.cells[key] for key in sorted(whole.cells) if key not in not_extra},

@@ -6,24 +6,28 @@
   const root = document.getElementById("tk-explorer");
   const waiting = new Map();
   const loaded = new Map();
-  let index, filters, output;
+  const make = window.toolkitMake;
+  let index, filters, output, texts;
 
   window.toolkitLoaded = (name, data) => waiting.get(name)(data);
 
+  // A file that failed to load is tried again when it is next wanted.
   function load(name) {
     if (!loaded.has(name)) {
       loaded.set(name, new Promise((resolve, reject) => {
         waiting.set(name, resolve);
         document.head.append(make("script", { src: `items/${name}.js`, onerror: reject }));
+      }).then(unpack).catch((error) => {
+        loaded.delete(name);
+        throw error;
       }));
     }
     return loaded.get(name);
   }
 
-  function make(tag, properties, ...children) {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children.flat().filter((child) => child !== null && child !== false));
-    return element;
+  function unpack(base64) {
+    const bytes = new Blob([Uint8Array.from(atob(base64), (char) => char.charCodeAt(0))]);
+    return new Response(bytes.stream().pipeThrough(new DecompressionStream("deflate"))).json();
   }
 
   const current = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
@@ -64,7 +68,8 @@
     const runs = runsIn(view);
     const everyModel = runsIn(view, "");
     const letters = filters.get(view.show)?.[1];
-    const search = view.search?.toLowerCase();
+    const plain = (text) => text.toLowerCase().replace(/\s+/g, " ");
+    const search = view.search && plain(view.search).trim();
     const kept = (run, row) =>
       (!letters || letters.includes(run.codes[row])) && (!view.choice || run.choices[row] === view.choice);
     const disagree = (row) => new Set(everyModel.map((run) => run.choices[row]).filter(Boolean)).size > 1;
@@ -75,7 +80,7 @@
         && question === (view.question ?? null)
         && (Number.isNaN(level) || padding === level)
         && (!view.gold || gold === view.gold)
-        && (!search || `${id} ${preview}`.toLowerCase().includes(search))
+        && (!search || plain(`${id} ${texts[set]?.[id] ?? preview}`).includes(search))
         && (view.show === "disagree" ? disagree(row) : runs.some((run) => kept(run, row)));
     });
   }
@@ -83,6 +88,10 @@
   function controls() {
     const change = (name) => (event) => {
       location.hash = address({ ...current(), [name]: event.target.value, page: "", item: "", open: "" });
+    };
+    const type = (event) => {
+      history.replaceState(null, "", address({ ...current(), search: event.target.value, page: "" }));
+      refresh();
     };
     const select = (name, label, any, choices) => choices.length > 1 && make("label", {}, label,
       make("select", { name, onchange: change(name) }, [["", any], ...choices].map(
@@ -97,7 +106,7 @@
       select("model", "Model", "Any", distinct(index.runs.map((run) => run.model))),
       select("run", "Run", "First", distinct(index.runs.map((run) => run.run))),
       select("show", "Show", "All", [...filters].map(([value, [text]]) => [value, text])),
-      make("label", {}, "Id or opening words", make("input", { name: "search", type: "search", onchange: change("search") })));
+      make("label", {}, "Search", make("input", { name: "search", type: "search", oninput: type })));
   }
 
   function table(headings, rows, classes, heading = (text) => text) {
@@ -239,7 +248,7 @@
     const back = make("p", {}, make("a", { href: address({ ...view, item: "", open: "" }) }, "← Back to the list"));
     if (row < 0) return [back, make("p", {}, "There is no such item.")];
     const [set, id, padding] = index.items[row];
-    const detail = await load(String(row));
+    const detail = (await load(String(index.bundles.findLast((first) => first <= row))))[row];
     const chosenFirst = (rows) => [...rows].sort((a, b) => (b.model === view.model) - (a.model === view.model));
     const facts = [set, padding && `padded to ${padding.toLocaleString("en")} tokens`, ...(detail.extra ?? []).map((pair) => pair.join(": "))];
     return [
@@ -259,23 +268,32 @@
     const view = current();
     const focused = document.activeElement.id;
     for (const control of root.querySelectorAll("[name]")) {
-      control.value = view[control.name] ?? "";
+      if (control.value !== (view[control.name] ?? "")) control.value = view[control.name] ?? "";
       if (control.selectedIndex < 0) control.selectedIndex = 0;
     }
+    if (view.search) texts = await load("texts");
     const content = view.item ? await item(view) : list(view);
     if (hash !== location.hash) return; // The reader moved on while the item was loading.
     root.firstChild.style.display = view.item ? "none" : "";
     output.replaceChildren(...content.filter(Boolean));
-    document.getElementById(view.item ? "tk-item" : focused)?.focus();
+    document.getElementById(view.item ? "tk-item" : focused)?.focus({ preventScroll: !view.item });
+    if (focused === "tk-next" || focused === "tk-previous") root.scrollIntoView();
   }
 
-  const fail = () => root.replaceChildren("The items could not be loaded. Reload the page to try again.");
-  load("index").then((data) => {
-    index = data;
-    filters = outcomeFilters();
-    output = make("div", {});
-    root.replaceChildren(controls(), output);
-    window.addEventListener("hashchange", () => show().catch(fail));
-    return show();
-  }).catch(fail);
+  const failure = (retry) => make("p", { role: "alert" }, "That could not be loaded. ",
+    make("button", { className: "tk-download", onclick: retry }, "Try again"));
+  const refresh = () => show().catch(() => output.replaceChildren(failure(refresh),
+    make("p", {}, make("a", { href: address({ ...current(), item: "", open: "", search: "" }) }, "← Back to the list"))));
+
+  function start() {
+    load("index").then((data) => {
+      index = data;
+      filters = outcomeFilters();
+      output = make("div", {});
+      root.replaceChildren(controls(), output);
+      window.addEventListener("hashchange", refresh);
+      refresh();
+    }, () => root.replaceChildren(failure(start)));
+  }
+  start();
 })();

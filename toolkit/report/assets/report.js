@@ -1,4 +1,5 @@
-// Makes each table sortable by its headings. Empty cells go last either way.
+// Sorting and filtering tables, and the selector of a page's task set, question and padding.
+// Without this script, and in print, every scope is shown.
 (() => {
   const keyOf = (cell) => {
     const sort = cell.dataset.sort;
@@ -9,6 +10,7 @@
   const compare = (a, b) =>
     typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b);
 
+  // Empty cells go last either way.
   function sortBy(heading) {
     const body = heading.closest("table").tBodies[0];
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
@@ -28,4 +30,106 @@
     }
   };
   window.toolkitSortable(document);
+
+  const make = (window.toolkitMake = (tag, properties, ...children) => {
+    const element = Object.assign(document.createElement(tag), properties);
+    element.append(...children.flat().filter((child) => child !== null && child !== false));
+    return element;
+  });
+
+  // The address holds the view, so "Skip to content" must move the focus and leave it alone.
+  document.querySelector(".md-skip")?.addEventListener("click", (event) => {
+    event.preventDefault();
+    Object.assign(document.querySelector("article h1"), { tabIndex: -1 }).focus();
+  });
+
+  const ROWS_WORTH_A_FILTER = 15;
+  const EVERY = "*";
+  const WHOLE = "all";
+  const PARTS = { task_set: "Task set", question: "Question", padding: "Padding" };
+  const scopes = JSON.parse(document.getElementById("tk-scopes").dataset.scopes).map(
+    ([set, question, padding]) => [set, question ?? WHOLE, padding === null ? EVERY : String(padding)]);
+  const selector = document.getElementById("tk-selector");
+  const tables = [...document.querySelectorAll(".tk-tabled")].map(withFilter);
+  let chosen = [EVERY, EVERY, EVERY];
+
+  const fits = (scope, parts) => parts.every((part, at) => [part, scope[at]].includes(EVERY) || part === scope[at]);
+  const valuesOf = (at, before) =>
+    [...new Set(scopes.filter((scope) => fits(scope, before)).map((scope) => scope[at]))].filter((one) => one !== EVERY);
+
+  function withFilter(box) {
+    const rows = [...box.querySelector("tbody").rows];
+    const status = make("p", { role: "status" });
+    const input = make("input", { type: "search", oninput: () => refresh() });
+    const controls = make("div", { className: "tk-controls tk-filter" }, make("label", {}, "Filter", input), status);
+    const nothing = make("p", { className: "tk-note tk-filter" }, "This table has nothing for that choice.");
+    box.prepend(controls);
+    box.before(nothing);
+    function refresh() {
+      const inScope = rows.filter((row) => !row.classList.contains("tk-elsewhere"));
+      const words = input.value.toLowerCase().split(/\s+/);
+      const textOf = (row) => [...row.cells].map((cell) => cell.textContent).join(" ").toLowerCase();
+      const found = new Set(inScope.filter((row) => !input.value || words.every((word) => textOf(row).includes(word))));
+      for (const row of rows) row.classList.toggle("tk-filtered", !found.has(row));
+      controls.hidden = inScope.length < ROWS_WORTH_A_FILTER && !input.value;
+      status.textContent = `${input.value ? `${found.size} of ` : ""}${inScope.length} rows`;
+      box.classList.toggle("tk-elsewhere", !inScope.length);
+      nothing.hidden = inScope.length > 0;
+      Object.keys(PARTS).forEach((name, at) => {
+        const heading = rows[0].dataset.scope && box.querySelector(`th[data-name=${name}]`);
+        for (const row of heading ? box.querySelector("table").rows : []) {
+          row.cells[heading.cellIndex].classList.toggle("tk-elsewhere", chosen[at] !== EVERY);
+        }
+      });
+    }
+    return { refresh, clear: () => { input.value = ""; } };
+  }
+
+  // Each part keeps the wanted value if the parts before it allow that, and else takes their first.
+  function choose(wanted) {
+    chosen = [];
+    Object.keys(PARTS).forEach((name, at) => {
+      const values = valuesOf(at, chosen);
+      const otherwise = "every" in selector.dataset ? EVERY : values[0] ?? EVERY;
+      chosen.push([EVERY, ...values].includes(wanted[at]) ? wanted[at] : otherwise);
+      const select = selector.querySelector(`[name=${name}]`);
+      const named = (value) => (at === 1 && value === WHOLE ? "Whole items" : at === 2 && value === "0" ? "None" : value);
+      if (at === 2) values.sort(collator.compare);
+      select.replaceChildren(...values.map((value) => new Option(named(value), value)), new Option("Every one", EVERY));
+      select.value = chosen[at];
+      select.parentElement.hidden = valuesOf(at, []).length < 2;
+    });
+    for (const element of document.querySelectorAll("[data-scope]")) {
+      element.classList.toggle("tk-elsewhere", !fits(scopes[element.dataset.scope], chosen));
+    }
+    document.body.classList.toggle("tk-one-scope", !chosen.includes(EVERY));
+    for (const table of tables) table.refresh();
+  }
+
+  const address = () => `#${new URLSearchParams(Object.keys(PARTS).map((name, at) => [name, chosen[at]]))}`;
+
+  function follow() {
+    const target = location.hash.includes("=") ? null : document.getElementById(location.hash.slice(1));
+    if (target?.dataset.scope) {
+      for (const table of tables) table.clear();
+      choose(scopes[target.dataset.scope]);
+      target.scrollIntoView({ block: "center" });
+    } else if (!target || chosen.every((part) => part === EVERY)) {
+      const given = new URLSearchParams(location.hash.slice(1));
+      choose(Object.keys(PARTS).map((name) => given.get(name)));
+    }
+  }
+
+  if (selector && scopes.length > 1) {
+    const onchange = () => {
+      choose([...selector.querySelectorAll("select")].map((select) => select.value));
+      history.pushState(null, "", address());
+    };
+    selector.append(...Object.entries(PARTS).map(([name, label]) => make("label", {}, label, make("select", { name, onchange }))));
+    selector.hidden = false;
+    window.addEventListener("hashchange", follow);
+    follow();
+  } else {
+    for (const table of tables) table.refresh();
+  }
 })();

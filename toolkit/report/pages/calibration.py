@@ -1,36 +1,42 @@
 """Whether the probabilities mean what they say."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
 
 from toolkit.report.pages import Contents
-from toolkit.report.plots.canvas import Plot
-from toolkit.report.plots.curves import MOST_CURVES, reliability_plot, risk_coverage_plot
+from toolkit.report.plots.canvas import Drawing, Plot
+from toolkit.report.plots.curves import (
+    MOST_CURVES,
+    cutoff_plot,
+    reliability_plot,
+    risk_coverage_plot,
+    roc_plot,
+)
 from toolkit.report.sentences.calibration import calibration_findings
 from toolkit.report.view import View
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
 from toolkit.stats.recalibration import isotonic_curve
 
-
-class _ScopeSection(NamedTuple):
-    place: Place
-    rows: list[ResultRow]
-    reliability: Iterator[tuple[str, Plot]]
-    risk_coverage: list[Plot]
+MOST_MODELS_DRAWN = 14
 
 
 def contents(view: View) -> Contents:
     giving = {row.model for row in view.tables.reliability}
+    places = [place for place in view.places if _with_probabilities(view, place)]
+    drawn = [place for place in view.featured if place in places]
+    # A plot for each model of each scope would take long to draw, and longer to read.
+    drawn = drawn[: max(1, MOST_MODELS_DRAWN // len(giving))]
+    everywhere = _with_probabilities(view, Place("all", "all"))
     return {
         "silent": [model for model in view.models if model not in giving],
-        "findings_of": lambda rows: list(calibration_findings(rows)),
-        "scopes": (
-            _ScopeSection(place, rows, _reliability(view, place), _risk_coverage(view, place))
-            for place in view.featured
-            if (rows := _with_probabilities(view, place))
-        ),
-        "everywhere": _with_probabilities(view, Place("all", "all")),
+        "findings_at": {
+            p: list(calibration_findings(p.among(view.tables.calibration))) for p in places
+        },
+        "reliability_at": {place: list(_reliability(view, place)) for place in drawn},
+        "curves_at": {place: list(_curves(view, place)) for place in drawn},
+        "results": [row for place in places for row in _with_probabilities(view, place)]
+        + everywhere,
     }
 
 
@@ -38,21 +44,30 @@ def _with_probabilities(view: View, place: Place) -> list[ResultRow]:
     return [row for row in view.first_runs(place) if row.n_probability]
 
 
-def _reliability(view: View, place: Place) -> Iterator[tuple[str, Plot]]:
-    every_bin = place.among(view.tables.reliability)
-    for result in view.first_runs(place):
-        if bins := [row for row in every_bin if row.model == result.model]:
-            sheet = view.replayed.grid.first_runs[result.model]
-            curve = isotonic_curve(*sheet.calibrated(view.rows_at(place)))
-            yield result.model, reliability_plot(bins, curve, result, view.models)
+def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
+    def drawn(result: ResultRow) -> Plot:
+        bins = [row for row in place.among(view.tables.reliability) if row.model == result.model]
+        answers = view.replayed.grid.first_runs[result.model].calibrated(view.rows_at(place))
+        return reliability_plot(bins, isotonic_curve(*answers), result, view.models)
+
+    for result in _with_probabilities(view, place)[:MOST_MODELS_DRAWN]:
+        yield f"Reliability of {result.model}", partial(drawn, result)
 
 
-def _risk_coverage(view: View, place: Place) -> list[Plot]:
-    cuts = place.among(view.tables.risk_coverage)
-    models = list(dict.fromkeys(row.model for row in cuts))
-    plots = []
-    for start in range(0, len(models), MOST_CURVES):
-        some = models[start : start + MOST_CURVES]
-        curves = {model: [row for row in cuts if row.model == model] for model in some}
-        plots.append(risk_coverage_plot(curves, max(row.error for row in cuts), view.models))
-    return plots
+def _curves(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
+    if not (cuts := place.among(view.tables.risk_coverage)):
+        return
+    results = _with_probabilities(view, place)[:MOST_MODELS_DRAWN]
+    highest, runs = max(row.error for row in cuts), view.replayed.grid.first_runs
+    for some in (results[at : at + MOST_CURVES] for at in range(0, len(results), MOST_CURVES)):
+        curves = {r.model: [row for row in cuts if row.model == r.model] for r in some}
+        yield "Risk and coverage", partial(risk_coverage_plot, curves, highest, view.models)
+        yield "Coverage and error by cutoff", partial(cutoff_plot, curves, highest, view.models)
+        ranked = {
+            r.model: runs[r.model].calibrated(view.rows_at(place))
+            for r in some
+            if r.auroc is not None
+        }
+        if ranked:
+            axes = "Right answers kept", "Wrong answers kept"
+            yield "ROC of right against wrong", partial(roc_plot, ranked, *axes, view.models)

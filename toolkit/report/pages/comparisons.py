@@ -1,30 +1,35 @@
 """Paired comparisons, and whether they survive other ways of counting."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from msgspec.structs import asdict
 
 from toolkit.report.pages import Contents
-from toolkit.report.plots.canvas import Plot
+from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.matrix import pairwise_plot
+from toolkit.report.rows import shown_rows
 from toolkit.report.view import View
-from toolkit.scores.columns import FLAG, Column
+from toolkit.scores.columns import FLAG, TEXT, Column
 from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.scopes import Place
 from toolkit.scores.sensitivity import SensitivityComparisonRow
 
+MOST_MATRICES, MOST_MODELS_IN_A_MATRIX = 2, 40
+
+
+class PairRow(ComparisonRow, kw_only=True):
+    """A row of `comparisons`, with both names in one column that stays in view."""
+
+    pair: Annotated[str, Column("Pair", TEXT, "`a`, then `b`.")]
+
 
 class _Matrix(NamedTuple):
-    place: Place
-    pairs: int
+    family: str
     significant: int
-    plot: Plot | None
-
-
-class _FamilySection(NamedTuple):
-    name: str
-    rows: list[ComparisonRow]
-    matrices: list[_Matrix]
+    pairs: int
+    drawing: Drawing | None
 
 
 class RecheckedRow(SensitivityComparisonRow, kw_only=True):
@@ -40,30 +45,36 @@ def contents(view: View) -> Contents:
     changes: dict[str, list[bool]] = {}
     for row in rechecked:
         changes.setdefault(row.analysis, []).append(row.verdict_changes)
-    names = dict.fromkeys(row.family for row in view.tables.comparisons)
+    pairs = [
+        PairRow(**asdict(row), pair=f"{row.a} against {row.b}") for row in view.tables.comparisons
+    ]
+    anchors = {id(row): f"pair-{number}" for number, (row, _) in enumerate(shown_rows(pairs))}
     return {
-        "families": (_family(view, name) for name in names),
+        "matrices_at": {
+            p: list(_matrices(view, p, pairs, anchors)) for p in view.places if p.among(pairs)
+        },
+        "pairs": pairs,
+        "anchor": lambda row: anchors.get(id(row)),
         "verdict_changes": changes,
         "rechecked": sorted(rechecked, key=lambda row: not row.verdict_changes),
     }
 
 
-def _family(view: View, name: str) -> _FamilySection:
-    rows = [row for row in view.tables.comparisons if row.family == name]
-    return _FamilySection(
-        name,
-        rows,
-        [_matrix(view, place, rows) for place in view.featured if view.has_labels(place)],
-    )
+def _matrices(
+    view: View, place: Place, pairs: list[PairRow], anchors: dict[int, str]
+) -> Iterator[_Matrix]:
+    def address(row: ComparisonRow) -> str | None:
+        return f"#{anchor}" if (anchor := anchors.get(id(row))) else None
 
-
-def _matrix(view: View, place: Place, family: list[ComparisonRow]) -> _Matrix:
-    rows = [row for row in place.among(family) if row.n]
-    ranked = [row.model for row in view.first_runs(place)]
-    # Pairs that share no model would leave the matrix all but empty.
-    overlap = len({model for row in rows for model in (row.a, row.b)}) < 2 * len(rows)
-    plot = pairwise_plot(rows, ranked) if overlap else None
-    return _Matrix(place, len(rows), sum(map(is_significant, rows)), plot)
+    ranked = [row.model for row in view.first_runs(place)][:MOST_MODELS_IN_A_MATRIX]
+    for family in dict.fromkeys(row.family for row in pairs):
+        rows = [row for row in place.among(pairs) if row.n and row.family == family]
+        drawn: list[ComparisonRow] = [row for row in rows if row.a in ranked and row.b in ranked]
+        # Pairs that share no model would leave the matrix all but empty.
+        overlap = len({model for row in drawn for model in (row.a, row.b)}) < 2 * len(drawn)
+        drawing = partial(pairwise_plot, drawn, ranked, address)
+        shown = overlap and place in view.featured[:MOST_MATRICES]
+        yield _Matrix(family, sum(map(is_significant, rows)), len(rows), drawing if shown else None)
 
 
 def _rechecked(view: View) -> list[RecheckedRow]:

@@ -1,19 +1,46 @@
 """Cost and latency."""
 
 from collections.abc import Iterator
+from functools import partial
+from operator import attrgetter
 
+from toolkit.report.cells import cell_text
 from toolkit.report.pages import Contents
-from toolkit.report.plots.canvas import Plot, accuracy_of
+from toolkit.report.plots.canvas import Drawing, accuracy_of
 from toolkit.report.plots.frontier import Spot, frontier_plot
 from toolkit.report.view import View
 from toolkit.scores.scopes import Place
 
+MOST_SCOPES_DRAWN = 2
+
 
 def contents(view: View) -> Contents:
-    return {"frontiers_by_place": {place: _frontiers(view, place) for place in view.featured}}
+    drawn = view.featured[:MOST_SCOPES_DRAWN]
+    return {
+        "frontiers_at": {
+            place: list(_frontiers(view, place)) if place in drawn else [] for place in view.places
+        },
+        "sentences_at": {place: list(_cheapest_and_fastest(view, place)) for place in view.places},
+        "results": [row for place in view.places for row in view.first_runs(place)],
+    }
 
 
-def _frontiers(view: View, place: Place) -> Iterator[tuple[str, Plot]]:
+def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
+    for column, word, unit in (
+        ("cost_per_1k_usd", "cheapest", "USD {} per 1,000 items"),
+        ("latency_median_s", "fastest", "a median of {} s"),
+    ):
+        known = [row for row in view.first_runs(place) if getattr(row, column) is not None]
+        if len({getattr(row, column) for row in known}) > 1 and view.replayed.complete:
+            least, *_, most = sorted(known, key=attrgetter(column))
+            yield (
+                f"On {view.name(place)}, the {word} is {least.model}, at "
+                f"{unit.format(cell_text(least, column))}, against "
+                f"{cell_text(most, column)} for {most.model}."
+            )
+
+
+def _frontiers(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
     flags = {row.model: row for row in place.among(view.tables.frontiers)}
     rows = [(row, flags[row.model]) for row in view.first_runs(place) if row.model in flags]
     costs = [(row, row.cost_per_1k_usd, on.on_cost_frontier) for row, on in rows]
@@ -25,4 +52,4 @@ def _frontiers(view: View, place: Place) -> Iterator[tuple[str, Plot]]:
             if price is not None and on_frontier is not None
         ]
         if len({spot.price for spot in spots}) > 1:
-            yield unit, frontier_plot(spots, unit, view.models)
+            yield unit, partial(frontier_plot, spots, unit, view.models)

@@ -1,9 +1,12 @@
-"""The item explorer: a small index, and a file for each item that loads when it is opened.
+"""The item explorer: an index, the texts to search, and bundles of items that load when opened.
 
 The data are scripts, not JSON, so that a site opened from disk can load them too.
 """
 
-from collections.abc import Iterator
+import zlib
+from base64 import b64encode
+from collections.abc import Collection, Iterator
+from itertools import product
 
 import msgspec
 
@@ -15,8 +18,10 @@ from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
 from toolkit.study.item import Content, Key, as_text, strings_in
+from toolkit.transport.redaction import MASK
 
 PREVIEW_CHARS = 80
+BUNDLE_BYTES = 600_000
 _CODES = {"invalid": "i", "refused": "f", "truncated": "t", "too_long": "l", "provider_error": "p"}
 
 
@@ -61,16 +66,47 @@ class _Detail(msgspec.Struct):
     """Each as the pieces around the item's text, which the page puts back."""
 
 
-def data_files(view: View) -> dict[str, bytes]:
-    data: dict[str, object] = {"index": _index(view)}
-    details = _details(view)
+def data_files(view: View, keys: Collection[str]) -> dict[str, bytes]:
+    """`keys` are to be masked, which can't be done once the data are compressed."""
+    encode, details = msgspec.json.encode, _details(view)
+    bundles: dict[int, list[bytes]] = {}
+    size = BUNDLE_BYTES
     for row, entry in enumerate(view.replayed.grid.entries):
         if entry.name is None:
-            data[str(row)] = details[entry.key]
+            if size >= BUNDLE_BYTES:
+                bundle, size = bundles.setdefault(row, []), 0
+            bundle.append(b'"%d":%s' % (row, encode(details.pop(entry.key))))
+            size += len(bundle[-1])
+    data = {"index": encode(_index(view) | {"bundles": list(bundles)})}
+    data["texts"] = encode({} if view.private else _texts(view))
+    data |= {str(row): b"{%s}" % b",".join(own) for row, own in bundles.items()}
+    for name, key in product(data, keys):
+        data[name] = data[name].replace(key.encode(), MASK.encode())
     return {
-        f"items/{name}.js": b'toolkitLoaded("%s",%s)\n' % (name.encode(), msgspec.json.encode(one))
-        for name, one in data.items()
+        f"items/{name}.js": b'toolkitLoaded("%s","%s")\n'
+        % (name.encode(), b64encode(zlib.compress(text, 4)))
+        for name, text in data.items()
     }
+
+
+def _texts(view: View) -> dict[str, dict[str, str]]:
+    """By task set and id: each item at its shortest, with whatever else is its own."""
+    texts: dict[str, dict[str, str]] = {}
+    grid = view.replayed.grid
+    for task_set, levels in grid.levels.items():
+        items = [entry.item for entry in grid.at(levels[min(levels)])]
+        asked = [
+            [*strings_in([[q.text, list(q.options), q.options] for q in i.questions])]
+            for i in items
+        ]
+        common = set(asked[0]).intersection(*asked) if len(items) > 1 else set()
+        texts[task_set] = {
+            item.id: " ".join(
+                [*strings_in(item.state.content), *(w for w in own if w not in common)]
+            )
+            for item, own in zip(items, asked)
+        }
+    return texts
 
 
 def _index(view: View) -> dict[str, object]:

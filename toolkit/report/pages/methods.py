@@ -7,6 +7,7 @@ from typing import Annotated
 from toolkit.errors import listed
 from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
+from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
 from toolkit.scores.columns import COUNT, TEXT, Column, ModelName, Row, TaskSetName
@@ -58,9 +59,11 @@ class RequestFieldsRow(Row, kw_only=True):
     fields: Annotated[str, Column("Fields", TEXT, "As JSON.")]
 
 
-def contents(view: View) -> Contents:
+def contents(view: View, settings: Settings) -> Contents:
     study, grid = view.study, view.replayed.grid
-    path = "/".join(["cassettes", *view.replayed.folder.path.resolve().parts[-2:]])
+    path = "/".join(
+        [settings.cassettes.rstrip("/"), *view.replayed.folder.path.resolve().parts[-2:]]
+    )
     prompts: dict[str, list[str]] = {}
     for model in (model for model in study.models if model.service):
         prompts.setdefault(_templates(model, study), []).append(model.name)
@@ -70,6 +73,7 @@ def contents(view: View) -> Contents:
     spend = {row.model: row for row in view.tables.spend}
     return {
         "path": shlex.quote(readable(path)),
+        "repository": settings.repository,
         "models": [_model_row(model, spend[model.name]) for model in study.models],
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip}"

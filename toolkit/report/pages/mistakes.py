@@ -1,24 +1,69 @@
 """Where it goes wrong."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
+from typing import Annotated
 
+from msgspec.structs import asdict
+
+from toolkit.cassette.places import unpacked
+from toolkit.errors import excerpt
 from toolkit.report.pages import Contents
 from toolkit.report.plots.matrix import confusion_plot
 from toolkit.report.view import View
-from toolkit.scores.mistakes import ConfusionRow
+from toolkit.scores.columns import TEXT, Column
+from toolkit.scores.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.scopes import Place
+from toolkit.study.item import Key
+from toolkit.study.tags import bare_text
 
-MOST_MATRICES = 6
+MOST_MATRICES = 4
 MOST_LABELS_IN_A_MATRIX = 12
+SUSPECT_CHARS = 200
+
+
+class ShownSuspectRow(SuspectRow, kw_only=True):
+    """A row of `suspect_items`, with what it takes to check and correct the label."""
+
+    text: Annotated[str, Column("Text", TEXT, "Its opening.")]
+    where: Annotated[
+        str, Column("In the task file", TEXT, "As the file stood when it was recorded.")
+    ]
 
 
 def contents(view: View) -> Contents:
     drawn = islice(_small_matrices(view), MOST_MATRICES)
-    return {
-        "matrices": [(rows[0], confusion_plot(rows, axis, view.models)) for rows, axis in drawn],
-        "confusion": sorted(view.tables.confusion, key=lambda r: (r.gold == r.choice, -r.n)),
+    confusion = sorted(view.tables.confusion, key=lambda r: (r.gold == r.choice, -r.n))
+    commonest = {
+        Place.of(row): row for row in reversed(confusion) if row.choice not in (None, row.gold)
     }
+    return {
+        "matrices": [
+            (Place.of(rows[0]), rows[0].model, partial(confusion_plot, rows, axis, view.models))
+            for rows, axis in drawn
+        ],
+        "commonest": {place: commonest[place] for place in view.places if place in commonest},
+        "confusion": confusion,
+        "suspects": list(_suspects(view)),
+    }
+
+
+def _suspects(view: View) -> Iterator[ShownSuspectRow]:
+    folder, items = view.replayed.folder, {item.key: item for item in view.replayed.grid.items}
+    places: dict[tuple[str, str], str] = {}
+    for task in view.study.tasks if view.tables.suspect_items else ():
+        ids = dict.fromkeys(item.id for item in folder.items if item.task_set == task.name)
+        stored = unpacked(folder.manifest.places.get(task.name, ""))
+        places |= {(task.name, one): f"{task.file}, {place}" for one, place in zip(ids, stored)}
+    for row in view.tables.suspect_items:
+        item = items[Key(row.task_set, row.item_id, int(row.padding))]
+        where = places.get((row.task_set, row.item_id), "")
+        yield ShownSuspectRow(
+            **asdict(row),
+            text="" if view.private else excerpt(bare_text(item), SUSPECT_CHARS),
+            where=where.rpartition(", ")[2] if view.private else where,
+        )
 
 
 def _small_matrices(view: View) -> Iterator[tuple[list[ConfusionRow], list[str]]]:

@@ -1,8 +1,12 @@
 """The verdict, guards and thresholds, as `toolkit recommend` gives them with no flags."""
 
-from toolkit.advice.recommend import Advised, recommend_for
+from collections.abc import Iterator
+from functools import partial
+
+from toolkit.advice.recommend import Advised
 from toolkit.report.pages import Contents
-from toolkit.report.plots.canvas import Plot
+from toolkit.report.pages.slider import slider_json
+from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import MOST_CURVES, precision_recall_plot, roc_plot
 from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
 from toolkit.report.view import View
@@ -11,27 +15,31 @@ from toolkit.scores.scopes import Place
 
 
 def contents(view: View) -> Contents:
-    advised = recommend_for(view.replayed, {})
+    advised = view.advised
+    places = dict.fromkeys([*filter(None, [advised.place]), *view.places])
+    by_place = {place: own for place in places if (own := advised.at(place)).place}
     return {
-        "sections": advice_sections(view, advised),
+        "passages_at": {place: advice_sections(view, own) for place, own in by_place.items()},
+        "slider_at": lambda place: slider_json(view, by_place[place], place),
+        "guard_plots_at": lambda place: list(_guard_plots(view, by_place[place], place)),
+        "tabled": {passage.title: passage for passage in advice_sections(view, advised)},
         "not_confidence": NOT_CONFIDENCE,
-        "positive": advised.settings.positive,
-        "guard_plots": _guard_plots(view, advised),
         "harms": view.cover.harms(advised.tables.harms),
-        "cascades": [row for row in advised.tables.cascades if row.non_inferior],
     }
 
 
-def _guard_plots(view: View, advised: Advised) -> list[tuple[str, Plot]]:
-    if not (lead := advised.guard):
-        return []
-    grid, place = view.replayed.grid, Place.of(lead)
+def _guard_plots(view: View, advised: Advised, place: Place) -> Iterator[tuple[str, Drawing]]:
+    grid, label = view.replayed.grid, advised.settings.positive or ""
     curves = {
         row.model: Screened.of(
-            grid, grid.first_runs[row.model], view.rows_at(place), row.positive
+            grid, grid.first_runs[row.model], view.rows_at(place), label
         ).answered
-        for row in place.among(advised.tables.guards)[:MOST_CURVES]
-        if row.class_auroc is not None
+        for row in advised.tables.guards[:MOST_CURVES]
+        if row.class_auroc is not None and place in (view.advised.place, *view.featured)
     }
-    plots = {"Precision and recall": precision_recall_plot, "ROC": roc_plot} if curves else {}
-    return [(label, draw(curves, lead.positive, view.models)) for label, draw in plots.items()]
+    if curves:
+        yield "Precision and recall", partial(precision_recall_plot, curves, label, view.models)
+        yield (
+            "ROC",
+            partial(roc_plot, curves, f"Recall of {label}", "Negatives flagged", view.models),
+        )

@@ -1,56 +1,128 @@
 """What padding does."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Annotated
 
 from toolkit.report.pages import Contents
-from toolkit.report.plots.canvas import Plot
+from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import length_plot
 from toolkit.report.plots.intervals import change_plot, padding_kinds_plot
+from toolkit.report.sentences.rot import headline_rot, is_a_drop, rot_details, rot_lead
 from toolkit.report.view import View
+from toolkit.scores.columns import (
+    COUNT,
+    NO_PROBABILITY,
+    RATE,
+    SCORE,
+    Column,
+    ModelName,
+    ModelRow,
+    Row,
+)
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
+from toolkit.stats.summaries import share
 from toolkit.study.schema import TaskSet
 
 _WARNINGS = ("input-cut", "same-answer", "over-length")
 
 
+class DropsRow(Row, kw_only=True):
+    """One row for each model."""
+
+    model: ModelName
+    drops: Annotated[
+        int,
+        Column("Significant drops", COUNT, "After Holm's correction, less those from failures."),
+    ]
+    uncorrected: Annotated[
+        int, Column("With no correction", COUNT, "Losses whose bootstrap interval excludes 0.")
+    ]
+    tests: Annotated[int, Column("Tests", COUNT, "One for each task set at each padding.")]
+
+
+class SurenessRow(ModelRow, kw_only=True):
+    """One row for each model with probabilities, in each scope."""
+
+    accuracy: Annotated[float | None, Column("Accuracy", RATE, "As in `results`.", NO_PROBABILITY)]
+    mean_confidence: Annotated[
+        float | None, Column("Mean confidence", SCORE, "The same.", NO_PROBABILITY)
+    ]
+    near_certain: Annotated[
+        float | None,
+        Column("At 0.99 or more", RATE, "Of answers with a probability.", NO_PROBABILITY),
+    ]
+
+
 def contents(view: View) -> Contents:
     tasks = [task for task in view.study.tasks if len(task.padding) > 1]
     return {
-        "accuracy_plots": _against_length(view, tasks, of_accuracy=True),
-        "confidence_plots": _against_length(view, tasks, of_accuracy=False),
+        "lead": list(rot_lead(view)),
+        "details": list(rot_details(view)),
+        "accuracy_plots": list(_against_length(view, tasks)),
         "warnings": [row.text for row in view.tables.warnings if row.kind in _WARNINGS],
-        "pool_plots": _pool_plots(view),
+        "pool_plots": list(_pool_plots(view)),
         "kinds_plot": _kinds_plot(view, tasks),
+        "drops": [_drops(view, model) for model in view.models] if headline_rot(view) else [],
+        "sureness": [
+            _sureness(r) for p in view.places for r in view.first_runs(p) if r.n_probability
+        ],
     }
 
 
+def _drops(view: View, model: str) -> DropsRow:
+    levels = view.replayed.grid.levels
+    rows = [
+        r for r in view.tables.rot if r.model == model and r.task_set in levels and not r.question
+    ]
+    uncorrected = sum(row.significant and row.change < 0 for row in rows)
+    return DropsRow(
+        model=model, drops=sum(map(is_a_drop, rows)), uncorrected=uncorrected, tests=len(rows)
+    )
+
+
+def _sureness(row: ResultRow) -> SurenessRow:
+    return SurenessRow(
+        model=row.model,
+        **Place.of(row)._asdict(),
+        accuracy=row.accuracy,
+        mean_confidence=row.mean_confidence,
+        near_certain=share(row.n_near_certain or 0, row.n_probability),
+    )
+
+
 def _against_length(
-    view: View, tasks: list[TaskSet], *, of_accuracy: bool
-) -> Iterator[tuple[TaskSet, str, Plot]]:
+    view: View, tasks: list[TaskSet]
+) -> Iterator[tuple[TaskSet, str | None, str, Drawing]]:
     for task, question in ((t, q) for t in tasks for q in view.replayed.grid.parts[t.name]):
         places = [Place(task.name, level, question) for level in task.padding]
         series: dict[str, list[ResultRow]] = {model: [] for model in view.models}
         for row in (row for place in places for row in view.first_runs(place)):
-            if (row.accuracy if of_accuracy else row.mean_confidence) is not None:
+            if row.accuracy is not None:
                 series[row.model].append(row)
         if series := {model: rows for model, rows in series.items() if rows}:
-            baseline = view.baseline(places[0]) if of_accuracy else None
             title = f"{task.name}, {question}" if question else task.name
-            yield task, title, length_plot(title, series, view.models, baseline)
+            yield (
+                task,
+                question,
+                title,
+                partial(length_plot, title, series, view.models, view.baseline(places[0])),
+            )
 
 
-def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Plot]]:
+def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Drawing]]:
+    pooled = [row for row in view.tables.rot if row.padding == "full" and not row.question]
+    padded = {row.task_set for row in view.tables.rot}
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
-        if rows := (place := Place(pool, "full")).among(view.tables.rot):
-            padded = {row.task_set for row in view.tables.rot}
+        if rows := (place := Place(pool, "full")).among(pooled):
             members = [
                 r.task_set for r in view.tables.pools if r.pool == pool and r.task_set in padded
             ]
-            yield place, members, change_plot(rows, view.models)
+            yield place, members, partial(change_plot, rows, pooled, view.models)
 
 
-def _kinds_plot(view: View, tasks: list[TaskSet]) -> Plot | None:
+def _kinds_plot(view: View, tasks: list[TaskSet]) -> Drawing | None:
     by_kind = {
         kind: [
             row
@@ -60,4 +132,4 @@ def _kinds_plot(view: View, tasks: list[TaskSet]) -> Plot | None:
         ]
         for kind in ("look-alike", "filler")
     }
-    return padding_kinds_plot(by_kind, view.models) if all(by_kind.values()) else None
+    return partial(padding_kinds_plot, by_kind, view.models) if all(by_kind.values()) else None

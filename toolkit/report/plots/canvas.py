@@ -1,19 +1,21 @@
 """What all plots share: the style, each model's look, and the same bytes on every build."""
 
-import io
 import math
-import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from os.path import commonprefix
+from typing import Any, NamedTuple
 
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.errors import excerpt
+from toolkit.report.plots.fonts import OWN, PLAIN, add_plain_font, family_for
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.curves import ReliabilityRow
 from toolkit.scores.results import ResultRow
@@ -30,6 +32,7 @@ MARKERS = "osD^vPX"
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
+    "font.sans-serif": [PLAIN, OWN],
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "toolkit",
@@ -41,11 +44,15 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.titlesize": 9.5,
-    "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # Else matplotlib measures every label to place a title.
     "axes.titlelocation": "left",
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
     "grid.alpha": 0.12,
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "legend.fontsize": 9,
     "lines.markersize": 5,
     "lines.linewidth": 1.3,
 } | dict.fromkeys(
@@ -85,13 +92,29 @@ def guesses(baseline: BaselineRow) -> list[tuple[float, str, str]]:
 class Plot(NamedTuple):
     figure: Figure
     alt: str
+    links: Sequence["Link"] = ()
+
+
+class Link(NamedTuple):
+    """A unit square of the first axes, by its corner, that leads somewhere."""
+
+    x: int
+    y: int
+    address: str
+    name: str
+
+
+Drawing = Callable[[], Plot]
+"""A plot that is drawn only if it is shown."""
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """A context in which to draw and save plots, whatever the user's own matplotlib settings."""
+    add_plain_font()
     with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=UserWarning)  # glyphs that a font lacks
+        # `can_print` tells of missing glyphs, once.
+        warnings.filterwarnings("ignore", category=UserWarning)
         yield
 
 
@@ -102,12 +125,44 @@ def look(models: Sequence[str], model: str) -> dict[str, Any]:
 
 
 def short(name: str, most: int = 32) -> str:
-    return excerpt(name, most)
+    """Keeps both ends, since a model's name often differs from its siblings' only in the last."""
+    name = excerpt(name, 1000)
+    return (
+        name
+        if len(name) <= most
+        else f"{name[: most // 3]}\N{HORIZONTAL ELLIPSIS}{name[most // 3 + 1 - most :]}"
+    )
+
+
+def labels_for(names: Sequence[str], most: int = 32) -> list[str]:
+    """Short, and no two alike. Where the cut would take what tells them apart, that is kept."""
+    labels = [short(name, most) for name in names]
+    for label in {label for label in labels if labels.count(label) > 1}:
+        alike = [at for at, one in enumerate(labels) if one == label]
+        start = max(0, len(commonprefix([names[at] for at in alike])) - 4)  # noqa: RUF071
+        for at in alike:
+            labels[at] = "\N{HORIZONTAL ELLIPSIS}" + excerpt(names[at][start:], most - 1)
+    return [f"{one} ({at})" if labels.count(one) > 1 else one for at, one in enumerate(labels, 1)]
+
+
+def new_figure(width_in: float, height_in: float) -> Figure:
+    figure = Figure((width_in, height_in), dpi=72, layout="constrained")
+    FigureCanvasSVG(figure)
+    return figure
 
 
 def new_axes(width_in: float, height_in: float) -> tuple[Figure, Axes]:
-    figure = Figure((width_in, height_in), layout="constrained")
+    figure = new_figure(width_in, height_in)
     return figure, figure.add_subplot()
+
+
+def lay_out(figure: Figure) -> None:
+    """Once for all its files, since measuring the labels takes as long as drawing them."""
+    if engine := figure.get_layout_engine():
+        for text in figure.findobj(Text):
+            text.set_fontfamily(family_for(text.get_text()))
+        engine.execute(figure)
+        figure.set_layout_engine(None)
 
 
 def as_percent() -> FuncFormatter:
@@ -115,29 +170,6 @@ def as_percent() -> FuncFormatter:
 
 
 def legend_below(figure: Figure, handles: list[Any], names: Sequence[str], columns: int) -> None:
-    figure.legend(handles, list(map(short, names)), loc="outside lower center", ncols=columns)
+    figure.legend(handles, labels_for(names, 26), loc="outside lower center", ncols=columns)
     rows = -(-len(names) // columns)
     figure.set_figheight(figure.get_figheight() + 0.18 * rows)
-
-
-def render(plot: Plot, kind: Literal["svg", "pdf"]) -> bytes:
-    undated: dict[str, Any] = {"Creator": None}
-    undated |= dict.fromkeys(("Date", "Format", "Type") if kind == "svg" else ("CreationDate",))
-    out = io.BytesIO()
-    plot.figure.savefig(out, format=kind, metadata=undated)
-    plot.figure.set_layout_engine("none")  # The next format keeps this layout.
-    return out.getvalue()
-
-
-def inline_svg(svg: bytes, prefix: str) -> str:
-    """What follows `<svg`, in the page's ink and sharing no id or style with another plot."""
-    text = svg.decode()
-    text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :], flags=re.DOTALL)
-
-    def rewrite(tag: re.Match[str]) -> str:
-        own_ids = re.sub(r'( id="|href="#|url\(#)', rf"\1{prefix}-", tag[0])
-        return own_ids.replace(INK, "currentColor")
-
-    text = re.sub(r"\s+", " ", re.sub(r"<[^>]*>", rewrite, text))
-    text = text.replace("{", "&#123;").replace("}", "&#125;").replace("$", "&#36;")
-    return text.removeprefix("<svg")

@@ -17,6 +17,7 @@ from toolkit.report.plots.canvas import (
     THIRD_IN,
     Plot,
     accuracy_of,
+    labels_for,
     look,
     short,
     whiskers,
@@ -28,7 +29,7 @@ from toolkit.stats.calibration import risk_coverage
 from toolkit.stats.recalibration import Curve
 from toolkit.stats.summaries import Flags, Floats
 
-MOST_CURVES = 5
+MOST_CURVES = 7
 
 
 def reliability_plot(
@@ -50,7 +51,7 @@ def reliability_plot(
     axes.plot(curve.confidence, curve.accuracy, color=style["color"], linewidth=1.6)
     axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
     axes.set(xlabel=f"Confidence (ECE {cell_text(result, 'ece')})", ylabel="Accuracy")
-    axes.set_title(short(model, 26))
+    axes.set_title(labels_for(models, 26)[models.index(model)])
     axes.yaxis.set_major_formatter(canvas.as_percent())
     told = ", ".join(f"{percent(a)} right at {c:.2f}" for c, a in zip(confidence, accuracy))
     return Plot(figure, f"Reliability diagram of {model}: {told}.")
@@ -63,8 +64,7 @@ def risk_coverage_plot(
     lines = []
     for model, rows in curves.items():
         coverage, error = [row.coverage for row in rows], [row.error for row in rows]
-        every = max(1, len(rows) // 6)
-        lines += axes.plot(coverage, error, markevery=every, markersize=4, **look(models, model))
+        lines += axes.plot(coverage, error, **_line(models, model, len(rows)))
     axes.set(xlim=(0, 1.02), ylim=(0, max(highest, 0.01) * 1.05))
     axes.set(xlabel="Items answered, most confident first", ylabel="Error among them")
     axes.xaxis.set_major_formatter(canvas.as_percent())
@@ -77,19 +77,45 @@ Classified = Mapping[str, tuple[Flags, Floats]]
 """For each model, which items are positive, and their scores."""
 
 
-def roc_plot(curves: Classified, label: str, models: Sequence[str]) -> Plot:
+def roc_plot(curves: Classified, caught: str, let_through: str, models: Sequence[str]) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
     for model, (positive, scores) in curves.items():
         flagged, hits = _flagged_and_hits(positive, scores)
         alarms = np.append(0, flagged - hits) / (~positive).sum()
-        lines += axes.plot(
-            alarms, np.append(0, hits) / hits[-1], color=look(models, model)["color"]
-        )
+        lines += axes.plot(alarms, np.append(0, hits) / hits[-1], **_line(models, model, len(hits)))
     axes.plot([0, 1], [0, 1], color=INK, linestyle=":", linewidth=0.8)
-    axes.set(xlabel="Negatives flagged", ylabel=f"Recall of {short(label, 20)}")
+    axes.set(xlabel=let_through, ylabel=short(caught))
     _finish_rates(figure, axes, lines, list(curves))
-    return Plot(figure, f"Recall of {label} against false alarms, for {', '.join(curves)}.")
+    return Plot(figure, f"{caught} against {let_through.lower()}, for {', '.join(curves)}.")
+
+
+def cutoff_plot(
+    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Sequence[str]
+) -> Plot:
+    """Coverage above, and error below, against the confidence from which answers are kept."""
+    figure = canvas.new_figure(HALF_IN, 3.9)
+    covered, erred = figure.subplots(2, sharex=True)
+    lines = []
+    for model, rows in curves.items():
+        cuts, style = [row.threshold for row in rows], _line(models, model, len(rows))
+        lines += covered.plot(cuts, [row.coverage for row in rows], **style)
+        erred.plot(cuts, [row.error for row in rows], **style)
+    covered.set(ylim=(0, 1.03), ylabel="Items kept")
+    erred.set(
+        xlim=(0, 1.02),
+        ylim=(0, max(highest, 0.01) * 1.05),
+        xlabel="Cutoff",
+        ylabel="Error among them",
+    )
+    for axes in (covered, erred):
+        axes.yaxis.set_major_formatter(canvas.as_percent())
+    canvas.legend_below(figure, lines, list(curves), 2)
+    return Plot(figure, f"Coverage and error against the cutoff, for {', '.join(curves)}.")
+
+
+def _line(models: Sequence[str], model: str, points: int) -> dict[str, Any]:
+    return look(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
 
 
 def precision_recall_plot(curves: Classified, label: str, models: Sequence[str]) -> Plot:
@@ -122,9 +148,8 @@ def length_plot(
     title: str,
     series: dict[str, list[ResultRow]],
     models: Sequence[str],
-    baseline: BaselineRow | None,
+    baseline: BaselineRow,
 ) -> Plot:
-    """Accuracy with its intervals and baselines; or with no baseline, mean confidence."""
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
     levels = sorted({int(row.padding) for rows in series.values() for row in rows})
     # Models are set a little apart, so that their intervals don't hide each other.
@@ -132,20 +157,19 @@ def length_plot(
     lines, names = [], list(series)
     for place, (model, rows) in enumerate(series.items()):
         x = [int(row.padding) + (place - (len(series) - 1) / 2) * step for row in rows]
-        y = [(row.accuracy if baseline else row.mean_confidence) or 0.0 for row in rows]
-        style = look(models, model)
+        y, style = [row.accuracy or 0.0 for row in rows], look(models, model)
         lines += axes.plot(x, y, markersize=4, **style)
-        if baseline:
-            reach = whiskers(list(map(accuracy_of, rows)))
-            axes.errorbar(x, y, reach, fmt="none", ecolor=style["color"], elinewidth=0.6)
-    if baseline:
-        for accuracy, name, dashes in canvas.guesses(baseline):
-            lines.append(axes.axhline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
-            names.append(name)
-        axes.yaxis.set_major_formatter(canvas.as_percent())
+        ends = list(map(accuracy_of, rows))
+        axes.vlines(
+            x, [one.low for one in ends], [one.high for one in ends], style["color"], lw=0.6
+        )
+    for accuracy, name, dashes in canvas.guesses(baseline):
+        lines.append(axes.axhline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
+        names.append(name)
+    axes.yaxis.set_major_formatter(canvas.as_percent())
     axes.set_xticks(levels)
     axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: _tokens(at)))
-    ylabel = "Accuracy, 95% interval" if baseline else "Mean confidence"
+    ylabel = "Accuracy, 95% interval"
     axes.set(ylim=(-0.03, 1.03), xlabel="Padded to (tokens)", ylabel=ylabel)
     axes.set_title(short(title, 44))
     canvas.legend_below(figure, lines, names, 2)

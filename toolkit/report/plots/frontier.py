@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, WIDE_IN, Estimate, Plot, look, short, whiskers
+from toolkit.report.plots.canvas import INK, WIDE_IN, Estimate, Plot, labels_for, look, whiskers
+from toolkit.report.plots.fonts import family_for
 
 
 class Spot(NamedTuple):
@@ -45,8 +47,7 @@ def frontier_plot(rows: list[Spot], unit: str, models: Sequence[str]) -> Plot:
         FuncFormatter(lambda at, _: f"{at * 100:.4g}%" if at <= 1 else "")
     )
     axes.set(xlabel=unit, ylabel="Accuracy, 95% interval")
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
+    canvas.lay_out(figure)
     _label(axes, sorted(rows, key=lambda row: not row.on_frontier))
     best = ", ".join(row.model for row in rows if row.on_frontier)
     return Plot(figure, f"Accuracy against {unit}. On the frontier: {best}.")
@@ -55,7 +56,7 @@ def frontier_plot(rows: list[Spot], unit: str, models: Sequence[str]) -> Plot:
 def _label(axes: Axes, rows: list[Spot]) -> None:
     """Each label takes the nearest place that is free, with a line to it if that is not close."""
     spots = [axes.transData.transform((row.price, row.accuracy.value)) for row in rows]
-    taken = [Bbox.from_bounds(x - 4, y - 4, 8, 8) for x, y in spots]
+    taken = [Bbox.from_bounds(x - 3, y - 3, 6, 6) for x, y in spots]
     corners = sorted(tuple(spot) for spot, row in zip(spots, rows) if row.on_frontier)
     for (x0, y0), (x1, y1) in pairwise(corners):  # the frontier's steps
         taken += [
@@ -63,30 +64,42 @@ def _label(axes: Axes, rows: list[Spot]) -> None:
             Bbox.from_extents(x1 - 1, y0, x1 + 1, y1),
         ]
     frame, to_data = axes.get_window_extent(), axes.transData.inverted().transform
-    for row, (x, y) in zip(rows, spots):
+    for row, name, (x, y) in zip(rows, labels_for([row.model for row in rows], 26), spots):
         weight = "bold" if row.on_frontier else "normal"
         text = axes.text(
-            row.price, row.accuracy.value, short(row.model, 26), size=7.5, weight=weight
+            row.price, row.accuracy.value, name, weight=weight, family=family_for(name)
         )
         size = text.get_window_extent()
-        places = [
+        places = (
             (distance, box)
             for distance, box in _places(x, y, size.width, size.height)
             if frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
-        ]
-        distance, box = min(places, key=lambda place: place[1].count_overlaps(taken))
+        )
+        distance, box = _freest(places, taken)
         taken.append(box.padded(1.5))
         # Anchored on the side of its point, a label stays put if the page's font is narrower.
         side, edge = ("right", box.x1) if box.x1 <= x else ("left", box.x0)
         text.set(position=to_data((edge, box.y0 + size.height / 2)), ha=side, va="center")
-        if distance > 7:
+        if distance > 5:
             end = to_data((min(max(x, box.x0), box.x1), min(max(y, box.y0), box.y1)))
             line = [row.price, end[0]], [row.accuracy.value, end[1]]
             axes.plot(*line, color=INK, linewidth=0.6, scalex=False, scaley=False)
 
 
+def _freest(places: Iterator[tuple[int, Bbox]], taken: list[Bbox]) -> tuple[int, Bbox]:
+    left, bottom, right, top = np.array([box.extents for box in taken]).T
+    tried = []
+    for distance, box in places:
+        x0, y0, x1, y1 = box.extents
+        overlaps = np.count_nonzero((left < x1) & (x0 < right) & (bottom < y1) & (y0 < top))
+        tried.append((overlaps, distance, box))
+        if not overlaps:
+            break
+    return min(tried, key=lambda place: place[0])[1:]
+
+
 def _places(x: float, y: float, width: float, height: float) -> Iterator[tuple[int, Bbox]]:
-    for distance in (7, 14, 24, 36, 50, 66, 84, 110, 140):
+    for distance in (5, 10, 17, 26, 36, 48, 60, 80, 100):
         for degrees in (0, 180, -45, 135, 45, 225, -20, 160, 20, 200, -70, 110):
             dx, dy = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
             left = x + distance * dx - (width if dx < 0 else 0)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
@@ -18,19 +17,21 @@ from toolkit.report.plots.canvas import (
     Estimate,
     Plot,
     accuracy_of,
+    labels_for,
     look,
-    short,
 )
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.ordinal import OrdinalRow
+from toolkit.scores.repeatability import RepeatabilityRow
 from toolkit.scores.results import ResultRow
 from toolkit.scores.rot import RotRow
+from toolkit.stats.proportions import wilson_bounds
 
 ROW_IN = 0.2
 
 
 def _model_axis(axes: Axes, names: Sequence[str]) -> None:
-    axes.set_yticks(range(len(names)), list(map(short, names)))
+    axes.set_yticks(range(len(names)), labels_for(names, 26))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -89,6 +90,25 @@ def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
     return Plot(figure, f"Mean error in levels of each model with 95% intervals: {errors}.")
 
 
+def repeatability_plot(rows: list[RepeatabilityRow], models: Sequence[str]) -> Plot:
+    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    for y, row in enumerate(rows):
+        same = row.agreement or 0
+        _mark(
+            axes,
+            y,
+            Estimate(same, *wilson_bounds(round(same * row.n), row.n)),
+            look(models, row.model),
+        )
+    _model_axis(axes, [row.model for row in rows])
+    _values_on_the_right(axes, [percent(row.agreement or 0) for row in rows])
+    axes.xaxis.set_major_formatter(canvas.as_percent())
+    axes.set_xlim(right=min(axes.get_xlim()[1], 1.002))
+    axes.set_xlabel("Same label in every run, 95% interval")
+    shares = ", ".join(f"{row.model} {percent(row.agreement or 0)}" for row in rows)
+    return Plot(figure, f"Share of items with the same label in every run: {shares}.")
+
+
 def _change_axis(axes: Axes) -> None:
     axes.axvline(0, color=INK, linewidth=0.8)
     in_points = FuncFormatter(
@@ -97,7 +117,8 @@ def _change_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(in_points)
 
 
-def change_plot(rows: list[RotRow], models: Sequence[str]) -> Plot:
+def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str]) -> Plot:
+    """On a scale that also fits `beside`, so that plots of different pools can be compared."""
     rows = sorted(rows, key=lambda row: -row.change)
     figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
     for y, row in enumerate(rows):
@@ -105,6 +126,8 @@ def change_plot(rows: list[RotRow], models: Sequence[str]) -> Plot:
     _model_axis(axes, [row.model for row in rows])
     _values_on_the_right(axes, [points(row.change) for row in rows])
     _change_axis(axes)
+    axes.update_datalim([(end, 0) for row in beside for end in row.interval if end is not None])
+    axes.autoscale(axis="x")
     axes.set_xlabel("Change in accuracy (points), 95% interval")
     changes = ", ".join(f"{row.model} {points(row.change)}" for row in rows)
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
@@ -114,9 +137,7 @@ def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Sequence[str]) 
     """A panel for each kind of padding, and within a model's row a mark for each task set."""
     sets = {kind: list(dict.fromkeys(r.task_set for r in rows)) for kind, rows in by_kind.items()}
     most = max(map(len, sets.values()))
-    figure = Figure(
-        (WIDE_IN, 1.2 + (0.14 + 0.1 * most) * len(models) + 0.17 * most), layout="constrained"
-    )
+    figure = canvas.new_figure(WIDE_IN, 1.2 + (0.14 + 0.1 * most) * len(models) + 0.17 * most)
     panels = figure.subplots(1, len(by_kind), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (kind, rows) in zip(panels, by_kind.items()):
         names = sets[kind]
@@ -129,7 +150,7 @@ def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Sequence[str]) 
             Line2D([], [], color=INK, linestyle="", marker=MARKERS[i % 7])
             for i in range(len(names))
         ]
-        axes.legend(keys, list(map(short, names)), loc="lower left", bbox_to_anchor=(0, 1), ncols=1)
+        axes.legend(keys, labels_for(names), loc="lower left", bbox_to_anchor=(0, 1), ncols=1)
         axes.set_xlabel(f"Change with {kind} padding (points)")
         _model_axis(axes, models)
         _change_axis(axes)

@@ -1,6 +1,6 @@
 """Matrices: models against each other, and labels against answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,29 +9,34 @@ from matplotlib.patches import Rectangle
 
 from toolkit.report.numbers import points
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Plot, look, short
+from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Link, Plot, labels_for, look, short
 from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.mistakes import ConfusionRow
 
 MOST_MODELS_WITH_NUMBERS = 10
 
 
-def pairwise_plot(rows: list[ComparisonRow], ranked: Sequence[str]) -> Plot:
+def pairwise_plot(
+    rows: list[ComparisonRow], ranked: Sequence[str], address: Callable[[ComparisonRow], str | None]
+) -> Plot:
     names = [name for name in ranked if any(name in (row.a, row.b) for row in rows)]
     side_in = min(WIDE_IN, 3.4 + 0.45 * len(names))
     figure, axes = canvas.new_axes(side_in, side_in - 0.9)
     reach = max(0.01, *(abs(row.difference or 0) for row in rows))
     cells = np.full((len(names), len(names)), np.nan)
     dots: dict[str, list[tuple[float, float]]] = {}
+    links = []
     for row in rows:
         a, b = names.index(row.a), names.index(row.b)
         lead = row.difference or 0.0
         for y, x, difference in ((a, b, lead), (b, a, -lead)):
             cells[y, x] = difference * 100
+            if target := address(row):
+                links.append(Link(x, y, target, f"{names[y]} and {names[x]}"))
             shade = "#ffffff" if abs(difference) > reach * 0.6 else "#000000"
             if len(names) <= MOST_MODELS_WITH_NUMBERS:
                 text = points(difference) + (" \N{BULLET}" if is_significant(row) else "")
-                axes.text(x + 0.5, y + 0.5, text, color=shade, ha="center", va="center", size=8)
+                axes.text(x + 0.5, y + 0.5, text, color=shade, ha="center", va="center")
             elif is_significant(row):
                 dots.setdefault(shade, []).append((x + 0.5, y + 0.5))
     for shade, places in dots.items():
@@ -42,13 +47,15 @@ def pairwise_plot(rows: list[ComparisonRow], ranked: Sequence[str]) -> Plot:
     bar = figure.colorbar(mesh, label="Row minus column (points)", shrink=0.6)
     if bar.solids:
         bar.solids.set(rasterized=False, edgecolor="face")
-    middles, labels = np.arange(len(names)) + 0.5, [short(name, 26) for name in names]
-    axes.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor", size=8)
-    axes.set_yticks(middles, labels, size=8)
+    middles, labels = np.arange(len(names)) + 0.5, labels_for(names, 26)
+    axes.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor")
+    axes.set_yticks(middles, labels)
     axes.set(xlim=(0, len(names)), ylim=(len(names), 0))
     _bare(axes)
     found = sum(map(is_significant, rows))
-    return Plot(figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.")
+    return Plot(
+        figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.", links
+    )
 
 
 def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[str]) -> Plot:
@@ -62,8 +69,8 @@ def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[
         shade = 0.06 + 0.55 * row.n / totals[row.gold]
         colour = look(models, model)["color"]
         axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour, alpha=shade, lw=0))
-        axes.text(x, y, f"{row.n:,}", ha="center", va="center", size=8)
-    names = ["(failed)" if choice is None else short(choice, 16) for choice in choices]
+        axes.text(x, y, f"{row.n:,}", ha="center", va="center")
+    names = labels_for(["(failed)" if choice is None else choice for choice in choices], 16)
     tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if sum(map(len, names)) > 28 else {}
     axes.set_xticks(range(len(choices)), names, **tilt)
     axes.set_yticks(range(len(golds)), names[: len(golds)])
@@ -74,6 +81,6 @@ def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[
 
 
 def _bare(axes: Axes) -> None:
-    axes.tick_params(length=0, labelsize=8)
+    axes.tick_params(length=0)
     axes.grid(visible=False)
     axes.spines[:].set_visible(False)

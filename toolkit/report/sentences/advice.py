@@ -67,15 +67,26 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         leading.sort(key=lambda row: (-(row.coverage or 0) * row.n, not row.n_probability))
         # Each question's best model is told of before any other.
         best = [r for r in leading if r is next(o for o in leading if o.question == r.question)]
-        leading = [*best, *(row for row in leading if row not in best)][:MOST_THRESHOLD_SENTENCES]
+        rest = [row for row in leading if row not in best]
+        lacking = [row for row in rest if row.coverage is None] if len(rest) > 1 else []
+        leading = [*best, *(row for row in rest if row not in lacking)][:MOST_THRESHOLD_SENTENCES]
         sentences = [
             " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
         ]
+        sentences += _no_thresholds(lacking)
         rows: list[Row] = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
     return sections or [
         Passage("Verdict", ["Nothing is advised, since one model alone needs labels."], [], "")
     ]
+
+
+def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
+    """Their reasons are much alike, so they are left to the table."""
+    for question in dict.fromkeys(row.question for row in rows):
+        names = listed([row.model for row in rows if row.question == question], 14)
+        about = f" on the {question} question" if question else ""
+        yield f"No threshold is shown{about} for {names}."
 
 
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:

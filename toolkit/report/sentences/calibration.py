@@ -6,24 +6,41 @@ from toolkit.errors import listed
 from toolkit.report.cells import cell_text
 from toolkit.scores.calibration import CalibrationRow
 
+MOST_TOLD_APART = 3
+
 
 def calibration_findings(rows: list[CalibrationRow]) -> Iterator[str]:
-    shown = [row for row in rows if row.is_miscalibrated]
-    for row in shown:
-        gap = row.mean_confidence - row.accuracy
-        kind = "overconfident" if gap > 0 else "underconfident"
-        if abs(gap) < row.ece / 2:
-            kind = "miscalibrated, in both directions"
-        mended = "Platt scaling does little for its Brier score."
-        if row.is_mended:
-            mended = (
-                f"Platt scaling lowers its held-out Brier score from {cell_text(row, 'brier')} to "
-                f"{cell_text(row, 'brier_recalibrated')}."
-            )
-        yield (
-            f"{row.model} is {kind}: its ECE is {cell_text(row, 'ece')}, where a calibrated model "
-            f"would show about {cell_text(row, 'ece_expected')}."
-            + (f" {mended}" if row.brier_recalibrated is not None else "")
+    shown = sorted((row for row in rows if row.is_miscalibrated), key=lambda row: -row.ece)
+    yield from map(_in_full, shown) if len(shown) <= MOST_TOLD_APART else _in_brief(shown, rows)
+    if others := [row.model for row in rows if not row.is_miscalibrated]:
+        yield f"Not shown to be miscalibrated: {listed(others, 14)}."
+
+
+def _kind(row: CalibrationRow) -> str:
+    gap = row.mean_confidence - row.accuracy
+    if abs(gap) < row.ece / 2:
+        return "miscalibrated, in both directions"
+    return "overconfident" if gap > 0 else "underconfident"
+
+
+def _in_full(row: CalibrationRow) -> str:
+    mended = "Platt scaling does little for its Brier score."
+    if row.is_mended:
+        mended = (
+            f"Platt scaling lowers its held-out Brier score from {cell_text(row, 'brier')} to "
+            f"{cell_text(row, 'brier_recalibrated')}."
         )
-    if others := [row.model for row in rows if row not in shown]:
-        yield f"Not shown to be miscalibrated: {listed(others, 8)}."
+    return (
+        f"{row.model} is {_kind(row)}: its ECE is {cell_text(row, 'ece')}, where a calibrated "
+        f"model would show about {cell_text(row, 'ece_expected')}."
+        + (f" {mended}" if row.brier_recalibrated is not None else "")
+    )
+
+
+def _in_brief(shown: list[CalibrationRow], rows: list[CalibrationRow]) -> Iterator[str]:
+    yield f"Of {len(rows)} models with probabilities, {len(shown)} are shown to be miscalibrated."
+    for kind in dict.fromkeys(map(_kind, shown)):
+        names = (f"{row.model} ({cell_text(row, 'ece')})" for row in shown if _kind(row) == kind)
+        yield f"{kind.capitalize()}, from the highest ECE down: {listed(names, 14)}."
+    if mended := [row.model for row in shown if row.is_mended]:
+        yield f"Platt scaling lowers the held-out Brier score of {listed(mended, 14)}."

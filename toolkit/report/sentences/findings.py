@@ -1,39 +1,67 @@
 """A study's findings in plain sentences. Any claim of a difference rests on `p_holm`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
-from toolkit.report.numbers import percent
+from toolkit.report.choice import Rival, standings
+from toolkit.report.numbers import cost_ratio, percent, points, span
+from toolkit.report.sentences.advice import advice_sections
 from toolkit.report.sentences.levels import level_findings
 from toolkit.report.sentences.rot import rot_findings
+from toolkit.report.sentences.steadiness import is_steady, within
 from toolkit.report.sentences.wordings import wording_findings
 from toolkit.report.view import View
-from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
+from toolkit.scores.verdicts import VerdictRow
 
 MOST_QUESTIONS = 6
+MOST_NAMED = 40
 _LEFT_OUT = {"provider_error": "provider errors", "too_long": "items rejected as too long"}
 
 
+class Findings(NamedTuple):
+    lead: list[str]
+    """For the first screen."""
+    rest: list[str]
+
+
 def findings(view: View) -> list[str]:
+    """Those of the headline scope, the main one first."""
     if not view.replayed.complete or not view.featured:
         return []
-    place = view.featured[0]
+    lead, rest = findings_at(view, view.featured[0])
+    return [*rot_findings(view), *lead, *rest]
+
+
+def findings_at(view: View, place: Place) -> Findings:
+    advice, failures = _advice(view, place), _failures(view, view.first_runs(place))
     if not view.has_labels(place):
-        return [*_without_labels(view, place), *_failures(view, view.first_runs(place))]
+        return Findings([*advice, *_without_labels(view, place)], list(failures))
     if not (rows := [row for row in view.first_runs(place) if row.accuracy is not None]):
-        return ["No item was scored, since every call ended in a provider error."]
-    return [
-        *rot_findings(view),
-        *_standing(view, place),
-        *_share_labelled(view, place),
-        *_by_question(view, place),
-        *_confidence(rows),
-        *_cost(view.ranked(place)),
-        *_failures(view, rows),
-    ]
+        return Findings(["No item was scored, since every call ended in a provider error."], [])
+    best, *standing = _standing(view, place)
+    is_score = bool(view.ordinal(place))
+    lead = [best, *advice] if is_score else [*advice, best, *_cost(view, place)]
+    rest = [*_share_labelled(view, place), *_by_question(view, place), *_confidence(rows)]
+    return Findings(lead, [*standing, *rest, *failures])
+
+
+def _advice(view: View, place: Place) -> list[str]:
+    """The verdict with its warning, unless it only says that there is nothing to decide."""
+    advised = view.advised.at(place)
+    if not (advised.guard or _is_a_choice(advised.verdict)):
+        return []
+    first, *rest = advice_sections(view, advised)[0].sentences
+    return [first, *(sentence for sentence in rest if sentence.startswith("Beware"))]
+
+
+def _is_a_choice(verdict: VerdictRow | None) -> bool:
+    if not verdict or verdict.reason in ("no-saving", "unpriced"):
+        return False
+    return None not in (verdict.cost_per_1k_usd, verdict.baseline_cost_per_1k_usd)
 
 
 def _without_labels(view: View, place: Place) -> Iterator[str]:
@@ -67,7 +95,7 @@ def _standing(view: View, place: Place) -> Iterator[str]:
         yield from level_findings(view, place, errors)
     elif rows := view.ranked(place):
         yield _accuracy(view, place, rows)
-        yield from _lead(view, place, rows[0].model)
+        yield from _lead(view, place)
         if few := [row for row in view.first_runs(place) if row.n and row not in rows]:
             counts = listed(f"{row.model} ({row.n:,} of {rows[0].n:,})" for row in few)
             yield f"Too few items were scored to rank {counts}."
@@ -89,33 +117,30 @@ def _accuracy(view: View, place: Place, rows: list[ResultRow]) -> str:
     return f"The highest accuracy on {view.name(place)} was {score}, by {leaders}. {lowest}{ending}"
 
 
-def _lead(view: View, place: Place, leader: str) -> Iterator[str]:
-    """A pair may stand in several families. It counts as a lead only if each says so."""
-    rivals: dict[str, list[ComparisonRow]] = {}
-    for row in place.among(view.tables.comparisons):
-        if leader in (row.a, row.b) and row.n:
-            rivals.setdefault(row.b if row.a == leader else row.a, []).append(row)
-
-    def leads(row: ComparisonRow) -> bool:
-        return is_significant(row) and (row.only_a > row.only_b) == (row.a == leader)
-
-    beaten = [rival for rival, rows in rivals.items() if all(map(leads, rows))]
-    others = [rival for rival in rivals if rival not in beaten]
-    if beaten:
-        whom = listed(beaten) if len(beaten) <= 3 else f"{len(beaten)} models"
-        untested = len(view.models) - 1 - len(rivals)
-        rest = f" It was not tested against {counted(untested, 'other')}." if untested else ""
-        yield f"{leader} is significantly more accurate than {whom}, after Holm's correction.{rest}"
-    if others:
-        sizes = [row.detectable_holm for rival in others for row in rivals[rival]]
-        limit = "there are too few items to detect any gap"
-        if None not in sizes:
-            widest = max(filter(None, sizes))
-            limit = f"gaps of up to about {widest * 100:.0f} points could be missed"
+def _lead(view: View, place: Place) -> Iterator[str]:
+    if not (found := standings(view, place)):
+        return
+    leader, rivals = found.best.model, [one for one in found.rivals if one.in_a_family]
+    if beaten := [one.row.model for one in rivals if one.is_worse]:
+        yield f"After Holm's correction, {leader} is significantly ahead of {_all(beaten)}."
+    if level := [one for one in rivals if not one.is_worse and is_steady(one.interval)]:
+        names = _all(f"{one.row.model} ({within(one.interval)})" for one in level)
+        yield f"Level with {leader}, at 95% certainty: {names}."
+    if others := [one for one in rivals if not one.is_worse and one not in level]:
         yield (
-            f"{leader} is not shown to be more accurate than {listed(others, 4)}. "
-            f"That does not make them equal: {limit}."
+            f"{leader} is not shown to be more accurate than these, which does not make them "
+            f"equal: {_all(map(_gap, others))}."
         )
+    if untested := [one.row.model for one in found.rivals if not one.in_a_family]:
+        yield f"The study's families do not compare {leader} with {_all(untested)}."
+
+
+def _all(names: Iterable[str]) -> str:
+    return listed(names, MOST_NAMED)
+
+
+def _gap(rival: Rival) -> str:
+    return f"{rival.row.model} ({points(rival.gap)} points, 95% interval {span(*rival.interval)})"
 
 
 def _confidence(rows: list[ResultRow]) -> Iterator[str]:
@@ -132,14 +157,29 @@ def _confidence(rows: list[ResultRow]) -> Iterator[str]:
         yield f"Of answers given 0.90 or more, the share wrong was {shares[0]}."
 
 
-def _cost(rows: list[ResultRow]) -> Iterator[str]:
-    best, priced = rows[0], [row for row in rows if row.cost_per_1k_usd is not None]
-    cheapest = min(priced, key=lambda row: row.cost_per_1k_usd or 0, default=best)
-    if cheapest is not best and best.cost_per_1k_usd:
+def _cost(view: View, place: Place) -> Iterator[str]:
+    if not (found := standings(view, place)) or (cost := found.best.cost_per_1k_usd) is None:
+        return
+    best, priced = found.best, [r.row for r in found.rivals if r.row.cost_per_1k_usd is not None]
+    if not (cheapest := min(priced, key=lambda row: row.cost_per_1k_usd or 0, default=None)):
+        return
+    least = cheapest.cost_per_1k_usd or 0
+    own = f"USD {cell_text(best, 'cost_per_1k_usd')} per 1,000 items"
+    if bargain := found.bargain:
         yield (
-            f"Per 1,000 items, {best.model} cost USD {cell_text(best, 'cost_per_1k_usd')}. "
-            f"The lowest known cost was USD {cell_text(cheapest, 'cost_per_1k_usd')}, for "
-            f"{cheapest.model}, which scored {cell_text(cheapest, 'accuracy')}."
+            f"The cheapest model that is not shown to be worse is {_gap(bargain)}, at "
+            f"{cost_ratio(bargain.row.cost_per_1k_usd or 0, cost)} the cost."
+        )
+    elif least < cost:
+        yield (
+            f"Every cheaper model is shown to be worse. {best.model} costs {own}, and the "
+            f"cheapest, {cheapest.model}, scored {cell_text(cheapest, 'accuracy')} at "
+            f"{cost_ratio(least, cost)} that."
+        )
+    elif least > cost:
+        yield (
+            f"{best.model} is also the cheapest, at {own}, which is {cost_ratio(cost, least)} what "
+            f"the next cheapest, {cheapest.model}, costs."
         )
 
 

@@ -1,10 +1,12 @@
 """The difference between two recordings in plain sentences, for `toolkit diff` and the site."""
 
-from toolkit.advice.drift import Diff
-from toolkit.errors import counted
+from toolkit.advice.drift import Diff, DriftRow
+from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text, varying
-from toolkit.report.numbers import significant, unsigned_points
+from toolkit.report.numbers import significant, span, unsigned_points
+from toolkit.report.sentences.steadiness import is_steady, within
 from toolkit.scores.comparisons import is_significant
+from toolkit.stats.proportions import Interval
 
 
 def _has_scores(diff: Diff) -> bool:
@@ -15,13 +17,32 @@ def diff_columns(diff: Diff) -> dict[str, str]:
     """What to show of each table."""
     scope = varying(diff.drift, "task_set question padding")
     errors = "mae_change" if _has_scores(diff) else ""
-    tested = f"fixed broken difference {errors} p p_holm" * any(r.n_labelled for r in diff.drift)
+    tested = f"fixed broken difference low {errors} p p_holm" * any(
+        r.n_labelled for r in diff.drift
+    )
     return {
         "drift": f"model {scope} n changed {tested}",
         "shifts": f"model {scope} figure old new low moved",
         "flips": f"model {scope} item_id gold old new",
         "relabelled": f"{varying(diff.drift, 'task_set')} question? item_id old new compared?",
     }
+
+
+def _what_is_ruled_out(diff: Diff) -> list[str]:
+    """For each model, on the most items that it was compared on."""
+    widest: dict[str, DriftRow] = {}
+    for row in sorted(diff.drift, key=lambda row: -row.n_labelled):
+        if row.n_labelled and row.mae_change is None:
+            widest.setdefault(row.model, row)
+    moved = {row.model for row in diff.drift if is_significant(row)}
+    intervals = {m: Interval(row.low, row.high) for m, row in widest.items() if m not in moved}
+    steady = [f"{model} ({within(one)})" for model, one in intervals.items() if is_steady(one)]
+    unsure = [
+        f"{model} ({span(*one)} points)" for model, one in intervals.items() if not is_steady(one)
+    ]
+    return [f"Accuracy held steady, at 95% certainty, for {listed(steady, 12)}."] * bool(steady) + [
+        f"A change is not ruled out, since the 95% interval is wide, for {listed(unsure, 12)}."
+    ] * bool(unsure)
 
 
 def drift_sentences(diff: Diff) -> list[str]:
@@ -42,6 +63,7 @@ def drift_sentences(diff: Diff) -> list[str]:
     tested = "accuracy or in the error of a score" if _has_scores(diff) else "accuracy"
     if any(row.n_labelled for row in diff.drift):
         sentences = sentences or [f"No change in {tested} is significant."]
+        sentences += _what_is_ruled_out(diff)
     else:
         sentences = ["No item has a label for accuracy, so only the answers are compared."]
     sentences.append(f"{counted(len(diff.flips), 'answer')} changed.")

@@ -1,13 +1,18 @@
 """What padding did, in plain sentences. Any claim of a change rests on `p_holm`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from toolkit.errors import listed
-from toolkit.report.numbers import MINUS, points, significant
+from toolkit.errors import counted, listed
+from toolkit.report.numbers import MINUS, points, significant, span, unsigned_points
+from toolkit.report.sentences.steadiness import is_steady, within
 from toolkit.report.view import View
 from toolkit.scores.comparisons import is_significant
 from toolkit.scores.rot import RotRow
+from toolkit.scores.rot_contrasts import RotContrastRow
 from toolkit.scores.scopes import Place
+from toolkit.stats.paired import SIGNIFICANCE
+
+MOST_NAMED = 12
 
 
 def headline_rot(view: View) -> list[RotRow]:
@@ -17,6 +22,21 @@ def headline_rot(view: View) -> list[RotRow]:
             return rows
     wholes = [row for row in view.tables.rot if row.question is None]
     return Place.of(wholes[-1]).among(wholes) if wholes else []
+
+
+def is_from_failures(row: RotRow) -> bool:
+    """Whether the answers that did come back show no such change."""
+    if not row.failed or row.mae_change is not None:
+        return False
+    return (row.p_if_valid or 1) > SIGNIFICANCE or row.change * (row.change_if_valid or 0) < 0
+
+
+def is_a_drop(row: RotRow) -> bool:
+    return is_significant(row) and _loss(row) > 0 and not is_from_failures(row)
+
+
+def _loss(row: RotRow) -> float:
+    return -row.change if row.mae_change is None else row.mae_change
 
 
 def _change(row: RotRow) -> float:
@@ -29,41 +49,107 @@ def _size(row: RotRow) -> str:
     return f"{'+' * (row.mae_change > 0)}{significant(row.mae_change)} levels"
 
 
-def _interval(row: RotRow) -> str:
-    low, high = row.interval
-    if low is None or high is None or row.mae_change is not None:
-        return ""
-    return f" (95% interval {points(low)} to {points(high)})"
+def _with_failures(row: RotRow) -> str:
+    failures = f", counting {counted(row.failed, 'failure')}" if row.failed else ""
+    return f"{row.model} ({_size(row).lstrip('+' + MINUS)}{failures})"
 
 
-def rot_findings(view: View) -> Iterator[str]:
+def rot_findings(view: View) -> list[str]:
+    return [*rot_lead(view), *rot_details(view)]
+
+
+def rot_lead(view: View) -> Iterator[str]:
+    """What changed, and whatever would make that misleading."""
     if not (rows := headline_rot(view)):
         return
     where = view.name(rows[0])
     if any(row.question for row in view.tables.rot):
         where = f"whole items of {where}"
     figure = "accuracy" if rows[0].mae_change is None else "the mean error"
-    moved = sorted(filter(is_significant, rows), key=_change)
+    significant_rows = sorted(filter(is_significant, rows), key=_change)
+    moved = [row for row in significant_rows if not is_from_failures(row)]
     for verb, sign in (("fell", -1), ("rose", 1)):
         if models := [row for row in moved if _change(row) * sign > 0]:
-            sizes = listed(f"{row.model} ({_size(row).lstrip('+' + MINUS)})" for row in models)
+            sizes = listed(map(_with_failures, models), MOST_NAMED)
             yield f"On {where}, {figure} {verb} significantly from its unpadded level for {sizes}."
     if not moved:
-        largest = max(rows, key=lambda row: abs(_change(row)))
+        of_answers = " of the answers that came back" * bool(significant_rows)
         yield (
-            f"On {where}, no change from unpadded {figure.removeprefix('the ')} is significant "
-            "after Holm's correction, which does not rule one out. The largest was "
-            f"{_size(largest)}{_interval(largest)}, for {largest.model}."
+            f"On {where}, padding made no significant change to the {figure.removeprefix('the ')}"
+            f"{of_answers}, after Holm's correction."
         )
-    elif steady := [row.model for row in rows if row not in moved]:
-        yield f"For {listed(steady)}, a change is neither shown nor ruled out."
-    yield from _rot_by_question(view, Place.of(rows[0]))
+    yield from _failures(view, filter(is_significant, view.tables.rot))
+    yield from _hidden_by_the_pool(view, rows)
     warned = {row.model for row in view.tables.warnings if row.kind == "input-cut"}
     if cut := [model for model in view.models if model in warned]:
-        yield f"The input of {listed(cut)} was probably cut, so a loss there is not context rot."
+        names = listed(cut, MOST_NAMED)
+        yield f"The input of {names} was probably cut, so a loss there is not context rot."
+    yield from _contrasts(view, rows[0].task_set, leading=True)
 
 
-def _rot_by_question(view: View, whole: Place) -> Iterator[str]:
+def rot_details(view: View) -> Iterator[str]:
+    if not (rows := headline_rot(view)):
+        return
+    yield from _contrasts(view, rows[0].task_set, leading=False)
+    unmoved = [row for row in rows if not is_significant(row)]
+    if steady := [row for row in unmoved if row.mae_change is None and is_steady(row.interval)]:
+        names = (f"{row.model} ({within(row.interval)})" for row in steady)
+        yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
+    if unsure := [row for row in unmoved if row not in steady]:
+        names = (f"{row.model} ({_size(row)}{_interval(row)})" for row in unsure)
+        yield (
+            "After Holm's correction, a change is neither shown nor ruled out for "
+            f"{listed(names, MOST_NAMED)}."
+        )
+    yield from _other_pools(view, rows[0].task_set)
+    yield from _by_question(view, Place.of(rows[0]))
+
+
+def _interval(row: RotRow) -> str:
+    return f", 95% interval {span(*row.interval)}" if row.mae_change is None else ""
+
+
+def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
+    own = [r for r in rows if is_from_failures(r) and r.task_set in view.replayed.grid.levels]
+    if own := [row for row in own if row.question is None] or [
+        r for r in headline_rot(view) if is_significant(r) and is_from_failures(r)
+    ]:
+        cases = (
+            f"{r.model} on {view.name(r)} ({_size(r)}, {counted(r.failed, 'failure')})" for r in own
+        )
+        yield (
+            f"These changes come from failures, such as provider errors, and are not shown to be "
+            f"context rot: {listed(cases)}."
+        )
+
+
+def _hidden_by_the_pool(view: View, headline: list[RotRow]) -> Iterator[str]:
+    """Each other model's worst drop, in any task set and at any padding."""
+    told, worst = {row.model for row in headline if is_a_drop(row)}, dict[str, RotRow]()
+    for row in sorted(filter(is_a_drop, view.tables.rot), key=_loss, reverse=True):
+        if row.task_set in view.replayed.grid.levels and not row.question and row not in headline:
+            worst.setdefault(row.model, row)
+    hidden = [row for model, row in worst.items() if model not in told]
+    if hidden := hidden or list(worst.values())[:1]:
+        cases = (f"{row.model} on {view.name(row)} ({_size(row)})" for row in hidden)
+        opening = (
+            "The largest single loss was for"
+            if hidden[0].model in told
+            else "That hides a significant loss for"
+        )
+        yield f"{opening} {listed(cases, MOST_NAMED)}."
+
+
+def _other_pools(view: View, headline: str) -> Iterator[str]:
+    for pool in dict.fromkeys(row.pool for row in view.tables.pools if row.pool != headline):
+        if rows := Place(pool, "full").among(view.tables.rot):
+            drops = listed(map(_with_failures, filter(is_a_drop, rows)), MOST_NAMED)
+            yield f"On {view.name(rows[0])}, " + (
+                f"these lost significantly: {drops}." if drops else "no loss is significant."
+            )
+
+
+def _by_question(view: View, whole: Place) -> Iterator[str]:
     """Whole items can hold steady while one of their questions does not."""
     moved = [
         f"{row.model} on {row.question} ({_size(row)})"
@@ -72,3 +158,27 @@ def _rot_by_question(view: View, whole: Place) -> Iterator[str]:
     ]
     if moved:
         yield f"By question, padding made a significant change for {listed(moved)}."
+
+
+def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
+    """The first contrast of paddings leads, and so does that of the study's first two groups."""
+    rows = [row for row in view.tables.rot_contrasts if row.task_set == task_set]
+    paddings = [row for row in rows if row.kind == "padding"]
+    for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
+        whom = f"For {row.model}" if row.model else "Over all models"
+        caveat = " The two kinds pad different tasks, which may explain it."
+        is_doubtful = is_significant(row) and not row.same_items
+        yield f"{whom}, {_contrast(row, 'padding', 'cost')}{caveat * is_doubtful}"
+    groups = [row for row in rows if row.kind == "groups"]
+    for row in groups[:1] if leading else groups[1:]:
+        yield f"By group, {_contrast(row, 'models', 'lost')}"
+
+
+def _contrast(row: RotContrastRow, noun: str, verb: str) -> str:
+    more, less = (row.a, row.b) if row.difference <= 0 else (row.b, row.a)
+    low, high = (-row.high, -row.low) if row.difference <= 0 else (row.low, row.high)
+    return (
+        f"{more} {noun} {verb} {unsigned_points(row.difference)} points more than {less} {noun} "
+        f"(95% interval {span(low, high)}), which is {'not ' * (not is_significant(row))}"
+        "significant."
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from toolkit.errors import counted
-from toolkit.report.numbers import percent, significant
+from toolkit.report.numbers import cost_ratio, percent, significant
 from toolkit.report.view import View
 from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
@@ -114,10 +114,4 @@ def _price(row: VerdictRow) -> str:
     own, theirs = row.cost_per_1k_usd, row.baseline_cost_per_1k_usd
     if own is None or not theirs:
         return ""
-    if not own:
-        return ", at no cost"
-    if theirs >= 10 * own:
-        return f", at 1/{theirs / own:,.0f} of the cost"
-    if own >= 2 * theirs:
-        return f", at {significant(own / theirs)} times the cost"
-    return f", at {own / theirs:.0%} of the cost"
+    return f", at {cost_ratio(own, theirs)} the cost" if own else ", at no cost"

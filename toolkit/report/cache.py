@@ -1,0 +1,64 @@
+"""Drawn pages, kept between builds. A recording is replayed each time all the same."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from toolkit.cassette.lines import sha256, write_file
+from toolkit.report.built import BuiltVersion
+
+UNUSED_ENTRIES_KEPT = 4
+"""So that `mkdocs serve` and `mkdocs build` don't undo each other's work."""
+
+
+@cache
+def _release() -> list[str]:
+    """Any edit to the package counts, since a checkout's version number seldom moves."""
+    package = Path(__file__).parent.parent
+    sources = sorted(p for p in package.rglob("*") if p.suffix in (".py", ".html", ".js", ".css"))
+    libraries = map(version, ("matplotlib", "jinja2", "numpy", "scipy"))
+    return [sha256(b"".join(map(Path.read_bytes, sources))), *libraries]
+
+
+class PageCache:
+    """With no folder, or one that can't be written, it keeps nothing."""
+
+    def __init__(self, folder: Path | None, *, private: bool) -> None:
+        self._folder, self._kind = folder, "private" if private else "public"
+        self._used: set[Path] = set()
+
+    def _path(self, key: object) -> Path | None:
+        name = sha256(msgspec.json.encode([_release(), key]))
+        return self._folder / f"{name}.{self._kind}" if self._folder else None
+
+    def get(self, key: object) -> BuiltVersion | None:
+        if path := self._path(key):
+            self._used.add(path)
+            with suppress(OSError, msgspec.DecodeError):
+                check, _, data = path.read_bytes().partition(b"\n")
+                if check.decode(errors="replace") == sha256(data):
+                    return msgspec.msgpack.decode(data, type=BuiltVersion)
+        return None
+
+    def put(self, key: object, built: BuiltVersion) -> None:
+        # A warning asks for a font, and installing one must draw the plots again.
+        if (path := self._path(key)) and not any(page.warnings for page in built.pages):
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                (path.parent / ".gitignore").write_text("*\n")
+                data = msgspec.msgpack.encode(built)
+                write_file(path, sha256(data).encode() + b"\n" + data)
+
+    def prune(self) -> None:
+        """A private build also removes what a public one left."""
+        with suppress(OSError):
+            unused = set(self._folder.glob("*.p*") if self._folder else ()) - self._used
+            alike = sorted(
+                (p for p in unused if p.suffix == f".{self._kind}"), key=os.path.getmtime
+            )
+            for path in unused - set(alike[-UNUSED_ENTRIES_KEPT:]):
+                path.unlink()

@@ -1,0 +1,103 @@
+"""All the pages of one version."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+
+from toolkit.report.built import BuiltPage, BuiltVersion
+from toolkit.report.page import Page
+from toolkit.report.pages import (
+    Contents,
+    calibration,
+    comparisons,
+    cost,
+    explorer,
+    history,
+    methods,
+    mistakes,
+    overview,
+    recommendations,
+    results,
+    rot,
+)
+from toolkit.report.plots.canvas import styled
+from toolkit.report.rendering import escape
+from toolkit.report.sentences.findings import findings
+from toolkit.report.settings import Settings
+from toolkit.report.versions import VersionRow
+from toolkit.report.view import View
+from toolkit.transport.redaction import MASK
+
+
+def draw_version(
+    view: View,
+    versions: list[VersionRow],
+    before: View | None,
+    settings: Settings,
+    keys: Collection[str],
+    *,
+    is_latest: bool,
+) -> BuiltVersion:
+    """`keys` are those that an earlier release let into a recording."""
+    planned = _pages_of(view, versions, before, settings)
+    common = {
+        "view": view,
+        "tables": view.tables,
+        "notices": _notices(view),
+        "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
+    }
+    plots, pages = is_latest or settings.plots == "all", []
+    with styled():
+        for name, title, contents in planned:
+            page = Page(name, title, downloads=settings.downloads and plots, plots=plots)
+            pages.append(page.fill(**common, **contents(view)))
+            if name == "items":
+                pages[-1].files |= explorer.data_files(view, keys)
+    for page_and_key in ((page, key) for page in pages for key in keys):
+        _mask(*page_and_key)
+    lead = next(iter(findings(view)), f"Partial: {view.replayed.progress()}.")
+    return BuiltVersion(pages, overview.summary_line(view), lead)
+
+
+def _mask(page: BuiltPage, key: str) -> None:
+    page.parts = [part.replace(escape(key), MASK) for part in page.parts]
+    page.files = {
+        path: data.replace(key.encode(), MASK.encode()) for path, data in page.files.items()
+    }
+
+
+def _pages_of(
+    view: View, versions: list[VersionRow], before: View | None, settings: Settings
+) -> list[tuple[str, str, Callable[[View], Contents]]]:
+    """The pages that apply to a recording."""
+    has = view.replayed.tables
+    pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
+        (True, "index", "Findings", overview.contents),
+        (
+            has.risk_coverage or has.verdicts,
+            "recommendations",
+            "When to trust",
+            recommendations.contents,
+        ),
+        (has.lengths, "rot", "Context rot", rot.contents),
+        (has.comparisons or has.wordings, "comparisons", "Comparisons", comparisons.contents),
+        (has.reliability, "calibration", "Calibration", calibration.contents),
+        (has.results, "cost", "Cost and latency", cost.contents),
+        (has.confusion or has.option_order, "mistakes", "Mistakes", mistakes.contents),
+        (has.results, "results", "All results", results.contents),
+        (True, "items", "Items", lambda _: {}),
+        (True, "methods", "Methods", partial(methods.contents, settings=settings)),
+        (True, "history", "Versions", partial(history.contents, versions=versions, before=before)),
+    ]
+    return [(name, title, contents) for applies, name, title, contents in pages if applies]
+
+
+def _notices(view: View) -> list[str]:
+    replayed, notices = view.replayed, []
+    if not replayed.complete:
+        notices.append(
+            f"Partial recording: {replayed.progress()}. Nothing here is ranked or tested."
+        )
+    notices += view.provenance
+    if replayed.corrections:
+        notices.append("Some figures correct those that were stored. Methods lists them.")
+    return notices

@@ -1,0 +1,70 @@
+"""What each threshold did on these items, for the slider on "When to trust"."""
+
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from toolkit.advice.recommend import Advised
+from toolkit.report.numbers import DASH, percent, significant
+from toolkit.report.view import View
+from toolkit.scores.grid import Sheet, per_1k
+from toolkit.scores.scopes import Place
+from toolkit.stats.selection import floored
+from toolkit.stats.summaries import Counts, count, share
+
+MOST_STOPS, MOST_MODELS = 25, 16
+
+
+class _Track(msgspec.Struct):
+    model: str
+    baseline: str | None
+    stops: list[tuple[float, str, str, str, str]]
+    """A threshold, its coverage, error and cost, and what is guaranteed there."""
+
+
+def slider_json(view: View, advised: Advised, place: Place) -> str | None:
+    grid, rows, tables = view.replayed.grid, view.rows_at(place), advised.tables
+    baseline = grid.first_runs[advised.verdict.baseline] if advised.verdict else None
+    promised: dict[str, dict[float, list[str]]] = {}
+    for verdict in tables.verdicts:
+        marks = promised.setdefault(verdict.model, {})
+        if verdict.threshold is not None:
+            words = f"a cascade loses at most {verdict.margin * 100:g} points"
+            marks.setdefault(verdict.threshold, []).append(words)
+    for row in tables.thresholds:
+        marks = promised.setdefault(row.model, {})
+        if row.threshold is not None:
+            marks.setdefault(row.threshold, []).append(
+                f"the error is at most {row.max_error * 100:g}%"
+            )
+    tracks = []
+    for model, marks in promised.items():
+        sheet = grid.first_runs[model]
+        behind = None if baseline is sheet else baseline
+        if stops := list(_stops(view, sheet, behind, rows, marks)):
+            tracks.append(_Track(model, behind.model if behind else None, stops))
+    return msgspec.json.encode(tracks[:MOST_MODELS]).decode() if tracks else None
+
+
+def _stops(
+    view: View, sheet: Sheet, baseline: Sheet | None, rows: Counts, marks: dict[float, list[str]]
+) -> Iterator[tuple[float, str, str, str, str]]:
+    rows = rows[sheet.present[rows]]
+    confidence, labelled = floored(sheet.least_confidence[rows]), view.replayed.grid.labelled[rows]
+    known = np.sort(confidence[~np.isnan(confidence)])
+    spaced = known[np.linspace(0, len(known) - 1, MOST_STOPS).astype(int)] if len(known) else known
+    for threshold in sorted({*spaced.tolist(), *marks}):
+        kept = confidence >= threshold
+        error = share(count(kept & labelled & ~sheet.correct[rows]), count(kept & labelled))
+        cost = sheet.cost_usd[rows]
+        if baseline:
+            cost = (cost + np.where(kept, 0, baseline.cost_usd[rows]))[baseline.present[rows]]
+        usd = per_1k(cost)
+        yield (
+            threshold,
+            percent(count(kept) / len(rows)),
+            DASH if error is None else percent(error),
+            DASH if usd is None else significant(usd),
+            " and ".join(marks.get(threshold, ())),
+        )

@@ -1,0 +1,50 @@
+"""The rows of a table on a page. They are many, so they are not left to a template."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import attrgetter
+from typing import TypeVar
+
+from toolkit.report.cells import cell_text
+from toolkit.report.rendering import escape
+from toolkit.scores.columns import Row
+from toolkit.scores.scopes import Place
+
+MOST_ROWS_OF_A_SCOPE, MOST_ROWS_SHOWN = 500, 1500
+ShownRow = TypeVar("ShownRow", bound=Row)
+_SCOPE = attrgetter(*Place._fields)
+_escaped = lru_cache(maxsize=4096)(lambda text: str(escape(text)))
+
+
+def shown_rows(rows: Sequence[ShownRow]) -> list[tuple[ShownRow, Place | None]]:
+    """Each with its scope. Where they are too many, every scope keeps its first ones."""
+    scoped = rows and {*Place._fields} <= {*rows[0].__struct_fields__}
+    places = [Place(*_SCOPE(row)) if scoped else None for row in rows]
+    most = min(MOST_ROWS_OF_A_SCOPE, max(30, MOST_ROWS_SHOWN // len({*places, None})))
+    shown, seen = [], Counter[Place | None]()
+    for row, place in zip(rows, places):
+        seen[place] += 1
+        if seen[place] <= most or len(rows) <= MOST_ROWS_OF_A_SCOPE:
+            shown.append((row, place))
+    return shown
+
+
+def table_row(
+    row: Row,
+    styles: dict[str, str],
+    link: Callable[[Row, str], str | None],
+    anchor: str | None,
+    scope: str,
+) -> str:
+    cells = []
+    for name, style in styles.items():
+        value, text = getattr(row, name), _escaped(cell_text(row, name))
+        if address := link(row, name):
+            text = f'<a href="{escape(address)}">{text}</a>'
+        attributes = f' class="{style}"' if style else ""
+        if not isinstance(value, str):
+            attributes += ' data-sort=""' if value is None else f' data-sort="{value:.8g}"'
+        cells.append(f"<td{attributes}>{text}</td>")
+    named = f' id="{anchor}"' if anchor else ""
+    return f"<tr{named}{scope}>{''.join(cells)}</tr>"

@@ -1,0 +1,118 @@
+"""`rot_contrasts`: whether one kind of padding, model or group loses more than another."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Annotated, Literal
+
+import numpy as np
+
+from toolkit.scores import columns
+from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, low_end
+from toolkit.scores.comparisons import with_holm
+from toolkit.scores.grid import Grid
+from toolkit.scores.rot import full_padding_scopes, unpadded_twins
+from toolkit.scores.scopes import Scope, level_scopes, unit_sums, units_of
+from toolkit.stats.contrasts import Changes, contrast
+from toolkit.stats.summaries import Counts
+
+ContrastKind = Literal["padding", "models", "groups"]
+
+
+class RotContrastRow(Row, kw_only=True):
+    """One row for each contrast at full padding. Holm's method corrects each kind in each pool."""
+
+    kind: Annotated[ContrastKind, key("Kind", "`padding`, `models` or `groups`.")]
+    a: Annotated[str, key("A", "A kind of padding, a model or a group.")]
+    b: Annotated[str, key("B", "The other.")]
+    model: Annotated[
+        str | None,
+        key(
+            "Model", "Whose paddings are contrasted.", undefined="it is about several models"
+        )._replace(null_reads="(all)"),
+    ]
+    task_set: Annotated[str, key("Task set", "A pool, or the only task set.")]
+    question: columns.QuestionName = None
+    difference: Annotated[
+        float, Column("Difference (points)", CHANGE, "The change of `a` minus that of `b`.")
+    ]
+    low: Annotated[float, low_end("a normal test with a variance by item", CHANGE, "")]
+    high: Annotated[float, high_end(CHANGE, "")]
+    p: Annotated[float | None, Column("p", P, "By the same test.", columns.UNSHARED)]
+    p_holm: columns.Holm = None
+    same_items: Annotated[
+        bool, Column("Same items", FLAG, "If not, the tasks differ as well as what is contrasted.")
+    ]
+
+
+class _Measured:
+    """Each model's changes in one scope."""
+
+    def __init__(self, grid: Grid, scope: Scope, twins: Counts) -> None:
+        self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
+        kinds = {task.name: task.pad_with for task in grid.study.tasks}
+        self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
+        self._units, before = units_of(grid, rows), twins[rows]
+        self._pairs = {m: s.scored[rows] & s.scored[before] for m, s in grid.first_runs.items()}
+        self._gains = {
+            model: (sheet.correct[rows].astype(np.int64) - sheet.correct[before])
+            * self._pairs[model]
+            for model, sheet in grid.first_runs.items()
+        }
+
+    def changes(self, models: Sequence[str], padding: str | None = None) -> Changes:
+        chosen = self._kinds == padding if padding else True
+        gains, pairs = (
+            np.sum([of[m] for m in models], 0) * chosen for of in (self._gains, self._pairs)
+        )
+        return Changes(unit_sums(gains, self._units), unit_sums(pairs, self._units))
+
+
+def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
+    scopes = (
+        list(full_padding_scopes(grid))
+        or [s for s in level_scopes(grid) if s.padding and s.question is None][-1:]
+    )
+    twins = unpadded_twins(grid) if scopes else np.zeros(0, np.int64)
+    models, groups = list(grid.first_runs), dict[str, list[str]]()
+    for model in (model for model in grid.study.models if model.group):
+        groups.setdefault(model.group or "", []).append(model.name)
+    table = []
+    for scope in (s for s in scopes if s.question is None and (twins[s.rows] >= 0).any()):
+        measured = _Measured(grid, scope, twins)
+        table += with_holm(list(_by_padding(measured, models)))
+        table += with_holm(list(_between(measured, "groups", groups)))
+        table += with_holm(list(_between(measured, "models", {model: [model] for model in models})))
+    return table
+
+
+def _by_padding(measured: _Measured, models: list[str]) -> Iterator[RotContrastRow]:
+    for model in [None, *models] if len(models) > 1 else [models[0]]:
+        sides = {
+            kind: measured.changes([model] if model else models, kind)
+            for kind in ("look-alike", "filler")
+        }
+        yield from _rows(measured, "padding", sides, model)
+
+
+def _between(
+    measured: _Measured, kind: ContrastKind, members: dict[str, list[str]]
+) -> Iterator[RotContrastRow]:
+    return _rows(
+        measured, kind, {name: measured.changes(own) for name, own in members.items()}, None
+    )
+
+
+def _rows(
+    measured: _Measured, kind: ContrastKind, sides: dict[str, Changes], model: str | None
+) -> Iterator[RotContrastRow]:
+    for a, b in combinations([name for name, one in sides.items() if one.pairs.any()], 2):
+        has_a, has_b = sides[a].pairs > 0, sides[b].pairs > 0
+        yield RotContrastRow(
+            kind=kind,
+            a=a,
+            b=b,
+            model=model,
+            task_set=measured.name,
+            **contrast(sides[a], sides[b])._asdict(),
+            same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
+        )
