@@ -52,11 +52,13 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
         )
 
 
-class StoredAnswer(Struct, gc=False):
+class StoredAnswer(Struct, omit_defaults=True, gc=False):
     status: Status
     choice: str | None
     probabilities: dict[str, float] | None
     first_attempt_correct: bool | None
+    confidence: float | None = None
+    """Only where there is no vector."""
 
 
 class AnswersLine(Struct, kw_only=True):

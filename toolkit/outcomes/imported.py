@@ -24,8 +24,8 @@ def encode_outcomes(runs: Iterable[Run]) -> bytes:
                 run=run.number,
                 key=key,
                 answers=[
-                    StoredAnswer(answer.status, answer.choice, answer.probabilities, first_right)
-                    for answer, first_right in zip(outcome.answers, outcome.first_right)
+                    StoredAnswer(a.status, a.choice, a.probabilities, first, a.lone_confidence)
+                    for a, first in zip(outcome.answers, outcome.first_right)
                 ],
                 **{name: getattr(outcome, name) for name in _OF_THE_REQUEST},
             )
@@ -35,11 +35,16 @@ def encode_outcomes(runs: Iterable[Run]) -> bytes:
     )
 
 
+def _answer(stored: FlatOutcome | StoredAnswer) -> Answer:
+    lone = stored.confidence if isinstance(stored, StoredAnswer) else None
+    return Answer(stored.status, stored.choice, stored.probabilities, lone_confidence=lone)
+
+
 def _lifted(line: OutcomeLine | AnswersLine) -> Outcome:
     request = line.outcome if isinstance(line, OutcomeLine) else line
     answers = [line.outcome] if isinstance(line, OutcomeLine) else line.answers
     return Outcome(
-        answers=tuple(Answer(one.status, one.choice, one.probabilities) for one in answers),
+        answers=tuple(map(_answer, answers)),
         first_right=tuple(one.first_attempt_correct for one in answers),
         **{name: getattr(request, name) for name in _OF_THE_REQUEST},
     )

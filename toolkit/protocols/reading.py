@@ -39,10 +39,14 @@ class Answer(Struct, frozen=True, gc=False):
     """None if absent or unusable, which never voids the choice."""
     cause: str = ""
     """Why there is no choice, in a few words of our own."""
+    lone_confidence: float | None = None
+    """The choice's probability, where an import gives it without a vector."""
 
     @property
     def confidence(self) -> float | None:
-        return self.probabilities[self.choice] if self.probabilities and self.choice else None
+        if self.probabilities and self.choice:
+            return self.probabilities[self.choice]
+        return self.lone_confidence
 
 
 Answers = tuple[Answer, ...]

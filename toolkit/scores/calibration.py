@@ -82,8 +82,9 @@ def _one_of_two(grid: Grid, scope: Scope) -> str | None:
 
 def _calibration(grid: Grid, sheet: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
     correct, confidence = happened, probability = sheet.calibrated(scope.rows)
+    rows = scope.rows[sheet.has_probability[scope.rows]]
+    label = label if sheet.has_vector[rows].all() else None
     if label:
-        rows = scope.rows[sheet.has_probability[scope.rows]]
         happened = np.array([entry.question.gold == label for entry in grid.at(rows)])
         probability = sheet.probability_of(label, rows)
     chance, scaled = error_by_chance(correct, confidence), platt(happened, probability)

@@ -110,6 +110,8 @@ class Sheet:
             own = slice(row + 1, row + 1 + len(entries[row].item.questions))
             self.least_confidence[row] = self.confidence[own].min()
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
+        self.has_vector: Flags = np.array([bool(a and a.probabilities) for a in self.answers], bool)
+        """An import may give a confidence without one."""
 
         self.attempts = _floats([o.attempts if o else None for o in outcomes])
         self.input_tokens = _floats([o.input_tokens if o else None for o in outcomes])

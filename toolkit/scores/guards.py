@@ -123,7 +123,7 @@ def guard_rows(
     screened = {
         sheet.model: Screened.of(grid, sheet, scope.rows, label)
         for sheet in sheets
-        if sheet.has_probability[scope.rows].any()
+        if (sheet.scored & sheet.has_vector)[scope.rows].any()
     }
     areas = {model: auroc(*one.answered) for model, one in screened.items()}
     useful = [model for model, area in areas.items() if (area or 0) > 0.5]

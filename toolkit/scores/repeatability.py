@@ -29,7 +29,7 @@ class RepeatabilityRow(ModelRow, kw_only=True):
         Column("In any two runs", RATE, "The share of pairs of runs that agree.", _NEVER_VALID),
     ]
     n_probability: Annotated[
-        int, Column("With a probability", COUNT, "Those of `n` with a usable vector in every run.")
+        int, Column("With a probability", COUNT, "Those of `n` with a confidence in every run.")
     ]
     same_vector: Annotated[
         float | None,
@@ -80,8 +80,9 @@ def _repeats(runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
     labels = [np.array(sheet.choices, dtype=object)[valid] for sheet in runs]
     same_label = np.array([a == b for a, b in combinations(labels, 2)], bool)
     shifts = np.array([abs(a.confidence - b.confidence)[usable] for a, b in combinations(runs, 2)])
+    whole = usable[np.all([sheet.has_vector[usable] for sheet in runs], axis=0)]
     vectors = [
-        [a.probabilities for row in usable.tolist() if (a := s.answers[row]) and a.probabilities]
+        [a.probabilities for row in whole.tolist() if (a := s.answers[row]) and a.probabilities]
         for s in runs
     ]
     same_vector = sum(len(found) == found.count(found[0]) for found in zip(*vectors))
@@ -93,7 +94,7 @@ def _repeats(runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
         agreement=share(int(same_label.all(axis=0).sum()), len(valid)),
         pairwise_agreement=share(count(same_label), same_label.size),
         n_probability=len(usable),
-        same_vector=share(same_vector, len(usable)),
+        same_vector=share(same_vector, len(whole)),
         same_confidence=share(count((shifts == 0).all(axis=0)), len(usable)),
         mean_total_variation=mean(_total_variations(vectors)),
         mean_confidence_change=mean(shifts.ravel()),

@@ -187,7 +187,9 @@ def _result(
     )
     confident = confidence >= calibration.CONFIDENT
     answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
-    highest = np.array([max(a.probabilities.values()) for a in answers if a and a.probabilities])
+    highest = np.array(
+        [max(a.probabilities.values()) if a and a.probabilities else np.nan for a in answers]
+    )
 
     def how_many(flags: Flags) -> int | None:
         return count(flags) if len(confidence) else None
@@ -229,7 +231,7 @@ def _result(
         n_confident=how_many(confident),
         confident_wrong=how_many(confident & ~right),
         n_near_certain=how_many(confidence >= calibration.NEAR_CERTAIN),
-        not_most_probable=how_many(confidence < highest),
+        not_most_probable=None if np.isnan(highest).any() else how_many(confidence < highest),
     )
 
 
