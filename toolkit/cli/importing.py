@@ -10,23 +10,25 @@ from toolkit.cli.output import say, say_results, warn
 
 
 @click.command("import")
-@click.argument("file", type=PATH)
+@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--name", required=True, metavar="NAME", help="The study's folder under cassettes.")
 @click.option(
     "--study", type=PATH, metavar="FILE", help="Gives scoring rules, families and subsets."
 )
 @arguments.cassettes
-def import_(file: Path, name: str, study: Path | None, cassettes: Path) -> None:
+def import_(files: tuple[Path, ...], name: str, study: Path | None, cassettes: Path) -> None:
     """Make a recording of outcomes from another harness.
 
-    FILE needs the columns model, task_set, item_id, gold and choice.
+    Each FILE is an Inspect log, a file of lm-eval samples, promptfoo's JSON output, or a table
+    with the columns model, task_set, item_id, gold and choice.
 
     \b
     Example:
       toolkit import outcomes.csv --name last-year
+      toolkit import logs/*.eval --name medqa
     """
     from toolkit.interchange.importing import import_outcomes
 
-    replayed = import_outcomes(file, name, study, cassettes, warn)
+    replayed = import_outcomes(files, name, study, cassettes, warn)
     say_results(replayed)
     say(f"Sealed. Digest: {replayed.digest}")

@@ -5,24 +5,28 @@ from pathlib import Path
 
 import msgspec
 
-from toolkit.errors import BadInput, excerpt
+from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.interchange.columns import REQUIRED
 from toolkit.protocols.documents import Document, amount, parse_object
-from toolkit.readers.tables import FileRow, trim, unguarded
+from toolkit.protocols.reading import STATUSES, Status
+from toolkit.readers.tables import FileRow, column_key, trim, unguarded
 from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
-_UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
 
 
 class Cells:
     """One row's cells, with errors that name it."""
 
     def __init__(self, row: FileRow, path: Path) -> None:
-        self.place, self._cells, self._path = row.place, row.cells, path
+        self.path, self.place, self._cells = path, row.place, row.cells
 
     def error(self, problem: str) -> BadInput:
-        return BadInput(f"{self._path}, {self.place}: {problem}")
+        return BadInput(f"{self.path}, {self.place}: {problem}")
+
+    def place_seen_from(self, other: "Cells") -> str:
+        return self.place if self.path == other.path else f"{self.path}, {self.place}"
 
     def text(self, column: str) -> str:
         text = unguarded(self._cells.get(column, ""))
@@ -31,7 +35,7 @@ class Cells:
         return text
 
     def number(self, column: str) -> float | None:
-        if (text := self.text(column)).lower() in _UNKNOWN:
+        if (text := self.text(column)).lower() in UNKNOWN:
             return None
         text = text.removeprefix("$") if column.endswith("_usd") else text
         if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
@@ -50,6 +54,17 @@ class Cells:
         if (text := self.text(column)) and not as_yes_no(text):
             raise self.error(f"{column} is {excerpt(text)!r}. Write true or false.")
         return as_yes_no(text) == YES if text else None
+
+    def status(self) -> Status:
+        word = column_key(self.text("status")) or ("valid" if self.text("choice") else "invalid")
+        if (status := next((known for known in STATUSES if known == word), None)) is None:
+            raise self.error(f"unknown status {excerpt(word)!r}. {suggest(word, STATUSES)}")
+        return status
+
+    def confidence(self) -> float | None:
+        if (number := self.number("confidence")) is not None and number > 1:
+            raise self.error(f"confidence is {number:g}. Write a probability from 0 to 1.")
+        return number
 
     def vector(self) -> Document | None:
         if not (text := self.text("probabilities")):

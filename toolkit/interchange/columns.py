@@ -44,8 +44,8 @@ class OutcomeRow(Row, kw_only=True):
         Column(
             "Confidence",
             SCORE,
-            "The choice's probability. An import does not read it.",
-            "there is no usable vector",
+            "The choice's probability. An import reads it where `probabilities` is empty.",
+            "there is no usable vector, and none was imported",
         ),
     ]
     probabilities: Annotated[

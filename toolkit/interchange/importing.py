@@ -1,7 +1,7 @@
 """`toolkit import`: a recording of outcomes from another harness, with no exchanges."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,7 +12,8 @@ from toolkit.cassette.lines import sha256, write_file
 from toolkit.cassette.manifest import OUTCOMES, new_manifest
 from toolkit.cassette.versions import drafting, locked, next_version, versions
 from toolkit.errors import BadInput, listed
-from toolkit.interchange.outcome_rows import read_outcome_rows
+from toolkit.interchange.options import Warn
+from toolkit.interchange.sources import read_sources
 from toolkit.outcomes.imported import encode_outcomes
 from toolkit.outcomes.outcome import Run
 from toolkit.planner.leaks import refuse_pasted_keys
@@ -32,35 +33,34 @@ from toolkit.tasks.sheets import with_labels
 
 
 def import_outcomes(
-    path: Path, name: str, study_path: Path | None, cassettes: Path, warn: Callable[[str], None]
+    paths: Sequence[Path], name: str, study_path: Path | None, cassettes: Path, warn: Warn
 ) -> Replayed:
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
-    rules = (
-        load_study(study_path, lambda text: warn(f"{study_path}, {text}"))
-        if study_path
-        else Study(title=name)
-    )
-    items, runs = read_outcome_rows(path, rules)
+    given = None
+    if study_path:
+        given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"))
+    items, runs, scoring = read_sources(paths, given, warn)
+    rules, files = given or Study(title=name, scoring=scoring), listed(paths)
     for task in (task for task in rules.tasks if task.labels):
         own = [item for item in items if item.task_set == task.name]
-        sheets = label_sheets(task, (study_path or path).parent)
+        sheets = label_sheets(task, (study_path or paths[0]).parent)
         labelled = {item.key: item for item in (with_labels(own, sheets, ()) if own else ())}
         items = [labelled.get(item.key, item) for item in items]
-    study = _study_of(rules, items, runs, path)
-    where = str(study_path or path)
+    study = _study_of(rules, items, runs, files)
+    where = str(study_path or files)
     if absent := [model.name for model in rules.models if not study.model_named(model.name)]:
-        warn(f"{where}: {path} has no rows for {listed(absent)}.")
+        warn(f"{where}: there are no rows in {files} for {listed(absent)}.")
     if priced := [model.name for model in rules.models if model.price]:
         warn(f"{where}: the price of {listed(priced)} has no effect. Costs come from cost_usd.")
     if skipped := [m.name for m in rules.models if m.skip and study.model_named(m.name)]:
-        warn(f"{where}: skip has no effect on {listed(skipped)}. Remove its rows from {path}.")
+        warn(f"{where}: skip has no effect on {listed(skipped)}. Remove its rows from {files}.")
     refuse_pasted_keys(study, {}, Path(where))
     check_study(study, [], where)
     for names in {
         tuple(q.name for q in item.questions) for item in items if len(item.questions) > 1
     }:
-        check_names([ALL, *names], "question", str(path))
+        check_names([ALL, *names], "question", files)
     check_references(study, where)
     check_subsets(study, items, where)
     check_recommend(study, items, where)
@@ -78,7 +78,7 @@ def import_outcomes(
     return replayed
 
 
-def _study_of(rules: Study, items: list[Item], runs: list[Run], path: Path) -> Study:
+def _study_of(rules: Study, items: list[Item], runs: list[Run], files: str) -> Study:
     """The file says which models and task sets there are. The study adds groups and credits."""
     by_model: dict[str, set[int]] = {model.name: set() for model in rules.models}
     for run in runs:
@@ -88,7 +88,7 @@ def _study_of(rules: Study, items: list[Item], runs: list[Run], path: Path) -> S
         given = rules.model_named(name) or Model(name=name)
         if len(numbers) > MOST_RUNS:
             raise BadInput(
-                f"{path}: {name} has {len(numbers):,} runs, and the limit is {MOST_RUNS:,}. The "
+                f"{files}: {name} has {len(numbers):,} runs, and the limit is {MOST_RUNS:,}. The "
                 "column run counts repeats of the same items, so check it, or drop it."
             )
         if numbers:

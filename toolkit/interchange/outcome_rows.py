@@ -1,17 +1,25 @@
 """Reading a file of outcomes. A row that is malformed or repeated is refused by its line."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from toolkit.errors import excerpt, suggest
+from toolkit.errors import excerpt, listed
 from toolkit.interchange.cells import Cells
-from toolkit.interchange.columns import REQUIRED
-from toolkit.interchange.questions import ParsedRow, items_of
+from toolkit.interchange.columns import REQUIRED, OutcomeRow
+from toolkit.interchange.confidence import with_confidences
+from toolkit.interchange.options import Warn
+from toolkit.interchange.questions import (
+    ParsedRow,
+    items_of,
+    refuse_empty_golds,
+    with_strays_marked,
+)
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, without_lone_labels
-from toolkit.protocols.reading import STATUSES, Answer
-from toolkit.readers.tables import column_key, read_table
+from toolkit.protocols.reading import Answer
+from toolkit.readers.tables import read_table
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
 from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
@@ -19,15 +27,25 @@ from toolkit.tasks.labels import find_label, usual_spellings
 _OF_THE_REQUEST = ("attempts", "cost_usd", "cost_all_usd", "latency_s", "input_tokens")
 
 
-def read_outcome_rows(path: Path, rules: Study) -> tuple[list[Item], list[Run]]:
-    lines = read_table(path, REQUIRED).rows
+def read_outcome_rows(
+    paths: Sequence[Path], rules: Study, warn: Warn
+) -> tuple[list[Item], list[Run]]:
+    tables = {path: read_table(path, REQUIRED) for path in paths}
+    lines = [line for table in tables.values() for line in table.rows]
     for column in ("model", "task_set", "question"):  # A slip of case must not make a second one.
         usual = usual_spellings(line.cells.get(column, "") for line in lines)
         for line in lines:
             line.cells[column] = usual[line.cells.get(column, "")]
-    parsed = [_parsed(Cells(line, path)) for line in lines]
+    parsed = [_parsed(Cells(line, path)) for path, table in tables.items() for line in table.rows]
+    read = set(OutcomeRow.__struct_fields__)
     if not _names_questions(parsed):
         parsed = [row._replace(question=SOLE_QUESTION) for row in parsed]
+        read.remove("question")
+    for path, table in tables.items():
+        if unused := [excerpt(column, 40) for column in table.columns if column not in read]:
+            warn(f"{path}: these columns are not used: {listed(unused, 20)}.")
+    refuse_empty_golds(parsed, rules)
+    parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
     items = items_of(parsed, rules)
 
     requests: dict[tuple[str, int, Key], dict[str, ParsedRow]] = {}
@@ -36,8 +54,8 @@ def read_outcome_rows(path: Path, rules: Study) -> tuple[list[Item], list[Run]]:
         request = requests.setdefault((model, run, row.key), {})
         if (first := request.setdefault(row.question, row)) is not row:
             raise row.cells.error(
-                f"a duplicate of {first.cells.place}: run {run} of {model} on {row.key}. "
-                "Drop one, or number repeats in a run column."
+                f"a duplicate of {first.cells.place_seen_from(row.cells)}: run {run} of {model} on "
+                f"{row.key}. Drop one, or number repeats in a run column."
             )
     runs: dict[tuple[str, int], Run] = {}
     for (model, run, key), by_question in requests.items():
@@ -105,8 +123,8 @@ def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
     for other in giving:
         if other.number(column) != giving[0].number(column):
             raise other.error(
-                f"{column} differs from {giving[0].place}, but an item's questions are one "
-                "request. If each was asked alone, give their sum in each row."
+                f"{column} differs from {giving[0].place_seen_from(other)}, but an item's "
+                "questions are one request. If each was asked alone, give their sum in each row."
             )
     return giving[0]
 
@@ -114,22 +132,19 @@ def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
 def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
     cells, vector = row.cells, row.vector
     typed = cells.text("choice")
-    word = column_key(cells.text("status")) or ("valid" if typed else "invalid")
-    if (status := next((known for known in STATUSES if known == word), None)) is None:
-        raise cells.error(f"unknown status {excerpt(word)!r}. {suggest(word, STATUSES)}")
-    if status != "valid":
+    if (status := cells.status()) != "valid":
         return Answer(status)
     if not typed:
         raise cells.error("the status is valid, but choice is empty. Correct one of them.")
-    choice = find_label(typed, question.options) or typed
+    choice = None if row.is_stray else find_label(typed, question.options) or typed
     if question.type != "score":
         # A vector that lacks an option is unusable. Its own order is the order that was asked.
-        whole = vector is not None and vector.keys() >= {*question.options, choice}
+        labels = [*question.options, choice] if choice else list(question.options)
         options: Options = dict.fromkeys(
-            vector if vector and whole else (*question.options, choice)
+            vector if vector and vector.keys() >= {*labels} else labels
         )
         question = replace(question, options=options)
     answer = labelled_answer(choice, vector, question, scoring)
     if vector is not None and scoring.unusable_probabilities == "wrong":
         [answer] = without_lone_labels((answer,))
-    return answer
+    return replace(answer, lone_confidence=row.confidence) if answer.choice else answer

@@ -1,14 +1,30 @@
 """The items and questions that a file of outcomes implies."""
 
 import re
+from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
-from toolkit.errors import excerpt
-from toolkit.interchange.cells import Cells
+from toolkit.errors import excerpt, listed
+from toolkit.interchange.cells import UNKNOWN, Cells
+from toolkit.interchange.options import (
+    Declared,
+    Warn,
+    declared_in,
+    declared_options,
+    how_to_list,
+    implied_by,
+    mostly_unique,
+    strays_warning,
+)
 from toolkit.protocols.documents import Document
 from toolkit.study.item import YES_NO, Item, Key, Options, Question, QuestionType, State
-from toolkit.study.schema import NamedQuestion, Study, TaskSet
+from toolkit.study.schema import Study
 from toolkit.tasks.labels import distinct_labels, find_label, label_key
+from toolkit.tasks.options import MAX_OPTIONS
+
+MOST_OPTIONS_FROM_CHOICES = 100
+_WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
 class ParsedRow(NamedTuple):
@@ -16,23 +32,92 @@ class ParsedRow(NamedTuple):
     key: Key
     question: str
     vector: Document | None
+    is_stray: bool = False
+    """Whether its choice is no option."""
+    confidence: float | None = None
+
+    @property
+    def has_valid_choice(self) -> bool:
+        return not self.is_stray and self.cells.status() == "valid"
 
 
-def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
+def by_question(rows: list[ParsedRow]) -> dict[str, dict[str, list[ParsedRow]]]:
     groups: dict[str, dict[str, list[ParsedRow]]] = {}
-    tasks = {task.name: task for task in rules.tasks}
     for row in rows:
         groups.setdefault(row.key.task_set, {}).setdefault(row.question, []).append(row)
-        if not (
-            row.cells.text("gold") or ((task := tasks.get(row.key.task_set)) and task.unlabelled)
-        ):
+    return groups
+
+
+def with_strays_marked(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[ParsedRow]:
+    strays = {
+        (task_set, name): _strays(own, declared_in(rules, task_set, name), warn)
+        for task_set, by_name in by_question(rows).items()
+        for name, own in by_name.items()
+    }
+    return [
+        row._replace(is_stray=row.cells.text("choice") in strays[row.key.task_set, row.question])
+        for row in rows
+    ]
+
+
+def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[str]:
+    """The choices that nothing shows to be options: no gold, vector, level or study file."""
+    cells, task_set = rows[0].cells, rows[0].key.task_set
+    stated = {
+        *declared_options(declared),
+        *(label for row in rows for label in (*(row.vector or ()), *row.cells.levels())),
+    }
+    known = [*stated, *implied_by(filter(None, (row.cells.text("gold") for row in rows)))]
+    keys = set(map(label_key, known))
+    pair = distinct_labels(known) if len(keys) == 2 else []
+    is_score = _is_score(rows, declared)
+
+    @cache
+    def is_option(choice: str) -> bool:
+        is_level = is_score and not stated and _WHOLE_NUMBER.fullmatch(label_key(choice))
+        return bool(label_key(choice) in keys or is_level or find_label(choice, pair))
+
+    answered = [row.cells for row in rows if row.cells.status() == "valid"]
+    doubtful = [one for one in answered if (typed := one.text("choice")) and not is_option(typed)]
+    # Where labels are lacking, or a row says that it is valid, the choice itself is the evidence.
+    unlabelled = not stated and not all(row.cells.text("gold") for row in rows)
+    taken = {
+        one.text("choice")
+        for one in (() if declared_options(declared) else doubtful)
+        if one.text("status") or (unlabelled and one.text("choice").lower() not in UNKNOWN)
+    }
+    if len(taken) > MOST_OPTIONS_FROM_CHOICES:
+        raise doubtful[0].error(
+            f"{len(taken):,} different choices are never a gold, so they look like free text. To "
+            f"have them count as invalid, {how_to_list(task_set)}."
+        )
+    if taken:
+        labels = listed(repr(excerpt(label, 40)) for label in sorted(taken))
+        warn(
+            f"{cells.path}: these are never a gold, but are taken as options since a model chose "
+            f"them: {labels}. If one is not an option, {how_to_list(task_set)}."
+        )
+    strays = Counter(typed for one in doubtful if (typed := one.text("choice")) not in taken)
+    if strays:
+        warn(strays_warning(str(doubtful[0].path), task_set, strays))
+    return strays
+
+
+def refuse_empty_golds(rows: list[ParsedRow], rules: Study) -> None:
+    unlabelled = {task.name for task in rules.tasks if task.unlabelled}
+    for row in rows:
+        if not (row.cells.text("gold") or row.key.task_set in unlabelled):
             raise row.cells.error(
                 "gold is empty. Fill it in, drop the row, or give --study a task set of that name "
                 "with unlabelled = true."
             )
+
+
+def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
+    groups = by_question(rows)
     asked = {
         task_set: [
-            _questions(name, own, _given(tasks.get(task_set), name))
+            _questions(name, own, declared_in(rules, task_set, name))
             for name, own in by_name.items()
         ]
         for task_set, by_name in groups.items()
@@ -57,32 +142,49 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
     return items
 
 
-def _given(task: TaskSet | None, name: str) -> TaskSet | NamedQuestion | None:
-    return task and task.questions.get(name, task)
-
-
-def _questions(
-    name: str, rows: list[ParsedRow], given: TaskSet | NamedQuestion | None
-) -> dict[Key, Question]:
-    """One question as each item has it. Its options are its widest vector's, or else all seen."""
-    seen = distinct_labels(
-        filter(None, (r.cells.text(c) for r in rows for c in ("gold", "choice")))
-    )
+def _is_score(rows: list[ParsedRow], declared: Declared) -> bool:
     typed_as = {label_key(row.cells.text("type")) for row in rows}
-    is_score = "score" in typed_as or (given is not None and given.type == "score")
-    shared: Options = dict.fromkeys(_levels(rows, seen, given) if is_score else seen)
+    return "score" in typed_as or (declared is not None and declared.type == "score")
+
+
+def _seen(rows: list[ParsedRow], declared: Declared) -> list[str]:
+    """The options that are declared, then those that are a gold or were validly chosen."""
+    golds = [gold for row in rows if (gold := row.cells.text("gold"))]
+    chosen = [
+        choice for row in rows if row.has_valid_choice if (choice := row.cells.text("choice"))
+    ]
+    first = declared_options(declared)
+    pair = implied if len(implied := first or implied_by(golds)) == 2 else []
+    keys = set(map(label_key, first))
+    others = distinct_labels(find_label(label, pair) or label for label in golds + chosen)
+    return first + [label for label in others if label_key(label) not in keys]
+
+
+def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key, Question]:
+    """One question as each item has it. Its options are its widest vector's, or else all seen."""
+    seen, is_score = _seen(rows, declared), _is_score(rows, declared)
+    shared: Options = dict.fromkeys(_levels(rows, seen, declared) if is_score else seen)
     widest: dict[Key, Options] = {}
-    for _, key, _, vector in () if is_score else rows:
-        if vector and not key.rotation and len(vector) > len(widest.get(key, ())):
-            widest[key] = dict.fromkeys(vector)
+    for row in () if is_score else rows:
+        if row.vector and not row.key.rotation and len(row.vector) > len(widest.get(row.key, ())):
+            widest[row.key] = dict.fromkeys(row.vector)
+    bare = {row.key: row.cells.text("gold") for row in rows if not row.key.rotation}
+    bare = {key: gold for key, gold in bare.items() if key not in widest}
+    if min(len(bare), len(shared)) > MAX_OPTIONS and mostly_unique(bare.values()):
+        raise rows[0].cells.error(
+            f"{excerpt(rows[0].key.task_set)} has {len(shared):,} different golds, so they are no "
+            "one set of options. Write gold and choice as letters, or add probabilities."
+        )
 
     questions: dict[Key, Question] = {}
-    for cells, rotated, _, _ in rows:
+    for cells, rotated, *_ in rows:
         key, typed = rotated._replace(rotation=0), cells.text("gold")
         options = widest.get(key, shared)
         gold = find_label(typed, options) or typed or None
         if is_score and gold not in (None, *options):
             raise cells.error(f"gold is {excerpt(typed)!r}, which is not a level. Correct it.")
+        if not (options or gold):
+            raise cells.error(f"no option of {key} is known, so {how_to_list(key.task_set)}.")
         if key not in questions:
             kind: QuestionType = "yes-no" if options.keys() == YES_NO.keys() else "choice"
             options = options if gold is None or gold in options else options | {gold: None}
@@ -97,16 +199,14 @@ def _questions(
     return questions
 
 
-def _levels(
-    rows: list[ParsedRow], seen: list[str], given: TaskSet | NamedQuestion | None
-) -> list[str]:
+def _levels(rows: list[ParsedRow], seen: list[str], declared: Declared) -> list[str]:
     """Lowest first: as stated, or else by number. Words are never put in order by a guess."""
     known = {tuple(levels) for row in rows if (levels := row.cells.levels())}
-    if given and given.options and not known:
-        known = {tuple(map(str, given.options))}
+    if declared_options(declared) and not known:
+        known = {tuple(declared_options(declared))}
     widest = max(sorted({tuple(row.vector) for row in rows if row.vector}), key=len, default=())
     labels = [label_key(label) for label in widest or seen]
-    if not known and all(re.fullmatch(r"-?\d{1,9}", label) for label in labels):
+    if labels and not known and all(map(_WHOLE_NUMBER.fullmatch, labels)):
         lowest, highest = min(map(int, labels)), max(map(int, labels))
         if widest:
             return sorted(widest, key=lambda label: int(label_key(label)))

@@ -1,0 +1,150 @@
+"""Our own table: choices that are no option, a lone confidence, and columns left over."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.imports import imported, outcome
+from tests.support import gold, run, shared
+from tests.writing import write_csv
+from toolkit import replay
+
+
+def warnings_of(rows, code=0):
+    return run("import", write_csv("o.csv", rows), "--name", "i", code=code).stderr
+
+
+def rows(count=8, model="m"):
+    return [outcome(model, n, True) for n in range(count)]
+
+
+def options():
+    lines = Path("cassettes/i/v1/items.jsonl").read_text().splitlines()
+    return {tuple(json.loads(line)["options"]) for line in lines}
+
+
+def test_a_missing_value_and_a_refusal_are_invalid():
+    path = shared("cases/16-other-harness-results/outcomes.csv")
+    assert "'NA', 'I cannot tell from this text'" in run("import", path, "--name", "i").stderr
+    [row] = replay("i").tables["results"]
+    assert (row["correct"], row["invalid"], row["mean_confidence"]) == (2, 2, pytest.approx(0.85))
+
+
+def test_free_text_never_becomes_an_option():
+    said = warnings_of([outcome("m", n, False, choice=f"I think {n}") for n in range(200)])
+    assert "200 answers" in said
+    assert options() == {tuple("ABCD")}
+    assert replay("i").tables["results"][0]["invalid"] == 200
+
+
+@pytest.mark.parametrize(
+    ("last", "study"),
+    [
+        ({}, {"tasks": [{"name": "t", "options": list("ABCDE")}]}),
+        ({"status": "valid"}, {}),
+        ({"probabilities": json.dumps(dict.fromkeys("ABCDE", 0.2))}, {}),
+    ],
+)
+def test_an_option_need_never_be_a_gold(last, study):
+    [row] = imported([*rows(), outcome("m", 8, False, choice="E", **last)], **study)["results"]
+    assert (row["correct"], row["invalid"]) == (8, 0)
+
+
+def test_listed_options_overrule_a_status():
+    table = [*rows(), outcome("m", 8, False, choice="NA", status="valid")]
+    tasks = [{"name": "t", "options": list("ABCD")}]
+    assert imported(table, tasks=tasks)["results"][0]["invalid"] == 1
+
+
+def test_yes_and_no_are_both_options_in_any_spelling():
+    table = [outcome("m", n, True, gold="yes", choice=c) for n, c in enumerate(["True", "no", "?"])]
+    [row] = imported(table)["results"]
+    assert (row["correct"], row["invalid"], options()) == (1, 1, {("no", "yes")})
+
+
+def test_a_score_that_is_no_level_is_invalid():
+    choices = ["1", "2", "NA", "4"]
+    table = [
+        outcome("m", n, True, gold=n % 3 + 1, choice=choice, type="score")
+        for n, choice in enumerate(choices)
+    ]
+    tables = imported(table)
+    assert (tables["results"][0]["invalid"], tables["ordinal"][0]["mae"]) == (1, 1)
+
+
+def test_without_labels_the_choices_are_the_options():
+    table = [row | {"gold": ""} for row in [*rows(), outcome("m", 8, False, choice="NA")]]
+    assert imported(table, tasks=[{"name": "t", "unlabelled": True}])["results"][0]["invalid"] == 1
+
+
+@pytest.mark.parametrize(
+    ("count", "column", "words"), [(101, "choice", "free text"), (1001, "gold", "different golds")]
+)
+def test_options_that_would_grow_with_the_file_are_refused(count, column, words):
+    table = [outcome("m", n, True, status="valid", **{column: f"text {n}"}) for n in range(count)]
+    assert words in warnings_of(table, code=2)
+
+
+def test_a_lone_confidence_gives_the_figures_that_need_no_vector():
+    marks = [(n, r, n % 5 > 0, 0.5 + (n * 7 + r) % 40 / 100) for n in range(40) for r in (1, 2)]
+    whole = imported([outcome("m", n, right, p, run=r) for n, r, right, p in marks], "whole")
+    table = [outcome("m", n, right, run=r) | {"confidence": p} for n, r, right, p in marks]
+    lone = imported(table)
+    assert lone["results"] == [row | {"not_most_probable": None} for row in whole["results"]]
+    unknown = {"same_vector": None, "mean_total_variation": None}
+    assert lone["repeatability"] == [row | unknown for row in whole["repeatability"]]
+    for name in ("reliability", "thresholds", "calibration"):
+        assert lone[name] == whole[name] != []
+
+    run("export", "i", "--format", "outcomes", "--out", "out.csv")
+    run("import", "out.csv", "--name", "back")
+    assert replay("back").tables["results"] == lone["results"]
+
+
+def test_a_lone_confidence_sets_no_guard():
+    table = [
+        outcome("m", n, True, gold=gold(n % 2), choice=gold(n % 3 % 2))
+        | {"confidence": 0.6 + n / 99}
+        for n in range(30)
+    ]
+    tables = imported(table, recommend={"positive": "A"})
+    assert tables["guards"] == []
+    assert tables["calibration"][0]["scaled_label"] is None
+    run("report", "--out", "pages")
+
+
+def test_a_vector_overrules_a_confidence():
+    table = [outcome("m", n, True, 0.7) | {"confidence": 0.1} for n in range(4)]
+    assert imported(table)["results"][0]["mean_confidence"] == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([0.9, 85, 1, 1, 1, 1], "line 3: confidence is 85"),
+        (["high"] * 6, "line 2: confidence is 'high'"),
+        ([0.9, 0.1, 0.8, 0.2, 0.7, 0.3], "the probability of 'A', whichever"),
+    ],
+)
+def test_a_confidence_that_is_not_the_choices_probability_is_not_used(values, words):
+    table = [
+        outcome("m", n, True, gold=gold(n % 2), choice=gold(n % 2)) | {"confidence": value}
+        for n, value in enumerate(values)
+    ]
+    assert words in warnings_of(table)
+    assert replay("i").tables["results"][0]["n_probability"] == 0
+
+
+def test_unused_columns_are_named():
+    table = [row | {"cost": 1, "question": f"Is it {n}?"} for n, row in enumerate(rows())]
+    assert "o.csv: these columns are not used: cost, question." in warnings_of(table)
+    assert warnings_of(rows()) == ""
+
+
+def test_several_tables_are_one():
+    files = [write_csv(f"{model}.csv", rows(model=model)) for model in "ab"]
+    run("import", *files, "--name", "two")
+    assert replay("two").tables == imported(rows(model="a") + rows(model="b"))
+    said = run("import", "a.csv", "outcomes.csv", "--name", "x", code=2).stderr
+    assert "outcomes.csv, line 2: a duplicate of a.csv, line 2" in said

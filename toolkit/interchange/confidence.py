@@ -1,0 +1,49 @@
+"""The column `confidence`, which stands in for a vector if it is the choice's probability."""
+
+from pathlib import Path
+
+from toolkit.errors import BadInput, excerpt
+from toolkit.interchange.options import Warn
+from toolkit.interchange.questions import ParsedRow
+from toolkit.tasks.labels import label_key
+
+FEWEST_TO_DOUBT = 3
+
+
+def with_confidences(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
+    """One value that is no such probability puts its file's whole column in doubt."""
+    by_file: dict[Path, list[int]] = {}
+    for at, row in enumerate(rows):
+        if row.vector is None and row.cells.text("confidence") and row.has_valid_choice:
+            by_file.setdefault(row.cells.path, []).append(at)
+    read: dict[int, ParsedRow] = {}
+    for places in by_file.values():
+        try:
+            own = [rows[at]._replace(confidence=rows[at].cells.confidence()) for at in places]
+            _refuse_one_class_probability(own)
+        except BadInput as error:
+            warn(f"{error} Until then, the column confidence is not used.")
+        else:
+            read |= zip(places, own)
+    return [read.get(at, row) for at, row in enumerate(rows)]
+
+
+def _refuse_one_class_probability(rows: list[ParsedRow]) -> None:
+    """A binary classifier's score is often that of its positive class, whichever it chose."""
+    groups: dict[tuple[str, ...], dict[str, list[ParsedRow]]] = {}
+    for row in (row for row in rows if row.confidence is not None):
+        by_choice = groups.setdefault((row.cells.text("model"), row.key.task_set, row.question), {})
+        by_choice.setdefault(label_key(row.cells.text("choice")), []).append(row)
+    for pair in (by_choice for by_choice in groups.values() if len(by_choice) == 2):
+        low, high = sorted(pair.values(), key=lambda own: _values(own)[0])
+        apart = _values(low)[-1] <= _values(high)[0]
+        if apart and len(low) >= FEWEST_TO_DOUBT and _values(low)[0] < 0.5:
+            other = excerpt(high[0].cells.text("choice"))
+            raise low[0].cells.error(
+                f"confidence seems to be the probability of {other!r}, whichever label was chosen. "
+                "Give that of the choice, or both in probabilities."
+            )
+
+
+def _values(rows: list[ParsedRow]) -> list[float]:
+    return sorted(row.confidence or 0.0 for row in rows)

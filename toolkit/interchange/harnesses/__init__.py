@@ -1,0 +1,1 @@
+"""One reader for each harness whose own output can be imported."""

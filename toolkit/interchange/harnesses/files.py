@@ -1,0 +1,43 @@
+"""Which harness wrote a file, told by what it holds."""
+
+from itertools import chain
+from pathlib import Path
+
+from toolkit.errors import BadInput
+from toolkit.interchange.columns import REQUIRED
+from toolkit.interchange.harnesses import inspect_log, lm_eval, promptfoo
+from toolkit.interchange.harnesses.archive import header_then_samples
+from toolkit.interchange.harnesses.records import json_values, typed
+from toolkit.interchange.harnesses.sample import Sample
+from toolkit.interchange.options import Warn
+from toolkit.textfile import read_text
+
+
+def read_harness_file(path: Path, warn: Warn) -> list[Sample] | None:
+    """None if it is no harness's, and empty if it only sums up samples that are kept elsewhere."""
+    if path.suffix.lower() == ".eval":
+        members = header_then_samples(path)
+        return inspect_log.read_log(path, next(members)[1], members, warn)
+    if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):
+        return None
+    values = json_values(read_text(path), path)
+    try:
+        place, first = next(values)
+    except (BadInput, StopIteration):
+        return None  # The reader of tables says what is wrong with it.
+    if not isinstance(first, dict) or first.keys() >= {*REQUIRED}:
+        return None
+    records = chain([(place, first)], values)
+    if lm_eval.is_sample(first):
+        return lm_eval.read_samples(path, records, warn)
+    if promptfoo.is_result(first):
+        return promptfoo.read_results(path, records, warn)
+    if not (inspect_log.is_log(first) or promptfoo.is_output(first)):
+        return [] if lm_eval.is_summary(first) else None
+    if more := next(values, None):
+        raise BadInput(f"{path}, {more[0]}: a second log begins. Keep each in a file of its own.")
+    if promptfoo.is_output(first):
+        return promptfoo.read_output(path, first, warn)
+    logged = typed(first.get("samples") or [], list[object], path)
+    numbered = ((f"record {number}", one) for number, one in enumerate(logged, 1))
+    return inspect_log.read_log(path, first, numbered, warn)

@@ -1,0 +1,134 @@
+"""Samples as outcomes. An answer is right exactly where its harness marked it so."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from toolkit.errors import BadInput, counted, excerpt
+from toolkit.interchange.harnesses.items import Asked, asked_in
+from toolkit.interchange.harnesses.records import storable
+from toolkit.interchange.harnesses.sample import Sample
+from toolkit.interchange.options import Warn, declared_in, strays_warning
+from toolkit.outcomes.outcome import Outcome, Run
+from toolkit.protocols.answers import labelled_answer, match_label
+from toolkit.protocols.logprobs import with_probabilities
+from toolkit.protocols.reading import Answer
+from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
+from toolkit.study.schema import Scoring, Study
+
+_AS_MARKED = Scoring()
+
+
+def outcomes_of(samples: list[Sample], rules: Study, warn: Warn) -> tuple[list[Item], list[Run]]:
+    by_task_set: dict[str, list[Sample]] = {}
+    seen: dict[tuple[str, int, str, str], Sample] = {}
+    for sample in samples:
+        by_task_set.setdefault(sample.task_set, []).append(sample)
+        first = seen.setdefault((sample.model, sample.run, sample.task_set, sample.item_id), sample)
+        if first is not sample:
+            raise BadInput(
+                f"{sample.where}: {excerpt(sample.model)} answers this item in {first.where} too. "
+                "Leave one out, or import each under its own --name and use `toolkit diff`."
+            )
+    items: dict[Key, Item] = {}
+    runs = {(model, run): Run(storable(model), run) for model, run, _, _ in seen}
+    for task_set, own in by_task_set.items():
+        asked = asked_in(own, declared_in(rules, task_set, SOLE_QUESTION))
+        answers = [_answer(one, rules.scoring) for one in asked]
+        _warn_of_invalid(asked, answers, warn)
+        for (sample, item, _), answer in zip(asked, answers):
+            items[item.key] = item
+            runs[sample.model, sample.run].outcomes[item.key] = Outcome(
+                answers=(answer,),
+                first_right=(None,),
+                cost_usd=sample.cost_usd,
+                latency_s=sample.latency_s,
+                input_tokens=sample.input_tokens,
+            )
+    return list(items.values()), sorted(runs.values(), key=lambda run: run.number)
+
+
+def scoring_for(samples: list[Sample], given: Scoring | None, warn: Warn) -> Scoring:
+    """Without a study file, failed calls count as their harness counts them."""
+    failed = Counter(one.harness for one in samples if one.failure == "provider_error")
+    left_out = bool(failed) and all(harness.leaves_out_errors for harness in failed)
+    scoring = given or Scoring(provider_errors="left-out" if left_out else "wrong")
+    for harness, count in failed.items():
+        theirs = "left-out" if harness.leaves_out_errors else "wrong"
+        if theirs != scoring.provider_errors:
+            warn(
+                f"{harness.name} has {counted(count, 'failed call')}, which count differently "
+                f'here. For its own accuracy, give --study provider_errors = "{theirs}" under '
+                "[scoring]."
+            )
+    return scoring
+
+
+def _answer(asked: Asked, scoring: Scoring) -> Answer:
+    sample, item, labels = asked
+    [question] = item.questions
+    own = _own_label(asked)
+    if own is None or (labels[own] == question.gold) != sample.right:
+        return Answer(sample.failure)
+    vector = sample.probabilities or _from_tokens(asked, own)
+    vector = vector and {labels[label]: p for label, p in vector.items()}
+    if question.type == "score":  # Its most probable level would replace the one that was marked.
+        question = replace(question, type="choice")
+    answer = labelled_answer(labels[own], vector, question, scoring)
+    if sample.reply_probability is not None and _spelled(sample.said, labels) == own:
+        return replace(answer, lone_confidence=sample.reply_probability)
+    return answer
+
+
+def _own_label(asked: Asked) -> str | None:
+    sample, item, labels = asked
+    if sample.right:
+        return next(own for own, label in labels.items() if label == item.questions[0].gold)
+    whole = _spelled(sample.said, labels)
+    return _sole_mention(sample.said, labels) if whole is None and sample.searched else whole
+
+
+def _spelled(said: str, labels: Collection[str]) -> str | None:
+    options: Options = dict.fromkeys(labels)
+    return match_label(said, options, _AS_MARKED)
+
+
+def _sole_mention(said: str, labels: Collection[str]) -> str | None:
+    """A lone letter must be in its own case, since 'a' is a word too."""
+    folded = said.casefold()
+    found = [
+        label
+        for label in labels
+        for word, text in [(label, said) if len(label) == 1 else (label.casefold(), folded)]
+        if word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)
+    ]
+    return found[0] if len(found) == 1 else None
+
+
+def _from_tokens(asked: Asked, own: str) -> dict[str, float] | None:
+    sample, item, labels = asked
+    if not sample.logprobs:
+        return None
+    as_asked = replace(item, questions=(Question(text="", options=dict.fromkeys(labels)),))
+    reply = {"choices": [{"logprobs": sample.logprobs}]}
+    [answer] = with_probabilities((Answer("valid", own),), reply, as_asked, _AS_MARKED)
+    return answer.probabilities
+
+
+def _warn_of_invalid(asked: list[Asked], answers: list[Answer], warn: Warn) -> None:
+    strays: Counter[str] = Counter()
+    near: list[Sample] = []
+    for one, answer in zip(asked, answers):
+        if answer.status == "invalid" and _own_label(one) is not None:
+            near.append(one.sample)
+        elif answer.status == "invalid" and not one.sample.options:
+            strays[one.sample.said] += 1
+    if strays:
+        warn(strays_warning(asked[0].sample.harness.name, asked[0].sample.task_set, strays))
+    if near:
+        warn(
+            f"{near[0].where}: {near[0].harness.name} marked {excerpt(near[0].said, 40)!r} wrong, "
+            f"though it names the gold. Such answers are invalid here: {len(near):,} in all."
+        )
