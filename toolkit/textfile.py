@@ -67,6 +67,10 @@ def decode(path: Path, encoding: str | None = None, *, max_mb: int = MAX_FILE_MB
     return Decoded(fenced[1] if fenced else text, None if plain else used)
 
 
+def encoding_notice(path: Path, encoding: str) -> str:
+    return f"{path} was read as {encoding}. If that is wrong, save it as UTF-8."
+
+
 def readable(name: str) -> str:
     """A file's name or a flag's value as text that can be stored, even if it was not UTF-8."""
     return os.fsencode(name).decode(errors="replace")

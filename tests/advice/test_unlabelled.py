@@ -98,7 +98,8 @@ def test_drift_needs_no_labels(lab):
 def test_picked_labels_serve_the_verdict_and_never_accuracy(lab):
     write(lab).record()
     rows = sheet("--pick", 15)
-    assert rows[1] == {"id": "020", "text": "case 20 é", "drawn": "picked", "label": ""}
+    assert list(rows[1]) == ["id", "text", "drawn", "label", "check"]
+    assert list(rows[1].values())[:4] == ["020", "case 20 é", "picked", ""]
     assert [row["id"] for row in rows] == [f"{n:03}" for n in range(0, 300, 20)]
     write_csv("labels.csv", filled(rows[:12]) + rows[12:])
     before = Path("labels.csv").read_bytes()
@@ -120,7 +121,9 @@ def test_a_random_draw_may_hold_items_that_were_picked_before(lab):
     write(lab, {"labels": "a.csv"}).record()
     rows = sheet("--pick", 20, "--random", 100, out="b.csv")
     assert [row["id"] for row in rows] == [row["id"] for row in first]
-    assert [bool(row["label"]) for row in rows] == [differs(int(row["id"])) for row in rows]
+    assert any(differs(int(row["id"])) for row in rows)
+    write(lab, {"labels": ["a.csv", "b.csv"]}).record()
+    assert lab.table("results")[0]["n"] == 0  # Nobody has filled it in yet.
     write_csv("b.csv", filled(rows))
     write(lab, {"labels": ["a.csv", "b.csv"]}).record()
     mistakes = sum(int(row["id"]) % 40 == 20 for row in rows)
@@ -147,7 +150,10 @@ def test_a_sheet_as_a_spreadsheet_saves_it(lab):
         ({"label": "E"}, "labels.csv, line 3: the label 'E' is not an option"),
         ({"id": "x", "text": "y"}, "labels.csv, line 3: no item has the id 'x'"),
         ({"drawn": "maybe"}, "line 3: drawn is 'maybe'"),
-        ({"id": "000", "text": "", "label": "B"}, "line 3: labels.csv, line 2 gives 'A'"),
+        (
+            {"id": "000", "text": "", "label": "B", "check": ""},
+            "line 3: labels.csv, line 2 gives 'A'",
+        ),
     ],
 )
 def test_a_bad_row_is_refused_by_its_place(lab, change, words):
@@ -167,7 +173,7 @@ def test_a_workbook_with_a_column_for_each_question(lab):
     run("label", "s", "--pick", 4, "--out", "labels.xlsx")
     book = openpyxl.load_workbook("labels.xlsx")
     header, *cells = book.active.iter_rows()
-    assert [cell.value for cell in header] == ["id", "text", "drawn", *tickets.OPTIONS]
+    assert [cell.value for cell in header] == ["id", "text", "drawn", *tickets.OPTIONS, "check"]
     assert (cells[0][1].data_type, len(book.active.data_validations.dataValidation)) == ("s", 3)
     for row in cells:
         for cell, label in zip(row[3:], tickets.golds(int(row[0].value)).values()):
@@ -225,6 +231,11 @@ def test_missing_labels_are_refused_unless_the_task_set_says_so(lab):
 
 def test_an_export_imports_again(lab):
     write(lab).record()
+    write_csv("a.csv", filled(sheet("--pick", 9, "--random", 30, out="a.csv")))
+    write(lab, {"labels": "a.csv"}).record()
+    [verdict], [cascade] = lab.table("verdicts"), lab.table("cascades")
+    assert (verdict["n_labelled"], verdict["n_scored"]) == (39, 30)
+    assert (cascade["n"], cascade["n_scored"]) == (N, 30)
     run("export", "s", "--format", "outcomes", "--out", "o.csv")
     assert "unlabelled = true" in run("import", "o.csv", "--name", "i", code=2).stderr
     rules = write_toml(Path("r.toml"), {"tasks": [{"name": "t", "unlabelled": True}]})

@@ -148,3 +148,22 @@ def test_several_tables_are_one():
     assert replay("two").tables == imported(rows(model="a") + rows(model="b"))
     said = run("import", "a.csv", "outcomes.csv", "--name", "x", code=2).stderr
     assert "outcomes.csv, line 2: a duplicate of a.csv, line 2" in said
+
+
+def test_an_encoding_that_is_not_utf8_is_named():
+    header = "model,task_set,item_id,gold,choice\n"
+    lines = [f"m,Обращения,{n},{x},{x}\n" for n, x in enumerate(["оплата", "доставка"] * 3)]
+    Path("o.csv").write_text(header + "".join(lines), "windows-1251")
+    assert "o.csv was read as windows-1251" in run("import", "o.csv", "--name", "i").stderr.lower()
+    assert options() == {("доставка", "оплата")}
+
+
+def test_a_gold_of_na_is_unknown_or_named():
+    table = [*rows(), outcome("m", 8, True, gold="NA", choice="NA")]
+    assert "line 10: the gold 'NA' is scored as a label" in warnings_of(table)
+    [row] = imported(table, "j", tasks=[{"name": "t", "unlabelled": True}])["results"]
+    assert (row["n"], row["correct"]) == (8, 8)
+    [row] = imported(table, "k", tasks=[{"name": "t", "options": [*"ABCD", "NA"]}])["results"]
+    assert (row["n"], row["correct"]) == (9, 9)
+    with_vectors = [outcome("m", 0, True, 0.7), outcome("m", 1, True, 0.7, gold="NA")]
+    assert "line 3: gold is 'NA', which is no option" in warnings_of(with_vectors, code=2)

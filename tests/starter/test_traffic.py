@@ -170,3 +170,9 @@ def test_real_cassettes(name):
 def test_yaml_that_is_no_traffic(text, words):
     Path("x.yaml").write_text(text)
     assert words in run("init", "p", "--from", "x.yaml", code=2).stderr
+
+
+def test_it_says_that_only_the_baseline_gets_the_examples():
+    examples = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "other"}
+    said = init([chat(text, "Route.", *examples, **formatted(SCHEMA)) for text in "ab"])
+    assert "2 messages before the text, such as examples. Only today is sent them" in said

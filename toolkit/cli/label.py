@@ -1,5 +1,6 @@
 """label."""
 
+import json
 from pathlib import Path
 
 import click
@@ -41,7 +42,8 @@ def label(
     """
     from toolkit.advice.picking import pick_items
     from toolkit.advice.recommend import recommend_for
-    from toolkit.interchange.label_sheet import sheet_bytes
+    from toolkit.interchange.label_sheet import shared_questions, sheet_bytes
+    from toolkit.tasks.build import sheet_names
     from toolkit.textfile import write_files
 
     if out.suffix.lower() not in (".csv", ".xlsx"):
@@ -52,21 +54,33 @@ def label(
     overrides = {key: value for key, value in given.items() if value is not None}
     advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
     picked, grid = pick_items(advised, pick, random), advised.replayed.grid
-    if not (items := [*picked.disputed, *picked.random]):
-        say("Nothing is left to label, so no sheet is written.")
+    if picked.in_vain:
+        say(
+            "No disagreement is picked, since no label could change the verdict. toolkit "
+            "recommend says what it rests on, and --random draws items for accuracy."
+        )
+    if not (items := picked.items):
+        say(
+            "No sheet is written."
+            if picked.in_vain
+            else "Nothing is left to label, so no sheet is written."
+        )
         return
     write_files({out: sheet_bytes(picked, grid.items, workbook=out.suffix.lower() == ".xlsx")})
 
     parts = [f"{len(picked.random):,} drawn at random"] * bool(random)
-    if pick and (verdict := advised.verdict):
+    if pick and not picked.in_vain and (verdict := advised.verdict):
         left = f" ({picked.still_open:,} more are left)" if picked.still_open else ""
         pair = f"{verdict.model} and {verdict.baseline}"
         parts.insert(0, f"{len(picked.disputed):,} on which {pair} disagree{left}")
     say(f"Wrote {counted(len(items), 'item')} to {out}: {', and '.join(parts)}.")
-    if len(labels := {tuple(q.options) for item in items for q in item.questions}) == 1:
-        say(f"The labels are {listed(labels.pop(), 30)}.")
-    say(
-        f"Have it filled in from the top, and add {out.name} to the task set's labels, as in "
-        f'labels = "{out.name}" for a sheet beside the study file. Then record again, which asks '
-        "nothing."
-    )
+    for heading, question in shared_questions(items, grid.items).items():
+        under = f" under {heading}" * (heading != "label")
+        say(f"The labels{under} are {listed(question.options, 30)}.")
+    say("Have it filled in from the top, and keep it beside the study file.")
+    task_sets = {item.task_set for item in items}
+    for task in (task for task in grid.study.tasks if task.name in task_sets):
+        names = list(dict.fromkeys([*sheet_names(task), out.name]))
+        value = json.dumps(names if names[1:] else out.name, ensure_ascii=False)
+        say(f"Give the task set {task.name} labels = {value}.")
+    say("Then record again, which asks nothing.")

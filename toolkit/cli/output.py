@@ -126,6 +126,7 @@ def say_json(replayed: "Replayed", tables: "Bundle", **more: object) -> None:
 
 def say_results(replayed: "Replayed") -> None:
     from toolkit.report.view import View
+    from toolkit.study.item import label_counts
 
     view = View(replayed)
     say(f"{replayed.folder.path}: {view.study.title}")
@@ -133,6 +134,13 @@ def say_results(replayed: "Replayed") -> None:
         say(sentence)
     if not replayed.complete:
         say(f"PARTIAL, so nothing is ranked: {replayed.progress()}.")
+    for task in view.study.tasks:
+        fair, picked = label_counts(i for i in replayed.grid.items if i.task_set == task.name)
+        if task.labels or picked:
+            say(
+                f"{task.name} has {counted(fair, 'label')} drawn at random or in the task file, "
+                f"and {picked:,} picked, which accuracy leaves out."
+            )
     say()
     labelled = replayed.grid.labelled
     figures = "n accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"

@@ -34,6 +34,12 @@ class Cells:
             raise self.error(f"{column} is empty. Fill it in or drop the row.")
         return text
 
+    def any_gold(self) -> str:
+        return self.text("gold") or self.text("picked_gold")
+
+    def without(self, column: str) -> "Cells":
+        return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
+
     def number(self, column: str) -> float | None:
         if (text := self.text(column)).lower() in UNKNOWN:
             return None

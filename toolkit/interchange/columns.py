@@ -85,3 +85,12 @@ class OutcomeRow(Row, kw_only=True):
             "it is no score",
         ),
     ]
+    picked_gold: Annotated[
+        str | None,
+        Column(
+            "Picked label",
+            TEXT,
+            "The right label of an item that was picked for labelling. Accuracy never rests on it.",
+            "it has no such label",
+        ),
+    ]

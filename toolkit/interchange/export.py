@@ -46,6 +46,7 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     input_tokens=outcome.input_tokens,
                     type=question.type,
                     levels=list(question.options) if question.type == "score" else None,
+                    picked_gold=question.picked_gold,
                 )
 
 

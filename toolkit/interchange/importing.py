@@ -44,8 +44,8 @@ def import_outcomes(
     rules, files = given or Study(title=name, scoring=scoring), listed(paths)
     for task in (task for task in rules.tasks if task.labels):
         own = [item for item in items if item.task_set == task.name]
-        sheets = label_sheets(task, (study_path or paths[0]).parent)
-        labelled = {item.key: item for item in (with_labels(own, sheets, ()) if own else ())}
+        sheets = label_sheets(task, rules, (study_path or paths[0]).parent)
+        labelled = {item.key: item for item in (with_labels(own, sheets, (), warn) if own else ())}
         items = [labelled.get(item.key, item) for item in items]
     study = _study_of(rules, items, runs, files)
     where = str(study_path or files)

@@ -9,28 +9,40 @@ from toolkit.advice.picking import Picked
 from toolkit.interchange.export import csv_cell
 from toolkit.study.item import Item, Question, as_text
 from toolkit.study.tags import bare_text, untagged
-from toolkit.tasks.sheets import PICKED, RANDOM, label_columns
+from toolkit.tasks.sheets import MOST_CELL_CHARS, PICKED, RANDOM, check_code, label_columns
 
-MOST_CELL_CHARS = 32_767
+NOT_ASKED = "(not asked)"
 MOST_PROMPT_CHARS = 255
 _SheetRow = dict[str, str]
 
 
 def sheet_bytes(picked: Picked, every: Sequence[Item], *, workbook: bool) -> bytes:
-    """`every` is all the recording's items, which decide what columns are needed."""
-    asked: dict[str, list[Question]] = {}
-    for item in every:
-        for column, question in zip(label_columns(item), item.questions):
-            asked.setdefault(column, []).append(question)
-    shared = {name: own[0] for name, own in asked.items() if len({*map(_asks, own)}) == 1}
+    """`every` is all the recording's items."""
     several = len({item.task_set for item in every}) > 1
     drawn = [(item, PICKED) for item in picked.disputed] + [(i, RANDOM) for i in picked.random]
-    rows = [_row(item, how, shared) for item, how in drawn]
+    asked = _by_heading(picked.items)
+    shared = shared_questions(picked.items, every)
+    rows = [dict.fromkeys(asked, NOT_ASKED) | _row(item, how, shared) for item, how in drawn]
     leading = ["id", *["task_set"] * several, "text"]
     own = [name for name in ("question", "options") if any(name in row for row in rows)]
-    columns = [*leading, *own, "drawn", *asked]
+    columns = [*leading, *own, "drawn", *asked, "check"]
     cells = [columns, *([row.get(name, "") for name in columns] for row in rows)]
     return _workbook(cells, shared) if workbook else _csv(cells)
+
+
+def shared_questions(items: Sequence[Item], every: Sequence[Item]) -> dict[str, Question]:
+    """By heading, where the task sets of `items` ask the same of all their items."""
+    task_sets = {item.task_set for item in items}
+    asked = _by_heading(item for item in every if item.task_set in task_sets)
+    return {name: own[0] for name, own in asked.items() if len({*map(_asks, own)}) == 1}
+
+
+def _by_heading(items: Iterable[Item]) -> dict[str, list[Question]]:
+    asked: dict[str, list[Question]] = {}
+    for item in items:
+        for column, question in zip(label_columns(item), item.questions):
+            asked.setdefault(column, []).append(question)
+    return asked
 
 
 def _asks(question: Question) -> tuple[str, str]:
@@ -42,9 +54,17 @@ def _asks(question: Question) -> tuple[str, str]:
 def _row(item: Item, drawn: str, shared: dict[str, Question]) -> _SheetRow:
     row = {"id": item.id, "task_set": item.task_set, "text": bare_text(item), "drawn": drawn}
     labelled = dict(zip(label_columns(item), item.questions))
-    if own := [_asks(question) for name, question in labelled.items() if name not in shared]:
+    own = [
+        [f"{name}: " * (len(labelled) > 1) + words for words in _asks(question)]
+        for name, question in labelled.items()
+        if name not in shared
+    ]
+    if own:
         row["question"], row["options"] = map("\n".join, zip(*own))
-    return row | {name: question.any_gold or "" for name, question in labelled.items()}
+    # In a half-filled sheet, picked labels that came filled in would crowd the random sample.
+    known = {name: q.gold if drawn == RANDOM else q.any_gold for name, q in labelled.items()}
+    row["check"] = check_code(item.id, drawn)
+    return row | {name: gold or "" for name, gold in known.items()}
 
 
 def _csv(cells: list[list[str]]) -> bytes:

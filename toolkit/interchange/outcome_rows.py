@@ -9,13 +9,9 @@ from toolkit.errors import excerpt, listed
 from toolkit.interchange.cells import Cells
 from toolkit.interchange.columns import REQUIRED, OutcomeRow
 from toolkit.interchange.confidence import with_confidences
+from toolkit.interchange.golds import with_unknown_golds
 from toolkit.interchange.options import Warn
-from toolkit.interchange.questions import (
-    ParsedRow,
-    items_of,
-    refuse_empty_golds,
-    with_strays_marked,
-)
+from toolkit.interchange.questions import ParsedRow, items_of, with_strays_marked
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, without_lone_labels
 from toolkit.protocols.reading import Answer
@@ -23,6 +19,7 @@ from toolkit.readers.tables import read_table
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
 from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
+from toolkit.textfile import encoding_notice
 
 _OF_THE_REQUEST = ("attempts", "cost_usd", "cost_all_usd", "latency_s", "input_tokens")
 
@@ -42,9 +39,11 @@ def read_outcome_rows(
         parsed = [row._replace(question=SOLE_QUESTION) for row in parsed]
         read.remove("question")
     for path, table in tables.items():
+        if table.encoding:
+            warn(encoding_notice(path, table.encoding))
         if unused := [excerpt(column, 40) for column in table.columns if column not in read]:
             warn(f"{path}: these columns are not used: {listed(unused, 20)}.")
-    refuse_empty_golds(parsed, rules)
+    parsed = with_unknown_golds(parsed, rules, warn)
     parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
     items = items_of(parsed, rules)
 

@@ -67,7 +67,7 @@ def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[st
         *declared_options(declared),
         *(label for row in rows for label in (*(row.vector or ()), *row.cells.levels())),
     }
-    known = [*stated, *implied_by(filter(None, (row.cells.text("gold") for row in rows)))]
+    known = [*stated, *implied_by(filter(None, (row.cells.any_gold() for row in rows)))]
     keys = set(map(label_key, known))
     pair = distinct_labels(known) if len(keys) == 2 else []
     is_score = _is_score(rows, declared)
@@ -101,16 +101,6 @@ def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[st
     if strays:
         warn(strays_warning(str(doubtful[0].path), task_set, strays))
     return strays
-
-
-def refuse_empty_golds(rows: list[ParsedRow], rules: Study) -> None:
-    unlabelled = {task.name for task in rules.tasks if task.unlabelled}
-    for row in rows:
-        if not (row.cells.text("gold") or row.key.task_set in unlabelled):
-            raise row.cells.error(
-                "gold is empty. Fill it in, drop the row, or give --study a task set of that name "
-                "with unlabelled = true."
-            )
 
 
 def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
@@ -149,7 +139,7 @@ def _is_score(rows: list[ParsedRow], declared: Declared) -> bool:
 
 def _seen(rows: list[ParsedRow], declared: Declared) -> list[str]:
     """The options that are declared, then those that are a gold or were validly chosen."""
-    golds = [gold for row in rows if (gold := row.cells.text("gold"))]
+    golds = [gold for row in rows if (gold := row.cells.any_gold())]
     chosen = [
         choice for row in rows if row.has_valid_choice if (choice := row.cells.text("choice"))
     ]
@@ -178,9 +168,10 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
 
     questions: dict[Key, Question] = {}
     for cells, rotated, *_ in rows:
-        key, typed = rotated._replace(rotation=0), cells.text("gold")
+        key, typed = rotated._replace(rotation=0), cells.any_gold()
         options = widest.get(key, shared)
         gold = find_label(typed, options) or typed or None
+        fair = gold if cells.text("gold") else None
         if is_score and gold not in (None, *options):
             raise cells.error(f"gold is {excerpt(typed)!r}, which is not a level. Correct it.")
         if not (options or gold):
@@ -189,12 +180,20 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
             kind: QuestionType = "yes-no" if options.keys() == YES_NO.keys() else "choice"
             options = options if gold is None or gold in options else options | {gold: None}
             questions[key] = Question(
-                name=name, type="score" if is_score else kind, text="", options=options, gold=gold
+                name=name,
+                type="score" if is_score else kind,
+                text="",
+                options=options,
+                gold=fair,
+                picked_gold=None if fair else gold,
             )
-        elif gold != questions[key].gold:
+        elif (fair, gold) != ((first := questions[key]).gold, first.any_gold):
+            column, earlier = (
+                ("picked_gold", first.picked_gold) if fair == first.gold else ("gold", first.gold)
+            )
             raise cells.error(
-                f"gold is {excerpt(typed)!r}, but an earlier row gives {questions[key].gold!r} for "
-                f"{key}. Make them agree."
+                f"{column} is {excerpt(cells.text(column))!r}, but an earlier row gives "
+                f"{earlier or ''!r} for {key}. Make them agree."
             )
     return questions
 

@@ -41,6 +41,7 @@ class CascadeRow(Row, kw_only=True):
     question: columns.QuestionName
     padding: columns.Padding
     n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
+    n_scored: columns.ScoredItems
     threshold: Annotated[
         float | None,
         Column(
@@ -109,6 +110,7 @@ def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: flo
         baseline=baseline.model,
         **pair.scope.columns,
         n=len(kept),
+        n_scored=table.n,
         threshold=threshold,
         escalated=count(~kept) / len(kept),
         accuracy=share(table.both + table.only_a, table.n),

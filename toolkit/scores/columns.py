@@ -116,6 +116,12 @@ Padding = Annotated[
 ]
 ItemId = Annotated[str, key("Item", "The item's id.")]
 Gold = Annotated[str, Column("Right label", TEXT, "The right answer.")]
+ScoredItems = Annotated[
+    int,
+    Column(
+        "Scored", COUNT, "Those that accuracy is taken on: labelled at random or in the task file."
+    ),
+]
 GoldIfKnown = Annotated[
     str | None,
     Column(

@@ -89,6 +89,7 @@ class VerdictRow(Row, kw_only=True):
         Column("Items", COUNT, "Those that both were asked, less the baseline's provider errors."),
     ]
     n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
+    n_scored: columns.ScoredItems
     open_disagreements: Annotated[
         int, Column("Open disagreements", COUNT, "Those without a label. Each counts as a loss.")
     ]
@@ -208,6 +209,7 @@ def _verdict(pair: Pairing, settings: Recommend, candidates: int) -> VerdictRow:
         verdict="keep",
         n=len(rows),
         n_labelled=count(pair.known),
+        n_scored=alone.n,
         open_disagreements=count(pair.open),
         margin=margin,
         candidates=candidates,

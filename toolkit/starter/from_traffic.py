@@ -173,6 +173,12 @@ def _notes(name: str, groups: list[_Group]) -> Iterator[str]:
                 yield "Nothing shows which labels your call may give, so list them under options."
             elif one.options:
                 yield f"Its labels seem to be {listed(one.options, 30)}. Add any that are missing."
+    if earlier := model.body.get("messages"):
+        yield (
+            f"Your call has {counted(len(earlier), 'message')} before the text, such as examples. "
+            f"Only {model.name} is sent them, in its body. Give a chat candidate the same body and "
+            'reply = "text", and put what other models need in the options\' descriptions.'
+        )
     sent = [model.body, [one.question for _, task, _ in groups for one in task.questions.values()]]
     if re.search(rb"[:,\[]null[,}\]]", msgspec.json.encode(sent)):
         yield "A study file can't hold null, so fields that were null are left out."

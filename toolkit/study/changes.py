@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from toolkit.errors import counted, excerpt
-from toolkit.study.item import Item
+from toolkit.study.item import Item, label_counts
 from toolkit.study.renames import Names, renamed_items, renamed_study
 from toolkit.study.schema import PACING_KEYS, Study
 
@@ -62,14 +62,21 @@ def _shown(value: Any) -> str:
 def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
     before, after = {item.key: item for item in old}, {item.key: item for item in new}
     pairs = [(before[key], after[key]) for key in before if key in after]
+    golds = [_golds(a, b) for a, b in pairs]
     counts = {
         "added": len(after) - len(pairs),
         "removed": len(before) - len(pairs),
         "reworded": sum(_wording(a) != _wording(b) for a, b in pairs),
-        "relabelled": sum(_is_relabelled(a, b) for a, b in pairs),
+        "relabelled": sum(any(x and y and x != y for x, y in own) for own in golds),
+        "newly labelled": sum(any(y and not x for x, y in own) for own in golds),
+        "no longer labelled": sum(any(x and not y for x, y in own) for own in golds),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
-    return [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
+    lines = [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
+    if any(question.gold is None for item in (*old, *new) for question in item.questions):
+        kinds = zip(("labels for accuracy", "picked labels"), label_counts(old), label_counts(new))
+        lines += [f"{kind}: {was:,} -> {now:,}" for kind, was, now in kinds if was != now]
+    return lines
 
 
 def _wording(item: Item) -> object:
@@ -78,6 +85,7 @@ def _wording(item: Item) -> object:
     ]
 
 
-def _is_relabelled(old: Item, new: Item) -> bool:
+def _golds(old: Item, new: Item) -> list[tuple[str | None, str | None]]:
+    """Before and now, for each question that both have."""
     golds = {question.name: question.any_gold for question in old.questions}
-    return any(golds.get(one.name, one.any_gold) != one.any_gold for one in new.questions)
+    return [(golds[one.name], one.any_gold) for one in new.questions if one.name in golds]

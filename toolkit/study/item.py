@@ -1,7 +1,7 @@
 """The item: one state, and the questions that one request asks about it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
@@ -127,3 +127,10 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
             for q in self.questions
         )
         return structs.replace(self, rotation=by, questions=questions)
+
+
+def label_counts(items: Iterable[Item]) -> tuple[int, int]:
+    """The labels that accuracy may rest on, and the picked ones. Paddings share their labels."""
+    asked = {(i.task_set, i.id, q.name): q for i in items for q in i.questions}.values()
+    fair = sum(question.gold is not None for question in asked)
+    return fair, sum(question.any_gold is not None for question in asked) - fair

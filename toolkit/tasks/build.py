@@ -16,7 +16,7 @@ from toolkit.tasks.datasets import DATASETS
 from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
 from toolkit.tasks.padding import Padder, filler
-from toolkit.tasks.sheets import with_labels
+from toolkit.tasks.sheets import Sheets, with_labels
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
@@ -32,13 +32,11 @@ def build_items(
         where = f"{study_path}, task set {given.name!r}"
         check_source(given, where)
         task, source = _open(given, study.seed, study_path.parent, where)
-        for note in source.notes:
-            warn(f"task set {task.name!r}: {note}")
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
             raise BadInput(f"{where}: only a choice has an order of options. Remove rotations.")
-        sheets = label_sheets(task, study_path.parent)
+        sheets = label_sheets(task, study, study_path.parent)
         task = structs.replace(
             task,
             # A path could name a person or a machine, and replay has no use for it.
@@ -52,15 +50,23 @@ def build_items(
         )
         tasks.append(task)
         made = list(_items(task, source, study.seed, where))
-        items += (
-            with_labels(made, sheets, {draft.id for draft in source.drafts}) if sheets else made
-        )
+        notes = list(source.notes)
+        ids = {draft.id for draft in source.drafts}
+        items += with_labels(made, sheets, ids, notes.append) if sheets else made
+        for note in notes:
+            warn(f"task set {task.name!r}: {note}")
     return structs.replace(study, tasks=tasks), items
 
 
-def label_sheets(task: TaskSet, folder: Path) -> list[Path]:
-    names = [task.labels] if isinstance(task.labels, str) else task.labels or []
-    return [folder / _file_path(name) for name in names]
+def label_sheets(task: TaskSet, study: Study, folder: Path) -> Sheets:
+    def paths(one: TaskSet) -> list[Path]:
+        return [folder / _file_path(name) for name in sheet_names(one)]
+
+    return {path: [one.name for one in study.tasks if path in paths(one)] for path in paths(task)}
+
+
+def sheet_names(task: TaskSet) -> list[str]:
+    return [task.labels] if isinstance(task.labels, str) else task.labels or []
 
 
 def _file_path(written: str) -> Path:

@@ -12,6 +12,7 @@ from toolkit.study.item import NO, YES
 _YES_NO = dict.fromkeys(("yes", "y", "true", "t", "1"), YES) | dict.fromkeys(
     ("no", "n", "false", "f", "0"), NO
 )
+_NO_VALUE = re.compile(r"n\.?/?a|#n/a|<na>|nan|null|\\n|[-\u2013\u2014]+|\?+")
 
 
 @lru_cache(maxsize=4096)
@@ -28,6 +29,11 @@ def _by_key(options: tuple[str, ...]) -> dict[str, list[str]]:
     for option in options:
         found.setdefault(label_key(option), []).append(option)
     return found
+
+
+def marks_no_value(label: str) -> bool:
+    """As people, R, pandas and databases fill a cell that has no value."""
+    return bool(_NO_VALUE.fullmatch(label_key(label)))
 
 
 def as_yes_no(label: str) -> str | None:

@@ -1,19 +1,26 @@
 """More right answers, from the sheets that `toolkit label` writes."""
 
-from collections.abc import Collection, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolkit.errors import BadInput, excerpt, suggest
+from toolkit.errors import BadInput, counted, excerpt, listed, suggest
 from toolkit.readers.tables import FileRow, column_key, fold, read_table, unguarded
+from toolkit.stats.dice import rank
 from toolkit.study.item import Item, Question
 from toolkit.study.tags import bare_text
 from toolkit.tasks.labels import find_label
+from toolkit.textfile import encoding_notice
 
 RANDOM, PICKED = "random", "picked"
-OWN_COLUMNS = ("id", "task_set", "text", "drawn", "question", "options")
+OWN_COLUMNS = ("id", "task_set", "text", "drawn", "check", "question", "options")
+MOST_CELL_CHARS = 32_767
+Sheets = Mapping[Path, Collection[str]]
+"""Each with the task sets that list it."""
+_UNDO = "If a column was sorted or filled on its own, undo that."
 
 
 class _Given(NamedTuple):
@@ -31,19 +38,31 @@ def label_columns(item: Item) -> list[str]:
     return names if plain else [f"label {n}: {name}" for n, name in enumerate(names, 1)]
 
 
-def with_labels(items: list[Item], sheets: Sequence[Path], unasked: Collection[str]) -> list[Item]:
+def check_code(item_id: str, drawn: str) -> str:
+    """Ties `drawn` to its row. With a letter first, no spreadsheet takes it for a number."""
+    return "c" + rank("sheet", item_id, drawn).hex()[:7]
+
+
+def with_labels(
+    items: list[Item], sheets: Sheets, unasked: Collection[str], warn: Callable[[str], None]
+) -> list[Item]:
     """For one task set's items, once they are made, so that a label never alters a request."""
-    shortest = {item.id: item for item in reversed(items)}
+    finder = _Finder(items, unasked)
     found: dict[tuple[str, str], _Given] = {}
-    for path in sheets:
-        for row, item in _rows(path, shortest, unasked):
+    for path, task_sets in sheets.items():
+        rows = _filled_rows(path, items[0], task_sets, warn)
+        read = [(row, item) for row in rows if (item := finder.item_of(row, path))]
+        for row, item in read:
             where = f"{path}, {row.place}"
+            is_random = _is_random(row, item, where)
             for question, column in zip(item.questions, label_columns(item)):
-                if typed := unguarded(row.cells.get(column_key(column), "")):
-                    given = _Given(_gold(typed, question, where), _is_random(row, where), where)
+                if typed := _cell(row, column):
+                    given = _Given(_gold(typed, question, where), is_random, where)
                     found[item.id, question.name] = _agreed(
                         found.get((item.id, question.name)), given
                     )
+        for doubt in _doubts(read, path):
+            warn(doubt)
 
     def labelled(item: Item, question: Question) -> Question:
         if question.gold is not None or not (given := found.get((item.id, question.name))):
@@ -53,37 +72,91 @@ def with_labels(items: list[Item], sheets: Sequence[Path], unasked: Collection[s
     return [replace(i, questions=tuple(labelled(i, q) for q in i.questions)) for i in items]
 
 
-def _rows(
-    path: Path, items: dict[str, Item], unasked: Collection[str]
-) -> Iterator[tuple[FileRow, Item]]:
-    first = next(iter(items.values()))
+def _cell(row: FileRow, column: str) -> str:
+    return unguarded(row.cells.get(column_key(column), ""))
+
+
+def _filled_rows(
+    path: Path, item: Item, task_sets: Collection[str], warn: Callable[[str], None]
+) -> list[FileRow]:
+    """Those of the task set that `item` is of."""
     table = read_table(path, ["id", "drawn"])
-    rows = [
-        r
-        for r in table.rows
-        if unguarded(r.cells.get("task_set", first.task_set)) == first.task_set
-    ]
-    if not rows:
-        raise BadInput(f"{path}: no row is of the task set {first.task_set}. Correct labels.")
-    columns = list(map(column_key, label_columns(first)))
-    if lacking := [name for name in columns if name not in table.columns]:
+    if table.encoding:
+        warn(encoding_notice(path, table.encoding))
+    names = [_cell(row, "task_set") or item.task_set for row in table.rows]
+    if unread := [name for name in names if name not in task_sets]:
+        warn(
+            f"{path} has {counted(len(unread), 'row')} for "
+            f"{listed(map(excerpt, dict.fromkeys(unread)))}, which no task set reads. List the "
+            "sheet in labels there too, or correct its column task_set."
+        )
+    rows = [row for row, name in zip(table.rows, names) if name == item.task_set]
+    columns = list(map(column_key, label_columns(item)))
+    if rows and (lacking := [name for name in columns if name not in table.columns]):
         raise BadInput(f"{path}: there is no column {lacking[0]!r}. Give it that heading again.")
-    by_text: dict[str, list[Item]] = {}
-    for item in items.values():
-        by_text.setdefault(fold(bare_text(item)), []).append(item)
-    for row in (row for row in rows if not row.cells.keys().isdisjoint(columns)):
-        # A spreadsheet turns an id such as 007 or 12e45 into a number, so the text counts too.
-        item_id = unguarded(row.cells.get("id", ""))
-        alike = by_text.get(fold(unguarded(row.cells.get("text", ""))) or "\n", [])
-        if len(alike) == 1 and not (item_id in unasked and item_id not in items):
-            yield row, alike[0]
-        elif item_id in items:
-            yield row, items[item_id]
-        elif item_id not in unasked:
+    return [row for row in rows if not row.cells.keys().isdisjoint(columns)]
+
+
+def _text_key(text: str) -> str:
+    """As much of a text as a workbook's cell keeps."""
+    return fold(re.sub(r"[\x00-\x1f]", " ", text[:MOST_CELL_CHARS]))
+
+
+class _Finder:
+    def __init__(self, items: list[Item], unasked: Collection[str]) -> None:
+        self._by_id, self._unasked = {item.id: item for item in reversed(items)}, unasked
+        self._by_text: dict[str, dict[str, Item]] = {}
+        self._by_check: dict[str, list[Item]] = {}
+        for item in self._by_id.values():
+            self._by_text.setdefault(_text_key(bare_text(item)), {})[item.id] = item
+            for drawn in (RANDOM, PICKED):
+                self._by_check.setdefault(check_code(item.id, drawn), []).append(item)
+
+    def item_of(self, row: FileRow, path: Path) -> Item | None:
+        """None for an item that the task set's size leaves out."""
+        item_id, text = _cell(row, "id"), _text_key(_cell(row, "text"))
+        alike = self._by_text.get(text, {}) if text else {}
+        if item_id in alike:
+            return alike[item_id]
+        # A spreadsheet turns an id such as 007 or 12e45 into a number, so the rest counts too.
+        checked = [i for i in self._by_check.get(fold(_cell(row, "check")), ()) if i.id in alike]
+        other = next(iter(checked or (alike.values() if len(alike) == 1 else ())), None)
+        if other and item_id == other.id.lstrip("0").zfill(1):
+            return other
+        if item_id in self._by_id and alike:
+            raise BadInput(
+                f"{path}, {row.place}: its id is {excerpt(item_id)!r}, but its text is that of "
+                f"item {excerpt(min(alike))!r}. {_UNDO} Else correct the id."
+            )
+        if item_id in self._by_id or (item_id in self._unasked and not checked):
+            return self._by_id.get(item_id)
+        if not other:
             raise BadInput(
                 f"{path}, {row.place}: no item has the id {excerpt(item_id)!r}, or that text. "
                 "Restore the id, or drop the row."
             )
+        return other
+
+
+def _doubts(read: list[tuple[FileRow, Item]], path: Path) -> Iterator[str]:
+    if not read:
+        yield f"no label was read from {path}. Fill it in, and save it under that name."
+    if reworded := [
+        row
+        for row, item in read
+        if _text_key(_cell(row, "text")) not in ("", _text_key(bare_text(item)))
+    ]:
+        yield (
+            f"{path} has {counted(len(reworded), 'row')} whose text is not its item's, the first "
+            f"on {reworded[0].place}. They go by id, so make sure that the labels still apply."
+        )
+    if unchecked := sum(
+        fold(_cell(r, "drawn")) == RANDOM and not _cell(r, "check") for r, _ in read
+    ):
+        yield (
+            f"{path} has {counted(unchecked, 'random row')} with no check, so the draw can't be "
+            "verified. Accuracy holds only if they were drawn at random."
+        )
 
 
 def _gold(typed: str, question: Question, where: str) -> str:
@@ -95,9 +168,18 @@ def _gold(typed: str, question: Question, where: str) -> str:
     return gold
 
 
-def _is_random(row: FileRow, where: str) -> bool:
-    if (drawn := fold(row.cells.get("drawn", PICKED))) not in (RANDOM, PICKED):
-        raise BadInput(f"{where}: drawn is {excerpt(drawn)!r}. Write {RANDOM} or {PICKED}.")
+def _is_random(row: FileRow, item: Item, where: str) -> bool:
+    drawn, check = fold(_cell(row, "drawn")), fold(_cell(row, "check"))
+    ids = (item.id, _cell(row, "id"))
+    written = [how for how in (RANDOM, PICKED) if check in (check_code(one, how) for one in ids)]
+    if check and not written:
+        raise BadInput(f"{where}: its check is not that of its id. {_UNDO} Else drop the row.")
+    if drawn not in (allowed := written or [RANDOM, PICKED]):
+        found = repr(excerpt(drawn)) if drawn else "empty"
+        origin = f", but the sheet was written with {written[0]!r}" if written else ""
+        raise BadInput(
+            f"{where}: drawn is {found}{origin}. {_UNDO} Else write {' or '.join(allowed)}."
+        )
     return drawn == RANDOM
 
 

@@ -10,7 +10,7 @@ from toolkit.interchange.harnesses.archive import header_then_samples
 from toolkit.interchange.harnesses.records import json_values, typed
 from toolkit.interchange.harnesses.sample import Sample
 from toolkit.interchange.options import Warn
-from toolkit.textfile import read_text
+from toolkit.textfile import decode, encoding_notice
 
 
 def read_harness_file(path: Path, warn: Warn) -> list[Sample] | None:
@@ -20,7 +20,15 @@ def read_harness_file(path: Path, warn: Warn) -> list[Sample] | None:
         return inspect_log.read_log(path, next(members)[1], members, warn)
     if path.suffix.lower() not in (".json", ".jsonl", ".ndjson"):
         return None
-    values = json_values(read_text(path), path)
+    text, encoding = decode(path)
+    samples = _from_json(text, path, warn)
+    if encoding and samples is not None:
+        warn(encoding_notice(path, encoding))
+    return samples
+
+
+def _from_json(text: str, path: Path, warn: Warn) -> list[Sample] | None:
+    values = json_values(text, path)
     try:
         place, first = next(values)
     except (BadInput, StopIteration):

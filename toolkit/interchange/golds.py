@@ -1,0 +1,41 @@
+"""Rows of outcomes whose gold is unknown, which must never count as right or wrong."""
+
+from toolkit.errors import excerpt
+from toolkit.interchange.options import Warn, declared_in, declared_options
+from toolkit.interchange.questions import ParsedRow, by_question
+from toolkit.study.schema import Study
+from toolkit.tasks.labels import label_key, marks_no_value
+
+_ALLOW = "give --study a task set of that name with unlabelled = true"
+
+
+def with_unknown_golds(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[ParsedRow]:
+    """A gold such as NA is unknown, unless it is shown to be an option."""
+    unlabelled = {task.name for task in rules.tasks if task.unlabelled}
+    stated = {
+        (task_set, name): {
+            *map(label_key, declared_options(declared_in(rules, task_set, name))),
+            *(label_key(x) for row in own for x in (*(row.vector or ()), *row.cells.levels())),
+        }
+        for task_set, by_name in by_question(rows).items()
+        for name, own in by_name.items()
+    }
+    settled, doubtful = [], []
+    for row in rows:
+        gold, options = row.cells.text("gold"), stated[row.key.task_set, row.question]
+        if gold and (not marks_no_value(gold) or label_key(gold) in options):
+            settled.append(row)
+        elif row.key.task_set in unlabelled:
+            settled.append(row._replace(cells=row.cells.without("gold")))
+        elif gold and not options:  # It may be a label, as NA is for North America.
+            settled.append(row)
+            doubtful.append(row.cells)
+        else:
+            found = f"{excerpt(gold)!r}, which is no option" if gold else "empty"
+            raise row.cells.error(f"gold is {found}. Fill it in, drop the row, or {_ALLOW}.")
+    for cells in doubtful[:1]:
+        warn(
+            f"{cells.path}, {cells.place}: the gold {cells.text('gold')!r} is scored as a label. "
+            f"If it means that there is none, {_ALLOW}."
+        )
+    return settled
