@@ -4,7 +4,7 @@ import pytest
 
 from tests import tickets
 from tests.advice.test_unlabelled import filled, sheet, write
-from tests.support import gold, run
+from tests.support import gold, right, run
 from tests.writing import write_csv
 
 
@@ -83,6 +83,9 @@ def test_one_sheet_for_several_task_sets(lab):
         rows = [{"id": n, "text": f"case {n}"} for n in range(3)]
         return lab.write(rows, tasks=[named | keys, plain | {"options": list("ABCD")} | keys])
 
+    lab.server.respond = lambda call: (
+        right(call) if "answer" in call.body["questions"] else tickets.answering(call, 1e-5)
+    )
     study().record()
     said = run("label", "s", "--pick", 0, "--random", 6, "--out", "unused.csv").stdout
     assert "The labels are A, B, C, D." in said
@@ -99,4 +102,4 @@ def test_one_sheet_for_several_task_sets(lab):
         True,
         True,
     )
-    assert "labels.csv" not in said.stderr
+    assert "Warning" not in said.stderr

@@ -298,4 +298,4 @@ def test_the_reported_cases(case, flags, count, first):
         assert "--label-is" in init(path, code=2).stderr
     init(path, None, *flags)
     _, options, gold = seen(read()[0])
-    assert (len(read()) >= count, options[gold]) == (True, first)
+    assert (len(read()), options[gold]) == (count, first)

@@ -18,7 +18,7 @@ from toolkit.errors import BadInput, counted
     "--study", metavar="NAME", help="A shipped study: demo, example, medqa or context-rot."
 )
 @click.option("--from", "source", type=PATH, metavar="FILE", help="Your own examples, or traffic.")
-@click.option("--text", metavar="COLUMN", help="With --from: the column of texts.")
+@click.option("--text", metavar="COLUMNS", help="With --from: the column of texts, or several.")
 @click.option(
     "--label",
     "labels",

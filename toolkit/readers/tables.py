@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +45,18 @@ class FileTable(NamedTuple):
     encoding: str | None = None
     """As it was detected, unless that is UTF-8."""
     class_names: Mapping[str, list[str]] = {}
+
+
+class UnnamedCells(BadInput):
+    """A row is wider than its header."""
+
+    def __init__(self, where: str, names: list[str]) -> None:
+        super().__init__(
+            f"{where}: the row has more cells than the header. "
+            "Put quotes around text that holds the separator, or name the extra column."
+        )
+        self.where, self.names = where, names
+        """A name for every column that the file has."""
 
 
 def trim(text: str) -> str:
@@ -174,6 +186,8 @@ def _from_layouts(
             f"{path}: the sheets {listed(rivals)} all hold such rows. "
             f'Keep one, or choose in the task set with sheet = "{rivals[0]}".'
         )
+    if wanted.header or not wanted.required:  # No name settles a tie, and text seldom has tabs.
+        headers.sort(key=lambda header: header.layout.name != "\t")
     header = max(headers, key=lambda header: header.fitness)
     keys = _unique_keys(header.line.cells, f"{path}, {header.line.place}")
     while keys and not (keys[-1] or wanted.header):
@@ -182,13 +196,19 @@ def _from_layouts(
     rows: list[FileRow] = []
     for place, cells in islice(header.layout.lines(), header.below, None):
         if any(map(trim, cells[len(keys) :])) and header.fitness[0]:
-            raise BadInput(
-                f"{path}, {place}: the row has more cells than the header. "
-                "Put quotes around text that holds the separator, or name the extra column."
-            )
-        if cells != header.line.cells:  # A header repeats where files were joined.
+            width = max(len(keys), len(cells), len(header.line.cells))
+            names = [key or f"column_{n}" for n, key in zip_longest(range(1, width + 1), keys)]
+            raise UnnamedCells(f"{path}, {place}", names)
+        # A header repeats where files were joined.
+        if cells != header.line.cells and not (wanted.header and _is_header(cells, keys)):
             _add_row(rows, place, keys, cells, path)
     return FileTable([key for key in keys if key], rows, header.line.cells)
+
+
+def _is_header(cells: list[str], keys: list[str]) -> bool:
+    """Given names may complete a header that leaves some columns unnamed."""
+    alike = [column_key(cell) == key for cell, key in zip(cells, keys) if trim(cell)]
+    return len(alike) > 1 and all(alike)
 
 
 def _find_header(layout: Layout, wanted: _Wanted) -> _HeaderRow | None:
@@ -202,11 +222,12 @@ def _find_header(layout: Layout, wanted: _Wanted) -> _HeaderRow | None:
     reach = {
         at: max(x for x, c in enumerate(top[at].cells, 1) if column_key(c)) for at in candidates
     }
-    if wanted.header:
-        fitting = sum(width == len(wanted.header) for width in reach.values())
-        return _HeaderRow((True, 0, fitting), Line("header", wanted.header), 0, layout)
     widths = Counter(reach[at] for at in candidates if len(keys[at]) > 1)
     usual, rows_as_wide = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
+    if wanted.header:
+        fitting = sum(len(wanted.header) in (reach[at], len(top[at].cells)) for at in candidates)
+        fitness = (True, max(rows_as_wide, fitting), fitting)
+        return _HeaderRow(fitness, Line("header", wanted.header), 0, layout)
 
     def merit(at: int) -> tuple[int, bool, bool]:
         named = len(keys[at]) >= min(2, usual)

@@ -1,14 +1,18 @@
 """Which columns of a user's file hold what. Where two readings are plausible, it asks."""
 
 import re
+import shlex
 from collections.abc import Iterable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toolkit.errors import BadInput, excerpt, listed
+from toolkit.errors import BadInput, listed
 from toolkit.readers.tables import FileTable, add_paths, column_key, fold, value_of
+from toolkit.study.item import NO, YES
 from toolkit.tasks.choices import option_columns
-from toolkit.tasks.labels import label_key
+from toolkit.tasks.labels import as_yes_no, label_key
+from toolkit.tasks.marks import marked_options
 
 TEXT_NAMES = ("text", "message", "input", "content", "body", "prompt", "state", "query")
 PASSAGE_NAMES = ("passage", "context", "article", "paragraph", "story", "document")
@@ -23,9 +27,13 @@ _ANSWER_NAMES = ("label", "gold", "answer", *LABEL_NAMES[9:])
 _PAIRS = (
     ("premise", "hypothesis"),
     ("claim", "evidence"),
+    ("question", "sentence"),
     *((f"{stem}1", f"{stem}2") for stem in ("sentence", "question", "text")),
 )
 _ID_NAME = re.compile(r"(^|[_.])(id|uid|uuid|guid|qid|key|idx|index|url|hash)$")
+_ANSWER_WORD = re.compile(r"(^|[_.])(answers?|correct|gold|labels?)($|_)")
+FEW_ROWS = 10
+"""In so few, a column of labels may well have no repeats."""
 _CODE = re.compile(r"[!-~]*\d[!-~]*")
 LABEL_STUDIO = "annotations.result.value.choices"
 
@@ -37,6 +45,12 @@ class Roles(NamedTuple):
     question: str | None = None
     state: str | None = None
 
+    @property
+    def sent(self) -> list[str]:
+        """The columns that the state is made of."""
+        named = re.findall(r"\{(.*?)\}", self.state or "{text}")
+        return [self.text if name == "text" else name for name in named]
+
 
 def cells_of(table: FileTable, name: str) -> list[str]:
     return [row.cells[key] for row in table.rows if (key := column_key(name)) in row.cells]
@@ -47,52 +61,58 @@ def repeats(table: FileTable, name: str, most: float = float("inf")) -> bool:
     return 2 <= len(set(values)) <= min(most, len(values) - 1)
 
 
-def refuse_data_as_header(table: FileTable, path: Path) -> None:
-    named = [cell for cell in table.header if column_key(cell)]
-    recurs = any(label_key(c) in map(label_key, cells_of(table, c)) for c in named)
-    unlike_names = any(len(c.split()) > 3 or re.fullmatch(r"-?[\d.]+", c.strip()) for c in named)
-    if recurs or (unlike_names and not {*map(column_key, named)} & {*KNOWN_NAMES}):
-        longest = max(table.header, key=lambda cell: sum(map(len, cells_of(table, cell))))
-        rest = [cell for cell in named if cell != longest]
-        label = min(rest, key=lambda cell: len({*cells_of(table, cell)}), default=None)
-        names = [
-            {longest: "text", label: "label"}.get(c, f"column_{n}")
-            for n, c in enumerate(table.header, 1)
-        ]
-        raise BadInput(
-            f"{path}: is its first row ({listed(map(excerpt, named), 3)}) data or a header? If it "
-            f"is data, name the columns, as in --header {','.join(names)}. If it is a header, "
-            "give --text and --label."
-        )
-
-
 def guess_roles(
-    table: FileTable, path: Path, text: str | None, labels: Sequence[str], options: Sequence[str]
+    table: FileTable,
+    path: Path,
+    texts: Sequence[str],
+    labels: Sequence[str],
+    options: Sequence[str],
 ) -> Roles:
-    """What is given stands, and the rest is guessed. `labels` of [""] means that there are none."""
-    if not text and (chat := _conversation(table, path, labels)):
+    """What is given stands, and the rest is guessed."""
+    if not texts and (chat := _conversation(table, path, labels)):
         return chat
     names = _flattened(table)
     if not labels and cells_of(table, LABEL_STUDIO):
         inner = [name for name in names if name.startswith("data.")]
-        return Roles(text or _text(table, inner, path), [LABEL_STUDIO])
-    free = [
-        name for name in names if column_key(name) not in map(column_key, (text or "", *labels))
-    ]
+        return _together(texts or [_text(table, inner, path)])._replace(labels=[LABEL_STUDIO])
+    given = {*map(column_key, (*texts, *labels))}
+    free = [name for name in names if column_key(name) not in given]
     own = (options[0] if len(options) == 1 else list(options)) if options else _options(table, free)
+    if not (options or _named(free, _ANSWER_NAMES)) and (marked := _marked(table, names, labels)):
+        own, labels = marked[0], marked[1:]
     taken = [own] if isinstance(own, str) else own or []
     free = [name for name in free if name not in taken and name.rpartition(".")[0] not in taken]
-    roles = Roles(text, []) if text else _reading(table, free, path)
-    read = (roles.text, roles.question, *re.findall(r"\{(.*?)\}", roles.state or ""))
-    free = [name for name in free if name not in read]
+    roles = _together(texts) if texts else _reading(table, free, path)
+    free = [name for name in free if name not in (*roles.sent, roles.question)]
     roles = roles._replace(
         labels=list(labels) or [_label(table, free, path, bool(own))], options=own
     )
-    if not (own or (text and labels)):
-        _refuse_unsent_options(
-            table, [name for name in free if name not in roles.labels], roles, path
-        )
+    rest = [name for name in free if name not in roles.labels]
+    if not (own or (texts and labels)):
+        _refuse_unsent_options(table, rest, roles, path)
+    if not texts:
+        _refuse_unsent_text(table, rest, roles, path)
     return roles
+
+
+def _together(texts: Sequence[str]) -> Roles:
+    """Several texts go in one state, each after its column's name."""
+    first = next((name for name in texts if column_key(name) == "text"), texts[0])
+    lines = (f"{name}: {{{'text' if name == first else name}}}" for name in texts)
+    return Roles(first, [], state="\n".join(lines) if texts[1:] else None)
+
+
+def _marked(table: FileTable, names: list[str], labels: Sequence[str]) -> tuple[str, str] | None:
+    """The columns of the options and of their marks, where each row has one marked right."""
+    nested = [name for name in names if isinstance(_first(table, name), dict | list)]
+    for own, marks in product(nested, labels or nested):
+        if own.rpartition(".")[0] == marks.rpartition(".")[0] and len(labels) < 2:
+            cells = (
+                (value_of(r, column_key(own)), value_of(r, column_key(marks))) for r in table.rows
+            )
+            if all((one := marked_options(*pair)) and len(one.right) == 1 for pair in cells):
+                return own, marks
+    return None
 
 
 def _flattened(table: FileTable) -> list[str]:
@@ -192,7 +212,7 @@ def _reading(table: FileTable, free: list[str], path: Path) -> Roles:
         return Roles(question, [], state=f"{{{passage}}}\n\n{{text}}")
     for first, second in _PAIRS:
         if first in prose and second in prose:
-            return Roles(first, [], state=f"{first}: {{text}}\n{second}: {{{second}}}")
+            return _together([first, second])
     if question and not _named(prose, TEXT_NAMES):
         return Roles(question, [])
     return Roles(_text(table, free, path), [])
@@ -200,19 +220,71 @@ def _reading(table: FileTable, free: list[str], path: Path) -> Roles:
 
 def _label(table: FileTable, free: list[str], path: Path, multiple_choice: bool) -> str:
     """A guess between two likely columns could score the wrong one, so that is left to the user."""
-    others = [n for n in free if n not in ("id", "question") and isinstance(_first(table, n), str)]
+    others = [
+        name
+        for name in free
+        if name not in ("id", "question") and isinstance(_first(table, name), str | None)
+    ]
     answers = _named(others, _ANSWER_NAMES) if multiple_choice else []
     if "label" in others and len(answers) < 2:
         return "label"
-    repeating = [name for name in others if repeats(table, name)]
-    likely = answers or _named(others, LABEL_NAMES) or repeating or others
+    named = [name for name in others if name in (*_named(others, LABEL_NAMES), *table.class_names)]
+    filled = [name for name in named if cells_of(table, name)]
+    likely = [name for name in answers if name in filled] or answers
+    if not likely:
+        fitting = [name for name in others if _could_be_labels(table, name, name in named)]
+        likely = [name for name in fitting if name in filled] or fitting
+        likely = likely if filled or not named else named
+        if not (likely and _named(likely, _ANSWER_NAMES)):  # Beside answers, it may be a topic.
+            rivals = [n for n in others if n not in likely and _ANSWER_WORD.search(column_key(n))]
+            rivals = [name for name in rivals if _is_prose(table, name)]
+            if rivals:
+                raise _which_labels(path, [*likely, *rivals])
     if len(likely) != 1:
-        choices = f"It could be {listed(likely, 10)}. " if likely else ""
-        raise BadInput(
-            f"{path}: which column holds the labels? {choices}Name it with --label, or give "
-            "--unlabelled."
-        )
+        raise _which_labels(path, likely)
     return likely[0]
+
+
+def _could_be_labels(table: FileTable, name: str, is_named_so: bool) -> bool:
+    """Labels recur, which ids and the answers to open questions don't."""
+    cells = list(map(label_key, cells_of(table, name)))
+    if not is_named_so and (_ID_NAME.search(column_key(name)) and not repeats(table, name)):
+        return False
+    if not is_named_so and 2 * len(cells) <= len(table.rows):
+        return False
+    if len(cells) > FEW_ROWS:
+        return repeats(table, name, len(cells) * (0.9 if is_named_so else 0.5))
+    return is_named_so or repeats(table, name) or {*map(as_yes_no, cells)} == {YES, NO}
+
+
+def _which_labels(path: Path, likely: list[str]) -> BadInput:
+    choices = f"It could be {listed(likely, 10)}. " if likely else ""
+    return BadInput(
+        f"{path}: which column holds the labels? {choices}Name it with --label, or give "
+        "--unlabelled. For multiple choice, name the options' columns with --options too."
+    )
+
+
+def _refuse_unsent_text(table: FileTable, rest: list[str], roles: Roles, path: Path) -> None:
+    """A second column of sentences may be half of the input, or may give the answer away."""
+    if roles.options or roles.text == "text":
+        rest = _named(rest, PASSAGE_NAMES)
+    unsent = [name for name in rest if name != "question" and _holds_sentences(table, name)]
+    if unsent:
+        sent = [*roles.sent, *filter(None, [roles.question])]
+        raise BadInput(
+            f"{path}: should a model read {listed(unsent)} as well as {listed(sent)}? Name all "
+            f"that it reads, as in --text {shlex.quote(','.join([*sent, unsent[0]]))} or "
+            f"--text {shlex.quote(','.join(sent))}."
+        )
+
+
+def _holds_sentences(table: FileTable, name: str) -> bool:
+    cells = cells_of(table, name)
+    varied = 2 * len({*cells}) > len(table.rows) or _named([name], PASSAGE_NAMES)
+    # Length counts too, since some scripts have no spaces.
+    long = sum(len(cell.split()) > 3 or len(cell.encode()) > 40 for cell in cells)
+    return bool(varied) and 2 * long > len(table.rows) and _is_prose(table, name)
 
 
 def _refuse_unsent_options(table: FileTable, rest: list[str], roles: Roles, path: Path) -> None:

@@ -12,17 +12,18 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput, clipped, counted, excerpt, listed
-from toolkit.readers.tables import FileTable, column_key, read_table
+from toolkit.readers.tables import FileTable, UnnamedCells, column_key, read_table
 from toolkit.starter import columns
 from toolkit.starter.columns import Roles, cells_of
+from toolkit.starter.headers import refuse_data_as_header
 from toolkit.starter.project import Proposal, study_name
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
 from toolkit.study.item import NO, YES, Question, QuestionType, as_text
 from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS
-from toolkit.tasks.files import file_source
-from toolkit.tasks.labels import as_yes_no, distinct_labels, label_key
+from toolkit.tasks.files import ALLOW_UNLABELLED, file_source
+from toolkit.tasks.labels import as_yes_no, distinct_labels, label_key, marks_no_value
 from toolkit.tasks.source import Draft
 from toolkit.textfile import read_bytes, readable
 
@@ -45,17 +46,39 @@ class Hints(NamedTuple):
 
 
 def propose_study(path: Path, hints: Hints) -> Proposal:
+    """A fix is given as a flag, since there is no study file yet to hold a key."""
+    try:
+        return _proposed(path, hints)
+    except UnnamedCells as error:
+        names = shlex.quote(",".join(error.names))
+        raise BadInput(
+            f"{error.where}: the row has more cells than the header. Put quotes around text that "
+            f"holds the separator, or name every column with --header {names}."
+        ) from None
+    except BadInput as error:
+        raise BadInput(str(error).replace(ALLOW_UNLABELLED, "give --unlabelled")) from None
+
+
+def _proposed(path: Path, hints: Hints) -> Proposal:
     header, options = (_names(given) for given in (hints.header, hints.options))
     labels = list({column_key(name): name for name in hints.labels}.values())
-    given = [name for name in (hints.text, *labels, *options) if name]
+    texts = _text_columns(path, hints)
     table = read_table(
-        path, given, optional=columns.KNOWN_NAMES, header=header, encoding=hints.encoding
+        path,
+        [*texts, *labels, *options],
+        optional=columns.KNOWN_NAMES,
+        header=header,
+        encoding=hints.encoding,
     )
-    if not (header or hints.text or labels):
-        columns.refuse_data_as_header(table, path)
-    if hints.unlabelled and not (labels or {*table.columns} & {*columns.LABEL_NAMES}):
+    if not (header or texts or labels):
+        refuse_data_as_header(table, path)
+    if hints.unlabelled and not (
+        labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
+    ):
         labels = ["label"]
-    roles = columns.guess_roles(table, path, hints.text, labels, options)
+    roles = columns.guess_roles(table, path, texts, labels, options)
+    if not (hints.unlabelled or roles.options or labels):
+        _refuse_marks_as_labels(table, roles.labels[0], path)
     if len(hints.questions) not in (0, len(roles.labels)):
         raise BadInput("Give --question once for each --label, in the same order, or not at all.")
 
@@ -84,6 +107,29 @@ def propose_study(path: Path, hints: Hints) -> Proposal:
 
 def _names(flag: str | None) -> list[str]:
     return [name.strip() for name in flag.split(",")] if flag else []
+
+
+def _text_columns(path: Path, hints: Hints) -> list[str]:
+    """A comma parts several names, unless it is in one column's own."""
+    if not hints.text or "," not in hints.text:
+        return [hints.text] if hints.text else []
+    with suppress(BadInput):
+        read_table(path, [hints.text], header=_names(hints.header), encoding=hints.encoding)
+        return [hints.text]
+    return _names(hints.text)
+
+
+def _marks_in(table: FileTable, column: str) -> list[str]:
+    named = table.class_names.get(column_key(column), ())
+    return [c for c in cells_of(table, column) if marks_no_value(c) and c not in named]
+
+
+def _refuse_marks_as_labels(table: FileTable, column: str, path: Path) -> None:
+    if marks := _marks_in(table, column):
+        raise BadInput(
+            f"{path}: does {marks[0]!r} in {column!r} mean that a row has no label? If so, give "
+            f"--unlabelled. If it is a label, give --label {shlex.quote(column)}."
+        )
 
 
 def _spelled(name: str) -> str:
@@ -122,13 +168,17 @@ def _question(
     table: FileTable, roles: Roles, column: str, text: str | None, *, listing: bool
 ) -> NamedQuestion:
     cells = [cell.strip('[]"') if "." in column else cell for cell in cells_of(table, column)]
+    if listing:
+        hidden = {*map(label_key, cells)} == {"-1"}
+        cells = [cell for cell in cells if not (hidden or marks_no_value(cell))]
     yes_no = {*map(as_yes_no, cells)} == {YES, NO} and not roles.options
     topic = "label" if "." in column else column.replace("_", " ")
     guess = f"Which {topic} fits this text?"
     if roles.options:
         guess = "Which option is right?"
     elif yes_no and (column in columns.LABEL_NAMES or "." in column):
-        guess = f"Is the right {topic} for this text yes?"
+        positive = next(label_key(cell) for cell in cells if as_yes_no(cell) == YES)
+        guess = f"Should this text get the {topic} '{positive}'?"
     elif yes_no:
         guess = f"Does '{topic}' apply to this text?"
     kind: QuestionType = "yes-no" if yes_no else "choice"
@@ -184,12 +234,18 @@ def _what_was_read(
     yield f"Read {counted(len(drafts), 'item')} from {path}."
     if table.encoding:
         yield f"It was read as {table.encoding}. If its letters look wrong, give --encoding."
+    texts = listed((repr(_spelled(name)) for name in roles.sent), 100)
+    asked = f", questions in {task.columns['question']!r}," if "question" in task.columns else ""
     labels = listed((repr(_spelled(name)) for name in roles.labels), 100)
-    yield f"Texts are in {_spelled(roles.text)!r} and labels in {labels}."
+    labelled = any(question.gold for draft in drafts for question in draft.questions)
+    yield f"Texts are in {texts}{asked} and " + (
+        f"labels in {labels}." if labelled else "no item has a label."
+    )
     if own := task.columns.get("options"):
         where = listed(map(repr, [own] if isinstance(own, str) else own), 12)
-        yield f"Options are in {where}, and a label gives an option's {task.label_is or 'text'}."
-    for place, column in enumerate(() if own else roles.labels):
+        by_place = labelled and task.label_is not in (None, "text")
+        yield f"Options are in {where}{f', and a label is the {task.label_is} of one' * by_place}."
+    for place, column in enumerate(roles.labels if labelled and not own else ()):
         seen = [f"{excerpt(label)} ({n:,})" for label, n in _golds(drafts, place).most_common()]
         where = f" in {_spelled(column)!r}" if len(roles.labels) > 1 else ""
         yield f"{counted(len(seen), 'label')}{where}: {listed(seen, 100)}".removesuffix(": ")
@@ -200,10 +256,23 @@ def _what_was_read(
 def _doubts(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
     if any(question.type == "yes-no" for question in drafts[0].questions):
         yield "The embedded model is at chance on yes/no, so try a hosted one."
-    if task.unlabelled and not roles.options:
-        yield "Some items have no label, so make sure that the study lists every option."
+    for question, column in zip(drafts[0].questions, roles.labels):
+        if question.type == "yes-no" and "1" in map(label_key, cells_of(table, column)):
+            yield f"A 1 in {_spelled(column)!r} is read as yes, so word the question to fit."
+    first = [draft.questions[0] for draft in drafts]
+    places = [list(one.options).index(one.gold) for one in first if one.gold]
+    if roles.options and len(places) > columns.FEW_ROWS and len({*places}) == 1:
+        yield "The right option is always in the same place, so set rotations to test for bias."
+    lacking = any(question.gold is None for draft in drafts for question in draft.questions)
+    if lacking and not roles.options:
+        yield "Where labels are missing, make sure that the study lists every option."
     for place, column in enumerate(() if roles.options else map(_spelled, roles.labels)):
         labels = _golds(drafts, place)
+        if marks := _marks_in(table, column):
+            taken = (
+                "no label" if task.unlabelled else "a label. If it means none, give --unlabelled"
+            )
+            yield f"{marks[0]!r} in {column!r} is taken as {taken}."
         rare = [label for label, times in labels.items() if times == 1]
         if rare and len(labels) < labels.total() / 10:
             yield f"Seen only once, so perhaps a typing slip: {listed(rare)}."

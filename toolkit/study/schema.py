@@ -77,11 +77,11 @@ class TaskSet(Section, frozen=True, kw_only=True):
     label_is: LabelIs | None = None
     """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`."""
     header: list[str] = []
-    """Names for the columns of a file that has no header row."""
+    """Names for the columns of a file whose header row is absent or incomplete."""
     encoding: str | None = None
     """Such as `windows-1252`. Else it is detected."""
     unlabelled: bool = False
-    """Take an empty or absent label as unknown. Otherwise it is refused."""
+    """Take a label as unknown if it is empty, or is a mark such as `NA` that is no option."""
     labels: str | list[str] | None = None
     """A sheet from `toolkit label`, or several, with more right answers by `id`."""
     sheet: str | None = None

@@ -16,14 +16,17 @@ from toolkit.stats.dice import rank
 from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text
 from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
-from toolkit.tasks.labels import distinct_labels
+from toolkit.tasks.labels import distinct_labels, find_label, label_key, marks_no_value
+from toolkit.tasks.marks import marked_options
 from toolkit.tasks.options import shared_options
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.states import StateTemplate
 
 DETECTED = "its file looks like"
+ALLOW_UNLABELLED = "give the task set unlabelled = true"
 LONGEST_SLICE_CHARS = 100
 """A column of the state is also kept to slice results by, unless it is longer than this."""
+_MARKED = "marked options"  # No column's key has a space.
 
 
 class _Plan(NamedTuple):
@@ -35,6 +38,7 @@ class _Plan(NamedTuple):
     options: Options
     label_is: LabelIs | None
     options_in_columns: bool
+    unlabelled: bool
 
 
 def file_source(task: TaskSet, path: Path) -> Source:
@@ -67,6 +71,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
     optional = ("id",) if task.questions else ("id", "question", "options")
     columns |= {role: role for role in optional if role not in {*columns, *taken}}
     for whole in table.rows:
+        _settle_marks(whole, columns, column_key(gold_columns[0]), path)
         _settle_labels(whole, [name for name in map(column_key, gold_columns) if "." in name], path)
     rows = [_by_role(row, columns, gold_columns[0], state, path) for row in table.rows]
     for whole, row in zip(table.rows, rows) if spread else ():
@@ -92,7 +97,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
             is_json=not isinstance(content, str),
         )
         drafts.append(draft)
-    notes = list(_notes(table, plans[0], rows, drafts, not_extra))
+    notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
     kind = None if task.questions else task.type or "choice"
     return Source(drafts, kind, pad_with="filler", notes=notes)
 
@@ -117,6 +122,33 @@ def _notes(
             return
 
 
+def _doubtful_options(plans: list[_Plan]) -> Iterator[str]:
+    for plan in (plan for plan in plans if plan.asked.options is None):
+        if marks := [repr(label) for label in plan.options if marks_no_value(label)]:
+            yield (
+                f"{listed(marks)} in {plan.gold_column!r} is taken as an option. List the options "
+                f"to confirm that. If it means no label, leave it out and {ALLOW_UNLABELLED}."
+            )
+
+
+def _settle_marks(row: FileRow, columns: dict[str, str], gold: str, path: Path) -> None:
+    """Options that are each marked 0 or 1 become lettered ones, and a label."""
+    if (own := columns.get("options", "")) not in row.cells or gold not in row.cells:
+        return
+    if isinstance(marks := value_of(row, gold), str):
+        return
+    marked = marked_options(value_of(row, own), marks)
+    if not marked or find_label(row.cells[gold], marked.options.values()):  # It may be [0, 1].
+        return
+    if len(marked.right) != 1:
+        raise BadInput(
+            f"{path}, {row.place}: {len(marked.right)} of its options are marked right, and a "
+            "choice has one. Use another column, or drop the row."
+        )
+    row.cells[gold] = marked.right[0]
+    row.cells[_MARKED] = json.dumps(marked.options, ensure_ascii=False)
+
+
 def _holds_json(table: FileTable, column: str) -> bool:
     return any(isinstance(value_of(row, column), dict | list) for row in table.rows)
 
@@ -124,7 +156,7 @@ def _holds_json(table: FileTable, column: str) -> bool:
 def _settle_labels(row: FileRow, paths: list[str], path: Path) -> None:
     """A path may lead to a list, such as the choice of each person who labelled the row."""
     for column in paths:
-        if isinstance(found := row.typed.get(column), list):
+        if _MARKED not in row.cells and isinstance(found := row.typed.get(column), list):
             if len(labels := distinct_labels(map(json_cell, found))) > 1:
                 raise BadInput(
                     f"{path}, {row.place}: it has the labels {listed(labels)}. Keep one."
@@ -153,6 +185,8 @@ def _by_role(
 ) -> FileRow:
     """The row under our column names, with its whole state as the text."""
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
+    if _MARKED in row.cells:
+        cells["options"] = row.cells.pop(_MARKED)
     cells["label"] = row.cells.get(column_key(first_gold), "")
     if state and any(column_key(name) in row.cells for name in state.columns):
         cells["own text"] = cells.get("text", "")
@@ -177,9 +211,11 @@ def _plan(
     if not task.unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
         raise BadInput(
             f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, "
-            "or give the task set unlabelled = true."
+            f"or {ALLOW_UNLABELLED}."
         )
     labels = [one.cells.get(column) for one, row in zip(whole, rows) if "options" not in row.cells]
+    if task.unlabelled:
+        labels = [None if marks_no_value(label or "") else label for label in labels]
     where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
     if None in labels and asked.options is None and asked.type != "yes-no":
         raise BadInput(
@@ -187,10 +223,18 @@ def _plan(
         )
     if labels and asked.options is None and task.label_is not in (None, "text"):
         raise BadInput(f"{where}: label_is needs options to count in. List them, or remove it.")
+    if asked.options is None and labels and all(_means_no_label(x or "") for x in labels):
+        raise BadInput(
+            f"{where}: every label is {labels[0]!r}. If none is known, {ALLOW_UNLABELLED}."
+        )
     options = shared_options(asked, list(filter(None, labels)), where)
-    return _Plan(
-        name, asked, column, options, task.label_is, isinstance(task.columns.get("options"), list)
-    )
+    in_columns = isinstance(task.columns.get("options"), list)
+    return _Plan(name, asked, column, options, task.label_is, in_columns, task.unlabelled)
+
+
+def _means_no_label(typed: str) -> bool:
+    """For a label that is no option. Test splits hide theirs behind -1."""
+    return marks_no_value(typed) or label_key(typed) == "-1"
 
 
 def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question:
@@ -198,9 +242,10 @@ def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question
     own = row.cells.get("options") if plan.asked.type != "yes-no" else None
     in_columns = bool(own) and plan.options_in_columns
     options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
-    typed, gold = whole.cells.get(plan.gold_column), None
+    typed = whole.cells.get(plan.gold_column)
     label_is = None if plan.asked.type == "yes-no" else plan.label_is
-    if typed and (gold := named_option(typed, options, label_is, by_text=in_columns)) is None:
+    gold = named_option(typed, options, label_is, by_text=in_columns) if typed else None
+    if typed and gold is None and not (plan.unlabelled and _means_no_label(typed)):
         of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
         fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
         hint = (
@@ -208,6 +253,8 @@ def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question
             if (fit := next(fits, None))
             else suggest(typed, options)
         )
+        if _means_no_label(typed):
+            hint = f"If it means that there is none, {ALLOW_UNLABELLED}."
         raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")
     if not (text := row.cells.get("question") or plan.asked.question):
         raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
