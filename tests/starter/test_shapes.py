@@ -299,3 +299,14 @@ def test_the_reported_cases(case, flags, count, first):
     init(path, None, *flags)
     _, options, gold = seen(read()[0])
     assert (len(read()), options[gold]) == (count, first)
+
+
+@pytest.mark.parametrize(
+    ("data", "texts"),
+    [
+        ('text\tlabel\n"x\ty"\ta\n"z\tw"\tb\n', ["x\ty", "z\tw"]),
+        ('"label"\t"text"\n"a"\t"x\ny\tz"\n"b"\t"w"\n', ["x\ny\tz", "w"]),
+    ],
+)
+def test_quoted_tabs_stay_in_their_cell(data, texts):
+    assert [item.state.text for item in items("a.tsv", data)] == texts

@@ -7,7 +7,6 @@ import json
 import re
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -76,8 +75,8 @@ def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
 
 def _tabbed_lines(text: str) -> Iterator[Line]:
     """Such files often have no quoting, so each row is read as quoted only if that makes sense."""
-    widths = Counter(line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line)
-    tabs = max(widths, key=widths.__getitem__, default=0)
+    # Only the first row is sure to be whole, and not a part of a quoted cell with tabs in it.
+    tabs = next((line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line), 0)
     at, number = 0, 1
     while match := _LINE.match(text, at):
         cells, spanned = match[0].rstrip("\n").split("\t"), [match[0]]
@@ -86,7 +85,8 @@ def _tabbed_lines(text: str) -> Iterator[Line]:
                 quoted = next(reader := _reader(_physical_lines(text, at), "\t"))
                 lines = list(islice(_physical_lines(text, at), reader.line_num))
                 each_is_a_row = all(line.count("\t") == tabs for line in (lines[0], lines[-1]))
-                if not each_is_a_row or (len(lines) == 1 and len(quoted) == len(cells)):
+                meant = len(lines) == 1 or any(re.fullmatch('".*"', cell) for cell in cells)
+                if not each_is_a_row or (meant and len(quoted) == len(cells)):
                     cells, spanned = quoted, lines
         yield Line(f"line {number}", cells)
         at, number = at + sum(map(len, spanned)), number + len(spanned)
