@@ -167,3 +167,27 @@ def test_a_gold_of_na_is_unknown_or_named():
     assert (row["n"], row["correct"]) == (9, 9)
     with_vectors = [outcome("m", 0, True, 0.7), outcome("m", 1, True, 0.7, gold="NA")]
     assert "line 3: gold is 'NA', which is no option" in warnings_of(with_vectors, code=2)
+
+
+def test_a_gold_that_may_be_an_index_is_named():
+    table = [outcome("m", n, True, 0.7, gold=n % 4) for n in range(8)]
+    assert "line 2: the gold '0' is none of the options" in warnings_of(table)
+
+
+@pytest.mark.parametrize("typed", ["1,200", "1 200", "\uff11\uff12\uff10\uff10"])
+def test_a_count_as_a_spreadsheet_shows_it(typed):
+    imported([row | {"input_tokens": typed} for row in rows()])
+    assert {row["input_tokens"] for row in replay("i").outcomes} == {1200}
+
+
+def test_a_sheet_labels_an_import():
+    table = [row | {"gold": ""} for row in rows()]
+    task = {"name": "t", "unlabelled": True}
+    imported(table, tasks=[task])
+    run("label", "i", "--pick", 0, "--random", 3, "--out", "a.csv")
+    Path("a.csv").write_text(
+        Path("a.csv").read_text("utf-8").replace("random,,", "random,A,"), "utf-8"
+    )
+    assert imported(table, tasks=[task | {"labels": "a.csv"}])["results"][0]["n"] == 3
+    said = run("label", "i", "--pick", 0, "--random", 3, "--out", "b.csv").stdout
+    assert 'labels = ["a.csv", "b.csv"].\nThen import again' in said

@@ -83,4 +83,7 @@ def label(
         names = list(dict.fromkeys([*sheet_names(task), out.name]))
         value = json.dumps(names if names[1:] else out.name, ensure_ascii=False)
         say(f"Give the task set {task.name} labels = {value}.")
-    say("Then record again, which asks nothing.")
+    is_import = advised.replayed.folder.manifest.is_import
+    say(
+        "Then import again with --study." if is_import else "Then record again, which asks nothing."
+    )

@@ -1,6 +1,7 @@
 """The cells of a row of outcomes, each in its type."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,7 @@ from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
 UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+_COUNTS = ("input_tokens", "padding")
 
 
 class Cells:
@@ -41,9 +43,11 @@ class Cells:
         return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
 
     def number(self, column: str) -> float | None:
-        if (text := self.text(column)).lower() in UNKNOWN:
+        if (text := unicodedata.normalize("NFKC", self.text(column))).lower() in UNKNOWN:
             return None
         text = text.removeprefix("$") if column.endswith("_usd") else text
+        if column in _COUNTS and re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", text):
+            text = re.sub("[, ]", "", text)
         if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
             text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
         plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)

@@ -1,10 +1,10 @@
 """Rows of outcomes whose gold is unknown, which must never count as right or wrong."""
 
-from toolkit.errors import excerpt
+from toolkit.errors import counted, excerpt
 from toolkit.interchange.options import Warn, declared_in, declared_options
 from toolkit.interchange.questions import ParsedRow, by_question
 from toolkit.study.schema import Study
-from toolkit.tasks.labels import label_key, marks_no_value
+from toolkit.tasks.labels import find_label, label_key, marks_no_value
 
 _ALLOW = "give --study a task set of that name with unlabelled = true"
 
@@ -37,5 +37,17 @@ def with_unknown_golds(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[
         warn(
             f"{cells.path}, {cells.place}: the gold {cells.text('gold')!r} is scored as a label. "
             f"If it means that there is none, {_ALLOW}."
+        )
+    alien = [
+        row.cells
+        for row in settled
+        if (gold := row.cells.text("gold")) and (options := stated[row.key.task_set, row.question])
+        if label_key(gold) not in options and not (len(options) == 2 and find_label(gold, options))
+    ]
+    for cells in alien[:1]:
+        warn(
+            f"{cells.path}, {cells.place}: the gold {excerpt(cells.text('gold'))!r} is none of the "
+            f"options that are listed or have probabilities ({counted(len(alien), 'such row')}). "
+            "If it is an index, write the option itself."
         )
     return settled

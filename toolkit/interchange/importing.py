@@ -42,12 +42,15 @@ def import_outcomes(
         given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"))
     items, runs, scoring = read_sources(paths, given, warn)
     rules, files = given or Study(title=name, scoring=scoring), listed(paths)
+    read: dict[str, list[str]] = {}
     for task in (task for task in rules.tasks if task.labels):
         own = [item for item in items if item.task_set == task.name]
         sheets = label_sheets(task, rules, (study_path or paths[0]).parent)
+        read[task.name] = [sheet.name for sheet in sheets]
         labelled = {item.key: item for item in (with_labels(own, sheets, (), warn) if own else ())}
         items = [labelled.get(item.key, item) for item in items]
     study = _study_of(rules, items, runs, files)
+    study = replace(study, tasks=[replace(t, labels=read.get(t.name)) for t in study.tasks])
     where = str(study_path or files)
     if absent := [model.name for model in rules.models if not study.model_named(model.name)]:
         warn(f"{where}: there are no rows in {files} for {listed(absent)}.")

@@ -12,7 +12,7 @@ from toolkit.readers.tables import FileRow, column_key, fold, read_table, unguar
 from toolkit.stats.dice import rank
 from toolkit.study.item import Item, Question
 from toolkit.study.tags import bare_text
-from toolkit.tasks.labels import find_label
+from toolkit.tasks.labels import find_label, label_key
 from toolkit.textfile import encoding_notice
 
 RANDOM, PICKED = "random", "picked"
@@ -151,7 +151,7 @@ def _doubts(read: list[tuple[FileRow, Item]], path: Path) -> Iterator[str]:
             f"on {reworded[0].place}. They go by id, so make sure that the labels still apply."
         )
     if unchecked := sum(
-        fold(_cell(r, "drawn")) == RANDOM and not _cell(r, "check") for r, _ in read
+        label_key(_cell(r, "drawn")) == RANDOM and not _cell(r, "check") for r, _ in read
     ):
         yield (
             f"{path} has {counted(unchecked, 'random row')} with no check, so the draw can't be "
@@ -169,7 +169,7 @@ def _gold(typed: str, question: Question, where: str) -> str:
 
 
 def _is_random(row: FileRow, item: Item, where: str) -> bool:
-    drawn, check = fold(_cell(row, "drawn")), fold(_cell(row, "check"))
+    drawn, check = label_key(_cell(row, "drawn")), fold(_cell(row, "check"))
     ids = (item.id, _cell(row, "id"))
     written = [how for how in (RANDOM, PICKED) if check in (check_code(one, how) for one in ids)]
     if check and not written:
