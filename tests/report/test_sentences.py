@@ -8,7 +8,7 @@ import pytest
 
 from tests.imports import imported, outcome
 from tests.standin import error
-from tests.support import gold, right, run, wrong
+from tests.support import cases, gold, right, run, wrong
 from toolkit.cassette.versions import find_recording
 from toolkit.planner.prepare import prepare
 from toolkit.replayer.replayed import replay_recording
@@ -402,3 +402,26 @@ def test_many_models_are_summed_up_in_a_few_sentences():
     ):
         assert sentence in text["calibration"]
     assert "No threshold is shown for bold1, bold2, bold3, fair." in text["recommendations"]
+
+
+@pytest.mark.parametrize("sample", [{}, {"size": 12, "balanced": True}])
+def test_a_suspect_shows_its_text_and_its_line_and_a_corrected_one_is_listed(lab, sample):
+    lab.server.respond = lambda call: call.answer(wrong(call.number), 0.99)
+    items, models = cases(30)[::-1], [lab.model("a"), lab.model("b")]
+    lab.write(items, models, sample).record()
+    text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["mistakes"])
+    shown = re.findall(r"\|q(\d+)\|case (\d+) here\|.\|.\|items.csv, \w+ (\d+)\|", text)
+    assert len(shown) == sample.get("size", 30)
+    assert all(int(item) == int(case) == 31 - int(line) for item, case, line in shown)
+    if not sample:
+        lab.write([items[0] | {"label": "C"}, *items[1:]], models).record()
+        assert re.search(r"were relabelled.*\|q29\|+B\|+C\|", pages("s")["history"], re.DOTALL)
+
+
+def test_methods_says_where_the_recording_is_and_how_to_check_it(lab):
+    digest = lab.write().record().stdout.split("Digest: ")[1].split()[0]
+    settings = Settings(downloads=False, cassettes="data/kept", repository="https://git.example/p")
+    site = study_site(Path("cassettes/s"), "", settings)
+    text = html.unescape(site.pages["studies/s/v1/methods.md"].markdown())
+    assert f"toolkit replay data/kept/s/v1 --expect {digest}" in text
+    assert "of the repository at https://git.example/p." in text

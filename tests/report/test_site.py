@@ -48,8 +48,7 @@ def add_a_study_with_choices():
     """On `easy`, the cheap model's errors are its 40 least confident answers."""
     rows = []
     for name, padding, n in product(("easy", "hard"), (0, 900), range(200)):
-        text = f"{name} {n} " + "words " * 40 + "metformin" * (n % 50 == 0)
-        where = {"task_set": name, "padding": padding, "text": text}
+        where = {"task_set": name, "padding": padding}
         is_right = n >= (40 if name == "easy" and not padding else 100)
         rows.append(outcome("cheap", n, is_right, 0.5 + n / 400, cost_usd=1e-5, **where))
         rows.append(outcome("dear", n, True, cost_usd=1e-3, **where))
@@ -70,7 +69,7 @@ def built(tmp_path_factory):
         items = [
             {
                 "id": f"{n}{HOSTILE * (n == 0)}",
-                "text": f"case {n} \\ é\n{HOSTILE}",
+                "text": f"case {n} \\ é\n{HOSTILE}{' metformin' * (n % 10 == 1)}",
                 "label": gold(n),
                 HOSTILE: HOSTILE,
             }
@@ -210,11 +209,11 @@ class TestInChromium:
 
     def test_search_reads_the_whole_text_as_the_reader_types(self, browser):
         page, site = browser
-        page.goto(f"{site}/{CHOICES}/items.html#padding=0")
+        page.goto(f"{site}/{FOLDER}/items.html#show=right")
         page.locator("#tk-explorer").get_by_label("Search").press_sequentially("METFORM")
-        expect(page.locator("#tk-count")).to_have_text("8 items")
+        expect(page.locator("#tk-count")).to_have_text("3 items")
         page.locator(".md-skip").dispatch_event("click")
-        assert page.url.endswith("#padding=0&search=METFORM")
+        assert page.url.endswith("#show=right&search=METFORM")
         page.goto(f"{site}/index.html")
         page.locator(".md-search__input").press_sequentially("--budget")
         expect(page.locator(".md-search-result__item").first).to_contain_text("Cap the spend")

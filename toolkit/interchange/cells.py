@@ -1,28 +1,34 @@
 """The cells of a row of outcomes, each in its type."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import msgspec
 
-from toolkit.errors import BadInput, excerpt
+from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.interchange.columns import REQUIRED
 from toolkit.protocols.documents import Document, amount, parse_object
-from toolkit.readers.tables import FileRow, trim, unguarded
+from toolkit.protocols.reading import STATUSES, Status
+from toolkit.readers.tables import FileRow, column_key, trim, unguarded
 from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
-_UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+_COUNTS = ("input_tokens", "padding")
 
 
 class Cells:
     """One row's cells, with errors that name it."""
 
     def __init__(self, row: FileRow, path: Path) -> None:
-        self.place, self._cells, self._path = row.place, row.cells, path
+        self.path, self.place, self._cells = path, row.place, row.cells
 
     def error(self, problem: str) -> BadInput:
-        return BadInput(f"{self._path}, {self.place}: {problem}")
+        return BadInput(f"{self.path}, {self.place}: {problem}")
+
+    def place_seen_from(self, other: "Cells") -> str:
+        return self.place if self.path == other.path else f"{self.path}, {self.place}"
 
     def text(self, column: str) -> str:
         text = unguarded(self._cells.get(column, ""))
@@ -30,10 +36,18 @@ class Cells:
             raise self.error(f"{column} is empty. Fill it in or drop the row.")
         return text
 
+    def any_gold(self) -> str:
+        return self.text("gold") or self.text("picked_gold")
+
+    def without(self, column: str) -> "Cells":
+        return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
+
     def number(self, column: str) -> float | None:
-        if (text := self.text(column)).lower() in _UNKNOWN:
+        if (text := unicodedata.normalize("NFKC", self.text(column))).lower() in UNKNOWN:
             return None
         text = text.removeprefix("$") if column.endswith("_usd") else text
+        if column in _COUNTS and re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", text):
+            text = re.sub("[, ]", "", text)
         if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
             text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
         plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
@@ -50,6 +64,17 @@ class Cells:
         if (text := self.text(column)) and not as_yes_no(text):
             raise self.error(f"{column} is {excerpt(text)!r}. Write true or false.")
         return as_yes_no(text) == YES if text else None
+
+    def status(self) -> Status:
+        word = column_key(self.text("status")) or ("valid" if self.text("choice") else "invalid")
+        if (status := next((known for known in STATUSES if known == word), None)) is None:
+            raise self.error(f"unknown status {excerpt(word)!r}. {suggest(word, STATUSES)}")
+        return status
+
+    def confidence(self) -> float | None:
+        if (number := self.number("confidence")) is not None and number > 1:
+            raise self.error(f"confidence is {number:g}. Write a probability from 0 to 1.")
+        return number
 
     def vector(self) -> Document | None:
         if not (text := self.text("probabilities")):

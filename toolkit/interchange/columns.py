@@ -44,8 +44,8 @@ class OutcomeRow(Row, kw_only=True):
         Column(
             "Confidence",
             SCORE,
-            "The choice's probability. An import does not read it.",
-            "there is no usable vector",
+            "The choice's probability. An import reads it where `probabilities` is empty.",
+            "there is no usable vector, and none was imported",
         ),
     ]
     probabilities: Annotated[
@@ -83,5 +83,14 @@ class OutcomeRow(Row, kw_only=True):
             "A score's, as a JSON list, lowest first. An import can do without it if they are "
             "whole numbers with few gaps.",
             "it is no score",
+        ),
+    ]
+    picked_gold: Annotated[
+        str | None,
+        Column(
+            "Picked label",
+            TEXT,
+            "The right label of an item that was picked for labelling. Accuracy never rests on it.",
+            "it has no such label",
         ),
     ]

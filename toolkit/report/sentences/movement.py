@@ -20,8 +20,9 @@ def diff_columns(diff: Diff) -> dict[str, str]:
     tested = f"fixed broken difference low {errors} p p_holm" * any(
         r.n_labelled for r in diff.drift
     )
+    labelled = "n_labelled" * any(0 < row.n_labelled < row.n for row in diff.drift)
     return {
-        "drift": f"model {scope} n changed {tested}",
+        "drift": f"model {scope} n changed {labelled} {tested}",
         "shifts": f"model {scope} figure old new low moved",
         "flips": f"model {scope} item_id gold old new",
         "relabelled": f"{varying(diff.drift, 'task_set')} question? item_id old new compared?",
