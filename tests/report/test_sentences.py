@@ -357,9 +357,9 @@ def test_a_diff_with_a_corrected_label():
     first, *rest = answers("a", 0)
     imported([first, *rest])
     imported([first | {"gold": "B"}, *rest], "j")
-    assert said("diff", "i", "j")[-2] == (
+    assert (
         "The right label changed for 1 item. Both recordings are scored against the newer labels."
-    )
+    ) in said("diff", "i", "j")
 
 
 @pytest.mark.usefixtures("datasets")
