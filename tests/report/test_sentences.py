@@ -425,3 +425,16 @@ def test_methods_says_where_the_recording_is_and_how_to_check_it(lab):
     text = html.unescape(site.pages["studies/s/v1/methods.md"].markdown())
     assert f"toolkit replay data/kept/s/v1 --expect {digest}" in text
     assert "of the repository at https://git.example/p." in text
+
+
+@pytest.mark.parametrize(
+    ("short", "long", "ending"),
+    [
+        ({"task_set": "u"}, {"task_set": "v"}, "100.0% on u to 50.0% on v."),
+        ({"padding": 50}, {"padding": 900}, "100.0% on t at 50 tokens to 50.0% on t at 900 tokens."),
+    ],
+)
+def test_a_wide_spread_is_not_hidden(short, long, ending):
+    rows = answers("a", 0, **short)
+    assert not any("varies" in one for one in found(rows + answers("a", 1, **long)))
+    assert found(rows + answers("a", 20, **long))[1].endswith(f"varies widely, from {ending}")

@@ -72,7 +72,7 @@ class Replayed:
 
 
 @contextmanager
-def _without_cycle_collection() -> Iterator[None]:
+def without_cycle_collection() -> Iterator[None]:
     """Replay makes millions of objects and no cycles, so searching them is wasted time."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -83,7 +83,7 @@ def _without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
-@_without_cycle_collection()
+@without_cycle_collection()
 def replay_recording(path: Path) -> Replayed:
     """Reads the recording's own files and nothing else, and writes nothing."""
     folder = Folder(path)

@@ -1,8 +1,11 @@
 """All the pages of one version."""
 
-from collections.abc import Callable, Collection
+import gc
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 
+from toolkit.replayer.replayed import without_cycle_collection
 from toolkit.report.built import BuiltPage, BuiltVersion
 from toolkit.report.page import Page
 from toolkit.report.pages import (
@@ -46,16 +49,27 @@ def draw_version(
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
     }
     plots, pages = is_latest or settings.plots == "all", []
-    with styled():
+    with styled(), _collecting_only_new_cycles():
         for name, title, contents in planned:
             page = Page(name, title, downloads=settings.downloads and plots, plots=plots)
             pages.append(page.fill(**common, **contents(view)))
             if name == "items":
-                pages[-1].files |= explorer.data_files(view, keys)
+                with without_cycle_collection():
+                    pages[-1].files |= explorer.data_files(view, keys)
     for page_and_key in ((page, key) for page in pages for key in keys):
         _mask(*page_and_key)
     lead = next(iter(findings(view)), f"Partial: {view.replayed.progress()}.")
     return BuiltVersion(pages, overview.summary_line(view), lead)
+
+
+@contextmanager
+def _collecting_only_new_cycles() -> Iterator[None]:
+    """Plots leave cycles behind, and each search for them would walk the whole recording."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _mask(page: BuiltPage, key: str) -> None:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, percentiles
@@ -18,6 +19,26 @@ FOLDS = 10
 SEED = 1
 _FLIPS_AT_ONCE = 100
 _BLOCK_CELLS = 1 << 15  # small enough to stay in the processor's cache
+_MOST_WORDS_KEPT = 1 << 24  # 64 MiB
+
+
+def _next_words(bits: np.random.PCG64, count: int) -> NDArray[np.uint32]:
+    return bits.random_raw(count // 2).astype("<u8", copy=False).view("<u4")
+
+
+class _Stream:
+    """Every bootstrap draws the same words, so the opening ones are made only once."""
+
+    kept = np.empty(0, np.uint32)
+
+    @classmethod
+    def blocks(cls, total: int, size: int) -> Iterator[NDArray[np.uint32]]:
+        bits, starts = np.random.PCG64(SEED), range(0, total, size)
+        if total > _MOST_WORDS_KEPT:
+            return (_next_words(bits, min(size, total - at)) for at in starts)
+        if len(words := cls.kept) < total:
+            words = cls.kept = _next_words(bits, total)
+        return (words[at : min(at + size, total)] for at in starts)
 
 
 def resample_counts(strata: Sequence[int]) -> Iterator[Counts]:
@@ -28,18 +49,15 @@ def resample_counts(strata: Sequence[int]) -> Iterator[Counts]:
     n = sum(strata)
     # An even number of rows uses whole 64-bit words, so the block size can't alter the draws.
     block = max(4, _BLOCK_CELLS // n // 2 * 2)
-    spans = np.repeat(strata, strata).astype(np.uint64)
-    starts = np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n
-    bits = np.random.PCG64(SEED)
-    for done in range(0, RESAMPLES, block):
-        rows = min(block, RESAMPLES - done)
-        words = bits.random_raw(rows * n // 2).astype("<u8", copy=False).view("<u4")
-        scaled = words.astype(np.uint64).reshape(rows, n)
-        scaled *= spans
+    spans = np.tile(np.repeat(strata, strata).astype(np.uint64), block)
+    starts = (np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n).ravel()
+    for words in _Stream.blocks(RESAMPLES * n, block * n):
+        scaled = words.astype(np.uint64)
+        scaled *= spans[: len(words)]
         scaled >>= np.uint64(32)
         drawn = scaled.view(np.int64)
-        drawn += starts[:rows]
-        yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n)
+        drawn += starts[: len(words)]
+        yield np.bincount(drawn, minlength=len(words)).reshape(-1, n)
 
 
 def folds(n: int) -> Counts:

@@ -1,6 +1,7 @@
 """How well confidence tells right answers from wrong ones."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, share
 BINS = 10
 CONFIDENT = 0.9
 NEAR_CERTAIN = 0.99
+_MOST_BY_PRODUCT, _MOST_LEVELS = 2000, 100
+"""Up to these, a product of matrices is the quicker way, and is exact in single precision."""
 
 
 class Bin(NamedTuple):
@@ -44,26 +47,54 @@ def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = No
     right, wrong = order[correct[order]], order[~correct[order]]
     if not len(right) or not len(wrong):
         return Interval()
-    below = np.searchsorted(confidence[right], confidence[wrong])
-    not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
-
     if units is None:
-        blocks = resample_counts([len(right), len(wrong)])
-        weights = ((block[:, : len(right)], block[:, len(right) :]) for block in blocks)
+        strata = [len(right), len(wrong)]
+        rights = _Side(confidence[right], np.arange(len(right)))
+        wrongs = _Side(confidence[wrong], np.arange(len(right), len(order)))
     else:
-        blocks = resample_counts([int(units.max()) + 1])
-        weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
+        strata = [int(units.max()) + 1]
+        rights, wrongs = _Side(confidence[right], units[right]), _Side(confidence[wrong], units[wrong])
+    is_small = len(order) <= _MOST_BY_PRODUCT and len(np.unique(wrongs.ranked)) <= _MOST_LEVELS
+    tally = _by_product if is_small else _by_running_sum
+    half_losses, half_pairs = np.hstack(list(tally(rights, wrongs, strata))).astype(np.float64)
+    return ratio_interval(half_pairs - half_losses, half_pairs)
 
-    half_losses, half_pairs = [], []
-    for of_right, of_wrong in weights:
-        up_to = np.zeros((len(of_right), len(right) + 1), np.int64)
+
+class _Side(NamedTuple):
+    """The right answers or the wrong ones, from the least confident up."""
+
+    ranked: Floats
+    units: Counts
+
+
+def _by_running_sum(right: _Side, wrong: _Side, strata: list[int]) -> Iterator[Counts]:
+    """For each resample: twice the pairs in which wrong outranks right, and twice all pairs."""
+    below = np.searchsorted(right.ranked, wrong.ranked)
+    not_above = np.searchsorted(right.ranked, wrong.ranked, "right")
+    for block in resample_counts(strata):
+        of_right, of_wrong = (
+            np.split(block, strata[:1], axis=1)
+            if len(strata) > 1
+            else (block.take(right.units, 1), block.take(wrong.units, 1))
+        )
+        up_to = np.zeros((len(block), len(right.units) + 1), np.int64)
         np.cumsum(of_right, axis=1, out=up_to[:, 1:])
         outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
-        half_losses.append(np.einsum("ij,ij->i", of_wrong, outranked))
-        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1)
-        half_pairs.append(2 * up_to[:, -1] * drawn_wrong)
-    pairs = np.concatenate(half_pairs).astype(np.float64)
-    return ratio_interval(pairs - np.concatenate(half_losses), pairs)
+        yield np.array([np.einsum("ij,ij->i", of_wrong, outranked), 2 * up_to[:, -1] * of_wrong.sum(1)])
+
+
+def _by_product(right: _Side, wrong: _Side, strata: list[int]) -> Iterator[Counts]:
+    """The same, several times as fast where the wrong answers have few confidences."""
+    levels = np.append(np.unique(wrong.ranked), np.inf)  # The last one counts every right answer.
+    outranked, at_level = np.zeros((2, sum(strata), len(levels)), np.float32)
+    np.add.at(outranked, right.units, 1 + np.sign(levels - right.ranked[:, None]))
+    np.add.at(at_level, (wrong.units, np.searchsorted(levels, wrong.ranked)), 1)
+    of_right, of_wrong = slice(right.units.max() + 1), slice(wrong.units.min(), None)
+    for block in resample_counts(strata):
+        drawn = block.astype(np.float32)
+        beaten = (drawn[:, of_right] @ outranked[of_right]).astype(np.int64)
+        wrongs = (drawn[:, of_wrong] @ at_level[of_wrong]).astype(np.int64)
+        yield np.array([np.einsum("ij,ij->i", wrongs, beaten), beaten[:, -1] * wrongs.sum(1)])
 
 
 def auroc_score_interval(correct: Flags, confidence: Floats) -> Interval:

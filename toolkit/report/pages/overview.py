@@ -42,6 +42,7 @@ def contents(view: View) -> Contents:
     pooled = [row for row in view.tables.rot if row.padding == "full" and not row.question]
     return {
         "summary": summary_line(view),
+        "cut": [row.text for row in view.tables.warnings if row.kind == "input-cut"],
         "rot_lead": list(rot_lead(view)),
         "rot_details": list(rot_details(view)),
         "rot_place": Place.of(changes[0]) if changes else None,

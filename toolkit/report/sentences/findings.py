@@ -45,6 +45,7 @@ def findings_at(view: View, place: Place) -> Findings:
     best, *standing = _standing(view, place)
     is_score = bool(view.ordinal(place))
     lead = [best, *advice] if is_score else [*advice, best, *_cost(view, place)]
+    lead += _spread(view, place)
     rest = [*_share_labelled(view, place), *_by_question(view, place), *_confidence(rows)]
     return Findings(lead, [*standing, *rest, *failures])
 
@@ -74,6 +75,20 @@ def _without_labels(view: View, place: Place) -> Iterator[str]:
             f"{', the most of any pair' * (len(pairs) > 1)}. Both may be wrong."
         )
     yield f"The accuracy on {where} is unknown, since no item has a label that was drawn at random."
+
+
+def _spread(view: View, place: Place) -> Iterator[str]:
+    """How the best model differs among a pool's task sets, or among lengths that `rot` lacks."""
+    members = [row.task_set for row in view.tables.pools if row.pool == place.task_set]
+    parts = [place._replace(task_set=name) for name in members]
+    if not (members or view.tables.rot):
+        parts = [place._replace(padding=n) for n in view.replayed.grid.levels[place.task_set]]
+    best = [row.model for row in view.ranked(place)[:1]]
+    rows = [row for part in parts for row in view.first_runs(part) if row.n and row.model in best]
+    rows.sort(key=lambda row: row.accuracy or 0)
+    if rows and (rows[0].accuracy_high or 0) < (rows[-1].accuracy_low or 0):
+        ends = (f"{cell_text(row, 'accuracy')} on {view.name(row)}" for row in (rows[-1], rows[0]))
+        yield f"The accuracy of {best[0]} varies widely, from {' to '.join(ends)}."
 
 
 def _share_labelled(view: View, place: Place) -> Iterator[str]:
