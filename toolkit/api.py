@@ -215,6 +215,7 @@ def use_cassette(
     repeat: bool = False,
     record: bool | None = None,
     ignore_hosts: Collection[str] = (),
+    ignore_fields: Collection[str] = (),
 ) -> AbstractContextManager[list[Exception]]:
     """Answer the block's HTTP calls from a recording, or from a `.jsonl` cassette of its own.
 
@@ -224,7 +225,13 @@ def use_cassette(
     from toolkit.fixtures.playback import playing
 
     return playing(
-        Path(path), model=model, run=run, repeat=repeat, record=record, ignore_hosts=ignore_hosts
+        Path(path),
+        model=model,
+        run=run,
+        repeat=repeat,
+        record=record,
+        ignore_hosts=ignore_hosts,
+        ignore_fields=ignore_fields,
     )
 
 

@@ -1,7 +1,7 @@
 import json
 import random
 import string
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -35,3 +35,63 @@ def test_masking_never_touches_an_answer():
     reply = '{"choice": "technical", "probabilities": {"technical": 1, "user_id": 0.0001}}'
     headers = [("Set-Cookie", "route=technical")]
     assert Redactor(["short"]).reply(200, headers, reply, b'"technical"') == ({}, reply)
+
+
+def chat(content, **more):
+    return json.dumps({"choices": [{"message": {"content": content}} | more], "usage": {}})
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chat(json.dumps({"account_id": "AC-20417", "user_id": 48213, "token": "USD-2024"})),
+        chat("x", logprobs={"content": [{"token": "Base64EncoderFactory", "logprob": -1}]}),
+        chat("x", logprobs={"content": [{"token": "0123456789", "logprob": float("-inf")}]}),
+        '{"answers": {"secret": "yes", "password": "forgotten"}, "error": null}',
+        '{"content": [{"type": "thinking", "signature": "EqQBCgIYAhIM1gbcDa9GJwZA2b3h"}]}',
+        '{"errors": {"password": "is too short"}, "user_id": "held-by-the-request"}',
+        '{"next_page_token": "Cg9Zt7Lm2Xw8Rb5NcAAA", "key": "PROJ-1234", "keyword": "tax-2024"}',
+        '{"embedding": "q83v+AIzaQ9Zt7Lm2Xw8Rb5Nc/AAAA"}',
+    ],
+)
+def test_what_only_resembles_a_key_is_kept(reply, own):
+    assert Redactor([]).reply(200, [], reply, b"held-by-the-request", own=own) == ({}, reply)
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"auth": {"api_key": "canary"}}',
+        '{"data": [{"token": "canary-7f3a"}]}',
+        '{"refreshToken": "canary\\/1"}',
+        '{"value": "Use this:\\nsk-canary0123456789abcdef"}',
+        '{"private_key": "-----BEGIN KEY-----\\ncanary\\n-----END KEY-----\\n"}',
+        '{"url": "https://files.invalid/a?sig=canary9Zt7Lm2Xw8Rb5N%2Bc&b=1"}',
+        '{"usage": {}, "user_id": "canary", "logprobs": [], "token": "canary-7f3a"}',
+        'event: x\ndata: {"access_token": "canary"}\n\n',
+        '{"access_token": "canary", "cut": "sho',
+        "access_token=canary&scope=all",
+        '<a href="/in?token=canary-7f3a">',
+    ],
+)
+def test_a_key_that_a_reply_gives_out_is_masked(reply, own):
+    _, body = Redactor([]).reply(200, [], reply, b"", own=own)
+    assert ("canary" in body, "REDACTED" in body) == (False, True)
+
+
+@pytest.mark.parametrize("password", ["x", "hunter2", "open sesame", 'p"a\\s/s', "pä😀ss&w=rd%"])
+def test_a_password_is_masked_in_its_place_alone(password):
+    def spellings(fields):
+        return json.dumps(fields), json.dumps(fields, ensure_ascii=False), urlencode(fields)
+
+    sent, kept = ({"user": "xavier", "password": value} for value in (password, "REDACTED"))
+    assert [Redactor([]).request("/", body)[1] for body in spellings(sent)] == [*spellings(kept)]
+    assert Redactor([]).request(f"/?{urlencode(sent)}", "")[0] == f"/?{urlencode(kept)}"
+
+
+def test_a_questions_wording_is_never_taken_for_a_key():
+    criteria = {"password": "Resets and lockouts", "auth": "Authentication", "token": None}
+    body = json.dumps({"questions": {"secret": {"criteria": criteria}}, "auth": "required"})
+    assert Redactor([]).request("/", body)[1] == body

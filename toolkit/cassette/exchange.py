@@ -3,7 +3,7 @@
 import base64
 from functools import lru_cache
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from toolkit.cassette.blobs import Pieces
 from toolkit.study.item import Key
@@ -52,6 +52,8 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     """The earlier version that paid for it."""
     method: str = "POST"
     url: str
+    proxy_path: str | UnsetType = UNSET
+    """What the recording proxy was asked for, where that is not the path of `url`."""
     request: Pieces
     status: int | None = None
     error: str | None = None

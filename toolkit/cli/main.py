@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from toolkit.cli import analyse, files, importing, label, recommend, run
+from toolkit.cli import analyse, files, importing, label, recommend, run, serve
 from toolkit.cli.output import complain
 from toolkit.errors import ToolkitError
 from toolkit.version import VERSION
@@ -51,7 +51,7 @@ def cli() -> None:
 
 for _command in (
     *(files.init, run.record, run.replay, run.show, recommend.recommend, label.label, analyse.diff),
-    *(analyse.check, importing.import_, files.export, run.serve, files.report),
+    *(analyse.check, importing.import_, files.export, serve.serve, files.report),
 ):
     cli.add_command(_command)
 

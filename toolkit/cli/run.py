@@ -1,4 +1,4 @@
-"""record, replay, show and serve."""
+"""record, replay and show."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -168,44 +168,3 @@ def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None
 
     for line in transcript(Folder(find_recording(recording, cassettes)), item, model):
         say(line)
-
-
-@click.command()
-@arguments.recording
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8765,
-    metavar="N",
-    help="8765 unless given; 0 takes a free one.",
-)
-@arguments.one_model
-@arguments.one_run
-@arguments.cassettes
-def serve(recording: Path, port: int, model: str | None, run: int | None, cassettes: Path) -> None:
-    """Answer recorded requests over HTTP on loopback.
-
-    Any other request gets a 404 that says how the nearest recorded one differs.
-
-    \b
-    Example:
-      toolkit serve cassettes/demo --port 8765
-    """
-    import time
-
-    from toolkit.cassette.versions import find_recording
-    from toolkit.fixtures.server import responder
-    from toolkit.transport.loopback import serving
-
-    path = recording if recording.is_file() else find_recording(recording, cassettes)
-    respond, routes = responder(path, model, run)
-    try:
-        with serving(respond, port) as address:
-            say(address)
-            tell(f"Serving {path} at {', '.join(routes)}. Ctrl-C stops it.")
-            while True:
-                time.sleep(3600)
-    except OSError as error:
-        raise BadInput(
-            f"Can't listen on port {port} ({error.strerror}). Choose another --port."
-        ) from None

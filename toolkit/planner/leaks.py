@@ -9,18 +9,15 @@ import msgspec
 from toolkit.errors import BadInput
 from toolkit.study.item import Item
 from toolkit.study.schema import Model, Study
-from toolkit.transport.redaction import Redactor, is_credential, key_shapes_in
+from toolkit.transport import keys
+from toolkit.transport.redaction import Redactor
 
 _FIX = 'Put it in a .env file as MY_KEY=..., and give the model key_env = "MY_KEY".'
-_RANDOM = re.compile(r"(?![A-Z]+\b)[A-Za-z0-9]{16}|(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])")
-_TOKEN = re.compile(r"((Bearer|Basic|Token) )?[\w.~+/=:-]{8,}")
 
 
 def refuse_pasted_keys(study: Study, environment: Mapping[str, str], path: Path) -> None:
     """Call it before any other check, whose message might quote the key."""
-    in_environment = Redactor(
-        value for name, value in environment.items() if _names_a_key(name) and _is_random(value)
-    )
+    in_environment = Redactor(keys.keys_in_environment(environment))
     for model in study.models:
         if model.key_env and model.key_env not in environment and not _is_a_name(model.key_env):
             raise BadInput(
@@ -38,14 +35,15 @@ def refuse_pasted_keys(study: Study, environment: Mapping[str, str], path: Path)
 def stored_keys(study: Study) -> list[str]:
     """The keys that an earlier release let into a recording's study."""
     names = (model.key_env or "" for model in study.models)
-    pasted = [name for name in names if re.search("[A-Za-z0-9]{20}", name) and _is_random(name)]
+    pasted = [name for name in names if re.search("[A-Za-z0-9]{20}", name) and keys.is_random(name)]
     return pasted + [key for text in _texts(study) for key in _keys_in(*text)]
 
 
 def _keys_in(place: str, field: str, value: str) -> list[str]:
-    perhaps = re.search(r"key$|credential", field, re.IGNORECASE) and _is_random(value)
-    named = ", body" in place and (_names_a_key(field) or perhaps) and _TOKEN.fullmatch(value)
-    return [value.rpartition(" ")[2]] if named else key_shapes_in(value)
+    hint = keys.hint_of(field) if ", body" in place and keys.is_token(value) else keys.Hint.NONE
+    if key := keys.key_in(keys.BodyField(field, value, hint, in_content=False)):
+        return [key.value]
+    return keys.KEY_SHAPE.findall(value)
 
 
 def refuse_used_secrets(study: Study, items: list[Item], redactor: Redactor, path: Path) -> None:
@@ -62,8 +60,8 @@ def refuse_used_secrets(study: Study, items: list[Item], redactor: Redactor, pat
 
 def other_keys_in_items(items: list[Item], values: list[str]) -> Iterator[str]:
     """A variable that the study does not use may hold anything, so this only warns."""
-    if keys := list(filter(_is_random, values)):
-        redactor = Redactor(keys)
+    if random := list(filter(keys.is_random, values)):
+        redactor = Redactor(random)
         if item := next((item for item in items if _holds(item, redactor)), None):
             yield (
                 f"{redactor.text(str(item.key))} holds the value of one of your key variables, and "
@@ -75,17 +73,8 @@ def _holds(value: object, redactor: Redactor) -> bool:
     return redactor.finds_secret_in(msgspec.json.encode(value).decode())
 
 
-def _names_a_key(name: str) -> bool:
-    return is_credential(name) or bool(re.search(r"^key$|_KEY$|(?i:token)$", name))
-
-
-def _is_random(text: str) -> bool:
-    """Unlike the words that people put where a server wants no key, such as 'not-needed'."""
-    return bool(key_shapes_in(text)) or any(map(_RANDOM.search, text.split("_")))
-
-
 def _is_a_name(text: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not _is_random(text)
+    return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not keys.is_random(text)
 
 
 def _texts(study: Study) -> Iterator[tuple[str, str, str]]:

@@ -80,7 +80,7 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
         "User-Agent": f"decision-replay/{VERSION}",
         **model.headers,
     }
-    secrets = secrets_in_headers(model.headers.items())
+    secrets = [secret.value for secret in secrets_in_headers(model.headers.items())]
     if key_env and (key := environment.get(key_env)):
         name = model.key_header
         headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key

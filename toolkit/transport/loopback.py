@@ -1,22 +1,35 @@
 """A small HTTP server on loopback, for embedded models and for `toolkit serve`."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple
 
 import msgspec
 
 MAX_REQUEST_BYTES = 256_000_000
+MAX_ABANDONED_S = 600
+"""How long a stream is still read after its caller has hung up."""
+
+
+class Incoming(NamedTuple):
+    method: str
+    target: str
+    """The path and the query."""
+    headers: list[tuple[str, str]]
+    body: bytes
 
 
 class Response(NamedTuple):
     status: int
-    body: bytes
-    headers: Mapping[str, str] = {"content-type": "application/json"}
+    body: bytes | Generator[bytes, None, None]
+    """A generator's pieces are sent as they come. If it raises, the connection is cut."""
+    headers: Sequence[tuple[str, str]] = (("content-type", "application/json"),)
 
 
+Handle = Callable[[Incoming], Response]
 Respond = Callable[[str, str, bytes], Response]
 """Takes the method, the path and the body."""
 
@@ -27,7 +40,7 @@ def error_response(status: int, message: str) -> Response:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 1024
-    respond: Respond
+    handle: Handle
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A client that hangs up is no news."""
@@ -39,21 +52,61 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def _answer(self) -> None:
-        host = self.headers.get("Host", "localhost").rsplit(":", 1)[0]
-        if host in ("127.0.0.1", "localhost"):
-            response = self.server.respond(self.command, self.path, self._body())
-        else:  # A web page can point its own name at loopback, to read what is served there.
-            response = error_response(403, "Address this server as 127.0.0.1 or localhost.")
-            self.close_connection = True
-        self.send_response(response.status)
-        for name, value in response.headers.items():
+        status, body, headers = self._response()
+        self.send_response_only(status)
+        for name, value in headers:
             if value.isascii() and (name + value).isprintable():
                 self.send_header(name, value)
-        self.send_header("content-length", str(len(response.body)))
+        has_body = self.command != "HEAD" and status not in (204, 304)
+        if not isinstance(body, bytes) and has_body and self.request_version == "HTTP/1.1":
+            self._stream(body)
+            return
+        whole = body if isinstance(body, bytes) else b"".join(body)
+        if has_body:
+            self.send_header("content-length", str(len(whole)))
         self.end_headers()
-        self.wfile.write(response.body)
+        self.wfile.write(whole if has_body else b"")
 
-    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
+    do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
+
+    def _response(self) -> Response:
+        host = self.headers.get("Host", "localhost").rsplit(":", 1)[0]
+        # A web page can point its own name at loopback, to read what is served there.
+        if host not in ("127.0.0.1", "localhost") or not self.path.startswith("/"):
+            return self._refusal(403, "Address this server as 127.0.0.1 or localhost.")
+        try:
+            body = self._body()
+        except ValueError:
+            most = MAX_REQUEST_BYTES // 1_000_000
+            return self._refusal(400, f"Send a whole body of at most {most} MB, with its length.")
+        return self.server.handle(Incoming(self.command, self.path, self.headers.items(), body))
+
+    def _refusal(self, status: int, message: str) -> Response:
+        self.close_connection = True
+        return error_response(status, message)
+
+    def _stream(self, pieces: Generator[bytes, None, None]) -> None:
+        with closing(pieces):
+            try:
+                self.send_header("transfer-encoding", "chunked")
+                self.end_headers()
+            except OSError:
+                return self._finish_alone(pieces)
+            for piece in filter(None, pieces):
+                try:
+                    self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+                except OSError:
+                    return self._finish_alone(pieces)
+        self.wfile.write(b"0\r\n\r\n")
+        return None
+
+    def _finish_alone(self, pieces: Iterator[bytes]) -> None:
+        """The caller has gone, but the answer is paid for, and its source may be keeping it."""
+        self.close_connection = True
+        deadline = time.monotonic() + MAX_ABANDONED_S
+        for _ in pieces:
+            if time.monotonic() > deadline:
+                return
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
@@ -67,20 +120,27 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _read(self, size: int, already: int = 0) -> bytes:
         if not 0 <= size <= MAX_REQUEST_BYTES - already:
-            raise ConnectionAbortedError
-        return self.rfile.read(size)
+            raise ValueError
+        if len(data := self.rfile.read(size)) < size:
+            raise ValueError
+        return data
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
 
 @contextmanager
-def serving(respond: Respond, port: int = 0) -> Iterator[str]:
+def handling(handle: Handle, port: int = 0) -> Iterator[str]:
     """Serve in the background, and give the address. Port 0 takes any free one."""
     with _Server(("127.0.0.1", port), _Handler) as server:
-        server.respond = respond
+        server.handle = handle
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def serving(respond: Respond) -> AbstractContextManager[str]:
+    """As `handling`, for what needs no headers."""
+    return handling(lambda call: respond(call.method, call.target, call.body))

@@ -23,12 +23,14 @@ class Received:
     body: bytearray = field(default_factory=bytearray)
     error: str | None = None
 
-    def stored_fields(self, redactor: Redactor, request: bytes) -> dict[str, Any]:
+    def stored_fields(
+        self, redactor: Redactor, request: bytes, *, own: bool = False
+    ) -> dict[str, Any]:
         """Its part of an exchange, masked."""
         # Mask well past the cut, so that it can't leave half a key behind.
         body = self.body[: 2 * KEPT_BYTES_OF_A_FAILURE] if self.error else self.body
         text = body.decode(errors="surrogateescape")
-        headers, text = redactor.reply(self.status, self.headers, text, request)
+        headers, text = redactor.reply(self.status, self.headers, text, request, own=own)
         exact = text.encode(errors="surrogateescape")
         exact = exact[:KEPT_BYTES_OF_A_FAILURE] if self.error else exact
         readable = exact.decode(errors="replace")

@@ -1,77 +1,74 @@
 """Keeping keys, cookies, account ids and user ids out of every file and message."""
 
+import hashlib
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from itertools import islice
 from urllib.parse import unquote, urlsplit
 
-MASK = "REDACTED"
+from toolkit.transport import keys
+from toolkit.transport.keys import KEY_SHAPE, URL_PARAMETER, URL_PASSWORD, Hint, Secret
+from toolkit.transport.keys import MASK as MASK
+
 MIN_SECRET_CHARS = 8  # A shorter value would also match ordinary words in a reply.
-MOST_IDS_IN_A_REPLY = 100
+MOST_SPELLED_CHARS = 4096
+ANY_MASK = re.compile(rf"{MASK}(-[0-9a-f]{{8}})?")
 
 KEPT_HEADERS = frozenset(
     {"content-type", "retry-after", "retry-after-ms", "x-openrouter-cache-status"}
     | {"x-request-id", "x-typesafe-request-id", "cf-ai-req-id"}
     | {"openai-processing-ms", "x-envoy-upstream-service-time"}
 )
-"""The only reply headers that are stored. Request headers never are."""
+"""The only reply headers that a study stores. Request headers never are."""
+CLIENT_HEADERS = KEPT_HEADERS | {"location", "link", "request-id", "x-should-retry"}
+"""An own cassette also stores those that steer an application's client."""
 
-_SECRET_NAME = re.compile(
+_PRIVATE_NAME = re.compile(
     r"key|token(?!s|iz)|secret|passw|auth|credential|cookie|session|sig(nature)?$|^code$"
     r"|account|organi[sz]ation|project|user(?!-agent)",
     re.IGNORECASE,
 )
-_URL_PASSWORD = re.compile(r"(?<=://)[^/@?#]+(?=@)")
+"""Wider than the rule for keys. It is for headers and a study's settings, which hold no data."""
 _URL_ACCOUNT = re.compile(r"(?:(?<=/accounts/)|(?<=gateway\.ai\.cloudflare\.com/v1/))[^/?#]+")
-_URL_PARAMETER = re.compile(r"(?<=[?&])([^=&#]+)=([^&#]*)")
-_IDENTITY_FIELD = re.compile(
-    r'("(?:(?:user|account|org|organization|workspace)_?id|api_?key|(?:access|refresh)_?token)'
-    r'\\*+"\s*+:\s*+)(?:(\\*+")([^"\\]+)|\d{4,}(?![\d.]))',
-    re.IGNORECASE,
+_ID_FIELD = re.compile(
+    rf'("{keys.ID_NAME}\\*+"\s*+:\s*+)(?:(\\*+")([^"\\]+)|(\d{{4,}})(?![\d.]))', re.IGNORECASE
 )
-_IDENTITY_TEXT = re.compile(r"\b(?:org-|user_|proj_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}")
-_HALF_HIDDEN_KEY = re.compile(r"(?<![\w-])[\w-]{3,20}\*{3,}[\w-]{2,8}")
-_KEY_PAGE = re.compile(r"(?<=/keys/)[0-9a-f]{32,}")
-_KEY_SHAPE = re.compile(
-    r"(?<![\w-])(?:sk[-_]|gsk_|hf_|xai-|pplx-|AIza)"
-    r"(?=[\w-]*?(?=[A-Za-z]*[0-9]|[a-z]+[A-Z])[A-Za-z0-9]{16})[\w-]+"
+_FAILURE = re.compile(r'"errors?"\s*+:\s*+(?:\[\s*+)?[{"]')
+_MODEL_REPLY = re.compile(r'"(?:answers|choices|candidates|usage)"\s*+:')
+_IN_A_FAILURE = re.compile(
+    r"\b(?:org-|user_|proj_)(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{20,}"  # an account's id
+    r"|(?<![\w-])[\w-]{3,20}\*{3,}[\w-]{2,8}"  # a key with its middle hidden
+    r"|(?<=/keys/)[0-9a-f]{32,}"  # the page that manages a key
 )
-"""A vendor's prefix, then a random run. A key of another shape is known by its place."""
-
-
-def key_shapes_in(text: str) -> list[str]:
-    return _KEY_SHAPE.findall(text)
 
 
 def without_key_shapes(text: str) -> str:
-    return _KEY_SHAPE.sub(MASK, text)
+    return KEY_SHAPE.sub(MASK, text)
 
 
 def secrets_in_url(url: str) -> list[str]:
-    found = [*_URL_ACCOUNT.findall(url), *_KEY_SHAPE.findall(url)]
-    for userinfo in _URL_PASSWORD.findall(url):
-        found += [userinfo, userinfo.rpartition(":")[2]]
-    found += [value for name, value in _URL_PARAMETER.findall(url) if _SECRET_NAME.search(name)]
-    return [unquote(value) for value in found if value != "{account_id}"]
+    """Of a study's URL, which is published: its keys, and whatever names an account."""
+    found = [key.value for key in keys.keys_in_url(url)] + _URL_ACCOUNT.findall(url)
+    for name, value in URL_PARAMETER.findall(url):
+        if _PRIVATE_NAME.search(re.sub("(?i)keyword|author(?!iz)", "", name)):
+            found.append(unquote(value))
+    return [value for value in found if value != "{account_id}"]
 
 
-def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[str]:
+def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[Secret]:
+    """One that is not `sure` may only name an account, a user or a language."""
     found = []
     for name, value in headers:
         if "cookie" in name.lower():
-            cookies = value.split(";")[: 1 if name.lower() == "set-cookie" else None]
-            found += [cookie.partition("=")[2].strip(' "') for cookie in cookies]
-        elif _SECRET_NAME.search(name):
-            found.append(value.rpartition(" ")[2])
-        elif key := _KEY_SHAPE.search(value):
-            found.append(key[0])
+            for cookie in value.split(";")[: 1 if name.lower() == "set-cookie" else None]:
+                value = cookie.partition("=")[2].strip(' "')
+                found.append(Secret(name, value, len(value) >= 16 and keys.is_random(value)))
+        elif keys.hint_of(name) or _PRIVATE_NAME.search(name):
+            found.append(Secret(name, value.rpartition(" ")[2], keys.hint_of(name) > Hint.NONE))
+        else:
+            found += keys.key_shapes_in(value, sure=True)
     return found
-
-
-def is_credential(name: str) -> bool:
-    """Whether a header or field of this name grants access, and does not merely identify."""
-    return bool(re.search(r"api.?key|access.?token|secret|passw|auth(?!or$)", name, re.IGNORECASE))
 
 
 def host_of(url: str) -> str:
@@ -79,73 +76,176 @@ def host_of(url: str) -> str:
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str]) -> None:
-        self._secrets = _maskable(secrets)
+    """Masks `secrets` wherever they stand, and `ids` where a service names its caller."""
+
+    def __init__(self, secrets: Iterable[str], ids: Iterable[str] = ()) -> None:
+        self._secrets, self._ids = _maskable(secrets), list(ids)
+        self.revealed: list[str] = []
+        """The keys that the latest reply gave out."""
 
     def finds_secret_in(self, text: str) -> bool:
         return any(secret in text for secret in self._secrets)
 
     def text(self, text: str) -> str:
-        may_be_escaped = "\\" in text or "%" in text
         for secret in self._secrets:
-            text = (
-                _spellings(secret).sub(MASK, text) if may_be_escaped else text.replace(secret, MASK)
-            )
+            text = _replaced(text, secret, MASK)
         return text
 
     def url(self, url: str) -> str:
-        url = _URL_ACCOUNT.sub(MASK, _URL_PASSWORD.sub(MASK, url))
-        url = _URL_PARAMETER.sub(
-            lambda match: f"{match[1]}={MASK}" if _SECRET_NAME.search(match[1]) else match[0], url
+        """A study's URL. Its fingerprint covers the result, so what is masked here must stay so."""
+        url = _URL_ACCOUNT.sub(MASK, URL_PASSWORD.sub(MASK, url))
+        address, mark, query = url.partition("?")
+        query = URL_PARAMETER.sub(
+            lambda match: f"{match[1]}={MASK}" if _PRIVATE_NAME.search(match[1]) else match[0],
+            query,
         )
-        return self.text(url)
+        return self.text(address + mark + query)
 
     def request_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
         return {
-            name: MASK if _SECRET_NAME.search(name) else self.text(value)
+            name: MASK if _PRIVATE_NAME.search(name) else self.text(value)
             for name, value in headers.items()
         }
 
+    def request(self, url: str, body: str) -> tuple[str, str, "Redactor"]:
+        """An application's URL and body with only their keys masked, and what masks the reply."""
+        found = [*keys.keys_in_url(url), *keys.keys_in_fields(keys.fields_of(body))]
+        found += keys.key_shapes_in(body)
+        url, body = (_without(self.text(text), found, _telling_mask) for text in (url, body))
+        echoes = [key.value for key in found if _is_distinct(key.value)]
+        return _masked_account(url), body, Redactor([*self._secrets, *echoes], self._ids)
+
     def reply(
-        self, status: int | None, headers: list[tuple[str, str]], body: str, request: bytes
+        self,
+        status: int | None,
+        headers: list[tuple[str, str]],
+        body: str,
+        request: bytes,
+        *,
+        own: bool = False,
     ) -> tuple[dict[str, str], str]:
-        """The headers worth keeping, and the body, both masked."""
-        fields = islice(_IDENTITY_FIELD.finditer(body), MOST_IDS_IN_A_REPLY)
-        found = secrets_in_headers(headers) + [field[3] or "" for field in fields]
-        # A cookie that happens to equal a label must not cost us the answer.
-        revealed = _maskable(
-            value for value in found if value.encode(errors="replace") not in request
-        )
+        """The headers worth keeping, and the body, both masked.
+
+        `request` is as it is stored. What it holds is no secret, and may well be the answer.
+        `own` is for an application's call, which need not be to a model.
+        """
+
+        def is_new(value: str) -> bool:
+            spellings = (value, json.dumps(value)[1:-1])
+            return not any(one.encode(errors="replace") in request for one in spellings)
+
+        body, kept = self.text(body), CLIENT_HEADERS if own else KEPT_HEADERS
+        stored = {name.lower(): self.text(text) for name, text in headers if name.lower() in kept}
+        fields, in_headers = list(keys.fields_of(body)), secrets_in_headers(headers)
+        found = [*keys.keys_in_fields(fields), *keys.key_shapes_in(body)]
+        for address in re.findall(r"[^\s<>]+", " ".join(stored.values())):
+            found += keys.keys_in_url(address)
+        found = [key for key in found if is_new(key.value) and not _is_prose(key.value)]
+        self.revealed = [key.value for key in found if _is_distinct(key.value)]
+
+        private = [secret.value for secret in in_headers if secret.sure]
+        failed = status is None or status >= 400 or bool(_FAILURE.search(body))
+        # In any other reply, an id is what the caller asked for.
+        if failed or not own or _MODEL_REPLY.search(body):
+            ids = set(filter(is_new, _ids_in(fields, failed)))
+            body = _ID_FIELD.sub(lambda field: _masked_id(field, ids), body)
+            private += [*ids, *self._ids, *(secret.value for secret in in_headers)]
+        if failed:
+            body = _IN_A_FAILURE.sub(lambda match: MASK if is_new(match[0]) else match[0], body)
+        private = _maskable(filter(is_new, private))
 
         def masked(text: str) -> str:
-            text = self.text(text)
-            for value in revealed:  # These differ in every reply, too often to compile a pattern.
-                text = text.replace(value, MASK)
+            text = _without(text, found, lambda key: MASK)
+            for value in private:  # These differ in every reply, too often to compile a pattern.
+                text = _without_id(text, value)
             return text
 
-        body = _IDENTITY_FIELD.sub(_mask_field, masked(body))
-        if status != 200 or '"error"' in body:
-            for pattern in (_IDENTITY_TEXT, _HALF_HIDDEN_KEY, _KEY_PAGE, _KEY_SHAPE):
-                body = pattern.sub(MASK, body)
-        kept = {name.lower(): value for name, value in headers if name.lower() in KEPT_HEADERS}
-        return {name: masked(value) for name, value in kept.items()}, body
+        return {name: masked(text) for name, text in stored.items()}, masked(body)
+
+
+def _ids_in(fields: Iterable[keys.BodyField], failed: bool) -> list[str]:
+    named = (field for field in fields if re.fullmatch(keys.ID_NAME, field.name, re.IGNORECASE))
+    return [field.value for field in named if failed or not field.in_content]
+
+
+def _masked_id(field: re.Match[str], ids: set[str]) -> str:
+    if (field[3] or field[4]) not in ids:
+        return field[0]
+    return field[1] + (field[2] + MASK if field[2] else "0")
+
+
+def _without_id(text: str, value: str) -> str:
+    if value.isdigit():  # It may stand as a number, which must stay one.
+        return re.sub(rf"(?<![\d.]){value}(?!\.?\d)", "0", text)
+    return text.replace(value, MASK)
+
+
+def _masked_account(url: str) -> str:
+    """Also when it is too short to be masked by its value, as a test's stand-in may be."""
+    url = URL_PASSWORD.sub(MASK, url)
+    return keys.CLOUDFLARE_ACCOUNT.sub(lambda match: match[0].removesuffix(match[1]) + MASK, url)
+
+
+def _is_prose(value: str) -> bool:
+    """Such as the complaint in {"password": "is too short"}."""
+    return " " in value and keys.is_words(value)
+
+
+def _is_distinct(value: str) -> bool:
+    """Whether it can be masked wherever it stands, with no harm to other text."""
+    ordinary = value.isdigit() or (value.isalpha() and keys.is_words(value))
+    return len(value) >= MIN_SECRET_CHARS and not ordinary
+
+
+def _telling_mask(key: Secret) -> str:
+    """What may be data gets a mask of its own, so that two requests stay two."""
+    if key.sure or not (keys.is_random(key.value) or re.search(r"\d", key.value)):
+        return MASK
+    return f"{MASK}-{_tag(key.value)}"
+
+
+@lru_cache(maxsize=4096)
+def _tag(value: str) -> str:
+    """Short and slow to compute, so that it is of little help in guessing the value."""
+    secret = value.encode(errors="backslashreplace")
+    return hashlib.pbkdf2_hmac("sha256", secret, b"toolkit mask", 20_000, 4).hex()
+
+
+def _without(text: str, found: Iterable[Secret], mask_for: Callable[[Secret], str]) -> str:
+    for key in sorted(set(found), key=lambda key: (-len(key.value), not key.sure, key)):
+        if _is_distinct(key.value):
+            text = _replaced(text, key.value, mask_for(key))
+        elif key.name:
+            # In JSON, in a query or a form, and in a multipart body.
+            between = r'\\*"\s*:\s*(?:\[[^\]]*?)?\\*"|=|"\r\n(?:.+\r\n)*\r\n'
+            place = f"({_spellings(key.name).pattern}(?:{between})(?:(?:Bearer|Basic|Token) )?)"
+            value = rf"""{_spellings(key.value).pattern}(?=[\\"'&#<>\s]|\Z)"""
+            text = re.sub(place + value, rf"\1{mask_for(key)}", text)
+    return text
 
 
 def _maskable(secrets: Iterable[str]) -> list[str]:
-    long_enough = {s for s in secrets if MIN_SECRET_CHARS <= len(s) <= 4096 and s != MASK}
+    long_enough = {s for s in secrets if len(s) >= MIN_SECRET_CHARS and not ANY_MASK.fullmatch(s)}
     return sorted(long_enough, key=lambda secret: (-len(secret), secret))
 
 
-def _mask_field(match: re.Match[str]) -> str:
-    return match[1] + (match[2] + MASK if match[2] else "0")
+def _replaced(text: str, secret: str, mask: str) -> str:
+    may_be_escaped = "\\" in text or "%" in text or " " in secret
+    if may_be_escaped and len(secret) <= MOST_SPELLED_CHARS:
+        return _spellings(secret).sub(mask, text)
+    return text.replace(secret, mask).replace(json.dumps(secret)[1:-1], mask)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _spellings(secret: str) -> re.Pattern[str]:
     """Each character as itself, or escaped for JSON or for a URL."""
 
     def forms(char: str) -> str:
-        slashes = r"\\{0,3}" if char in '/"\\' else ""
-        return rf"(?:{slashes}{re.escape(char)}|(?i:\\{{1,4}}u{ord(char):04x}|%{ord(char):02x}))"
+        units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+        in_json = "".join(rf"\\{{1,4}}u{unit}" for unit in units)
+        in_url = "".join(f"%(?:25)?{byte:02x}" for byte in char.encode(errors="surrogatepass"))
+        itself = (r"\\{0,3}" if char in '/"\\' else "") + re.escape(char)
+        short = {" ": r"|\+", "\n": r"|\\{1,4}n", "\r": r"|\\{1,4}r", "\t": r"|\\{1,4}t"}
+        return f"(?:(?i:{in_json}|{in_url})|{itself}{short.get(char, '')})"
 
     return re.compile("".join(map(forms, secret)))

@@ -1,0 +1,120 @@
+"""serve."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from toolkit.cli import arguments
+from toolkit.cli.output import say, tell, warn
+from toolkit.errors import BadInput, counted, listed
+
+if TYPE_CHECKING:
+    from toolkit.transport.loopback import Handle
+
+
+@click.command()
+@arguments.recording
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8765,
+    metavar="N",
+    help="8765 unless given; 0 takes a free one.",
+)
+@click.option("--record", is_flag=True, help="Pass each miss to --upstream, and add it.")
+@click.option("--upstream", metavar="URL", help="The base URL of the service to record.")
+@click.option(
+    "--ignore-field",
+    "ignore_fields",
+    multiple=True,
+    metavar="PATH",
+    help="Match without this field, such as metadata.trace. Repeatable.",
+)
+@arguments.one_model
+@arguments.one_run
+@arguments.cassettes
+def serve(
+    recording: Path,
+    port: int,
+    record: bool,
+    upstream: str | None,
+    ignore_fields: tuple[str, ...],
+    model: str | None,
+    run: int | None,
+    cassettes: Path,
+) -> None:
+    """Answer recorded requests over HTTP on loopback.
+
+    RECORDING is a study's recording or a .jsonl cassette. Any other request gets a 404 that says
+    how the nearest recorded one differs. With --record, it is passed on and recorded instead.
+
+    \b
+    Example:
+      toolkit serve cassettes/demo --port 8765
+      toolkit serve traffic.jsonl --record --upstream https://api.typesafe.ai
+    """
+    from toolkit.cassette.versions import find_recording
+    from toolkit.fixtures.server import ReplayServer
+    from toolkit.fixtures.stored import is_cassette_file, playable
+
+    if record != (upstream is not None):
+        raise BadInput("--record and --upstream URL go together. Give both, or neither.")
+    if upstream is not None:
+        _record(recording, port, upstream, ignore_fields)
+        return
+    if is_cassette_file(recording) and not recording.exists():
+        raise BadInput(f"{recording}: there is no such file. Make it with --record --upstream URL.")
+    path = recording if recording.is_file() else find_recording(recording, cassettes)
+    server = ReplayServer(playable(path, model, run), path, ignore_fields)
+    with _listening(server.handle, port) as address:
+        say(address)
+        tell(f"Serving {path} at {listed(server.routes, 10) or 'no path'}. Ctrl-C stops it.")
+        _wait()
+
+
+def _record(path: Path, port: int, upstream: str, ignore_fields: tuple[str, ...]) -> None:
+    from toolkit.fixtures.proxy import Proxy
+    from toolkit.transport.endpoints import is_loopback
+
+    proxy = Proxy(path, upstream, ignore_fields, warn)
+    if is_loopback(upstream) and proxy.upstream.url.port == port:
+        raise BadInput(f"--upstream: port {port} is this proxy's own. Choose another --port.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with _listening(proxy.handle, port) as address:
+            say(address)
+            tell(
+                f"Recording calls to {proxy.upstream.url.host} in {path}. Point your "
+                "application's base URL at the address above. Ctrl-C stops it."
+            )
+            _wait()
+    except KeyboardInterrupt:
+        if proxy.in_flight:
+            tell(f"Waiting for {counted(proxy.in_flight, 'call')}. Ctrl-C again drops them.")
+        proxy.close()
+        tell(f"Added {counted(len(proxy.cassette.added), 'exchange')} to {path}.")
+        raise
+
+
+@contextmanager
+def _listening(handle: "Handle", port: int) -> Iterator[str]:
+    from toolkit.transport.loopback import handling
+
+    with ExitStack() as stack:
+        try:
+            address = stack.enter_context(handling(handle, port))
+        except OSError as error:
+            raise BadInput(
+                f"Can't listen on port {port} ({error.strerror}). Choose another --port."
+            ) from None
+        yield address
+
+
+def _wait() -> None:
+    while True:
+        time.sleep(3600)
