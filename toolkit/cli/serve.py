@@ -65,6 +65,8 @@ def serve(
     if record != (upstream is not None):
         raise BadInput("--record and --upstream URL go together. Give both, or neither.")
     if upstream is not None:
+        if model is not None or run is not None:
+            raise BadInput("--model and --run choose among a study's replies. Leave them out.")
         _record(recording, port, upstream, ignore_fields)
         return
     if is_cassette_file(recording) and not recording.exists():

@@ -5,25 +5,22 @@ import ssl
 import time
 import zlib
 from functools import cache
-from typing import TypeVar
 
 import anyio
 import httpx
 
 from toolkit.errors import Unfinished
 from toolkit.protocols import failures
-from toolkit.transport.endpoints import Endpoint, is_loopback
+from toolkit.transport.endpoints import Endpoint
 from toolkit.transport.received import Received
 
 MAX_REPLY_BYTES = 16_000_000
 """After decompression."""
 MAX_CONNECT_S = 30
 
-_Client = TypeVar("_Client", httpx.Client, httpx.AsyncClient)
-
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     try:
         return httpx.create_ssl_context()
     except OSError as error:
@@ -36,24 +33,6 @@ def _tls() -> ssl.SSLContext:
 async def warm_up() -> None:
     """httpx loads its async backend during the first request, which would count as latency."""
     await anyio.sleep(0)
-
-
-def client_for(url: str, kind: type[_Client]) -> _Client:
-    """It follows no redirect, so a key goes to this host alone."""
-    plain_loopback = is_loopback(url) and url.lower().startswith("http:")
-    try:
-        return kind(
-            # Loading certificates takes longer than hundreds of loopback requests.
-            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else _tls(),
-            # A proxy would carry a key for loopback off the machine in clear.
-            trust_env=not is_loopback(url),
-            follow_redirects=False,
-        )
-    except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
-        raise Unfinished(
-            "can't use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, or the hosts in "
-            "NO_PROXY. Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
-        ) from None
 
 
 class Connection:
@@ -69,7 +48,20 @@ class Connection:
         self._timeout_s = timeout_s
         connect_s = min(MAX_CONNECT_S, timeout_s * 0.9)
         self._extensions = {"timeout": httpx.Timeout(None, connect=connect_s).as_dict()}
-        self.client = client_for(endpoint.url, httpx.AsyncClient)
+        plain_loopback = endpoint.is_loopback and self._url.scheme == "http"
+        try:
+            self.client = httpx.AsyncClient(
+                # Loading certificates takes longer than hundreds of loopback requests.
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else tls_context(),
+                # A proxy would carry a key for loopback off the machine in clear.
+                trust_env=not endpoint.is_loopback,
+                follow_redirects=False,
+            )
+        except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
+            raise Unfinished(
+                "can't use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, or the hosts in "
+                "NO_PROXY. Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+            ) from None
 
     async def post(self, body: bytes, received: Received) -> None:
         request = httpx.Request(

@@ -13,7 +13,9 @@ from toolkit.transport.keys import MASK as MASK
 
 MIN_SECRET_CHARS = 8  # A shorter value would also match ordinary words in a reply.
 MOST_SPELLED_CHARS = 4096
-ANY_MASK = re.compile(rf"{MASK}(-[0-9a-f]{{8}})?")
+ANY_MASK = re.compile(rf"{MASK}(-(?:[0-9a-f]{{4}}){{1,2}})?")
+RANDOM_MASK = re.compile(rf"{MASK}-[0-9a-f]{{8}}")
+"""Of a value that looks like a real key. One that may be words has a shorter tag."""
 
 KEPT_HEADERS = frozenset(
     {"content-type", "retry-after", "retry-after-ms", "x-openrouter-cache-status"}
@@ -199,9 +201,10 @@ def _is_distinct(value: str) -> bool:
 
 def _telling_mask(key: Secret) -> str:
     """What may be data gets a mask of its own, so that two requests stay two."""
-    if key.sure or not (keys.is_random(key.value) or re.search(r"\d", key.value)):
+    if key.sure:
         return MASK
-    return f"{MASK}-{_tag(key.value)}"
+    random = keys.is_random(key.value) or (len(key.value) >= 16 and re.search(r"\d", key.value))
+    return f"{MASK}-{_tag(key.value)[: 8 if random else 4]}"
 
 
 @lru_cache(maxsize=4096)
