@@ -92,6 +92,6 @@ def test_the_python_and_fixture_examples(lab):
     shutil.move("items.csv", "tasks")
     shutil.move(lab.path, "tasks/tickets.toml")
     Path("example.py").write_text(*blocks("manual/python.md", "python"))
-    Path("test_example.py").write_text(*blocks("manual/fixtures.md", "python"))
+    Path("test_example.py").write_text(blocks("manual/fixtures.md", "python")[1])
     assert "jev" in subprocess.check_output([sys.executable, "example.py"], text=True)
     assert "2 passed" in subprocess.check_output([sys.executable, "-m", "pytest"], text=True)

@@ -1,0 +1,133 @@
+"""The guide from traffic to a verdict, followed as written for two small applications."""
+
+import csv
+import json
+import re
+import shlex
+from pathlib import Path
+
+import openai
+import pytest
+import tomlkit
+import typesafe_sdk
+
+from tests.fixtures.service import served
+from tests.standin import Reply, StandIn
+from tests.support import everything_in, run
+from tests.test_manual import blocks, follow
+
+KEY = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
+TEAMS = ["billing", "delivery", "technical"]
+TICKETS = 600
+PROMPT = "You route tickets for a shop. Reply with billing, delivery or technical."
+
+
+def on_typesafe(url, tickets):
+    team = {"type": "choice", "instructions": "Which team?", "criteria": dict.fromkeys(TEAMS)}
+    with typesafe_sdk.TypeSafeClient(api_key=KEY, base_url=url) as client:
+        for ticket in tickets:
+            reply = client.system_one(model="large", state=ticket, questions={"team": team})
+            yield reply.answers["team"].choice
+
+
+def on_openai(url, tickets):
+    with openai.OpenAI(api_key=KEY, base_url=f"{url}/v1") as client:
+        for ticket in tickets:
+            messages = [{"role": "system", "content": PROMPT}, {"role": "user", "content": ticket}]
+            reply = client.chat.completions.create(model="large", messages=messages, temperature=0)
+            yield reply.choices[0].message.content
+
+
+def team_of(ticket, mistaken=False):
+    return TEAMS[(int(ticket.split()[1]) + mistaken) % 3]
+
+
+def simulated_models(call):
+    """The large one errs on 1 ticket in 20. The small one is unsure of 1 in 4, and errs there."""
+    unsure = call.model == "small" and call.number % 4 == 1
+    team = team_of(call.text, unsure or (call.model == "large" and call.number % 20 == 0))
+    if "messages" in call.body:
+        return call.says(team)
+    top = 0.5 if unsure else 0.9
+    vector = {one: top if one == team else round((1 - top) / 2, 2) for one in TEAMS}
+    answer = {"type": "choice", "choice": team, "confidence": top, "probabilities": vector}
+    answers = dict.fromkeys(call.body["questions"], answer)
+    usage = {"input_tokens": 100, "output_tokens": 1}
+    return Reply({"model": call.model, "answers": answers, "usage": usage})
+
+
+@pytest.fixture
+def upstream():
+    standin = StandIn(simulated_models)
+    yield standin
+    standin.close()
+
+
+def edit_study(change):
+    path = Path("tasks/traffic.toml")
+    study = tomlkit.parse(path.read_text())
+    change(study)
+    path.write_text(tomlkit.dumps(study))
+
+
+def fill_in_labels(path):
+    rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+    *_, column = rows[0]
+    with path.open("w", newline="") as file:
+        sheet = csv.DictWriter(file, rows[0])
+        sheet.writeheader()
+        sheet.writerows(row | {column: team_of(row["text"])} for row in rows)
+    return len(rows)
+
+
+def verdict():
+    [row] = json.loads(run("recommend", "traffic", "--json").stdout)["tables"]["verdicts"]
+    return row
+
+
+@pytest.mark.parametrize("application", [on_typesafe, on_openai])
+def test_from_capture_to_policy(application, upstream, monkeypatch):
+    capture, init, record, label, conclude = blocks("guides/traffic.md", "sh")
+    tickets = [f"Ticket {number} needs a reply." for number in range(TICKETS)]
+
+    _, command, *flags = shlex.split(re.sub(r"https://\S+", upstream.url, capture))
+    assert command == "serve"
+    with served(*flags) as (url, _):
+        routed = list(application(url, [*tickets, tickets[0]]))
+    assert routed[:TICKETS] == [team_of(one, n % 20 == 0) for n, one in enumerate(tickets)]
+    assert all(KEY in call.headers["authorization"] for call in upstream.calls)
+    captured = {json.dumps(call.body, sort_keys=True) for call in upstream.calls}
+
+    def add_prices_and_a_candidate(study):
+        today = study["models"][0]
+        today["price"] = {"input": 10, "output": 10}
+        small = {"name": "small", "service": "systemone", "model": "small", "price": {"input": 0.1}}
+        study["models"][1] = small | {"url": f"{upstream.url}/v1/systemone"}  # for the local one
+
+    follow(init, monkeypatch)
+    edit_study(add_prices_and_a_candidate)
+    upstream.calls.clear()
+    follow(record, monkeypatch)
+    again = [call.body for call in upstream.calls if call.model == "large"]
+    assert {json.dumps(body, sort_keys=True) for body in again} == captured
+    unlabelled = verdict()
+    assert (unlabelled["n"], unlabelled["n_labelled"]) == (TICKETS, 0)
+
+    follow(label, monkeypatch)
+    labelled = fill_in_labels(Path("tasks/labels.csv"))
+    edit_study(lambda study: study["tasks"][0].add("labels", "labels.csv"))
+    upstream.calls.clear()
+    follow(conclude, monkeypatch)
+    assert upstream.calls == []
+    final = verdict()
+    assert (final["verdict"], final["n_labelled"]) == ("cascade", labelled)
+    assert final["kept"] == 0.75 > (unlabelled["kept"] or 0)
+
+    policy, deciding = json.loads(Path("policy.json").read_text()), {}
+    exec(*blocks("manual/deciding.md", "python"), deciding)
+    for top, accepted in ((0.9, True), (0.5, False)):
+        vector = dict(zip(TEAMS, [top, 1 - top, 0]))
+        [name] = policy["questions"]
+        answers = {name: {"choice": TEAMS[0], "probabilities": vector}}
+        assert (deciding["decide"](policy, answers) == "accept") is accepted
+    assert b"canary" not in b"".join(everything_in("..").values())
