@@ -97,6 +97,15 @@ def is_random(text: str) -> bool:
     return bool(KEY_SHAPE.search(text)) or any(map(_RANDOM.search, text.split("_")))
 
 
+def may_be_issued(text: str) -> bool:
+    """Random, or long and with a digit, as a UUID is."""
+    return is_random(text) or (len(text) >= 16 and bool(re.search(r"\d", text)))
+
+
+def is_a_word(text: str) -> bool:
+    return text.isalpha() and len(text) < 16
+
+
 def is_token(text: str) -> bool:
     return bool(_TOKEN.fullmatch(text))
 
@@ -104,7 +113,7 @@ def is_token(text: str) -> bool:
 def is_words(text: str) -> bool:
     if text.startswith("-----BEGIN") or (is_token(text) and " " in text):
         return False
-    return bool(re.search(r"\s", text)) or (text.isalpha() and len(text) < 16)
+    return bool(re.search(r"\s", text)) or is_a_word(text)
 
 
 def key_in(field: BodyField) -> Secret | None:

@@ -66,8 +66,11 @@ def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[Secret]:
             for cookie in value.split(";")[: 1 if name.lower() == "set-cookie" else None]:
                 value = cookie.partition("=")[2].strip(' "')
                 found.append(Secret(name, value, len(value) >= 16 and keys.is_random(value)))
-        elif keys.hint_of(name) or _PRIVATE_NAME.search(name):
-            found.append(Secret(name, value.rpartition(" ")[2], keys.hint_of(name) > Hint.NONE))
+        elif (hint := keys.hint_of(name)) or _PRIVATE_NAME.search(name):
+            value = value.rpartition(" ")[2]
+            wordy = not (keys.is_random(value) or re.search(r"\d", value))  # such as a routing key
+            sure = hint > Hint.WEAK or (hint is Hint.WEAK and not wordy)
+            found.append(Secret(name, value, sure))
         else:
             found += keys.key_shapes_in(value, sure=True)
     return found
@@ -154,6 +157,8 @@ class Redactor:
             private += [*ids, *self._ids, *(secret.value for secret in in_headers)]
         if failed:
             body = _IN_A_FAILURE.sub(lambda match: MASK if is_new(match[0]) else match[0], body)
+        elif own:
+            private = [value for value in private if not keys.is_a_word(value)]
         private = _maskable(filter(is_new, private))
 
         def masked(text: str) -> str:
@@ -195,7 +200,7 @@ def _is_prose(value: str) -> bool:
 
 def _is_distinct(value: str) -> bool:
     """Whether it can be masked wherever it stands, with no harm to other text."""
-    ordinary = value.isdigit() or (value.isalpha() and keys.is_words(value))
+    ordinary = value.isdigit() or keys.is_a_word(value)
     return len(value) >= MIN_SECRET_CHARS and not ordinary
 
 
@@ -203,8 +208,7 @@ def _telling_mask(key: Secret) -> str:
     """What may be data gets a mask of its own, so that two requests stay two."""
     if key.sure:
         return MASK
-    random = keys.is_random(key.value) or (len(key.value) >= 16 and re.search(r"\d", key.value))
-    return f"{MASK}-{_tag(key.value)[: 8 if random else 4]}"
+    return f"{MASK}-{_tag(key.value)[: 8 if keys.may_be_issued(key.value) else 4]}"
 
 
 @lru_cache(maxsize=4096)
