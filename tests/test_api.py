@@ -22,7 +22,9 @@ def test_the_public_names_and_arguments():
     assert arguments(toolkit.diff) == "old new"
     assert set(arguments(toolkit.recommend).split()) == {"recording", *Recommend.__struct_fields__}
     assert arguments(toolkit.replay) == "recording expect"
-    assert arguments(toolkit.use_cassette) == "path model run repeat record ignore_hosts"
+    assert (
+        arguments(toolkit.use_cassette) == "path model run repeat record ignore_hosts ignore_fields"
+    )
     public = [name for name in dir(toolkit.Recording) if not name.startswith("_")]
     assert public == ["complete", "digest", "items", "outcomes", "path", "reproduced", "tables"]
 

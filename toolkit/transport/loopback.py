@@ -49,6 +49,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # A head and a small body go out in one write.
     server: _Server
 
     def _answer(self) -> None:
@@ -68,6 +69,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(whole if has_body else b"")
 
     do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
+
+    def handle_expect_100(self) -> bool:
+        super().handle_expect_100()
+        self.wfile.flush()
+        return True
 
     def _response(self) -> Response:
         host = self.headers.get("Host", "localhost").rsplit(":", 1)[0]
@@ -90,11 +96,13 @@ class _Handler(BaseHTTPRequestHandler):
             try:
                 self.send_header("transfer-encoding", "chunked")
                 self.end_headers()
+                self.wfile.flush()
             except OSError:
                 return self._finish_alone(pieces)
             for piece in filter(None, pieces):
                 try:
                     self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+                    self.wfile.flush()
                 except OSError:
                     return self._finish_alone(pieces)
         self.wfile.write(b"0\r\n\r\n")
