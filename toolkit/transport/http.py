@@ -20,7 +20,7 @@ MAX_CONNECT_S = 30
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
     try:
         return httpx.create_ssl_context()
     except OSError as error:
@@ -52,7 +52,7 @@ class Connection:
         try:
             self.client = httpx.AsyncClient(
                 # Loading certificates takes longer than hundreds of loopback requests.
-                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else _tls(),
+                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else tls_context(),
                 # A proxy would carry a key for loopback off the machine in clear.
                 trust_env=not endpoint.is_loopback,
                 follow_redirects=False,
