@@ -40,7 +40,7 @@ def measure(command, folder, *, times=1, env=None, codes=(0,)):
             raise SystemExit(f"{command} failed. See {folder}/output.log")
         runs.append(Usage(*map(float, done.stdout.split())))
     usage = sorted(runs)[times // 2]
-    name = " ".join(Path(str(word)).name for word in command[:3])
+    name = " ".join(Path(str(word)).name for word in command[:3])[:60]
     print(f"  {name}: {usage.cpu_s:.2f} CPU s, {usage.peak_mib:.0f} MiB", file=sys.stderr)
     return usage
 

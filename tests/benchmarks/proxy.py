@@ -1,4 +1,4 @@
-"""What the recording proxy adds to a call. Run: python -m tests.benchmarks.proxy"""
+"""What the recording proxy adds to a call."""
 
 import asyncio
 import json
@@ -66,8 +66,3 @@ def _request(state: str) -> bytes:
         "Authorization: Bearer simulated4Fq9Zt7Lm2Xw8Rb5Nc\r\nAccept: application/json\r\n"
         f"User-Agent: benchmark\r\nContent-Length: {len(body)}\r\n\r\n{body}"
     ).encode()
-
-
-if __name__ == "__main__":
-    direct_s, proxied_s = proxy_medians()
-    print(f"{direct_s:.4f} s direct, {proxied_s:.4f} s proxied: {proxied_s / direct_s - 1:+.1%}")

@@ -21,6 +21,7 @@ import vcr
 import toolkit
 from tests.benchmarks import peers, sites
 from tests.benchmarks.measure import cpu_of, measure, ours
+from tests.benchmarks.proxy import proxy_medians
 from tests.benchmarks.studies import fabricate, pointed_at, write_questions
 from tests.standin import StandIn
 from tests.writing import ROOT, write_toml
@@ -219,9 +220,16 @@ def against_peers(bench):
     bench.fixture()
 
 
+def through_the_proxy(bench):
+    direct_s, proxied_s = proxy_medians()
+    work = "The proxy, 64 at a time, 200 ms server: median latency over a direct call's"
+    bench.report(work, proxied_s / direct_s, 1.05)
+
+
 PARTS = {
     "peers": against_peers,
     "latency": Bench.latency,
+    "proxy": through_the_proxy,
     "sites": sites.against_first_release,
     "versions": sites.many_versions,
     "models": sites.many_models,

@@ -431,7 +431,11 @@ def test_methods_says_where_the_recording_is_and_how_to_check_it(lab):
     ("short", "long", "ending"),
     [
         ({"task_set": "u"}, {"task_set": "v"}, "100.0% on u to 50.0% on v."),
-        ({"padding": 50}, {"padding": 900}, "100.0% on t at 50 tokens to 50.0% on t at 900 tokens."),
+        (
+            {"padding": 50},
+            {"padding": 900},
+            "100.0% on t at 50 tokens to 50.0% on t at 900 tokens.",
+        ),
     ],
 )
 def test_a_wide_spread_is_not_hidden(short, long, ending):

@@ -43,58 +43,49 @@ def auroc(correct: Flags, confidence: Floats) -> float | None:
 
 def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = None) -> Interval:
     """Resamples right and wrong answers separately; or whole `units`, when answers share them."""
-    order = np.argsort(confidence, kind="stable")
-    right, wrong = order[correct[order]], order[~correct[order]]
-    if not len(right) or not len(wrong):
+    if correct.all() or not correct.any():
         return Interval()
-    if units is None:
-        strata = [len(right), len(wrong)]
-        rights = _Side(confidence[right], np.arange(len(right)))
-        wrongs = _Side(confidence[wrong], np.arange(len(right), len(order)))
+    levels = np.unique(confidence[~correct])
+    if units is not None and len(units) <= _MOST_BY_PRODUCT and len(levels) <= _MOST_LEVELS:
+        blocks = _by_product(correct, confidence, units, levels)
     else:
-        strata = [int(units.max()) + 1]
-        rights, wrongs = _Side(confidence[right], units[right]), _Side(confidence[wrong], units[wrong])
-    is_small = len(order) <= _MOST_BY_PRODUCT and len(np.unique(wrongs.ranked)) <= _MOST_LEVELS
-    tally = _by_product if is_small else _by_running_sum
-    half_losses, half_pairs = np.hstack(list(tally(rights, wrongs, strata))).astype(np.float64)
+        blocks = _by_running_sum(correct, confidence, units)
+    half_losses, half_pairs = np.hstack(list(blocks)).astype(np.float64)
     return ratio_interval(half_pairs - half_losses, half_pairs)
 
 
-class _Side(NamedTuple):
-    """The right answers or the wrong ones, from the least confident up."""
-
-    ranked: Floats
-    units: Counts
-
-
-def _by_running_sum(right: _Side, wrong: _Side, strata: list[int]) -> Iterator[Counts]:
+def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) -> Iterator[Counts]:
     """For each resample: twice the pairs in which wrong outranks right, and twice all pairs."""
-    below = np.searchsorted(right.ranked, wrong.ranked)
-    not_above = np.searchsorted(right.ranked, wrong.ranked, "right")
-    for block in resample_counts(strata):
-        of_right, of_wrong = (
-            np.split(block, strata[:1], axis=1)
-            if len(strata) > 1
-            else (block.take(right.units, 1), block.take(wrong.units, 1))
-        )
-        up_to = np.zeros((len(block), len(right.units) + 1), np.int64)
+    order = np.argsort(confidence, kind="stable")
+    right, wrong = order[correct[order]], order[~correct[order]]
+    below = np.searchsorted(confidence[right], confidence[wrong])
+    not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
+    if units is None:
+        blocks = resample_counts([len(right), len(wrong)])
+        weights = ((block[:, : len(right)], block[:, len(right) :]) for block in blocks)
+    else:
+        blocks = resample_counts([int(units.max()) + 1])
+        weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
+    for of_right, of_wrong in weights:
+        up_to = np.zeros((len(of_right), len(right) + 1), np.int64)
         np.cumsum(of_right, axis=1, out=up_to[:, 1:])
         outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
-        yield np.array([np.einsum("ij,ij->i", of_wrong, outranked), 2 * up_to[:, -1] * of_wrong.sum(1)])
+        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1)
+        yield np.array([np.einsum("ij,ij->i", of_wrong, outranked), 2 * up_to[:, -1] * drawn_wrong])
 
 
-def _by_product(right: _Side, wrong: _Side, strata: list[int]) -> Iterator[Counts]:
-    """The same, several times as fast where the wrong answers have few confidences."""
-    levels = np.append(np.unique(wrong.ranked), np.inf)  # The last one counts every right answer.
-    outranked, at_level = np.zeros((2, sum(strata), len(levels)), np.float32)
-    np.add.at(outranked, right.units, 1 + np.sign(levels - right.ranked[:, None]))
-    np.add.at(at_level, (wrong.units, np.searchsorted(levels, wrong.ranked)), 1)
-    of_right, of_wrong = slice(right.units.max() + 1), slice(wrong.units.min(), None)
-    for block in resample_counts(strata):
+def _by_product(
+    correct: Flags, confidence: Floats, units: Counts, levels: Floats
+) -> Iterator[Counts]:
+    """The same, for wrong answers whose confidences are a few `levels`."""
+    levels = np.append(levels, np.inf)  # This one outranks, and so counts, every right answer.
+    outranked, at_level = np.zeros((2, int(units.max()) + 1, len(levels)), np.float32)
+    np.add.at(outranked, units[correct], 1 + np.sign(levels - confidence[correct, None]))
+    np.add.at(at_level, (units[~correct], np.searchsorted(levels, confidence[~correct])), 1)
+    for block in resample_counts([len(outranked)]):
         drawn = block.astype(np.float32)
-        beaten = (drawn[:, of_right] @ outranked[of_right]).astype(np.int64)
-        wrongs = (drawn[:, of_wrong] @ at_level[of_wrong]).astype(np.int64)
-        yield np.array([np.einsum("ij,ij->i", wrongs, beaten), beaten[:, -1] * wrongs.sum(1)])
+        beaten, wrong = ((drawn @ table).astype(np.int64) for table in (outranked, at_level))
+        yield np.array([np.einsum("ij,ij->i", wrong, beaten), beaten[:, -1] * wrong.sum(1)])
 
 
 def auroc_score_interval(correct: Flags, confidence: Floats) -> Interval:
