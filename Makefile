@@ -23,8 +23,8 @@ demo: install
 	rm -rf build/demo
 	$(BIN)/toolkit init build/demo > /dev/null
 	cd build/demo && $(BIN)/toolkit record tasks/demo.toml
-	cd build/demo && $(BIN)/toolkit replay && $(BIN)/mkdocs build --strict --quiet
-	@echo "Open build/demo/build/site/index.html, or run 'make serve' for the example and the manual."
+	cd build/demo && $(BIN)/toolkit recommend cassettes/demo
+	@echo "Run 'make serve' to see this study, the showcase and the manual as a site."
 
 serve: install
 	$(BIN)/mkdocs serve

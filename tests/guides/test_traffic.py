@@ -72,7 +72,7 @@ def edit_study(change):
 
 def fill_in_labels(path):
     rows = list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-    *_, column = rows[0]
+    *_, column, _ = rows[0]
     with path.open("w", newline="") as file:
         sheet = csv.DictWriter(file, rows[0])
         sheet.writeheader()

@@ -190,4 +190,4 @@ def test_a_sheet_labels_an_import():
     )
     assert imported(table, tasks=[task | {"labels": "a.csv"}])["results"][0]["n"] == 3
     said = run("label", "i", "--pick", 0, "--random", 3, "--out", "b.csv").stdout
-    assert 'labels = ["a.csv", "b.csv"].\nThen import again' in said
+    assert 'labels = ["a.csv", "b.csv"].\nNext: import again' in said

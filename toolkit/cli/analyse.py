@@ -7,7 +7,7 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say, say_json, say_sentences, say_table, tell
+from toolkit.cli.output import TO_THE_SITE, say, say_json, say_sentences, say_table, tell, tell_next
 from toolkit.errors import BadInput, CheckFailed, counted
 
 if TYPE_CHECKING:
@@ -55,6 +55,11 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
             else "answers got worse"
         )
         raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
+    if tables.flips and not as_json:
+        first = f"{tables.flips[0].task_set}/{tables.flips[0].item_id}"
+        tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)
+    elif not as_json:
+        tell_next(*TO_THE_SITE)
 
 
 @click.command()
@@ -66,7 +71,7 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     metavar="'COLUMN >= X'",
     help="A condition on a column of results or ordinal. Repeatable.",
 )
-@click.option("--label", metavar="LABEL", help="Hold this label's row of labels to them instead.")
+@click.option("--label", metavar="LABEL", help="Test this label's precision and recall instead.")
 @click.option("--policy", type=PATH, metavar="FILE", help="Test a policy from recommend --out.")
 @arguments.one_model
 @click.option("--task-set", metavar="NAME", help="Only this task set or pool.")
@@ -82,14 +87,14 @@ def check(
     cassettes: Path,
     **filters: object,
 ) -> None:
-    """Replay, then hold every matching row to a requirement, or a policy to its promises.
+    """Test a recording against your requirements, or against a policy. Exits 1 if it fails.
 
     Every failure counts as wrong, even where the study leaves it out. In a score, a
     failure counts as the level farthest from the right one.
 
     \b
     Example:
-      toolkit check cassettes/demo --require 'accuracy_low >= 0.3'
+      toolkit check cassettes/demo --model word-counts --require 'accuracy_low >= 0.7'
     """
     from toolkit.advice.gate import check_requirements
 
@@ -110,6 +115,7 @@ def check(
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
     if failed := sum(not passed for passed, _, _ in lines):
         raise CheckFailed(f"{failed:,} of {counted(len(lines), 'check')} failed.")
+    tell_next("toolkit record STUDY --new", "asks everything again, when you want to check anew")
 
 
 def _policy_lines(

@@ -8,14 +8,14 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say, tell, warn
+from toolkit.cli.output import say, tell, tell_next, warn
 from toolkit.errors import BadInput, counted
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option(
-    "--study", metavar="NAME", help="A shipped study: demo, example, medqa or context-rot."
+    "--study", metavar="NAME", help="A study that comes with toolkit, such as medqa or context-rot."
 )
 @click.option("--from", "source", type=PATH, metavar="FILE", help="Your own examples, or traffic.")
 @click.option("--text", metavar="COLUMNS", help="With --from: the column of texts, or several.")
@@ -33,20 +33,20 @@ from toolkit.errors import BadInput, counted
     metavar="TEXT",
     help="With --from: what to ask of each text, once for each --label.",
 )
-@click.option("--options", metavar="COLUMNS", help="With --from: where each row has its options.")
+@click.option("--options", metavar="COLUMNS", help="With --from: the columns of options.")
 @click.option(
     "--label-is",
     type=click.Choice(["text", "letter", "index", "number"]),
     help="With --from: how a label names its option. An index is from 0, and a number from 1.",
 )
 @click.option("--header", metavar="NAMES", help="With --from: names for a file with no header.")
-@click.option("--encoding", metavar="NAME", help="With --from: in place of the detected one.")
+@click.option("--encoding", metavar="NAME", help="With --from: the encoding, if you know it.")
 @click.option("--unlabelled", is_flag=True, help="With --from: labels may be missing.")
 @click.option("--private", is_flag=True, help="Keep the data out of git and out of the site.")
 def init(
     folder: Path, study: str | None, source: Path | None, private: bool, **columns: Any
 ) -> None:
-    """Start a project: the demo, a shipped study, or your own file.
+    """Start a project in DIR: the demo, a study that comes with toolkit, or your own file.
 
     \b
     Example:
@@ -110,6 +110,8 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     write_files(files)
     tell(f"Wrote {out}.")
     replayed.require_complete()
+    command = f"toolkit replay {{}} --expect {replayed.digest}"
+    tell_next(command, "lets a reader check where this came from", replayed.folder.path)
 
 
 @click.command()
@@ -138,4 +140,6 @@ def report(out: Path, private: bool, cassettes: Path | None) -> None:
         )
     else:
         tell(f"Wrote {written}. They are public: they hold every item's text and every reply.")
-    tell(f"Start at {out / 'studies' / 'index.md'}.")
+    tell(
+        f"Next: build that folder with your site builder. Start at {out / 'studies' / 'index.md'}."
+    )

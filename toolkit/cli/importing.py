@@ -6,14 +6,14 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say, say_results, warn
+from toolkit.cli.output import say_results, tell_what_follows_a_seal, warn
 
 
 @click.command("import")
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE...")
 @click.option("--name", required=True, metavar="NAME", help="The study's folder under cassettes.")
 @click.option(
-    "--study", type=PATH, metavar="FILE", help="Gives scoring rules, families and subsets."
+    "--study", type=PATH, metavar="FILE", help="A study file with scoring rules and options."
 )
 @arguments.cassettes
 def import_(files: tuple[Path, ...], name: str, study: Path | None, cassettes: Path) -> None:
@@ -31,4 +31,4 @@ def import_(files: tuple[Path, ...], name: str, study: Path | None, cassettes: P
 
     replayed = import_outcomes(files, name, study, cassettes, warn)
     say_results(replayed)
-    say(f"Sealed. Digest: {replayed.digest}")
+    tell_what_follows_a_seal(replayed)

@@ -18,7 +18,7 @@ from toolkit.errors import BadInput, counted, listed
     required=True,
     type=click.IntRange(0),
     metavar="N",
-    help="How many disagreements to take, surest first.",
+    help="How many items to take on which the two models disagree.",
 )
 @click.option(
     "--random",
@@ -27,8 +27,10 @@ from toolkit.errors import BadInput, counted, listed
     metavar="K",
     help="How many more to draw at random, for accuracy.",
 )
-@click.option("--model", metavar="NAME", help="The cheap model; else the verdict's.")
-@click.option("--baseline", metavar="NAME", help="The model to replace; else the verdict's.")
+@click.option("--model", metavar="NAME", help="The cheap model, if not the one in the verdict.")
+@click.option(
+    "--baseline", metavar="NAME", help="The model to replace, if not the one in the verdict."
+)
 @click.option("--out", required=True, type=PATH, metavar="FILE", help="A new .csv or .xlsx file.")
 @arguments.cassettes
 def label(
@@ -85,5 +87,7 @@ def label(
         say(f"Give the task set {task.name} labels = {value}.")
     is_import = advised.replayed.folder.manifest.is_import
     say(
-        "Then import again with --study." if is_import else "Then record again, which asks nothing."
+        "Next: import again with --study."
+        if is_import
+        else "Next: record again, which asks nothing."
     )

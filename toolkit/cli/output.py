@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -20,6 +21,7 @@ MOST_ROWS = 60
 UNFOLDED_WIDTH = 10_000
 MOST_CELL_CHARS = 100
 MOST_LINE_CHARS = 1500
+TO_THE_SITE = "mkdocs serve", "shows the results as a site"
 
 
 def harmless(text: str) -> str:
@@ -33,6 +35,19 @@ def say(text: str = "") -> None:
 
 def tell(text: str) -> None:
     click.echo(harmless(_shortened(text)), err=True)
+
+
+def tell_next(command: str, does: str, *paths: object) -> None:
+    """Each {} in the command takes a path, quoted for the shell."""
+    tell(f"Next: `{command.format(*(shlex.quote(str(path)) for path in paths))}` {does}.")
+
+
+def tell_what_follows_a_seal(replayed: "Replayed") -> None:
+    say(f"Sealed. Digest: {replayed.digest}")
+    if replayed.tables.verdicts or replayed.tables.risk_coverage:
+        tell_next("toolkit recommend {}", "says when to trust each model", replayed.folder.path)
+    else:
+        tell_next(*TO_THE_SITE)
 
 
 def warn(text: str) -> None:

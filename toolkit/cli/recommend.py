@@ -7,7 +7,7 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import FRACTION, PATH
-from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, wrapped
+from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, tell_next, wrapped
 from toolkit.errors import BadInput
 
 if TYPE_CHECKING:
@@ -17,20 +17,42 @@ if TYPE_CHECKING:
 
 @click.command()
 @arguments.recording
-@click.option("--baseline", metavar="MODEL", help="The model to replace; else the best dear one.")
+@click.option("--baseline", metavar="MODEL", help="The model that you want to replace.")
 @click.option("--model", metavar="NAME", help="Advise on this model alone.")
-@click.option("--margin", type=FRACTION, metavar="P", help="The loss that you accept; 0.02.")
-@click.option("--max-error", type=FRACTION, metavar="P", help="The error that you accept; 0.05.")
-@click.option("--volume", type=click.IntRange(1), metavar="N", help="Your items a month.")
-@click.option("--task-set", metavar="NAME", help="Lead with this task set or pool.")
-@click.option("--question", metavar="NAME", help="Lead with this question.")
-@click.option("--positive", metavar="LABEL", help="Find a guard that catches this label.")
-@click.option("--min-recall", type=FRACTION, metavar="P", help="The share that it must catch.")
 @click.option(
-    "--max-false-alarms", type=FRACTION, metavar="P", help="The share it may block wrongly."
+    "--margin",
+    type=FRACTION,
+    metavar="P",
+    help="The loss of accuracy that you accept (default 0.02).",
 )
-@click.option("--miss-cost", type=float, metavar="X", help="A miss, counted in false alarms.")
-@click.option("--out", type=PATH, metavar="FILE", help="Write the policy, as JSON.")
+@click.option(
+    "--max-error",
+    type=FRACTION,
+    metavar="P",
+    help="The error that you accept above a threshold (default 0.05).",
+)
+@click.option(
+    "--volume", type=click.IntRange(1), metavar="N", help="How many items you send in a month."
+)
+@click.option("--task-set", metavar="NAME", help="Advise on this task set or pool.")
+@click.option("--question", metavar="NAME", help="Advise on this question.")
+@click.option("--positive", metavar="LABEL", help="Find a guard that catches this label.")
+@click.option(
+    "--min-recall",
+    type=FRACTION,
+    metavar="P",
+    help="The share of that label that the guard must catch.",
+)
+@click.option(
+    "--max-false-alarms",
+    type=FRACTION,
+    metavar="P",
+    help="The share of other items that it may block.",
+)
+@click.option(
+    "--miss-cost", type=float, metavar="X", help="How many false alarms are as bad as one miss."
+)
+@click.option("--out", type=PATH, metavar="FILE", help="Write the advice as a policy, in JSON.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @arguments.as_json
 @arguments.cassettes
@@ -44,11 +66,12 @@ def recommend(
 ) -> None:
     """Say whether a cheap model can replace a dear one, or guard an action.
 
-    Each limit is also a key of the study's [recommend], which the site follows.
+    By default the baseline is the most accurate model that costs more than the cheapest. To have
+    the site give the same advice, put your settings in the study's [recommend] table.
 
     \b
     Example:
-      toolkit recommend cassettes/demo --max-error 0.1
+      toolkit recommend cassettes/demo --margin 0.03 --out policy.json
     """
     from toolkit.advice.recommend import recommend_for
     from toolkit.report.markdown import advice_markdown
@@ -72,6 +95,12 @@ def recommend(
         _tell_how_to_keep(advised, overrides)
     if out:
         _write_policy(view, advised, out)
+        does = "tests a later recording against it"
+        tell_next("toolkit check {} --policy {}", does, advised.replayed.folder.path.parent, out)
+    elif advised.verdict and advised.verdict.advises_a_change and not as_json:
+        tell("Next: add `--out policy.json` to write this as a rule for your application.")
+    elif not as_json:
+        tell_next("mkdocs serve", "lets you try other thresholds, on the page When to trust")
 
 
 def _say_advice(view: "View", advised: "Advised") -> None:

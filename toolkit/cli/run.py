@@ -8,6 +8,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import (
+    TO_THE_SITE,
     complain,
     say,
     say_json,
@@ -15,6 +16,8 @@ from toolkit.cli.output import (
     say_table,
     tell,
     tell_corrections,
+    tell_next,
+    tell_what_follows_a_seal,
     warn,
 )
 from toolkit.errors import BadInput, ToolkitError, counted
@@ -29,7 +32,13 @@ if TYPE_CHECKING:
     "--model", "models", multiple=True, metavar="NAME", help="Only this model. Repeatable."
 )
 @click.option("--limit", type=int, metavar="N", help="Only the first N items of each task set.")
-@click.option("--budget", "budget_usd", type=float, metavar="USD", help="Cap this version's spend.")
+@click.option(
+    "--budget",
+    "budget_usd",
+    type=float,
+    metavar="USD",
+    help="The most that this version may spend.",
+)
 @click.option("--concurrency", type=int, metavar="N", help="Requests in flight for each model.")
 @click.option(
     "--dry-run", is_flag=True, help="Show requests, cost and keys. Send and write nothing."
@@ -39,7 +48,7 @@ if TYPE_CHECKING:
     "--retry-errors", is_flag=True, help="Ask provider errors again, in the next version."
 )
 @click.option(
-    "--accept-errors", is_flag=True, help="Score failures that may be the set-up's fault."
+    "--accept-errors", is_flag=True, help="Score failures without checking whose fault they are."
 )
 @arguments.cassettes
 def record(study: Path, dry_run: bool, **given: Any) -> None:
@@ -67,7 +76,7 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
         warn(sentence)
     tell_corrections(replayed)
     if replayed.complete:
-        say(f"Sealed. Digest: {replayed.digest}")
+        tell_what_follows_a_seal(replayed)
     else:
         tell("Record again without --model, --limit or --new to finish it.")
 
@@ -95,6 +104,7 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
         say(f"{one.model} would run the Python code {one.code}.")
     for one in estimates:
         say(f"\nA request to {one.model}:\n{one.request}")
+    tell_next("toolkit record {} --limit 5", "tries each model on five items", study)
 
 
 @click.command()
@@ -126,6 +136,8 @@ def replay(
         except ToolkitError as error:
             complain(error)
             codes.append(error.exit_code)
+    if not (codes or as_json):
+        tell_next(*TO_THE_SITE)
     raise SystemExit(min(codes, default=0))
 
 
@@ -154,7 +166,7 @@ def _replay_one(
 @arguments.one_model
 @arguments.cassettes
 def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None:
-    """Print an item's exchanges.
+    """Print the requests and replies for one item.
 
     ITEM is an id, or TASK_SET/ID.
 
@@ -168,3 +180,4 @@ def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None
 
     for line in transcript(Folder(find_recording(recording, cassettes)), item, model):
         say(line)
+    tell_next("mkdocs serve", "lets you search every item, on the study's Items page")

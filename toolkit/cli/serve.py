@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from toolkit.cli import arguments
-from toolkit.cli.output import say, tell, warn
+from toolkit.cli.output import say, tell, tell_next, warn
 from toolkit.errors import BadInput, counted, listed
 
 if TYPE_CHECKING:
@@ -100,6 +100,7 @@ def _record(path: Path, port: int, upstream: str, ignore_fields: tuple[str, ...]
             tell(f"Waiting for {counted(proxy.in_flight, 'call')}. Ctrl-C again drops them.")
         proxy.close()
         tell(f"Added {counted(len(proxy.cassette.added), 'exchange')} to {path}.")
+        tell_next("toolkit init my-study --from {}", "makes a study of these calls", path)
         raise
 
 
