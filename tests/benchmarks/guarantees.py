@@ -8,7 +8,8 @@ from scipy.stats import norm
 
 from tests.worlds import MARGIN, MAX_ERROR, advice_on, at_the_margin, reference, truth_at
 from toolkit.stats.bands import band
-from toolkit.stats.selection import safe_cut
+from toolkit.stats.calibration import risk_coverage
+from toolkit.stats.selection import widest_safe
 
 
 def in_the_reference_world(n, studies):
@@ -40,7 +41,7 @@ def with_few_labels(labels, studies, n=2000, *, lazy=False):
 def thresholds_at_the_limit(n, studies):
     dice = np.random.default_rng(n)
     draws = ((dice.random(n) > MAX_ERROR + 1e-4, dice.random(n)) for _ in range(studies))
-    return sum(safe_cut(*draw, MAX_ERROR) is not None for draw in draws)
+    return sum(widest_safe(risk_coverage(*draw), MAX_ERROR) is not None for draw in draws)
 
 
 def verdicts_at_the_margin(n, studies, gains=0.0, candidates=1):

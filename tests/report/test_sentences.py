@@ -253,8 +253,10 @@ def test_the_two_claims_of_context_rot(lab):
     }
     text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["rot"])
     for opening in (
-        "Over all models, look-alike padding cost 25.0 points more than filler padding",
-        "By group, decision models lost 25.0 points more than reasoning models",
+        "Over all models, the change in accuracy was 25.0 points worse with look-alike padding "
+        "than with filler padding",
+        "By group, the change in accuracy was 25.0 points worse for decision models than for "
+        "reasoning models",
     ):
         assert re.search(rf"{opening} \(95% interval \+1\d\.\d to \+3\d\.\d\), which is sig", text)
     assert "|quick|1|1|2|slow|0|0|2|" in text
@@ -288,7 +290,7 @@ def test_a_diff_with_a_new_build_and_no_significant_change(lab):
     lab.record("--new")
     assert said("diff", "s/v1", "s/v2") == [
         "No change in accuracy is significant.",
-        "A change is not ruled out, since the 95% interval is wide, for m "
+        "A change is not ruled out, since the 95% interval is wide, for m on t "
         f"({MINUS}95.4 to +10.7 points).",
         "3 answers changed.",
         "m was answered by m-20260202, where it had been m-20260101.",
@@ -442,3 +444,52 @@ def test_a_wide_spread_is_not_hidden(short, long, ending):
     rows = answers("a", 0, **short)
     assert not any("varies" in one for one in found(rows + answers("a", 1, **long)))
     assert found(rows + answers("a", 20, **long))[1].endswith(f"varies widely, from {ending}")
+
+
+def test_the_largest_loss_is_the_largest():
+    rows = padded("a", 0, 30) + answers("a", 10, padding=500)
+    assert not any("largest" in sentence for sentence in found(rows))
+    assert found(padded("a", 0, 10) + answers("a", 30, padding=500))[1] == (
+        "The largest significant loss in one task set was for a on t at 500 tokens "
+        f"({MINUS}75.0 points)."
+    )
+
+
+def test_a_contrast_that_comes_from_failures_says_so():
+    rows = padded("a", 0, 0) + padded("b", 0, 0)
+    for row in rows[40:60]:
+        row["status"] = "provider_error"
+    models = [{"name": name, "group": name * 2} for name in "ab"]
+    assert found(rows, models=models, groups={"aa": {}, "bb": {}})[2].endswith(
+        "which comes from failures, and is not shown to be context rot."
+    )
+
+
+def test_a_loss_too_sure_for_floating_point_is_still_a_loss():
+    rows = padded("a", 0, 1100, total=1200)
+    rows[-1]["status"] = "provider_error"
+    assert "fell significantly" in found(rows)[0]
+
+
+@pytest.mark.usefixtures("datasets")
+def test_a_few_items_that_are_asked_twice_show_no_steadiness(lab):
+    lab.server.respond = lambda call: call.answer(gold(int(re.search(r"case (\d+)", call.text)[1])))
+    task = {"file": "items.csv", "question": "Which?", "padding": [0, 80]}
+    lab.write(6, tasks=[task | {"name": at, "position": at} for at in ("start", "end")]).record()
+    assert f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0)" in pages("s")["index"]
+
+
+def test_a_diff_is_steady_only_if_every_scope_is():
+    imported(answers("m", 0, 400) + answers("m", 0, task_set="u"))
+    imported(answers("m", 0, 400) + answers("m", 4, task_set="u"))
+    assert "wide, for m on u (" in said("diff", "i/v1", "i/v2")[1]
+    imported(answers("m", 0, 400), "j")
+    assert said("diff", "j", "j")[1] == (
+        "Accuracy held steady, at 95% certainty, for m (within 1.0 points)."
+    )
+
+
+def test_the_cheapest_is_only_among_those_with_a_cost():
+    rows = answers("best", 0, cost_usd=0.002) + answers("dear", 4, cost_usd=0.02) + answers("c", 9)
+    ending = "costs. That leaves out c, for want of a cost or of answers."
+    assert any(sentence.endswith(ending) for sentence in found(rows))

@@ -203,7 +203,7 @@ def test_paired_bootstraps():
     gaps = correct[:, 0] - correct[:, 1].astype(float)
     [interval] = bootstrap.difference_intervals(correct, scored, [(0, 1)])
     assert interval == scipy_interval((gaps,), np.mean)
-    assert bootstrap.mean_interval(gaps) == interval
+    assert bootstrap.mean_intervals([gaps, gaps * 9])[0] == interval
 
     scored[:100, 2] = False
     same, partial = bootstrap.difference_intervals(correct, scored, [(0, 1), (0, 2)])

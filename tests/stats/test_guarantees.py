@@ -9,10 +9,11 @@ from scipy import stats
 from tests.benchmarks import guarantees
 from tests.worlds import MARGIN, MAX_ERROR
 from toolkit.stats.bands import band, fewest_for
+from toolkit.stats.calibration import Cut
 from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.paired import Paired, tango_interval
 from toolkit.stats.recalibration import error_by_chance
-from toolkit.stats.selection import floored, safe_cut, search_level
+from toolkit.stats.selection import floored, search_level, widest_safe
 
 STUDIES, MOST_BROKEN = 200, 17
 """At a true rate of 5%, more than this has a chance of 1%."""
@@ -67,7 +68,7 @@ def test_the_level_of_the_search_is_exact():
 
 def test_the_fewest_items_that_do():
     def threshold(n):
-        return safe_cut(np.ones(n, bool), np.ones(n), MAX_ERROR)
+        return widest_safe([Cut(1.0, n, 0)], MAX_ERROR)
 
     def replaced(n):
         none = np.zeros(n, bool)

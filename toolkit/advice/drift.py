@@ -8,7 +8,7 @@ import numpy as np
 
 from toolkit.advice.regrade import RelabelledRow, counterparts, on_new_terms
 from toolkit.errors import BadInput, listed
-from toolkit.replayer.replayed import Replayed
+from toolkit.replayer.replayed import Replayed, without_cycle_collection
 from toolkit.scores import columns
 from toolkit.scores.columns import (
     AMOUNT,
@@ -28,7 +28,7 @@ from toolkit.scores.comparisons import is_significant, with_holm
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.ordinal import Levels, error_changes, is_score, levels_of
 from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
-from toolkit.stats.bootstrap import mean_interval, sign_flip_p
+from toolkit.stats.bootstrap import mean_intervals, sign_flip_p
 from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
 from toolkit.stats.proportions import Interval
@@ -60,6 +60,10 @@ class DriftRow(ModelRow, kw_only=True):
     @property
     def is_worse(self) -> bool:
         return (self.difference or 0) < 0 if self.mae_change is None else self.mae_change > 0
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(self.low, self.high)
 
 
 class ShiftRow(ModelRow, kw_only=True):
@@ -139,6 +143,7 @@ class _Matched(NamedTuple):
         return self._replace(old_rows=self.old_rows[both], new_rows=self.new_rows[both])
 
 
+@without_cycle_collection()
 def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     """Both sides are scored against the newer gold."""
     models, task_sets = counterparts(old.grid, new.grid)
@@ -247,14 +252,19 @@ def _shifts(one: _Matched) -> Iterator[ShiftRow]:
     before = _figures(one.old, one.old_rows, one.labelled.old_rows, old_levels)
     now = _figures(one.new, one.new_rows, one.labelled.new_rows, new_levels)
     found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
-    for figure in before:
-        changes = now[figure] - before[figure]
-        if (known := ~np.isnan(changes)).any():
-            means = mean(before[figure][known]), mean(now[figure][known])
-            found[figure] = (*means, mean_interval(changes[known]))
+    changes = {figure: now[figure] - before[figure] for figure in before}
+    alike: dict[bytes, list[str]] = {}  # Figures known for the same items share their resamples.
+    for figure, change in changes.items():
+        alike.setdefault(np.isnan(change).tobytes(), []).append(figure)
+    for figures in alike.values():
+        if (known := ~np.isnan(changes[figures[0]])).any():
+            intervals = mean_intervals([changes[figure][known] for figure in figures])
+            for figure, interval in zip(figures, intervals):
+                found[figure] = mean(before[figure][known]), mean(now[figure][known]), interval
+    found = {figure: found[figure] for figure in before if figure in found}
     old_ece = calibration_error(*one.old.calibrated(one.old_rows))
     found["ece"] = old_ece, calibration_error(*one.new.calibrated(one.new_rows)), None
-    for figure, (old, new, interval) in found.items():
+    for figure, (old, new, reach) in found.items():
         if old is not None and new is not None:
             yield ShiftRow(
                 model=one.new.model,
@@ -262,9 +272,9 @@ def _shifts(one: _Matched) -> Iterator[ShiftRow]:
                 figure=figure,
                 old=old,
                 new=new,
-                low=interval.low if interval else None,
-                high=interval.high if interval else None,
-                moved=interval.excludes_zero if interval else None,
+                low=reach.low if reach else None,
+                high=reach.high if reach else None,
+                moved=reach.excludes_zero if reach else None,
             )
 
 

@@ -24,7 +24,7 @@ from toolkit.scores.columns import (
 from toolkit.scores.comparisons import families, with_holm
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.scopes import Scope, independent, unit_sums
-from toolkit.stats.bootstrap import mean_interval, ratio_intervals, sign_flip_p
+from toolkit.stats.bootstrap import mean_intervals, ratio_intervals, sign_flip_p
 from toolkit.stats.ordinal import loss_of_the_shares, quadratic_kappa, ranked_probability_loss
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
@@ -219,7 +219,7 @@ def _compare(
     differences = (levels[a].rps - levels[b].rps)[shared]
     if by_error := bool(np.isnan(differences).any()):
         differences = (levels[a].errors - levels[b].errors)[shared].astype(np.float64)
-    low, high = mean_interval(differences)
+    [(low, high)] = mean_intervals([differences])
     return OrdinalComparisonRow(
         family=family,
         **scope.columns,

@@ -28,7 +28,7 @@ from toolkit.stats.summaries import Counts, Floats, count, percentiles
 from toolkit.study.item import YES
 
 _REPEATED = "an item is there twice"
-_NONE_VALID = "no item has a valid answer at both lengths"
+NONE_VALID = "no item has a valid answer at both lengths"
 
 
 class RotRow(ModelRow, kw_only=True):
@@ -72,10 +72,10 @@ class RotRow(ModelRow, kw_only=True):
     ] = 0
     change_if_valid: Annotated[
         float | None,
-        Column("Change without failures", CHANGE, "On items valid at both lengths.", _NONE_VALID),
+        Column("Change without failures", CHANGE, "On items valid at both lengths.", NONE_VALID),
     ] = None
     p_if_valid: Annotated[
-        float | None, Column("p without failures", columns.P, "McNemar's, on those.", _NONE_VALID)
+        float | None, Column("p without failures", columns.P, "McNemar's, on those.", NONE_VALID)
     ] = None
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,10 @@ from toolkit.scores import columns
 from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, low_end
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
-from toolkit.scores.rot import full_padding_scopes, unpadded_twins
+from toolkit.scores.rot import NONE_VALID, full_padding_scopes, unpadded_twins
 from toolkit.scores.scopes import Scope, level_scopes, unit_sums, units_of
 from toolkit.stats.contrasts import Changes, contrast
-from toolkit.stats.summaries import Counts
+from toolkit.stats.summaries import Counts, Flags
 
 ContrastKind = Literal["padding", "models", "groups"]
 
@@ -42,6 +42,20 @@ class RotContrastRow(Row, kw_only=True):
     same_items: Annotated[
         bool, Column("Same items", FLAG, "If not, the tasks differ as well as what is contrasted.")
     ]
+    difference_if_valid: Annotated[
+        float | None,
+        Column(
+            "Difference without failures", CHANGE, "On items valid at both lengths.", NONE_VALID
+        ),
+    ] = None
+    p_if_valid: Annotated[
+        float | None, Column("p without failures", P, "By the same test, on those.", NONE_VALID)
+    ] = None
+
+
+class _Side(NamedTuple):
+    scored: Changes
+    valid: Changes
 
 
 class _Measured:
@@ -52,19 +66,20 @@ class _Measured:
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
         self._units, before = units_of(grid, rows), twins[rows]
-        self._pairs = {m: s.scored[rows] & s.scored[before] for m, s in grid.first_runs.items()}
-        self._gains = {
-            model: (sheet.correct[rows].astype(np.int64) - sheet.correct[before])
-            * self._pairs[model]
-            for model, sheet in grid.first_runs.items()
-        }
+        runs = grid.first_runs.items()
+        self._scored = {m: s.scored[rows] & s.scored[before] for m, s in runs}
+        self._valid = {m: self._scored[m] & s.valid[rows] & s.valid[before] for m, s in runs}
+        self._gains = {m: s.correct[rows].astype(np.int64) - s.correct[before] for m, s in runs}
 
-    def changes(self, models: Sequence[str], padding: str | None = None) -> Changes:
+    def side(self, models: Sequence[str], padding: str | None = None) -> _Side:
         chosen = self._kinds == padding if padding else True
-        gains, pairs = (
-            np.sum([of[m] for m in models], 0) * chosen for of in (self._gains, self._pairs)
-        )
-        return Changes(unit_sums(gains, self._units), unit_sums(pairs, self._units))
+
+        def changes(counted: dict[str, Flags]) -> Changes:
+            gains = np.sum([self._gains[m] * counted[m] for m in models], 0)
+            pairs = np.sum([counted[m] for m in models], 0)
+            return Changes(*(unit_sums(one * chosen, self._units) for one in (gains, pairs)))
+
+        return _Side(changes(self._scored), changes(self._valid))
 
 
 def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
@@ -88,7 +103,7 @@ def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
 def _by_padding(measured: _Measured, models: list[str]) -> Iterator[RotContrastRow]:
     for model in [None, *models] if len(models) > 1 else [models[0]]:
         sides = {
-            kind: measured.changes([model] if model else models, kind)
+            kind: measured.side([model] if model else models, kind)
             for kind in ("look-alike", "filler")
         }
         yield from _rows(measured, "padding", sides, model)
@@ -97,22 +112,23 @@ def _by_padding(measured: _Measured, models: list[str]) -> Iterator[RotContrastR
 def _between(
     measured: _Measured, kind: ContrastKind, members: dict[str, list[str]]
 ) -> Iterator[RotContrastRow]:
-    return _rows(
-        measured, kind, {name: measured.changes(own) for name, own in members.items()}, None
-    )
+    return _rows(measured, kind, {name: measured.side(own) for name, own in members.items()}, None)
 
 
 def _rows(
-    measured: _Measured, kind: ContrastKind, sides: dict[str, Changes], model: str | None
+    measured: _Measured, kind: ContrastKind, sides: dict[str, _Side], model: str | None
 ) -> Iterator[RotContrastRow]:
-    for a, b in combinations([name for name, one in sides.items() if one.pairs.any()], 2):
-        has_a, has_b = sides[a].pairs > 0, sides[b].pairs > 0
-        yield RotContrastRow(
+    for a, b in combinations([name for name, one in sides.items() if one.scored.pairs.any()], 2):
+        has_a, has_b = sides[a].scored.pairs > 0, sides[b].scored.pairs > 0
+        row = RotContrastRow(
             kind=kind,
             a=a,
             b=b,
             model=model,
             task_set=measured.name,
-            **contrast(sides[a], sides[b])._asdict(),
+            **contrast(sides[a].scored, sides[b].scored)._asdict(),
             same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
         )
+        if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
+            row.difference_if_valid, _, _, row.p_if_valid = contrast(sides[a].valid, sides[b].valid)
+        yield row

@@ -87,11 +87,12 @@ def ratio_intervals(
     return [ratio_interval(sums[column], sums[width + column]) for column in range(width)]
 
 
-def mean_interval(values: Floats) -> Interval:
-    """The interval of a mean. Values are held in fixed point, so that their sums are exact."""
-    scale = 2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1])
-    [sums] = resample_sums(np.rint(values * scale).astype(np.int64)[:, None])
-    return ratio_interval(sums, np.full(RESAMPLES, len(values) * scale))
+def mean_intervals(samples: Sequence[Floats]) -> list[Interval]:
+    """For samples of one size. Values are held in fixed point, so that their sums are exact."""
+    scales = [2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1]) for values in samples]
+    sums = resample_sums(np.rint(np.stack(samples, 1) * scales).astype(np.int64))
+    sizes = (np.full(RESAMPLES, len(samples[0]) * scale) for scale in scales)
+    return list(map(ratio_interval, sums, sizes))
 
 
 def difference_intervals(

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from toolkit.stats.calibration import Cut, risk_coverage
+from toolkit.stats.calibration import Cut
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import Counts, Flags, Floats, portable
+from toolkit.stats.summaries import Counts, Floats, portable
 
 CUT_DECIMALS = 6
 NOISE_DECIMALS = 12
@@ -22,18 +22,12 @@ def floored(probabilities: Floats) -> Floats:
     return np.where(near > exact, (near - 10.0**-CUT_DECIMALS).round(CUT_DECIMALS), near)
 
 
-def safe_cut(
-    correct: Flags, confidence: Floats, max_error: float, alpha: float = SIGNIFICANCE
-) -> Cut | None:
+def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
     """The widest cut whose true error is at most `max_error`, wrongly given with chance `alpha`.
 
     This is Learn then Test (Angelopoulos et al. 2021) with an exact boundary: every cut gets a
     binomial test at the one level that `search_level` finds.
     """
-    return widest_safe(risk_coverage(correct, floored(confidence)), max_error, alpha)
-
-
-def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
     from scipy.special import bdtr
 
     sizes, wrong = np.array([cut[1:] for cut in cuts], np.int64).reshape(-1, 2).T

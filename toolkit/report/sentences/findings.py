@@ -180,21 +180,24 @@ def _cost(view: View, place: Place) -> Iterator[str]:
         return
     least = cheapest.cost_per_1k_usd or 0
     own = f"USD {cell_text(best, 'cost_per_1k_usd')} per 1,000 items"
+    others = [row for row in view.first_runs(place) if row not in (best, *priced)]
+    unranked = _all(row.model for row in others)
+    caveat = f" That leaves out {unranked}, for want of a cost or of answers." if others else ""
     if bargain := found.bargain:
         yield (
             f"The cheapest model that is not shown to be worse is {_gap(bargain)}, at "
-            f"{cost_ratio(bargain.row.cost_per_1k_usd or 0, cost)} the cost."
+            f"{cost_ratio(bargain.row.cost_per_1k_usd or 0, cost)} the cost.{caveat}"
         )
     elif least < cost:
         yield (
             f"Every cheaper model is shown to be worse. {best.model} costs {own}, and the "
             f"cheapest, {cheapest.model}, scored {cell_text(cheapest, 'accuracy')} at "
-            f"{cost_ratio(least, cost)} that."
+            f"{cost_ratio(least, cost)} that.{caveat}"
         )
     elif least > cost:
         yield (
             f"{best.model} is also the cheapest, at {own}, which is {cost_ratio(cost, least)} what "
-            f"the next cheapest, {cheapest.model}, costs."
+            f"the next cheapest, {cheapest.model}, costs.{caveat}"
         )
 
 

@@ -1,12 +1,13 @@
 """The difference between two recordings in plain sentences, for `toolkit diff` and the site."""
 
+from collections.abc import Iterator
+
 from toolkit.advice.drift import Diff, DriftRow
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text, varying
 from toolkit.report.numbers import significant, span, unsigned_points
-from toolkit.report.sentences.steadiness import is_steady, within
+from toolkit.report.sentences.steadiness import is_steady, reach, within
 from toolkit.scores.comparisons import is_significant
-from toolkit.stats.proportions import Interval
 
 
 def _has_scores(diff: Diff) -> bool:
@@ -29,21 +30,22 @@ def diff_columns(diff: Diff) -> dict[str, str]:
     }
 
 
-def _what_is_ruled_out(diff: Diff) -> list[str]:
-    """For each model, on the most items that it was compared on."""
-    widest: dict[str, DriftRow] = {}
-    for row in sorted(diff.drift, key=lambda row: -row.n_labelled):
-        if row.n_labelled and row.mae_change is None:
-            widest.setdefault(row.model, row)
+def _where(row: DriftRow) -> str:
+    question = f", question {row.question}" if row.question else ""
+    return f"on {row.task_set}{question}{f' at padding {row.padding}' if row.padding else ''}"
+
+
+def _what_is_ruled_out(diff: Diff) -> Iterator[str]:
+    """A model is judged by the scope in which its interval reaches farthest."""
     moved = {row.model for row in diff.drift if is_significant(row)}
-    intervals = {m: Interval(row.low, row.high) for m, row in widest.items() if m not in moved}
-    steady = [f"{model} ({within(one)})" for model, one in intervals.items() if is_steady(one)]
-    unsure = [
-        f"{model} ({span(*one)} points)" for model, one in intervals.items() if not is_steady(one)
-    ]
-    return [f"Accuracy held steady, at 95% certainty, for {listed(steady, 12)}."] * bool(steady) + [
-        f"A change is not ruled out, since the 95% interval is wide, for {listed(unsure, 12)}."
-    ] * bool(unsure)
+    rows = [r for r in diff.drift if r.n_labelled and r.mae_change is None and r.model not in moved]
+    widest = {row.model: row for row in sorted(rows, key=lambda row: reach(row.interval))}
+    if steady := [row for row in widest.values() if is_steady(row.interval)]:
+        names = (f"{row.model} ({within(row.interval)})" for row in steady)
+        yield f"Accuracy held steady, at 95% certainty, for {listed(names, 12)}."
+    if unsure := [row for row in widest.values() if row not in steady]:
+        names = (f"{row.model} {_where(row)} ({span(*row.interval)} points)" for row in unsure)
+        yield f"A change is not ruled out, since the 95% interval is wide, for {listed(names, 12)}."
 
 
 def drift_sentences(diff: Diff) -> list[str]:
@@ -55,10 +57,8 @@ def drift_sentences(diff: Diff) -> list[str]:
         if row.mae_change is not None:
             figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
         verb = "fell" if (row.mae_change or row.difference or 0) < 0 else "rose"
-        question = f", question {row.question}" if row.question else ""
-        padding = f" at padding {row.padding}" if row.padding else ""
         sentences.append(
-            f"The {figure} of {row.model} {verb} by {size} on {row.task_set}{question}{padding} "
+            f"The {figure} of {row.model} {verb} by {size} {_where(row)} "
             f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
         )
     tested = "accuracy or in the error of a score" if _has_scores(diff) else "accuracy"

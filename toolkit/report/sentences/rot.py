@@ -11,6 +11,7 @@ from toolkit.scores.rot import RotRow
 from toolkit.scores.rot_contrasts import RotContrastRow
 from toolkit.scores.scopes import Place
 from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.proportions import Z_95, Interval
 
 MOST_NAMED = 12
 
@@ -28,7 +29,11 @@ def is_from_failures(row: RotRow) -> bool:
     """Whether the answers that did come back show no such change."""
     if not row.failed or row.mae_change is not None:
         return False
-    return (row.p_if_valid or 1) > SIGNIFICANCE or row.change * (row.change_if_valid or 0) < 0
+    return _fades(row.change, row.change_if_valid, row.p_if_valid)
+
+
+def _fades(change: float, change_if_valid: float | None, p_if_valid: float | None) -> bool:
+    return p_if_valid is None or p_if_valid > SIGNIFICANCE or change * (change_if_valid or 0) < 0
 
 
 def is_a_drop(row: RotRow) -> bool:
@@ -92,11 +97,13 @@ def rot_details(view: View) -> Iterator[str]:
         return
     yield from _contrasts(view, rows[0].task_set, leading=False)
     unmoved = [row for row in rows if not is_significant(row)]
-    if steady := [row for row in unmoved if row.mae_change is None and is_steady(row.interval)]:
-        names = (f"{row.model} ({within(row.interval)})" for row in steady)
+    intervals = {row.model: _cautious(view, row) for row in unmoved if row.mae_change is None}
+    if steady := {model: one for model, one in intervals.items() if is_steady(one)}:
+        names = (f"{model} ({within(one)})" for model, one in steady.items())
         yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
-    if unsure := [row for row in unmoved if row not in steady]:
-        names = (f"{row.model} ({_size(row)}{_interval(row)})" for row in unsure)
+    if unsure := [row for row in unmoved if row.model not in steady]:
+        quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
+        names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
             "After Holm's correction, a change is neither shown nor ruled out for "
             f"{listed(names, MOST_NAMED)}."
@@ -105,8 +112,13 @@ def rot_details(view: View) -> Iterator[str]:
     yield from _by_question(view, Place.of(rows[0]))
 
 
-def _interval(row: RotRow) -> str:
-    return f", 95% interval {span(*row.interval)}" if row.mae_change is None else ""
+def _cautious(view: View, row: RotRow) -> Interval:
+    """A bootstrap has no width where no item changes, so it gains what Tango's has there."""
+    if row.tango_low is not None or row.low is None or row.high is None:
+        return row.interval
+    distinct = row.n / max(1, sum(one.pool == row.task_set for one in view.tables.pools))
+    slack = Z_95**2 / (distinct + Z_95**2)
+    return Interval(max(-1, row.low - slack), min(1, row.high + slack))
 
 
 def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
@@ -127,17 +139,13 @@ def _hidden_by_the_pool(view: View, headline: list[RotRow]) -> Iterator[str]:
     """Each other model's worst drop, in any task set and at any padding."""
     told, worst = {row.model for row in headline if is_a_drop(row)}, dict[str, RotRow]()
     for row in sorted(filter(is_a_drop, view.tables.rot), key=_loss, reverse=True):
-        if row.task_set in view.replayed.grid.levels and not row.question and row not in headline:
+        if row.task_set in view.replayed.grid.levels and not row.question:
             worst.setdefault(row.model, row)
-    hidden = [row for model, row in worst.items() if model not in told]
-    if hidden := hidden or list(worst.values())[:1]:
-        cases = (f"{row.model} on {view.name(row)} ({_size(row)})" for row in hidden)
-        opening = (
-            "The largest single loss was for"
-            if hidden[0].model in told
-            else "That hides a significant loss for"
-        )
-        yield f"{opening} {listed(cases, MOST_NAMED)}."
+    cases = {model: f"{model} on {view.name(row)} ({_size(row)})" for model, row in worst.items()}
+    if hidden := [case for model, case in cases.items() if model not in told]:
+        yield f"That hides a significant loss for {listed(hidden, MOST_NAMED)}."
+    elif (largest := next(iter(worst.values()), None)) and largest not in headline:
+        yield f"The largest significant loss in one task set was for {cases[largest.model]}."
 
 
 def _other_pools(view: View, headline: str) -> Iterator[str]:
@@ -168,17 +176,20 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
         whom = f"For {row.model}" if row.model else "Over all models"
         caveat = " The two kinds pad different tasks, which may explain it."
         is_doubtful = is_significant(row) and not row.same_items
-        yield f"{whom}, {_contrast(row, 'padding', 'cost')}{caveat * is_doubtful}"
+        yield f"{whom}, {_contrast(row, 'with', 'padding')}{caveat * is_doubtful}"
     groups = [row for row in rows if row.kind == "groups"]
     for row in groups[:1] if leading else groups[1:]:
-        yield f"By group, {_contrast(row, 'models', 'lost')}"
+        yield f"By group, {_contrast(row, 'for', 'models')}"
 
 
-def _contrast(row: RotContrastRow, noun: str, verb: str) -> str:
-    more, less = (row.a, row.b) if row.difference <= 0 else (row.b, row.a)
+def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
+    worse, better = (row.a, row.b) if row.difference <= 0 else (row.b, row.a)
     low, high = (-row.high, -row.low) if row.difference <= 0 else (row.low, row.high)
+    verdict = "is significant" if is_significant(row) else "is not significant"
+    if is_significant(row) and _fades(row.difference, row.difference_if_valid, row.p_if_valid):
+        verdict = "comes from failures, and is not shown to be context rot"
     return (
-        f"{more} {noun} {verb} {unsigned_points(row.difference)} points more than {less} {noun} "
-        f"(95% interval {span(low, high)}), which is {'not ' * (not is_significant(row))}"
-        "significant."
+        f"the change in accuracy was {unsigned_points(row.difference)} points worse {preposition} "
+        f"{worse} {noun} than {preposition} {better} {noun} (95% interval {span(low, high)}), "
+        f"which {verdict}."
     )

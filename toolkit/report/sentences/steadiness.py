@@ -6,14 +6,14 @@ from toolkit.stats.proportions import Interval
 STEADY_WITHIN = 0.05
 
 
-def _reach(interval: Interval) -> float:
+def reach(interval: Interval) -> float:
     low, high = interval
     return 1 if low is None or high is None else max(-low, high)
 
 
 def is_steady(interval: Interval) -> bool:
-    return _reach(interval) <= STEADY_WITHIN
+    return reach(interval) <= STEADY_WITHIN
 
 
 def within(interval: Interval) -> str:
-    return f"within {unsigned_points(_reach(interval))} points"
+    return f"within {unsigned_points(reach(interval))} points"
