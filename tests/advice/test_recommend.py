@@ -103,7 +103,7 @@ def test_too_few_items_say_what_they_support():
         "llm within 2 points of accuracy."
     )
     assert lines[2:4] == [
-        "They do support a margin of 3 points, at which cheap could answer 70.0% of items.",
+        "These items do support a margin of 3 points, at which cheap could answer 70.0% of items.",
         "Even if the two never differed, 2 points would take 149 items.",
     ]
     assert said("--margin", 0.03)[0].startswith("Cascade")

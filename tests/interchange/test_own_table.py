@@ -125,6 +125,7 @@ def test_a_vector_overrules_a_confidence():
         ([0.9, 85, 1, 1, 1, 1], "line 3: confidence is 85"),
         (["high"] * 6, "line 2: confidence is 'high'"),
         ([0.9, 0.1, 0.8, 0.2, 0.7, 0.3], "the probability of 'A', whichever"),
+        ([0.9, 0.1, 0.2, 0.8, 0.3, 0.4], "line 3: confidence is below 1 in 2"),
     ],
 )
 def test_a_confidence_that_is_not_the_choices_probability_is_not_used(values, words):
@@ -132,8 +133,9 @@ def test_a_confidence_that_is_not_the_choices_probability_is_not_used(values, wo
         outcome("m", n, True, gold=gold(n % 2), choice=gold(n % 2)) | {"confidence": value}
         for n, value in enumerate(values)
     ]
-    assert words in warnings_of(table)
-    assert replay("i").tables["results"][0]["n_probability"] == 0
+    said = warnings_of(table + [row | {"model": "sound", "confidence": 0.8} for row in table])
+    assert (words in said, "not used for m." in said) == (True, True)
+    assert [row["n_probability"] for row in replay("i").tables["results"]] == [0, 6]
 
 
 def test_unused_columns_are_named():

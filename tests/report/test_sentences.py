@@ -403,7 +403,7 @@ def test_many_models_are_summed_up_in_a_few_sentences():
         "Not shown to be miscalibrated: fair.",
     ):
         assert sentence in text["calibration"]
-    assert "No threshold is shown for bold1, bold2, bold3, fair." in text["recommendations"]
+    assert "shown to hold the error to 5% for bold1, bold2, bold3, fair." in text["recommendations"]
 
 
 @pytest.mark.parametrize("sample", [{}, {"size": 12, "balanced": True}])
@@ -493,3 +493,13 @@ def test_the_cheapest_is_only_among_those_with_a_cost():
     rows = answers("best", 0, cost_usd=0.002) + answers("dear", 4, cost_usd=0.02) + answers("c", 9)
     ending = "costs. That leaves out c, for want of a cost or of answers."
     assert any(sentence.endswith(ending) for sentence in found(rows))
+
+
+def test_an_interval_that_leaves_out_zero_is_explained_where_the_test_finds_nothing():
+    rows = answers("best", 0, 100, cost_usd=0.002) + answers("b", 5, 100, cost_usd=0.001)
+    note = "The test allows for the number of comparisons, which an interval does not."
+    assert sum(sentence.endswith(note) for sentence in found(rows)) == 2
+    assert found(padded("a", 0, 5, total=100))[1].endswith(note)
+    rows += answers("c", 50, 100, cost_usd=0.01)
+    sentences = found(rows, families=[{"name": "f", "pairs": [["best", "c"]]}])
+    assert any(one.endswith("so it got Bonferroni's correction.") for one in sentences)

@@ -210,10 +210,10 @@ class TestInChromium:
     def test_search_reads_the_whole_text_as_the_reader_types(self, browser):
         page, site = browser
         page.goto(f"{site}/{FOLDER}/items.html#show=right")
-        page.locator("#tk-explorer").get_by_label("Search").press_sequentially("METFORM")
+        page.locator("#tk-explorer").get_by_label("Search").press_sequentially("METFORM case")
         expect(page.locator("#tk-count")).to_have_text("3 items")
         page.locator(".md-skip").dispatch_event("click")
-        assert page.url.endswith("#show=right&search=METFORM")
+        assert page.url.endswith("#show=right&search=METFORM+case")
         page.goto(f"{site}/index.html")
         page.locator(".md-search__input").press_sequentially("--budget")
         expect(page.locator(".md-search-result__item").first).to_contain_text("Cap the spend")

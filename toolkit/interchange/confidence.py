@@ -11,18 +11,22 @@ FEWEST_TO_DOUBT = 3
 
 
 def with_confidences(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
-    """One value that is no such probability puts its file's whole column in doubt."""
-    by_file: dict[Path, list[int]] = {}
+    """One value that is no such probability puts all of that model's in its file in doubt."""
+    by_model: dict[tuple[Path, str], list[int]] = {}
+    labels: dict[tuple[str, str], set[str]] = {}
     for at, row in enumerate(rows):
         if row.vector is None and row.cells.text("confidence") and row.has_valid_choice:
-            by_file.setdefault(row.cells.path, []).append(at)
+            by_model.setdefault((row.cells.path, row.cells.text("model")), []).append(at)
+            seen = filter(None, (row.cells.text("gold"), row.cells.text("choice")))
+            labels.setdefault((row.key.task_set, row.question), set()).update(map(label_key, seen))
     read: dict[int, ParsedRow] = {}
-    for places in by_file.values():
+    for (_, model), places in by_model.items():
         try:
             own = [rows[at]._replace(confidence=rows[at].cells.confidence()) for at in places]
             _refuse_one_class_probability(own)
+            _refuse_less_than_chance(own, labels)
         except BadInput as error:
-            warn(f"{error} Until then, the column confidence is not used.")
+            warn(f"{error} Until then, the column confidence is not used for {excerpt(model)}.")
         else:
             read |= zip(places, own)
     return [read.get(at, row) for at, row in enumerate(rows)]
@@ -43,6 +47,19 @@ def _refuse_one_class_probability(rows: list[ParsedRow]) -> None:
                 f"confidence seems to be the probability of {other!r}, whichever label was chosen. "
                 "Give that of the choice, or both in probabilities."
             )
+
+
+def _refuse_less_than_chance(
+    rows: list[ParsedRow], labels: dict[tuple[str, str], set[str]]
+) -> None:
+    """The likeliest of k options has 1/k or more, while a margin or an entropy score need not."""
+    sizes = [len(labels[row.key.task_set, row.question]) for row in rows]
+    low = [(row, k) for row, k in zip(rows, sizes) if k > 1 and (row.confidence or 0) * k < 0.99]
+    if len(low) >= max(FEWEST_TO_DOUBT, len(rows) / 10):
+        raise low[0][0].cells.error(
+            f"confidence is below 1 in {low[0][1]}, which is chance, here and in {len(low) - 1:,} "
+            "more rows. Give the probability of the choice, or all of them in probabilities."
+        )
 
 
 def _values(rows: list[ParsedRow]) -> list[float]:

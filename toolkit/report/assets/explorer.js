@@ -68,8 +68,8 @@
     const runs = runsIn(view);
     const everyModel = runsIn(view, "");
     const letters = filters.get(view.show)?.[1];
-    const plain = (text) => text.toLowerCase().replace(/\s+/g, " ");
-    const search = view.search && plain(view.search).trim();
+    const words = view.search?.toLowerCase().split(/\s+/);
+    const holdsAll = (text) => words.every((word) => text.includes(word));
     const kept = (run, row) =>
       (!letters || letters.includes(run.codes[row])) && (!view.choice || run.choices[row] === view.choice);
     const disagree = (row) => new Set(everyModel.map((run) => run.choices[row]).filter(Boolean)).size > 1;
@@ -80,7 +80,7 @@
         && question === (view.question ?? null)
         && (Number.isNaN(level) || padding === level)
         && (!view.gold || gold === view.gold)
-        && (!search || plain(`${id} ${texts[set]?.[id] ?? preview}`).includes(search))
+        && (!view.search || holdsAll(`${id} ${texts[set]?.[id] ?? preview}`.toLowerCase()))
         && (view.show === "disagree" ? disagree(row) : runs.some((run) => kept(run, row)));
     });
   }

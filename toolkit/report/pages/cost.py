@@ -31,7 +31,7 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
         ("latency_median_s", "fastest", "a median of {} s"),
     ):
         known = [row for row in view.first_runs(place) if getattr(row, column) is not None]
-        if len({getattr(row, column) for row in known}) > 1 and view.replayed.complete:
+        if len({cell_text(row, column) for row in known}) > 1 and view.replayed.complete:
             least, *_, most = sorted(known, key=attrgetter(column))
             yield (
                 f"On {view.name(place)}, the {word} is {least.model}, at "

@@ -86,7 +86,8 @@ def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
     for question in dict.fromkeys(row.question for row in rows):
         names = listed([row.model for row in rows if row.question == question], 14)
         about = f" on the {question} question" if question else ""
-        yield f"No threshold is shown{about} for {names}."
+        bound = limit(rows[0].max_error)
+        yield f"No threshold is shown to hold the error{about} to {bound} for {names}."
 
 
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
@@ -117,7 +118,7 @@ def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
             f"was not asked, or on which the call to {row.baseline} failed."
         )
     if failed := count((baseline.counted & baseline.reached & ~baseline.valid)[rows]):
-        yield f"On {counted(failed, 'item')}, {row.baseline} gave no valid answer, which is wrong."
+        yield f"On {counted(failed, 'item')}, {row.baseline} gave no valid answer, which counts as wrong."
     for sheet in (cheap, baseline) if row.advises_a_change else ():
         if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
             yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."

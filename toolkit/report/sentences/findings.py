@@ -10,7 +10,7 @@ from toolkit.report.numbers import cost_ratio, percent, points, span
 from toolkit.report.sentences.advice import advice_sections
 from toolkit.report.sentences.levels import level_findings
 from toolkit.report.sentences.rot import rot_findings
-from toolkit.report.sentences.steadiness import is_steady, within
+from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.sentences.wordings import wording_findings
 from toolkit.report.view import View
 from toolkit.scores.results import ResultRow
@@ -144,7 +144,7 @@ def _lead(view: View, place: Place) -> Iterator[str]:
     if others := [one for one in rivals if not one.is_worse and one not in level]:
         yield (
             f"{leader} is not shown to be more accurate than these, which does not make them "
-            f"equal: {_all(map(_gap, others))}."
+            f"equal: {_all(map(_gap, others))}.{uncorrected(one.interval for one in others)}"
         )
     if untested := [one.row.model for one in found.rivals if not one.in_a_family]:
         yield f"The study's families do not compare {leader} with {_all(untested)}."
@@ -184,6 +184,9 @@ def _cost(view: View, place: Place) -> Iterator[str]:
     unranked = _all(row.model for row in others)
     caveat = f" That leaves out {unranked}, for want of a cost or of answers." if others else ""
     if bargain := found.bargain:
+        caveat += uncorrected([bargain.interval])
+        if not bargain.in_a_family:
+            caveat += " No family of the study has that pair, so it got Bonferroni's correction."
         yield (
             f"The cheapest model that is not shown to be worse is {_gap(bargain)}, at "
             f"{cost_ratio(bargain.row.cost_per_1k_usd or 0, cost)} the cost.{caveat}"

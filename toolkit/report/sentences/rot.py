@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from toolkit.errors import counted, listed
 from toolkit.report.numbers import MINUS, points, significant, span, unsigned_points
-from toolkit.report.sentences.steadiness import is_steady, within
+from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.view import View
 from toolkit.scores.comparisons import is_significant
 from toolkit.scores.rot import RotRow
@@ -102,11 +102,12 @@ def rot_details(view: View) -> Iterator[str]:
         names = (f"{model} ({within(one)})" for model, one in steady.items())
         yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
     if unsure := [row for row in unmoved if row.model not in steady]:
+        note = uncorrected(one for model, one in intervals.items() if model not in steady)
         quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
         names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
             "After Holm's correction, a change is neither shown nor ruled out for "
-            f"{listed(names, MOST_NAMED)}."
+            f"{listed(names, MOST_NAMED)}.{note}"
         )
     yield from _other_pools(view, rows[0].task_set)
     yield from _by_question(view, Place.of(rows[0]))

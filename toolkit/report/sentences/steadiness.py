@@ -1,5 +1,7 @@
 """Saying that nothing changed, which takes a narrow interval and not just a large p."""
 
+from collections.abc import Iterable
+
 from toolkit.report.numbers import unsigned_points
 from toolkit.stats.proportions import Interval
 
@@ -13,6 +15,12 @@ def reach(interval: Interval) -> float:
 
 def is_steady(interval: Interval) -> bool:
     return reach(interval) <= STEADY_WITHIN
+
+
+def uncorrected(intervals: Iterable[Interval]) -> str:
+    """What to add where no difference is claimed, though an interval leaves out 0."""
+    note = " The test allows for the number of comparisons, which an interval does not."
+    return note if any(interval.excludes_zero for interval in intervals) else ""
 
 
 def within(interval: Interval) -> str:

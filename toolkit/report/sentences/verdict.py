@@ -87,7 +87,7 @@ def evidence(row: VerdictRow) -> Iterator[str]:
     if row.margin_shown and row.kept_then:
         does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
         yield (
-            f"They do support a margin of {_points(row.margin_shown)}, at which {row.model} could "
+            f"These items do support a margin of {_points(row.margin_shown)}, at which {row.model} could "
             f"{does}."
         )
     if row.n < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
