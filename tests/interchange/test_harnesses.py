@@ -17,9 +17,6 @@ from toolkit.interchange.harnesses import archive
 SIMULATED = Path(__file__).parent / "simulated"
 LETTERED, WORDED = SIMULATED / "inspect/lettered-a.json", SIMULATED / "inspect/worded-b.json"
 EQUALS = SIMULATED / "promptfoo/equals.json"
-needs_zstd = pytest.mark.skipif(
-    not hasattr(archive.zip_module(), "ZIP_ZSTANDARD"), reason="backports.zstd is not installed"
-)
 
 
 def lm_eval(task, model="a"):
@@ -67,7 +64,6 @@ def test_accuracy_is_inspects_own(path, runs):
     assert [row["accuracy"] for row in results] == [pytest.approx(theirs)] * runs
 
 
-@needs_zstd
 def test_an_eval_file_beside_a_json_log():
     path = SIMULATED / "inspect/lettered-b.eval"
     header = json.loads(archive.zip_module().ZipFile(path).read("header.json"))

@@ -1,36 +1,27 @@
 """Inspect's .eval file: a zip archive of JSON files, which newer releases pack with Zstandard."""
 
-import importlib
 import io
 import sys
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, json_values
 from toolkit.textfile import MAX_FILE_MB, read_bytes
 
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
+
 MAX_UNPACKED_MB = 10 * MAX_FILE_MB
 """In all. Its members are read one at a time, and most of each is a transcript that we drop."""
-
-
-def zip_module() -> Any:
-    try:
-        return zipfile if sys.version_info >= (3, 14) else _backport()
-    except ImportError:
-        return zipfile
-
-
-def _backport() -> Any:
-    return importlib.import_module("backports.zstd.zipfile")
 
 
 def header_then_samples(path: Path) -> Iterator[Placed]:
     data = io.BytesIO(read_bytes(path))
     try:
-        with zip_module().ZipFile(data) as archive:
+        with zipfile.ZipFile(data) as archive:
             # A sample that was tried again is there twice, and the later one counts.
             sizes = {member.filename: member.file_size for member in archive.infolist()}
             header = "header.json" if "header.json" in sizes else "_journal/start.json"
@@ -41,11 +32,6 @@ def header_then_samples(path: Path) -> Iterator[Placed]:
                 yield name, value
     except BadInput:
         raise
-    except NotImplementedError:
-        raise BadInput(
-            f"{path}: this Python can't unpack it. Run `pip install backports.zstd`, or import the "
-            "JSON that `inspect log convert --to json` writes."
-        ) from None
     except Exception:  # noqa: BLE001 - a damaged archive fails in a dozen ways
         raise BadInput(f"{path}: not a readable Inspect log. {WRITE_AGAIN}") from None
 

@@ -118,7 +118,8 @@ def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
             f"was not asked, or on which the call to {row.baseline} failed."
         )
     if failed := count((baseline.counted & baseline.reached & ~baseline.valid)[rows]):
-        yield f"On {counted(failed, 'item')}, {row.baseline} gave no valid answer, which counts as wrong."
+        items = counted(failed, "item")
+        yield f"On {items}, {row.baseline} gave no valid answer, which counts as wrong."
     for sheet in (cheap, baseline) if row.advises_a_change else ():
         if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
             yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."

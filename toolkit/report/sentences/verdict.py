@@ -87,8 +87,8 @@ def evidence(row: VerdictRow) -> Iterator[str]:
     if row.margin_shown and row.kept_then:
         does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
         yield (
-            f"These items do support a margin of {_points(row.margin_shown)}, at which {row.model} could "
-            f"{does}."
+            f"These items do support a margin of {_points(row.margin_shown)}, at which "
+            f"{row.model} could {does}."
         )
     if row.n < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
         yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} items."
