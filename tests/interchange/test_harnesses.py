@@ -66,7 +66,7 @@ def test_accuracy_is_inspects_own(path, runs):
 
 def test_an_eval_file_beside_a_json_log():
     path = SIMULATED / "inspect/lettered-b.eval"
-    header = json.loads(archive.zip_module().ZipFile(path).read("header.json"))
+    header = json.loads(archive.zipfile.ZipFile(path).read("header.json"))
     row = pick(imported(LETTERED, path)[0], model=header["eval"]["model"])
     assert (row["accuracy"], row["provider_error"]) == (inspects_accuracy(header), 1)
     assert replay("i").tables["comparisons"][0]["n"] == 5

@@ -1,16 +1,20 @@
 """The built site, in real Chromium and on disk."""
 
+import contextlib
 import functools
 import http.server
 import os
 import re
 import shutil
+import socket
 import subprocess
 import sys
 import threading
+import time
 from itertools import product
 from pathlib import Path
 
+import httpx
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from mkdocs.commands.build import build
@@ -19,7 +23,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.imports import imported, outcome
 from tests.standin import StandIn, error
-from tests.support import Lab, everything_in, gold, published_in, right, run, wrong
+from tests.support import Lab, everything_in, gold, published_in, right, run, wait_for, wrong
 from tests.writing import ROOT
 from toolkit.report import page as page_module
 
@@ -360,7 +364,7 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
         return set(drawn)
 
     load_config("mkdocs.yml").plugins.on_startup(command="serve", dirty=False)
-    assert rebuild() == {"svg"}
+    rebuild()
     Path("site/index.md").write_text("# Edited")
     assert rebuild() == set()
     lab.record()
@@ -384,3 +388,25 @@ def test_a_cached_build_draws_nothing_and_gives_the_same_bytes(lab, monkeypatch)
         entry.write_bytes(entry.read_bytes().replace(b"100.0%", b"999.9%"))
     mkdocs("build")
     assert everything_in("build") == cached
+
+
+def test_serve_shows_the_findings_first_and_the_other_plots_soon(lab):
+    run("init", ".")
+    lab.write().record()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    url, seen = f"http://{address}/studies/s/v1/calibration.html", []
+
+    def has_its_plots():
+        with contextlib.suppress(httpx.ConnectError):
+            text = httpx.get(url, timeout=120, trust_env=False).text
+            seen.append(("still being drawn" in text, "Reliability diagram" in text))
+        time.sleep(0.05)
+        return (False, True) in seen
+
+    with subprocess.Popen([sys.executable, "-m", "mkdocs", "serve", "-qa", address]) as server:
+        try:
+            wait_for(has_its_plots, server)
+        finally:
+            server.terminate()
+    assert (seen[0], seen[-1]) == ((True, False), (False, True))

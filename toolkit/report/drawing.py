@@ -30,6 +30,8 @@ from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
 from toolkit.transport.redaction import MASK
 
+STILL_DRAWING = "The plots are still being drawn. This page will reload when they are ready."
+
 
 def draw_version(
     view: View,
@@ -45,10 +47,10 @@ def draw_version(
     common = {
         "view": view,
         "tables": view.tables,
-        "notices": _notices(view),
+        "notices": _notices(view) + [STILL_DRAWING] * (settings.plots == "first"),
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
     }
-    plots, pages = is_latest or settings.plots == "all", []
+    plots, pages = settings.plots == "all" or (is_latest and settings.plots == "latest"), []
     with styled(), _collecting_only_new_cycles():
         for name, title, contents in planned:
             page = Page(name, title, downloads=settings.downloads and plots, plots=plots)

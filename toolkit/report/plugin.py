@@ -2,7 +2,12 @@
 
 import re
 import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
@@ -37,10 +42,13 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self._serving = False
         self._built: dict[Path, tuple[object, StudySite]] = {}
         self._blocks: list[str] = []
+        self._hurry = False
+        self._put_off: dict[Path, Callable[[], tuple[object, StudySite]]] = {}
+        self._drawing = threading.Lock()  # matplotlib's settings are global
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         """Having this method keeps the plugin, and so its pages, alive between rebuilds."""
-        self._serving = command == "serve"
+        self._serving = self._hurry = command == "serve"
 
     def on_config(self, config: MkDocsConfig) -> None:
         if problem := unknown_option(self.config):
@@ -50,6 +58,18 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
         self._cassettes(config).mkdir(parents=True, exist_ok=True)
         server.watch(str(self._cassettes(config)))
+        if self._put_off:
+            self._signal = TemporaryDirectory()
+            server.watch(self._signal.name)
+            threading.Thread(target=self._draw_the_rest, daemon=True).start()
+
+    def _draw_the_rest(self) -> None:
+        """While the first pages are already being served. Touching a watched file reloads them."""
+        with self._drawing, suppress(PluginError):  # The rebuild meets that error, and shows it.
+            for folder, build in self._put_off.items():
+                del self._built[folder]
+                self._built[folder] = build()
+        Path(self._signal.name, "drawn").touch()
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
         folders = study_folders(self._cassettes(config))
@@ -60,10 +80,16 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         cache = PageCache(
             Path(config.config_file_path or ".").parent / CACHE, private=options.private
         )
-        self._built = {
-            folder: self._build(folder, _take_notes(folder, files), settings, cache)
+        builds = {
+            folder: partial(self._build, folder, _take_notes(folder, files), settings, cache)
             for folder in folders
         }
+        with self._drawing:
+            self._built = {folder: build() for folder, build in builds.items()}
+            self._put_off = {
+                f: builds[f] for f, (_, site) in self._built.items() if site.is_hurried
+            }
+            self._hurry = False
         if not self._serving:  # Its studies may have come from memory, and so look unused.
             cache.prune()
         sites = [site for _, site in self._built.values()]
@@ -102,7 +128,7 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         if folder in self._built and self._built[folder][0] == state:
             return self._built[folder]
         try:
-            return state, study_site(folder, notes, settings, cache)
+            return state, study_site(folder, notes, settings, cache, hurry=self._hurry)
         except ToolkitError as error:
             raise PluginError(str(error)) from None
 

@@ -1,5 +1,6 @@
 """Recordings to pages. Every page comes from a replay, so one that fails yields none."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
@@ -32,6 +33,8 @@ class StudySite:
     """The folder of the latest version's pages."""
     pages: dict[str, BuiltPage]
     """By their paths in the site, for every version."""
+    is_hurried: bool
+    """Whether plots were left out, to be drawn later."""
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         for path, page in self.pages.items():
@@ -40,7 +43,12 @@ class StudySite:
 
 
 def study_site(
-    folder: Path, notes: str, settings: Settings, cache: PageCache | None = None
+    folder: Path,
+    notes: str,
+    settings: Settings,
+    cache: PageCache | None = None,
+    *,
+    hurry: bool = False,
 ) -> StudySite:
     """`notes` is the author's own Markdown, for the first page of the latest version."""
     cache = cache or PageCache(None, private=settings.private)
@@ -57,18 +65,21 @@ def study_site(
         recorded = view.replayed.folder.manifest, view.replayed.folder.hashes
         key = name, recorded, rows, settings, keys, is_latest
         built = cache.get(key)
+        is_hurried = hurry and is_latest and built is None
         if built is None:
             from toolkit.report.drawing import draw_version  # matplotlib is slow to load
 
-            built = draw_version(view, rows, before, settings, keys, is_latest=is_latest)
-            cache.put(key, built)
+            chosen = dataclasses.replace(settings, plots="first") if is_hurried else settings
+            built = draw_version(view, rows, before, chosen, keys, is_latest=is_latest)
+            if not is_hurried:
+                cache.put(key, built)
         pages |= {f"{address}/{page.name}.md": page for page in built.pages}
         before = view if view.replayed.complete else before
     assert built  # `versions` gives at least one.
     if notes:
         first = pages[f"{address}/index.md"]
         pages[f"{address}/index.md"] = replace(first, parts=[*first.parts, notes])
-    return StudySite(view.study.title, built.summary, built.lead, address, pages)
+    return StudySite(view.study.title, built.summary, built.lead, address, pages, is_hurried)
 
 
 def study_list(sites: list[StudySite], root: str) -> str:
