@@ -23,6 +23,9 @@ BARE = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
         {"body": {"extra": {"auth": {"token": BARE}}}},
         {"body": {"Authorization": f"Bearer {BARE}"}},
         {"body": {"azure_key": "0123456789abcdef0123456789canary"}},
+        {"body": {"pwd": "canary!pass3"}},
+        {"body": {"auth": {"pass": "canary!pass"}}},
+        {"body": {"password": 83920174}},
         {"body": {"notes": [PREFIXED]}},
         {"body": {"user": "from-" + BARE + "-x"}, "effort": "low"},
         {"prompt": f"{{text}} {PREFIXED}"},
@@ -54,6 +57,7 @@ def test_a_key_in_any_header_is_sent_and_masked(lab):
 def test_ordinary_settings_are_not_taken_for_keys(lab, monkeypatch):
     monkeypatch.setenv("myOwnKey2", "some-value")
     body = {"stop_token": "<|endoftext|>", "prompt_cache_key": "tickets-v2", "max_tokens": 5}
+    body["eos_token"] = "<|endoftext|>"
     body["schema"] = {"password": {"type": "string"}}
     task = {"options": {"A": "ay", "B": "bee", "C": "sk-learn-pipelines-and-such", "D": "d"}}
     lab.write(models=[lab.model(body=body, key_env="myOwnKey2")], task=task).record()

@@ -46,6 +46,13 @@ def chat(content, **more):
     "reply",
     [
         chat(json.dumps({"account_id": "AC-20417", "user_id": 48213, "token": "USD-2024"})),
+        chat(json.dumps({"prior_authorization": "not_required", "answer": "not_required"})),
+        chat(json.dumps({"issue_key": "JavaScript2Python", "password": "not_given"})),
+        chat("https://shop.invalid/p?code=ABCDEFGH12345678"),
+        json.dumps({"response": json.dumps({"issue_key": "JavaScript2Python"})}),
+        '{"payer_authorization": "pending", "has_password": "yes", "pwd": "/home/me"}',
+        '{"eos_token": "<|endoftext|>", "token": "<|im_start|>"}',
+        '{"time_to_first_token": 123456789, "pass": "first-round"}',
         chat("x", logprobs={"content": [{"token": "Base64EncoderFactory", "logprob": -1}]}),
         chat("x", logprobs={"content": [{"token": "0123456789", "logprob": float("-inf")}]}),
         '{"answers": {"secret": "yes", "password": "forgotten"}, "error": null}',
@@ -65,6 +72,7 @@ def test_what_only_resembles_a_key_is_kept(reply, own):
     [
         '{"auth": {"api_key": "canary"}}',
         '{"data": [{"token": "canary-7f3a"}]}',
+        '{"token": "canary@word#"}',
         '{"refreshToken": "canary\\/1"}',
         '{"value": "Use this:\\nsk-canary0123456789abcdef"}',
         '{"private_key": "-----BEGIN KEY-----\\ncanary\\n-----END KEY-----\\n"}',
@@ -73,6 +81,8 @@ def test_what_only_resembles_a_key_is_kept(reply, own):
         'event: x\ndata: {"access_token": "canary"}\n\n',
         '{"access_token": "canary", "cut": "sho',
         "access_token=canary&scope=all",
+        json.dumps({"SecretString": json.dumps({"db_password": "canary-7f3a"})}),
+        chat(json.dumps({"api_key": "canary-7f3a"})),
         '<a href="/in?token=canary-7f3a">',
     ],
 )
@@ -89,6 +99,24 @@ def test_a_password_is_masked_in_its_place_alone(password):
     sent, kept = ({"user": "xavier", "password": value} for value in (password, "REDACTED"))
     assert [Redactor([]).request("/", body)[1] for body in spellings(sent)] == [*spellings(kept)]
     assert Redactor([]).request(f"/?{urlencode(sent)}", "")[0] == f"/?{urlencode(kept)}"
+
+
+@pytest.mark.parametrize(
+    ("body", "secret"),
+    [
+        ('{"token": %s}', '"p4ss@word#2024"'),
+        ('{"password": %s}', "83920174"),
+        ('{"db_password": %s}', '"postgres"'),
+        ('{"pwd": %s}', '"S3cr3t!pass"'),
+        ('{"smtp_pass": %s}', '"S3cr3t!pass"'),
+        ('{"auth": {"pass": %s}}', '"hunter"'),
+        ('{"auth": ["me", %s]}', '"S3cr3t!pass"'),
+        ('{"user": "me", "pass": %s}', '"hunter"'),
+    ],
+)
+def test_a_password_leaves_not_even_a_hash(body, secret):
+    assert Redactor([]).request("/", body % secret)[1] == body % '"REDACTED"'
+    assert Redactor([]).reply(200, [], body % secret, b"")[1] == body % '"REDACTED"'
 
 
 def test_a_questions_wording_is_never_taken_for_a_key():

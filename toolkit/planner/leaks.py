@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -40,8 +41,10 @@ def stored_keys(study: Study) -> list[str]:
 
 
 def _keys_in(place: str, field: str, value: str) -> list[str]:
-    hint = keys.hint_of(field) if ", body" in place and keys.is_token(value) else keys.Hint.NONE
-    if key := keys.key_in(keys.BodyField(field, value, hint, in_content=False)):
+    hint = keys.Hint.NONE
+    if ", body" in place and (keys.is_token(value) or re.fullmatch(r"\S{8,}", value)):
+        hint = reduce(keys.hint_below, place.partition(", body")[2].split("."), hint)
+    if key := keys.key_in(keys.BodyField(field, value, hint)):
         return [key.value]
     return keys.KEY_SHAPE.findall(value)
 
@@ -89,6 +92,8 @@ def _texts(study: Study) -> Iterator[tuple[str, str, str]]:
                 yield from walk(inner, place, field)
         elif isinstance(value, str):
             yield place, field, value
+        elif type(value) is int and keys.hint_of(field) >= keys.Hint.USUAL:
+            yield place, field, str(value)
 
     def unmasked(model: Model) -> Model:
         return msgspec.structs.replace(model, url=None, headers={}, key_env=None)

@@ -6,7 +6,7 @@ more its value must look like a key, and most of all within what a model reads o
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,8 +19,11 @@ MASK = "REDACTED"
 CONTENT_FIELDS = frozenset(
     {"state", "questions", "criteria", "properties", "messages", "contents"}
     | {"answers", "choices", "candidates", "content", "content_block", "delta", "output"}
+    | {"completion", "generated_text", "predictions"}
 )
 """Fields that hold what a model reads or writes."""
+_INPUT_FIELDS = frozenset({"input", "inputs", "prompt", "instances"})
+"""So do these, at the top or beside `model`. Deeper, as in GraphQL, they may hold a sign-in."""
 
 KEY_SHAPE = re.compile(
     r"(?:(?<![\w-])|(?<=\\[nrt]))(?:sk[-_]|gsk_|hf_|xai-|pplx-|AIza)"
@@ -40,6 +43,12 @@ _TEXT_FIELD = re.compile(r'"([\w-]++)\\*+"\s*+:\s*+(?:\\*+"([^"\\]++)|(\d++))')
 _PIECES_OF_TEXT = re.compile(r"logprobs|completion_probabilities", re.IGNORECASE)
 """Fields in which a `token` is a piece of a model's text."""
 _JSON_LINE = re.compile(r"^(?:data: ?)?(.+)", re.MULTILINE)
+_ADDRESS = re.compile(r"[a-z][\w+.-]*://|/", re.IGNORECASE)
+_WITH_SIGNS = re.compile(r"(?![<\[])[!-~]{8,}")  # but not a model's <|endoftext|>
+_PATH = re.compile(r"~?/|[A-Za-z]:\\")
+_PHRASE = re.compile(r"[A-Za-z][a-z]{0,14}([ _-][A-Za-z][a-z]{0,14})*|[A-Z]{1,15}(_[A-Z]{1,15})*")
+_FLAG = re.compile(r"yes|no|true|false|on|off|none|null|0|1", re.IGNORECASE)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class Hint(IntEnum):
@@ -48,19 +57,42 @@ class Hint(IntEnum):
     NONE = 0
     WEAK = 1
     """Such as `azure_key`: the value must be random."""
-    LIKELY = 2
-    """Such as `token`: the value must be more than a word."""
-    SURE = 3
-    """Such as `api_key`: any value."""
+    WITHIN = 2
+    """Any name within a field such as `auth`: the value must be random, or like a password."""
+    LIKELY = 3
+    """Such as `share_token`, which only ends like a key: the value must be more than a word."""
+    USUAL = 4
+    """Such as `token`: likewise, but a random value is taken for a key."""
+    SURE = 5
+    """Such as `api_key` or `db_password`: any value."""
 
 
+class FieldScope(IntEnum):
+    """Where a field lies. Outside `PLAIN`, the reply may depend on any value."""
+
+    PLAIN = 0
+    INPUT = 1
+    QUOTED = 2
+    """In JSON or a form that is itself the text of a field."""
+    CONTENT = 3
+
+
+_PASSWORD = r"pass(word|wd|_?phrase)|pwd"
+_KEY = (
+    rf"{_PASSWORD}|(api|access|secret|private)_?key|(client|api|app|consumer)_?secret"
+    r"|(access|refresh|id|auth|api|session|bearer)_?token"
+)
+_KEY_ALONE = r"secret|(proxy_)?authorization"
+"""After another word these are ordinary English, as in `trade_secret`."""
+_USUAL = r"token|auth|credentials?|jwt|bearer|cookie|api_?keys"
 _HINTS = {
     Hint.NONE: r"(^|_)(page|next|cursor|continuation|sync|cache|idempotency|public|stop)_"
     r"(key|token)$",
-    Hint.SURE: r"((api|access|secret|private)_?key|pass(word|wd|_?phrase)|secret"
-    r"|(access|refresh|id|auth|api|session|bearer)_?token|authorization)$",
-    Hint.LIKELY: r"(token|(^|_)(auth|credentials?|jwt|bearer|pwd|cookie|api_?keys))$",
-    Hint.WEAK: r"keys?$|api_?key|access_?token|secret|passw|credential|auth(?!or(s|ity)?(_|$))",
+    Hint.SURE: rf"((^|_)({_KEY})|^({_KEY_ALONE})|api_?key|passw(or)?d)$",
+    Hint.USUAL: rf"^({_USUAL})$",
+    Hint.LIKELY: rf"(token|secret|authorization|(access|secret|private)_?key|_({_USUAL}))$",
+    Hint.WEAK: r"keys?$|api_?key|access_?token|secret|passw|(^|_)pass$|credential"
+    r"|auth(?!or(s|ity)?(_|$))",
 }
 
 
@@ -69,19 +101,35 @@ class Secret(NamedTuple):
     value: str
     sure: bool
     """If not, it may be data that tells two requests apart."""
+    hint: Hint = Hint.NONE
 
 
 class BodyField(NamedTuple):
     name: str
     value: str
     hint: Hint
-    in_content: bool
+    scope: FieldScope = FieldScope.PLAIN
+
+
+@lru_cache(maxsize=4096)
+def _words_of(name: str) -> str:
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", name).strip("_").lower()
+    return words.removeprefix("x_")
 
 
 @lru_cache(maxsize=4096)
 def hint_of(name: str) -> Hint:
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|\W+", "_", name).strip("_").lower()
+    words = _words_of(name)
     return next((hint for hint, rule in _HINTS.items() if re.search(rule, words)), Hint.NONE)
+
+
+def is_exact(name: str) -> bool:
+    """Whether the whole name is a key's, and not just its end."""
+    return bool(re.fullmatch(f"{_KEY}|{_KEY_ALONE}|{_USUAL}", _words_of(name)))
+
+
+def names_a_password(name: str) -> bool:
+    return bool(re.search(rf"({_PASSWORD}|(^|_)pass)$", _words_of(name)))
 
 
 def hint_in_url(name: str) -> Hint:
@@ -98,8 +146,13 @@ def is_random(text: str) -> bool:
 
 
 def may_be_issued(text: str) -> bool:
-    """Random, or long and with a digit, as a UUID is."""
-    return is_random(text) or (len(text) >= 16 and bool(re.search(r"\d", text)))
+    return (len(text) >= 16 and is_random(text)) or bool(_UUID.fullmatch(text))
+
+
+def _is_like_a_password(text: str) -> bool:
+    """Letters, digits and a sign that no id has. An address or an e-mail address is not."""
+    mixed = all(re.search(kind, text) for kind in (r"[^\W\d]", r"\d", r"[!@#$%^&*?]"))
+    return mixed and len(text) >= 8 and not re.search(r"\s|://|@[\w.-]+\.[A-Za-z]+$", text)
 
 
 def is_a_word(text: str) -> bool:
@@ -116,45 +169,77 @@ def is_words(text: str) -> bool:
     return bool(re.search(r"\s", text)) or is_a_word(text)
 
 
-def key_in(field: BodyField) -> Secret | None:
-    name, value, hint, in_content = field
-    if not hint or not value or MASK in value:
+def key_in(field: BodyField, *, in_reply: bool = False) -> Secret | None:
+    name, value, hint, scope = field
+    if not hint or not value or MASK in value or _is_plain_data(name, value):
         return None
-    if hint is Hint.SURE:
-        found = not (in_content and is_words(value))
-    elif hint is Hint.LIKELY and not in_content:
-        found = is_token(value) and not is_words(value)
+    if in_reply and _is_an_answer(field):
+        return None
+    as_text = scope >= FieldScope.QUOTED
+    # A hash of a password would give it away, so it must not be taken for data.
+    is_password = hint in (Hint.WITHIN, Hint.USUAL) or names_a_password(name)
+    is_password = is_password and not as_text and _is_like_a_password(value)
+    if hint is Hint.SURE or _words_of(name).endswith("secret"):
+        found = not (as_text and is_words(value))
+    elif hint >= Hint.LIKELY and not as_text:
+        signed = hint is Hint.USUAL and bool(_WITH_SIGNS.fullmatch(value))
+        found = (is_token(value) or signed or _is_like_a_password(value)) and not is_words(value)
     else:
         found = is_token(value) and len(value) >= 16 and is_random(value)
-    if not found:
+    if not (found or is_password):
         return None
-    sure = not in_content and (hint is Hint.SURE or bool(KEY_SHAPE.match(value)))
-    return Secret(name, value.rpartition(" ")[2] if is_token(value) else value, sure)
+    sure = not scope and (hint is Hint.SURE or is_password or bool(KEY_SHAPE.match(value)))
+    return Secret(name, value.rpartition(" ")[2] if is_token(value) else value, sure, hint)
 
 
-def keys_in_url(url: str) -> list[Secret]:
-    found = [Secret("", unquote(account), True) for account in CLOUDFLARE_ACCOUNT.findall(url)]
+def _is_plain_data(name: str, value: str) -> bool:
+    """A switch, a working folder or a verdict, under a name that could also be a key's."""
+    words = _words_of(name)
+    if words.endswith("authorization"):
+        return bool(_PHRASE.fullmatch(value)) and not re.match("(?i)(bearer|basic|token) ", value)
+    if words == "pwd":
+        return bool(_PATH.match(value))
+    return bool(_FLAG.fullmatch(value)) and (words == "secret" or not is_exact(name))
+
+
+def _is_an_answer(field: BodyField) -> bool:
+    """What a model wrote is a key only by an exact name, or by a vendor's shape."""
+    if field.scope is FieldScope.CONTENT:
+        return not is_exact(field.name) or bool(_PHRASE.fullmatch(field.value))
+    return field.scope is FieldScope.QUOTED and field.hint < Hint.LIKELY
+
+
+def keys_in_url(
+    url: str, scope: FieldScope = FieldScope.PLAIN, *, in_reply: bool = False
+) -> list[Secret]:
+    values = list(map(unquote, CLOUDFLARE_ACCOUNT.findall(url)))
     for userinfo in map(unquote, URL_PASSWORD.findall(url)):
-        found += [Secret("", userinfo, True), Secret("", userinfo.rpartition(":")[2], True)]
+        values += [userinfo, userinfo.rpartition(":")[2]]
+    is_answer = in_reply and scope is FieldScope.CONTENT
+    found = [] if is_answer else [Secret("", value, not scope) for value in values]
     for name, value in URL_PARAMETER.findall(url):
-        name, value = unquote_plus(name), unquote(value)
-        found += filter(None, [key_in(BodyField(name, value, hint_in_url(name), False))])
-    return [key for key in found if key.value and MASK not in key.value] + key_shapes_in(url, True)
+        name = unquote_plus(name)
+        field = BodyField(name, unquote(value), hint_in_url(name), scope)
+        found += filter(None, [key_in(field, in_reply=in_reply)])
+    found = [key for key in found if key.value and MASK not in key.value]
+    return found + key_shapes_in(url, not scope)
 
 
 def key_shapes_in(text: str, sure: bool = False) -> list[Secret]:
     # Base64 may hold Google's prefix by chance, but hardly with the length of its keys too.
     shapes = (key for key in KEY_SHAPE.findall(text) if key[0] != "A" or len(key) == 39)
-    return [Secret("", key, sure) for key in shapes]
+    return [Secret("", key, sure, Hint.SURE) for key in shapes]
 
 
-def keys_in_fields(fields: Iterable[BodyField]) -> Iterator[Secret]:
+def keys_in_fields(fields: Iterable[BodyField], *, in_reply: bool = False) -> Iterator[Secret]:
     for field in fields:
-        if key := key_in(field):
+        if key := key_in(field, in_reply=in_reply):
             yield key
         elif "=" in field.value and not re.search(r"\s", field.value):  # an address or a form
-            for key in keys_in_url(field.value):
-                yield key._replace(sure=key.sure and not field.in_content)
+            # Whatever its field is called, a text such as "password=1" may be the question.
+            is_text = field.name and not in_reply and not _ADDRESS.match(field.value)
+            scope = max(field.scope, FieldScope.INPUT if is_text else FieldScope.PLAIN)
+            yield from keys_in_url(field.value, scope, in_reply=in_reply)
 
 
 def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
@@ -164,29 +249,45 @@ def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
 
 def fields_of(body: str) -> Iterator[BodyField]:
     """Each text and whole number, at any depth of JSON, of a stream of JSON, or of a form."""
-    stack = [("", document, Hint.NONE, False) for document in _documents(body)]
+    stack = [("", document, Hint.NONE, FieldScope.PLAIN) for document in _documents(body)]
     while stack:
-        name, value, hint, in_content = stack.pop()
+        name, value, hint, scope = stack.pop()
         if isinstance(value, dict):
-            stack += (
-                (key, inner, hint_below(hint, key), in_content or key in CONTENT_FIELDS)
-                for key, inner in value.items()
-                if not _PIECES_OF_TEXT.search(key)
-            )
+            signs_in = "user" in value or "username" in value
+            for key, inner in value.items():
+                if not _PIECES_OF_TEXT.search(key):
+                    below = Hint.SURE if signs_in and key == "pass" else hint_below(hint, key)
+                    within = scope_below(key, value, at_top=not name)
+                    stack.append((key, inner, below, max(scope, within)))
         elif isinstance(value, list):
-            stack += ((name, one, hint, in_content) for one in value if not isinstance(one, float))
+            for one in value:
+                if not isinstance(one, float):
+                    stack.append((name, one, Hint.NONE if type(one) is int else hint, scope))
         elif isinstance(value, str):
             if value.lstrip().startswith(("{", "[")) and (quoted := _parsed(value)):
-                stack.append((name, quoted, hint, True))
+                stack.append((name, quoted, hint, max(scope, FieldScope.QUOTED)))
             else:
-                yield BodyField(name, value, hint, in_content)
+                yield BodyField(name, value, hint, scope)
         elif type(value) is int:
-            yield BodyField(name, str(value), Hint.NONE, in_content)
+            # Under a name such as `time_to_first_token`, a number is a measure.
+            is_named = hint >= Hint.USUAL and scope < FieldScope.QUOTED
+            yield BodyField(name, str(value), hint if is_named else Hint.NONE, scope)
 
 
 def hint_below(parent: Hint, name: str) -> Hint:
     """Whatever lies within a field such as `auth` may be a key."""
-    return max(hint_of(name), Hint.WEAK if parent >= Hint.LIKELY else Hint.NONE)
+    if parent and names_a_password(name):
+        return Hint.SURE
+    if parent >= Hint.USUAL:
+        return max(hint_of(name), Hint.WITHIN)
+    return max(hint_of(name), Hint.WEAK if parent is Hint.LIKELY else Hint.NONE)
+
+
+def scope_below(name: str, siblings: Container[str], *, at_top: bool) -> FieldScope:
+    if name in CONTENT_FIELDS:
+        return FieldScope.CONTENT
+    is_input = name in _INPUT_FIELDS and (at_top or "model" in siblings)
+    return FieldScope.INPUT if is_input else FieldScope.PLAIN
 
 
 def _documents(body: str) -> list[object]:

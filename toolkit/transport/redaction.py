@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from toolkit.transport import keys
 from toolkit.transport.keys import KEY_SHAPE, URL_PARAMETER, URL_PASSWORD, Hint, Secret
@@ -13,9 +13,12 @@ from toolkit.transport.keys import MASK as MASK
 
 MIN_SECRET_CHARS = 8  # A shorter value would also match ordinary words in a reply.
 MOST_SPELLED_CHARS = 4096
-ANY_MASK = re.compile(rf"{MASK}(-(?:[0-9a-f]{{4}}){{1,2}})?")
-RANDOM_MASK = re.compile(rf"{MASK}-[0-9a-f]{{8}}")
+ANY_MASK = re.compile(rf"{MASK}(-(?:[0-9a-f]{{4}}){{1,3}})?")
+BARE_MASK = re.compile(rf"{MASK}(?!-[0-9a-f]{{4}})")
+RANDOM_MASK = re.compile(rf"{MASK}-[0-9a-f]{{12}}")
 """Of a value that looks like a real key. One that may be words has a shorter tag."""
+ALTERED = "x-toolkit-altered"
+"""Stored among a reply's headers, and never played, where no mask shows that it lost something."""
 
 KEPT_HEADERS = frozenset(
     {"content-type", "retry-after", "retry-after-ms", "x-openrouter-cache-status"}
@@ -59,21 +62,41 @@ def secrets_in_url(url: str) -> list[str]:
 
 
 def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[Secret]:
-    """One that is not `sure` may only name an account, a user or a language."""
+    """One that is not `sure` may be data. With no hint either, it names an account or a user."""
     found = []
     for name, value in headers:
         if "cookie" in name.lower():
             for cookie in value.split(";")[: 1 if name.lower() == "set-cookie" else None]:
-                value = cookie.partition("=")[2].strip(' "')
-                found.append(Secret(name, value, len(value) >= 16 and keys.is_random(value)))
+                label, _, value = (part.strip(' "') for part in cookie.partition("="))
+                hint = Hint.WEAK if keys.may_be_issued(value) else Hint.NONE
+                signs_in = keys.hint_of(label) or re.search(r"(?i)sess|sid$|[cx]srf", label)
+                found.append(Secret(name, value, bool(hint and signs_in), hint))
         elif (hint := keys.hint_of(name)) or _PRIVATE_NAME.search(name):
             value = value.rpartition(" ")[2]
             wordy = not (keys.is_random(value) or re.search(r"\d", value))  # such as a routing key
-            sure = hint > Hint.WEAK or (hint is Hint.WEAK and not wordy)
-            found.append(Secret(name, value, sure))
+            sure = hint >= Hint.USUAL or bool(KEY_SHAPE.match(value))
+            found.append(
+                Secret(name, value, sure, Hint.NONE if wordy and hint is Hint.WEAK else hint)
+            )
         else:
             found += keys.key_shapes_in(value, sure=True)
     return found
+
+
+def first_release_url(url: str, headers: Iterable[tuple[str, str]], known: Iterable[str]) -> str:
+    """As 0.1 stored it. That release masked every private name's value, wherever it stood."""
+    values = _URL_ACCOUNT.findall(url)
+    values += [value for name, value in URL_PARAMETER.findall(url) if _PRIVATE_NAME.search(name)]
+    for userinfo in URL_PASSWORD.findall(url):
+        values += [userinfo, userinfo.rpartition(":")[2]]
+    private = secrets_in_headers(pair for pair in headers if _PRIVATE_NAME.search(pair[0]))
+    return Redactor([*map(unquote, values), *(one.value for one in private), *known]).url(url)
+
+
+def is_altered(headers: Mapping[str, str], body: str) -> bool:
+    """Whether a stored reply lacks something that the live one had."""
+    zeroed = re.search(rf'"{keys.ID_NAME}\\*"\s*:\s*0\b', body, re.IGNORECASE)
+    return ALTERED in headers or bool(zeroed) or any(MASK in x for x in (body, *headers.values()))
 
 
 def host_of(url: str) -> str:
@@ -81,11 +104,16 @@ def host_of(url: str) -> str:
 
 
 class Redactor:
-    """Masks `secrets` wherever they stand, and `ids` where a service names its caller."""
+    """Masks `secrets` wherever they stand, and `ids` where a service names its caller.
 
-    def __init__(self, secrets: Iterable[str], ids: Iterable[str] = ()) -> None:
-        self._secrets, self._ids = _maskable(secrets), list(ids)
-        self.revealed: list[str] = []
+    A `doubtful` value may be a key or data, so its mask gets a tag.
+    """
+
+    def __init__(
+        self, secrets: Iterable[str], ids: Iterable[str] = (), doubtful: Iterable[Secret] = ()
+    ) -> None:
+        self._secrets, self._ids, self._doubtful = _maskable(secrets), list(ids), list(doubtful)
+        self.revealed: list[Secret] = []
         """The keys that the latest reply gave out."""
 
     def finds_secret_in(self, text: str) -> bool:
@@ -116,9 +144,30 @@ class Redactor:
         """An application's URL and body with only their keys masked, and what masks the reply."""
         found = [*keys.keys_in_url(url), *keys.keys_in_fields(keys.fields_of(body))]
         found += keys.key_shapes_in(body)
+        found += [
+            key for key in self._doubtful if _is_distinct(key.value) or _is_a_long_number(key.value)
+        ]
         url, body = (_without(self.text(text), found, _telling_mask) for text in (url, body))
         echoes = [key.value for key in found if _is_distinct(key.value)]
-        return _masked_account(url), body, Redactor([*self._secrets, *echoes], self._ids)
+        real = {*self._secrets, *(key.value for key in found if not _may_be_data(key))}
+        doubtful = [key for key in found if key.value not in real]
+        return _masked_account(url), body, Redactor([*self._secrets, *echoes], self._ids, doubtful)
+
+    def restored(self, text: str) -> str:
+        """A stored reply with the request's own values back in place of their tags."""
+        if f"{MASK}-" in text:
+            for key in self._doubtful:
+                text = text.replace(_telling_mask(key), key.value)
+        return text
+
+    def _echoes_masked(self, text: str) -> str:
+        """Only a value's own spelling gets its tag, so that `restored` gives the same bytes."""
+        echoed = {key.value: key for key in self._doubtful if _is_distinct(key.value)}
+        for secret in self._secrets:
+            if secret in echoed and secret in text:
+                text = text.replace(secret, _telling_mask(echoed[secret]))
+            text = _replaced(text, secret, MASK)
+        return text
 
     def reply(
         self,
@@ -139,22 +188,39 @@ class Redactor:
             spellings = (value, json.dumps(value)[1:-1])
             return not any(one.encode(errors="replace") in request for one in spellings)
 
-        body, kept = self.text(body), CLIENT_HEADERS if own else KEPT_HEADERS
-        stored = {name.lower(): self.text(text) for name, text in headers if name.lower() in kept}
+        kept = CLIENT_HEADERS if own else KEPT_HEADERS
+        stored = {name.lower(): text for name, text in headers if name.lower() in kept}
+        stored = {name: self._echoes_masked(text) for name, text in stored.items()}
+        live, body = body, self._echoes_masked(body)
         fields, in_headers = list(keys.fields_of(body)), secrets_in_headers(headers)
-        found = [*keys.keys_in_fields(fields), *keys.key_shapes_in(body)]
+        found = [*keys.keys_in_fields(fields, in_reply=True), *keys.key_shapes_in(body)]
         for address in re.findall(r"[^\s<>]+", " ".join(stored.values())):
             found += keys.keys_in_url(address)
         found = [key for key in found if is_new(key.value) and not _is_prose(key.value)]
-        self.revealed = [key.value for key in found if _is_distinct(key.value)]
+        held = {key.value: key for key in self._doubtful if quote(key.value) == key.value}
 
-        private = [secret.value for secret in in_headers if secret.sure]
+        def settled(key: Secret) -> Secret:
+            """Data keeps a tag, so that the later requests which hold it stay apart."""
+            is_data = own and not key.sure and key.hint < Hint.USUAL and _is_distinct(key.value)
+            return key._replace(sure=not (is_data or key.value in held))
+
+        found = list(map(settled, found))
+        self.revealed = [key for key in found if _is_distinct(key.value)]
+
+        private = given_out = [one.value for one in in_headers if one.sure or one.hint]
         failed = status is None or status >= 400 or bool(_FAILURE.search(body))
+        is_models = bool(_MODEL_REPLY.search(body))
         # In any other reply, an id is what the caller asked for.
-        if failed or not own or _MODEL_REPLY.search(body):
+        if failed or not own or is_models:
             ids = set(filter(is_new, _ids_in(fields, failed)))
             body = _ID_FIELD.sub(lambda field: _masked_id(field, ids), body)
-            private += [*ids, *self._ids, *(secret.value for secret in in_headers)]
+            named = [*self._ids, *(secret.value for secret in in_headers)]
+            if own and not failed:
+                said = "\n".join(
+                    one.value for one in fields if one.scope is keys.FieldScope.CONTENT
+                )
+                named = [value for value in named if value not in said]
+            private = [*private, *ids, *named]
         if failed:
             body = _IN_A_FAILURE.sub(lambda match: MASK if is_new(match[0]) else match[0], body)
         elif own:
@@ -162,17 +228,22 @@ class Redactor:
         private = _maskable(filter(is_new, private))
 
         def masked(text: str) -> str:
-            text = _without(text, found, lambda key: MASK)
+            text = _without(text, found, _telling_mask)
             for value in private:  # These differ in every reply, too often to compile a pattern.
                 text = _without_id(text, value)
             return text
 
-        return {name: masked(text) for name, text in stored.items()}, masked(body)
+        stored, body = {name: masked(text) for name, text in stored.items()}, masked(body)
+        # A model's service sets cookies too, but no later call depends on them.
+        signs_in = _maskable(given_out) or "set-cookie" in (name.lower() for name, _ in headers)
+        if own and not is_altered(stored, body) and (body != live or (signs_in and not is_models)):
+            stored[ALTERED] = "true"
+        return stored, body
 
 
 def _ids_in(fields: Iterable[keys.BodyField], failed: bool) -> list[str]:
     named = (field for field in fields if re.fullmatch(keys.ID_NAME, field.name, re.IGNORECASE))
-    return [field.value for field in named if failed or not field.in_content]
+    return [field.value for field in named if failed or field.scope < keys.FieldScope.QUOTED]
 
 
 def _masked_id(field: re.Match[str], ids: set[str]) -> str:
@@ -204,31 +275,55 @@ def _is_distinct(value: str) -> bool:
     return len(value) >= MIN_SECRET_CHARS and not ordinary
 
 
+def _is_a_long_number(value: str) -> bool:
+    return len(value) >= MIN_SECRET_CHARS and value.isdigit()
+
+
+def _may_be_data(key: Secret) -> bool:
+    return not key.sure and not (key.hint >= Hint.USUAL and keys.may_be_issued(key.value))
+
+
 def _telling_mask(key: Secret) -> str:
     """What may be data gets a mask of its own, so that two requests stay two."""
-    if key.sure:
-        return MASK
-    return f"{MASK}-{_tag(key.value)[: 8 if keys.may_be_issued(key.value) else 4]}"
+    is_password = not key.name or keys.names_a_password(key.name)  # It has no name before a host.
+    return MASK if key.sure else tagged(key.value, is_password=is_password)
+
+
+def tagged(value: str, *, is_password: bool = False) -> str:
+    """A password's tag is short, so that many wrong guesses fit it too."""
+    digits = 12 if keys.may_be_issued(value) else 4 if is_password else 8
+    return f"{MASK}-{_tag(value)[:digits]}"
 
 
 @lru_cache(maxsize=4096)
 def _tag(value: str) -> str:
-    """Short and slow to compute, so that it is of little help in guessing the value."""
+    """Slow to compute, unless the value is too long to guess. One reply may list thousands."""
+    rounds = 1 if len(value) >= 32 and keys.may_be_issued(value) else 20_000
     secret = value.encode(errors="backslashreplace")
-    return hashlib.pbkdf2_hmac("sha256", secret, b"toolkit mask", 20_000, 4).hex()
+    return hashlib.pbkdf2_hmac("sha256", secret, b"toolkit mask", rounds, 6).hex()
 
 
 def _without(text: str, found: Iterable[Secret], mask_for: Callable[[Secret], str]) -> str:
     for key in sorted(set(found), key=lambda key: (-len(key.value), not key.sure, key)):
         if _is_distinct(key.value):
-            text = _replaced(text, key.value, mask_for(key))
+            if _may_hold(text, key.value):  # A tag is slow to compute.
+                text = _replaced(text, key.value, mask_for(key))
         elif key.name:
             # In JSON, in a query or a form, and in a multipart body.
             between = r'\\*"\s*:\s*(?:\[[^\]]*?)?\\*"|=|"\r\n(?:.+\r\n)*\r\n'
             place = f"({_spellings(key.name).pattern}(?:{between})(?:(?:Bearer|Basic|Token) )?)"
             value = rf"""{_spellings(key.value).pattern}(?=[\\"'&#<>\s]|\Z)"""
             text = re.sub(place + value, rf"\1{mask_for(key)}", text)
+            if re.fullmatch(r"-?\d+", key.value):  # As a number, it has no quotes yet.
+                number = rf'("{_spellings(key.name).pattern}"\s*:\s*){key.value}(?![\d.eE])'
+                text = re.sub(number, rf'\1"{mask_for(key)}"', text)
+            if _is_a_long_number(key.value):
+                text = re.sub(rf'(?<=["=/]){key.value}(?=["&/?#]|\Z)', mask_for(key), text)
     return text
+
+
+def _may_hold(text: str, secret: str) -> bool:
+    return _replaced(text, secret, "") != text
 
 
 def _maskable(secrets: Iterable[str]) -> list[str]:
