@@ -78,9 +78,11 @@ class Sender:
             self.ledger.note_sending(model, run, item.key, timestamp(received.started))
             stalled_s = self.stalls.total_s()
             await connection.post(request, received)
+            stalled = self.stalls.spoiled(stalled_s, received.duration_s)
+            await self.stalls.give_way()
             exchange = Exchange(
                 **item.key._asdict(),
-                stalled=self.stalls.spoiled(stalled_s, received.duration_s),
+                stalled=stalled,
                 concurrency=self.concurrency,
                 url=model.url or "",
                 request=pieces,

@@ -1,4 +1,4 @@
-"""Noticing that the recorder itself stood still, as it does while a laptop sleeps."""
+"""Keeping out of latency the recorder's own work, and its standing still as a laptop sleeps."""
 
 import asyncio
 import time
@@ -7,12 +7,21 @@ TICK_S = 0.05
 LEAST_STALL_S = 0.3
 TOLERATED_SHARE = 0.1
 """Of an exchange's duration. A reply that took far longer than the stall was hardly delayed."""
+STEPS_OF_A_TRANSFER = 3
+"""About how many turns of the event loop httpx takes to send a request or take in a reply."""
 
 
 class Stalls:
     def __init__(self) -> None:
         self._total_s = 0.0
         self._seen = time.time(), time.monotonic()
+        self._turn = asyncio.Lock()
+
+    async def give_way(self) -> None:
+        """Before parsing and writing a reply, let the transfers that are being timed go on."""
+        async with self._turn:
+            for _ in range(STEPS_OF_A_TRANSFER):
+                await asyncio.sleep(0)
 
     def total_s(self) -> float:
         # The monotonic clock stops during sleep on some systems, and the other can be set back.

@@ -17,6 +17,7 @@ from toolkit.transport.received import Received
 MAX_REPLY_BYTES = 16_000_000
 """After decompression."""
 MAX_CONNECT_S = 30
+_UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @cache
@@ -52,7 +53,7 @@ class Connection:
         try:
             self.client = httpx.AsyncClient(
                 # Loading certificates takes longer than hundreds of loopback requests.
-                verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if plain_loopback else tls_context(),
+                verify=_UNUSED_TLS if plain_loopback else tls_context(),
                 # A proxy would carry a key for loopback off the machine in clear.
                 trust_env=not endpoint.is_loopback,
                 follow_redirects=False,
