@@ -16,10 +16,12 @@ validation:
 nav:
   - Start: index.md
   - Guides:
-      - Researcher: guides/researcher.md
-      - Reviewer: guides/reviewer.md
-      - Engineer: guides/engineer.md
-      - From traffic: guides/traffic.md
+      - Repeat a study: guides/researcher.md
+      - Check a study: guides/reviewer.md
+      - Replace an LLM: guides/engineer.md
+      - Set a guard: guides/guard.md
+      - Start from traffic: guides/traffic.md
+      - Test an application: manual/fixtures.md
   - Manual:
       - manual/task-sets.md
       - manual/questions.md
@@ -30,7 +32,6 @@ nav:
       - manual/figures.md
       - manual/importing.md
       - manual/publishing.md
-      - manual/fixtures.md
       - manual/python.md
   - Reference:
       - reference/commands.md

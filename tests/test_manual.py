@@ -1,31 +1,14 @@
 """The manual's commands and examples, run as they are written."""
 
-import csv
-import re
-import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import toolkit
 from scripts.make_reference import pages
-from tests.support import load_or_skip, run
-from tests.writing import ROOT
+from tests.guides.following import blocks
+from tests.support import run
 from toolkit.cli.main import cli
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "site" / page).read_text(), re.DOTALL)
-
-
-def follow(block, monkeypatch):
-    for line in block.splitlines():
-        program, *args = shlex.split(line)
-        if program == "cd":
-            monkeypatch.chdir(args[0])
-        elif program == "toolkit":
-            run(*args)
 
 
 def test_the_reference_is_current():
@@ -36,35 +19,6 @@ def test_the_reference_is_current():
 def test_every_command_has_an_example():
     for name in cli.commands:
         assert f"Example:\n    toolkit {name}" in run(name, "--help").stdout
-
-
-def test_the_engineers_guide(server, monkeypatch):
-    load_or_skip("minilm")
-    shutil.copy(ROOT / "tasks/demo.csv", "tickets.csv")
-    first, *rest = blocks("guides/engineer.md", "sh")
-    follow(first, monkeypatch)
-    assert 0.3 < toolkit.replay("tickets").tables["results"][0]["accuracy"] < 0.9
-
-    labels = {
-        row["text"]: row["label"]
-        for row in csv.DictReader(Path("tasks/tickets.csv").read_text().splitlines())
-    }
-    server.respond = lambda call: call.answer(labels[call.text.split("\n")[0]], 0.9, cost=0.0001)
-    study = Path("tasks/tickets.toml")
-    uncommented = re.sub(r"^# (\[|\w+ = )", r"\1", study.read_text(), flags=re.MULTILINE)
-    study.write_text(
-        uncommented.replace('\nservice = "open', f'\nurl = "{server.url}"\nservice = "open')
-    )
-    for block in rest:
-        follow(block, monkeypatch)
-    assert len(server.calls) == 2 * 2 * 300
-
-
-def test_the_reviewers_guide(monkeypatch):
-    shutil.copytree(ROOT / "cassettes/demo", "cassettes/demo")
-    for block in blocks("guides/reviewer.md", "sh"):
-        follow(block, monkeypatch)
-    assert len(Path("build/outcomes.csv").read_text().splitlines()) == 301
 
 
 def test_the_services_snippets_are_valid(lab):

@@ -12,9 +12,9 @@ import tomlkit
 import typesafe_sdk
 
 from tests.fixtures.service import served
+from tests.guides.following import blocks, follow
 from tests.standin import Reply, StandIn
 from tests.support import everything_in, run
-from tests.test_manual import blocks, follow
 
 KEY = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
 TEAMS = ["billing", "delivery", "technical"]

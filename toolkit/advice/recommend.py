@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from toolkit.errors import BadInput
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.advice import Advice, advise
+from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.scopes import Place, all_scopes
 from toolkit.scores.thresholds import ThresholdRow
@@ -63,11 +64,21 @@ class Advised:
         return default_baseline(self.replayed.grid, self.settings.model)
 
 
+def _inherited(grid: Grid, question: object) -> Recommend:
+    """The study's settings, less its guard if that label is no option of the chosen question."""
+    own = grid.study.recommend
+    asked = [one for item in grid.items for one in item.questions if one.name == question]
+    if asked and not any(own.positive in one.options for one in asked):
+        return replace(own, positive=None, min_recall=None, max_false_alarms=None, miss_cost=None)
+    return own
+
+
 def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
     """`overrides` holds keys of the study's `[recommend]`."""
     replayed.require_complete()
     grid, manifest, where = replayed.grid, replayed.folder.manifest, str(replayed.folder.path)
-    settings = convert(asdict(grid.study.recommend) | dict(overrides), Recommend, "recommend")
+    inherited = _inherited(grid, overrides.get("question"))
+    settings = convert(asdict(inherited) | dict(overrides), Recommend, "recommend")
     study = replace(manifest.study, recommend=settings)
     check_references(study, where)
     check_recommend(study, grid.items, where)
