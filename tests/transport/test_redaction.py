@@ -59,6 +59,12 @@ def chat(content, **more):
         '{"content": [{"type": "thinking", "signature": "EqQBCgIYAhIM1gbcDa9GJwZA2b3h"}]}',
         '{"errors": {"password": "is too short"}, "user_id": "held-by-the-request"}',
         '{"next_page_token": "Cg9Zt7Lm2Xw8Rb5NcAAA", "key": "PROJ-1234", "keyword": "tax-2024"}',
+        '{"authorization": "approved", "tokens": [{"token": "internationalization"}]}',
+        '{"top": [{"token": "Base64EncoderFactory", "logprob": -1}]}',
+        '{"required": ["password", "address1"], "name": "has_password", "value": "yes"}',
+        '{"response": "Try postgres://user:pass@host/db", "url": "https://a.invalid:80/@me"}',
+        chat("postgres://user:pass@host/db"),
+        chat("<password>hunter2</password>"),
         '{"embedding": "q83v+AIzaQ9Zt7Lm2Xw8Rb5Nc/AAAA"}',
     ],
 )
@@ -84,6 +90,7 @@ def test_what_only_resembles_a_key_is_kept(reply, own):
         json.dumps({"SecretString": json.dumps({"db_password": "canary-7f3a"})}),
         chat(json.dumps({"api_key": "canary-7f3a"})),
         '<a href="/in?token=canary-7f3a">',
+        '{"tokens": [{"token": "canary-7f3a"}]}',
     ],
 )
 def test_a_key_that_a_reply_gives_out_is_masked(reply, own):
@@ -117,6 +124,42 @@ def test_a_password_is_masked_in_its_place_alone(password):
 def test_a_password_leaves_not_even_a_hash(body, secret):
     assert Redactor([]).request("/", body % secret)[1] == body % '"REDACTED"'
     assert Redactor([]).reply(200, [], body % secret, b"")[1] == body % '"REDACTED"'
+
+
+@pytest.mark.parametrize("secret", ["pw1", "canary4Fq9Zt7Lm2Xw8Rb5Nc"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"url": "https://bob:%s@db.invalid/x"}',
+        '{"urls": ["redis://:%s@h"]}',
+        "postgres://u:%s@h/db",
+        '{"env": [{"name": "DB_PASSWORD", "value": "%s"}, {"name": "N", "value": "pw2"}]}',
+        '[{"Value": "%s", "Key": "api_key"}]',
+        '{"dsn": "Server=x;User Id=sa;Password=%s;"}',
+        '{"dsn": "host=x password=%s user=me"}',
+        "<r><password>%s</password></r>",
+        '<r>\n<a:Password Type="text">\n%s\n</a:Password></r>',
+        "<r><password><![CDATA[%s]]></password></r>",
+        '<db user="me" password="%s"/>',
+    ],
+)
+def test_a_credential_is_masked_in_any_notation(body, secret):
+    assert Redactor([]).request("/", body % secret)[1] == body % "REDACTED"
+    assert Redactor([]).reply(200, [], body % secret, b"")[1] == body % "REDACTED"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"headers": [{"name": "Authorization", "value": "Bearer %s"}]}',
+        '{"headers": [["x-api-key", "%s"]]}',
+        '{"connection": "Endpoint=https://x/;AccountKey=%s+a/b==;"}',
+        '{"messages": [{"content": "Why does postgres://u:%s@h/db fail?"}]}',
+        '{"xml": "<password>%s</password>"}',
+    ],
+)
+def test_a_random_key_is_masked_within_a_pair_or_a_text(body):
+    assert "canary" not in Redactor([]).request("/", body % "canary4Fq9Zt7Lm2Xw8Rb5Nc")[1]
 
 
 def test_a_questions_wording_is_never_taken_for_a_key():

@@ -6,7 +6,7 @@ more its value must look like a key, and most of all within what a model reads o
 
 import json
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from typing import NamedTuple
@@ -42,6 +42,15 @@ _RANDOM = re.compile(r"(?![A-Z]+\b)[A-Za-z0-9]{16}|^(?=.*[a-z])(?=.*[A-Z])(?=.*[
 _TEXT_FIELD = re.compile(r'"([\w-]++)\\*+"\s*+:\s*+(?:\\*+"([^"\\]++)|(\d++))')
 _PIECES_OF_TEXT = re.compile(r"logprobs|completion_probabilities", re.IGNORECASE)
 """Fields in which a `token` is a piece of a model's text."""
+_SCORE = re.compile(r"probs?$|probabilit|logit", re.IGNORECASE)
+_LETTERS = re.compile(r"[A-Za-z][a-z]{0,23}")
+_MARKUP_FIELD = re.compile(
+    r"<(?:[\w.-]++:)?([\w.-]++)[^<>]*+(?<!/)>\s*+(?:<!\[CDATA\[(.{1,256}?)]]>|([^<]++)(?=</))"
+    r"""|\s([\w-]++)=(?:"([^"<>]++)"|'([^'<>]++)')"""
+)
+_SETTINGS = re.compile(r"(?:[\w -]++=[^;\n]*+(?:;|\Z))++")
+_SETTING = re.compile(r"(?<![\w-])([\w-]++)=([^;\s]++)")
+_PASSWORD_BEFORE_HOST = re.compile(r"""://[^\s/:?#"]*+:([^\s/?#"]+)@""")
 _JSON_LINE = re.compile(r"^(?:data: ?)?(.+)", re.MULTILINE)
 _ADDRESS = re.compile(r"[a-z][\w+.-]*://|/", re.IGNORECASE)
 _WITH_SIGNS = re.compile(r"(?![<\[])[!-~]{8,}")  # but not a model's <|endoftext|>
@@ -235,11 +244,24 @@ def keys_in_fields(fields: Iterable[BodyField], *, in_reply: bool = False) -> It
     for field in fields:
         if key := key_in(field, in_reply=in_reply):
             yield key
-        elif "=" in field.value and not re.search(r"\s", field.value):  # an address or a form
+            continue
+        has_spaces = bool(re.search(r"\s", field.value))
+        if not (in_reply and (has_spaces or field.scope is FieldScope.CONTENT)):
+            for password in _PASSWORD_BEFORE_HOST.findall(field.value):
+                if MASK not in password:
+                    yield Secret("", unquote(password), not field.scope)
+        if len(settings := _settings_in(field.value)) > 1:  # a connection string
+            named = (BodyField(name, text, hint_of(name), field.scope) for name, text in settings)
+            yield from keys_in_fields(named, in_reply=in_reply)
+        elif "=" in field.value and not has_spaces:  # an address or a form
             # Whatever its field is called, a text such as "password=1" may be the question.
             is_text = field.name and not in_reply and not _ADDRESS.match(field.value)
             scope = max(field.scope, FieldScope.INPUT if is_text else FieldScope.PLAIN)
             yield from keys_in_url(field.value, scope, in_reply=in_reply)
+
+
+def _settings_in(text: str) -> list[tuple[str, str]]:
+    return _SETTING.findall(text) if _SETTINGS.fullmatch(text) else []
 
 
 def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
@@ -248,30 +270,63 @@ def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
 
 
 def fields_of(body: str) -> Iterator[BodyField]:
-    """Each text and whole number, at any depth of JSON, of a stream of JSON, or of a form."""
+    """Each text and whole number, at any depth of JSON, a stream of JSON, a form or XML."""
     stack = [("", document, Hint.NONE, FieldScope.PLAIN) for document in _documents(body)]
     while stack:
         name, value, hint, scope = stack.pop()
         if isinstance(value, dict):
             signs_in = "user" in value or "username" in value
             for key, inner in value.items():
-                if not _PIECES_OF_TEXT.search(key):
-                    below = Hint.SURE if signs_in and key == "pass" else hint_below(hint, key)
+                if not _is_a_piece_of_text(name, key, value):
+                    label = label_of(key, value)
+                    below = Hint.SURE if signs_in and key == "pass" else hint_below(hint, label)
                     within = scope_below(key, value, at_top=not name)
-                    stack.append((key, inner, below, max(scope, within)))
+                    stack.append((label, inner, below, max(scope, within)))
         elif isinstance(value, list):
-            for one in value:
+            for place, one in enumerate(value):
                 if not isinstance(one, float):
-                    stack.append((name, one, Hint.NONE if type(one) is int else hint, scope))
+                    below = Hint.NONE if type(one) is int else hint_at(hint, place, value)
+                    stack.append((name, one, below, scope))
         elif isinstance(value, str):
             if value.lstrip().startswith(("{", "[")) and (quoted := _parsed(value)):
                 stack.append((name, quoted, hint, max(scope, FieldScope.QUOTED)))
             else:
                 yield BodyField(name, value, hint, scope)
+                if value.startswith("<") and not scope:
+                    stack.append((name, _markup_fields(value), hint, FieldScope.QUOTED))
         elif type(value) is int:
             # Under a name such as `time_to_first_token`, a number is a measure.
             is_named = hint >= Hint.USUAL and scope < FieldScope.QUOTED
             yield BodyField(name, str(value), hint if is_named else Hint.NONE, scope)
+
+
+def _is_a_piece_of_text(parent: str, name: str, fields: Mapping[str, object]) -> bool:
+    if name != "token":
+        return bool(_PIECES_OF_TEXT.search(name))
+    is_a_listed_word = parent == "tokens" and bool(_LETTERS.fullmatch(str(fields[name])))
+    numbers = (key for key, value in fields.items() if type(value) in (int, float))
+    return is_a_listed_word or any(map(_SCORE.search, numbers))
+
+
+def label_of(name: str, fields: Mapping[str, object]) -> str:
+    """In {"name": "Authorization", "value": ...}, one field names the other."""
+    if name.lower() == "value":
+        for key, label in fields.items():
+            if key.lower().endswith(("name", "key")) and _hint_as_label(label):
+                return str(label)
+    return name
+
+
+def hint_at(parent: Hint, place: int, entries: Sequence[object]) -> Hint:
+    """["x-api-key", ...] may be a name and its value, or just two names."""
+    if place == 1 and len(entries) == 2:
+        return max(parent, min(_hint_as_label(entries[0]), Hint.WITHIN))
+    return parent
+
+
+def _hint_as_label(label: object) -> Hint:
+    is_a_name = isinstance(label, str) and re.fullmatch(r"[\w.-]{1,64}", label)
+    return hint_of(label) if is_a_name else Hint.NONE
 
 
 def hint_below(parent: Hint, name: str) -> Hint:
@@ -293,13 +348,21 @@ def scope_below(name: str, siblings: Container[str], *, at_top: bool) -> FieldSc
 def _documents(body: str) -> list[object]:
     if (whole := _parsed(body) or form_fields(body)) is not None:
         return [whole]
-    return [_parsed(line) or _loose_fields(line) for line in _JSON_LINE.findall(body)]
+    lines = [_parsed(line) or _loose_fields(line) for line in _JSON_LINE.findall(body)]
+    return [*lines, _markup_fields(body)] if body.lstrip("\ufeff \r\n").startswith("<") else lines
+
+
+def _markup_fields(text: str) -> list[object]:
+    """The elements and attributes of XML."""
+    found = (filter(None, groups) for groups in _MARKUP_FIELD.findall(text))
+    return [{name: value.strip()} for name, value in found]
 
 
 def _loose_fields(text: str) -> list[object]:
     """What can be made out in a page, or in JSON that was cut short."""
     fields = [{name: quoted or number} for name, quoted, number in _TEXT_FIELD.findall(text)]
-    return [*fields, *(word for word in re.split(r"""[\s"'<>]+""", text) if "=" in word)]
+    words = re.split(r"""[\s"'<>]+""", text)
+    return [*fields, *(word for word in words if "=" in word or "@" in word)]
 
 
 def _parsed(text: str) -> object:

@@ -308,14 +308,20 @@ def _without(text: str, found: Iterable[Secret], mask_for: Callable[[Secret], st
         if _is_distinct(key.value):
             if _may_hold(text, key.value):  # A tag is slow to compute.
                 text = _replaced(text, key.value, mask_for(key))
-        elif key.name:
-            # In JSON, in a query or a form, and in a multipart body.
+        elif not key.name:
+            place = rf"(:(?:\\*/){{2}}[^\s/:]*:){_spellings(key.value).pattern}(?=@)"
+            text = re.sub(place, rf"\1{mask_for(key)}", text)
+        else:
+            # In JSON, in a query or a form, in a multipart body, in XML, and beside its label.
+            name = _spellings(key.name).pattern
             between = r'\\*"\s*:\s*(?:\[[^\]]*?)?\\*"|=|"\r\n(?:.+\r\n)*\r\n'
-            place = f"({_spellings(key.name).pattern}(?:{between})(?:(?:Bearer|Basic|Token) )?)"
-            value = rf"""{_spellings(key.value).pattern}(?=[\\"'&#<>\s]|\Z)"""
+            between += r"""|=\\*["']|(?:\s[^<>]*)?>\s*(?:<!\[CDATA\[)?"""
+            labelled = rf'\{{(?=[^{{}}]*:\s*\\*"{name}\\*")[^{{}}]*?"(?i:value)\\*"\s*:\s*\\*"'
+            place = f"((?:{name}(?:{between})|{labelled})(?:(?:Bearer|Basic|Token) )?)"
+            value = rf"""{_spellings(key.value).pattern}(?=[\\"'&#<>;\s]|]]>|\Z)"""
             text = re.sub(place + value, rf"\1{mask_for(key)}", text)
             if re.fullmatch(r"-?\d+", key.value):  # As a number, it has no quotes yet.
-                number = rf'("{_spellings(key.name).pattern}"\s*:\s*){key.value}(?![\d.eE])'
+                number = rf'("{name}"\s*:\s*){key.value}(?![\d.eE])'
                 text = re.sub(number, rf'\1"{mask_for(key)}"', text)
             if _is_a_long_number(key.value):
                 text = re.sub(rf'(?<=["=/]){key.value}(?=["&/?#]|\Z)', mask_for(key), text)
