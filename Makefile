@@ -42,7 +42,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
-	PATH="$(BIN):$$PATH" $(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
+	OPENBLAS_NUM_THREADS=1 PATH="$(BIN):$$PATH" $(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
 
 format: .venv/installed-dev
 	$(BIN)/ruff check --fix --exit-zero --quiet .

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -5,6 +6,11 @@ import pytest
 from tests.standin import StandIn
 from tests.support import Lab, right, shared
 from toolkit.protocols.services import SERVICES
+
+
+def pytest_collection_finish():
+    """The libraries hold a million objects, and searching them for cycles slows every test."""
+    gc.set_threshold(100_000, 20, 100)
 
 
 @pytest.fixture(autouse=True)

@@ -75,8 +75,9 @@ def test_an_unknown_gold_is_neither_right_nor_wrong():
 
 
 def test_a_column_is_added_as_the_page_shows():
-    for folder in ("toolkit", "scripts", "site/reference", "cassettes/demo"):
+    for folder in ("toolkit", "scripts", "site/reference"):
         shutil.copytree(ROOT / folder, folder)
+    shutil.copytree(ROOT / "tests/recordings/format-1/demo", "cassettes/demo")
     source = Path("toolkit/scores/results.py")
     [patch] = re.findall(r"```diff\n(.*?)```", PAGE, re.DOTALL)
     for context, added in re.findall(r"^ (.*\n)((?:\+.*\n)+)", patch, re.MULTILINE):

@@ -10,9 +10,9 @@ import pytest
 
 import toolkit
 from tests import tickets
+from tests.guides.following import blocks
 from tests.standin import error
 from tests.support import gold, right, run, wrong
-from tests.test_manual import blocks
 
 YES_NO = {"type": "yes-no", "options": None}
 GUARDED = [

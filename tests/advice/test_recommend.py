@@ -278,7 +278,7 @@ def test_flags_kept_in_the_study_give_the_site_the_same_verdict():
     rows = cheap(100) + llm(100)
     imported(rows)
     result = run("recommend", "i", "--margin", 0.05, "--volume", 1000)
-    kept = tomllib.loads(result.stderr[result.stderr.index("[recommend]") :])
+    kept = tomllib.loads(result.stderr[result.stderr.index("[recommend]") :].split("Next")[0])
     assert kept == {"recommend": {"margin": 0.05, "volume": 1000}}
     assert result.stdout.splitlines()[0] not in pages("i")["recommendations"]
     imported(rows, **kept)

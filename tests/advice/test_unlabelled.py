@@ -76,7 +76,8 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
     first = pages("s")["index"]
     assert "m and llm gave the same answer on 95.0% of items" in first
     assert re.findall(r"[^.|]*(?:ccuracy|Wrong)[^.|]*", first) == [
-        "The accuracy on t is unknown, since no item has a label that was drawn at random"
+        " With 95% certainty, that loses at most 2 points of accuracy on t",
+        "The accuracy on t is unknown, since no item has a label that was drawn at random",
     ]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.imports import outcome, pick
-from tests.support import run, shared
+from tests.support import published_in, run, shared
 from tests.writing import write_csv, write_toml
 from toolkit import replay
 from toolkit.interchange.harnesses import archive
@@ -26,7 +26,7 @@ def lm_eval(task, model="a"):
 def imported(*files, **study):
     """The table of results, and the warnings."""
     flags = ["--study", write_toml(Path("rules.toml"), study)] if study else []
-    said = run("import", *files, "--name", "i", *flags).stderr
+    said = run("import", *files, "--name", "i", *flags).stderr.partition("Next: ")[0]
     recording = replay("i")
     assert recording.reproduced
     return [row for row in recording.tables["results"] if row["task_set"] != "all"], said
@@ -295,7 +295,7 @@ def test_all_kinds_at_once_make_a_site():
     own = {row["task_set"]: row["n"] for row in results if row["model"] == "simulated-a"}
     assert own == {"t": 4, "ranked": 6, "tickets": 6}
     run("report", "--out", "pages")
-    assert any(b"charged twice" in file.read_bytes() for file in Path("pages").rglob("*.js*"))
+    assert b"charged twice" in published_in("pages")
 
 
 def test_samples_that_name_no_model():

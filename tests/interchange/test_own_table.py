@@ -12,7 +12,9 @@ from toolkit import replay
 
 
 def warnings_of(rows, code=0):
-    return run("import", write_csv("o.csv", rows), "--name", "i", code=code).stderr
+    return run("import", write_csv("o.csv", rows), "--name", "i", code=code).stderr.partition(
+        "Next: "
+    )[0]
 
 
 def rows(count=8, model="m"):

@@ -32,8 +32,8 @@ def said(*command, code=0):
     return [line[2:] for line in run(*command, code=code).stdout.splitlines() if line[:2] == "- "]
 
 
-def pages(study):
-    site = study_site(Path("cassettes", study), "", Settings(downloads=False))
+def pages(study, plots="first"):
+    site = study_site(Path("cassettes", study), "", Settings(downloads=False, plots=plots))
     texts = {Path(path).stem: page.markdown() for path, page in site.pages.items()}
     return {name: html.unescape(re.sub("<[^>]*>", "|", text)) for name, text in texts.items()}
 
@@ -376,7 +376,7 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
     tasks = [task | {"name": name} for name in "tu"]
     lab.write(4, [lab.model("a"), lab.model("bb")], tasks=tasks, pools=pools).record()
     imported(answers("a", 0) + answers("b", 1))
-    text = {name: " ".join(page.split()) for name, page in pages("s").items()}
+    text = {name: " ".join(page.split()) for name, page in pages("s", "all").items()}
     for page, sentence in [
         ("calibration", "below the diagonal it shows overconfidence."),
         ("calibration", "Brier and ECE are better when lower."),

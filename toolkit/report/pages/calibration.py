@@ -41,7 +41,8 @@ def contents(view: View) -> Contents:
 
 
 def _with_probabilities(view: View, place: Place) -> list[ResultRow]:
-    return [row for row in view.first_runs(place) if row.n_probability]
+    first = {model: sheet.run.number for model, sheet in view.replayed.grid.first_runs.items()}
+    return [r for r in view.first_runs(place) if r.n_probability and r.run == first[r.model]]
 
 
 def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:

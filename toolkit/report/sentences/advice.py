@@ -19,6 +19,7 @@ from toolkit.stats.summaries import count
 
 MOST_HARMS_NAMED = 5
 MOST_THRESHOLD_SENTENCES = 6
+MOST_LACKING_TOLD_APART = 3
 NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's confidence field."
 _SCOPE = "model task_set? question? padding?"
 VERDICT_COLUMNS = (
@@ -68,7 +69,8 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         # Each question's best model is told of before any other.
         best = [r for r in leading if r is next(o for o in leading if o.question == r.question)]
         rest = [row for row in leading if row not in best]
-        lacking = [row for row in rest if row.coverage is None] if len(rest) > 1 else []
+        lacking = [row for row in rest if row.coverage is None]
+        lacking = lacking if len(lacking) > MOST_LACKING_TOLD_APART else []
         leading = [*best, *(row for row in rest if row not in lacking)][:MOST_THRESHOLD_SENTENCES]
         sentences = [
             " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
