@@ -3,6 +3,8 @@ REMOTE ?= origin
 BIN := $(CURDIR)/.venv/bin
 
 export NO_MKDOCS_2_WARNING = 1
+# Else each command that a test or a benchmark starts would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 # The commit's date in place of today's, so that two builds give the same bytes.
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 
