@@ -17,6 +17,7 @@ def blocks(page, language):
 
 def follow(block, monkeypatch):
     """A block is all commands, or else commands after `$ ` with the opening of what they print."""
+    block = block.replace("\\\n", " ")
     is_console = block.startswith("$ ")
     for step in re.split(r"(?m)^\$ ", block)[1:] if is_console else block.splitlines():
         command, _, shown = step.partition("\n")

@@ -70,7 +70,10 @@ def test_checking_a_study(monkeypatch):
     for block in blocks("guides/reviewer.md", COMMANDS):
         follow(block, monkeypatch)
     assert len(Path("build/outcomes.csv").read_text().splitlines()) == 1 + 3 * 3 * 1000
-    assert "Guard with nli" in Path("build/site/studies/showcase/v1/index.html").read_text()
+    site = Path("build/site/studies/showcase/v1")
+    first = (site / "index.html").read_text().split("</section>")[0]
+    assert re.findall(r"<li>(\w+ \w+ \w+)", first)[:2] == ["Replace nli with", "Guard with nli"]
+    assert not any("No guard" in page.read_text() for page in site.glob("*.html"))
 
 
 def test_replacing_an_llm(server, monkeypatch):

@@ -193,8 +193,8 @@ def test_rot_in_both_directions():
         "(30.0 points).",
         "On t at 900 tokens, accuracy rose significantly from its unpadded level for climbs "
         "(40.0 points).",
-        "After Holm's correction, a change is neither shown nor ruled out for stays "
-        f"({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5).",
+        "After Holm's correction, a change on t at 900 tokens is neither shown nor ruled out for "
+        f"stays ({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5).",
     ]
 
 

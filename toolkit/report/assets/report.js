@@ -64,7 +64,7 @@
     const controls = make("div", { className: "tk-controls tk-filter" }, make("label", {}, "Filter", input), status);
     const nothing = make("p", { className: "tk-note tk-filter" }, "This table has nothing for that choice.");
     box.prepend(controls);
-    box.before(nothing);
+    if (!box.previousElementSibling?.matches("section, .tk-tabled")) box.before(nothing);
     function refresh() {
       const inScope = rows.filter((row) => !row.classList.contains("tk-elsewhere"));
       const words = input.value.toLowerCase().split(/\s+/);

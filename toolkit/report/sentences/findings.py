@@ -51,12 +51,18 @@ def findings_at(view: View, place: Place) -> Findings:
 
 
 def _advice(view: View, place: Place) -> list[str]:
-    """The verdict with its warning, unless it only says that there is nothing to decide."""
-    advised = view.advised.at(place)
-    if not (advised.guard or _is_a_choice(advised.verdict)):
-        return []
-    first, *rest = advice_sections(view, advised)[0].sentences
-    return [first, *(sentence for sentence in rest if sentence.startswith("Beware"))]
+    """Each guard and verdict with its warning, unless there is nothing to decide."""
+    own = view.advised.at(place)
+    on_questions = map(view.advised.at, view.questions_of(place))
+    wanted = [(one, "Guard") for one in (own, *on_questions) if one.guard][:1]
+    if _is_a_choice(own.verdict):
+        wanted.insert(1 if own.guard else 0, (own, "Verdict"))
+    sentences = []
+    for advised, title in wanted:
+        passage = next(one for one in advice_sections(view, advised) if one.title == title)
+        first, *rest = passage.sentences
+        sentences += [first, *(sentence for sentence in rest if sentence.startswith("Beware"))]
+    return sentences
 
 
 def _is_a_choice(verdict: VerdictRow | None) -> bool:

@@ -106,8 +106,8 @@ def rot_details(view: View) -> Iterator[str]:
         quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
         names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
-            "After Holm's correction, a change is neither shown nor ruled out for "
-            f"{listed(names, MOST_NAMED)}.{note}"
+            f"After Holm's correction, a change on {view.name(rows[0])} is neither shown nor "
+            f"ruled out for {listed(names, MOST_NAMED)}.{note}"
         )
     yield from _other_pools(view, rows[0].task_set)
     yield from _by_question(view, Place.of(rows[0]))
