@@ -1,5 +1,6 @@
 """However recording ends, running it again asks only for what was missing or in flight."""
 
+import asyncio
 import json
 import random
 import resource
@@ -13,6 +14,7 @@ from tests.standin import Reply, error
 from tests.support import gold, right, run, spawn, wait_for, wrong
 from toolkit import replay
 from toolkit.cassette import writer
+from toolkit.recorder.stalls import Stalls
 
 
 def stored_answers(lab):
@@ -44,6 +46,16 @@ def test_a_stop_loses_no_answer(lab, how, code):
     lab.server.respond = right
     assert len(lab.asked_by()) == 100 - kept
     assert lab.result()["correct"] == 100
+
+
+def test_a_reply_that_has_arrived_outlives_a_cancellation(lab, monkeypatch):
+    async def cancelled(_):
+        asyncio.current_task().cancel()
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(Stalls, "give_way", cancelled)
+    lab.write(record={"concurrency": 1}).record(code=(0, 3))
+    assert len(stored_answers(lab)) == len(lab.server.calls) == 1
 
 
 @pytest.mark.parametrize(("cut", "asked"), [(1, 2), (2, 3), (150, 3)])

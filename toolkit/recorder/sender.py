@@ -79,7 +79,10 @@ class Sender:
             stalled_s = self.stalls.total_s()
             await connection.post(request, received)
             stalled = self.stalls.spoiled(stalled_s, received.duration_s)
-            await self.stalls.give_way()
+            try:
+                await self.stalls.give_way()
+            except asyncio.CancelledError:  # The reply is paid for, so store it and then stop.
+                self.halt.set()
             exchange = Exchange(
                 **item.key._asdict(),
                 stalled=stalled,
