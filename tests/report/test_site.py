@@ -392,7 +392,8 @@ def test_a_cached_build_draws_nothing_and_gives_the_same_bytes(lab, monkeypatch)
     assert everything_in("build") == cached
 
 
-def test_serve_shows_the_findings_first_and_the_other_plots_soon(lab):
+@pytest.mark.parametrize("reloads", [True, False])
+def test_serve_puts_off_the_plots_only_if_it_can_reload_the_page(lab, reloads):
     run("init", ".")
     lab.write().record()
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -404,11 +405,12 @@ def test_serve_shows_the_findings_first_and_the_other_plots_soon(lab):
             text = httpx.get(url, timeout=120, trust_env=False).text
             seen.append(("still being drawn" in text, "Reliability diagram" in text))
         time.sleep(0.05)
-        return (False, True) in seen
+        return (False, True) in seen or (seen and not reloads)
 
-    with subprocess.Popen([sys.executable, "-m", "mkdocs", "serve", "-qa", address]) as server:
+    flags = ["-qa", address] if reloads else ["-qa", address, "--no-livereload"]
+    with subprocess.Popen([sys.executable, "-m", "mkdocs", "serve", *flags]) as server:
         try:
             wait_for(has_its_plots, server)
         finally:
             server.terminate()
-    assert (seen[0], seen[-1]) == ((True, False), (False, True))
+    assert (seen[0], seen[-1]) == ((reloads, not reloads), (False, True))

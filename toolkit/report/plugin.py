@@ -3,6 +3,7 @@
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import click
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import PluginError
 from mkdocs.livereload import LiveReloadServer
@@ -48,7 +50,8 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
         """Having this method keeps the plugin, and so its pages, alive between rebuilds."""
-        self._serving = self._hurry = command == "serve"
+        self._serving = command == "serve"
+        self._hurry = self._serving and _reloads_pages()
 
     def on_config(self, config: MkDocsConfig) -> None:
         if problem := unknown_option(self.config):
@@ -61,14 +64,15 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         if self._put_off:
             self._signal = TemporaryDirectory()
             server.watch(self._signal.name)
-            threading.Thread(target=self._draw_the_rest, daemon=True).start()
+            threading.Thread(target=self._draw_the_rest, args=[server], daemon=True).start()
 
-    def _draw_the_rest(self) -> None:
+    def _draw_the_rest(self, server: LiveReloadServer) -> None:
         """While the first pages are already being served. Touching a watched file reloads them."""
-        with self._drawing, suppress(PluginError):  # The rebuild meets that error, and shows it.
+        with self._drawing, suppress(Exception):  # The rebuild meets that error, and shows it.
             for folder, build in self._put_off.items():
-                del self._built[folder]
                 self._built[folder] = build()
+        while not server.serve_thread.is_alive():  # Until then, nothing is watching the file.
+            time.sleep(0.05)
         Path(self._signal.name, "drawn").touch()
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
@@ -125,8 +129,9 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         paths = sorted(path for path in folder.glob("v*/**/[!.]*") if path.is_file())
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         state = (settings, notes, stamps)
-        if folder in self._built and self._built[folder][0] == state:
-            return self._built[folder]
+        built_from, site = self._built.get(folder, (None, None))
+        if site and built_from == state and not site.is_hurried:
+            return state, site
         try:
             return state, study_site(folder, notes, settings, cache, hurry=self._hurry)
         except ToolkitError as error:
@@ -138,6 +143,12 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             return part
         self._blocks.append(str(part))
         return f"<!--toolkit:{len(self._blocks) - 1}-->"
+
+
+def _reloads_pages() -> bool:
+    """Under --no-livereload the first build is the only one. MkDocs does not tell its plugins."""
+    command = click.get_current_context(silent=True)
+    return bool(command and command.params.get("livereload"))
 
 
 def _take_notes(folder: Path, files: Files) -> str:
