@@ -140,6 +140,17 @@ def test_a_confidence_that_is_not_the_choices_probability_is_not_used(values, wo
     assert [row["n_probability"] for row in replay("i").tables["results"]] == [0, 6]
 
 
+def test_a_missing_confidence_is_not_below_chance():
+    table = [outcome("m", n, True) | {"confidence": 0.9 if n % 2 else "NA"} for n in range(8)]
+    assert imported(table)["results"][0]["n_probability"] == 4
+
+
+def test_a_diff_of_imports_does_not_suggest_showing_their_exchanges():
+    imported(rows(), "old")
+    imported([outcome("m", n, n > 0) for n in range(8)], "new")
+    assert "Next: `mkdocs serve`" in run("diff", "old", "new").stderr
+
+
 def test_unused_columns_are_named():
     table = [row | {"cost": 1, "question": f"Is it {n}?"} for n, row in enumerate(rows())]
     assert "o.csv: these columns are not used: cost, question." in warnings_of(table)

@@ -55,7 +55,7 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
             else "answers got worse"
         )
         raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
-    if tables.flips and not as_json:
+    if tables.flips and not (as_json or after.folder.manifest.is_import):
         first = f"{tables.flips[0].task_set}/{tables.flips[0].item_id}"
         tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)
     elif not as_json:

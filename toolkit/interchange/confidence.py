@@ -11,7 +11,7 @@ FEWEST_TO_DOUBT = 3
 
 
 def with_confidences(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
-    """One value that is no such probability puts all of that model's in its file in doubt."""
+    """If one of a model's confidences in a file is no such probability, none of them is used."""
     by_model: dict[tuple[Path, str], list[int]] = {}
     labels: dict[tuple[str, str], set[str]] = {}
     for at, row in enumerate(rows):
@@ -53,6 +53,7 @@ def _refuse_less_than_chance(
     rows: list[ParsedRow], labels: dict[tuple[str, str], set[str]]
 ) -> None:
     """The likeliest of k options has 1/k or more, while a margin or an entropy score need not."""
+    rows = [row for row in rows if row.confidence is not None]
     sizes = [len(labels[row.key.task_set, row.question]) for row in rows]
     low = [(row, k) for row, k in zip(rows, sizes) if k > 1 and (row.confidence or 0) * k < 0.99]
     if len(low) >= max(FEWEST_TO_DOUBT, len(rows) / 10):
