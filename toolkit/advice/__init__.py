@@ -1,1 +1,1 @@
-"""Tables to decisions: gates and diffs."""
+"""Tables to decisions: recommendations, policies, gates and diffs."""

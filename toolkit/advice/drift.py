@@ -261,7 +261,7 @@ def _shifts(one: _Matched) -> Iterator[ShiftRow]:
             intervals = mean_intervals([changes[figure][known] for figure in figures])
             for figure, interval in zip(figures, intervals):
                 found[figure] = mean(before[figure][known]), mean(now[figure][known]), interval
-    found = {figure: found[figure] for figure in before if figure in found}
+    found = {figure: found[figure] for figure in before if figure in found}  # in order again
     old_ece = calibration_error(*one.old.calibrated(one.old_rows))
     found["ece"] = old_ece, calibration_error(*one.new.calibrated(one.new_rows)), None
     for figure, (old, new, reach) in found.items():

@@ -172,8 +172,8 @@ def _advice(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(row, name)) is not None}
 
     if isinstance(row, GuardRow):
-        promises = figures(*["min_recall"] * (row.allow_below is not None))
-        promises |= figures(*["max_false_alarms"] * (row.block_above is not None))
+        promises = {} if row.allow_below is None else figures("min_recall")
+        promises |= {} if row.block_above is None else figures("max_false_alarms")
         seen = figures("positives", "negatives", "recall", "false_alarms", "reviewed")
         kind, otherwise, cuts = "guard", "review", figures("allow_below", "block_above")
     elif isinstance(row, VerdictRow):

@@ -46,7 +46,7 @@ class Advised:
     def at(self, place: Place) -> "Advised":
         """The advice on one scope."""
         own = {name: place.among(getattr(self.tables, name)) for name in Advice.__struct_fields__}
-        # That there is no guard is said only where there is none at all, and then only once.
+        # With `positive` set, a scope with no guard says "No guard". Only the leading one may.
         is_about_it = own["guards"] or place == self.place
         settings = self.settings if is_about_it else replace(self.settings, positive=None)
         return dataclasses.replace(self, settings=settings, tables=Advice(**own))

@@ -70,14 +70,14 @@ def label(
         return
     write_files({out: sheet_bytes(picked, grid.items, workbook=out.suffix.lower() == ".xlsx")})
 
-    parts = [f"{len(picked.random):,} drawn at random"] * bool(random)
+    parts = [f"{len(picked.random):,} drawn at random"] if random else []
     if pick and not picked.in_vain and (verdict := advised.verdict):
         left = f" ({picked.still_open:,} more are left)" if picked.still_open else ""
         pair = f"{verdict.model} and {verdict.baseline}"
         parts.insert(0, f"{len(picked.disputed):,} on which {pair} disagree{left}")
     say(f"Wrote {counted(len(items), 'item')} to {out}: {', and '.join(parts)}.")
     for heading, question in shared_questions(items, grid.items).items():
-        under = f" under {heading}" * (heading != "label")
+        under = "" if heading == "label" else f" under {heading}"
         say(f"The labels{under} are {listed(question.options, 30)}.")
     say("Have it filled in from the top, and keep it beside the study file.")
     task_sets = {item.task_set for item in items}

@@ -50,8 +50,18 @@ def cli() -> None:
 
 
 for _command in (
-    *(files.init, run.record, run.replay, run.show, recommend.recommend, label.label, analyse.diff),
-    *(analyse.check, importing.import_, files.export, serve.serve, files.report),
+    files.init,
+    run.record,
+    run.replay,
+    run.show,
+    recommend.recommend,
+    label.label,
+    analyse.diff,
+    analyse.check,
+    importing.import_,
+    files.export,
+    serve.serve,
+    files.report,
 ):
     cli.add_command(_command)
 

@@ -23,7 +23,7 @@ def sheet_bytes(picked: Picked, every: Sequence[Item], *, workbook: bool) -> byt
     asked = _by_heading(picked.items)
     shared = shared_questions(picked.items, every)
     rows = [dict.fromkeys(asked, NOT_ASKED) | _row(item, how, shared) for item, how in drawn]
-    leading = ["id", *["task_set"] * several, "text"]
+    leading = ["id", "task_set", "text"] if several else ["id", "text"]
     own = [name for name in ("question", "options") if any(name in row for row in rows)]
     columns = [*leading, *own, "drawn", *asked, "check"]
     cells = [columns, *([row.get(name, "") for name in columns] for row in rows)]

@@ -2,6 +2,7 @@
 
 An item that has used up its retries is a suspect. Its failure is upheld only if it fails again
 and again while, in between, the server answers other requests. Otherwise its failures are voided.
+That test is called a hearing, and each further failure in it is a check.
 """
 
 import asyncio

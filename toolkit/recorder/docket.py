@@ -23,6 +23,7 @@ class Docket:
 
     @property
     def cut_off(self) -> bool:
+        """Whether the latest request could not reach the server."""
         return self.sender.unreachable is not None
 
     def put_back(self, ask: Ask, *, first: bool = False) -> None:

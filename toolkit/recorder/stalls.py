@@ -1,4 +1,4 @@
-"""Keeping out of latency the recorder's own work, and its standing still as a laptop sleeps."""
+"""Keeping the recorder's own delays out of latency: its work, and a stall as a laptop sleeps."""
 
 import asyncio
 import time
@@ -33,6 +33,7 @@ class Stalls:
         return self._total_s
 
     def spoiled(self, total_before_s: float, duration_s: float) -> bool:
+        """Whether stalls took up so much of an exchange that its duration is no latency."""
         return self.total_s() - total_before_s > duration_s * TOLERATED_SHARE
 
     async def watch(self) -> None:

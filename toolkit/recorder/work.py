@@ -27,6 +27,7 @@ ENOUGH_TO_TELL = 5
 ENOUGH_TO_KNOW_FLAKINESS = 30
 CONTROLS = 8
 CHANCE_OF_INJUSTICE = 1e-5
+"""That a flaky server fails every check of a sound item, which is then blamed."""
 MOST_FLAKINESS = 0.7
 CHANCE_OF_A_LONG_STREAK = 1e-4
 MOST_USELESSNESS = 0.8
@@ -131,6 +132,7 @@ class Work:
     useless: list[tuple[int, Exchange]] = field(default_factory=list)
     """The model's replies, with their runs, for as long as none of them has held a valid answer."""
     is_understood: bool = False
+    """Whether a reply has held a valid answer, or one without has been accepted."""
     usable_count: int = 0
     useless_count: int = 0
     unproven: list[tuple[int, Exchange]] = field(default_factory=list)

@@ -47,7 +47,7 @@ def draw_version(
     common = {
         "view": view,
         "tables": view.tables,
-        "notices": _notices(view) + [STILL_DRAWING] * (settings.plots == "first"),
+        "notices": _notices(view, settings),
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
     }
     plots, pages = settings.plots == "all" or (is_latest and settings.plots == "latest"), []
@@ -58,8 +58,9 @@ def draw_version(
             if name == "items":
                 with without_cycle_collection():
                     pages[-1].files |= explorer.data_files(view, keys)
-    for page_and_key in ((page, key) for page in pages for key in keys):
-        _mask(*page_and_key)
+    for built in pages:
+        for key in keys:
+            _mask(built, key)
     lead = next(iter(findings(view)), f"Partial: {view.replayed.progress()}.")
     return BuiltVersion(pages, overview.summary_line(view), lead)
 
@@ -107,7 +108,7 @@ def _pages_of(
     return [(name, title, contents) for applies, name, title, contents in pages if applies]
 
 
-def _notices(view: View) -> list[str]:
+def _notices(view: View, settings: Settings) -> list[str]:
     replayed, notices = view.replayed, []
     if not replayed.complete:
         notices.append(
@@ -116,4 +117,6 @@ def _notices(view: View) -> list[str]:
     notices += view.provenance
     if replayed.corrections:
         notices.append("Some figures correct those that were stored. Methods lists them.")
+    if settings.plots == "first":
+        notices.append(STILL_DRAWING)
     return notices

@@ -69,7 +69,9 @@ class Cover:
 
     def harms(self, rows: list[HarmRow]) -> list[HarmRow]:
         """That there is a harm is never hidden."""
-        hidden = ("slice", *["label"] * bool(self.task_sets)) if self._private else ()
+        if not self._private:
+            return list(rows)
+        hidden = ("slice", "label") if self.task_sets else ("slice",)
         return [replace(row, name="(private)") if row.kind in hidden else row for row in rows]
 
     def diff(self, diff: Diff, older: "Cover") -> Diff:

@@ -72,7 +72,7 @@ class Harms:
 
     @cached_property
     def _answers(self) -> tuple[Counts, Counts]:
-        """Each answer's row, after that of the scope's item that it belongs to."""
+        """For each answer in the scope: the row of its item, and its own row."""
         pairs = [
             (row, own)
             for row, entry in zip(self._scope.rows.tolist(), self._grid.at(self._scope.rows))

@@ -17,10 +17,10 @@ LEAST_KEPT = 0.1
 
 
 class Pairing:
-    """Arrays are over `rows`. Each failure of the cheap model counts, and no baseline's outage.
+    """Arrays are over `rows`, which keep the cheap model's failures but not the baseline's outages.
 
     Where the two agree, neither gains, whatever the gold. An unlabelled disagreement is taken as a
-    loss, which is the worst case, so labels need be no random sample.
+    loss, which is the worst case, so the labels need not be a random sample.
     """
 
     def __init__(self, grid: Grid, cheap: Sheet, baseline: Sheet, scope: Scope) -> None:

@@ -18,12 +18,15 @@ TEXT_NAMES = ("text", "message", "input", "content", "body", "prompt", "state", 
 PASSAGE_NAMES = ("passage", "context", "article", "paragraph", "story", "document")
 QUESTION_NAMES = ("question", "stem")
 OPTION_NAMES = ("options", "choices", "endings", "candidates")
-LABEL_NAMES = (
-    *("label", "gold", "category", "class", "intent", "target", "answer", "team", "ideal"),
+_ANSWER_KEY_NAMES = (
     *("answerkey", "answer_key", "correct", "correct_answer", "answer_idx", "answer_index", "cop"),
 )
+LABEL_NAMES = (
+    *("label", "gold", "category", "class", "intent", "target", "answer", "team", "ideal"),
+    *_ANSWER_KEY_NAMES,
+)
 KNOWN_NAMES = ("id", *TEXT_NAMES, *PASSAGE_NAMES, *QUESTION_NAMES, *OPTION_NAMES, *LABEL_NAMES)
-_ANSWER_NAMES = ("label", "gold", "answer", *LABEL_NAMES[9:])
+_ANSWER_NAMES = ("label", "gold", "answer", *_ANSWER_KEY_NAMES)
 _PAIRS = (
     ("premise", "hypothesis"),
     ("claim", "evidence"),

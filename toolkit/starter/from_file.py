@@ -302,7 +302,8 @@ def _first_item(draft: Draft) -> Iterator[str]:
         more = len(options) - MOST_OPTIONS_SHOWN
         lines += [f"Question: {clipped(as_text(question.text), 300)}"]
         lines += [f"- {option}" for option in options[:MOST_OPTIONS_SHOWN]]
-        lines += [f"- and {more:,} more"] * (more > 0) + [f"Right answer: {_gold(question)}"]
+        lines += [f"- and {more:,} more"] if more > 0 else []
+        lines += [f"Right answer: {_gold(question)}"]
     yield "\nThe first item, as a model will see it:"
     yield from (f"  {line}" for line in "\n".join(lines).split("\n"))
     yield ""

@@ -52,7 +52,7 @@ def propose_from_traffic(path: Path, captured: list[Captured]) -> Proposal:
     notes: list[str] = []
     taken = 0
     for number, sharing in enumerate(_alike(groups, _study_of)[:MOST_STUDIES], 1):
-        name = study_name(path) + f"-{number}" * (number > 1)
+        name = study_name(path) + (f"-{number}" if number > 1 else "")
         sharing = _merged(sharing)[:MOST_TASK_SETS]
         files |= _files(name, readable(path.stem), sharing, read)
         notes += _notes(name, sharing)

@@ -15,7 +15,7 @@ BINS = 10
 CONFIDENT = 0.9
 NEAR_CERTAIN = 0.99
 _MOST_BY_PRODUCT, _MOST_LEVELS = 2000, 100
-"""Up to these, a product of matrices is the quicker way, and is exact in single precision."""
+"""Up to so many answers and confidences, a matrix product is quicker, and exact in float32."""
 
 
 class Bin(NamedTuple):

@@ -94,6 +94,7 @@ def platt(happened: Flags, probability: Floats) -> Platt | None:
     )
     gaps = _logistic(slope[fold] * logits + intercept[fold]) - happened
     brier = math.fsum((gaps * gaps).tolist()) / n
+    # Adding 0.0 keeps a -0.0 from being stored.
     return Platt(*(portable(round(float(x), 7)) + 0.0 for x in (slope[-1], intercept[-1], brier)))
 
 

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from toolkit.advice.recommend import Advised
-from toolkit.report.numbers import DASH, percent, significant
+from toolkit.report.numbers import DASH, limit, percent, significant
 from toolkit.report.view import View
 from toolkit.scores.grid import Sheet, per_1k
 from toolkit.scores.scopes import Place
@@ -36,7 +36,7 @@ def slider_json(view: View, advised: Advised, place: Place) -> str | None:
         marks = promised.setdefault(row.model, {})
         if row.threshold is not None:
             marks.setdefault(row.threshold, []).append(
-                f"the error is at most {row.max_error * 100:g}%"
+                f"the error is at most {limit(row.max_error)}"
             )
     tracks = []
     for model, marks in promised.items():

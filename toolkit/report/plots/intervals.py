@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
@@ -28,6 +29,10 @@ from toolkit.scores.rot import RotRow
 from toolkit.stats.proportions import wilson_bounds
 
 ROW_IN = 0.2
+
+
+def _axes_for(rows: int) -> tuple[Figure, Axes]:
+    return canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(rows, 3))
 
 
 def _model_axis(axes: Axes, names: Sequence[str]) -> None:
@@ -55,7 +60,7 @@ def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:
 
 def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence[str]) -> Plot:
     rows = [row for row in rows if row.accuracy is not None]
-    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = _axes_for(len(rows))
     for y, row in enumerate(rows):
         _mark(axes, y, accuracy_of(row), look(models, row.model))
     _model_axis(axes, [row.model for row in rows])
@@ -79,7 +84,7 @@ def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence
 
 
 def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
-    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = _axes_for(len(rows))
     for y, row in enumerate(rows):
         _mark(axes, y, Estimate(row.mae, row.mae_low, row.mae_high), look(models, row.model))
     _model_axis(axes, [row.model for row in rows])
@@ -91,7 +96,7 @@ def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
 
 
 def repeatability_plot(rows: list[RepeatabilityRow], models: Sequence[str]) -> Plot:
-    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = _axes_for(len(rows))
     for y, row in enumerate(rows):
         same = row.agreement or 0
         _mark(
@@ -120,7 +125,7 @@ def _change_axis(axes: Axes) -> None:
 def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str]) -> Plot:
     """On a scale that also fits `beside`, so that plots of different pools can be compared."""
     rows = sorted(rows, key=lambda row: -row.change)
-    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(rows), 3))
+    figure, axes = _axes_for(len(rows))
     for y, row in enumerate(rows):
         _mark(axes, y, _change_of(row), look(models, row.model))
     _model_axis(axes, [row.model for row in rows])
@@ -144,10 +149,13 @@ def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Sequence[str]) 
         for row in rows:
             place = names.index(row.task_set)
             y = models.index(row.model) + 0.8 * ((place + 0.5) / len(names) - 0.5)
-            style = look(models, row.model) | {"marker": MARKERS[place % 7], "markersize": 4}
+            style = look(models, row.model) | {
+                "marker": MARKERS[place % len(MARKERS)],
+                "markersize": 4,
+            }
             _mark(axes, y, _change_of(row), style)
         keys = [
-            Line2D([], [], color=INK, linestyle="", marker=MARKERS[i % 7])
+            Line2D([], [], color=INK, linestyle="", marker=MARKERS[i % len(MARKERS)])
             for i in range(len(names))
         ]
         axes.legend(keys, labels_for(names), loc="lower left", bbox_to_anchor=(0, 1), ncols=1)

@@ -51,7 +51,7 @@ def findings_at(view: View, place: Place) -> Findings:
 
 
 def _advice(view: View, place: Place) -> list[str]:
-    """Each guard and verdict with its warning, unless there is nothing to decide."""
+    """The first guard and the verdict, with their warnings, unless there is nothing to decide."""
     own = view.advised.at(place)
     on_questions = map(view.advised.at, view.questions_of(place))
     wanted = [(one, "Guard") for one in (own, *on_questions) if one.guard][:1]

@@ -18,10 +18,9 @@ def diff_columns(diff: Diff) -> dict[str, str]:
     """What to show of each table."""
     scope = varying(diff.drift, "task_set question padding")
     errors = "mae_change" if _has_scores(diff) else ""
-    tested = f"fixed broken difference low {errors} p p_holm" * any(
-        r.n_labelled for r in diff.drift
-    )
-    labelled = "n_labelled" * any(0 < row.n_labelled < row.n for row in diff.drift)
+    has_labels = any(row.n_labelled for row in diff.drift)
+    tested = f"fixed broken difference low {errors} p p_holm" if has_labels else ""
+    labelled = "n_labelled" if any(0 < row.n_labelled < row.n for row in diff.drift) else ""
     return {
         "drift": f"model {scope} n changed {labelled} {tested}",
         "shifts": f"model {scope} figure old new low moved",

@@ -33,6 +33,7 @@ def is_from_failures(row: RotRow) -> bool:
 
 
 def _fades(change: float, change_if_valid: float | None, p_if_valid: float | None) -> bool:
+    """Whether a change is no longer significant, or is reversed, once failures are left out."""
     return p_if_valid is None or p_if_valid > SIGNIFICANCE or change * (change_if_valid or 0) < 0
 
 
@@ -78,7 +79,7 @@ def rot_lead(view: View) -> Iterator[str]:
             sizes = listed(map(_with_failures, models), MOST_NAMED)
             yield f"On {where}, {figure} {verb} significantly from its unpadded level for {sizes}."
     if not moved:
-        of_answers = " of the answers that came back" * bool(significant_rows)
+        of_answers = " of the answers that came back" if significant_rows else ""
         yield (
             f"On {where}, padding made no significant change to the {figure.removeprefix('the ')}"
             f"{of_answers}, after Holm's correction."
@@ -114,7 +115,7 @@ def rot_details(view: View) -> Iterator[str]:
 
 
 def _cautious(view: View, row: RotRow) -> Interval:
-    """A bootstrap has no width where no item changes, so it gains what Tango's has there."""
+    """Widens a bootstrap, which has no width if no item changes, by Tango's reach in that case."""
     if row.tango_low is not None or row.low is None or row.high is None:
         return row.interval
     distinct = row.n / max(1, sum(one.pool == row.task_set for one in view.tables.pools))
@@ -175,9 +176,9 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     paddings = [row for row in rows if row.kind == "padding"]
     for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
         whom = f"For {row.model}" if row.model else "Over all models"
-        caveat = " The two kinds pad different tasks, which may explain it."
         is_doubtful = is_significant(row) and not row.same_items
-        yield f"{whom}, {_contrast(row, 'with', 'padding')}{caveat * is_doubtful}"
+        caveat = " The two kinds pad different tasks, which may explain it." if is_doubtful else ""
+        yield f"{whom}, {_contrast(row, 'with', 'padding')}{caveat}"
     groups = [row for row in rows if row.kind == "groups"]
     for row in groups[:1] if leading else groups[1:]:
         yield f"By group, {_contrast(row, 'for', 'models')}"

@@ -9,6 +9,7 @@ STEADY_WITHIN = 0.05
 
 
 def reach(interval: Interval) -> float:
+    """How far it extends from 0. One that is undefined rules nothing out."""
     low, high = interval
     return 1 if low is None or high is None else max(-low, high)
 

@@ -72,9 +72,7 @@ def evidence(row: VerdictRow) -> Iterator[str]:
         yield f"Alone on {items}, {row.model} {tied}{_price(row)}."
     else:
         scored = f"{percent(row.accuracy)} against {percent(row.baseline_accuracy)}"
-        yield (
-            f"Alone on {items}, {row.model} scored {scored} for {row.baseline}" + f"{_price(row)}."
-        )
+        yield f"Alone on {items}, {row.model} scored {scored} for {row.baseline}{_price(row)}."
     if row.kept_at_best is not None:
         yield _unlabelled(row, row.kept_at_best)
     if row.reason == "unpriced" and row.margin_shown:
