@@ -245,7 +245,7 @@ def test_a_guard():
         "Nothing can be allowed, since it takes 299 positives to show a recall of 99%.",
     ]
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
-    page = pages("i")["recommendations"]
+    page = pages("i", plots="latest")["recommendations"]
     assert said()[0] in page
     assert "Recall of yes" in page
 
