@@ -115,7 +115,7 @@ def check(
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
     if failed := sum(not passed for passed, _, _ in lines):
         raise CheckFailed(f"{failed:,} of {counted(len(lines), 'check')} failed.")
-    tell_next("toolkit record STUDY --new", "asks everything again, when you want to check anew")
+    tell("Next: run this check again on each new version, to catch a change in the model.")
 
 
 def _policy_lines(

@@ -104,7 +104,7 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
         say(f"{one.model} would run the Python code {one.code}.")
     for one in estimates:
         say(f"\nA request to {one.model}:\n{one.request}")
-    tell_next("toolkit record {} --limit 5", "tries each model on five items", study)
+    tell("Next: give `--limit 5` in place of `--dry-run`, to try each model on five items.")
 
 
 @click.command()
