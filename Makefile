@@ -26,7 +26,8 @@ demo: install
 	$(BIN)/toolkit init build/demo > /dev/null
 	cd build/demo && $(BIN)/toolkit record tasks/demo.toml
 	cd build/demo && $(BIN)/toolkit recommend cassettes/demo
-	@echo "Run 'make serve' to see this study, the showcase and the manual as a site."
+	@echo "To go on with this project: . .venv/bin/activate && cd build/demo"
+	@echo "To see the manual and the showcase: make serve"
 
 serve: install
 	$(BIN)/mkdocs serve

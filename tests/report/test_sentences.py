@@ -503,3 +503,11 @@ def test_an_interval_that_leaves_out_zero_is_explained_where_the_test_finds_noth
     rows += answers("c", 50, 100, cost_usd=0.01)
     sentences = found(rows, families=[{"name": "f", "pairs": [["best", "c"]]}])
     assert any(one.endswith("so it got Bonferroni's correction.") for one in sentences)
+
+
+def test_a_diff_names_the_models_that_it_could_not_compare():
+    imported(answers("a", 0))
+    imported(answers("a", 0) + answers("b", 20))
+    assert "Changed: not compared, since the older recording lacks them: b" in said(
+        "diff", "i/v1", "i"
+    )

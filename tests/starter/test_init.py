@@ -55,3 +55,8 @@ def test_a_doubtful_label_column_is_left_to_the_user():
     )
     assert not Path("p").exists()
     run("init", "p", "--from", "a.csv", "--label", "Queue")
+
+
+@pytest.mark.parametrize(("name", "last"), [("demo", "mkdocs serve"), ("medqa", "--dry-run")])
+def test_a_study_that_costs_money_is_tried_dry_first(name, last):
+    assert run("init", "p", "--study", name).stdout.rstrip().endswith(last)

@@ -195,6 +195,8 @@ def _levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
 
 
 def _uncompared(old: Grid, new: Grid) -> Iterator[str]:
+    if added := [model for model in new.first_runs if model not in old.first_runs]:
+        yield f"not compared, since the older recording lacks them: {listed(added)}"
     for task_set in (name for name in new.parts if old.parts.get(name)):
         if lone := old.parts[task_set].keys() ^ new.parts[task_set].keys():
             names = listed(sorted(filter(None, lone)))

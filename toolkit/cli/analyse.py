@@ -69,7 +69,7 @@ def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
     "requirements",
     multiple=True,
     metavar="'COLUMN >= X'",
-    help="A condition on a column of results or ordinal. Repeatable.",
+    help="A limit on a figure, such as accuracy_low, ece or mae_high. Repeatable.",
 )
 @click.option("--label", metavar="LABEL", help="Test this label's precision and recall instead.")
 @click.option("--policy", type=PATH, metavar="FILE", help="Test a policy from recommend --out.")
@@ -87,10 +87,10 @@ def check(
     cassettes: Path,
     **filters: object,
 ) -> None:
-    """Test a recording against your requirements, or against a policy. Exits 1 if it fails.
+    """Test a recording against requirements or a policy.
 
-    Every failure counts as wrong, even where the study leaves it out. In a score, a
-    failure counts as the level farthest from the right one.
+    Exits 1 if it fails. Every failure counts as wrong, even where the study leaves it out.
+    In a score, a failure counts as the level farthest from the right one.
 
     \b
     Example:

@@ -46,7 +46,7 @@ from toolkit.errors import BadInput, counted
 def init(
     folder: Path, study: str | None, source: Path | None, private: bool, **columns: Any
 ) -> None:
-    """Start a project in DIR: the demo, a study that comes with toolkit, or your own file.
+    """Start a project: the demo, a published study, or your own file.
 
     \b
     Example:
@@ -54,7 +54,7 @@ def init(
     """
     from toolkit.starter.from_file import Hints, propose_study
     from toolkit.starter.from_traffic import propose_from_traffic
-    from toolkit.starter.project import Proposal, shipped_study, write_project
+    from toolkit.starter.project import Proposal, is_free, shipped_study, write_project
     from toolkit.starter.traffic import read_traffic
 
     if (study and source) or (any(columns.values()) and not source):
@@ -72,7 +72,9 @@ def init(
     if traffic and not private:
         say("Real traffic may be confidential. --private keeps it out of git and off the site.")
     study_file = next(name for name in tasks if name.endswith(".toml"))
-    steps = f"cd {shlex.quote(str(folder))}", f"toolkit record tasks/{study_file}", "mkdocs serve"
+    record = f"toolkit record tasks/{study_file}"
+    steps = [record, "mkdocs serve"] if is_free(tasks[study_file]) else [f"{record} --dry-run"]
+    steps.insert(0, f"cd {shlex.quote(str(folder))}")
     say("\n  ".join(["Next:", *steps]))
 
 

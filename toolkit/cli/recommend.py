@@ -64,7 +64,7 @@ def recommend(
     cassettes: Path,
     **given: object,
 ) -> None:
-    """Say whether a cheap model can replace a dear one, or guard an action.
+    """Say whether a cheap model can replace yours, or be a guard.
 
     By default the baseline is the most accurate model that costs more than the cheapest. To have
     the site give the same advice, put your settings in the study's [recommend] table.
@@ -125,8 +125,9 @@ def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
         again = "record again, which asks nothing"
         if advised.replayed.folder.manifest.is_import:
             again = "import again with --study"
-        tell(f"\nTo have the site say the same, put this in the study file and {again}:")
-        tell(tomlkit.dumps({"recommend": changed}).rstrip())
+        tell(f"\nTo have the site say the same, add these keys to the study file and {again}:")
+        table = tomlkit.dumps({"recommend": changed}).rstrip()
+        tell(table.replace("]", "]  # or the table of this name that is there already", 1))
 
 
 def _write_policy(view: "View", advised: "Advised", out: Path) -> None:

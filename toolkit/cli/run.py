@@ -104,7 +104,8 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
         say(f"{one.model} would run the Python code {one.code}.")
     for one in estimates:
         say(f"\nA request to {one.model}:\n{one.request}")
-    tell("Next: give `--limit 5` in place of `--dry-run`, to try each model on five items.")
+    if any(one.requests for one in estimates):
+        tell("Next: give `--limit 5 --budget 1` in place of `--dry-run`, to try each model.")
 
 
 @click.command()

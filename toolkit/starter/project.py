@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,12 @@ def shipped_study(name: str) -> dict[str, bytes]:
     if name not in known:
         raise BadInput(f"--study: there is no study {name!r}. {suggest(name, known)}")
     return {path.name: path.read_bytes() for path in sorted(folder.glob(f"{name}.*"))}
+
+
+def is_free(study_file: bytes) -> bool:
+    """Whether all its models run on this machine."""
+    models = tomllib.loads(study_file.decode())["models"]
+    return all(model.get("service") in ("local", "python") for model in models)
 
 
 def write_project(folder: Path, tasks: dict[str, bytes], *, private: bool) -> None:

@@ -1,6 +1,7 @@
 """Reading a study file."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -78,10 +79,10 @@ def _parse(path: Path, warn: Callable[[str], None]) -> dict[str, Any]:
         raw = tomllib.loads(text)
         deep = too_deep(json.dumps(raw, allow_nan=False))
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(
-            f"{path}: not valid TOML: {error}. Use straight quotes and plain spaces, as in "
-            'name = "jev", and write a path with / in it.'
-        ) from None
+        fix = 'Use straight quotes and plain spaces, as in name = "jev", and / in a path.'
+        if re.search("twice|overwrite", str(error)):
+            fix = "Give each table and each key only once."
+        raise BadInput(f"{path}: not valid TOML: {error}. {fix}") from None
     except RecursionError:
         deep = True
     except (TypeError, ValueError):
