@@ -68,6 +68,7 @@ class Bench:
 
     def one_run(self):
         url = self.server.url
+        self.arrivals.clear()
         inspect = peers.run_inspect(
             peers.install("inspect", self.environments), self.folder("inspect"), url
         )
