@@ -32,8 +32,9 @@ class PageCache:
         self._used: set[Path] = set()
 
     def _path(self, key: object) -> Path | None:
-        name = sha256(msgspec.json.encode([_release(), key]))
-        return self._folder / f"{name}.{self._kind}" if self._folder else None
+        if not self._folder:
+            return None
+        return self._folder / f"{sha256(msgspec.json.encode([_release(), key]))}.{self._kind}"
 
     def get(self, key: object) -> BuiltVersion | None:
         if path := self._path(key):

@@ -22,7 +22,7 @@ _BLOCK_CELLS = 1 << 15  # small enough to stay in the processor's cache
 _MOST_WORDS_KEPT = 1 << 24  # 64 MiB
 
 
-def _next_words(bits: np.random.PCG64, count: int) -> NDArray[np.uint32]:
+def next_words(bits: np.random.PCG64, count: int) -> NDArray[np.uint32]:
     return bits.random_raw(count // 2).astype("<u8", copy=False).view("<u4")
 
 
@@ -35,9 +35,9 @@ class _Stream:
     def blocks(cls, total: int, size: int) -> Iterator[NDArray[np.uint32]]:
         bits, starts = np.random.PCG64(SEED), range(0, total, size)
         if total > _MOST_WORDS_KEPT:
-            return (_next_words(bits, min(size, total - at)) for at in starts)
+            return (next_words(bits, min(size, total - at)) for at in starts)
         if len(words := cls.kept) < total:
-            words = cls.kept = _next_words(bits, total)
+            words = cls.kept = next_words(bits, total)
         return (words[at : min(at + size, total)] for at in starts)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.stats.bootstrap import FOLDS, SEED, folds
+from toolkit.stats.bootstrap import FOLDS, SEED, folds, next_words
 from toolkit.stats.calibration import bin_of
 from toolkit.stats.summaries import Counts, Flags, Floats, portable
 
@@ -43,7 +43,7 @@ def _redrawn(ranked: Floats, starts: Counts) -> Iterator[Counts]:
     block = max(2, _BLOCK_CELLS // n // 2 * 2)
     for done in range(0, DRAWS, block):
         rows = min(block, DRAWS - done)
-        words = bits.random_raw(rows * n // 2).astype("<u8", copy=False).view("<u4")
+        words = next_words(bits, rows * n)
         yield np.add.reduceat(words.reshape(rows, n) < limits, starts, axis=1, dtype=np.int64)
 
 

@@ -13,7 +13,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
 from toolkit.report.sentences.findings import findings_at
-from toolkit.report.sentences.rot import headline_rot, rot_details, rot_lead
+from toolkit.report.sentences.rot import headline_rot, pooled_rot, rot_details, rot_lead
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
 from toolkit.scores.scopes import Place
@@ -39,7 +39,7 @@ class Tile(NamedTuple):
 
 def contents(view: View) -> Contents:
     ranked, changes = view.replayed.complete, headline_rot(view)
-    pooled = [row for row in view.tables.rot if row.padding == "full" and not row.question]
+    pooled = pooled_rot(view)
     return {
         "summary": summary_line(view),
         "cut": [row.text for row in view.tables.warnings if row.kind == "input-cut"],

@@ -8,7 +8,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import length_plot
 from toolkit.report.plots.intervals import change_plot, padding_kinds_plot
-from toolkit.report.sentences.rot import headline_rot, is_a_drop, rot_details, rot_lead
+from toolkit.report.sentences.rot import headline_rot, is_a_drop, pooled_rot, rot_details, rot_lead
 from toolkit.report.view import View
 from toolkit.scores.columns import (
     COUNT,
@@ -112,7 +112,7 @@ def _against_length(
 
 
 def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Drawing]]:
-    pooled = [row for row in view.tables.rot if row.padding == "full" and not row.question]
+    pooled = pooled_rot(view)
     padded = {row.task_set for row in view.tables.rot}
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
         if rows := (place := Place(pool, "full")).among(pooled):

@@ -25,6 +25,11 @@ def headline_rot(view: View) -> list[RotRow]:
     return Place.of(wholes[-1]).among(wholes) if wholes else []
 
 
+def pooled_rot(view: View) -> list[RotRow]:
+    """The changes of whole items at full padding, in every pool."""
+    return [row for row in view.tables.rot if row.padding == "full" and not row.question]
+
+
 def is_from_failures(row: RotRow) -> bool:
     """Whether the answers that did come back show no such change."""
     if not row.failed or row.mae_change is not None:
