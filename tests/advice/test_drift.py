@@ -150,3 +150,12 @@ def test_files_of_one_name_with_other_texts_are_other_items(lab):
         tasks=[task | {"name": name, "file": f"{name}/a.csv"} for name in ("en", "de")]
     ).record()
     assert "all" in {row["task_set"] for row in lab.table("thresholds")}
+
+
+def test_merging_two_labels_hides_no_fall(lab):
+    lab.write(200).record()
+    merged = [row | {"label": row["label"].replace("D", "C")} for row in cases(200)]
+    labels = [row["label"] if n % 5 else "AB"[row["label"] == "A"] for n, row in enumerate(merged)]
+    lab.server.respond = lambda call: call.answer(labels[call.number])
+    lab.write(merged, task={"options": list("ABC")}).record()
+    assert "fell" in run("diff", "cassettes/s/v1", "cassettes/s/v2", code=1).stdout

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toolkit.advice.policy import scope_at
 from toolkit.advice.recommend import Advised
 from toolkit.errors import BadInput
 from toolkit.scores.grid import Grid
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import Scope, shortest_scopes
+from toolkit.scores.scopes import Place, shortest_scopes
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.stats.dice import rank
 from toolkit.study.item import Item
@@ -20,6 +21,8 @@ class Picked(NamedTuple):
     still_open: int
     in_vain: bool = False
     """Whether none was picked because no label could change the verdict."""
+    verdict: VerdictRow | None = None
+    """The one whose disagreements were picked."""
 
     @property
     def items(self) -> list[Item]:
@@ -28,30 +31,37 @@ class Picked(NamedTuple):
 
 def pick_items(advised: Advised, disputed: int, random: int) -> Picked:
     grid = advised.replayed.grid
-    wholes = [scope.rows for scope in shortest_scopes(grid) if scope.question is None]
-    scope = Scope("", None, 0, np.concatenate(wholes))
-    drawn = _drawn(grid, scope, random)
+    drawn = _drawn(grid, random)
     if not disputed:
         return Picked([], drawn, 0)
-    if not (verdict := advised.verdict):
+    if not (leader := advised.verdict):
         raise BadInput("--pick needs two models that can disagree. Use --pick 0 --random K.")
-    own = [row for row in advised.tables.verdicts if row.model == verdict.model]
-    if any(row.open_disagreements for row in own) and not any(map(_labels_could_help, own)):
-        return Picked([], drawn, 0, in_vain=True)
-    pair = Pairing(grid, grid.first_runs[verdict.model], grid.first_runs[verdict.baseline], scope)
+    rivals = Place.of(leader).among(advised.tables.verdicts)
+    if not (verdict := next((row for row in rivals if _labels_could_help(row, leader)), None)):
+        return Picked([], drawn, 0, in_vain=any(row.open_disagreements for row in rivals))
+    cheap, baseline = grid.first_runs[verdict.model], grid.first_runs[verdict.baseline]
+    pair = Pairing(grid, cheap, baseline, scope_at(grid, Place.of(verdict)))
     # The walk down the thresholds meets the surest ones first.
     order = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
     taken = {item.key for item in drawn}
     rest = [e.item for e in grid.at(pair.rows[order][pair.open[order]]) if e.key not in taken]
-    return Picked(rest[:disputed], drawn, len(rest[disputed:]))
+    return Picked(rest[:disputed], drawn, len(rest[disputed:]), verdict=verdict)
 
 
-def _labels_could_help(row: VerdictRow) -> bool:
+def _labels_could_help(row: VerdictRow, leader: VerdictRow) -> bool:
     """Whether a model beats a constant guess depends on the labels too."""
-    return row.reason == "constant" or (row.kept_at_best or 0) > row.kept
+    if row.reason == "constant":
+        return bool(row.open_disagreements) and not leader.advises_a_change
+    if (at_best := row.kept_at_best or 0) <= row.kept:
+        return False
+    if row is leader or not leader.saving_per_1k_usd:
+        return True
+    spared = at_best * (row.baseline_cost_per_1k_usd or 0)
+    return spared - (row.cost_per_1k_usd or 0) > leader.saving_per_1k_usd
 
 
-def _drawn(grid: Grid, scope: Scope, count: int) -> list[Item]:
+def _drawn(grid: Grid, count: int) -> list[Item]:
     """An item with a picked label can be drawn too, or the sample would lack the hard ones."""
-    items = [entry.item for entry in grid.at(scope.rows[~grid.labelled[scope.rows]])]
+    rows = np.concatenate([scope.rows for scope in shortest_scopes(grid) if scope.question is None])
+    items = [entry.item for entry in grid.at(rows[~grid.labelled[rows]])]
     return sorted(items, key=lambda i: rank(grid.study.seed, "label", i.task_set, i.id))[:count]

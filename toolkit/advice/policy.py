@@ -235,7 +235,7 @@ def _asked(
     return AskedQuestion(
         type=_shared(sent["type"] for _, sent in asked),
         instructions=_shared(sent["instructions"] for _, sent in asked) or None,
-        criteria=_shared(sent.get("criteria") for _, sent in asked),
+        criteria=_shared(sent.get("criteria", {}) for _, sent in asked),
         options=_shared(len(question.options) for question, _ in asked),
         sum=(1e-9, 1e15) if policy.rescale else (round(1 - slack, 9), round(1 + slack, 9)),
         label=label,

@@ -9,13 +9,14 @@ from toolkit.advice.policy import Policy, build_of, questions_of, scope_at
 from toolkit.errors import BadInput, listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.baselines import beats_a_constant
+from toolkit.scores.grid import Grid
 from toolkit.scores.guards import Screened
 from toolkit.scores.pairing import Pairing
 from toolkit.scores.scopes import Scope, spans
 from toolkit.stats.bands import Band
 from toolkit.stats.calibration import auroc
 from toolkit.stats.selection import floored
-from toolkit.stats.summaries import count
+from toolkit.stats.summaries import Counts, count
 
 _SLACK = 1e-12
 PLENTY = 200
@@ -37,7 +38,7 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
     """A promise fails if the rate that is seen is beyond its limit, or if no item can show it."""
     replayed.require_complete()
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
-    scope, sheet = scope_at(grid, policy.place), grid.first_runs[model.name]
+    scope = scope_at(grid, policy.place)
     now = questions_of(replayed, model, policy)
     reworded = [
         name
@@ -56,12 +57,20 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
         raise BadInput(
             "--policy: it makes no promise. Write it again with toolkit recommend --out."
         )
-    asked, seen = scope.rows[sheet.present[scope.rows]], policy.observed
+    judged, seen = _judged(grid, scope, policy), policy.observed
     before = int(seen.get("n") or (seen.get("positives") or 0) + (seen.get("negatives") or 0))
-    enough = spans(grid, scope, asked) and 2 * len(asked) >= min(before, PLENTY)
-    found = f"{len(asked):,}, where the policy was made from {before:,}"
+    enough = spans(grid, scope, judged) and 2 * len(judged) >= min(before, PLENTY)
+    found = f"{len(judged):,}, where the policy was made from {before:,}"
     promises.append(Promise(enough, "enough items, from every task set", found))
     return PolicyCheck(promises + checked, list(_changed_builds(replayed, policy)))
+
+
+def _judged(grid: Grid, scope: Scope, policy: Policy) -> Counts:
+    """The rows that can show a promise to be broken."""
+    sheet = grid.first_runs[policy.model.name]
+    if policy.baseline:
+        return Pairing(grid, sheet, grid.first_runs[policy.baseline.name], scope).rows
+    return scope.rows[(sheet.reached & grid.labelled)[scope.rows]]
 
 
 def _whether(what: str, holds: bool) -> Promise:
@@ -86,8 +95,10 @@ def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[
             more += f"; {unsettled:,} unlabelled disagreements count as losses"
         yield _at_most(f"net loss against {names[1]}", margin, lost, len(kept), more)
         yield _whether(_USEFUL, pair.beats_a_constant)
-        if (theirs := baseline.cost_usd[pair.rows].sum()) > 0:
-            yield _whether("a saving", not pair.cost_usd(kept).sum() >= theirs)
+        if pair.is_priced:
+            yield _whether("a saving", pair.is_a_saving(kept))
+        else:
+            yield Promise(False, "a saving", "a price is unknown")
 
 
 def _of_a_threshold(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
@@ -101,15 +112,16 @@ def _of_a_threshold(replayed: Replayed, scope: Scope, policy: Policy) -> Iterato
 
 def _of_a_guard(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
     grid, sheet = replayed.grid, replayed.grid.first_runs[policy.model.name]
-    _, scores, positive = Screened.of(grid, sheet, scope.rows, policy.positive or "")
+    rows, scores, positive = Screened.of(grid, sheet, scope.rows, policy.positive or "")
     band = Band(policy.cuts.get("allow_below"), policy.cuts.get("block_above"))
     allowed, blocked = band.allows(scores), band.blocks(scores)
     more = f"; {count(~allowed & ~blocked):,} of {len(scores):,} go to review"
+    positives, negatives = positive & sheet.reached[rows], ~positive & sheet.reached[rows]
     if recall := policy.promises.get("min_recall"):
-        missed = count(positive & allowed)
-        yield _at_most("positives allowed", 1 - recall, missed, count(positive), more)
+        missed = count(positives & allowed)
+        yield _at_most("positives allowed", 1 - recall, missed, count(positives), more)
     if limit := policy.promises.get("max_false_alarms"):
-        yield _at_most("negatives blocked", limit, count(~positive & blocked), count(~positive))
+        yield _at_most("negatives blocked", limit, count(negatives & blocked), count(negatives))
     if policy.promises:  # A guard that only fails sends everything to review, and misses nothing.
         answered = ~np.isnan(scores)
         area = auroc(positive[answered], scores[answered]) or 0

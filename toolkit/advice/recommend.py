@@ -1,6 +1,5 @@
 """`toolkit recommend`: the advice under the caller's own limits."""
 
-import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from toolkit.replayer.replayed import Replayed
 from toolkit.scores.advice import Advice, advise
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
-from toolkit.scores.scopes import Place, all_scopes
+from toolkit.scores.scopes import Place, ScopedRow, all_scopes, is_asked_about
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import DefaultBaseline, VerdictRow, default_baseline
 from toolkit.study.checks import check_recommend, check_references
@@ -22,26 +21,29 @@ from toolkit.study.schema import Recommend
 
 @dataclass
 class Advised:
-    """In each table, the first row is about the scope that the reader asked about."""
-
     replayed: Replayed
     settings: Recommend
     tables: Advice
+    asked_about: set[Place]
+    """The scopes that answer the reader's question. Only their rows may lead, or make a policy."""
     wants_a_threshold: bool
     """Whether the caller or the study gave `max_error`."""
 
-    @property
-    def verdict(self) -> VerdictRow | None:
-        return next(iter(self.tables.verdicts), None)
+    def _leading(self, rows: list[ScopedRow]) -> list[ScopedRow]:
+        return [row for row in rows if Place.of(row) in self.asked_about]
 
-    @property
+    @cached_property
+    def verdict(self) -> VerdictRow | None:
+        return next(iter(self._leading(self.tables.verdicts)), None)
+
+    @cached_property
     def guard(self) -> GuardRow | None:
-        return next(iter(self.tables.guards), None)
+        return next(iter(self._leading(self.tables.guards)), None)
 
     @property
     def place(self) -> Place | None:
-        rows = self.tables.guards or self.tables.verdicts or self.tables.thresholds
-        return Place.of(rows[0]) if rows else None
+        row = self.guard or self.verdict or next(iter(self.thresholds), None)
+        return Place.of(row) if row else None
 
     def at(self, place: Place) -> "Advised":
         """The advice on one scope."""
@@ -49,12 +51,12 @@ class Advised:
         # With `positive` set, a scope with no guard says "No guard". Only the leading one may.
         is_about_it = own["guards"] or place == self.place
         settings = self.settings if is_about_it else replace(self.settings, positive=None)
-        return dataclasses.replace(self, settings=settings, tables=Advice(**own))
+        return Advised(self.replayed, settings, Advice(**own), {place}, self.wants_a_threshold)
 
     @cached_property
     def thresholds(self) -> list[ThresholdRow]:
         """Those of the leading task set, for each question unless one is chosen."""
-        if not (rows := self.tables.thresholds):
+        if not (rows := self._leading(self.tables.thresholds)):
             return []
         if self.settings.question not in (None, "all"):
             return Place.of(rows[0]).among(rows)
@@ -64,14 +66,15 @@ class Advised:
     def default_baseline(self) -> DefaultBaseline | None:
         if self.settings.baseline:
             return None
-        return default_baseline(self.replayed.grid, self.settings.model)
+        return default_baseline(self.replayed.grid, self.settings)
 
 
-def _inherited(grid: Grid, question: object) -> Recommend:
+def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
     """The study's settings, less its guard if that label is no option of the chosen question."""
-    own = grid.study.recommend
+    own, question = grid.study.recommend, overrides.get("question")
     asked = [one for item in grid.items for one in item.questions if one.name == question]
-    if asked and not any(own.positive in one.options for one in asked):
+    positive = overrides.get("positive", own.positive)
+    if asked and not any(positive in one.options for one in asked):
         return replace(own, positive=None, min_recall=None, max_false_alarms=None, miss_cost=None)
     return own
 
@@ -80,23 +83,27 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
     """`overrides` holds keys of the study's `[recommend]`."""
     replayed.require_complete()
     grid, manifest, where = replayed.grid, replayed.folder.manifest, str(replayed.folder.path)
-    inherited = _inherited(grid, overrides.get("question"))
-    settings = convert(asdict(inherited) | dict(overrides), Recommend, "recommend")
+    settings = convert(
+        asdict(_inherited(grid, overrides)) | dict(overrides), Recommend, "recommend"
+    )
     study = replace(manifest.study, recommend=settings)
     check_references(study, where)
     check_recommend(study, grid.items, where)
+    scopes = all_scopes(grid)
     if settings == grid.study.recommend and manifest.rules > 1:
         tables = Advice(
             **{name: getattr(replayed.tables, name) for name in Advice.__struct_fields__}
         )
     else:
-        tables = advise(grid, all_scopes(grid), settings)
-    leading = [rows[0] for rows in (tables.verdicts, tables.thresholds, tables.guards) if rows]
-    wanted = overrides.get("task_set")
-    if wanted and len(grid.levels) > 1 and any(row.task_set != wanted for row in leading):
-        raise BadInput(
-            f"{where}: there is no advice on {wanted}, since a model lacks its items or it holds "
-            "an item twice. Choose another task set."
-        )
+        tables = advise(grid, scopes, settings)
+    asked_about = {scope.place for scope in scopes if is_asked_about(grid, scope, settings)}
     asked_for_one = "max_error" in overrides or settings.max_error != Recommend().max_error
-    return Advised(replayed, settings, tables, asked_for_one)
+    advised = Advised(replayed, settings, tables, asked_about, asked_for_one)
+    named = [str(overrides[key]) for key in ("question", "task_set") if key in overrides]
+    lacks_its_verdict = tables.verdicts and not advised.verdict
+    if named and (lacks_its_verdict or (tables.thresholds and not advised.place)):
+        raise BadInput(
+            f"{where}: there is no advice on {' of '.join(named)}, since a model lacks its items, "
+            "it has no labels or it holds an item twice. Choose another."
+        )
+    return advised

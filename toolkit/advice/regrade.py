@@ -123,5 +123,6 @@ def _is_corrected(old: Question, new: Question) -> bool:
         return False
     meaning = old.options[old.gold]
     moved = meaning is not None and meaning == new.options[new.gold]
-    renamed = old.gold not in new.options and new.gold not in old.options
+    # After a merge or a split too, one side could not have given the other's label.
+    renamed = old.gold not in new.options or new.gold not in old.options
     return not new.text or not (moved or renamed)  # An import's options are only those seen.

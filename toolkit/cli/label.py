@@ -71,7 +71,7 @@ def label(
     write_files({out: sheet_bytes(picked, grid.items, workbook=out.suffix.lower() == ".xlsx")})
 
     parts = [f"{len(picked.random):,} drawn at random"] if random else []
-    if pick and not picked.in_vain and (verdict := advised.verdict):
+    if verdict := picked.verdict:
         left = f" ({picked.still_open:,} more are left)" if picked.still_open else ""
         pair = f"{verdict.model} and {verdict.baseline}"
         parts.insert(0, f"{len(picked.disputed):,} on which {pair} disagree{left}")

@@ -8,7 +8,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import FRACTION, PATH
 from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, tell_next, wrapped
-from toolkit.errors import BadInput
+from toolkit.errors import BadInput, listed
 
 if TYPE_CHECKING:
     from toolkit.advice.recommend import Advised
@@ -119,15 +119,18 @@ def _say_advice(view: "View", advised: "Advised") -> None:
 
 def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
     import tomlkit
+    from msgspec.structs import asdict
 
-    kept = advised.replayed.grid.study.recommend
-    if changed := {key: value for key, value in overrides.items() if value != getattr(kept, key)}:
+    kept, used = asdict(advised.replayed.grid.study.recommend), asdict(advised.settings)
+    if changed := {key: value for key, value in overrides.items() if value != kept[key]}:
         again = "record again, which asks nothing"
         if advised.replayed.folder.manifest.is_import:
             again = "import again with --study"
         tell(f"\nTo have the site say the same, add these keys to the study file and {again}:")
         table = tomlkit.dumps({"recommend": changed}).rstrip()
         tell(table.replace("]", "]  # or the table of this name that is there already", 1))
+        if dropped := [key for key, value in kept.items() if value and used[key] is None]:
+            tell(f"# Remove {listed(dropped)}, since that guard is for another question.")
 
 
 def _write_policy(view: "View", advised: "Advised", out: Path) -> None:

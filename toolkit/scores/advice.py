@@ -8,7 +8,7 @@ from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow, guard_rows
 from toolkit.scores.harms import HarmRow, Harms
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import Scope, independent, of_single_questions, spans
+from toolkit.scores.scopes import Scope, independent, is_asked_about, of_single_questions, spans
 from toolkit.scores.thresholds import ThresholdRow, threshold_row
 from toolkit.scores.verdicts import VerdictRow, default_baseline, verdict_rows
 from toolkit.study.schema import Recommend
@@ -24,7 +24,7 @@ class Advice(Bundle, kw_only=True):
 
 def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> Advice:
     advice, runs = Advice(), grid.first_runs
-    baseline = runs[settings.baseline or default_baseline(grid, settings.model).model]
+    baseline = runs[settings.baseline or default_baseline(grid, settings).model]
     chosen = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
     # The scope that a verdict is first about comes first.
     for scope in sorted(independent(scopes), key=lambda one: _prominence(grid, one, settings)):
@@ -53,10 +53,8 @@ def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> Advice:
 
 def _prominence(grid: Grid, scope: Scope, settings: Recommend) -> tuple[bool, ...]:
     own = grid.levels.get(scope.task_set)
-    asked = scope.question or grid.entries[scope.rows[0]].question.name
     return (
-        settings.task_set not in (None, scope.task_set),
-        settings.question not in (None, asked),
+        not is_asked_about(grid, scope, settings),
         scope.padding != (min(own) if own else 0),
         scope.task_set != "all",
         own is None,

@@ -128,10 +128,12 @@ def guard_rows(
     areas = {model: auroc(*one.answered) for model, one in screened.items()}
     useful = [model for model, area in areas.items() if (area or 0) > 0.5]
     table = []
-    for model, (_, scores, positive) in screened.items():
+    for model, (rows, scores, positive) in screened.items():
         band = bands.Band()
         if model in useful:
-            band = bands.band(scores, positive, *limits, SIGNIFICANCE / len(screened))
+            # An outage misses nothing, so counting it would loosen the cuts for when it is over.
+            up = grid.first_runs[model].reached[rows]
+            band = bands.band(scores[up], positive[up], *limits, SIGNIFICANCE / len(screened))
         row = GuardRow(
             model=model,
             **scope.columns,

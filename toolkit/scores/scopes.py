@@ -10,7 +10,7 @@ import numpy as np
 from toolkit.scores.columns import Level, QuestionName, Row, Scoped, key
 from toolkit.scores.grid import WHOLE, Grid
 from toolkit.stats.summaries import Counts, count
-from toolkit.study.schema import ALL
+from toolkit.study.schema import ALL, Recommend
 
 ScopedRow = TypeVar("ScopedRow", bound=Scoped)
 
@@ -101,6 +101,15 @@ def independent(scopes: Sequence[Scope]) -> list[Scope]:
 def measurable(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
     """Those in which accuracy can be measured."""
     return [scope for scope in scopes if grid.labelled[scope.rows].any()]
+
+
+def is_asked_about(grid: Grid, scope: Scope, settings: Recommend) -> bool:
+    """Whether it is the task set that `settings` name, and holds only the question they name."""
+    if settings.task_set not in (None, scope.task_set) and len(grid.levels) > 1:
+        return False
+    return settings.question in (None, ALL) or all(
+        entry.question.name == settings.question for entry in grid.at(scope.rows)
+    )
 
 
 def spans(grid: Grid, scope: Scope, rows: Counts) -> bool:

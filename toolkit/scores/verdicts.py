@@ -23,12 +23,12 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.grid import WHOLE, Grid, known_mean, per_1k
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import shortest_scopes
+from toolkit.scores.scopes import pools, shortest_scopes
 from toolkit.stats import planning
 from toolkit.stats.cascade import SECOND_TEST_SHARE, Steps, shown_beyond, shown_within
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import count, share
-from toolkit.study.schema import Recommend
+from toolkit.stats.summaries import Counts, count, share
+from toolkit.study.schema import ALL, Recommend
 
 Verdict = Literal["replace", "cascade", "keep", "undecided"]
 Reason = Literal["no-saving", "constant", "worse", "unpriced", "unlabelled", "too-few"]
@@ -151,10 +151,21 @@ class DefaultBaseline(NamedTuple):
     """Models that answered too few items."""
 
 
-def default_baseline(grid: Grid, candidate: str | None) -> DefaultBaseline:
-    rows = np.concatenate([scope.rows for scope in shortest_scopes(grid)])
-    rows = rows[[entry.place != WHOLE for entry in grid.at(rows)]]
-    runs = grid.first_runs
+def _rows_asked_about(grid: Grid, settings: Recommend) -> Counts:
+    """Each answer to the question and the task sets that `settings` name, at the least padding."""
+    named = settings.task_set or ALL
+    task_sets = [named] if named in grid.levels else pools(grid).get(named, list(grid.levels))
+    rows = np.concatenate([s.rows for s in shortest_scopes(grid) if s.task_set in task_sets])
+    return rows[
+        [
+            entry.place != WHOLE and settings.question in (None, ALL, entry.question.name)
+            for entry in grid.at(rows)
+        ]
+    ]
+
+
+def default_baseline(grid: Grid, settings: Recommend) -> DefaultBaseline:
+    rows, runs, candidate = _rows_asked_about(grid, settings), grid.first_runs, settings.model
     reached = {model: rows[sheet.reached[rows]] for model, sheet in runs.items()}
     ranked = answered_enough({model: len(own) for model, own in reached.items()})
     few = [model for model in runs if model not in (*ranked, candidate)]

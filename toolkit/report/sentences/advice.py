@@ -53,7 +53,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         add("Guard", list(_guard(view, advised, guard)), [*tables.guards], 1, GUARD_COLUMNS)
     elif label := advised.settings.positive:
         why = f"no model gives a probability of {label} for each item"
-        why = why if tables.thresholds else "it needs labels that were drawn at random"
+        why = why if advised.thresholds else "it needs labels that were drawn at random"
         add("Guard", [f"No guard: {why}."], [], 0, "")
     if verdict := advised.verdict:
         add(
@@ -78,9 +78,12 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         sentences += _no_thresholds(lacking)
         rows: list[Row] = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
-    return sections or [
-        Passage("Verdict", ["Nothing is advised, since one model alone needs labels."], [], "")
-    ]
+    why = (
+        "no two models answered the same items"
+        if view.models[1:]
+        else "one model alone needs labels"
+    )
+    return sections or [Passage("Verdict", [f"Nothing is advised, since {why}."], [], "")]
 
 
 def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
@@ -95,6 +98,10 @@ def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
     lead, *rest = guard_sentences(view, row, advised.settings.miss_cost)
     yield from (lead, *_harms(view, advised, row), *rest)
+    grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
+    sheet = grid.first_runs[row.model]
+    if lost := count((sheet.present & ~sheet.reached & grid.labelled)[rows]):
+        yield f"The cuts were chosen without {counted(lost, 'item')} on which the call failed."
     if row.candidates > 1:
         yield f"The certainty allows for having chosen among {row.candidates} models."
 
@@ -102,7 +109,7 @@ def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
 def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
     yield verdict_sentence(view, row)
     yield from _harms(view, advised, row)
-    yield from evidence(row)
+    yield from evidence(view, row)
     if row.candidates > 1:
         yield f"The verdict allows for having chosen among {row.candidates} candidates."
     yield from _caveats(view, row)
@@ -122,6 +129,9 @@ def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
     if failed := count((baseline.counted & baseline.reached & ~baseline.valid)[rows]):
         items = counted(failed, "item")
         yield f"On {items}, {row.baseline} gave no valid answer, which counts as wrong."
+    if failed := count((baseline.counted & baseline.reached & cheap.present & ~cheap.valid)[rows]):
+        items = counted(failed, "item")
+        yield f"On {items}, {row.model} gave no valid answer, which counts against it."
     for sheet in (cheap, baseline) if row.advises_a_change else ():
         if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
             yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."

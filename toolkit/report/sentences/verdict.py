@@ -9,6 +9,7 @@ from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.stats.bands import fewest_for
 from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.summaries import count
 
 
 def _points(margin: float) -> str:
@@ -61,10 +62,14 @@ def _saving(row: VerdictRow) -> str:
     return f"{money}, and {'saves' if row.saving_s > 0 else 'adds'} {seconds} s an item."
 
 
-def evidence(row: VerdictRow) -> Iterator[str]:
+def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     """What was seen, and what would settle an open question."""
     items = counted(row.n, "item")
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
+        runs = view.replayed.grid.first_runs
+        valid = runs[row.model].valid & runs[row.baseline].valid
+        if (both := count(valid[view.rows_at(Place.of(row))])) < row.n:
+            items = f"the {counted(both, 'item')} that both answered"
         same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
         yield f"Of {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
     elif row.accuracy == row.baseline_accuracy:
