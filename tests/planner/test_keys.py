@@ -27,6 +27,12 @@ BARE = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
         {"body": {"auth": {"pass": "canary!pass"}}},
         {"body": {"password": 83920174}},
         {"body": {"notes": [PREFIXED]}},
+        {"body": {"server_url": f"https://tools.invalid/mcp?api_key={BARE}"}},
+        {"body": {"store": "postgres://bob:canary@db.invalid/x"}},
+        {"body": {"store": "Server=x;Password=canary"}},
+        {"body": {"headers": [{"name": "Authorization", "value": f"Bearer {BARE}"}]}},
+        {"body": {"config": f'{{"api_key": "{BARE}"}}'}},
+        {"body": {"password": "canary2"}},
         {"body": {"user": "from-" + BARE + "-x"}, "effort": "low"},
         {"prompt": f"{{text}} {PREFIXED}"},
         {"title": PREFIXED},
@@ -48,9 +54,12 @@ def test_a_short_key_that_could_be_a_name_is_neither_shown_nor_stored(lab):
     assert b"canary" not in said.encode() + b"".join(everything_in("cassettes").values())
 
 
-def test_a_key_in_any_header_is_sent_and_masked(lab):
-    lab.write(models=[lab.model(headers={"X-Custom": PREFIXED})]).record()
-    assert lab.server.calls[0].headers["x-custom"] == PREFIXED
+@pytest.mark.parametrize(
+    "value", [PREFIXED, f'{{"api_key":"{BARE}"}}', f"https://a.invalid/?api_key={BARE}"]
+)
+def test_a_key_in_any_header_is_sent_and_masked(lab, value):
+    lab.write(models=[lab.model(headers={"X-Custom": value})]).record()
+    assert lab.server.calls[0].headers["x-custom"] == value
     assert b"canary" not in b"".join(everything_in("cassettes").values())
 
 

@@ -83,7 +83,7 @@ def test_what_only_resembles_a_key_is_kept(reply, own):
         '{"value": "Use this:\\nsk-canary0123456789abcdef"}',
         '{"private_key": "-----BEGIN KEY-----\\ncanary\\n-----END KEY-----\\n"}',
         '{"url": "https://files.invalid/a?sig=canary9Zt7Lm2Xw8Rb5N%2Bc&b=1"}',
-        '{"usage": {}, "user_id": "canary", "logprobs": [], "token": "canary-7f3a"}',
+        '{"usage": {}, "model": "m", "user_id": "canary", "logprobs": [], "token": "canary-7f3a"}',
         'event: x\ndata: {"access_token": "canary"}\n\n',
         '{"access_token": "canary", "cut": "sho',
         "access_token=canary&scope=all",
@@ -166,3 +166,22 @@ def test_a_questions_wording_is_never_taken_for_a_key():
     criteria = {"password": "Resets and lockouts", "auth": "Authentication", "token": None}
     body = json.dumps({"questions": {"secret": {"criteria": criteria}}, "auth": "required"})
     assert Redactor([]).request("/", body)[1] == body
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"user_id": 48213, "name": "x", "error": ""}',
+        '{"account_id": 48213, "usage": {"seats": 3}}',
+        '{"polls": [{"user_id": 48213, "choices": ["a"]}]}',
+        '{"model": "m", "usage": {}, "content": [{"input": {"account_id": 99812, "error": "no"}}]}',
+    ],
+)
+def test_an_id_that_the_application_asked_for_is_kept(reply):
+    assert Redactor([]).reply(200, [], reply, b"", own=True) == ({}, reply)
+
+
+def test_every_link_header_is_kept():
+    links = [("Link", '</2>; rel="next"'), ("link", '</9>; rel="last"')]
+    stored, _ = Redactor([]).reply(200, links, "[]", b"", own=True)
+    assert stored == {"link": '</2>; rel="next", </9>; rel="last"'}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from functools import reduce
 from pathlib import Path
+from urllib.parse import unquote
 
 import msgspec
 
@@ -25,8 +26,10 @@ def refuse_pasted_keys(study: Study, environment: Mapping[str, str], path: Path)
                 f"{path}, model {model.name!r}: key_env takes the name of a variable, never the "
                 f"key itself. {_FIX}"
             )
+    in_bodies = _keys_in_bodies(study)
     for place, field, value in _texts(study):
-        if _keys_in(place, field, value) or in_environment.finds_secret_in(value):
+        in_body = ", body" in place and any(key in unquote(value) for key in in_bodies)
+        if in_body or _keys_in(place, field, value) or in_environment.finds_secret_in(value):
             where = in_environment.text(Redactor([value]).text(place))
             raise BadInput(
                 f"{path}{where}: this holds a key, which the recording would publish. {_FIX}"
@@ -37,7 +40,13 @@ def stored_keys(study: Study) -> list[str]:
     """The keys that an earlier release let into a recording's study."""
     names = (model.key_env or "" for model in study.models)
     pasted = [name for name in names if re.search("[A-Za-z0-9]{20}", name) and keys.is_random(name)]
-    return pasted + [key for text in _texts(study) for key in _keys_in(*text)]
+    in_texts = [key for text in _texts(study) for key in _keys_in(*text)]
+    return list(dict.fromkeys(pasted + in_texts + _keys_in_bodies(study)))
+
+
+def _keys_in_bodies(study: Study) -> list[str]:
+    bodies = (msgspec.json.encode(model.body).decode() for model in study.models)
+    return [key for body in bodies for key in keys.keys_in_setting(body)]
 
 
 def _keys_in(place: str, field: str, value: str) -> list[str]:

@@ -14,6 +14,7 @@ from toolkit.errors import BadInput
 from toolkit.protocols.services import SERVICES
 from toolkit.study.schema import Model
 from toolkit.textfile import read_text
+from toolkit.transport.keys import keys_in_setting
 from toolkit.transport.redaction import host_of, secrets_in_headers, secrets_in_url
 from toolkit.version import VERSION
 
@@ -81,6 +82,7 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
         **model.headers,
     }
     secrets = [secret.value for secret in secrets_in_headers(model.headers.items())]
+    secrets += [key for value in model.headers.values() for key in keys_in_setting(value)]
     if key_env and (key := environment.get(key_env)):
         name = model.key_header
         headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key

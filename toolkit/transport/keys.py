@@ -265,8 +265,19 @@ def _settings_in(text: str) -> list[tuple[str, str]]:
 
 
 def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
-    named = (value for name, value in environment.items() if hint_of(name))
-    return [value for value in named if is_random(value) and not value.startswith("/")]
+    def is_a_key(value: str, hint: Hint) -> bool:
+        if hint >= Hint.LIKELY and (may_be_issued(value) or _is_like_a_password(value)):
+            return True
+        return bool(hint) and is_random(value)
+
+    named = ((value, hint_of(name)) for name, value in environment.items())
+    return [value for value, hint in named if is_a_key(value, hint) and not value.startswith("/")]
+
+
+def keys_in_setting(text: str) -> list[str]:
+    """Of a study's `body` or a header's value. What may well be data is left to stand."""
+    found = keys_in_fields(fields_of(text))
+    return [key.value for key in found if key.sure or may_be_issued(key.value)]
 
 
 def fields_of(body: str) -> Iterator[BodyField]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote, urlsplit
 
+from toolkit.protocols.documents import child, parse_object
 from toolkit.transport import keys
 from toolkit.transport.keys import KEY_SHAPE, URL_PARAMETER, URL_PASSWORD, Hint, Secret
 from toolkit.transport.keys import MASK as MASK
@@ -17,6 +18,8 @@ ANY_MASK = re.compile(rf"{MASK}(-(?:[0-9a-f]{{4}}){{1,3}})?")
 BARE_MASK = re.compile(rf"{MASK}(?!-[0-9a-f]{{4}})")
 RANDOM_MASK = re.compile(rf"{MASK}-[0-9a-f]{{12}}")
 """Of a value that looks like a real key. One that may be words has a shorter tag."""
+ZEROED_ID = re.compile(rf'"({keys.ID_NAME})\\*"\s*:\s*0\b', re.IGNORECASE)
+"""An id that is a number is masked as 0, so that it stays a number."""
 ALTERED = "x-toolkit-altered"
 """Stored among a reply's headers, and never played, where no mask shows that it lost something."""
 
@@ -95,8 +98,8 @@ def first_release_url(url: str, headers: Iterable[tuple[str, str]], known: Itera
 
 def is_altered(headers: Mapping[str, str], body: str) -> bool:
     """Whether a stored reply lacks something that the live one had."""
-    zeroed = re.search(rf'"{keys.ID_NAME}\\*"\s*:\s*0\b', body, re.IGNORECASE)
-    return ALTERED in headers or bool(zeroed) or any(MASK in x for x in (body, *headers.values()))
+    is_masked = any(MASK in text for text in (body, *headers.values()))
+    return is_masked or ALTERED in headers or bool(ZEROED_ID.search(body))
 
 
 def host_of(url: str) -> str:
@@ -189,8 +192,7 @@ class Redactor:
             return not any(one.encode(errors="replace") in request for one in spellings)
 
         kept = CLIENT_HEADERS if own else KEPT_HEADERS
-        stored = {name.lower(): text for name, text in headers if name.lower() in kept}
-        stored = {name: self._echoes_masked(text) for name, text in stored.items()}
+        stored = {name: self._echoes_masked(text) for name, text in _joined(headers, kept).items()}
         live, body = body, self._echoes_masked(body)
         fields, in_headers = list(keys.fields_of(body)), secrets_in_headers(headers)
         found = [*keys.keys_in_fields(fields, in_reply=True), *keys.key_shapes_in(body)]
@@ -208,8 +210,8 @@ class Redactor:
         self.revealed = [key for key in found if _is_distinct(key.value)]
 
         private = given_out = [one.value for one in in_headers if one.sure or one.hint]
-        failed = status is None or status >= 400 or bool(_FAILURE.search(body))
-        is_models = bool(_MODEL_REPLY.search(body))
+        failed, is_models = _kind_of(body, own=own)
+        failed = failed or status is None or status >= 400
         # In any other reply, an id is what the caller asked for.
         if failed or not own or is_models:
             ids = set(filter(is_new, _ids_in(fields, failed)))
@@ -239,6 +241,28 @@ class Redactor:
         if own and not is_altered(stored, body) and (body != live or (signs_in and not is_models)):
             stored[ALTERED] = "true"
         return stored, body
+
+
+def _joined(headers: list[tuple[str, str]], kept: frozenset[str]) -> dict[str, str]:
+    """`Link` may come several times, and all its values count."""
+    joined: dict[str, str] = {}
+    for name, text in ((name.lower(), text) for name, text in headers):
+        if name in kept:
+            joined[name] = f"{joined[name]}, {text}" if name == "link" and name in joined else text
+    return joined
+
+
+def _kind_of(body: str, *, own: bool) -> tuple[bool, bool]:
+    """Whether it tells of a failure, and whether it is a model's reply.
+
+    An application's other services may have such fields anywhere, so there only the top counts.
+    """
+    failed, is_models = bool(_FAILURE.search(body)), bool(_MODEL_REPLY.search(body))
+    if not (own and (failed or is_models) and (whole := parse_object(body))):
+        return failed, is_models
+    names = (child(whole, "result") or whole).keys()
+    is_models = bool(names & {"answers", "choices", "candidates"}) or names >= {"usage", "model"}
+    return bool(whole.get("error") or whole.get("errors")), is_models
 
 
 def _ids_in(fields: Iterable[keys.BodyField], failed: bool) -> list[str]:
