@@ -206,3 +206,14 @@ def test_a_sheet_labels_an_import():
     assert imported(table, tasks=[task | {"labels": "a.csv"}])["results"][0]["n"] == 3
     said = run("label", "i", "--pick", 0, "--random", 3, "--out", "b.csv").stdout
     assert 'labels = ["a.csv", "b.csv"].\nNext: import again' in said
+
+
+def test_the_top_few_probabilities_keep_the_confidence_of_wrong_answers():
+    table = [outcome("m", n, n % 2) for n in range(200)]
+    for row in table:
+        runner_up = next(label for label in "ABCD" if label not in (row["gold"], row["choice"]))
+        row["probabilities"] = json.dumps({row["choice"]: 0.97, runner_up: 0.03})
+    assert "probabilities lacks the gold" in warnings_of(table)
+    tables = replay("i").tables
+    assert tables["results"][0]["ece"] == pytest.approx(0.47)
+    assert tables["thresholds"][0]["threshold"] is None

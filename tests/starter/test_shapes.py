@@ -13,6 +13,8 @@ from tests.support import run, shared
 from tests.tasks.test_files import items
 from toolkit.errors import BadInput
 from toolkit.planner.prepare import prepare
+from toolkit.readers.tables import column_key
+from toolkit.tasks.choices import option_columns
 from toolkit.tasks.labels import find_label
 
 QUIZ = [
@@ -310,3 +312,40 @@ def test_the_reported_cases(case, flags, count, first):
 )
 def test_quoted_tabs_stay_in_their_cell(data, texts):
     assert [item.state.text for item in items("a.tsv", data)] == texts
+
+
+def test_a_quote_that_may_open_a_cell_or_be_text_is_refused():
+    with pytest.raises(BadInput, match="line 3: its quote may open a cell of 2 lines"):
+        items("a.tsv", 'text\tlabel\nx\ta\n"Order\t123\nrefund me"\tb\ny\tb\n')
+
+
+@pytest.mark.parametrize("header", ["text\tlabel", "text\tlabel\tnote"])
+def test_two_stray_quotes_join_no_rows_that_have_labels(header):
+    found = items("a.tsv", f'{header}\nx\ta\n"Opens\ta\nmid\tb\nA 55"\tb\n')
+    assert [item.state.text for item in found] == ["x", '"Opens', "mid", 'A 55"']
+
+
+@pytest.mark.parametrize(
+    ("names", "are_options"),
+    [
+        ("mc_answer1,mc_answer2", True),
+        ("A),B),C)", True),
+        ("Choice (A),Choice (B)", True),
+        ("Antwort A,Antwort B,Antwort C", True),
+        ("text_a,text_b", False),
+        ("sentence1,sentence2,sentence3", False),
+    ],
+)
+def test_columns_of_options_by_any_name(names, are_options):
+    columns = list(map(column_key, names.split(",")))
+    assert option_columns(["question", *columns, "label"]) == columns * are_options
+
+
+def test_a_comma_that_shifts_a_row_gets_a_warning(lab):
+    Path("t.csv").write_text("text,label,note\nx,a\ny,a\nHello, refund it,a\nz,b\n")
+    said = lab.write(task={"file": "t.csv", "options": None}).record("--dry-run").stderr
+    assert "on line 4, the label 'refund it' seems to end the text" in said
+
+
+def test_a_negative_label_may_be_written_as_a_float():
+    assert find_label("-1.0", ["-1", "0", "1"]) == "-1"

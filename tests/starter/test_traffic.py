@@ -1,11 +1,13 @@
 """`init --from` traffic: the study's baseline sends what the application sent."""
 
+import gzip
 import json
 import tomllib
 from pathlib import Path
 
 import httpx
 import pytest
+import yaml
 
 import toolkit
 from tests.standin import Reply, error
@@ -150,8 +152,6 @@ def test_vcrpys_own_yaml(lab):
     "name", ["output_model", "rubric_output", "nested_fields_lists_and_optionals"]
 )
 def test_real_cassettes(name):
-    import yaml
-
     path = shared(f"published/client-cassettes/test_{name}.yaml")
     run("init", "p", "--from", path)
     [exchange] = yaml.safe_load(path.read_text())["interactions"]
@@ -176,3 +176,50 @@ def test_it_says_that_only_the_baseline_gets_the_examples():
     examples = {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "other"}
     said = init([chat(text, "Route.", *examples, **formatted(SCHEMA)) for text in "ab"])
     assert "2 messages before the text, such as examples. Only today is sent them" in said
+
+
+@pytest.mark.parametrize("model", ["gpt-6-luna", "claude-x"])
+def test_a_system_message_with_a_placeholders_name_is_sent_word_for_word(model):
+    schema = {"properties": {"a": {"type": "boolean"}, "b": {"enum": [1, 2]}}}
+    bodies = [chat(text, "It reads {text}, of {options}.", **formatted(schema)) for text in "ab"]
+    if model == "claude-x":
+        bodies = [
+            {"model": model, "max_tokens": 9, "system": system["content"], "messages": [user]}
+            | {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+            for system, user in (body["messages"] for body in bodies)
+        ]
+    assert "the study compares only a, b." in init(bodies)
+    assert sent() == bodies
+
+
+def test_an_optional_field_is_a_question_and_null_is_one_of_its_answers(lab):
+    fields = {
+        "team": {"anyOf": [{"$ref": "#/$defs/Team"}, {"type": "null"}]},
+        "size": {"oneOf": [{"const": "S"}, {"const": "L"}]},
+        "why": {"type": ["string", "null"]},
+    }
+    init([chat(text, "Route.", **formatted(SCHEMA | {"properties": fields})) for text in "ab"])
+    asked = prepare(Path("p/tasks/log.toml")).items[0].questions
+    assert {one.name: list(one.options) for one in asked} == {
+        "team": ["billing", "other", "null"],
+        "size": ["S", "L"],
+    }
+    lab.server.respond = lambda call: call.says('{"answer": null}')
+    items = [{"text": "case 1", "label": "null"}]
+    lab.write(items, [lab.model("m", "chat", reply="text")], {"options": ["A", "null"]}).record()
+    assert lab.result()["correct"] == 1
+
+
+def test_labels_come_from_compressed_replies():
+    def exchange(n):
+        reply = json.dumps({"choices": [{"message": {"content": ("billing", "sales")[n % 2]}}]})
+        return {
+            "request": {"uri": "http://127.0.0.1/v1/chat", "body": json.dumps(chat(f"t{n}"))},
+            "response": {
+                "headers": {"Content-Encoding": ["gzip"]},
+                "body": {"string": gzip.compress(reply.encode())},
+            },
+        }
+
+    Path("x.yaml").write_text(yaml.safe_dump({"interactions": list(map(exchange, range(6)))}))
+    assert "seem to be billing, sales." in run("init", "p", "--from", "x.yaml").stdout

@@ -5,7 +5,8 @@ from pathlib import Path
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.options import Warn
 from toolkit.interchange.questions import ParsedRow
-from toolkit.tasks.labels import label_key
+from toolkit.protocols.documents import amount
+from toolkit.tasks.labels import find_label, label_key
 
 FEWEST_TO_DOUBT = 3
 
@@ -30,6 +31,31 @@ def with_confidences(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
         else:
             read |= zip(places, own)
     return [read.get(at, row) for at, row in enumerate(rows)]
+
+
+def with_top_few_marked(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
+    """A short vector is unusable only if it lacks the gold, which would hide just wrong answers."""
+
+    def group(row: ParsedRow) -> tuple[str, str, str]:
+        return row.cells.text("model"), row.key.task_set, row.question
+
+    short: dict[tuple[str, str, str], ParsedRow] = {}
+    for row in (row for row in rows if row.vector and row.has_valid_choice):
+        if (gold := row.cells.any_gold()) and not find_label(gold, row.vector or ()):
+            short.setdefault(group(row), row)
+    for (model, task_set, _), row in short.items():
+        warn(
+            f"{row.cells.path}, {row.cells.place}: probabilities lacks the gold, as a list of the "
+            f"top few may. So for {excerpt(model)} on {excerpt(task_set)}, only that of the choice "
+            "is used. Guards need one for every option."
+        )
+    return [_by_its_choice(row) if row.vector and group(row) in short else row for row in rows]
+
+
+def _by_its_choice(row: ParsedRow) -> ParsedRow:
+    vector = row.vector or {}
+    p = amount(vector.get(find_label(row.cells.text("choice"), vector) or ""))
+    return row._replace(is_top_few=True, confidence=p if p is not None and p <= 1 else None)
 
 
 def _refuse_one_class_probability(rows: list[ParsedRow]) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from toolkit.errors import excerpt, listed
 from toolkit.interchange.cells import Cells
 from toolkit.interchange.columns import REQUIRED, OutcomeRow
-from toolkit.interchange.confidence import with_confidences
+from toolkit.interchange.confidence import with_confidences, with_top_few_marked
 from toolkit.interchange.golds import with_unknown_golds
 from toolkit.interchange.options import Warn
 from toolkit.interchange.questions import ParsedRow, items_of, with_strays_marked
@@ -45,6 +45,7 @@ def read_outcome_rows(
             warn(f"{path}: these columns are not used: {listed(unused, 20)}.")
     parsed = with_unknown_golds(parsed, rules, warn)
     parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
+    parsed = with_top_few_marked(parsed, warn)
     items = items_of(parsed, rules)
 
     requests: dict[tuple[str, int, Key], dict[str, ParsedRow]] = {}
@@ -129,7 +130,7 @@ def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
 
 
 def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
-    cells, vector = row.cells, row.vector
+    cells, vector = row.cells, None if row.is_top_few else row.vector
     typed = cells.text("choice")
     if (status := cells.status()) != "valid":
         return Answer(status)

@@ -35,6 +35,8 @@ class ParsedRow(NamedTuple):
     is_stray: bool = False
     """Whether its choice is no option."""
     confidence: float | None = None
+    is_top_few: bool = False
+    """Whether its vector may list only the likeliest options."""
 
     @property
     def has_valid_choice(self) -> bool:

@@ -7,9 +7,11 @@ import json
 import re
 import warnings
 import zipfile
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,7 +46,7 @@ class Layout(NamedTuple):
 def delimited_layouts(text: str, path: Path) -> list[Layout]:
     csv.field_size_limit(MAX_FILE_MB * 1_000_000)
     layouts = {mark: partial(_delimited_lines, text, mark, path) for mark in ",;\t|"}
-    layouts["\t"] = partial(_tabbed_lines, text)
+    layouts["\t"] = partial(_tabbed_lines, text, path)
     return [Layout(*layout) for layout in layouts.items()]
 
 
@@ -73,23 +75,68 @@ def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
         ) from None
 
 
-def _tabbed_lines(text: str) -> Iterator[Line]:
+def _tabbed_lines(text: str, path: Path) -> Iterator[Line]:
     """Such files often have no quoting, so each row is read as quoted only if that makes sense."""
     # Only the first row is sure to be whole, and not a part of a quoted cell with tabs in it.
     tabs = next((line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line), 0)
-    at, number = 0, 1
+    quoting, at, number = _Quoting(text), 0, 1
     while match := _LINE.match(text, at):
-        cells, spanned = match[0].rstrip("\n").split("\t"), [match[0]]
+        cells, spanned = _split(match[0]), [match[0]]
         if '"' in match[0]:
             with suppress(csv.Error):
                 quoted = next(reader := _reader(_physical_lines(text, at), "\t"))
                 lines = list(islice(_physical_lines(text, at), reader.line_num))
-                each_is_a_row = all(line.count("\t") == tabs for line in (lines[0], lines[-1]))
                 meant = len(lines) == 1 or any(re.fullmatch('".*"', cell) for cell in cells)
-                if not each_is_a_row or (meant and len(quoted) == len(cells)):
+                if (meant and len(quoted) == len(cells)) or not _may_be_rows(lines, quoted, tabs):
                     cells, spanned = quoted, lines
+                elif len(lines) > 1 and len(quoted) <= tabs + 1 and quoting.may_join(lines):
+                    raise BadInput(
+                        f"{path}, line {number}: its quote may open a cell of {len(lines):,} "
+                        "lines, or may be part of the text. Save the file as CSV, xlsx or JSON "
+                        "Lines, in which that is clear."
+                    )
         yield Line(f"line {number}", cells)
         at, number = at + sum(map(len, spanned)), number + len(spanned)
+
+
+def _split(line: str) -> list[str]:
+    return line.rstrip("\n").split("\t")
+
+
+def _may_be_rows(lines: list[str], quoted: list[str], tabs: int) -> bool:
+    """Whether what reads as one row with a quoted cell could be whole rows with stray quotes."""
+    ends = [line.count("\t") for line in (lines[0], lines[-1])]
+    swallows_tabs = any("\t" in cell and "\n" in cell for cell in quoted)
+    return ends == [tabs, tabs] or (swallows_tabs and all(0 < n <= tabs for n in ends))
+
+
+@dataclass
+class _Quoting:
+    """What the whole file shows of whether a quote opens a cell."""
+
+    text: str
+
+    def may_join(self, lines: list[str]) -> bool:
+        """Not if each line has a cell that other lines have too, as rows share their labels."""
+        if not self._parses:
+            return False
+        rows = (enumerate(_split(line)) for line in lines)
+        repeated = ({at for at, cell in row if self._uses[at, cell] > 1} for row in rows)
+        return not set.intersection(*repeated)
+
+    @cached_property
+    def _parses(self) -> bool:
+        try:
+            deque(_reader(_physical_lines(self.text), "\t"), maxlen=0)
+        except csv.Error:
+            return False
+        return True
+
+    @cached_property
+    def _uses(self) -> Counter[tuple[int, str]]:
+        return Counter(
+            cell for line in _physical_lines(self.text) for cell in enumerate(_split(line))
+        )
 
 
 def json_records(text: str, path: Path) -> Iterator[JsonRecord]:

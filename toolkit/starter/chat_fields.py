@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from toolkit.protocols.documents import Document, child, first_child, parse_object
+from toolkit.protocols.written import NULL
 from toolkit.study.schema import Model
 from toolkit.tasks.labels import distinct_labels
 
@@ -30,10 +31,11 @@ def decided_fields(model: Model, replies: Sequence[str]) -> dict[str, list[str]]
         whole = parse_object(reply[reply.find("{") : reply.rfind("}") + 1])
         for path, value in _leaves(whole or reply.strip(" \n.*\"'`"), BARE):
             seen.setdefault(path, Counter())[value] += 1
+    optional = {path for path, values in seen.items() if values.pop(NULL, 0)}
     answered = sum(map(bool, replies))
     found = {path: distinct_labels(values.elements()) for path, values in seen.items()}
     return {
-        path: labels
+        path: labels + [NULL] * (path in optional)
         for path, labels in found.items()
         if 2 <= len(labels) <= min(MOST_LABELS, seen[path].total() - 1)
         and 2 * seen[path].total() > answered
@@ -41,16 +43,37 @@ def decided_fields(model: Model, replies: Sequence[str]) -> dict[str, list[str]]
 
 
 def _enums(schema: Document, root: Document, path: str) -> Iterator[tuple[str, list[str]]]:
-    if isinstance(reference := schema.get("$ref"), str):
-        definitions = child(root, "$defs") or child(root, "definitions")
-        schema = child(definitions, reference.rpartition("/")[2])
-    if isinstance(values := schema.get("enum"), list) and len(values) > 1:
-        yield path, [_label(value) for value in values if value is not None]
-    elif schema.get("type") == "boolean":
-        yield path, ["true", "false"]
+    forms = _forms(schema, root)
+    labels = list(dict.fromkeys(_label(value) for form in forms for value in _values(form)))
+    if len(set(labels) - {NULL}) > 1:
+        yield path, labels
     elif path.count(".") < 4:  # A schema may refer to itself.
-        for name in (properties := child(schema, "properties")):
-            yield from _enums(child(properties, name), root, f"{path}.{name}".removeprefix("."))
+        for properties in (child(form, "properties") for form in forms):
+            for name in properties:
+                yield from _enums(child(properties, name), root, f"{path}.{name}".removeprefix("."))
+
+
+def _forms(schema: Document, root: Document) -> list[Document]:
+    """What a field may be. An optional one is a choice between its type and null."""
+
+    def resolved(form: Document) -> Document:
+        definitions = child(root, "$defs") or child(root, "definitions")
+        return child(definitions, str(form.get("$ref")).rpartition("/")[2]) or form
+
+    schema = resolved(schema)
+    forms = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf")
+    if not isinstance(forms, list):
+        return [schema]
+    return [resolved(form) for form in forms if isinstance(form, dict)]
+
+
+def _values(form: Document) -> list[object]:
+    if isinstance(listed := form.get("enum"), list):
+        return listed
+    if "const" in form:
+        return [form["const"]]
+    types = kind if isinstance(kind := form.get("type"), list) else [kind]
+    return [*[True, False] * ("boolean" in types), *[None] * ("null" in types)]
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
@@ -58,9 +81,11 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for name, inner in value.items():
             yield from _leaves(inner, f"{path}.{name}".removeprefix("."))
-    elif isinstance(value, str | int) and 0 < len(_label(value)) <= LONGEST_LABEL_CHARS:
+    elif isinstance(value, str | int | None) and 0 < len(_label(value)) <= LONGEST_LABEL_CHARS:
         yield path, _label(value)
 
 
 def _label(value: object) -> str:
+    if value is None:
+        return NULL
     return str(value).lower() if isinstance(value, bool) else str(value).strip()

@@ -141,7 +141,9 @@ def _files(name: str, title: str, groups: list[_Group], read: list[Taken]) -> di
     )
     literal = len(groups) == 1 and groups[0].task.question
     has_placeholder = any(f"{{{word}}}" in (model.system or "") for word in PLACEHOLDERS)
-    if model.system and not groups[0].task.questions and (has_placeholder or not literal):
+    if has_placeholder and groups[0].task.questions:
+        model = _with_system_in_body(model)
+    elif model.system and not groups[0].task.questions and (has_placeholder or not literal):
         model = replace(model, system="{question}")
     for number, (_, task, calls) in enumerate(groups, 1):
         own = f"{name}-set-{number}" if len(groups) > 1 else name
@@ -149,6 +151,14 @@ def _files(name: str, title: str, groups: list[_Group], read: list[Taken]) -> di
         files[f"{own}.jsonl"] = "".join(_line(call, task) for call in calls).encode()
     study = traffic_toml(title, tasks, model)
     return {f"{name}.toml": render("study.toml", opening=study, baseline=model.name)} | files
+
+
+def _with_system_in_body(model: Model) -> Model:
+    """There it is sent as it stands, though it holds a word such as {text}."""
+    if model.service == "anthropic":
+        return replace(model, system=None, body=model.body | {"system": model.system})
+    messages = [{"role": "system", "content": model.system}, *model.body.get("messages", [])]
+    return replace(model, system=None, body=model.body | {"messages": messages})
 
 
 def _line(call: Taken, task: TaskSet) -> str:
@@ -173,6 +183,9 @@ def _notes(name: str, groups: list[_Group]) -> Iterator[str]:
                 yield "Nothing shows which labels your call may give, so list them under options."
             elif one.options:
                 yield f"Its labels seem to be {listed(one.options, 30)}. Add any that are missing."
+    if field := model.answer_field:
+        paths = list(field.values()) if isinstance(field, dict) else [field]
+        yield f"Of your call's reply, the study compares only {listed(paths, 30)}."
     if earlier := model.body.get("messages"):
         yield (
             f"Your call has {counted(len(earlier), 'message')} before the text, such as examples. "

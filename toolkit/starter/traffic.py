@@ -10,7 +10,9 @@ import yaml
 from toolkit.errors import BadInput, excerpt
 from toolkit.fixtures.stored import playable
 from toolkit.protocols.documents import Document, child, parse_object
+from toolkit.study.item import strings_in
 from toolkit.textfile import read_text
+from toolkit.transport.codings import decoded
 
 
 class Captured(NamedTuple):
@@ -69,4 +71,8 @@ def _body(message: dict[str, Any]) -> str:
         return json.dumps(message["parsed_body"], default=str, skipkeys=True)
     body = message.get("body", message.get("content"))
     body = body.get("string") if isinstance(body, dict) else body
-    return body.decode(errors="replace") if isinstance(body, bytes) else str(body or "")
+    if not isinstance(body, bytes):
+        return str(body or "")
+    headers = {str(name).lower(): value for name, value in child(message, "headers").items()}
+    coding = " ".join(strings_in(headers.get("content-encoding")))
+    return (decoded(body, coding) or b"").decode(errors="replace")

@@ -19,7 +19,8 @@ from toolkit.tasks.options import checked
 READINGS: tuple[LabelIs, ...] = ("text", "letter", "index", "number")
 _LABEL_FIELDS, _TEXT_FIELDS = ("label", "key", "id"), ("text", "content", "value")
 _MARKED = re.compile(r"[(\uff08]?([A-Za-z])\s*[).:\uff09\uff0e\uff1a\u3001]\s*(\S.*)", re.DOTALL)
-_OPTION_COLUMN = re.compile(r"(option|opt|op|choice|answer|ans|ending|sol|candidate|)_?([a-j]|\d)")
+_OPTION_COLUMN = re.compile(r"(.*?)_?\(?([a-j]|\d)[).]?")
+_OPTION_STEM = re.compile(r"(^|_)(option|opt|op|choice|answer|ans|ending|sol|candidate)$|^$")
 
 
 def own_options(cell: str, label_is: LabelIs | None, where: str, *, in_columns: bool) -> Options:
@@ -106,10 +107,12 @@ def option_columns(columns: Sequence[str]) -> list[str]:
     for name in columns:
         if match := _OPTION_COLUMN.fullmatch(name):
             by_stem.setdefault(match[1], {})[match[2]] = name
-    for marks in sorted(by_stem.values(), key=len, reverse=True):
+    for stem, marks in sorted(by_stem.items(), key=lambda pair: -len(pair[1])):
         run = "".join(sorted(marks))
-        if len(run) > 1 and any(
-            order.startswith(run) for order in ("abcdefghij", "0123456789", "123456789")
-        ):
+        is_lettered = "abcdefghij".startswith(run)
+        is_in_order = is_lettered or "0123456789".startswith(run) or "123456789".startswith(run)
+        # In any language, three lettered columns are options. Two may be a pair of sentences.
+        is_named_so = _OPTION_STEM.search(stem) or (is_lettered and len(run) > 2)
+        if len(run) > 1 and is_in_order and is_named_so:
             return [marks[mark] for mark in run]
     return []

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,6 +100,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
         )
         drafts.append(draft)
     notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
+    notes += _shifted_rows(plans, table)
     kind = None if task.questions else task.type or "choice"
     return Source(drafts, kind, pad_with="filler", notes=notes)
 
@@ -130,6 +132,21 @@ def _doubtful_options(plans: list[_Plan]) -> Iterator[str]:
                 f"{listed(marks)} in {plan.gold_column!r} is taken as an option. List the options "
                 f"to confirm that. If it means no label, leave it out and {ALLOW_UNLABELLED}."
             )
+
+
+def _shifted_rows(plans: list[_Plan], table: FileTable) -> Iterator[str]:
+    """A comma outside quotes moves the rest of a text into the column of labels."""
+    for plan in (plan for plan in plans if plan.asked.options is None and plan.options):
+        following = dict(pairwise(table.columns)).get(plan.gold_column)
+        pairs = [(r.cells.get(plan.gold_column), r.cells.get(following or "")) for r in table.rows]
+        uses = Counter(label for label, _ in pairs if label)
+        for row, (label, next_cell) in zip(table.rows, pairs):
+            if label and next_cell and uses[label] == 1 and uses[next_cell] > 1:
+                yield (
+                    f"on {row.place}, the label {excerpt(label)!r} seems to end the text, "
+                    "since the next cell holds a label. Put quotes around text that has a comma."
+                )
+                break
 
 
 def _settle_marks(row: FileRow, columns: dict[str, str], gold: str, path: Path) -> None:

@@ -20,7 +20,7 @@ def label_key(label: str) -> str:
     """What two spellings of one label share. A spreadsheet may write 1 as 1.0."""
     # Only the width is evened out: NFKC throughout would also make x² the same as x2.
     narrow = re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), label)
-    return re.sub(r"^(\d+)\.0$|(\w)\.$", r"\1\2", fold(narrow))
+    return re.sub(r"^(-?\d+)\.0$|(\w)\.$", r"\1\2", fold(narrow))
 
 
 @lru_cache(maxsize=64)
