@@ -161,3 +161,12 @@ def test_a_module_on_the_path(lab, monkeypatch):
 def test_a_malformed_name_is_refused(lab, function):
     model = {key: value for key, value in (MODEL | {"function": function}).items() if value}
     assert 'function = "rules:classify"' in lab.write(4, [model]).record(code=2).stderr
+
+
+def test_levels_that_count_from_zero_stop_the_model(lab):
+    define("return {0: 0.1, 1: 0.8, 2: 0.1}")
+    items = [{"text": f"case {n}", "label": 2} for n in range(8)]
+    task = {"type": "score", "options": {"1": "calm", "2": "annoyed", "3": "furious"}}
+    said = lab.write(items, [MODEL], task).record(code=3).stderr
+    assert "the mapping has a key that is no label" in said
+    assert "one of the labels: 1, 2, 3." in said

@@ -225,3 +225,18 @@ def test_a_changed_setting_is_named_and_reuses_nothing(lab, field):
     changed = {"model": "m2", "effort": "high", "url": model["url"].replace("/v1/", "/v2/")}
     assert len(lab.write(models=[model | {field: changed[field]}]).asked_by()) == 4
     assert f"models.m.{field}" in lab.last.stderr
+
+
+def test_new_ids_pay_for_nothing_twice(lab):
+    lab.write(8).record()
+    renumbered = [row | {"id": f"q{n}"} for n, row in enumerate([*cases(8)[1:], cases(8)[1]])]
+    assert [call.number for call in lab.write(renumbered).asked_by()] == [1]
+    assert lab.result()["correct"] == 8
+
+
+def test_a_model_that_is_put_back_after_a_retry_is_not_asked_again(lab):
+    lab.server.respond = lambda c: error(400) if (c.model, c.number) == ("m", 1) else right(c)
+    lab.write(models=[lab.model(), lab.model("b")]).record()
+    lab.server.respond = right
+    lab.write().record("--retry-errors")
+    assert lab.write(models=[lab.model(), lab.model("b")]).asked_by() == []

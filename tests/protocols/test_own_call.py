@@ -106,3 +106,18 @@ def test_a_slip_in_the_field_of_a_finished_study_asks_nothing(lab):
     assert lab.write(12, [own | {"answer_field": "b"}]).asked_by(code=2) == []
     assert "none of its recorded replies holds a valid answer" in lab.last.stderr
     assert lab.result()["correct"] == 12
+
+
+@pytest.mark.parametrize(
+    ("written", "status"),
+    [("sales", "valid"), ('{"answer": "sales"}', "valid"), ("bill", "truncated")]
+    + [(text, "truncated") for text in ("sal", '{"answer": "sales', '{"answer": "sales"} or')],
+)
+def test_a_whole_answer_counts_though_it_fills_the_cap(lab, written, status):
+    lab.server.respond = lambda call: call.says(written, "length")
+    items, task = [{"text": "x", "label": "sales"}], {"options": ["bill", "billing", "sales"]}
+    lab.write(items, [lab.model("m", "chat", reply="text")], task, {"retries": 0}).record()
+    assert (lab.result()["correct"], lab.result()["truncated"]) == (
+        status == "valid",
+        status != "valid",
+    )

@@ -511,3 +511,18 @@ def test_a_diff_names_the_models_that_it_could_not_compare():
     assert "Changed: not compared, since the older recording lacks them: b" in said(
         "diff", "i/v1", "i"
     )
+
+
+@pytest.mark.parametrize("questions", [["mood"], ["mood", "size"]])
+def test_failures_on_a_score_or_on_one_question_are_not_context_rot(questions):
+    rows = [
+        {"model": "m", "task_set": "t", "item_id": n, "padding": padding, "question": question}
+        | {"type": "score", "gold": n % 3, "choice": n % 3}
+        | ({"status": "provider_error", "choice": ""} if padding and n % 2 else {})
+        for n in range(60)
+        for padding in (0, 1000)
+        for question in questions
+    ]
+    said = " ".join(found(rows))
+    assert "come from failures" in said
+    assert not re.search("rose significantly|made a significant change", said)

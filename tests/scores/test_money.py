@@ -42,3 +42,15 @@ def test_cached_and_reasoning_tokens_are_charged_once(lab, billed, cost, kind):
     [spend] = lab.table("spend")
     assert spend["spend_usd"] == pytest.approx(cost)
     assert spend[kind] == 1
+
+
+def test_a_reply_that_counts_no_tokens_has_an_unknown_cost(lab):
+    lab.server.respond = lambda call: right(call, tokens=0)
+    lab.write(models=[lab.model(price={"input": 10})]).record()
+    assert lab.result()["cost_per_1k_usd"] is None
+
+
+@pytest.mark.parametrize(("service", "warned"), [("chat", True), ("systemone", False)])
+def test_an_llm_whose_output_has_no_price_gets_a_warning(lab, service, warned):
+    said = lab.write(models=[lab.model("m", service, price={"input": 1})]).record("--dry-run")
+    assert ("what it writes counts as free" in said.stderr) == warned

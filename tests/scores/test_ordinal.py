@@ -183,3 +183,11 @@ def test_an_import_guesses_no_levels(rows):
 def test_a_column_of_wordings_names_no_questions():
     rows = [row for model in "ab" for row in scored([1, 2], model=model, question=f"{model}?")]
     assert [row["n"] for row in imported(rows)["results"]] == [2, 2]
+
+
+def test_failures_alone_give_no_ranked_probability_score():
+    score = {"model": "m", "task_set": "t", "type": "score"}
+    imported(
+        [score | {"item_id": n, "gold": n % 3, "choice": n % 3 if n else ""} for n in range(9)]
+    )
+    assert "FAIL" in run("check", "i", "--require", "rps <= 1", code=1).stdout

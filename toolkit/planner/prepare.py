@@ -11,7 +11,7 @@ from toolkit.local.catalogue import resolve_local
 from toolkit.local.functions import resolve_function
 from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
-from toolkit.planner.slips import likely_slips
+from toolkit.planner.slips import likely_slips, price_slips
 from toolkit.protocols.resolve import resolve_model
 from toolkit.study.checks import (
     check_answer_field,
@@ -88,6 +88,7 @@ def prepare(path: Path) -> Prepared:
     leaks.refuse_used_secrets(study, items, redactor, path)
     warnings += idle_keys(written, study.with_models(models), items)
     warnings += [slip for task in written.tasks for slip in likely_slips(task)]
+    warnings += [slip for model in models for slip in price_slips(model)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     asked = with_rotations(items, study)

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 
 from toolkit.cassette.exchange import Exchange
 from toolkit.cassette.folder import Folder, runs_of
+from toolkit.cassette.lines import sha256
 from toolkit.cassette.reader import Cassette
 from toolkit.outcomes.rule import is_final
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import build_request, read_reply
-from toolkit.study.item import Key
+from toolkit.study.item import Item, Key
 from toolkit.study.renames import Names, earlier_models, earlier_task_sets, today
 from toolkit.study.schema import Model
 
@@ -100,27 +101,41 @@ class Reuse:
         if not old_model or run > old_model.runs or old_model.headers != model.headers:
             return {}
         study, matching = self.prepared.study, {}
-        task_sets = {before: now for now, before in source.task_sets.items()}
         cassette = source.folder.cassette(old_model, run)
-        for old_key, attempts in cassette.attempts().items():
-            key = old_key._replace(task_set=task_sets.get(old_key.task_set, ""))
-            if (item := self.prepared.asked.get(key)) is None or attempts[0].url != model.url:
-                continue
-            request = build_request(item, model)
-            if source.folder.blobs.join(attempts[0].request) != request:
-                continue
+        for item, request, attempts in self._same_requests(source, model, cassette):
             kept = []
             for exchange in attempts:
                 reading = read_reply(exchange, item, model, study.scoring)
                 final = is_final(reading, exchange.attempt, study.record)
-                now = replace(exchange, task_set=key.task_set, final=final)
+                now = replace(exchange, task_set=item.task_set, item=item.id, final=final)
                 now.request = request.decode()
                 kept.append(Carried(now, _upheld(source.folder, cassette, attempts, now, reading)))
                 if final:
                     break
             if not (self.retry_errors and reading.status == "provider_error"):
-                matching[key] = kept
+                matching[item.key] = kept
         return matching
+
+    def _same_requests(
+        self, source: Earlier, model: Model, cassette: Cassette
+    ) -> Iterator[tuple[Item, bytes, list[Exchange]]]:
+        """Today's items, each with the attempts that sent its very request, under any id."""
+        task_sets = {before: now for now, before in source.task_sets.items()}
+        unmatched = dict(self.prepared.asked)
+        spare: dict[tuple[Key, str], list[list[Exchange]]] = {}
+        for old_key, attempts in cassette.attempts().items():
+            key = old_key._replace(task_set=task_sets.get(old_key.task_set, ""))
+            if attempts[0].url != model.url:
+                continue
+            sent = source.folder.blobs.join(attempts[0].request)
+            if (item := unmatched.get(key)) and build_request(item, model) == sent:
+                yield unmatched.pop(key), sent, attempts
+            elif source is self.sources[0]:  # An older one's reply may be in use under another id.
+                spare.setdefault((key._replace(item=""), sha256(sent)), []).append(attempts)
+        for key, item in unmatched.items() if spare else ():
+            request = build_request(item, model)
+            if alike := spare.get((key._replace(item=""), sha256(request))):
+                yield item, request, alike.pop(0)
 
 
 def _upheld(

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from toolkit.protocols.services import is_chat
 from toolkit.readers.tables import column_key
 from toolkit.study.item import strings_in
-from toolkit.study.schema import TaskSet
+from toolkit.study.schema import Model, TaskSet
 from toolkit.tasks.files import questions_of
 from toolkit.tasks.states import StateTemplate
 
@@ -23,3 +24,11 @@ def likely_slips(task: TaskSet) -> Iterator[str]:
         braces = (m for text in strings_in(asked.question) for m in re.findall(r"\{\w+\}", text))
         if task.state and (placeholder := next(braces, None)):
             yield f"{where}: {placeholder} is sent as it stands. Only state takes columns."
+
+
+def price_slips(model: Model) -> Iterator[str]:
+    if is_chat(model) and model.price and model.price.input and not model.price.output:
+        yield (
+            f"model {model.name!r}: its price has no output, so what it writes counts as free, "
+            "also for --budget. Add it, as in price = { input = 0.1, output = 0.5 }."
+        )

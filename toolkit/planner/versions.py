@@ -110,9 +110,9 @@ def choose_version(
 def reusable(earlier: list[Folder]) -> list[Folder]:
     """Back to the last version that asked things again on purpose."""
     for last, manifest in enumerate(folder.manifest for folder in earlier):
-        # A finished retry holds every answer, except those of a model that it skipped.
-        skipped = manifest.seal and any(model.skip for model in manifest.study.models)
-        if manifest.origin != "changed" and not (manifest.origin == "retry-errors" and skipped):
+        # A finished retry holds every answer, except those of a model that it skipped or lacked.
+        is_a_finished_retry = manifest.origin == "retry-errors" and manifest.seal
+        if manifest.origin != "changed" and not is_a_finished_retry:
             return earlier[: last + 1]
     return earlier
 

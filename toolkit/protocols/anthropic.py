@@ -7,7 +7,7 @@ from toolkit.protocols.documents import Document, child, text_in_parts
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answers
 from toolkit.protocols.schemas import reply_schema
-from toolkit.protocols.written import TRUNCATED, written_answers
+from toolkit.protocols.written import capped_answers, written_answers
 from toolkit.study.item import Item
 from toolkit.study.schema import Model, Scoring
 
@@ -28,7 +28,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
     if stop == "refusal":
         return (REFUSED,) * len(item.questions)
     if stop in ("max_tokens", "model_context_window_exceeded"):
-        return (TRUNCATED,) * len(item.questions)
+        return capped_answers(text_of(reply, model), item, model, scoring)
     return written_answers(text_of(reply, model), item, model, scoring)
 
 

@@ -6,7 +6,7 @@ from toolkit.protocols.logprobs import MOST_LISTED, with_probabilities
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answers
 from toolkit.protocols.schemas import reply_schema
-from toolkit.protocols.written import TRUNCATED, written_answers
+from toolkit.protocols.written import capped_answers, written_answers
 from toolkit.study.item import SOLE_QUESTION, Item
 from toolkit.study.schema import Model, Scoring
 
@@ -31,7 +31,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
     if child(choice, "message").get("refusal") or str(finish).startswith("content_filter"):
         return (REFUSED,) * len(item.questions)
     if finish == "length":
-        return (TRUNCATED,) * len(item.questions)
+        return capped_answers(text_of(reply, model), item, model, scoring)
     if not (content := text_of(reply, model)) and not finish:
         return None  # The model neither wrote nor stopped, so it never ran.
     answers = written_answers(content, item, model, scoring)

@@ -35,8 +35,10 @@ def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
     named: dict[str, float] = {}
     for key, value in returned.items():
         option = match_label(own_label(key, question, scoring), question.options, scoring)
+        if option is None:  # Such as levels that count from 0, which would all be read one too low.
+            return Answer("invalid", cause="the mapping has a key that is no label")
         if (p := amount(value)) is not None:
-            named[option or key] = p
+            named[option] = p
     garbled = len(named) < len(returned)
     absent = [option for option in question.options if option not in named]
     left = round(1 - math.fsum(named.values()), 12)

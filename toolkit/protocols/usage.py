@@ -50,9 +50,8 @@ def cost_usd(usage: Usage, price: Price | None) -> float | None:
     """What was billed, or else what the tokens cost at `price`, or else None."""
     if usage.billed_usd is not None or price is None:
         return usage.billed_usd
-    if (usage.input_tokens is None and price.input) or (
-        usage.output_tokens is None and price.output
-    ):
+    # No request has 0 tokens. Some gateways say so when they have not counted.
+    if (not usage.input_tokens and price.input) or (usage.output_tokens is None and price.output):
         return None
     read = usage.input_tokens or 0
     cached = min(usage.cached_tokens or 0, read)

@@ -9,6 +9,9 @@ from toolkit.protocols.systemone import read_answers
 from toolkit.study.item import SOLE_QUESTION, Item, Question
 from toolkit.study.schema import Model, Scoring
 
+NULL = "null"
+"""The label, if a question has it, of an optional field that was left empty."""
+
 TRUNCATED = Answer("truncated", cause="the output cap was reached")
 _NO_OBJECT = Answer("invalid", cause="the content is not a JSON object")
 _NO_FIELD = Answer("invalid", cause="the content lacks the answer's field")
@@ -41,6 +44,19 @@ def written_answers(content: str, item: Item, model: Model, scoring: Scoring) ->
     return tuple([_answer(given.get(q.name), q, scoring, with_vectors) for q in item.questions])
 
 
+def capped_answers(content: str, item: Item, model: Model, scoring: Scoring) -> Answers:
+    """Of a reply that reached its cap. A call of the user's own often leaves just enough room."""
+    if model.reply != "text" or ("{" in content and parse_object(content) is None):
+        return (TRUNCATED,) * len(item.questions)
+    answers = zip(written_answers(content, item, model, scoring), item.questions)
+    return tuple([one if _is_whole(one.choice, q) else TRUNCATED for one, q in answers])
+
+
+def _is_whole(choice: str | None, question: Question) -> bool:
+    longer = (option.casefold() for option in question.options if option != choice)
+    return choice is not None and not any(one.startswith(choice.casefold()) for one in longer)
+
+
 def _answer(given: object, question: Question, scoring: Scoring, with_vector: bool) -> Answer:
     if not (with_vector and isinstance(given, dict)):
         label = None if with_vector and scoring.parse == "strict" else given
@@ -59,7 +75,7 @@ def _field_of(given: Document, question: Question, model: Model) -> object:
 
 def _own_answer(value: object, question: Question, scoring: Scoring) -> Answer:
     if value is None:
-        return _NO_FIELD
+        return Answer("valid", NULL) if NULL in question.options else _NO_FIELD
     return labelled_answer(own_label(value, question, scoring), None, question, scoring)
 
 

@@ -127,6 +127,8 @@ class Attempts:
             work.accept_useless(sender.ledger)
         elif len(work.useless) >= MOST_USELESS:
             sender.stop(faults.never_usable(sender.prepared, work))
+        elif (unread := work.unread_question(MOST_USELESS)) and not sender.accept_errors:
+            sender.stop(faults.never_read(sender.prepared, work.model, unread))
         if ask.is_suspect and sender.accept_errors and not ask.throttled:
             self.uphold(ask, ACCEPTED)
         elif exchange.final and not reading.fault:

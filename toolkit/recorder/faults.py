@@ -12,6 +12,7 @@ from toolkit.protocols.reading import Reading
 from toolkit.protocols.services import is_chat, written_text
 from toolkit.protocols.wire import read_reply
 from toolkit.recorder.budget import Budget
+from toolkit.recorder.unread import UnreadQuestion
 from toolkit.recorder.work import Work
 from toolkit.replayer.replayed import Replayed
 from toolkit.study.item import Item, Key
@@ -98,6 +99,15 @@ def outage(endpoint: Endpoint, last: Exchange, reading: Reading, *, cached: bool
 def never_usable(prepared: Prepared, work: Work) -> str:
     sample = _sample(prepared.study, prepared.asked, work.model, work.useless[0][1])
     return f"none of its first {len(work.useless)} replies held a valid answer. {sample} {_ACCEPT}"
+
+
+def never_read(prepared: Prepared, model: Model, unread: UnreadQuestion) -> str:
+    sample = _sample(prepared.study, prepared.asked, model, unread.first)
+    return (
+        f"the question {unread.name} of {unread.first.task_set} got no valid answer on any of "
+        f"{len(unread.items)} items. {sample} If you mend the server and not the study, record "
+        f"with --new. {_ACCEPT}"
+    )
 
 
 def no_longer_read(prepared: Prepared, model: Model, exchange: Exchange) -> str:

@@ -21,6 +21,7 @@ from toolkit.planner.versions import Version, choose_version, reusable
 from toolkit.protocols.services import SERVICES
 from toolkit.recorder import faults
 from toolkit.recorder.asker import Asker
+from toolkit.recorder.attempts import MOST_USELESS
 from toolkit.recorder.budget import Budget
 from toolkit.recorder.engine import ask_all
 from toolkit.recorder.flags import RecordFlags
@@ -104,7 +105,8 @@ def _sealed_if_whole(path: Path, prepared: Prepared, chosen: list[Model]) -> Rep
         # A model that was not asked this time may have stopped on replies with no valid answer.
         unasked = [m for m in prepared.study.models if m not in chosen]
         version = Version.resumed(prepared, replayed.folder)
-        if not any(find_work(version, model).pending for model in unasked):
+        works = (find_work(version, model) for model in unasked)
+        if not any(work.pending or work.unread_question(ENOUGH_TO_TELL) for work in works):
             seal(replayed)
     return replayed
 
@@ -125,6 +127,9 @@ def _record(version: Version, chosen: list[Model], flags: RecordFlags, watcher: 
         if len(spoiled := version.reuse.no_longer_read(work.model)) >= ENOUGH_TO_TELL:
             raise BadInput(faults.no_longer_read(prepared, work.model, spoiled[0]))
     watcher.chose(version, works)
+
+    if not flags.accept_errors:
+        _stop_for_unread(works, prepared, MOST_USELESS)
 
     with ExitStack() as stack:
         endpoints = {work.model.name: _open(work, prepared, stack) for work in waiting}
@@ -154,12 +159,23 @@ def _record(version: Version, chosen: list[Model], flags: RecordFlags, watcher: 
         )
         if ask_all(list(map(Asker, senders)), stalls, lambda: watcher.progressed(works)):
             watcher.was_overloaded()
+        for work in works if flags.accept_errors else ():
+            work.accept_unread(ledger)
 
-    if any(work.stopped and work.done < work.total for work in works):
+    unread = not flags.accept_errors and _stop_for_unread(works, prepared, ENOUGH_TO_TELL)
+    if unread or any(work.stopped and work.done < work.total for work in works):
         again = " without --new" if flags.new else ""
         raise _unfinished(
             works, f"{version.path} keeps every answer. Record again{again} to resume."
         )
+
+
+def _stop_for_unread(works: list[Work], prepared: Prepared, items: int) -> bool:
+    """Returns whether any model has a question that was never read."""
+    found = [(work, unread) for work in works if (unread := work.unread_question(items))]
+    for work, unread in found:
+        work.stopped = work.stopped or faults.never_read(prepared, work.model, unread)
+    return bool(found)
 
 
 def refuse_unknown_spend(waiting: list[Work], prepared: Prepared) -> None:

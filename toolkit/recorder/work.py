@@ -19,6 +19,7 @@ from toolkit.recorder.budget import Meter, is_free
 from toolkit.recorder.identity import Identity
 from toolkit.recorder.ledger import Ledger
 from toolkit.recorder.pacing import backoff_s
+from toolkit.recorder.unread import UnreadQuestion, UnreadQuestions
 from toolkit.study.item import Item, Key
 from toolkit.study.schema import Model
 
@@ -133,6 +134,7 @@ class Work:
     """The model's replies, with their runs, for as long as none of them has held a valid answer."""
     is_understood: bool = False
     """Whether a reply has held a valid answer, or one without has been accepted."""
+    unread: UnreadQuestions = field(default_factory=UnreadQuestions)
     usable_count: int = 0
     useless_count: int = 0
     unproven: list[tuple[int, Exchange]] = field(default_factory=list)
@@ -154,11 +156,20 @@ class Work:
     def observe(self, run: int, item: Item, exchange: Exchange, reading: Reading) -> None:
         self.usable_count += reading.is_usable
         self.useless_count += reading.is_useless
+        self.unread.observe(run, item, exchange, reading)
         if reading.is_usable:
             self.answered.append(Answered(run, item, exchange))
             self.is_understood, self.useless = True, []
         elif reading.is_useless and not self.is_understood:
             self.useless.append((run, exchange))
+
+    def unread_question(self, items: int) -> UnreadQuestion | None:
+        """One that was invalid on so many items, and never valid, though others were."""
+        return next(iter(self.unread.on_at_least(items)), None) if self.answered else None
+
+    def accept_unread(self, ledger: Ledger) -> None:
+        for unread in self.unread.on_at_least(1) if self.answered else ():
+            ledger.writer(self.model, unread.run).uphold(unread.first, ACCEPTED)
 
     def new_streak(self) -> Streak:
         """Judged by the model's own habits, or one that fails at random would get second tries."""
@@ -280,6 +291,8 @@ def _review(version: Version, work: Work, run: int, replies: list[_Reply]) -> _A
             work.unproven.append((run, exchange))
             continue
         work.observe(run, item, exchange, reading)
+        if reading.from_model and cassette.upheld.get(exchange.number) == ACCEPTED:
+            work.unread.accept(item)
         if reading.is_useless and exchange.number in cassette.upheld:
             work.is_understood, work.useless = True, []
         if not reading.fault:

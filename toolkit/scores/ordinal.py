@@ -150,6 +150,8 @@ def levels_of(grid: Grid, sheet: Sheet, rows: Counts, *, with_failures: bool = F
             vector = answer.probabilities if answer.choice else {choice: 1.0}
             if vector:
                 found.rps[at] = ranked_probability_loss([vector.get(x, 0) for x in levels], gold)
+    if not sheet.has_vector[rows].any():  # Its failures alone would give it a score.
+        found.rps[:] = np.nan
     return found
 
 

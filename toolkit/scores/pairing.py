@@ -94,6 +94,9 @@ class Pairing:
         worthwhile = self.steps.kept >= LEAST_KEPT * self.steps.n
         return worthwhile & ~(self.steps.spared <= spent * (1 + 1e-9))
 
+    def is_a_saving(self, kept: Flags) -> bool:
+        return bool(self._prices[0].sum() < self._prices[1][kept].sum())
+
     def kept_from(self, threshold: float | None) -> Flags:
         """None keeps nothing, and minus infinity keeps failures too."""
         ranked = np.nan_to_num(self.confidence, nan=-np.inf)

@@ -77,7 +77,7 @@ class RotRow(ModelRow, kw_only=True):
         Column("Change without failures", CHANGE, "On items valid at both lengths.", NONE_VALID),
     ] = None
     p_if_valid: Annotated[
-        float | None, Column("p without failures", columns.P, "McNemar's, on those.", NONE_VALID)
+        float | None, Column("p without failures", columns.P, "As `p`, on those.", NONE_VALID)
     ] = None
 
     @property
@@ -166,6 +166,9 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
         sides = (levels_of(grid, sheet, side, with_failures=True) for side in (before, rows))
         errors = unit_sums(error_changes(*sides), units).astype(np.float64)
         row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
+        if row.p_if_valid is not None:
+            sides = (levels_of(grid, sheet, side) for side in (before, rows))
+            row.p_if_valid = sign_flip_p(unit_sums(error_changes(*sides), units).astype(np.float64))
     return table
 
 

@@ -32,9 +32,7 @@ def pooled_rot(view: View) -> list[RotRow]:
 
 def is_from_failures(row: RotRow) -> bool:
     """Whether the answers that did come back show no such change."""
-    if not row.failed or row.mae_change is not None:
-        return False
-    return _fades(row.change, row.change_if_valid, row.p_if_valid)
+    return bool(row.failed) and _fades(-_loss(row), row.change_if_valid, row.p_if_valid)
 
 
 def _fades(change: float, change_if_valid: float | None, p_if_valid: float | None) -> bool:
@@ -169,7 +167,7 @@ def _by_question(view: View, whole: Place) -> Iterator[str]:
     moved = [
         f"{row.model} on {row.question} ({_size(row)})"
         for row in filter(is_significant, view.tables.rot)
-        if row.question and Place(row.task_set, row.padding) == whole
+        if row.question and Place(row.task_set, row.padding) == whole and not is_from_failures(row)
     ]
     if moved:
         yield f"By question, padding made a significant change for {listed(moved)}."

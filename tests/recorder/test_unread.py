@@ -1,0 +1,46 @@
+"""A question that is never read is the set-up's fault, though the model answers the others."""
+
+import json
+
+import pytest
+
+from tests.support import gold
+
+
+def write(lab, items, *models, urgent="urgent"):
+    rows = [{"text": f"case {n}", "team": gold(n), "urgent": "yes"} for n in range(items)]
+    questions = {
+        "team": {"question": "Who?", "options": list("ABCD")},
+        "urgent": {"question": "Now?", "type": "yes-no"},
+    }
+    lab.server.respond = lambda call: call.says(
+        json.dumps({"team": gold(call.number), "is_urgent": True})
+    )
+    fields = {"m": urgent} | dict.fromkeys(models, "is_urgent")
+    own = [
+        lab.model(m, "chat", reply="text", answer_field={"urgent": f}) for m, f in fields.items()
+    ]
+    return lab.write(rows, own, {"question": None, "options": None, "questions": questions})
+
+
+@pytest.mark.parametrize("items", [6, 200])
+def test_it_stops_the_model_and_a_mended_field_pays_for_nothing_twice(lab, items):
+    assert len(write(lab, items).asked_by(code=3)) <= 25
+    assert "the question urgent of t got no valid answer" in lab.last.stderr
+    assert lab.asked_by(code=3) == []
+    write(lab, items, urgent="is_urgent").record()
+    assert len(lab.server.calls) == items
+    assert {row["accuracy"] for row in lab.table("results")} == {1}
+
+
+def test_it_is_scored_only_once_the_user_accepts_it(lab):
+    write(lab, 6, "other").record("--model", "m", code=3)
+    lab.record("--model", "other")
+    assert not (lab.v1 / "scores.json").exists()
+    lab.record("--accept-errors")
+    assert [row["accuracy"] for row in lab.table("results")] == [0, 1, 0, 1, 1, 1]
+
+
+def test_the_acceptance_is_kept(lab):
+    write(lab, 30, "other").record("--model", "m", "--accept-errors")
+    assert "Sealed" in lab.record().stdout
