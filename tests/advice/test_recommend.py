@@ -222,6 +222,15 @@ def test_a_threshold_that_misses_a_rare_label_says_so():
     assert said()[0].endswith("Beware: it is much worse on the label yes (65 of 70 wrong).")
 
 
+@pytest.mark.parametrize(("overlap", "is_told"), [(0.001, True), (0.3, False)])
+def test_a_guard_that_is_nearly_as_good_is_named(overlap, is_told):
+    def guarding(model, lift):
+        return guard(model, lambda i: 0.3 + i / 200 if i < 100 else i % 100 / 200 + lift, 400, 100)
+
+    imported(guarding("g", 0) + guarding("h", overlap), recommend={"positive": "yes"})
+    assert said()[1].startswith("The next best guard, h, sends ") == is_told
+
+
 def test_a_guard():
     def p_yes(i):
         return None if i in (0, 100) else round(0.3 + i / 200 if i < 100 else (i % 100) / 200, 3)

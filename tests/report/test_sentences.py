@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.imports import imported, outcome
+from tests.imports import imported, outcome, pick
 from tests.standin import error
 from tests.support import cases, gold, right, run, wrong
+from toolkit import replay
 from toolkit.cassette.versions import find_recording
 from toolkit.planner.prepare import prepare
 from toolkit.replayer.replayed import replay_recording
@@ -221,7 +222,8 @@ def test_a_pool_hides_no_loss_and_every_pool_is_read():
     sentences = found(rows, pools=pools)
     assert "no significant change" in sentences[0]
     assert sentences[1] == (
-        f"That hides a significant loss for a on t at 900 tokens ({MINUS}30.0 points)."
+        "A closer look, by task set and padding, finds a significant loss for a on t at 900 tokens "
+        f"({MINUS}30.0 points)."
     )
     assert (
         "On the hard task sets at full padding, these lost significantly: a (30.0 points)."
@@ -253,12 +255,12 @@ def test_the_two_claims_of_context_rot(lab):
     }
     text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["rot"])
     for opening in (
-        "Over all models, the change in accuracy was 25.0 points worse with look-alike padding "
-        "than with filler padding",
-        "By group, the change in accuracy was 25.0 points worse for decision models than for "
-        "reasoning models",
+        "On all task sets and over all models, the change in accuracy was 25.0 points worse with "
+        "look-alike padding than with filler padding",
+        "On all task sets, the change in accuracy was 25.0 points worse for decision models than "
+        "for reasoning models",
     ):
-        assert re.search(rf"{opening} \(95% interval \+1\d\.\d to \+3\d\.\d\), which is sig", text)
+        assert re.search(rf"{opening} \(95% interval 1\d\.\d to 3\d\.\d worse\), which is s", text)
     assert "|quick|1|1|2|slow|0|0|2|" in text
 
 
@@ -268,7 +270,9 @@ def test_rot_that_is_not_significant_and_input_that_is_cut():
         "correction."
     )
     rows = answers("a", 0, padding=300, input_tokens=256) + padded("a", 0, 12, input_tokens=256)
-    assert "The input of a was probably cut, so a loss there is not context rot." in found(rows)
+    assert "The input of a was probably cut on t, so a loss there is not context rot." in found(
+        rows
+    )
 
 
 @pytest.mark.parametrize(
@@ -302,8 +306,11 @@ def test_the_pages_own_sentences():
     imported(rows + answers("b", 12, first_attempt_correct=False) + answers("c", 13))
     text = pages("i")
     assert re.search(
-        r"On t, 2 of 3 comparisons in the family .* are significant", text["comparisons"]
+        r"On t, 2 of 3 comparisons of accuracy in the family .* are significant",
+        text["comparisons"],
     )
+    assert "a is significantly ahead of b, c." in text["comparisons"]
+    assert "shortest padding" not in text["mistakes"]
     assert "first-attempt: the verdict changes in 1 of 1." in text["comparisons"]
     assert "both-valid: the verdict changes in 0 of 3." in text["comparisons"]
     assert "No usable probabilities came from b, c." in text["calibration"]
@@ -476,7 +483,10 @@ def test_a_few_items_that_are_asked_twice_show_no_steadiness(lab):
     lab.server.respond = lambda call: call.answer(gold(int(re.search(r"case (\d+)", call.text)[1])))
     task = {"file": "items.csv", "question": "Which?", "padding": [0, 80]}
     lab.write(6, tasks=[task | {"name": at, "position": at} for at in ("start", "end")]).record()
-    assert f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0)" in pages("s")["index"]
+    assert (
+        f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0). Since some items count twice, these "
+        "intervals are wider than the table's."
+    ) in pages("s")["index"]
 
 
 def test_a_diff_is_steady_only_if_every_scope_is():
@@ -497,12 +507,12 @@ def test_the_cheapest_is_only_among_those_with_a_cost():
 
 def test_an_interval_that_leaves_out_zero_is_explained_where_the_test_finds_nothing():
     rows = answers("best", 0, 100, cost_usd=0.002) + answers("b", 5, 100, cost_usd=0.001)
-    note = "The test allows for the number of comparisons, which an interval does not."
+    note = "since the test is stricter and allows for the number of comparisons."
     assert sum(sentence.endswith(note) for sentence in found(rows)) == 2
     assert found(padded("a", 0, 5, total=100))[1].endswith(note)
     rows += answers("c", 50, 100, cost_usd=0.01)
     sentences = found(rows, families=[{"name": "f", "pairs": [["best", "c"]]}])
-    assert any(one.endswith("so it got Bonferroni's correction.") for one in sentences)
+    assert "So b was tested against it with Bonferroni's correction." in " ".join(sentences)
 
 
 def test_a_diff_names_the_models_that_it_could_not_compare():
@@ -526,3 +536,61 @@ def test_failures_on_a_score_or_on_one_question_are_not_context_rot(questions):
     said = " ".join(found(rows))
     assert "come from failures" in said
     assert not re.search("rose significantly|made a significant change", said)
+
+
+def test_the_best_of_each_other_group_is_named():
+    rows = answers("big", 0) + answers("quick", 4) + answers("tiny", 20)
+    models = [{"name": "big", "group": "llm"}]
+    models += [{"name": name, "group": "decision"} for name in ("tiny", "quick")]
+    sentences = found(rows, models=models, groups={"llm": {}, "decision": {}})
+    assert [one for one in sentences if one.startswith("The best of")] == [
+        "The best of the decision models was quick, at 90.0%."
+    ]
+
+
+def test_a_contrast_that_could_go_either_way_says_so_in_words():
+    models = [{"name": name, "group": name * 2} for name in "ab"]
+    rows = padded("a", 0, 1) + padded("b", 0, 2)
+    assert found(rows, models=models, groups={"aa": {}, "bb": {}})[1] == (
+        "On t, the change in accuracy was 2.5 points worse for bb models than for aa models "
+        "(95% interval 5.6 better to 10.6 worse), which is not significant."
+    )
+    row = pick(replay("cassettes/i").tables["rot_contrasts"], kind="groups", a="aa")
+    assert [round(row[end], 3) for end in ("low", "high")] == [-0.056, 0.106]
+
+
+def test_lengths_with_no_unpadded_twin_are_told_of_and_cuts_take_one_sentence():
+    imported(
+        [
+            row
+            for model in "ab"
+            for padding, errors in ((300, 0), (900, 10))
+            for row in answers(model, errors, padding=padding, input_tokens=256)
+        ]
+    )
+    text = pages("i")
+    assert (
+        "From 300 to 900 tokens on t, accuracy went as follows: a (100.0% to 75.0%), b (100.0% to "
+        "75.0%). That is not tested"
+    ) in text["rot"]
+    assert "Padded minus unpadded" not in text["rot"]
+    assert "The input of a, b was probably cut on t," in text["index"].partition("highest")[0]
+
+
+def test_a_scores_first_screen_says_who_is_not_shown_to_be_behind():
+    def scored(model, errors):
+        row = {"model": model, "task_set": "t", "type": "score"}
+        levels = ((n, n % 3, (n + (n < errors)) % 3) for n in range(40))
+        return [row | {"item_id": n, "gold": gold, "choice": own} for n, gold, own in levels]
+
+    imported(scored("a", 1) + scored("b", 2))
+    first_screen = pages("i")["index"].partition("Smallest error")[0]
+    assert "a is not shown to be better or worse than b." in first_screen
+
+
+def test_mistakes_opens_where_most_goes_wrong_and_an_untitled_import_has_its_name():
+    rows = answers("a", 4, task_set="easy") + answers("a", 20, task_set="hard")
+    imported(rows, scoring={"provider_errors": "wrong"})
+    text = pages("i")
+    assert re.findall(r"commonest mistake on (\w+)", text["mistakes"]) == ["hard", "easy"]
+    assert "# i" in text["index"].splitlines()

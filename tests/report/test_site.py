@@ -189,6 +189,14 @@ class TestInChromium:
         plain.goto(page.url)
         assert plain.locator("section:visible .tk-findings").count() == scopes >= 4
 
+    def test_the_choice_is_carried_to_the_studys_other_pages(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/cost.html")
+        page.locator("select[name=task_set]").select_option("hard")
+        for name in ("When to trust", "Findings"):
+            page.locator(".md-nav--primary a:visible", has_text=name).click()
+            expect(page.locator("select[name=task_set]")).to_have_value("hard")
+
     def test_the_slider_tells_what_is_guaranteed_from_what_is_observed(self, browser):
         page, site = browser
         page.goto(f"{site}/{CHOICES}/recommendations.html#task_set=easy&padding=0")

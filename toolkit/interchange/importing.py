@@ -39,7 +39,7 @@ def import_outcomes(
         raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
     given = None
     if study_path:
-        given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"))
+        given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"), title=name)
     items, runs, scoring = read_sources(paths, given, warn)
     rules, files = given or Study(title=name, scoring=scoring), listed(paths)
     read: dict[str, list[str]] = {}

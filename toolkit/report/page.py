@@ -96,7 +96,9 @@ class Page:
         for name, column in columns.items():
             explained = column.opens_interval or column.null_reads
             if not explained and any(getattr(row, name) is None for row in some):
-                dashes.setdefault(column.undefined, []).append(column.heading)
+                is_of_several = column.of_one_question and "question" in columns
+                why = column.undefined + ", or the row covers several questions" * is_of_several
+                dashes.setdefault(why, []).append(column.heading)
         body = (
             table_row(row, styles, link, anchor(row), self.scope(place) if place else "")
             for row, place in shown

@@ -48,7 +48,7 @@ class RotRow(ModelRow, kw_only=True):
     significant: Annotated[
         bool,
         Column(
-            "Interval excludes 0",
+            "Bootstrap excludes 0",
             FLAG,
             "Whether `low` to `high` leaves out 0. Unlike `p_holm`, it ignores other tests.",
         ),

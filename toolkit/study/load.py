@@ -24,7 +24,7 @@ _LISTS: dict[str, type[schema.Section]] = {
 }
 
 
-def load_study(path: Path, warn: Callable[[str], None]) -> schema.Study:
+def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> schema.Study:
     """The study as written, with `[defaults]` and `[groups]` folded into each model."""
     written = _parse(path, warn)
     raw = {key.lower(): value for key, value in written.items()}
@@ -54,7 +54,7 @@ def load_study(path: Path, warn: Callable[[str], None]) -> schema.Study:
             raw[section].append(convert(keys, kind, where))
 
     study = convert(
-        raw | {"title": raw.get("title") or readable(path.stem)}, schema.Study, str(path)
+        raw | {"title": raw.get("title") or title or readable(path.stem)}, schema.Study, str(path)
     )
     check_study(study, list(groups), str(path))
     for name in (name for name in groups if all(model.group != name for model in study.models)):

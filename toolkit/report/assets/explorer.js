@@ -147,7 +147,7 @@
       ] : [
         labelled && ["Models right", "", ifLabelled(tally("rR"))],
         labelled && ["Wrong", "", ifLabelled(tally("wW"))],
-        !labelled && ["Answers", "text", (row) => runs.map((one) => one.choices[row] ?? "–").join(", ")],
+        !labelled && ["Answers", "text long", (row) => runs.map((one) => `${one.model}: ${one.choices[row] ?? "–"}`).join(", ")],
         ["Failed", "", tally(FAILED)],
       ]),
     ].filter(Boolean);
@@ -194,7 +194,7 @@
 
   function answersTable(answers, gold) {
     const bar = ([label, p]) => make("div", {},
-      make("span", { className: "tk-bar", style: `width:${p * 5}em` }), `${label}: ${p}`);
+      make("span", { className: "tk-bar", style: `width:${p * 5}em` }), `${label}: ${Number(p.toPrecision(6))}`);
     const vector = (probabilities) => {
       const ranked = [...probabilities].sort((a, b) => b[1] - a[1]);
       const more = make("a", { href: "#", onclick: (event) => {

@@ -108,6 +108,14 @@
 
   const address = () => `#${new URLSearchParams(Object.keys(PARTS).map((name, at) => [name, chosen[at]]))}`;
 
+  // The study's other pages open on the same choice. The explorer has filters of its own.
+  function carry() {
+    const folder = new URL(".", location.href).href;
+    for (const link of document.querySelectorAll("nav a[href$='.html'], nav a[href*='.html#task_set=']")) {
+      if (link.href.startsWith(folder) && !link.pathname.endsWith("/items.html")) link.hash = address();
+    }
+  }
+
   function follow() {
     const target = location.hash.includes("=") ? null : document.getElementById(location.hash.slice(1));
     if (target?.dataset.scope) {
@@ -117,6 +125,7 @@
     } else if (!target || chosen.every((part) => part === EVERY)) {
       const given = new URLSearchParams(location.hash.slice(1));
       choose(Object.keys(PARTS).map((name) => given.get(name)));
+      if (given.has("task_set")) carry();
     }
   }
 
@@ -124,6 +133,7 @@
     const onchange = () => {
       choose([...selector.querySelectorAll("select")].map((select) => select.value));
       history.pushState(null, "", address());
+      carry();
     };
     selector.append(...Object.entries(PARTS).map(([name, label]) => make("label", {}, label, make("select", { name, onchange }))));
     selector.hidden = false;

@@ -42,7 +42,7 @@
     root.append(
       make("div", { className: "tk-controls" },
         make("label", { hidden: tracks.length < 2 }, "Model", models),
-        make("div", { className: "tk-track" }, make("label", {}, "Threshold", range), marks)),
+        make("div", { className: "tk-track" }, make("label", {}, "Threshold for keeping an answer", range), marks)),
       figures, promise);
     root.hidden = false;
     pick();

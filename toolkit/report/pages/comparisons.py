@@ -10,6 +10,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.matrix import pairwise_plot
 from toolkit.report.rows import shown_rows
+from toolkit.report.sentences.findings import who_is_ahead
 from toolkit.report.view import View
 from toolkit.scores.columns import FLAG, TEXT, Column
 from toolkit.scores.comparisons import ComparisonRow, is_significant
@@ -53,6 +54,7 @@ def contents(view: View) -> Contents:
         "matrices_at": {
             p: list(_matrices(view, p, pairs, anchors)) for p in view.places if p.among(pairs)
         },
+        "ahead_at": partial(who_is_ahead, view),
         "pairs": pairs,
         "anchor": lambda row: anchors.get(id(row)),
         "verdict_changes": changes,

@@ -33,10 +33,13 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
         known = [row for row in view.first_runs(place) if getattr(row, column) is not None]
         if len({cell_text(row, column) for row in known}) > 1 and view.replayed.complete:
             least, *_, most = sorted(known, key=attrgetter(column))
+            accuracy = cell_text(least, "accuracy")
             yield (
                 f"On {view.name(place)}, the {word} is {least.model}, at "
                 f"{unit.format(cell_text(least, column))}, against "
                 f"{cell_text(most, column)} for {most.model}."
+                + f" Its accuracy is {accuracy}."
+                * bool(least.n)
             )
 
 

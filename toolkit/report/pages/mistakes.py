@@ -33,17 +33,17 @@ class ShownSuspectRow(SuspectRow, kw_only=True):
 
 
 def contents(view: View) -> Contents:
-    drawn = islice(_small_matrices(view), MOST_MATRICES)
     confusion = sorted(view.tables.confusion, key=lambda r: (r.gold == r.choice, -r.n))
-    commonest = {
-        Place.of(row): row for row in reversed(confusion) if row.choice not in (None, row.gold)
-    }
+    commonest: dict[Place, ConfusionRow] = {}
+    for row in (row for row in confusion if row.choice not in (None, row.gold)):
+        commonest.setdefault(Place.of(row), row)  # So the page opens where most goes wrong.
+    drawn = islice(_small_matrices(view, list(commonest)), MOST_MATRICES)
     return {
         "matrices": [
             (Place.of(rows[0]), rows[0].model, partial(confusion_plot, rows, axis, view.models))
             for rows, axis in drawn
         ],
-        "commonest": {place: commonest[place] for place in view.places if place in commonest},
+        "commonest": {place: row for place, row in commonest.items() if place in view.places},
         "confusion": confusion,
         "suspects": list(_suspects(view)),
     }
@@ -66,12 +66,15 @@ def _suspects(view: View) -> Iterator[ShownSuspectRow]:
         )
 
 
-def _small_matrices(view: View) -> Iterator[tuple[list[ConfusionRow], list[str]]]:
+def _small_matrices(
+    view: View, first: list[Place]
+) -> Iterator[tuple[list[ConfusionRow], list[str]]]:
     """Those with few enough labels to draw, from the most accurate model down."""
     for result in view.first_runs(view.featured[0]):
         own = [row for row in view.tables.confusion if row.model == result.model]
-        for place in dict.fromkeys(map(Place.of, own)):
-            if len(axis := _axis(view, place, rows := place.among(own))) <= MOST_LABELS_IN_A_MATRIX:
+        for place in dict.fromkeys([*first, *map(Place.of, own)]):
+            rows = place.among(own)
+            if rows and len(axis := _axis(view, place, rows)) <= MOST_LABELS_IN_A_MATRIX:
                 yield rows, axis
 
 

@@ -13,7 +13,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
 from toolkit.report.sentences.findings import findings_at
-from toolkit.report.sentences.rot import headline_rot, pooled_rot, rot_details, rot_lead
+from toolkit.report.sentences.rot import cut_inputs, headline_rot, pooled_rot, rot_details, rot_lead
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
 from toolkit.scores.scopes import Place
@@ -42,7 +42,7 @@ def contents(view: View) -> Contents:
     pooled = pooled_rot(view)
     return {
         "summary": summary_line(view),
-        "cut": [row.text for row in view.tables.warnings if row.kind == "input-cut"],
+        "cut": list(cut_inputs(view)),
         "rot_lead": list(rot_lead(view)),
         "rot_details": list(rot_details(view)),
         "rot_place": Place.of(changes[0]) if changes else None,

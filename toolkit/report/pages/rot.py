@@ -8,7 +8,14 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import length_plot
 from toolkit.report.plots.intervals import change_plot, padding_kinds_plot
-from toolkit.report.sentences.rot import headline_rot, is_a_drop, pooled_rot, rot_details, rot_lead
+from toolkit.report.sentences.rot import (
+    headline_rot,
+    is_a_drop,
+    pooled_rot,
+    rot_details,
+    rot_lead,
+    untested_changes,
+)
 from toolkit.report.view import View
 from toolkit.scores.columns import (
     COUNT,
@@ -58,7 +65,7 @@ class SurenessRow(ModelRow, kw_only=True):
 def contents(view: View) -> Contents:
     tasks = [task for task in view.study.tasks if len(task.padding) > 1]
     return {
-        "lead": list(rot_lead(view)),
+        "lead": list(rot_lead(view) if view.tables.rot else untested_changes(view)),
         "details": list(rot_details(view)),
         "accuracy_plots": list(_against_length(view, tasks)),
         "warnings": [row.text for row in view.tables.warnings if row.kind in _WARNINGS],

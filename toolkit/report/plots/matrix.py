@@ -44,6 +44,7 @@ def pairwise_plot(
 
     limit = reach * 100
     mesh = axes.pcolor(np.ma.masked_invalid(cells), cmap="RdBu", vmin=-limit, vmax=limit)
+    mesh.set(edgecolor="#999999", linewidth=0.3)  # Else a difference of 0 would look like no cell.
     bar = figure.colorbar(mesh, label="Row minus column (points)", shrink=0.6)
     if bar.solids:
         bar.solids.set(rasterized=False, edgecolor="face")

@@ -20,6 +20,7 @@ from toolkit.stats.summaries import count
 MOST_HARMS_NAMED = 5
 MOST_THRESHOLD_SENTENCES = 6
 MOST_LACKING_TOLD_APART = 3
+CLOSE_REVIEW_SHARES = 0.02
 NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's confidence field."
 _SCOPE = "model task_set? question? padding?"
 VERDICT_COLUMNS = (
@@ -97,13 +98,23 @@ def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
 
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
     lead, *rest = guard_sentences(view, row, advised.settings.miss_cost)
-    yield from (lead, *_harms(view, advised, row), *rest)
+    yield from (lead, *_harms(view, advised, row), *_next_best_guard(advised, row), *rest)
     grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
     sheet = grid.first_runs[row.model]
     if lost := count((sheet.present & ~sheet.reached & grid.labelled)[rows]):
         yield f"The cuts were chosen without {counted(lost, 'item')} on which the call failed."
     if row.candidates > 1:
         yield f"The certainty allows for having chosen among {row.candidates} models."
+
+
+def _next_best_guard(advised: Advised, best: GuardRow) -> Iterator[str]:
+    """Only if it is close, since the reader may prefer it for its cost or for other questions."""
+    for row in Place.of(best).among(advised.tables.guards)[1:2]:
+        if row.reviewed is None or best.reviewed is None or row.reviewed == 1:
+            return
+        alike = [(r.allow_below is None, r.block_above is None) for r in (row, best)]
+        if alike[0] == alike[1] and row.reviewed - best.reviewed <= CLOSE_REVIEW_SHARES:
+            yield f"The next best guard, {row.model}, sends {percent(row.reviewed)} to review."
 
 
 def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:

@@ -8,7 +8,7 @@ from toolkit.report.cells import cell_text
 from toolkit.report.choice import Rival, standings
 from toolkit.report.numbers import cost_ratio, percent, points, span
 from toolkit.report.sentences.advice import advice_sections
-from toolkit.report.sentences.levels import level_findings
+from toolkit.report.sentences.levels import against_the_others, level_findings
 from toolkit.report.sentences.rot import rot_findings
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.sentences.wordings import wording_findings
@@ -18,7 +18,9 @@ from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
 
 MOST_QUESTIONS = 6
+MOST_GROUPS = 3
 MOST_NAMED = 40
+_VITAL = ("Beware", "The next best")
 _LEFT_OUT = {"provider_error": "provider errors", "too_long": "items rejected as too long"}
 
 
@@ -43,11 +45,32 @@ def findings_at(view: View, place: Place) -> Findings:
     if not (rows := [row for row in view.first_runs(place) if row.accuracy is not None]):
         return Findings(["No item was scored, since every call ended in a provider error."], [])
     best, *standing = _standing(view, place)
-    is_score = bool(view.ordinal(place))
-    lead = [best, *advice] if is_score else [*advice, best, *_cost(view, place)]
+    if view.ordinal(place):
+        lead = [best, *who_is_ahead(view, place), *advice]
+    else:
+        lead = [*advice, best, *_best_of_groups(view, place), *_cost(view, place)]
     lead += _spread(view, place)
     rest = [*_share_labelled(view, place), *_by_question(view, place), *_confidence(rows)]
-    return Findings(lead, [*standing, *rest, *failures])
+    return Findings(lead, [*(one for one in standing if one not in lead), *rest, *failures])
+
+
+def who_is_ahead(view: View, place: Place) -> list[str]:
+    """What the paired tests say of the best model."""
+    if errors := view.ordinal(place):
+        return list(against_the_others(view, place, errors[0].model))
+    return list(_lead(view, place))
+
+
+def _best_of_groups(view: View, place: Place) -> Iterator[str]:
+    group_of = {model.name: model.group for model in view.study.models}
+    best: dict[str, ResultRow] = {}
+    for row in (rows := view.ranked(place)):
+        if group := group_of[row.model]:
+            best.setdefault(group, row)
+    for group, row in list(best.items())[:MOST_GROUPS]:
+        if row.accuracy != rows[0].accuracy and len(best) < len(rows):
+            accuracy = cell_text(row, "accuracy")
+            yield f"The best of the {group} models was {row.model}, at {accuracy}."
 
 
 def _advice(view: View, place: Place) -> list[str]:
@@ -61,7 +84,7 @@ def _advice(view: View, place: Place) -> list[str]:
     for advised, title in wanted:
         passage = next(one for one in advice_sections(view, advised) if one.title == title)
         first, *rest = passage.sentences
-        sentences += [first, *(sentence for sentence in rest if sentence.startswith("Beware"))]
+        sentences += [first, *(sentence for sentence in rest if sentence.startswith(_VITAL))]
     return sentences
 
 
@@ -153,7 +176,10 @@ def _lead(view: View, place: Place) -> Iterator[str]:
             f"equal: {_all(map(_gap, others))}.{uncorrected(one.interval for one in others)}"
         )
     if untested := [one.row.model for one in found.rivals if not one.in_a_family]:
-        yield f"The study's families do not compare {leader} with {_all(untested)}."
+        alone = ""
+        if (bargain := found.bargain) and not bargain.in_a_family:
+            alone = f" So {bargain.row.model} was tested against it with Bonferroni's correction."
+        yield f"The study's families do not compare {leader} with {_all(untested)}.{alone}"
 
 
 def _all(names: Iterable[str]) -> str:
@@ -191,8 +217,6 @@ def _cost(view: View, place: Place) -> Iterator[str]:
     caveat = f" That leaves out {unranked}, for want of a cost or of answers." if others else ""
     if bargain := found.bargain:
         caveat += uncorrected([bargain.interval])
-        if not bargain.in_a_family:
-            caveat += " No family of the study has that pair, so it got Bonferroni's correction."
         yield (
             f"The cheapest model that is not shown to be worse is {_gap(bargain)}, at "
             f"{cost_ratio(bargain.row.cost_per_1k_usd or 0, cost)} the cost.{caveat}"

@@ -33,14 +33,14 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
             f"The smallest mean error on {view.name(place)} was {error}, by {best.model}, and "
             f"{near}.{largest if worst.mae > best.mae else ''} {ending}"
         )
-    yield from _against_the_others(view, place, best.model)
+    yield from against_the_others(view, place, best.model)
     if lacking := [row for row in view.first_runs(place) if row.failures]:
         counts = listed(f"{row.failures:,} of {row.model}" for row in lacking)
         total = counted(sum(row.failures for row in lacking), "answer")
         yield f"These errors leave out {total} that gave no level: {counts}."
 
 
-def _against_the_others(view: View, place: Place, leader: str) -> Iterator[str]:
+def against_the_others(view: View, place: Place, leader: str) -> Iterator[str]:
     """The smallest error in levels need not come with the best probabilities."""
     rivals: dict[str, list[OrdinalComparisonRow]] = {}
     for row in place.among(view.tables.ordinal_comparisons):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text
 from toolkit.report.numbers import MINUS, points, significant, span, unsigned_points
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.view import View
@@ -89,11 +90,43 @@ def rot_lead(view: View) -> Iterator[str]:
         )
     yield from _failures(view, filter(is_significant, view.tables.rot))
     yield from _hidden_by_the_pool(view, rows)
-    warned = {row.model for row in view.tables.warnings if row.kind == "input-cut"}
-    if cut := [model for model in view.models if model in warned]:
-        names = listed(cut, MOST_NAMED)
-        yield f"The input of {names} was probably cut, so a loss there is not context rot."
+    yield from cut_inputs(view)
     yield from _contrasts(view, rows[0].task_set, leading=True)
+
+
+def cut_inputs(view: View) -> Iterator[str]:
+    """The `input-cut` warnings in short: one sentence for the models that share their task sets."""
+    task_sets: dict[str, list[str]] = {}
+    for row in view.tables.warnings:
+        if row.kind == "input-cut" and row.model and row.task_set:
+            task_sets.setdefault(row.model, []).append(row.task_set)
+    models: dict[str, list[str]] = {}
+    for model, names in task_sets.items():
+        models.setdefault(listed(names), []).append(model)
+    for where, cut in models.items():
+        yield (
+            f"The input of {listed(cut, MOST_NAMED)} was probably cut on {where}, so a loss there "
+            "is not context rot."
+        )
+
+
+def untested_changes(view: View) -> Iterator[str]:
+    """What length seems to do where no padded item has an unpadded twin."""
+    for task_set, levels in view.replayed.grid.levels.items():
+        shortest, longest = (Place(task_set, end(levels)) for end in (min, max))
+        before = {row.model: row for row in view.first_runs(shortest) if row.n}
+        changes = [
+            f"{row.model} ({cell_text(before[row.model], 'accuracy')} to "
+            f"{cell_text(row, 'accuracy')})"
+            for row in view.first_runs(longest)
+            if row.n and row.model in before
+        ]
+        if changes and shortest != longest and view.replayed.complete:
+            yield (
+                f"From {min(levels):,} to {max(levels):,} tokens on {task_set}, accuracy went as "
+                f"follows: {listed(changes, MOST_NAMED)}. That is not tested, since no item was "
+                "scored both padded and unpadded."
+            )
 
 
 def rot_details(view: View) -> Iterator[str]:
@@ -107,6 +140,8 @@ def rot_details(view: View) -> Iterator[str]:
         yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
     if unsure := [row for row in unmoved if row.model not in steady]:
         note = uncorrected(one for model, one in intervals.items() if model not in steady)
+        if any(intervals.get(row.model, row.interval) != row.interval for row in unsure):
+            note += " Since some items count twice, these intervals are wider than the table's."
         quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
         names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
@@ -148,7 +183,8 @@ def _hidden_by_the_pool(view: View, headline: list[RotRow]) -> Iterator[str]:
             worst.setdefault(row.model, row)
     cases = {model: f"{model} on {view.name(row)} ({_size(row)})" for model, row in worst.items()}
     if hidden := [case for model, case in cases.items() if model not in told]:
-        yield f"That hides a significant loss for {listed(hidden, MOST_NAMED)}."
+        names = listed(hidden, MOST_NAMED)
+        yield f"A closer look, by task set and padding, finds a significant loss for {names}."
     elif (largest := next(iter(worst.values()), None)) and largest not in headline:
         yield f"The largest significant loss in one task set was for {cases[largest.model]}."
 
@@ -177,14 +213,14 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     """The first contrast of paddings leads, and so does that of the study's first two groups."""
     rows = [row for row in view.tables.rot_contrasts if row.task_set == task_set]
     paddings = [row for row in rows if row.kind == "padding"]
+    where = f"On {view.name(Place(task_set, 'full')).removesuffix(' at full padding')}"
     for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
-        whom = f"For {row.model}" if row.model else "Over all models"
-        is_doubtful = is_significant(row) and not row.same_items
-        caveat = " The two kinds pad different tasks, which may explain it." if is_doubtful else ""
-        yield f"{whom}, {_contrast(row, 'with', 'padding')}{caveat}"
+        whom = f"for {row.model}" if row.model else "over all models"
+        caveat = "" if row.same_items else " The two kinds pad different tasks, which blurs this."
+        yield f"{where} and {whom}, {_contrast(row, 'with', 'padding')}{caveat}"
     groups = [row for row in rows if row.kind == "groups"]
     for row in groups[:1] if leading else groups[1:]:
-        yield f"By group, {_contrast(row, 'for', 'models')}"
+        yield f"{where}, {_contrast(row, 'for', 'models')}"
 
 
 def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
@@ -193,8 +229,10 @@ def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
     verdict = "is significant" if is_significant(row) else "is not significant"
     if is_significant(row) and _fades(row.difference, row.difference_if_valid, row.p_if_valid):
         verdict = "comes from failures, and is not shown to be context rot"
+    # In words, since the table's signs depend on which of the two comes first.
+    reach = f"{unsigned_points(low)}{' better' * (low < 0)} to {unsigned_points(high)} worse"
     return (
         f"the change in accuracy was {unsigned_points(row.difference)} points worse {preposition} "
-        f"{worse} {noun} than {preposition} {better} {noun} (95% interval {span(low, high)}), "
+        f"{worse} {noun} than {preposition} {better} {noun} (95% interval {reach}), "
         f"which {verdict}."
     )

@@ -20,7 +20,10 @@ def is_steady(interval: Interval) -> bool:
 
 def uncorrected(intervals: Iterable[Interval]) -> str:
     """What to add where no difference is claimed, though an interval leaves out 0."""
-    note = " The test allows for the number of comparisons, which an interval does not."
+    note = (
+        " An interval can leave out 0 though the test finds nothing, since the test is stricter "
+        "and allows for the number of comparisons."
+    )
     return note if any(interval.excludes_zero for interval in intervals) else ""
 
 
