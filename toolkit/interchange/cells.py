@@ -52,7 +52,7 @@ class Cells:
             text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
         plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
         if not plain or amount(float(text)) is None:
-            raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 1.5.")
+            raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 2.")
         return float(text)
 
     def whole(self, column: str, *, least: int = 0) -> int | None:

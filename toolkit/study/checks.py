@@ -116,7 +116,8 @@ def check_names(names: Sequence[str], kind: str, where: str) -> None:
     seen = set()
     for name in names:
         if not name.strip() or not name.isprintable() or len(name) > 100:
-            raise BadInput(f"{where}: {name!r} can't name a {kind}. Use 1 to 100 characters.")
+            fix = "Use 1 to 100 printable characters, on one line."
+            raise BadInput(f"{where}: {name!r} can't name a {kind}. {fix}")
         if re.search(r"(^|[/\\])\.\.($|[/\\])|^[/\\]", name):
             raise BadInput(f"{where}: the {kind} name {name!r} looks like a path. Rename it.")
         # Some file systems ignore letter case.

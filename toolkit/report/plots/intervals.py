@@ -1,6 +1,6 @@
 """A figure and its interval for each model: accuracy, error in levels, or change with padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -31,10 +31,6 @@ from toolkit.stats.proportions import wilson_bounds
 ROW_IN = 0.2
 
 
-def _axes_for(rows: int) -> tuple[Figure, Axes]:
-    return canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(rows, 3))
-
-
 def _model_axis(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), labels_for(names, 26))
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -51,23 +47,27 @@ def _change_of(row: RotRow) -> Estimate:
     return Estimate.known(row.change, *row.interval)
 
 
-def _values_on_the_right(axes: Axes, texts: Sequence[str]) -> None:
+def _by_model(
+    marks: Sequence[tuple[str, Estimate]], text: Callable[[float], str], models: Sequence[str]
+) -> tuple[Figure, Axes, str]:
+    """A row for each model, with its value on the right. Also gives the values in words."""
+    figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(marks), 3))
+    for y, (model, estimate) in enumerate(marks):
+        _mark(axes, y, estimate, look(models, model))
+    _model_axis(axes, [model for model, _ in marks])
     right = axes.secondary_yaxis("right")
-    right.set_yticks(range(len(texts)), texts)
+    right.set_yticks(range(len(marks)), [text(estimate.value) for _, estimate in marks])
     right.tick_params(length=0)
     right.spines["right"].set_visible(False)
+    return figure, axes, ", ".join(f"{model} {text(one.value)}" for model, one in marks)
 
 
 def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence[str]) -> Plot:
-    rows = [row for row in rows if row.accuracy is not None]
-    figure, axes = _axes_for(len(rows))
-    for y, row in enumerate(rows):
-        _mark(axes, y, accuracy_of(row), look(models, row.model))
-    _model_axis(axes, [row.model for row in rows])
-    _values_on_the_right(axes, [percent(accuracy_of(row).value) for row in rows])
+    marks = [(row.model, accuracy_of(row)) for row in rows if row.accuracy is not None]
+    figure, axes, scores = _by_model(marks, percent, models)
 
     # A baseline far below every model would squeeze the differences that matter.
-    lowest = min((accuracy_of(row).low for row in rows), default=0)
+    lowest = min((estimate.low for _, estimate in marks), default=0)
     lines, names = [], []
     for accuracy, name, dashes in canvas.guesses(baseline):
         if accuracy > lowest - 0.25:
@@ -79,38 +79,26 @@ def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence
     axes.set_xlim(max(left, -0.005), min(right, 1.005))
     axes.xaxis.set_major_formatter(canvas.as_percent())
     axes.set_xlabel("Accuracy, with its 95% interval")
-    scores = ", ".join(f"{row.model} {percent(accuracy_of(row).value)}" for row in rows)
     return Plot(figure, f"Accuracy of each model with 95% intervals: {scores}.")
 
 
 def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
-    figure, axes = _axes_for(len(rows))
-    for y, row in enumerate(rows):
-        _mark(axes, y, Estimate(row.mae, row.mae_low, row.mae_high), look(models, row.model))
-    _model_axis(axes, [row.model for row in rows])
-    _values_on_the_right(axes, [significant(row.mae) for row in rows])
+    marks = [(row.model, Estimate(row.mae, row.mae_low, row.mae_high)) for row in rows]
+    figure, axes, errors = _by_model(marks, significant, models)
     axes.set_xlim(left=0)
     axes.set_xlabel("Mean error in levels, 95% interval")
-    errors = ", ".join(f"{row.model} {significant(row.mae)}" for row in rows)
     return Plot(figure, f"Mean error in levels of each model with 95% intervals: {errors}.")
 
 
 def repeatability_plot(rows: list[RepeatabilityRow], models: Sequence[str]) -> Plot:
-    figure, axes = _axes_for(len(rows))
-    for y, row in enumerate(rows):
-        same = row.agreement or 0
-        _mark(
-            axes,
-            y,
-            Estimate(same, *wilson_bounds(round(same * row.n), row.n)),
-            look(models, row.model),
-        )
-    _model_axis(axes, [row.model for row in rows])
-    _values_on_the_right(axes, [percent(row.agreement or 0) for row in rows])
+    def steady(same: float, n: int) -> Estimate:
+        return Estimate(same, *wilson_bounds(round(same * n), n))
+
+    marks = [(row.model, steady(row.agreement or 0, row.n)) for row in rows]
+    figure, axes, shares = _by_model(marks, percent, models)
     axes.xaxis.set_major_formatter(canvas.as_percent())
     axes.set_xlim(right=min(axes.get_xlim()[1], 1.002))
     axes.set_xlabel("Same label in every run, 95% interval")
-    shares = ", ".join(f"{row.model} {percent(row.agreement or 0)}" for row in rows)
     return Plot(figure, f"Share of items with the same label in every run: {shares}.")
 
 
@@ -124,17 +112,12 @@ def _change_axis(axes: Axes) -> None:
 
 def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str]) -> Plot:
     """On a scale that also fits `beside`, so that plots of different pools can be compared."""
-    rows = sorted(rows, key=lambda row: -row.change)
-    figure, axes = _axes_for(len(rows))
-    for y, row in enumerate(rows):
-        _mark(axes, y, _change_of(row), look(models, row.model))
-    _model_axis(axes, [row.model for row in rows])
-    _values_on_the_right(axes, [points(row.change) for row in rows])
+    marks = [(row.model, _change_of(row)) for row in sorted(rows, key=lambda row: -row.change)]
+    figure, axes, changes = _by_model(marks, points, models)
     _change_axis(axes)
     axes.update_datalim([(end, 0) for row in beside for end in row.interval if end is not None])
     axes.autoscale(axis="x")
     axes.set_xlabel("Change in accuracy (points), 95% interval")
-    changes = ", ".join(f"{row.model} {points(row.change)}" for row in rows)
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
 
 
