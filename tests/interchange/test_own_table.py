@@ -217,3 +217,8 @@ def test_the_top_few_probabilities_keep_the_confidence_of_wrong_answers():
     tables = replay("i").tables
     assert tables["results"][0]["ece"] == pytest.approx(0.47)
     assert tables["thresholds"][0]["threshold"] is None
+
+
+def test_a_confidence_may_be_a_percentage():
+    table = [outcome("m", n, True) | {"confidence": "95.12%"} for n in range(8)]
+    assert imported(table)["results"][0]["mean_confidence"] == 0.9512

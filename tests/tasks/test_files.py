@@ -84,6 +84,17 @@ def test_a_workbook():
     assert len(items("a.xlsx", sheet="Data")) == 3
 
 
+def test_a_percentage_in_a_workbook_is_read_as_it_was_typed():
+    book = openpyxl.Workbook()
+    for row in (["text", "label"], ["a", 0.07], ["b", 0.125], ["c", 1], ["d", 0], ["e", 0.5]):
+        book.active.append(row)
+    for row in range(2, 6):
+        book.active.cell(row, 2).number_format = "0.00%"
+    book.save("a.xlsx")
+    golds = {item.state.text: item.questions[0].gold for item in items("a.xlsx")}
+    assert golds == {"a": "7%", "b": "12.5%", "c": "100%", "d": "0%", "e": "0.5"}
+
+
 def test_yes_and_no_in_any_spelling():
     found = items("a.csv", "text,label\na,TRUE\nb,0\nc, Yes\nd,1.0\ne,N\n", type="yes-no")
     assert [item.questions[0].gold for item in found] == ["yes", "no", "yes", "yes", "no"]

@@ -50,6 +50,8 @@ class Cells:
             text = re.sub("[, ]", "", text)
         if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
             text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and column == "confidence":
+            text = f"{text[:-1]}e-2"
         plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
         if not plain or amount(float(text)) is None:
             raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 2.")

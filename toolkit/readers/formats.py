@@ -11,6 +11,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -254,5 +255,7 @@ def _sheet_cell(cell: Any) -> str:
     if cell.data_type == "e":  # such as #N/A, which is no label
         return ""
     text = _cell(cell.value).replace("_x000D_", "")
-    zero_padded = cell.data_type == "n" and re.fullmatch("0+", cell.number_format or "")
-    return text.zfill(len(cell.number_format)) if zero_padded and text.isdigit() else text
+    shown_as = cell.number_format or "" if cell.data_type == "n" and text else ""
+    if re.fullmatch(r"0(\.0+)?%", shown_as):  # Typing 25% stores 0.25.
+        return f"{Decimal(f'{cell.value:.15g}').scaleb(2):f}%"
+    return text.zfill(len(shown_as)) if re.fullmatch("0+", shown_as) and text.isdigit() else text
