@@ -124,3 +124,8 @@ def test_a_key_that_an_earlier_release_stored_is_reported_and_kept_off_the_site(
     assert "v1 holds a key. Revoke" in lab.write().record().stderr
     run("report", "--out", "pages")
     assert b"canary" not in published_in("pages")
+
+
+def test_a_placeholder_in_the_body_is_no_key(lab):
+    lab.write(models=[lab.model(body={"api_key": "EMPTY"})]).record()
+    assert lab.server.calls[0].body["api_key"] == "EMPTY"

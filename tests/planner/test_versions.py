@@ -240,3 +240,10 @@ def test_a_model_that_is_put_back_after_a_retry_is_not_asked_again(lab):
     lab.server.respond = right
     lab.write().record("--retry-errors")
     assert lab.write(models=[lab.model(), lab.model("b")]).asked_by() == []
+
+
+def test_one_reply_never_serves_both_ids_that_it_has_had(lab):
+    a, b = (cases(1)[0] | {"id": name} for name in "ab")
+    lab.write([a]).record()
+    assert lab.write([b]).asked_by() == []
+    assert len(lab.write([a, b]).asked_by()) == 1

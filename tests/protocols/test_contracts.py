@@ -302,6 +302,8 @@ def test_real_local_servers(name, kind):
     ("status", "reply", "kind"),
     [
         (429, {"success": False, "errors": [{"code": 4006}]}, "spent"),
+        (400, {"error": {"message": "You have reached your usage limits"}}, "spent"),
+        (429, {"error": {"message": "Per-minute usage limit reached"}}, "throttled"),
         (429, {"success": False, "errors": [{"code": 3040}]}, "throttled"),
         (200, {"success": False, "errors": [{"code": 5012}]}, "server"),
         (413, {}, "too_long"),

@@ -111,6 +111,7 @@ def test_a_slip_in_the_field_of_a_finished_study_asks_nothing(lab):
 @pytest.mark.parametrize(
     ("written", "status"),
     [("sales", "valid"), ('{"answer": "sales"}', "valid"), ("bill", "truncated")]
+    + [('```json\n{"answer": "sales"}\n```', "valid"), ('{"a": {"answer": "sales"}', "truncated")]
     + [(text, "truncated") for text in ("sal", '{"answer": "sales', '{"answer": "sales"} or')],
 )
 def test_a_whole_answer_counts_though_it_fills_the_cap(lab, written, status):
@@ -121,3 +122,12 @@ def test_a_whole_answer_counts_though_it_fills_the_cap(lab, written, status):
         status == "valid",
         status != "valid",
     )
+
+
+@pytest.mark.parametrize(("field", "code"), [("team", 0), ("taem", 3)])
+def test_a_field_that_is_left_out_is_null_only_if_the_request_names_it(lab, field, code):
+    lab.server.respond = lambda call: call.says("{}")
+    own = lab.model("m", "chat", reply="text", answer_field=field, system='Give {{"team": ...}}')
+    items = [{"text": f"case {n}", "label": "null"} for n in range(6)]
+    lab.write(items, [own], {"options": ["A", "null"]}, {"retries": 0}).record(code=code)
+    assert code or lab.result()["correct"] == 6

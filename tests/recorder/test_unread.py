@@ -44,3 +44,16 @@ def test_it_is_scored_only_once_the_user_accepts_it(lab):
 def test_the_acceptance_is_kept(lab):
     write(lab, 30, "other").record("--model", "m", "--accept-errors")
     assert "Sealed" in lab.record().stdout
+
+
+def test_a_new_version_is_no_way_round_it_but_keeps_an_acceptance(lab):
+    write(lab, 12).record(code=3)
+    write(lab, 11).record(code=3)
+    lab.record("--accept-errors")
+    assert write(lab, 10).asked_by() == []
+
+
+def test_a_field_that_is_mistyped_after_a_seal_is_not_scored(lab):
+    write(lab, 40, urgent="is_urgent").record()
+    assert write(lab, 40).asked_by(code=3) == []
+    assert "the question urgent of t got no valid answer" in lab.last.stderr

@@ -594,3 +594,16 @@ def test_mistakes_opens_where_most_goes_wrong_and_an_untitled_import_has_its_nam
     text = pages("i")
     assert re.findall(r"commonest mistake on (\w+)", text["mistakes"]) == ["hard", "easy"]
     assert "# i" in text["index"].splitlines()
+
+
+def test_rot_in_a_score_is_judged_by_its_error_though_exact_matches_rise():
+    def scored(padding, choice):
+        row = {"model": "a", "task_set": "t", "type": "score", "padding": padding}
+        return [row | {"item_id": n, "gold": n % 2, "choice": choice(n)} for n in range(60)]
+
+    rows = scored(0, lambda n: n % 2 + 1) + scored(900, lambda n: n % 2 if n < 4 else 4)
+    rows[-1]["status"] = "provider_error"
+    task = {"name": "t", "type": "score", "options": list("01234")}
+    assert "the mean error rose significantly" in found(rows, tasks=[task])[0]
+    [row] = replay("cassettes/i").tables["rot"]
+    assert row["mae_change_if_valid"] == pytest.approx((-4 + 28 * 3 + 27 * 2) / 59)

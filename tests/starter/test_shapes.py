@@ -314,9 +314,24 @@ def test_quoted_tabs_stay_in_their_cell(data, texts):
     assert [item.state.text for item in items("a.tsv", data)] == texts
 
 
-def test_a_quote_that_may_open_a_cell_or_be_text_is_refused():
-    with pytest.raises(BadInput, match="line 3: its quote may open a cell of 2 lines"):
-        items("a.tsv", 'text\tlabel\nx\ta\n"Order\t123\nrefund me"\tb\ny\tb\n')
+def test_a_quote_that_may_open_a_cell_does_so_with_a_warning(lab):
+    text = 'text\tlabel\nx\ta\n"Order\t123\nrefund me"\tb\ny\tb\n'
+    assert [item.state.text for item in items("a.tsv", text)] == ["x", "Order\t123\nrefund me", "y"]
+    said = lab.write(task={"file": "a.tsv", "options": None}).record("--dry-run").stderr
+    assert "on line 3, a quote opens a cell that holds tabs and several lines" in said
+
+
+def test_quoted_code_in_a_tsv_file():
+    found = items("a.tsv", 'id\ttext\tlabel\n1\t"def f():\n\treturn 1"\ta\n2\ty\tb\n')
+    assert [item.state.text for item in found] == ["def f():\n\treturn 1", "y"]
+
+
+def test_columns_that_often_agree_are_not_options():
+    rows = "".join(
+        f"Message number {n},{x},{x},ham,{x}\n" for n, x in enumerate(["ham", "spam"] * 3)
+    )
+    Path("r.csv").write_text(f"text,rater_a,rater_b,rater_c,label\n{rows}")
+    assert "2 labels: ham (3), spam (3)" in run("init", "p", "--from", "r.csv").stdout
 
 
 @pytest.mark.parametrize("header", ["text\tlabel", "text\tlabel\tnote"])

@@ -14,6 +14,8 @@ from tests.standin import Reply, error
 from tests.support import run, shared
 from toolkit.planner.prepare import prepare
 from toolkit.protocols.wire import build_request
+from toolkit.starter.chat_fields import decided_fields
+from toolkit.study.schema import Model
 
 TEAM = {"type": "choice", "instructions": "Who?", "criteria": {"billing": "Money", "other": None}}
 URGENT = {"type": "noul", "instructions": {"ask": "Now?"}, "criteria": {"true": "At once"}}
@@ -223,3 +225,10 @@ def test_labels_come_from_compressed_replies():
 
     Path("x.yaml").write_text(yaml.safe_dump({"interactions": list(map(exchange, range(6)))}))
     assert "seem to be billing, sales." in run("init", "p", "--from", "x.yaml").stdout
+
+
+def test_the_labels_of_a_unions_branches_are_merged():
+    branches = [{"properties": {"kind": kind}} for kind in ({"enum": ["A", "B"]}, {"const": "C"})]
+    schema = {"properties": {"result": {"anyOf": branches}}}
+    model = Model(name="m", body={"response_format": {"json_schema": {"schema": schema}}})
+    assert decided_fields(model, []) == {"result.kind": ["A", "B", "C"]}

@@ -185,3 +185,11 @@ def test_every_link_header_is_kept():
     links = [("Link", '</2>; rel="next"'), ("link", '</9>; rel="last"')]
     stored, _ = Redactor([]).reply(200, links, "[]", b"", own=True)
     assert stored == {"link": '</2>; rel="next", </9>; rel="last"'}
+
+
+@pytest.mark.parametrize(
+    "inner", ['"error": {"user_id": "canary-7f3a"}', '"choices": [], "user_id": "canary-7f3a"']
+)
+def test_an_envelope_hides_no_account(inner):
+    _, stored = Redactor([]).reply(200, [], f'{{"data": {{{inner}}}}}', b"", own=True)
+    assert "canary" not in stored

@@ -62,11 +62,17 @@ class Reuse:
     def exchanges(self, model: Model, run: int) -> Iterator[tuple[Folder, Carried]]:
         """What a run starts with."""
         found: set[Key] = set()
+        in_use: set[tuple[str, int, str]] = set()  # A reply may have had another id in each source.
         for source in self.sources:
+            taken = []
             for key, attempts in self._matching(source, model, run).items():
-                if key not in found:
+                first = attempts[0].exchange
+                sent = first.started, first.duration_us, first.reply
+                if key not in found and sent not in in_use:
                     found.add(key)
+                    taken.append(sent)
                     yield from ((source.folder, carried) for carried in attempts)
+            in_use.update(taken)
 
     def loses_an_answer(self) -> bool:
         """Whether the newest source holds a reply that would not be carried."""
@@ -109,7 +115,12 @@ class Reuse:
                 final = is_final(reading, exchange.attempt, study.record)
                 now = replace(exchange, task_set=item.task_set, item=item.id, final=final)
                 now.request = request.decode()
-                kept.append(Carried(now, _upheld(source.folder, cassette, attempts, now, reading)))
+                upheld = _upheld(source.folder, cassette, attempts, now, reading)
+                if upheld and reading.is_usable:  # What was accepted was the old reading's gaps.
+                    asked, scoring = source.folder.asked[exchange.key], source.folder.study.scoring
+                    before = _unanswered(asked, read_reply(exchange, asked, old_model, scoring))
+                    upheld = upheld if _unanswered(item, reading) <= before else None
+                kept.append(Carried(now, upheld))
                 if final:
                     break
             if not (self.retry_errors and reading.status == "provider_error"):
@@ -138,12 +149,17 @@ class Reuse:
                 yield item, request, alike.pop(0)
 
 
+def _unanswered(item: Item, reading: Reading) -> set[str]:
+    answers = reading.answers(len(item.questions))
+    return {question.name for question, answer in zip(item.questions, answers) if not answer.choice}
+
+
 def _upheld(
     old: Folder, cassette: Cassette, attempts: list[Exchange], now: Exchange, reading: Reading
 ) -> str | None:
     """A failure that counted against the model goes on counting."""
     sealed = f"it was sealed in {old.path.name}" if old.manifest.seal else None
-    if reading.is_useless:
+    if reading.flaw and not reading.fault:
         return cassette.upheld.get(now.number, sealed)
     if reading.fault and now.final:
         outcome = now.number == attempts[-1].number

@@ -39,7 +39,8 @@ _TOO_LARGE = _any_of(r"too (large|long|big)|^code: 5021$")
 _SPENT = _any_of(
     r"insufficient[ _](quota|credit|balance|funds)|billing_error|^code: 4006$",
     r"credit balance|(out of|more|no|not enough) (credit|funds)|afford",
-    r"(key|spend|spending|usage) limit",
+    r"(key|spend|spending) limit",
+    r"^(?!.*(second|minute|hour)).*usage limit",
     r"per[-_ ]?(day|month)|daily|monthly",
 )
 _RATE = _any_of(r"rate[-_ ]?limit|per[-_ ]?(min|sec|hour)|\b[TR]PM\b|too many requests|quota")

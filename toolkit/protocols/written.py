@@ -32,8 +32,7 @@ def written_answers(content: str, item: Item, model: Model, scoring: Scoring) ->
     if given is None:
         return (_NO_OBJECT,) * each
     if own:
-        found = ((_field_of(given, one, model), one) for one in item.questions)
-        return tuple([_own_answer(value, question, scoring) for value, question in found])
+        return tuple([_in_its_field(given, one, model, scoring) for one in item.questions])
     if model.reply == "systemone":
         return read_answers(given, item, scoring, stated=True)
     with_vectors = model.reply == "probabilities"
@@ -46,7 +45,7 @@ def written_answers(content: str, item: Item, model: Model, scoring: Scoring) ->
 
 def capped_answers(content: str, item: Item, model: Model, scoring: Scoring) -> Answers:
     """Of a reply that reached its cap. A call of the user's own often leaves just enough room."""
-    if model.reply != "text" or ("{" in content and parse_object(content) is None):
+    if model.reply != "text" or ("{" in content and not content.rstrip("` \n").endswith("}")):
         return (TRUNCATED,) * len(item.questions)
     answers = zip(written_answers(content, item, model, scoring), item.questions)
     return tuple([one if _is_whole(one.choice, q) else TRUNCATED for one, q in answers])
@@ -67,15 +66,18 @@ def _answer(given: object, question: Question, scoring: Scoring, with_vector: bo
     return labelled_answer(label, vector, question, scoring, stated=True)
 
 
-def _field_of(given: Document, question: Question, model: Model) -> object:
+def _in_its_field(given: Document, question: Question, model: Model, scoring: Scoring) -> Answer:
     paths = model.answer_field
-    path = paths.get(question.name) if isinstance(paths, dict) else paths
-    return value_at(given, path or question.name)
+    path = (paths.get(question.name) if isinstance(paths, dict) else paths) or question.name
+    if (value := value_at(given, path)) is not None:
+        return _own_answer(value, question, scoring)
+    # An optional field may be left out, but a mistyped one is named nowhere.
+    known = str([given, model.body, model.system, model.prompt])
+    is_named = re.search(rf"""["']{re.escape(path.rpartition(".")[2])}["']""", known)
+    return Answer("valid", NULL) if NULL in question.options and is_named else _NO_FIELD
 
 
 def _own_answer(value: object, question: Question, scoring: Scoring) -> Answer:
-    if value is None:
-        return Answer("valid", NULL) if NULL in question.options else _NO_FIELD
     return labelled_answer(own_label(value, question, scoring), None, question, scoring)
 
 

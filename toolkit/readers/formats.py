@@ -47,7 +47,7 @@ class Layout(NamedTuple):
 def delimited_layouts(text: str, path: Path) -> list[Layout]:
     csv.field_size_limit(MAX_FILE_MB * 1_000_000)
     layouts = {mark: partial(_delimited_lines, text, mark, path) for mark in ",;\t|"}
-    layouts["\t"] = partial(_tabbed_lines, text, path)
+    layouts["\t"] = partial(_tabbed_lines, text)
     return [Layout(*layout) for layout in layouts.items()]
 
 
@@ -76,7 +76,7 @@ def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
         ) from None
 
 
-def _tabbed_lines(text: str, path: Path) -> Iterator[Line]:
+def _tabbed_lines(text: str) -> Iterator[Line]:
     """Such files often have no quoting, so each row is read as quoted only if that makes sense."""
     # Only the first row is sure to be whole, and not a part of a quoted cell with tabs in it.
     tabs = next((line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line), 0)
@@ -88,14 +88,12 @@ def _tabbed_lines(text: str, path: Path) -> Iterator[Line]:
                 quoted = next(reader := _reader(_physical_lines(text, at), "\t"))
                 lines = list(islice(_physical_lines(text, at), reader.line_num))
                 meant = len(lines) == 1 or any(re.fullmatch('".*"', cell) for cell in cells)
-                if (meant and len(quoted) == len(cells)) or not _may_be_rows(lines, quoted, tabs):
+                if (
+                    (meant and len(quoted) == len(cells))
+                    or not _may_be_rows(lines, quoted, tabs)
+                    or (len(lines) > 1 and len(quoted) <= tabs + 1 and quoting.may_join(lines))
+                ):
                     cells, spanned = quoted, lines
-                elif len(lines) > 1 and len(quoted) <= tabs + 1 and quoting.may_join(lines):
-                    raise BadInput(
-                        f"{path}, line {number}: its quote may open a cell of {len(lines):,} "
-                        "lines, or may be part of the text. Save the file as CSV, xlsx or JSON "
-                        "Lines, in which that is clear."
-                    )
         yield Line(f"line {number}", cells)
         at, number = at + sum(map(len, spanned)), number + len(spanned)
 

@@ -23,13 +23,15 @@ class UnreadQuestions:
     _open: dict[tuple[str, str], UnreadQuestion] = field(default_factory=dict)
 
     def observe(self, run: int, item: Item, exchange: Exchange, reading: Reading) -> None:
+        if not reading.is_usable:  # Such replies are judged as a streak.
+            return
         for question, answer in zip(item.questions, reading.answers(len(item.questions))):
             if (place := (item.task_set, question.name)) in self._settled:
                 continue
             if answer.choice:
                 self._settled.add(place)
                 self._open.pop(place, None)
-            elif answer.status == "invalid" and not exchange.reused_from:
+            elif answer.status == "invalid":
                 unread = UnreadQuestion(question.name, set(), run, exchange)
                 self._open.setdefault(place, unread).items.add(item.key)
 

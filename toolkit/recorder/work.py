@@ -165,10 +165,10 @@ class Work:
 
     def unread_question(self, items: int) -> UnreadQuestion | None:
         """One that was invalid on so many items, and never valid, though others were."""
-        return next(iter(self.unread.on_at_least(items)), None) if self.answered else None
+        return next(iter(self.unread.on_at_least(items)), None)
 
     def accept_unread(self, ledger: Ledger) -> None:
-        for unread in self.unread.on_at_least(1) if self.answered else ():
+        for unread in self.unread.on_at_least(1):
             ledger.writer(self.model, unread.run).uphold(unread.first, ACCEPTED)
 
     def new_streak(self) -> Streak:
@@ -291,7 +291,7 @@ def _review(version: Version, work: Work, run: int, replies: list[_Reply]) -> _A
             work.unproven.append((run, exchange))
             continue
         work.observe(run, item, exchange, reading)
-        if reading.from_model and cassette.upheld.get(exchange.number) == ACCEPTED:
+        if reading.is_usable and exchange.number in cassette.upheld:
             work.unread.accept(item)
         if reading.is_useless and exchange.number in cassette.upheld:
             work.is_understood, work.useless = True, []

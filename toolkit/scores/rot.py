@@ -76,6 +76,15 @@ class RotRow(ModelRow, kw_only=True):
         float | None,
         Column("Change without failures", CHANGE, "On items valid at both lengths.", NONE_VALID),
     ] = None
+    mae_change_if_valid: Annotated[
+        float | None,
+        Column(
+            "Change in error without failures",
+            columns.AMOUNT,
+            "As `mae_change`, on those.",
+            f"it is no score, or {NONE_VALID}",
+        ),
+    ] = None
     p_if_valid: Annotated[
         float | None, Column("p without failures", columns.P, "As `p`, on those.", NONE_VALID)
     ] = None
@@ -168,7 +177,10 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
         row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
         if row.p_if_valid is not None:
             sides = (levels_of(grid, sheet, side) for side in (before, rows))
-            row.p_if_valid = sign_flip_p(unit_sums(error_changes(*sides), units).astype(np.float64))
+            errors = unit_sums(error_changes(*sides), units).astype(np.float64)
+            both = count((sheet.valid & sheet.scored)[rows] & (sheet.valid & sheet.scored)[before])
+            row.mae_change_if_valid = float(errors.sum()) / both
+            row.p_if_valid = sign_flip_p(errors)
     return table
 
 

@@ -24,7 +24,7 @@ def decided_fields(model: Model, replies: Sequence[str]) -> dict[str, list[str]]
         or child(child(tool, "function"), "parameters")
         or child(tool, "input_schema")
     )
-    if declared := dict(_enums(schema, schema, BARE)):
+    if declared := dict(_enums([schema], schema, BARE)):
         return declared
     seen: dict[str, Counter[str]] = {}
     for reply in filter(None, replies):
@@ -42,15 +42,17 @@ def decided_fields(model: Model, replies: Sequence[str]) -> dict[str, list[str]]
     }
 
 
-def _enums(schema: Document, root: Document, path: str) -> Iterator[tuple[str, list[str]]]:
-    forms = _forms(schema, root)
+def _enums(schemas: list[Document], root: Document, path: str) -> Iterator[tuple[str, list[str]]]:
+    """`schemas` are all that describe one field, as the branches of a union may each do."""
+    forms = [form for schema in schemas for form in _forms(schema, root)]
     labels = list(dict.fromkeys(_label(value) for form in forms for value in _values(form)))
     if len(set(labels) - {NULL}) > 1:
         yield path, labels
     elif path.count(".") < 4:  # A schema may refer to itself.
-        for properties in (child(form, "properties") for form in forms):
-            for name in properties:
-                yield from _enums(child(properties, name), root, f"{path}.{name}".removeprefix("."))
+        branches = [child(form, "properties") for form in forms]
+        for name in dict.fromkeys(name for properties in branches for name in properties):
+            own = [child(properties, name) for properties in branches if name in properties]
+            yield from _enums(own, root, f"{path}.{name}".removeprefix("."))
 
 
 def _forms(schema: Document, root: Document) -> list[Document]:

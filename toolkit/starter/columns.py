@@ -181,7 +181,11 @@ def _options(table: FileTable, free: list[str]) -> str | list[str] | None:
     for name in _named(free, OPTION_NAMES):
         if name == "options" or isinstance(_first(table, name), dict | list):
             return name
-    return option_columns(free) or None
+    names = option_columns(free)
+    # An item's options differ from each other, unlike its labels from several raters.
+    by_row = ([row.cells[name] for name in names if name in row.cells] for row in table.rows)
+    repeating = sum(len(set(cells)) < len(cells) for cells in by_row)
+    return names if names and 2 * repeating <= len(table.rows) else None
 
 
 def _is_prose(table: FileTable, name: str) -> bool:

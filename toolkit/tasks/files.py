@@ -100,7 +100,7 @@ def file_source(task: TaskSet, path: Path) -> Source:
         )
         drafts.append(draft)
     notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
-    notes += _shifted_rows(plans, table)
+    notes += [*_shifted_rows(plans, table), *_joined_rows(table, path)]
     kind = None if task.questions else task.type or "choice"
     return Source(drafts, kind, pad_with="filler", notes=notes)
 
@@ -147,6 +147,17 @@ def _shifted_rows(plans: list[_Plan], table: FileTable) -> Iterator[str]:
                     "since the next cell holds a label. Put quotes around text that has a comma."
                 )
                 break
+
+
+def _joined_rows(table: FileTable, path: Path) -> Iterator[str]:
+    """Two stray quotes in a TSV file look just like a quoted cell that holds tabs and lines."""
+    for row in table.rows if path.suffix.lower() in (".tsv", ".tab", ".txt") else ():
+        if any("\t" in cell and "\n" in cell for cell in row.cells.values()):
+            yield (
+                f"on {row.place}, a quote opens a cell that holds tabs and several lines. If those "
+                "are rows of their own, save the file as CSV, xlsx or JSON Lines."
+            )
+            break
 
 
 def _settle_marks(row: FileRow, columns: dict[str, str], gold: str, path: Path) -> None:

@@ -277,7 +277,9 @@ def keys_in_environment(environment: Mapping[str, str]) -> list[str]:
 def keys_in_setting(text: str) -> list[str]:
     """Of a study's `body` or a header's value. What may well be data is left to stand."""
     found = keys_in_fields(fields_of(text))
-    return [key.value for key in found if key.sure or may_be_issued(key.value)]
+    # A server that wants no key is given one such as "EMPTY".
+    real = (key for key in found if len(key.value) >= 8 or not re.search("(?i)key|token", key.name))
+    return [key.value for key in real if key.sure or may_be_issued(key.value)]
 
 
 def fields_of(body: str) -> Iterator[BodyField]:

@@ -260,9 +260,10 @@ def _kind_of(body: str, *, own: bool) -> tuple[bool, bool]:
     failed, is_models = bool(_FAILURE.search(body)), bool(_MODEL_REPLY.search(body))
     if not (own and (failed or is_models) and (whole := parse_object(body))):
         return failed, is_models
-    names = (child(whole, "result") or whole).keys()
+    inner = child(whole, "result") or child(whole, "data") or whole
+    names = inner.keys()
     is_models = bool(names & {"answers", "choices", "candidates"}) or names >= {"usage", "model"}
-    return bool(whole.get("error") or whole.get("errors")), is_models
+    return any(one.get("error") or one.get("errors") for one in (whole, inner)), is_models
 
 
 def _ids_in(fields: Iterable[keys.BodyField], failed: bool) -> list[str]:

@@ -38,7 +38,7 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
                 f"On {view.name(place)}, the {word} is {least.model}, at "
                 f"{unit.format(cell_text(least, column))}, against "
                 f"{cell_text(most, column)} for {most.model}."
-                + f" Its accuracy is {accuracy}."
+                + f" {least.model} scored {accuracy}."
                 * bool(least.n)
             )
 

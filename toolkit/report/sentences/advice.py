@@ -101,7 +101,8 @@ def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
     yield from (lead, *_harms(view, advised, row), *_next_best_guard(advised, row), *rest)
     grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
     sheet = grid.first_runs[row.model]
-    if lost := count((sheet.present & ~sheet.reached & grid.labelled)[rows]):
+    lost = count((sheet.present & ~sheet.reached & grid.labelled)[rows])
+    if lost and row.reviewed is not None:
         yield f"The cuts were chosen without {counted(lost, 'item')} on which the call failed."
     if row.candidates > 1:
         yield f"The certainty allows for having chosen among {row.candidates} models."

@@ -33,7 +33,8 @@ def pooled_rot(view: View) -> list[RotRow]:
 
 def is_from_failures(row: RotRow) -> bool:
     """Whether the answers that did come back show no such change."""
-    return bool(row.failed) and _fades(-_loss(row), row.change_if_valid, row.p_if_valid)
+    if_valid = row.change_if_valid if row.mae_change is None else row.mae_change_if_valid
+    return bool(row.failed) and _fades(_change(row), if_valid, row.p_if_valid)
 
 
 def _fades(change: float, change_if_valid: float | None, p_if_valid: float | None) -> bool:
