@@ -607,3 +607,63 @@ def test_rot_in_a_score_is_judged_by_its_error_though_exact_matches_rise():
     assert "the mean error rose significantly" in found(rows, tasks=[task])[0]
     [row] = replay("cassettes/i").tables["rot"]
     assert row["mae_change_if_valid"] == pytest.approx((-4 + 28 * 3 + 27 * 2) / 59)
+
+
+def test_a_diff_calls_no_carried_reply_steady(lab):
+    lab.write(100).record()
+    lab.write(101).record()
+    copied = "The replies of m were carried over, so they say nothing about drift."
+    text = " ".join(said("diff", "s/v1", "s/v2"))
+    assert (copied in text, "held steady" in text) == (True, False)
+    lab.record("--new")
+    text = " ".join(said("diff", "s/v2", "s/v3"))
+    assert (copied in text, "held steady" in text) == (False, True)
+
+
+def test_a_diff_tells_of_a_models_first_few_changes():
+    for errors in (0, 20):
+        imported([row for name in "tuvwx" for row in answers("m", errors, task_set=name)])
+    assert said("diff", "i/v1", "i/v2", code=1)[4] == (
+        "The table has 2 more significant changes for m."
+    )
+
+
+def test_a_pools_change_names_only_its_padded_sets_and_all_their_questions():
+    rows = padded("a", 0, 0, question="team") + padded("a", 0, 20, question="fraud")
+    sentences = found(rows + answers("a", 0, task_set="u", question="team"))
+    assert sentences[0].startswith("On whole items of t at full padding, accuracy fell")
+    assert f"significant change for a on fraud of t ({MINUS}50.0 points)." in " ".join(sentences)
+
+
+def test_a_contrast_that_failures_turn_round_says_so():
+    rows = padded("a", 0, 0) + padded("b", 0, 6)
+    for row in rows[72:80]:
+        row["status"] = "provider_error"
+    models = [{"name": name, "group": name * 2} for name in "ab"]
+    text = " ".join(found(rows, models=models, groups={"aa": {}, "bb": {}}))
+    assert "5.0 points worse for aa models" in text
+    assert "which is not significant. Without failures, it was 15.0 points better." in text
+
+
+@pytest.mark.parametrize(
+    ("latency_s", "opening"),
+    [(0.5, "Replace big with a."), (0.98, "Keep big: a is not 10% faster")],
+)
+def test_a_free_model_must_be_clearly_faster(latency_s, opening):
+    free = {"total": 200, "cost_usd": 0}
+    rows = padded("big", 0, 0, latency_s=1, **free) + padded("a", 0, 0, latency_s=latency_s, **free)
+    first = found(rows, recommend={"baseline": "big"})[0]
+    assert run("recommend", "i").stdout.startswith(opening)
+    assert first.startswith(opening if latency_s == 0.5 else "On t at 900 tokens")
+
+
+def test_the_terminal_shows_the_advice_on_one_task_set():
+    rows = [
+        row
+        for name in ("first", "second")
+        for model, usd in (("big", 1), ("a", 0.1), ("b", 0.2))
+        for row in answers(model, 0, task_set=name, cost_usd=usd)
+    ]
+    imported(rows)
+    shown = run("recommend", "i", "--task-set", "second").stdout
+    assert ("first" in shown, "For other task sets, give --task-set." in shown) == (False, True)

@@ -193,9 +193,12 @@ class TestInChromium:
         page, site = browser
         page.goto(f"{site}/{CHOICES}/cost.html")
         page.locator("select[name=task_set]").select_option("hard")
-        for name in ("When to trust", "Findings"):
-            page.locator(".md-nav--primary a:visible", has_text=name).click()
-            expect(page.locator("select[name=task_set]")).to_have_value("hard")
+        page.locator("select[name=padding]").select_option("900")
+        for name in ("mistakes", "methods", "index"):
+            page.locator(f".md-nav--primary a[href*='/{name}.html#']:visible").click()
+            page.wait_for_url(f"**/{name}.html#*")
+        expect(page.locator("select[name=task_set]")).to_have_value("hard")
+        expect(page.locator("select[name=padding]")).to_have_value("900")
 
     def test_the_slider_tells_what_is_guaranteed_from_what_is_observed(self, browser):
         page, site = browser

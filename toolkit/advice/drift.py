@@ -56,6 +56,9 @@ class DriftRow(ModelRow, kw_only=True):
     p: columns.McNemar
     p_holm: columns.Holm = None
     mae_change: columns.ErrorChange = None
+    same_replies: Annotated[
+        bool, Column("Same replies", FLAG, "All were carried over, and none was asked again.")
+    ] = False
 
     @property
     def is_worse(self) -> bool:
@@ -224,7 +227,15 @@ def _drift(one: _Matched) -> DriftRow:
         **tango_interval(table)._asdict(),
         p=mcnemar_p(table) if errors is None else sign_flip_p(errors),
         mae_change=None if errors is None else mean(errors),
+        same_replies=_has_the_same_replies(one),
     )
+
+
+def _has_the_same_replies(one: _Matched) -> bool:
+    """A reply that was asked for again would not take the same microseconds."""
+    sides = one.old.latency_s[one.old_rows], one.new.latency_s[one.new_rows]
+    carries = any(sheet.run.traffic and sheet.run.traffic.reused for sheet in (one.old, one.new))
+    return carries and np.array_equal(*sides, equal_nan=True)
 
 
 def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:

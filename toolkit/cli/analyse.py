@@ -115,7 +115,7 @@ def check(
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
     if failed := sum(not passed for passed, _, _ in lines):
         raise CheckFailed(f"{failed:,} of {counted(len(lines), 'check')} failed.")
-    tell("Next: run this check again on each new version, to catch a change in the model.")
+    tell("Next: to catch a change in the model, record with `--new` and run this check again.")
 
 
 def _policy_lines(

@@ -105,12 +105,22 @@ def recommend(
 
 def _say_advice(view: "View", advised: "Advised") -> None:
     from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
+    from toolkit.scores.scopes import Place
 
+    lead, left_out = advised.place, 0
     for number, section in enumerate(advice_sections(view, advised)):
         say(f"{section.title}:" if number else wrapped(section.sentences.pop(0)))
         say_sentences(section.sentences)
         say()
-        say_table(section.rows, section.columns)
+        rows = [
+            row
+            for row in section.rows
+            if not lead or Place.of(row)[:2] == lead[:2]  # its task set and padding
+        ]
+        left_out += len(section.rows) - len(rows)
+        say_table(rows, section.columns)
+    if left_out:
+        say("For other task sets, give --task-set. --json and the site have every row.")
     if advised.tables.cascades or any(row.n_probability for row in advised.tables.thresholds):
         say(NOT_CONFIDENCE)
     if len(view.models) == 1:

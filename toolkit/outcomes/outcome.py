@@ -37,6 +37,7 @@ class Traffic:
 
     exchanges: int
     voided: int
+    reused: int
     billed: int
     estimated: int
     accepted: int

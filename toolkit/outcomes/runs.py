@@ -154,6 +154,7 @@ def _add_totals(
     run.traffic = Traffic(
         exchanges=len(cassette.exchanges),
         voided=len(cassette.exchanges) - len(counted),
+        reused=sum(exchange.reused_from is not None for exchange, _ in counted),
         billed=billed,
         estimated=len(cassette.exchanges) - len(unknown) - billed,
         accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),

@@ -169,6 +169,17 @@ class View:
     def baseline(self, place: Place) -> BaselineRow:
         return place.among(self.tables.baselines)[0]
 
+    def padded_members(self, pool: str) -> list[str]:
+        levels = self.replayed.grid.levels
+        return [r.task_set for r in self.tables.pools if r.pool == pool and max(levels[r.task_set])]
+
+    def name_of_change(self, scope: Place | Scoped) -> str:
+        """A pool's change with padding leaves out its task sets that have none."""
+        members = [row.task_set for row in self.tables.pools if row.pool == scope.task_set]
+        if (padded := self.padded_members(scope.task_set)) == members:
+            return self.name(scope)
+        return f"{listed(padded)} at {scope.padding} padding"
+
     def name(self, scope: Place | Scoped) -> str:
         """Such as 'tickets', 'tickets at 4,000 tokens' or 'the easy task sets at full padding'."""
         name = scope.task_set

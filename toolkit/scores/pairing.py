@@ -14,6 +14,8 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count, share
 
 LEAST_KEPT = 0.1
 """Even a useless model could answer a few items, by using up the margin."""
+LEAST_TIME_SAVED = 0.1
+"""Of the baseline's. Two models that are equally fast never measure quite the same."""
 
 
 class Pairing:
@@ -65,11 +67,12 @@ class Pairing:
 
     @cached_property
     def _prices(self) -> tuple[Floats, Floats]:
-        """Money, or time where both are free."""
+        """Money, or time where both are free, with a handicap that noise can't make up."""
         money = self.cheap.cost_usd[self.rows], self.baseline.cost_usd[self.rows]
         if np.any(money):
             return money
-        return self.cheap.latency_s[self.rows], self.baseline.latency_s[self.rows]
+        own, theirs = self.cheap.latency_s[self.rows], self.baseline.latency_s[self.rows]
+        return own + LEAST_TIME_SAVED * theirs, theirs
 
     @cached_property
     def is_priced(self) -> bool:

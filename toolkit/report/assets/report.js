@@ -108,13 +108,18 @@
 
   const address = () => `#${new URLSearchParams(Object.keys(PARTS).map((name, at) => [name, chosen[at]]))}`;
 
-  // The study's other pages open on the same choice. The explorer has filters of its own.
+  // The study's other pages open on the reader's choice, even past a page that lacks it.
+  // The explorer has filters of its own.
   function carry() {
+    const isExplorer = ({ pathname }) => pathname.endsWith("/items.html");
+    if (!location.hash.startsWith("#task_set=") || isExplorer(location)) return;
     const folder = new URL(".", location.href).href;
     for (const link of document.querySelectorAll("nav a[href$='.html'], nav a[href*='.html#task_set=']")) {
-      if (link.href.startsWith(folder) && !link.pathname.endsWith("/items.html")) link.hash = address();
+      if (link.href.startsWith(folder) && !isExplorer(link)) link.hash = location.hash;
     }
   }
+  carry();
+  window.addEventListener("hashchange", carry);
 
   function follow() {
     const target = location.hash.includes("=") ? null : document.getElementById(location.hash.slice(1));
@@ -125,7 +130,6 @@
     } else if (!target || chosen.every((part) => part === EVERY)) {
       const given = new URLSearchParams(location.hash.slice(1));
       choose(Object.keys(PARTS).map((name) => given.get(name)));
-      if (given.has("task_set")) carry();
     }
   }
 

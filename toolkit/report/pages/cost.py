@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 
+from toolkit.errors import listed
 from toolkit.report.cells import cell_text
 from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing, accuracy_of
@@ -34,8 +35,10 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
         if len({cell_text(row, column) for row in known}) > 1 and view.replayed.complete:
             least, *_, most = sorted(known, key=attrgetter(column))
             accuracy = cell_text(least, "accuracy")
+            tied = [row.model for row in known if getattr(row, column) == getattr(least, column)]
+            verb = "are" if tied[1:] else "is"
             yield (
-                f"On {view.name(place)}, the {word} is {least.model}, at "
+                f"On {view.name(place)}, the {word} {verb} {listed(tied)}, at "
                 f"{unit.format(cell_text(least, column))}, against "
                 f"{cell_text(most, column)} for {most.model}."
                 + f" {least.model} scored {accuracy}."

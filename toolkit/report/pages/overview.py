@@ -12,7 +12,7 @@ from toolkit.report.numbers import cost_ratio, points, significant, span
 from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
-from toolkit.report.sentences.findings import findings_at
+from toolkit.report.sentences.findings import asked_for_advice, findings_at
 from toolkit.report.sentences.rot import cut_inputs, headline_rot, pooled_rot, rot_details, rot_lead
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
@@ -43,7 +43,7 @@ def contents(view: View) -> Contents:
     return {
         "summary": summary_line(view),
         "cut": list(cut_inputs(view)),
-        "rot_lead": list(rot_lead(view)),
+        "rot_lead": [*asked_for_advice(view), *rot_lead(view)],
         "rot_details": list(rot_details(view)),
         "rot_place": Place.of(changes[0]) if changes else None,
         "rot_plot": partial(change_plot, changes, pooled, view.models),

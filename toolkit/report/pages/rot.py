@@ -120,13 +120,9 @@ def _against_length(
 
 def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Drawing]]:
     pooled = pooled_rot(view)
-    padded = {row.task_set for row in view.tables.rot}
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
         if rows := (place := Place(pool, "full")).among(pooled):
-            members = [
-                r.task_set for r in view.tables.pools if r.pool == pool and r.task_set in padded
-            ]
-            yield place, members, partial(change_plot, rows, pooled, view.models)
+            yield place, view.padded_members(pool), partial(change_plot, rows, pooled, view.models)
 
 
 def _kinds_plot(view: View, tasks: list[TaskSet]) -> Drawing | None:

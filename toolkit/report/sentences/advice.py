@@ -1,6 +1,6 @@
 """All the advice in plain sentences. The terminal, Markdown and the site show the same ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from toolkit.advice.recommend import Advised
@@ -9,7 +9,6 @@ from toolkit.report.numbers import limit, percent
 from toolkit.report.sentences.guards import guard_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
 from toolkit.report.view import View
-from toolkit.scores.columns import Row
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.harms import HarmRow
 from toolkit.scores.scopes import Place
@@ -31,11 +30,13 @@ GUARD_COLUMNS = (
     f"{_SCOPE} positives allow_below block_above recall blocked false_alarms reviewed class_auroc"
 )
 
+AdviceRow = GuardRow | ThresholdRow | VerdictRow
+
 
 class Passage(NamedTuple):
     title: str
     sentences: list[str]
-    rows: list[Row]
+    rows: Sequence[AdviceRow]
     """Empty where the sentences say all."""
     columns: str
 
@@ -44,26 +45,22 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
     """The first sentence of the first section is the answer."""
     tables, sections = advised.tables, []
 
-    def add(title: str, sentences: list[str], rows: list[Row], told: int, columns: str) -> None:
+    def add(
+        title: str, sentences: list[str], rows: Sequence[AdviceRow], told: int, columns: str
+    ) -> None:
         known = (n for n in columns.split() if any(getattr(r, n.rstrip("?")) for r in rows))
         sections.append(
             Passage(title, sentences, rows if len(rows) > told else [], " ".join(known))
         )
 
     if guard := advised.guard:
-        add("Guard", list(_guard(view, advised, guard)), [*tables.guards], 1, GUARD_COLUMNS)
+        add("Guard", list(_guard(view, advised, guard)), tables.guards, 1, GUARD_COLUMNS)
     elif label := advised.settings.positive:
         why = f"no model gives a probability of {label} for each item"
         why = why if advised.thresholds else "it needs labels that were drawn at random"
         add("Guard", [f"No guard: {why}."], [], 0, "")
     if verdict := advised.verdict:
-        add(
-            "Verdict",
-            list(_verdict(view, advised, verdict)),
-            [*tables.verdicts],
-            1,
-            VERDICT_COLUMNS,
-        )
+        add("Verdict", list(_verdict(view, advised, verdict)), tables.verdicts, 1, VERDICT_COLUMNS)
     giving = {row.model for row in tables.thresholds if row.n_probability}
     if leading := [row for row in advised.thresholds if row.model in giving or not sections]:
         leading.sort(key=lambda row: (-(row.coverage or 0) * row.n, not row.n_probability))
@@ -77,7 +74,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
             " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
         ]
         sentences += _no_thresholds(lacking)
-        rows: list[Row] = [row for row in tables.thresholds if row.model in giving]
+        rows = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
     why = (
         "no two models answered the same items"

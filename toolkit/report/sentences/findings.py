@@ -16,11 +16,12 @@ from toolkit.report.view import View
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
+from toolkit.study.schema import Recommend
 
 MOST_QUESTIONS = 6
 MOST_GROUPS = 3
 MOST_NAMED = 40
-_VITAL = ("Beware", "The next best")
+_VITAL = ("Beware", "The next best", "Nothing can be", "That allows nothing")
 _LEFT_OUT = {"provider_error": "provider errors", "too_long": "items rejected as too long"}
 
 
@@ -35,7 +36,14 @@ def findings(view: View) -> list[str]:
     if not view.replayed.complete or not view.featured:
         return []
     lead, rest = findings_at(view, view.featured[0])
-    return [*rot_findings(view), *lead, *rest]
+    return list(dict.fromkeys([*asked_for_advice(view), *rot_findings(view), *lead, *rest]))
+
+
+def asked_for_advice(view: View) -> list[str]:
+    """What goes above the findings on padding, in a study that sets out to decide something."""
+    if not (view.tables.rot and view.replayed.complete) or view.study.recommend == Recommend():
+        return []
+    return _advice(view, view.advised.place) if view.advised.place else []
 
 
 def findings_at(view: View, place: Place) -> Findings:
@@ -225,7 +233,7 @@ def _cost(view: View, place: Place) -> Iterator[str]:
         yield (
             f"Every cheaper model is shown to be worse. {best.model} costs {own}, and the "
             f"cheapest, {cheapest.model}, scored {cell_text(cheapest, 'accuracy')} at "
-            f"{cost_ratio(least, cost)} that.{caveat}"
+            f"{f'{cost_ratio(least, cost)} that' if least else 'no cost'}.{caveat}"
         )
     elif least > cost:
         yield (

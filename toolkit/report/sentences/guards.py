@@ -45,10 +45,11 @@ def _band(row: GuardRow, where: str) -> str:
     if row.block_above is not None and row.max_false_alarms:
         rules.append(f"block above {row.block_above!r}")
         promises.append(f"at most {limit(row.max_false_alarms)} of negatives are blocked")
+    between = "that very value" if row.allow_below == row.block_above else "the rest"
     return (
         f"Guard with {row.model}: on the probability of {row.positive}, "
         f"{', '.join(rules)}, and review "
-        f"the rest and every failed answer. On {where}, that sends {percent(row.reviewed or 0)} "
+        f"{between} and every failed answer. On {where}, that sends {percent(row.reviewed or 0)} "
         f"to review. With 95% certainty, {' and '.join(promises)}."
     )
 

@@ -28,10 +28,12 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
         where = view.name(place)
         yield f"On {where}, {best.model} was off by a mean of {error}, and {near}. {ending}"
     else:
+        tied = [row.model for row in rows[1:] if row.mae == best.mae]
+        tie = f" That ties with {listed(tied, 3)}." if tied else ""
         largest = f" The largest was {cell_text(worst, 'mae')}, by {worst.model}."
         yield (
             f"The smallest mean error on {view.name(place)} was {error}, by {best.model}, and "
-            f"{near}.{largest if worst.mae > best.mae else ''} {ending}"
+            f"{near}.{tie}{largest if worst.mae > best.mae else ''} {ending}"
         )
     yield from against_the_others(view, place, best.model)
     if lacking := [row for row in view.first_runs(place) if row.failures]:

@@ -9,6 +9,8 @@ from toolkit.report.numbers import significant, span, unsigned_points
 from toolkit.report.sentences.steadiness import is_steady, reach, within
 from toolkit.scores.comparisons import is_significant
 
+MOST_CHANGES_TOLD = 4
+
 
 def _has_scores(diff: Diff) -> bool:
     return any(row.mae_change is not None for row in diff.drift)
@@ -38,6 +40,7 @@ def _what_is_ruled_out(diff: Diff) -> Iterator[str]:
     """A model is judged by the scope in which its interval reaches farthest."""
     moved = {row.model for row in diff.drift if is_significant(row)}
     rows = [r for r in diff.drift if r.n_labelled and r.mae_change is None and r.model not in moved]
+    rows = [row for row in rows if not row.same_replies]
     widest = {row.model: row for row in sorted(rows, key=lambda row: reach(row.interval))}
     if steady := [row for row in widest.values() if is_steady(row.interval)]:
         names = (f"{row.model} ({within(row.interval)})" for row in steady)
@@ -47,25 +50,44 @@ def _what_is_ruled_out(diff: Diff) -> Iterator[str]:
         yield f"A change is not ruled out, since the 95% interval is wide, for {listed(names, 12)}."
 
 
+def _significant_changes(diff: Diff) -> Iterator[str]:
+    by_model: dict[str, list[DriftRow]] = {}
+    for row in filter(is_significant, diff.drift):
+        by_model.setdefault(row.model, []).append(row)
+    for model, rows in by_model.items():
+        for row in sorted(rows, key=lambda row: not row.is_worse)[:MOST_CHANGES_TOLD]:
+            figure, size = "accuracy", f"{unsigned_points(row.difference or 0)} points"
+            if row.mae_change is not None:
+                figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
+            verb = "fell" if (row.mae_change or row.difference or 0) < 0 else "rose"
+            yield (
+                f"The {figure} of {model} {verb} by {size} {_where(row)} "
+                f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
+            )
+        if more := rows[MOST_CHANGES_TOLD:]:
+            yield f"The table has {counted(len(more), 'more significant change')} for {model}."
+
+
+def _not_asked_again(diff: Diff) -> Iterator[str]:
+    asked = {row.model for row in diff.drift if not row.same_replies}
+    if copied := list(dict.fromkeys(row.model for row in diff.drift if row.model not in asked)):
+        yield (
+            f"The replies of {listed(copied, 12)} were carried over, so they say nothing about "
+            "drift. To ask again, record with --new."
+        )
+
+
 def drift_sentences(diff: Diff) -> list[str]:
     if not diff.drift:
         return ["The two share no model with the same items, so no answers can be compared."]
-    sentences = []
-    for row in filter(is_significant, diff.drift):
-        figure, size = "accuracy", f"{unsigned_points(row.difference or 0)} points"
-        if row.mae_change is not None:
-            figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
-        verb = "fell" if (row.mae_change or row.difference or 0) < 0 else "rose"
-        sentences.append(
-            f"The {figure} of {row.model} {verb} by {size} {_where(row)} "
-            f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
-        )
+    sentences = list(_significant_changes(diff))
     tested = "accuracy or in the error of a score" if _has_scores(diff) else "accuracy"
     if any(row.n_labelled for row in diff.drift):
         sentences = sentences or [f"No change in {tested} is significant."]
         sentences += _what_is_ruled_out(diff)
     else:
         sentences = ["No item has a label for accuracy, so only the answers are compared."]
+    sentences += _not_asked_again(diff)
     sentences.append(f"{counted(len(diff.flips), 'answer')} changed.")
     if corrected := sum(row.compared for row in diff.relabelled):
         sentences.append(

@@ -15,6 +15,7 @@ from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import Z_95, Interval
 
 MOST_NAMED = 12
+FAILURES_MATTER_FROM = 0.02
 
 
 def headline_rot(view: View) -> list[RotRow]:
@@ -73,7 +74,7 @@ def rot_lead(view: View) -> Iterator[str]:
     """What changed, and whatever would make that misleading."""
     if not (rows := headline_rot(view)):
         return
-    where = view.name(rows[0])
+    where = view.name_of_change(rows[0])
     if any(row.question for row in view.tables.rot):
         where = f"whole items of {where}"
     figure = "accuracy" if rows[0].mae_change is None else "the mean error"
@@ -146,8 +147,8 @@ def rot_details(view: View) -> Iterator[str]:
         quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
         names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
-            f"After Holm's correction, a change on {view.name(rows[0])} is neither shown nor "
-            f"ruled out for {listed(names, MOST_NAMED)}.{note}"
+            f"After Holm's correction, a change on {view.name_of_change(rows[0])} is neither "
+            f"shown nor ruled out for {listed(names, MOST_NAMED)}.{note}"
         )
     yield from _other_pools(view, rows[0].task_set)
     yield from _by_question(view, Place.of(rows[0]))
@@ -168,7 +169,8 @@ def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
         r for r in headline_rot(view) if is_significant(r) and is_from_failures(r)
     ]:
         cases = (
-            f"{r.model} on {view.name(r)} ({_size(r)}, {counted(r.failed, 'failure')})" for r in own
+            f"{r.model} on {view.name_of_change(r)} ({_size(r)}, {counted(r.failed, 'failure')})"
+            for r in own
         )
         yield (
             f"These changes come from failures, such as provider errors, and are not shown to be "
@@ -194,17 +196,24 @@ def _other_pools(view: View, headline: str) -> Iterator[str]:
     for pool in dict.fromkeys(row.pool for row in view.tables.pools if row.pool != headline):
         if rows := Place(pool, "full").among(view.tables.rot):
             drops = listed(map(_with_failures, filter(is_a_drop, rows)), MOST_NAMED)
-            yield f"On {view.name(rows[0])}, " + (
+            yield f"On {view.name_of_change(rows[0])}, " + (
                 f"these lost significantly: {drops}." if drops else "no loss is significant."
             )
 
 
 def _by_question(view: View, whole: Place) -> Iterator[str]:
     """Whole items can hold steady while one of their questions does not."""
+    rows = [row for row in view.tables.rot if row.question]
+    told = [row for row in rows if Place(row.task_set, row.padding) == whole]
+    pooled, levels = {row.question for row in told}, view.replayed.grid.levels
+    for name in view.padded_members(whole.task_set):  # A pool has only the questions that all ask.
+        own = (row for row in rows if (row.task_set, row.padding) == (name, max(levels[name])))
+        told += [row for row in own if row.question not in pooled]
     moved = [
-        f"{row.model} on {row.question} ({_size(row)})"
-        for row in filter(is_significant, view.tables.rot)
-        if row.question and Place(row.task_set, row.padding) == whole and not is_from_failures(row)
+        f"{row.model} on {row.question}{f' of {row.task_set}' * (row.question not in pooled)} "
+        f"({_size(row)})"
+        for row in filter(is_significant, told)
+        if not is_from_failures(row)
     ]
     if moved:
         yield f"By question, padding made a significant change for {listed(moved)}."
@@ -214,7 +223,7 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     """The first contrast of paddings leads, and so does that of the study's first two groups."""
     rows = [row for row in view.tables.rot_contrasts if row.task_set == task_set]
     paddings = [row for row in rows if row.kind == "padding"]
-    where = f"On {view.name(Place(task_set, 'full')).removesuffix(' at full padding')}"
+    where = f"On {view.name_of_change(Place(task_set, 'full')).removesuffix(' at full padding')}"
     for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
         whom = f"for {row.model}" if row.model else "over all models"
         caveat = "" if row.same_items else " The two kinds pad different tasks, which blurs this."
@@ -228,12 +237,16 @@ def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
     worse, better = (row.a, row.b) if row.difference <= 0 else (row.b, row.a)
     low, high = (-row.high, -row.low) if row.difference <= 0 else (row.low, row.high)
     verdict = "is significant" if is_significant(row) else "is not significant"
-    if is_significant(row) and _fades(row.difference, row.difference_if_valid, row.p_if_valid):
+    without, if_valid = "", row.difference_if_valid
+    if is_significant(row) and _fades(row.difference, if_valid, row.p_if_valid):
         verdict = "comes from failures, and is not shown to be context rot"
+    elif if_valid is not None and abs(if_valid - row.difference) > FAILURES_MATTER_FROM:
+        way = "worse" if (if_valid <= 0) == (row.difference <= 0) else "better"
+        without = f" Without failures, it was {unsigned_points(if_valid)} points {way}."
     # In words, since the table's signs depend on which of the two comes first.
     reach = f"{unsigned_points(low)}{' better' * (low < 0)} to {unsigned_points(high)} worse"
     return (
         f"the change in accuracy was {unsigned_points(row.difference)} points worse {preposition} "
         f"{worse} {noun} than {preposition} {better} {noun} (95% interval {reach}), "
-        f"which {verdict}."
+        f"which {verdict}.{without}"
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from toolkit.errors import counted
 from toolkit.report.numbers import cost_ratio, percent, significant
 from toolkit.report.view import View
+from toolkit.scores.pairing import LEAST_TIME_SAVED
 from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.stats.bands import fewest_for
@@ -30,7 +31,9 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
             f"{percent(row.kept)} of items, and {baseline} the rest. {promise} {_saving(row)}"
         )
     no_better = "does no better" if row.n_labelled == row.n else "matches it no better"
-    dearer = "is no faster" if row.cost_per_1k_usd == 0 else "costs no less"
+    dearer = (
+        f"is not {LEAST_TIME_SAVED:.0%} faster" if row.cost_per_1k_usd == 0 else "costs no less"
+    )
     unknown = model if row.cost_per_1k_usd is None else baseline
     unpriced = f"the cost of {unknown} is unknown. Give it a price, which is 0 if it is free"
     if row.cost_per_1k_usd == row.baseline_cost_per_1k_usd == 0:
