@@ -60,7 +60,7 @@ class Advised:
             return []
         if self.settings.question not in (None, "all"):
             return Place.of(rows[0]).among(rows)
-        return [r for r in rows if (r.task_set, r.padding) == (rows[0].task_set, rows[0].padding)]
+        return [row for row in rows if Place.of(row).whole == Place.of(rows[0]).whole]
 
     @cached_property
     def default_baseline(self) -> DefaultBaseline | None:

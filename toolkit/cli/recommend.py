@@ -112,11 +112,7 @@ def _say_advice(view: "View", advised: "Advised") -> None:
         say(f"{section.title}:" if number else wrapped(section.sentences.pop(0)))
         say_sentences(section.sentences)
         say()
-        rows = [
-            row
-            for row in section.rows
-            if not lead or Place.of(row)[:2] == lead[:2]  # its task set and padding
-        ]
+        rows = [row for row in section.rows if not lead or Place.of(row).whole == lead.whole]
         left_out += len(section.rows) - len(rows)
         say_table(rows, section.columns)
     if left_out:

@@ -97,7 +97,7 @@ class View:
         return (pooled or ends or single)[:MOST_FEATURED]
 
     def questions_of(self, whole: Place) -> list[Place]:
-        return [p for p in self._scopes if p.question and p._replace(question=None) == whole]
+        return [p for p in self._scopes if p.question and p.whole == whole]
 
     def parts_of(self, whole: Place) -> list[Place]:
         """Its questions, and what else one figure for a pool would hide: scores and wordings."""
@@ -105,7 +105,7 @@ class View:
         told = {
             place.question for place in (*pooled, whole) if place.question or self._special(place)
         }
-        members = [row.task_set for row in self.tables.pools if row.pool == whole.task_set]
+        members = self.members(whole.task_set)
         return pooled + [
             place
             for place in self._scopes
@@ -169,14 +169,16 @@ class View:
     def baseline(self, place: Place) -> BaselineRow:
         return place.among(self.tables.baselines)[0]
 
+    def members(self, pool: str) -> list[str]:
+        """The pool's task sets. A name that is no pool's has none."""
+        return [row.task_set for row in self.tables.pools if row.pool == pool]
+
     def padded_members(self, pool: str) -> list[str]:
-        levels = self.replayed.grid.levels
-        return [r.task_set for r in self.tables.pools if r.pool == pool and max(levels[r.task_set])]
+        return [name for name in self.members(pool) if max(self.replayed.grid.levels[name])]
 
     def name_of_change(self, scope: Place | Scoped) -> str:
         """A pool's change with padding leaves out its task sets that have none."""
-        members = [row.task_set for row in self.tables.pools if row.pool == scope.task_set]
-        if (padded := self.padded_members(scope.task_set)) == members:
+        if (padded := self.padded_members(scope.task_set)) == self.members(scope.task_set):
             return self.name(scope)
         return f"{listed(padded)} at {scope.padding} padding"
 

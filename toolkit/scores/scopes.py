@@ -26,6 +26,11 @@ class Place(NamedTuple):
     def of(cls, row: Scoped) -> "Place":
         return cls(row.task_set, row.padding, row.question)
 
+    @property
+    def whole(self) -> "Place":
+        """The same task set and padding, whatever the question."""
+        return Place(self.task_set, self.padding)
+
     def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
         task_set, padding, question = self
         return [

@@ -116,7 +116,7 @@ def _without_labels(view: View, place: Place) -> Iterator[str]:
 
 def _spread(view: View, place: Place) -> Iterator[str]:
     """How the best model differs among a pool's task sets, or among lengths that `rot` lacks."""
-    members = [row.task_set for row in view.tables.pools if row.pool == place.task_set]
+    members = view.members(place.task_set)
     parts = [place._replace(task_set=name) for name in members]
     if not (members or view.tables.rot):
         parts = [place._replace(padding=n) for n in view.replayed.grid.levels[place.task_set]]

@@ -158,7 +158,7 @@ def _cautious(view: View, row: RotRow) -> Interval:
     """Widens a bootstrap, which has no width if no item changes, by Tango's reach in that case."""
     if row.tango_low is not None or row.low is None or row.high is None:
         return row.interval
-    distinct = row.n / max(1, sum(one.pool == row.task_set for one in view.tables.pools))
+    distinct = row.n / max(1, len(view.members(row.task_set)))
     slack = Z_95**2 / (distinct + Z_95**2)
     return Interval(max(-1, row.low - slack), min(1, row.high + slack))
 
@@ -204,10 +204,10 @@ def _other_pools(view: View, headline: str) -> Iterator[str]:
 def _by_question(view: View, whole: Place) -> Iterator[str]:
     """Whole items can hold steady while one of their questions does not."""
     rows = [row for row in view.tables.rot if row.question]
-    told = [row for row in rows if Place(row.task_set, row.padding) == whole]
+    told = [row for row in rows if Place.of(row).whole == whole]
     pooled, levels = {row.question for row in told}, view.replayed.grid.levels
     for name in view.padded_members(whole.task_set):  # A pool has only the questions that all ask.
-        own = (row for row in rows if (row.task_set, row.padding) == (name, max(levels[name])))
+        own = (row for row in rows if Place.of(row).whole == Place(name, max(levels[name])))
         told += [row for row in own if row.question not in pooled]
     moved = [
         f"{row.model} on {row.question}{f' of {row.task_set}' * (row.question not in pooled)} "
