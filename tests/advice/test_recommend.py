@@ -8,7 +8,7 @@ from pytest import approx
 
 import toolkit
 from tests.imports import imported, outcome, published
-from tests.report.test_sentences import pages
+from tests.report.test_sentences import found, pages
 from tests.support import gold, right, run, wrong
 from tests.writing import ROOT
 
@@ -229,6 +229,23 @@ def test_a_guard_that_is_nearly_as_good_is_named(overlap, is_told):
 
     imported(guarding("g", 0) + guarding("h", overlap), recommend={"positive": "yes"})
     assert said()[1].startswith("The next best guard, h, sends ") == is_told
+
+
+def test_a_guard_whose_cuts_meet_reviews_only_that_value():
+    imported(guard("g", lambda i: 0.9 if i < 100 else 0.1, 400, 100), recommend={"positive": "yes"})
+    assert "and review that very value and every failed answer." in said()[0]
+
+
+@pytest.mark.parametrize(
+    ("positives", "missed", "shortfall"),
+    [
+        (20, 0, "Nothing can be allowed, since it takes 72 positives to show a recall of 95%."),
+        (100, 9, "That allows nothing, since too many positives were given a probability of 0."),
+    ],
+)
+def test_the_findings_say_what_a_guard_cannot_do(positives, missed, shortfall):
+    rows = guard("g", lambda i: 0 if i < missed else 0.9 if i < positives else 0.1, 400, positives)
+    assert shortfall in found(rows, recommend={"positive": "yes"})
 
 
 def test_a_guard():

@@ -146,3 +146,8 @@ def test_a_wording_that_seldom_answers_is_not_the_best(lab):
         "Of 2 wordings, that of m did best. Allowing for having picked it, it beats every" in said
     )
     assert "Of 2 wordings, that of shy tied for best." in said
+
+
+def test_a_tie_for_the_smallest_error_is_told():
+    first = found(scores("near", 2) + scores("twin", 2) + scores("far", 4))[0]
+    assert "within one level. That ties with twin. The largest was 3.00, by far." in first

@@ -124,6 +124,12 @@ def test_confident_errors(errors, sentence):
             "the cheapest, other, scored 50.0% at 1/20 of that.",
         ),
         (
+            20,
+            0,
+            "Every cheaper model is shown to be worse. best costs USD 2.00 per 1,000 items, and "
+            "the cheapest, other, scored 50.0% at no cost.",
+        ),
+        (
             4,
             0.02,
             "best is also the cheapest, at USD 2.00 per 1,000 items, which is 1/10 of what the "
@@ -667,3 +673,9 @@ def test_the_terminal_shows_the_advice_on_one_task_set():
     imported(rows)
     shown = run("recommend", "i", "--task-set", "second").stdout
     assert ("first" in shown, "For other task sets, give --task-set." in shown) == (False, True)
+
+
+def test_models_that_tie_as_the_cheapest_are_all_named():
+    prices = {"a": 0.001, "b": 0.001, "c": 0.002}
+    imported([row for name, usd in prices.items() for row in answers(name, 0, cost_usd=usd)])
+    assert "On t, the cheapest are a, b, at USD 1.00 per 1,000 items" in pages("i")["cost"]

@@ -193,6 +193,12 @@ class TestInChromium:
         page, site = browser
         page.goto(f"{site}/{CHOICES}/cost.html")
         page.locator("select[name=task_set]").select_option("hard")
+        for name in ("When to trust", "Findings"):
+            page.locator(".md-nav--primary a:visible", has_text=name).click()
+            expect(page.locator("select[name=task_set]")).to_have_value("hard")
+
+        page.goto(f"{site}/{CHOICES}/cost.html")
+        page.locator("select[name=task_set]").select_option("hard")
         page.locator("select[name=padding]").select_option("900")
         for name in ("mistakes", "methods", "index"):
             page.locator(f".md-nav--primary a[href*='/{name}.html#']:visible").click()
@@ -248,6 +254,7 @@ class TestInChromium:
         page, site = browser
         page.goto(f"{site}/{FOLDER}/history.html")
         page.get_by_role("link", name="v1", exact=True).click()
+        page.wait_for_url("**/v1/index.html")
         linked = page.locator(".tk-older > a").evaluate_all("all => all.map(a => a.href)")
         assert {Path(address).name for address in linked} == {
             path.name for path in (built[0] / "build/site/studies/s/v1").glob("*.html")
