@@ -60,8 +60,8 @@ def old_project(server, monkeypatch):
     return copy
 
 
-def test_each_format_has_a_kept_recording():
-    assert {path.parts[-3] for path in SOUND} == {f"format-{n + 1}" for n in range(FORMAT)}
+def test_each_earlier_format_has_a_kept_recording():
+    assert {path.parts[-3] for path in SOUND} >= {f"format-{n}" for n in range(1, FORMAT)}
 
 
 @pytest.mark.parametrize("folder", SOUND, ids=lambda path: "/".join(path.parts[-3:-1]))
@@ -202,3 +202,14 @@ def test_descriptions_of_yes_and_no_that_were_never_sent_cost_nothing(server, ol
     assert server.calls[0].body["questions"]["answer"]["criteria"] == {"true": "So", "false": "Not"}
     assert "still left out" not in run("record", "described.toml").stderr
     assert len(server.calls) == 2
+
+
+def test_a_project_made_from_traffic_keeps_its_answers_labels_and_policy(server, old_project):
+    shutil.copytree(KEPT / "format-2/traffic-project", ".", dirs_exist_ok=True)
+    before = everything_in("cassettes")
+    run("record", "tasks/traffic.toml")
+    assert server.calls == []
+    assert before.items() <= everything_in("cassettes").items()
+    [verdict] = toolkit.replay("traffic").tables["verdicts"]
+    assert (verdict["verdict"], verdict["threshold"], verdict["n_labelled"]) == ("cascade", 0.9, 30)
+    run("check", "traffic", "--policy", "policy.json")
