@@ -84,7 +84,7 @@ def forged(marker, **changes):
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0', b'"accuracy":0.9'), "accuracy"),
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0,', b""), "seal"),
         ("manifest.json", on_line(b"parse", b"lenient", b"strict"), "edited"),
-        ("manifest.json", on_line(b'"rules"', b"2", b"1"), "edited"),
+        ("manifest.json", on_line(b'"rules"', b"3", b"2"), "edited"),
         ("manifest.json", on_line(b"timeout_s", b"120", b"121"), "edited"),
         ("manifest.json", on_line(b'"digest"', b': "', b': "0'), "digest"),
         ("manifest.json", lambda lines: lines[:5], "damaged"),

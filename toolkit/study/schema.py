@@ -27,6 +27,7 @@ ServiceName = Literal[
     "python",
 ]
 ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
+ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "count"]
 LabelIs = Literal["text", "letter", "index", "number"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
@@ -49,6 +50,8 @@ class NamedQuestion(Section, frozen=True, kw_only=True):
     """As for a task set."""
     label: str | None = None
     """The column with its right answer. Else the question's name."""
+    mix: dict[str, Fraction] = {}
+    """As for a task set. Only one of its questions may have it."""
 
 
 class TaskSet(Section, frozen=True, kw_only=True):
@@ -72,7 +75,7 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Labels in order, as a list or with descriptions; a score's lowest first. Else the file's."""
     type: QuestionType | None = None
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
-    columns: dict[Literal["text", "label", "id", "question", "options"], str | list[str]] = {}
+    columns: dict[ColumnRole, str | list[str]] = {}
     """The file's own names, or dotted paths into JSON. `options` may be a list of columns."""
     label_is: LabelIs | None = None
     """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`."""
@@ -89,7 +92,9 @@ class TaskSet(Section, frozen=True, kw_only=True):
     size: Count | None = None
     """Take a seeded sample of this many items, or generate this many (else 50)."""
     balanced: bool = False
-    """Sample the labels equally often."""
+    """Sample the labels equally often. Advice then weights them as the file has them."""
+    mix: dict[str, Fraction] = {}
+    """Labels' shares in production, for advice. The others share the rest as in the sample."""
     settings: dict[str, int | bool | str] = {}
     """A generator's settings, such as its difficulty."""
     padding: list[Annotated[int, Meta(ge=0, le=MOST_PADDING_TOKENS)]] = field(
@@ -309,6 +314,8 @@ class Recommend(Section, frozen=True, kw_only=True):
     """The greatest share of negatives that a guard may block. 0.05 if neither limit is set."""
     miss_cost: Positive | None = None
     """How many false alarms one missed positive is worth."""
+    prevalence: Fraction | None = None
+    """The share of `positive` in production, in place of `mix`."""
 
 
 class Study(Section, frozen=True, kw_only=True):
