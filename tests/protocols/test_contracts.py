@@ -1,50 +1,16 @@
 """Our requests and readings against the vendors' real replies, schemas and SDKs."""
 
 import json
-from types import SimpleNamespace
 
 import jsonschema
 import openai
 import pytest
 import typesafe_sdk
 
+from tests.protocols.wire import CHOICE, OPTIONS, YES_OR_NO, answer, body, item_of, model, read
 from tests.support import shared
 from toolkit.protocols.answers import usable_vector, yes_no_answer
 from toolkit.protocols.failures import error_message
-from toolkit.protocols.resolve import resolve_model
-from toolkit.protocols.wire import build_request, read_reply
-from toolkit.study.item import YES_NO, Item, Question, State
-from toolkit.study.schema import Model, Scoring
-
-
-def item_of(options, text="", question=""):
-    kind = "yes-no" if options == YES_NO else "choice"
-    asked = Question(type=kind, text=question, options=options)
-    return Item(task_set="t", id="1", state=State(text), questions=(asked,))
-
-
-OPTIONS = {"B": "bee", "A": None}
-CHOICE = item_of(OPTIONS, 'case 1 "é" {text}', "Which?")
-YES_OR_NO = item_of(YES_NO, "case 2", "So?")
-
-
-def answer(reading):
-    return reading.answers(1)[0]
-
-
-def model(service, **keys):
-    return resolve_model(
-        Model(name="m", service=service, url="http://127.0.0.1/", **{"model": "m"} | keys), ""
-    )
-
-
-def body(service, item=CHOICE, **keys):
-    return json.loads(build_request(item, model(service, **keys)))
-
-
-def read(text, service, item=CHOICE, status=200, **keys):
-    reply = SimpleNamespace(status=status, headers={}, reply=text, error=None)
-    return read_reply(reply, item, model(service, **keys), Scoring())
 
 
 def read_sample(name, question="answer", options="ABCD"):
@@ -229,8 +195,9 @@ def test_real_errors(name, kind):
     ("name", "kind", "words"),
     [
         ("anthropic-400-no-credit", "spent", "credit balance is too low"),
+        ("anthropic-429-spend-limit", "spent", "reached its limit"),
         ("gemini-200-blocked", "refused", ""),
-        ("gemini-400-bad-key", "rejected", "Please pass a valid API key"),
+        ("gemini-400-bad-key", "setup", "Please pass a valid API key"),
         ("gemini-400-too-long", "too_long", "input token count"),
         ("ollama-400-too-long", "too_long", "shorten the prompt"),
         ("openrouter-200-choice-error-refusal-null", "server", "Network connection lost."),
@@ -322,7 +289,7 @@ def test_real_local_servers(name, kind):
         (502, {"error": {"message": "The content_filter service is down"}}, "server"),
         (403, {"error": {"metadata": {"error_type": "refusal"}}}, "refused"),
         (200, {"answers": {"answer": {"type": "refusal"}}}, "refused"),
-        (200, {"answers": {"answer": {"choice": ["A"]}}}, "invalid"),
+        (200, {"answers": {"answer": {"choice": ["A"]}}, "usage": {"input_tokens": 9}}, "invalid"),
         (
             200,
             {"answers": {"answer": {"choice": "A", "probabilities": {"A": float("nan"), "B": 0}}}},

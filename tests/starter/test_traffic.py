@@ -76,7 +76,7 @@ def sent(study="p/tasks/log.toml"):
                 },
             ],
         },
-        lambda s: chat(s, temperature=0, **formatted(SCHEMA)),
+        lambda s: chat(s, temperature=0, reasoning_effort="none", **formatted(SCHEMA)),
         lambda s: chat(
             s,
             "Route.",

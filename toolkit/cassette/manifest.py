@@ -1,7 +1,7 @@
 """manifest.json: the frozen study, and the seal."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,8 +11,10 @@ from toolkit.cassette import format1
 from toolkit.cassette.lines import RESTORE, read_file, sha256, write_file
 from toolkit.cassette.reader import refuse_newer_format
 from toolkit.errors import CheckFailed, excerpt, needs_upgrade
+from toolkit.protocols.price_list import ListPrice
+from toolkit.protocols.services import SERVICES
 from toolkit.study.checks import check_references, check_study
-from toolkit.study.schema import PACING_KEYS, Study
+from toolkit.study.schema import PACING_KEYS, Model, Price, Study
 from toolkit.version import FORMAT, RULES
 
 MANIFEST, ITEMS, SCORES, OUTCOMES = "manifest.json", "items.jsonl", "scores.json", "outcomes.jsonl"
@@ -38,7 +40,16 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     places: dict[str, str] = {}
     """By task set, as `places.packed` gives them. They are no part of the fingerprint."""
     study: Study
+    list_prices: dict[str, ListPrice] = {}
+    """By model. They are no part of the fingerprint, so a newer list makes no new version."""
     seal: Seal | None = None
+
+    def price_of(self, model: Model) -> Price | None:
+        return model.price or self.list_prices.get(model.name)
+
+    def kept_prices(self, names: Mapping[str, str]) -> dict[str, ListPrice]:
+        """Return the list prices for a later version. `names` maps its models to these."""
+        return {new: self.list_prices[old] for new, old in names.items() if old in self.list_prices}
 
     @property
     def is_import(self) -> bool:
@@ -58,7 +69,13 @@ class _Unread(msgspec.Struct):
     seal: Seal | None = None
 
 
-def new_manifest(study: Study, items_sha256: str, origin: Origin, late: list[str]) -> Manifest:
+def new_manifest(
+    study: Study,
+    items_sha256: str,
+    origin: Origin,
+    late: list[str],
+    prices: Mapping[str, ListPrice] = {},
+) -> Manifest:
     study = _as_read_back(study)
     return Manifest(
         format=FORMAT,
@@ -68,6 +85,7 @@ def new_manifest(study: Study, items_sha256: str, origin: Origin, late: list[str
         origin=origin,
         added_late=late,
         study=study,
+        list_prices=dict(prices),
     )
 
 
@@ -104,6 +122,9 @@ def read_manifest(folder: Path) -> Manifest:
     if unknown := next(_unknown_keys(raw, msgspec.to_builtins(manifest)), None):
         raise needs_upgrade(path, f"it sets {excerpt(unknown)!r}")
     study = manifest.study
+    for model in study.models:
+        if model.service and model.service not in SERVICES and not manifest.is_import:
+            raise needs_upgrade(path, f"it uses the service {excerpt(model.service)!r}")
     check_study(study, [], str(path))
     check_references(study, str(path))
     askable = manifest.is_import or all(m.service and m.url for m in study.models)

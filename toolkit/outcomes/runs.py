@@ -13,8 +13,8 @@ from toolkit.errors import CheckFailed
 from toolkit.outcomes.imported import imported_runs
 from toolkit.outcomes.outcome import Outcome, Run, Traffic, may_be_billed, total
 from toolkit.outcomes.rule import is_final
+from toolkit.protocols.costs import cost_usd
 from toolkit.protocols.reading import Reading
-from toolkit.protocols.usage import cost_usd
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.study.item import Item, Key
 from toolkit.study.schema import Model
@@ -43,11 +43,15 @@ def _replay_run(
     cassette = folder.cassette(model, number)
     run = Run(model.name, number)
     readings = _read_exchanges(folder, cassette, model)
-    costs = {n: cost_usd(reading.usage, model.price) for n, reading in readings.items()}
+    price = folder.manifest.price_of(model)
+    costs = {n: cost_usd(reading, price) for n, reading in readings.items()}
 
     errors = {number for number, reading in readings.items() if reading.fault}
-    # The first rules kept no evidence. Since then, a provider error needs to be upheld.
-    unproven = errors - cassette.upheld.keys() if folder.manifest.rules > 1 else set()
+    # A provider error needs to be upheld. The first rules kept no evidence, and what earlier
+    # rules sealed as another kind of failure has none.
+    rules = folder.manifest.rules
+    settled = rules == 1 or (rules < RULES and folder.manifest.seal)
+    unproven = set() if settled else errors - cassette.upheld.keys()
     for key, attempts in cassette.attempts().items():
         if problem := _first_problem(folder, model, request_for(key), attempts, readings):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from toolkit.errors import BadInput, counted
 from toolkit.local.catalogue import MINILM, MINILM_WINDOW
 from toolkit.planner.prepare import Prepared
-from toolkit.protocols.services import QUESTION_LIMITS, SERVICES, WINDOWS, is_chat
+from toolkit.protocols.price_list import context_window
+from toolkit.protocols.services import SERVICES, limits_of
 from toolkit.study.item import CHARS_PER_TOKEN, Item, strings_in
 from toolkit.study.schema import Model
 
@@ -14,41 +15,35 @@ _UNCHECKED = 'If that limit has changed, use service = "systemone" with its url.
 
 
 def check_limits(prepared: Prepared, models: list[Model]) -> None:
-    # A task set's items differ in nothing that is limited but their number of options.
-    by_width = sorted(prepared.items, key=lambda i: max(len(q.options) for q in i.questions))
+    # The limits bear only on a task set's labels, which most of its items share.
+    distinct = {(i.task_set, *(tuple(q.options) for q in i.questions)): i for i in prepared.items}
+    widest_first = sorted(distinct.values(), key=lambda item: -item.most_options)
     for model in models:
-        for item in {item.task_set: item for item in by_width}.values():
+        for item in widest_first:
             if problem := next(_problems(item, model), None):
                 raise BadInput(f"{prepared.path}: {item.key} {problem}")
 
 
 def _problems(item: Item, model: Model) -> Iterator[str]:
-    service, name = SERVICES[model.service], model.name
+    name = model.name
     if model.max_options and item.most_options > model.max_options:
         yield (
             f"has {item.most_options} options, and {name} takes at most {model.max_options}. Drop "
             "that model or task set, or raise the model's max_options if its limit has changed."
         )
-    own = (most for part, most in QUESTION_LIMITS.items() if part in (model.model or ""))
-    decides = service.url and not (is_chat(model) or service.embedded)
-    most = next(own, service.max_questions) if decides else None
-    if most and len(item.questions) > most:
+    limits = limits_of(model)
+    if limits.questions and len(item.questions) > limits.questions:
         yield (
-            f"has {len(item.questions)} questions, and {name} takes at most {most}. Split them "
-            f"between two task sets. {_UNCHECKED}"
+            f"has {len(item.questions)} questions, and {name} takes at most {limits.questions}. "
+            f"Split them between two task sets. {_UNCHECKED}"
         )
     for question in item.questions:
-        levels = len(question.options) if question.type == "score" else 0
-        if service.max_levels and levels > service.max_levels:
+        if question.type == "score" and limits.levels and len(question.options) > limits.levels:
             yield (
-                f"has {levels} levels in {question.name}, and {name} takes at most "
-                f"{service.max_levels}. Merge some. {_UNCHECKED}"
+                f"has {len(question.options)} levels in {question.name}, and {name} takes at most "
+                f"{limits.levels}. Merge some. {_UNCHECKED}"
             )
-        if model.service == "cloudflare" and not re.fullmatch(r"[A-Za-z0-9_.-]+", question.name):
-            yield (
-                f"has the question {question.name!r}, and {name} takes only letters, digits, _, . "
-                "and - in a name. Rename it."
-            )
+    yield from SERVICES[model.service].api.item_problems(item, model)
     prompt = (item.has_named_questions and model.prompt_for_questions) or model.prompt
     if len(item.questions) > 1 and re.search(r"\{(question|options)\}", f"{prompt} {model.system}"):
         yield (
@@ -81,6 +76,4 @@ def _rough_tokens(item: Item, model: Model) -> int:
 def _window(model: Model) -> int | None:
     if (model.service, model.model, model.reads) == ("local", MINILM, "whole"):
         return MINILM_WINDOW
-    service = SERVICES[model.service]
-    name = re.sub(r"-\d{8}$|(?<=\.\d\d)\.\d+$|:\w+$", "", (model.model or "").rpartition("/")[2])
-    return WINDOWS.get(name) if service.url and not service.embedded else None
+    return context_window(model)

@@ -16,6 +16,7 @@ from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.reuse import Earlier, Reuse
+from toolkit.protocols.price_list import ListPrice, list_prices
 from toolkit.replayer.replayed import replay_recording
 from toolkit.study.changes import all_changes
 from toolkit.study.renames import earlier_models, today
@@ -82,8 +83,10 @@ def choose_version(
         raise BadInput(f"{study_folder}: it holds an import. Give the study file another name.")
     items_sha256 = sha256(encode_items(prepared.items))
 
-    def manifest(origin: Origin) -> Manifest:
-        made = new_manifest(prepared.frozen, items_sha256, origin, _added_late(prepared, earlier))
+    def manifest(origin: Origin, reuse: Reuse | None = None) -> Manifest:
+        prices = list_prices(prepared.frozen, _kept_prices(reuse) if reuse else {})
+        late = _added_late(prepared, earlier)
+        made = new_manifest(prepared.frozen, items_sha256, origin, late, prices)
         return replace(made, places={name: packed(own) for name, own in prepared.places.items()})
 
     if not earlier or new:
@@ -102,9 +105,18 @@ def choose_version(
         old.study, latest.items, manifest("changed").study, prepared.items, models, task_sets
     )
     if not old.seal and not retrying and not reuse.loses_an_answer():
-        return Version("update", latest.path, manifest(old.origin), reuse, changes)
+        return Version("update", latest.path, manifest(old.origin, reuse), reuse, changes)
     origin: Origin = "retry-errors" if retrying else "changed"
-    return Version("create", next_version(study_folder), manifest(origin), reuse, changes)
+    return Version("create", next_version(study_folder), manifest(origin, reuse), reuse, changes)
+
+
+def _kept_prices(reuse: Reuse) -> dict[str, ListPrice]:
+    """Return the stored list price of each model that reuses an answer, so its costs stay."""
+    kept: dict[str, ListPrice] = {}
+    for source in reversed(reuse.sources):
+        kept |= source.folder.manifest.kept_prices(source.models)
+    models = (model for model in reuse.prepared.study.models if model.name in kept)
+    return {m.name: kept[m.name] for m in models if next(reuse.exchanges(m, 1), None)}
 
 
 def reusable(earlier: list[Folder]) -> list[Folder]:

@@ -1,6 +1,8 @@
 """Labels and probability vectors: the scoring rules that every protocol, and import, share."""
 
 import math
+import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -13,7 +15,23 @@ from toolkit.study.schema import Scoring
 REFUSED = Answer("refused", cause="the model refused")
 UNUSABLE = Answer("invalid", cause="the probabilities are unusable")
 _TRUTHS = {"true": YES, "false": NO, "1": YES, "0": NO}
-_STRAY_MARKS = " \t\r\n*_`$\"'()[]{}<>.,:;!"
+_PAIRS = {
+    "**",
+    "__",
+    "``",
+    "$$",
+    '""',
+    "''",
+    "()",
+    "[]",
+    "{}",
+    "<>",
+    "\u201c\u201d",
+    "\u2018\u2019",
+}
+_MOST_MARKS = 20
+_CLOSING_PUNCTUATION = re.compile(r"([.,:;]|\D!|^\w+\))$")
+"""As in `B.`, `yes!` and `B)`. After a digit, `!` may be a factorial."""
 
 
 def choice_answer(
@@ -89,12 +107,29 @@ def match_label(label: object, options: Options, scoring: Scoring) -> str | None
     if scoring.parse == "strict" or not isinstance(label, str | int):
         return None
     text = (YES if label else NO) if isinstance(label, bool) else str(label)
-    for marks in (None, _STRAY_MARKS):
-        bare = text.strip(marks).casefold()
-        matches = [option for option in options if option.strip(marks).casefold() == bare]
-        if bare and len(matches) == 1:
-            return matches[0]
+    for form in _without_marks(text):
+        for ending in ("", "."):  # An option may be a sentence, whose full stop the model drops.
+            wanted = form.casefold() + ending
+            if matches := [option for option in options if option.strip().casefold() == wanted]:
+                return matches[0] if len(matches) == 1 else None
     return None
+
+
+def _without_marks(text: str) -> Iterator[str]:
+    """Yield the text, then what is left as each pair around it or closing mark is removed.
+
+    Any other mark may carry meaning, as in `>5`, `.5`, `$5` or `A*`.
+    """
+    for _ in range(_MOST_MARKS):
+        if not (text := text.strip()):
+            return
+        yield text
+        if text[0] + text[-1] in _PAIRS:
+            text = text[1:-1]
+        elif _CLOSING_PUNCTUATION.search(text):
+            text = text[:-1]
+        else:
+            return
 
 
 def usable_vector(vector: object, options: Options, *, rescale: bool) -> dict[str, float] | None:

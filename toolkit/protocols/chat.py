@@ -1,6 +1,13 @@
 """OpenAI-style chat completions."""
 
+import re
+from collections.abc import Iterator
+
+from msgspec import structs
+
+from toolkit.protocols import openai_models
 from toolkit.protocols.answers import REFUSED
+from toolkit.protocols.api import CHAT_KEYS, Api, with_fields
 from toolkit.protocols.documents import Document, child, first_child, text_in_parts
 from toolkit.protocols.logprobs import MOST_LISTED, with_probabilities
 from toolkit.protocols.prompts import conversation
@@ -36,7 +43,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
         return None  # The model neither wrote nor stopped, so it never ran.
     answers = written_answers(content, item, model, scoring)
     if model.reply == "logprobs":
-        return with_probabilities(answers, reply, item, scoring)
+        return with_probabilities(answers, logprobs_of(reply), item, scoring)
     return answers
 
 
@@ -48,3 +55,39 @@ def text_of(reply: Document, model: Model) -> str:
         if isinstance(arguments, str):
             return arguments
     return text_in_parts(message.get("content"))
+
+
+def logprobs_of(reply: Document) -> object:
+    return child(first_child(reply, "choices"), "logprobs").get("content")
+
+
+def logprobs_problems(model: Model) -> Iterator[str]:
+    if model.reply == "logprobs" and re.search(r"\b(claude-|gemini-3\.8-)", model.model or ""):
+        yield f'{model.model} gives no logprobs. Write reply = "probabilities".'
+
+
+def _resolve(model: Model) -> Model:
+    fields = {model.max_tokens_field: model.max_tokens, "reasoning_effort": model.effort}
+    return with_fields(model, fields)
+
+
+def _resolve_openai(model: Model) -> Model:
+    # Its reasoning models reject the older name for the cap.
+    model = _resolve(structs.replace(model, max_tokens_field="max_completion_tokens"))
+    return with_fields(model, {"top_logprobs": openai_models.top_logprobs(model)})
+
+
+API = Api(
+    request,
+    read,
+    keys=(*CHAT_KEYS, "max_tokens_field"),
+    resolve=_resolve,
+    text_of=text_of,
+    logprobs_of=logprobs_of,
+)
+OPENAI = API._replace(
+    resolve=_resolve_openai,
+    setting_problems=openai_models.setting_problems,
+    item_problems=openai_models.item_problems,
+)
+GEMINI = API._replace(setting_problems=logprobs_problems)

@@ -52,6 +52,12 @@ def first_child(document: Document, key: str) -> Document:
     return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
 
 
+def children(document: Document, key: str) -> list[Document]:
+    """The objects in the list under `key`."""
+    value = document.get(key)
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
 def amount(value: Any) -> float | None:
     """A finite number that is not negative."""
     return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None

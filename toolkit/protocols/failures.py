@@ -1,14 +1,16 @@
-"""Telling errors apart. The status line alone misleads, so the body is read too.
+"""Telling errors apart: by the vendor's error code if we know it, else by status and wording.
 
 Only a refusal and an input that is too long count against a model at once, so each needs the
-server's own word for it. The other patterns merely bring a stop sooner, and need not be complete.
+server's own word for it. The other codes and phrases only bring a stop sooner, and need not be
+complete.
 """
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from toolkit.protocols.documents import Document, child, first_child, parse_object
-from toolkit.protocols.reading import Failure, Fault
+from toolkit.protocols.reading import Culprit, Failure, Fault
 from toolkit.study.item import Item
 
 # The values of an exchange's `error`.
@@ -24,33 +26,64 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.IGNORECASE | re.MULTILINE)
 
 
+_Kind = Literal["spent", "throttled", "refused", "too_long", "key", "model", "setting"]
+
+_CODE_FIELDS = ("code", "type", "error_type", "error_code", "reason", "finish_reason")
+# The numbers are Cloudflare's. `rate_limit_exceeded` is absent, since it also ends a day's quota.
+_CODES: dict[_Kind, str] = {
+    "spent": """insufficient_quota billing_error billing_hard_limit_reached linked_billing_required
+        contract_spend_limit_reached enforced_spend_limit_reached 4006
+        linked_organization_spend_limit_reached""",
+    "throttled": "ramp_limit_exceeded 3040",
+    "refused": """refusal content_filter content_policy_violation bio_policy
+        misalignment_policy_violation""",
+    "too_long": "context_length_exceeded max_tokens_exceeded exceed_context_size_error 5021",
+    "key": "invalid_api_key api_key_invalid authentication_error 10000",
+    "model": "model_not_found model_decommissioned 7000",
+    "setting": "unsupported_parameter unsupported_value unknown_parameter",
+}
+_KIND_OF_CODE = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
+_MALFORMED_CODES = {"invalid_json", "json_invalid", "parse_error", "validation_error"}
+_MALFORMED_CODES |= {"invalid_value", "invalid_type", "invalid_input", "5006", "6003"}
+"""These say that the request is at fault, whatever their message says of limits."""
+
 # These are searched in lines of the form `field: value`.
-_REFUSAL = _any_of(
-    r"^(code|\w*type|finish_reason): (refusal|content_filter)$|^refusal: ",
-    r"refused to answer|content_policy_violation|requires moderation",
-    r"(input|prompt|content|request|message) was flagged",
-)
-_TOO_LONG = _any_of(
-    r"max_tokens_exceeded|context_length_exceeded|exceed_context_size|maximum context length",
-    r"exceeds? (the )?(\w+ ){0,2}context (size|length|window)|longer than the context",
-    r"(prompt|input|state) is too long|exceeds the maximum number of tokens",
-)
-_TOO_LARGE = _any_of(r"too (large|long|big)|^code: 5021$")
-_SPENT = _any_of(
-    r"insufficient[ _](quota|credit|balance|funds)|billing_error|^code: 4006$",
-    r"credit balance|(out of|more|no|not enough) (credit|funds)|afford",
-    r"(key|spend|spending) limit",
-    r"^(?!.*(second|minute|hour)).*usage limit",
-    r"per[-_ ]?(day|month)|daily|monthly",
-)
-_RATE = _any_of(r"rate[-_ ]?limit|per[-_ ]?(min|sec|hour)|\b[TR]PM\b|too many requests|quota")
-_WRONG_MODEL = _any_of(
-    r"model_not_found|(unknown|invalid|unsupported|no such)[ _]model|not a valid model",
-    r"'/model' failed|is a decisions model|server is pinned to|reasoning is mandatory",
-    r"^code: 7000$",
-)
+_PHRASES: dict[_Kind, re.Pattern[str]] = {
+    "spent": _any_of(
+        r"insufficient[ _](quota|credit|balance|funds)|credit balance|credits are depleted",
+        r"\b(out of|more|no|not enough) (credits?|funds)\b|\bafford\b",
+        r"\b(key|spend|spending) limit",
+        r"^(?!.*\b(second|min|minute|hour)\b)(?=.*(limit|quota(?!tion)|allowance))"
+        r".*?(?P<phrase>usage limit|per[-_ ]?(day|month)|\bdaily\b|\bmonthly\b)",
+    ),
+    "throttled": _any_of(
+        r"(?<![a-z])rate[-_ ]?limit|\bper[-_ ]?(min|minute|sec|second|hour)\b|\b[TR]PM\b",
+        r"too many requests|^(?=.*(exceed|exhaust|reached)).*?(?P<phrase>\bquotas?\b)",
+    ),
+    "refused": _any_of(
+        r"^refusal: |refused to answer|content_policy_violation|requires moderation",
+        r"(input|prompt|content|request|message) was flagged",
+    ),
+    "too_long": _any_of(
+        r"max_tokens_exceeded|context_length_exceeded|exceed_context_size|maximum context length",
+        r"exceeds? (the )?(\w+ ){0,2}context (size|length|window)|longer than the context",
+        r"(prompt|input|state) is too long|exceeds the maximum number of tokens",
+    ),
+    "key": _any_of(r"valid API key|API key (is )?(not valid|expired)"),
+    "model": _any_of(
+        r"model_not_found|(unknown|invalid|unsupported|no such)[ _]model|not a valid model",
+        r"'/model' failed",
+    ),
+    "setting": _any_of(
+        r"is a decisions model|server is pinned to|reasoning is mandatory",
+        r"handle the requested parameters|no allowed providers",
+    ),
+}
+_TOO_LARGE = _any_of(r"too (large|long|big)")
+_WAIT = _any_of(r"^retry_?(?:delay|after|after_seconds): (\d{1,9}(?:\.\d+)?)s?$")
 _NOT_THE_SERVERS_WORDS = frozenset(
     {"input", "flagged_input", "state", "prompt", "messages", "content", "reasoning", "usage"}
+    | {"instructions", "output", "text", "tools"}
 )
 _MESSAGE_FIELDS = ("message", "msg", "error", "detail", "raw", "")
 _MOST_CHARS_READ = 20_000
@@ -74,37 +107,67 @@ def embedded_status(reply: Document) -> int | None:
 
 
 def http_failure(status: int, body: str, item: Item, *, retry_after: bool) -> Failure:
-    lines = "\n".join(f"{field}: {value}" for field, value in _fields(body))[:_MOST_CHARS_READ]
-
-    def says(pattern: re.Pattern[str]) -> bool:
-        return any(not _is_quoted(match, item) for match in pattern.finditer(lines))
+    fields = list(_fields(body))
+    lines = "\n".join(f"{field}: {value}" for field, value in fields)[:_MOST_CHARS_READ]
+    said = _kinds_by_code(fields) or _kinds_by_phrase(fields, lines, item)
+    wait_s = max(map(float, _WAIT.findall(lines)), default=None)
 
     cause = f"HTTP {status}"
     fault: Fault
     if status == 402 and retry_after:
         fault = "throttled"  # OpenRouter's limit on spend in flight
-    elif status == 402 or (status < 500 and says(_SPENT)):
+    elif status == 402 or (status < 500 and "spent" in said):
         fault = "spent"
     elif status in (401, 407, 501):
         fault = "setup"
-    elif status == 429 or says(_RATE):
+    elif status == 429 or "throttled" in said:
         fault = "throttled"
-    elif status in (400, 403, 502) and says(_REFUSAL):
+    elif status in (400, 403, 502) and "refused" in said:
         return Failure("refused", cause=f"a refusal, as {cause}")
-    elif says(_TOO_LONG) or (status == 413 and (not lines or says(_TOO_LARGE))):
+    elif "too_long" in said or (status == 413 and (not lines or _says(_TOO_LARGE, lines, item))):
         return Failure("too_long", cause=f"over the context window, as {cause}")
+    elif status < 500 and said & {"key", "model", "setting"}:
+        # A router may lack a host for the settings only for a moment.
+        fault = "denied" if status == 404 and "setting" in said else "setup"
     else:
-        fault = "setup" if status < 500 and says(_WRONG_MODEL) else _by_status(status)
-    return Failure("provider_error", fault=fault, cause=cause)
+        fault = _by_status(status)
+    culprit = _culprit(status, said) if fault in ("setup", "denied") else None
+    return Failure("provider_error", cause, fault, culprit, wait_s)
 
 
-def _is_quoted(phrase: re.Match[str], item: Item) -> bool:
-    """A server may quote the item, whose words prove nothing. Then their neighbours match too."""
+def _codes(fields: list[tuple[str, str]]) -> set[str]:
+    return {value.lower() for field, value in fields if field in _CODE_FIELDS}
+
+
+def _kinds_by_code(fields: list[tuple[str, str]]) -> set[_Kind]:
+    return {_KIND_OF_CODE[code] for code in _codes(fields) & _KIND_OF_CODE.keys()}
+
+
+def _kinds_by_phrase(fields: list[tuple[str, str]], lines: str, item: Item) -> set[_Kind]:
+    kinds = {kind for kind, pattern in _PHRASES.items() if _says(pattern, lines, item)}
+    return kinds - {"spent", "throttled"} if _codes(fields) & _MALFORMED_CODES else kinds
+
+
+def _culprit(status: int, said: set[_Kind]) -> Culprit | None:
+    if "setting" in said:
+        return None
+    if "model" in said or status in (404, 410):
+        return "model"
+    return "key" if "key" in said or status in (401, 403, 407) else None
+
+
+def _says(pattern: re.Pattern[str], lines: str, item: Item) -> bool:
+    return any(not _is_quoted(match, item) for match in pattern.finditer(lines))
+
+
+def _is_quoted(match: re.Match[str], item: Item) -> bool:
+    """Whether the phrase is the item's own, echoed by the server. Then its neighbours match too."""
     questions = (" ".join(map(str, [q.text, *q.options.values()])) for q in item.questions)
     sent = " ".join(" ".join([item.state.text, *questions]).split()).casefold()
-    before, after = phrase.string[: phrase.start()][-8:], phrase.string[phrase.end() :][:8]
-    longer = (before + phrase[0], phrase[0] + after)
-    return any(text != phrase[0] and text.casefold() in sent for text in longer)
+    start, end = match.span("phrase" if match.groupdict().get("phrase") else 0)
+    lines, phrase = match.string, match.string[start:end]
+    longer = (lines[max(start - 8, 0) : end], lines[start : end + 8])
+    return any(text != phrase and text.casefold() in sent for text in longer)
 
 
 def _by_status(status: int) -> Fault:
@@ -136,5 +199,5 @@ def _fields(value: object, field: str = "", depth: int = 0) -> Iterator[tuple[st
         if words := (value if pasted is None else value[:start] + value[end:]).strip("[] \t\r\n"):
             yield field, " ".join(words[:_MOST_CHARS_READ].split())
         yield from _fields(pasted, field, depth + 1)
-    elif type(value) is int:
+    elif type(value) in (int, float):
         yield field, str(value)

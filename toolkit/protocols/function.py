@@ -11,14 +11,11 @@ from toolkit.protocols.answers import (
     sum_tolerance,
     without_lone_labels,
 )
+from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document, amount, child
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import Item, Question
 from toolkit.study.schema import Model, Scoring
-
-
-def request(item: Item, model: Model) -> Document:
-    return systemone.request(item, model)
 
 
 def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
@@ -52,3 +49,6 @@ def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
     answer = labelled_answer(most_probable(vector), vector, question, scoring)
     strict = scoring.unusable_probabilities == "wrong"
     return without_lone_labels((answer,))[0] if strict else answer
+
+
+API = Api(systemone.request, read, keys=("revision", "function"), probabilities_optional=True)

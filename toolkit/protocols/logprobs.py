@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from toolkit.protocols.answers import labelled_answer
-from toolkit.protocols.documents import Document, child, first_child
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import Item, Question
 from toolkit.study.schema import Scoring
 
 MOST_LISTED = 20
-"""The most alternatives to a token that OpenAI and vLLM will list."""
-_MARKS = b" \t\r\n*_`\"'()[]{}.,:;!"
+"""The most alternatives to a token that most servers will list."""
+_OPENING_MARKS = b" \t\r\n*_`\"'([{"
+_MARKS = _OPENING_MARKS + b")]}.,:;!"
 _END_TOKEN = re.compile(rb"(<[^<>]{2,30}>\s*)+$")
 
 
@@ -33,7 +33,7 @@ class _Spellings(NamedTuple):
     any_case: bool
 
     def begun_by(self, text: bytes) -> list[str]:
-        text = text if self.quoted else text.lstrip(_MARKS)
+        text = text if self.quoted else text.lstrip(_OPENING_MARKS)
         text = text.lower() if self.any_case else text
         return [option for option, word in self.by_option.items() if self._fits(text, word)]
 
@@ -46,9 +46,8 @@ class _Spellings(NamedTuple):
         return not _END_TOKEN.sub(b"", rest).strip(_MARKS)
 
 
-def steps_of(reply: Document) -> list[_Step]:
+def steps_of(entries: object) -> list[_Step]:
     """Empty unless each token comes with its log-probability."""
-    entries = child(first_child(reply, "choices"), "logprobs").get("content")
     steps = []
     for entry in entries if isinstance(entries, list) else ():
         if not (own := dict(_tokens([entry]))):
@@ -75,8 +74,9 @@ def _tokens(entries: Sequence[object]) -> Iterator[tuple[bytes, float]]:
         yield token, float(f"{chance:.6g}")
 
 
-def with_probabilities(answers: Answers, reply: Document, item: Item, scoring: Scoring) -> Answers:
-    steps = steps_of(reply)
+def with_probabilities(answers: Answers, tokens: object, item: Item, scoring: Scoring) -> Answers:
+    """Add a vector to each answer, from the list of tokens that the model wrote."""
+    steps = steps_of(tokens)
 
     def completed(answer: Answer, question: Question) -> Answer:
         if not answer.choice:

@@ -1,6 +1,7 @@
 """OpenAI's Decisions API, where questions, answers and probabilities are lists."""
 
 from toolkit.protocols.answers import REFUSED, choice_answer, score_answer, yes_no_answer
+from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document
 from toolkit.protocols.prompts import instructions_content, state_content
 from toolkit.protocols.reading import Answer, Answers
@@ -79,3 +80,6 @@ def _vector(entries: object) -> Document | None:
         return None
     vector = {str(entry.get("value")): entry.get("probability") for entry in entries}
     return vector if len(vector) == len(entries) else None
+
+
+API = Api(request, read)

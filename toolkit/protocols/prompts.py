@@ -66,19 +66,19 @@ def fill(
     return text
 
 
-def conversation(item: Item, model: Model) -> tuple[str, list[Document]]:
+def conversation(item: Item, model: Model, field: str = "messages") -> tuple[str, list[Document]]:
     """A chat model's system message, and the messages that follow it."""
     named = item.has_named_questions
     prompt = (named and model.prompt_for_questions) or model.prompt or ""
     in_labels = model.reply != "systemone" and (named or item.questions[0].type == "score")
     system = fill(model.system, item, in_labels=in_labels) if model.system else ""
     asked = {"role": "user", "content": fill(prompt, item, in_labels=in_labels)}
-    return system, [*earlier_messages(model), asked]
+    return system, [*earlier_messages(model, field), asked]
 
 
-def earlier_messages(model: Model) -> list[Document]:
-    """A request of the user's own may open with examples."""
-    return model.body.get("messages", []) if model.reply == "text" else []
+def earlier_messages(model: Model, field: str) -> list[Document]:
+    """A request of the user's own may open with examples, in that field of its body."""
+    return model.body.get(field, []) if model.reply == "text" else []
 
 
 def state_content(prompt: str | None, item: Item) -> Content:

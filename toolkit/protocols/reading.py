@@ -18,6 +18,8 @@ Fault = Literal[
     "spent",  # no credit, or a quota for the day or the month
     "unreachable",  # the request never left
 ]
+Culprit = Literal["key", "model"]
+"""What an error points to, if it is clear: the key, or a model that is unknown or gone."""
 
 
 class Usage(Struct, frozen=True, gc=False):
@@ -27,6 +29,8 @@ class Usage(Struct, frozen=True, gc=False):
     cached_tokens: int | None = None
     """A part of the input, not an addition to it."""
     billed_usd: float | None = None
+    cache_write_tokens: int | None = None
+    """Likewise a part of the input."""
 
 
 class Answer(Struct, frozen=True, gc=False):
@@ -60,6 +64,9 @@ class Failure(Struct, frozen=True, gc=False):
     cause: str
     fault: Fault | None = None
     """The kind of provider error."""
+    culprit: Culprit | None = None
+    wait_s: float | None = None
+    """How long the reply's body asks us to wait."""
 
 
 class Reading(Struct, frozen=True, gc=False):
@@ -77,6 +84,14 @@ class Reading(Struct, frozen=True, gc=False):
     @property
     def fault(self) -> Fault | None:
         return self.result.fault if isinstance(self.result, Failure) else None
+
+    @property
+    def culprit(self) -> Culprit | None:
+        return self.result.culprit if isinstance(self.result, Failure) else None
+
+    @property
+    def wait_s(self) -> float | None:
+        return self.result.wait_s if isinstance(self.result, Failure) else None
 
     @property
     def flaw(self) -> Failure | Answer | None:

@@ -5,11 +5,9 @@ from urllib.parse import urlsplit
 
 from msgspec import structs
 
-from toolkit.errors import BadInput, listed, suggest
-from toolkit.protocols.documents import Document
+from toolkit.errors import BadInput, excerpt, listed, suggest
 from toolkit.protocols.prompts import PLACEHOLDERS, earlier_messages
-from toolkit.protocols.services import CHAT_SERVICES, OPTION_LIMITS, SERVICES, is_chat
-from toolkit.study.load import merged
+from toolkit.protocols.services import SERVICES, is_chat, limits_of
 from toolkit.study.schema import Model
 
 _TASK = "{text}\n\nQuestion: {question}\n\nOptions:\n{options}\n\n"
@@ -42,92 +40,57 @@ _PROMPTS_FOR_QUESTIONS = {
     'name as a key: {NAME: {"answer": LABEL, "probabilities": {LABEL: P}}}.',
     "systemone": _SYSTEMONE,
 }
-_ONLY_FOR: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("effort", "max_tokens", "reply", "system"), CHAT_SERVICES),
-    **dict.fromkeys(("prompt_for_questions", "answer_field", "schema_bounds"), CHAT_SERVICES),
-    "max_tokens_field": ("chat", "openrouter-chat", "openai-chat", "gemini"),
-    "thinking": ("openrouter-chat", "anthropic"),
-    "provider": ("openrouter-chat", "openrouter-decisions"),
-    "revision": ("local", "python"),
-    "reads": ("local",),
-    "function": ("python",),
-}
-ANTHROPIC_MAX_TOKENS = 16_384
-"""Its API needs a cap, and this one leaves room to reason."""
 
 
 def resolve_model(model: Model, where: str, *, named_questions: bool = False) -> Model:
-    """`body` comes back holding every field that the other keys stand for."""
+    """Check a model and fill in its defaults. `body` gains the fields that its keys stand for."""
+    _check_service(model, where)
     _check(model, where)
-    _check_chat(model, where)
     service = SERVICES[model.service]
-    model_id = model.model or ""
-    if model.service == "cloudflare":
-        model_id = model_id.removeprefix("@cf/cloudflare/")
-    if model.service == "openai-chat":  # Its reasoning models reject the older name.
-        model = structs.replace(model, max_tokens_field="max_completion_tokens")
     if not (url := model.url or service.url):
         path = "chat/completions" if is_chat(model) else "systemone"
         raise BadInput(
             f'{where}: give its endpoint, as in url = "http://127.0.0.1:8000/v1/{path}".'
         )
     own_host = _origin(url, where) == _origin(service.url or url, where)
-    limits = (limit for part, limit in OPTION_LIMITS.items() if part in model_id)
     ours = named_questions and is_chat(model) and not model.prompt
-    return structs.replace(
+    model = service.api.resolve(model)
+    model = structs.replace(
         model,
-        model=model_id,
-        url=url.replace("{model}", model_id),
+        url=url.replace("{model}", model.model or ""),
         key_env=model.key_env or (service.key_envs[0] if own_host and service.key_envs else None),
         headers={**service.headers, **model.headers},
         prompt=model.prompt or (_CHAT_PROMPTS[model.reply] if is_chat(model) else "{text}"),
         prompt_for_questions=model.prompt_for_questions
         or (_PROMPTS_FOR_QUESTIONS.get(model.reply) if ours else None),
-        body=merged(_fields(model), model.body),
-        max_options=model.max_options or next(limits, service.max_options),
+        max_options=model.max_options or limits_of(model).options,
     )
+    if not model.skip and (problem := next(iter(service.api.setting_problems(model)), None)):
+        raise BadInput(f"{where}: {problem}")
+    return model
 
 
-def _fields(model: Model) -> Document:
-    if model.service == "anthropic":
-        return _anthropic_fields(model)
-    fields: Document = {}
-    if model.max_tokens:
-        fields[model.max_tokens_field] = model.max_tokens
-    if model.provider:
-        pin = [model.provider]
-        fields["provider"] = {"order": pin, "only": pin, "allow_fallbacks": False}
-    if model.service == "openrouter-chat":
-        reasoning = {"enabled": model.thinking, "effort": model.effort}
-        if reasoning := {key: value for key, value in reasoning.items() if value is not None}:
-            fields["reasoning"] = reasoning
-        if model.reply != "text":
-            # Otherwise a host may drop the schema, or cut the middle out of a long prompt.
-            fields.setdefault("provider", {})["require_parameters"] = True
-            fields["plugins"] = [{"id": "context-compression", "enabled": False}]
-    elif model.effort:
-        fields["reasoning_effort"] = model.effort
-    return fields
-
-
-def _anthropic_fields(model: Model) -> Document:
-    fields: Document = {"max_tokens": model.max_tokens or ANTHROPIC_MAX_TOKENS}
-    if model.thinking is not None:
-        fields["thinking"] = {"type": "adaptive" if model.thinking else "disabled"}
-    if model.effort:
-        fields["output_config"] = {"effort": model.effort}
-    return fields
+def _check_service(model: Model, where: str) -> None:
+    if not model.service:
+        raise BadInput(f"{where}: the key 'service' is missing. Add it.")
+    if model.service not in SERVICES:
+        hint = suggest(model.service, map(str, SERVICES))
+        raise BadInput(f"{where}: there is no service {excerpt(model.service)!r}. {hint}")
+    unset = Model(name=model.name)
+    for key in model.__struct_fields__:
+        takers = [name for name, service in SERVICES.items() if key in service.api.keys]
+        if takers and model.service not in takers and getattr(model, key) != getattr(unset, key):
+            raise BadInput(f"{where}: {key} applies only to {listed(takers, 9)}. Remove it.")
 
 
 def _check(model: Model, where: str) -> None:
-    unset = Model(name=model.name)
-    if not model.service:
-        raise BadInput(f"{where}: the key 'service' is missing. Add it.")
-    for key, services in _ONLY_FOR.items():
-        if getattr(model, key) != getattr(unset, key) and model.service not in services:
-            raise BadInput(f"{where}: {key} applies only to {listed(services, 9)}. Remove it.")
     if not model.model:
         raise BadInput(f"{where}: the key 'model' is missing. Add it.")
+    if model.price and model.price.input is None and not model.price.request:
+        raise BadInput(
+            f"{where}: its price needs input, in USD per million tokens, or request, in USD for "
+            "each request. Add one. A free model has price = { input = 0 }."
+        )
     if model.body.get("stream"):
         raise BadInput(f"{where}: streamed replies are not supported. Remove stream from body.")
     for name in (model.key_header, *model.headers):
@@ -143,18 +106,16 @@ def _check(model: Model, where: str) -> None:
         or "{text}" not in f"{model.prompt_for_questions or '{text}'} {model.system}"
     ):
         raise BadInput(f"{where}: the prompt never shows the item. Add {{text}} to it.")
+    _check_own_call(model, where)
 
 
-def _check_chat(model: Model, where: str) -> None:
+def _check_own_call(model: Model, where: str) -> None:
     if model.answer_field and model.reply != "text":
         raise BadInput(f'{where}: answer_field needs reply = "text". Add that, or remove it.')
-    examples = earlier_messages(model)
+    field = SERVICES[model.service].api.messages_field
+    examples = earlier_messages(model, field)
     if not (isinstance(examples, list) and all(isinstance(one, dict) for one in examples)):
-        raise BadInput(f"{where}: write body.messages as a list of {{ role, content }} tables.")
-    if model.service == "anthropic" and model.reply == "logprobs":
-        raise BadInput(f'{where}: Anthropic gives no logprobs. Use reply = "probabilities".')
-    if model.service == "anthropic" and model.effort in ("none", "minimal"):
-        raise BadInput(f'{where}: Anthropic\'s least effort is "low". Or set thinking = false.')
+        raise BadInput(f"{where}: write body.{field} as a list of {{ role, content }} tables.")
 
 
 def unknown_placeholder(model: Model) -> str | None:

@@ -1,22 +1,30 @@
-"""Each service: the protocol that it speaks, where it lives and which key it takes."""
+"""Each service: the API that it speaks, where it lives and which key it takes."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from toolkit.protocols import anthropic, chat, function, openai_decisions, systemone
-from toolkit.protocols.documents import Document
-from toolkit.protocols.reading import Answers
-from toolkit.study.item import Item
-from toolkit.study.schema import Model, Scoring
+from toolkit.protocols import (
+    anthropic,
+    chat,
+    function,
+    gemini_decisions,
+    openai_decisions,
+    openai_responses,
+    openrouter,
+    systemone,
+)
+from toolkit.protocols.api import Api
+from toolkit.protocols.documents import Document, parse_object
+from toolkit.protocols.logprobs import steps_of
+from toolkit.study.schema import Model
 
 
-class Api(Protocol):
-    """What a protocol's module provides."""
+class Limits(NamedTuple):
+    """The most that one request may hold. None is no known limit."""
 
-    def request(self, item: Item, model: Model) -> Document: ...
-
-    def read(self, reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
-        """The answers in a successful reply, or None if this is no reply of that API."""
+    options: int | None = None
+    levels: int | None = None
+    questions: int | None = None
 
 
 class Service(NamedTuple):
@@ -24,115 +32,114 @@ class Service(NamedTuple):
     url: str | None = None
     key_envs: tuple[str, ...] = ()
     """The first that is set is used."""
-    states_cost: bool = False
-    max_options: int | None = None
+    listed_under: str | None = None
+    """Its provider's id in the price list."""
+    limits: Limits = Limits()
     headers: Mapping[str, str] = {}
-    max_questions: int | None = None
-    max_levels: int | None = None
+    states_cost: bool = False
     embedded: bool = False
     """Whether `record` serves it, on loopback."""
 
 
-def _openrouter(api: Api, path: str, max_options: int | None) -> Service:
+def _openai(api: Api, path: str) -> Service:
+    return Service(api, f"https://api.openai.com/v1/{path}", ("OPENAI_API_KEY",), "openai")
+
+
+def _google(api: Api, path: str) -> Service:
+    url = f"https://generativelanguage.googleapis.com/v1beta/{path}"
+    return Service(api, url, ("GEMINI_API_KEY",), "google")
+
+
+def _openrouter(api: Api, path: str) -> Service:
     # A cached reply would be no new sample, and reports no usage.
     headers = {"X-OpenRouter-Cache": "false"}
-    url = f"https://openrouter.ai/api/{path}"
-    return Service(
-        api,
-        url,
-        ("OPENROUTER_API_KEY",),
-        True,
-        max_options,
-        headers,
-        max_levels=10 if api is systemone else None,
-    )
+    url, key_envs = f"https://openrouter.ai/api/{path}", ("OPENROUTER_API_KEY",)
+    return Service(api, url, key_envs, "openrouter", headers=headers, states_cost=True)
 
+
+# The port is chosen at each start, so it is no part of what is recorded.
+_EMBEDDED_URL = "http://127.0.0.1/v1/systemone"
 
 SERVICES: dict[str | None, Service] = {
     "typesafe": Service(
-        systemone,
+        systemone.API,
         "https://api.typesafe.ai/v1/systemone",
         ("TYPESAFE_API_KEY",),
-        max_options=255,
-        max_levels=10,
+        "typesafe",
+        Limits(options=255, levels=10),
     ),
-    "openrouter-decisions": _openrouter(systemone, "alpha/decisions", 255),
+    "openrouter-decisions": _openrouter(openrouter.DECISIONS, "alpha/decisions")._replace(
+        limits=Limits(options=255, levels=10)
+    ),
     "cloudflare": Service(
-        systemone,
+        systemone.CLOUDFLARE,
         "https://api.cloudflare.com/client/v4/accounts/{account_id}/ai/run/@cf/cloudflare/{model}",
         ("CLOUDFLARE_API_TOKEN", "CLOUDFLARE_API_KEY"),
-        max_options=255,
-        max_questions=64,
-        max_levels=10,
+        "cloudflare",
+        Limits(options=255, levels=10, questions=64),
     ),
-    "openai-decisions": Service(
-        openai_decisions,
-        "https://api.openai.com/v1/decisions",
-        ("OPENAI_API_KEY",),
-        max_options=255,
-        max_questions=400,
+    "openai-decisions": _openai(openai_decisions.API, "decisions")._replace(
+        listed_under="openai-decisions", limits=Limits(options=255, levels=10, questions=400)
     ),
-    "openrouter-chat": _openrouter(chat, "v1/chat/completions", None),
-    "openai-chat": Service(chat, "https://api.openai.com/v1/chat/completions", ("OPENAI_API_KEY",)),
+    "gemini-decisions": _google(gemini_decisions.API, "decisions")._replace(
+        limits=Limits(options=255, levels=255, questions=1000)
+    ),
+    "openrouter-chat": _openrouter(openrouter.CHAT, "v1/chat/completions"),
+    "openai-chat": _openai(chat.OPENAI, "chat/completions"),
+    "openai-responses": _openai(openai_responses.API, "responses"),
     "anthropic": Service(
-        anthropic,
+        anthropic.API,
         "https://api.anthropic.com/v1/messages",
         ("ANTHROPIC_API_KEY",),
-        headers={"anthropic-version": "2026-10-21"},
+        "anthropic",
+        headers={"anthropic-version": anthropic.VERSION},
     ),
-    "gemini": Service(
-        chat,
-        "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions",
-        ("GEMINI_API_KEY",),
-    ),
-    "systemone": Service(systemone),
-    "chat": Service(chat),
-    # The port is chosen at each start, so it is no part of what is recorded.
-    "local": Service(systemone, "http://127.0.0.1/v1/systemone", embedded=True),
-    "python": Service(function, "http://127.0.0.1/v1/systemone", embedded=True),
+    "gemini": _google(chat.GEMINI, "openai/chat/completions"),
+    "systemone": Service(systemone.API),
+    "chat": Service(chat.API),
+    "local": Service(systemone.LOCAL, _EMBEDDED_URL, embedded=True),
+    "python": Service(function.API, _EMBEDDED_URL, embedded=True),
 }
-CHAT_SERVICES = tuple(str(name) for name, one in SERVICES.items() if one.api in (chat, anthropic))
 
-OPTION_LIMITS = {"solar-decide": 26, "tev1-": 24}
-"""Models, by a part of their id, that take fewer options than their service does."""
-QUESTION_LIMITS = {"drex-v2": 16, "drex-max": 16, "clef": 64, "pplx-decider": 128}
-"""The same, for the questions of one request."""
-WINDOWS = {
-    "jev-1.13": 32_000,
-    "mercury-decide": 65_536,
-    "clef": 65_536,
-    "clef-flash": 24_576,
-    "clef-omni": 65_536,
-    "pplx-decider-v1.1-27b": 262_144,
-    "d1": 65_536,
-    "solar-decide": 524_288,
-    "solar-decide-flash": 524_288,
-    "microsoft-decision-1": 32_768,
-    "drex-v1.5": 131_072,
-    "drex-v2.0": 131_072,
-    "kev-4b": 8_192,
-    "tev1-4b-experimental": 32_768,
-    "gpt-6-luna-decisions": 1_050_000,
-    "gpt-6-luna": 1_050_000,
-    "gpt-6-sol": 1_050_000,
-    "gemini-3.8-flash": 1_048_576,
-    "deepseek-v4.1-flash": 1_048_576,
-    "qwen3.8-27b": 1_000_000,
-    "kimi-k2.5": 262_144,
+_MODEL_LIMITS = {
+    "solar-decide": Limits(options=26),
+    "tev1-": Limits(options=24),
+    "drex-v2": Limits(questions=16),
+    "drex-max": Limits(questions=16),
+    "clef": Limits(questions=64),
+    "pplx-decider": Limits(questions=128),
+    "gemini-decision": Limits(levels=255),
 }
-"""Hosted models' context windows in tokens, as listed in December 2026. They only ever warn."""
+"""Decision models, by a part of their id, whose limits differ from their service's."""
+
+
+def limits_of(model: Model) -> Limits:
+    """Return a model's limits. On a server of your own, only that on options is assumed."""
+    usual = SERVICES[model.service].limits
+    own = next((one for part, one in _MODEL_LIMITS.items() if part in (model.model or "")), usual)
+    if not any(usual):
+        return Limits(options=own.options)
+    return Limits(*(first or second for first, second in zip(own, usual)))
 
 
 def is_chat(model: Model) -> bool:
-    return model.service in CHAT_SERVICES
+    return model.service in SERVICES and SERVICES[model.service].api.text_of is not None
 
 
 def owes_probabilities(model: Model) -> bool:
     """Whether each answer is asked to come with them."""
-    return model.reply not in ("label", "text") if is_chat(model) else model.service != "python"
+    if is_chat(model):
+        return model.reply not in ("label", "text")
+    return not (model.service in SERVICES and SERVICES[model.service].api.probabilities_optional)
 
 
 def written_text(reply: Document, model: Model) -> str:
-    """What a chat model wrote."""
-    text_of = anthropic.text_of if model.service == "anthropic" else chat.text_of
-    return text_of(reply, model)
+    """Return what a chat model wrote."""
+    text_of = SERVICES[model.service].api.text_of
+    return text_of(reply, model) if text_of else ""
+
+
+def has_logprobs(reply: str, model: Model) -> bool:
+    """Whether a reply lists alternatives to any of its tokens."""
+    tokens = SERVICES[model.service].api.logprobs_of(parse_object(reply) or {})
+    return any(len(step.chances) > 1 for step in steps_of(tokens))

@@ -1,6 +1,12 @@
 """System One, as TypeSafe, OpenRouter, Cloudflare and several local servers speak it."""
 
+import re
+from collections.abc import Iterator
+
+from msgspec import structs
+
 from toolkit.protocols.answers import REFUSED, choice_answer, score_answer, yes_no_answer
+from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document, child
 from toolkit.protocols.prompts import instructions_content, state_content, systemone_question
 from toolkit.protocols.reading import Answer, Answers
@@ -41,3 +47,21 @@ def _answer(given: Document, question: Question, scoring: Scoring, stated: bool)
     # The reply's `confidence` is never read: each provider means something else by it.
     label, vector = given.get("choice"), given.get("probabilities")
     return choice_answer(label, vector, question.options, scoring, stated=stated)
+
+
+def _resolve_cloudflare(model: Model) -> Model:
+    return structs.replace(model, model=(model.model or "").removeprefix("@cf/cloudflare/"))
+
+
+def _cloudflare_problems(item: Item, model: Model) -> Iterator[str]:
+    for question in item.questions:
+        if not re.fullmatch(r"[A-Za-z0-9_.-]+", question.name):
+            yield (
+                f"has the question {question.name!r}, and {model.name} takes only letters, digits, "
+                "_, . and - in a name. Rename it."
+            )
+
+
+API = Api(request, read)
+CLOUDFLARE = API._replace(resolve=_resolve_cloudflare, item_problems=_cloudflare_problems)
+LOCAL = API._replace(keys=("revision", "reads"))

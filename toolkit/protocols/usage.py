@@ -1,8 +1,9 @@
-"""Tokens and money."""
+"""The tokens and the cost that a reply states."""
 
-from toolkit.protocols.documents import Document, amount, child, whole_amount
+from contextlib import suppress
+
+from toolkit.protocols.documents import Document, amount, child, children, whole_amount
 from toolkit.protocols.reading import Usage
-from toolkit.study.schema import Price
 
 _CHAT_NAMES = (
     "prompt_tokens",
@@ -17,22 +18,45 @@ _ANTHROPIC_CACHE = "cache_read_input_tokens", "cache_creation_input_tokens"
 def read_usage(reply: Document) -> Usage:
     usage = child(reply, "usage")
     reads, writes, of_reads, of_writes = _CHAT_NAMES if "prompt_tokens" in usage else _OTHER_NAMES
-    billed = amount(usage.get("cost"))
-    if usage.get("is_byok") is True:
-        # With your own provider key, `cost` is only OpenRouter's fee.
-        upstream = amount(child(usage, "cost_details").get("upstream_inference_cost"))
-        billed = None if upstream is None else upstream + (billed or 0)
     read, written = whole_amount(usage.get(reads)), whole_amount(usage.get(writes))
-    cached = (
-        whole_amount(child(usage, of_reads).get("cached_tokens")) if of_reads in usage else None
-    )
+    details = child(usage, of_reads)
+    cached = whole_amount(details.get("cached_tokens", usage.get("cached_input_tokens")))
+    stored = whole_amount(details.get("cache_write_tokens"))
     if reads == "input_tokens" and not usage.keys().isdisjoint(_ANTHROPIC_CACHE):
         # Anthropic's count of input leaves out what was read from its cache, or written to it.
         cached, stored = (whole_amount(usage.get(name)) for name in _ANTHROPIC_CACHE)
         read = None if read is None else read + (cached or 0) + (stored or 0)
     if "total_tokens" in usage or of_writes in usage:
         written = _with_thinking(written, read, usage, of_writes)
-    return Usage(read, written, cached, billed)
+    gateway = child(child(reply, "provider_metadata"), "gateway")
+    billed = _vercel_cost(gateway) if "cost" in gateway else _stated_cost(usage)
+    return Usage(read, written, cached, billed, stored)
+
+
+def _stated_cost(usage: Document) -> float | None:
+    cost = amount(usage.get("cost"))
+    if usage.get("is_byok") is not True:
+        return cost
+    # With your own provider key, `cost` is only OpenRouter's fee.
+    upstream = amount(child(usage, "cost_details").get("upstream_inference_cost"))
+    return None if upstream is None else upstream + (cost or 0)
+
+
+def _vercel_cost(gateway: Document) -> float | None:
+    """With your own provider key, `cost` is only Vercel's fee, and `marketCost` is the rest."""
+    cost, market = _dollars(gateway.get("cost")), _dollars(gateway.get("marketCost"))
+    tried = children(child(gateway, "routing"), "modelAttempts")
+    attempts = (attempt for one in tried for attempt in children(one, "providerAttempts"))
+    own_key = any(one.get("success") and one.get("credentialType") == "byok" for one in attempts)
+    if cost and not own_key:
+        return cost
+    return market + (cost or 0) if market else None  # It states 0 for what it could not price.
+
+
+def _dollars(value: object) -> float | None:
+    with suppress(ValueError):
+        return amount(float(value) if isinstance(value, str) else value)
+    return None
 
 
 def _with_thinking(
@@ -44,17 +68,3 @@ def _with_thinking(
         return total - read
     thought = whole_amount(child(usage, details).get("reasoning_tokens"))
     return written + thought if written is not None and thought and thought > written else written
-
-
-def cost_usd(usage: Usage, price: Price | None) -> float | None:
-    """What was billed, or else what the tokens cost at `price`, or else None."""
-    if usage.billed_usd is not None or price is None:
-        return usage.billed_usd
-    # No request has 0 tokens. Some gateways say so when they have not counted.
-    if (not usage.input_tokens and price.input) or (usage.output_tokens is None and price.output):
-        return None
-    read = usage.input_tokens or 0
-    cached = min(usage.cached_tokens or 0, read)
-    cached_price = price.input if price.cached_input is None else price.cached_input
-    written = usage.output_tokens or 0
-    return ((read - cached) * price.input + cached * cached_price + written * price.output) / 1e6

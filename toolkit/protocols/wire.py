@@ -8,12 +8,11 @@ import msgspec
 
 from toolkit.errors import excerpt
 from toolkit.protocols.answers import without_lone_labels
-from toolkit.protocols.documents import child, parse_object
+from toolkit.protocols.documents import Document, child, parse_object
 from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
 from toolkit.protocols.prompts import earlier_messages
-from toolkit.protocols.reading import Answers, Failure, Reading
+from toolkit.protocols.reading import Answers, Failure, Reading, Usage
 from toolkit.protocols.services import SERVICES, owes_probabilities
-from toolkit.protocols.usage import read_usage
 from toolkit.study.item import Item
 from toolkit.study.load import merged
 from toolkit.study.schema import Model, Scoring
@@ -37,11 +36,13 @@ class Reply(Protocol):
 
 def build_request(item: Item, model: Model) -> bytes:
     """The exact body to send. `model` comes from a manifest, so it depends on no default."""
-    body = SERVICES[model.service].api.request(worded(item, model), model)
+    api = SERVICES[model.service].api
+    body = api.request(worded(item, model), model)
     if body.keys().isdisjoint(model.body):
         body.update(model.body)
         return _encode(body)
-    whole_conversation = {"messages": body["messages"]} if earlier_messages(model) else {}
+    field = api.messages_field
+    whole_conversation = {field: body[field]} if earlier_messages(model, field) else {}
     return _encode(merged(body, model.body | whole_conversation))
 
 
@@ -51,23 +52,35 @@ def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> R
     reply = parse_object(received.reply) or {}
     failed_as = embedded_status(reply) if 200 <= received.status < 300 else received.status
     reply = child(reply, "result") or reply  # Cloudflare's envelope
+    usage = SERVICES[model.service].api.usage(reply)
 
     result: Failure | Answers
     if failed_as:
         told_to_wait = "retry-after" in received.headers
         result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
     else:
-        answers = SERVICES[model.service].api.read(reply, worded(item, model), model, scoring)
-        if answers and scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
-            answers = without_lone_labels(answers)
-        result = answers or transport_failure("not a reply of this API")
+        result = _read_answers(reply, usage, item, model, scoring)
     served, provider = reply.get("model"), reply.get("provider")
     return Reading(
         result,
-        read_usage(reply),
+        usage,
         _name(served) if isinstance(served, str) else None,
         _name(provider) if isinstance(provider, str) else None,
     )
+
+
+def _read_answers(
+    reply: Document, usage: Usage, item: Item, model: Model, scoring: Scoring
+) -> Failure | Answers:
+    service = SERVICES[model.service]
+    if not (answers := service.api.read(reply, worded(item, model), model, scoring)):
+        return transport_failure("not a reply of this API")
+    # No model read the request, so these are a gateway's words, such as "Please top up".
+    if not (usage.input_tokens or service.embedded) and all(a.status == "invalid" for a in answers):
+        return transport_failure("no answer, and no input tokens")
+    if scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
+        return without_lone_labels(answers)
+    return answers
 
 
 @lru_cache(maxsize=256)  # so that thousands of readings share one string

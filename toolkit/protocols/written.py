@@ -18,6 +18,8 @@ _NO_FIELD = Answer("invalid", cause="the content lacks the answer's field")
 _UNASKED = Answer("invalid", cause="the content has fields that were not asked for")
 _THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THINK_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
+_MARKUP = re.compile(r"`+ ?json\w*|`{3,}\w*|<\|\w+\|>|</?(s|json|answer)>", re.IGNORECASE)
+"""A code fence, an end-of-text token, or a tag that only frames the answer."""
 
 
 def written_answers(content: str, item: Item, model: Model, scoring: Scoring) -> Answers:
@@ -92,5 +94,8 @@ def _object_or_words(content: str, scoring: Scoring) -> Document | str | None:
         return None  # The reasoning never ended, so anything in it is a draft.
     if "{" not in final:
         return final
+    start, end = final.find("{"), final.rfind("}") + 1
+    if re.search(r"[^\W_]", _MARKUP.sub("", f"{final[:start]}\n{final[end:]}")):
+        return None  # Words around an object may disown it, as "I cannot tell. For example:" does.
     # Two objects don't parse as one, so no choice is made between them.
-    return parse_object(final[final.find("{") : final.rfind("}") + 1])
+    return parse_object(final[start:end])

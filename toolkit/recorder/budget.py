@@ -3,9 +3,9 @@
 import asyncio
 from dataclasses import dataclass
 
-from toolkit.protocols.reading import Usage
+from toolkit.protocols.costs import cost_usd
+from toolkit.protocols.reading import Reading, Usage
 from toolkit.protocols.services import SERVICES
-from toolkit.protocols.usage import cost_usd
 from toolkit.study.schema import Model
 from toolkit.transport.endpoints import Endpoint
 
@@ -20,17 +20,18 @@ MOST_USD_A_REQUEST = 1.0
 def is_free(model: Model, endpoint: Endpoint) -> bool:
     """Priced at nothing, or a server of your own: on loopback, with no key and no price."""
     if price := model.price:
-        return not (price.input or price.output or price.cached_input)
+        return price.is_free
     return SERVICES[model.service].url is None and endpoint.is_loopback and not endpoint.key_env
 
 
 def priced_guess_usd(model: Model, request_bytes: int) -> float | None:
     usage = Usage(request_bytes // BYTES_PER_TOKEN, model.max_tokens or ASSUMED_OUTPUT_TOKENS)
-    return cost_usd(usage, model.price)
+    return cost_usd(Reading((), usage), model.price)
 
 
 def worst_guess_usd(model: Model, request_bytes: int) -> float:
-    cost = cost_usd(Usage(request_bytes, model.max_tokens or MOST_OUTPUT_TOKENS), model.price)
+    usage = Usage(request_bytes, model.max_tokens or MOST_OUTPUT_TOKENS)
+    cost = cost_usd(Reading((), usage), model.price)
     return MOST_USD_A_REQUEST if cost is None else cost
 
 

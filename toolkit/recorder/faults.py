@@ -61,14 +61,14 @@ def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str
     status = _status(exchange)
     if reading.fault == "spent":
         fix = "Wait for the allowance to renew, or add credit."
-    elif status in (401, 403, 407):
+    elif reading.culprit == "key":
         key = endpoint.key_env
         fix = f"Check the key in {key}." if key else "Name a key with key_env."
     elif 300 <= status < 400:
         fix = "Redirects are never followed, so give the final address as url."
     else:
-        fix = f"Check the model's id, url and settings. {_SKIP}"
-    return f"{endpoint.host} answered {described(exchange)}. {fix}"
+        fix = f"Check the model's id, url and settings. {_SKIP * (reading.culprit == 'model')}"
+    return f"{endpoint.host} answered {described(exchange)}. {fix}".rstrip()
 
 
 def function_failed(model: Model, exchange: Exchange, complaint: str) -> str:
@@ -91,7 +91,7 @@ def outage(endpoint: Endpoint, last: Exchange, reading: Reading, *, cached: bool
         f"requests to {endpoint.host} keep failing, the last with {described(last)}. Nothing "
         f"shows that the items are at fault, so none is scored. Check the server, {fix}. "
         + (f"{_CACHED} " if cached else "")
-        + (f"{_SKIP} " if reading.fault in ("denied", "rejected") else "")
+        + (f"{_SKIP} " if reading.culprit == "model" else "")
         + "If these items can never succeed, --accept-errors scores them as provider errors."
     )
 

@@ -11,10 +11,9 @@ from toolkit.errors import Unfinished
 from toolkit.local.functions import RAISED
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
-from toolkit.protocols.documents import parse_object
 from toolkit.protocols.failures import DROPPED, TIMEOUT
-from toolkit.protocols.logprobs import steps_of
 from toolkit.protocols.reading import Reading
+from toolkit.protocols.services import has_logprobs
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.recorder import faults
 from toolkit.recorder.budget import Budget
@@ -118,7 +117,8 @@ class Sender:
         if lost_in_a_stall(exchange):
             return "the recorder stood still while it waited"
         if reading.fault == "throttled":
-            self.pacer.throttled(exchange.duration_us / 1e6, retry_after_s(exchange.headers))
+            wait_s = retry_after_s(exchange.headers) or reading.wait_s
+            self.pacer.throttled(exchange.duration_us / 1e6, wait_s)
         elif not reading.fault:
             self.pacer.answered()
         self.was_answered |= reading.from_model
@@ -136,12 +136,12 @@ class Sender:
             model.reply == "logprobs"
             and unproven
             and (reading.is_usable or reading.flaw == UNUSABLE)
+            and not has_logprobs(exchange.reply, model)
         ):
-            steps = steps_of(parse_object(exchange.reply) or {})
-            if not any(len(step.chances) > 1 for step in steps):
-                return faults.NO_LOGPROBS
+            return faults.NO_LOGPROBS
         if reading.fault in ("setup", "spent") or (reading.fault == "denied" and unproven):
             return faults.turned_away(self.endpoint, exchange, reading)
-        if reading.fault and (wait_s := retry_after_s(exchange.headers) or 0) > MAX_RETRY_AFTER_S:
+        wait_s = retry_after_s(exchange.headers) or reading.wait_s or 0
+        if reading.fault and wait_s > MAX_RETRY_AFTER_S:
             return faults.told_to_wait(self.endpoint, wait_s)
         return self.work.identity.mismatch(reading)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
+from msgspec import structs
+
 from toolkit.cassette.exchange import Exchange
 from toolkit.local.functions import LoadedFunction
 from toolkit.outcomes.outcome import may_be_billed
 from toolkit.planner.versions import Version
+from toolkit.protocols.costs import cost_usd
 from toolkit.protocols.reading import Reading
-from toolkit.protocols.usage import cost_usd
 from toolkit.protocols.wire import read_reply
 from toolkit.recorder.budget import Meter, is_free
 from toolkit.recorder.identity import Identity
@@ -149,7 +151,7 @@ class Work:
     """Why the model stopped early, and what to do about it."""
 
     def count_spend(self, exchange: Exchange, reading: Reading, request_bytes: int) -> None:
-        cost = cost_usd(reading.usage, self.model.price)
+        cost = cost_usd(reading, self.meter.model.price)
         billable, paid_here = may_be_billed(reading), not exchange.reused_from
         self.meter.add(cost, request_bytes, billable=billable, paid_here=paid_here)
 
@@ -207,8 +209,9 @@ def find_work(
     version: Version, model: Model, limit: int | None = None, *, accept_errors: bool = False
 ) -> Work:
     prepared = version.reuse.prepared
+    priced = structs.replace(model, price=version.manifest.price_of(model))
     work = Work(
-        model, Meter(model, is_free(model, prepared.endpoints[model.name])), Identity(model)
+        model, Meter(priced, is_free(priced, prepared.endpoints[model.name])), Identity(model)
     )
     made: _Attempts = {}
     replies: list[list[_Reply]] = [[] for _ in range(model.runs)]

@@ -8,12 +8,13 @@ import msgspec
 from msgspec import Struct
 
 from toolkit.errors import BadInput
+from toolkit.protocols.anthropic import SAMPLING_FIELDS, VERSION_WITH_SAMPLING
 from toolkit.protocols.documents import Document, child, first_child, parse_object, text_in_parts
 from toolkit.protocols.services import SERVICES, written_text
 from toolkit.readers.tables import trim
 from toolkit.starter.traffic import Captured
 from toolkit.study.item import NO, YES, Content, Options
-from toolkit.study.schema import Model, NamedQuestion, ServiceName
+from toolkit.study.schema import Model, NamedQuestion
 from toolkit.tasks.options import shared_options
 from toolkit.transport.redaction import Redactor
 
@@ -87,7 +88,7 @@ def _systemone(body: Document, captured: Captured) -> Taken:
             questions[name] = NamedQuestion(question=text, type="yes-no", options=meanings)
         else:
             questions[name] = NamedQuestion(question=text, options=given)
-    hosted: ServiceName = "openrouter-decisions" if "/" in str(body.get("model")) else "typesafe"
+    hosted = "openrouter-decisions" if "/" in str(body.get("model")) else "typesafe"
     return Taken(body["state"], _model(body, captured.url, hosted, "systemone"), questions)
 
 
@@ -128,7 +129,7 @@ def _chat(body: Document, captured: Captured) -> Taken:
     if last.get("role") != "user":
         raise ValueError(last)
     name = str(body["model"])
-    makers: dict[str, ServiceName] = {"claude": "anthropic", "gemini": "gemini"}
+    makers = {"claude": "anthropic", "gemini": "gemini"}
     hosted = "openrouter-chat" if "/" in name else makers.get(name.split("-")[0], "openai-chat")
     messages_api = urlsplit(captured.url or "").path.endswith("/messages")
     model = _model(body, captured.url, hosted, "anthropic" if messages_api else "chat")
@@ -141,6 +142,9 @@ def _chat(body: Document, captured: Captured) -> Taken:
         system=system or None,
         body=model.body | ({"messages": earlier} if earlier else {}),
     )
+    if model.service == "anthropic" and model.body.keys() & SAMPLING_FIELDS:
+        # The call can only have used the older version, since today's rejects those fields.
+        model = msgspec.structs.replace(model, headers={"anthropic-version": VERSION_WITH_SAMPLING})
     return Taken(_content(last["content"]), model, {}, _written(captured.reply, model))
 
 
@@ -152,13 +156,13 @@ def _written(reply: str, model: Model) -> str:
     return "".join(text_in_parts(delta.get("content") or delta.get("text")) for delta in deltas)
 
 
-def _model(body: Document, url: str | None, hosted: ServiceName, own: ServiceName) -> Model:
+def _model(body: Document, url: str | None, hosted: str, own: str) -> Model:
     """With no address, the service is a guess from the model's id."""
     service, model_id = own if url else hosted, body.get("model")
     for name, known in SERVICES.items():
         pattern = re.sub(r"\\{\w+\\}", "([^/]+)", re.escape(known.url or ""))
         if url and not known.embedded and (match := re.fullmatch(pattern, url)):
-            service, url = msgspec.convert(name, ServiceName), None
+            service, url = str(name), None
             model_id = model_id or match[match.lastindex or 0]
     return Model(
         name="today",

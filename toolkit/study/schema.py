@@ -12,20 +12,6 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
-ServiceName = Literal[
-    "typesafe",
-    "openrouter-decisions",
-    "cloudflare",
-    "openai-decisions",
-    "openrouter-chat",
-    "openai-chat",
-    "anthropic",
-    "gemini",
-    "systemone",
-    "chat",
-    "local",
-    "python",
-]
 ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
 ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "count"]
 LabelIs = Literal["text", "letter", "index", "number"]
@@ -114,14 +100,22 @@ class TaskSet(Section, frozen=True, kw_only=True):
 
 
 class Price(Section, frozen=True, kw_only=True):
-    """USD per million tokens, used where a reply states no cost."""
+    """USD per million tokens. It is used where a reply states no cost, in place of the list's."""
 
-    input: Amount
-    """For input tokens."""
+    input: Amount | None = None
+    """For input tokens. Required, unless there is `request`."""
     output: Amount = 0.0
     """For output tokens, reasoning included."""
     cached_input: Amount | None = None
     """For input read from the provider's cache. Else the same as `input`."""
+    cache_write: Amount | None = None
+    """For input written to that cache. Else the same as `input`."""
+    request: Amount = 0.0
+    """USD for each request that the model answers, on top of its tokens."""
+
+    @property
+    def is_free(self) -> bool:
+        return not any((self.input, self.output, self.cached_input, self.cache_write, self.request))
 
 
 class Wording(Section, frozen=True, kw_only=True):
@@ -138,8 +132,8 @@ class Model(Section, frozen=True, kw_only=True):
 
     name: str
     """Names the model in tables, and its cassettes."""
-    service: ServiceName | None = None
-    """The API to speak. Required, here or in a group or the defaults."""
+    service: str | None = None
+    """The [service](../manual/services.md) to ask. Required, here or in a group or the defaults."""
     model: str | None = None
     """The id to ask for. Required, except for `python`, and for `local`, which has MiniLM."""
     function: str | None = None
@@ -161,7 +155,7 @@ class Model(Section, frozen=True, kw_only=True):
     headers: dict[str, str] = {}
     """More request headers."""
     price: Price | None = None
-    """`{ input, output, cached_input }`, in USD per million tokens."""
+    """Such as `{ input = 0.1, output = 0.5 }` or `{ request = 0.002 }`. Else the list price."""
     provider: str | None = None
     """OpenRouter: the one provider that may answer, with fallbacks off."""
     served_as: list[str] = []
@@ -191,7 +185,7 @@ class Model(Section, frozen=True, kw_only=True):
     wording: dict[str, Wording] = {}
     """Its own wording, by question. A task set's one unnamed question is `answer`."""
     body: dict[str, Any] = {}
-    """Merged into each request, such as `{ temperature = 0 }`."""
+    """More fields for each request, in the API's own names, such as `{ service_tier = "auto" }`."""
     max_options: Count | None = None
     """Refuse before recording if an item has more options. Else the limit that we know of."""
     revision: str | None = None
@@ -202,6 +196,10 @@ class Model(Section, frozen=True, kw_only=True):
     """Requests in flight for this model. Else as under `[record]`, or 1 if it is embedded."""
     requests_per_minute: Positive | None = None
     """A limit shared with the other models of the same provider."""
+
+    def __post_init__(self) -> None:
+        if self.service:  # As in any other fixed word, letter case and spaces are forgiven.
+            structs.force_setattr(self, "service", self.service.strip().lower())
 
 
 class Record(Section, frozen=True, kw_only=True):
@@ -229,7 +227,7 @@ class Scoring(Section, frozen=True, kw_only=True):
     """How replies become scores."""
 
     parse: Literal["lenient", "strict"] = "lenient"
-    """`lenient` accepts fences, think blocks, letter case and stray marks."""
+    """`lenient` forgives fences, think blocks, letter case, paired marks and a closing stop."""
     answer: Literal["returned", "most-probable"] = "returned"
     """Score the label that came back, or the option with the highest probability."""
     provider_errors: Literal["wrong", "left-out"] = "wrong"

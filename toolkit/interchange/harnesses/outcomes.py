@@ -112,8 +112,8 @@ def _from_tokens(asked: Asked, own: str) -> dict[str, float] | None:
     if not sample.logprobs:
         return None
     as_asked = replace(item, questions=(Question(text="", options=dict.fromkeys(labels)),))
-    reply = {"choices": [{"logprobs": sample.logprobs}]}
-    [answer] = with_probabilities((Answer("valid", own),), reply, as_asked, _AS_MARKED)
+    tokens = sample.logprobs.get("content")
+    [answer] = with_probabilities((Answer("valid", own),), tokens, as_asked, _AS_MARKED)
     return answer.probabilities
 
 

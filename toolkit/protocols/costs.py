@@ -1,0 +1,73 @@
+"""What a request cost, is likely to cost, and could cost at most."""
+
+from toolkit.protocols.documents import parse_object, whole_amount
+from toolkit.protocols.price_list import ListPrice
+from toolkit.protocols.reading import Reading, Usage
+from toolkit.protocols.services import is_chat
+from toolkit.study.item import CHARS_PER_TOKEN, Item
+from toolkit.study.schema import Model, Price
+
+LIKELY_OUTPUT_TOKENS = 200
+"""What an LLM is taken to write, for an estimate. Reasoning can take many times more."""
+MAX_OUTPUT_TOKENS = 128_000
+"""The most that today's LLMs write when a request sets no cap."""
+_MAX_TEMPLATE_TOKENS = 1000
+"""Servers wrap a request in words of their own, and bill them. System One's are about 270."""
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+
+
+def cost_usd(reading: Reading, price: Price | None) -> float | None:
+    """Return the cost that a reply states, else its cost at `price`, else None."""
+    usage = reading.usage
+    if usage.billed_usd is not None or price is None:
+        return usage.billed_usd
+    # No request has 0 tokens. Some gateways say so when they have not counted.
+    if (not usage.input_tokens and price.input) or (usage.output_tokens is None and price.output):
+        return None
+    if price.request and not reading.from_model:
+        return None  # As with tokens, nothing shows that an error was billed.
+    return _at_price(usage, price)
+
+
+def likely_cost_usd(request: bytes, item: Item, model: Model, price: Price | None) -> float | None:
+    """Estimate a request's cost before any reply has come."""
+    if price is None:
+        return None
+    read = len(request) // CHARS_PER_TOKEN
+    written = min(_output_cap(request), LIKELY_OUTPUT_TOKENS) if is_chat(model) else 0
+    return _at_price(Usage(read, written), price)
+
+
+def worst_cost_usd(request: bytes, item: Item, model: Model, price: Price | None) -> float | None:
+    """Return the most that a request can cost at `price`, or None if there is no price."""
+    if price is None:
+        return None
+    read = len(request) + _MAX_TEMPLATE_TOKENS  # No token is shorter than a byte.
+    if is_chat(model):
+        written = _output_cap(request)
+    else:  # A decision model may count the state once for each question. It writes only labels.
+        read, written = read * len(item.questions), read
+    fresh, stored = Usage(read, written), Usage(read, written, cache_write_tokens=read)
+    return max(_at_price(fresh, price), _at_price(stored, price))
+
+
+def _output_cap(request: bytes) -> int:
+    body = parse_object(request.decode()) or {}
+    caps = filter(None, (whole_amount(body.get(field)) for field in _CAP_FIELDS))
+    return max(caps, default=MAX_OUTPUT_TOKENS) * (whole_amount(body.get("n")) or 1)
+
+
+def _at_price(usage: Usage, price: Price) -> float:
+    read = usage.input_tokens or 0
+    if isinstance(price, ListPrice):
+        price = price.for_input(read)
+    plain = price.input or 0
+    cached = min(usage.cached_tokens or 0, read)
+    stored = 0 if price.cache_write is None else min(usage.cache_write_tokens or 0, read - cached)
+    per_million = (
+        (read - cached - stored) * plain
+        + cached * (plain if price.cached_input is None else price.cached_input)
+        + stored * (price.cache_write or 0)
+        + (usage.output_tokens or 0) * price.output
+    )
+    return per_million / 1e6 + price.request
