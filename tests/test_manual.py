@@ -25,7 +25,9 @@ def test_the_services_snippets_are_valid(lab):
     lab.write(models=[])
     tasks = lab.path.read_text().splitlines()[0]
     lab.path.write_text("\n".join([tasks, *blocks("manual/services.md", "toml")]))
-    assert "In all: 64 requests" in lab.record("--dry-run").stdout
+    said = lab.record("--dry-run").stdout
+    assert "In all: 36 requests" in said
+    assert "No price" not in said
 
 
 def test_the_examples_of_your_own_models(lab):

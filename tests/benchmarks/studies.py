@@ -46,6 +46,7 @@ def pointed_at(url, name, folder, **replacements):
     """Write a copy of a shipped study that talks to `url` and needs no key."""
     study = tomllib.loads((ROOT / "tasks" / f"{name}.toml").read_text()) | replacements
     for model in study["models"]:
+        model.pop("skip", None)  # The stand-in retires no model, so the study runs in full.
         keys = study["groups"].get(model.get("group"), {}) | model
         own = keys.get("url") or SERVICES[keys["service"]].url
         model["url"] = url + urlsplit(own).path.replace("{account_id}", "none")

@@ -109,6 +109,7 @@ def test_the_addresses_and_key_variables_are_the_sdks(monkeypatch):
 
 def test_anthropics_stops_thinking_and_cached_input(lab, hosted):
     stops = ["end_turn", "refusal", "max_tokens", "model_context_window_exceeded"]
+    stops.append("schema_enforcement_failed")
     thought = {"type": "thinking", "thinking": '{"answer": "D"}', "signature": ""}
     lab.server.respond = lambda call: message(
         call,
@@ -117,11 +118,13 @@ def test_anthropics_stops_thinking_and_cached_input(lab, hosted):
         cache_read_input_tokens=100,
         cache_creation_input_tokens=20,
     )
-    model = hosted("anthropic", price={"input": 2, "cached_input": 0.2, "output": 10})
-    lab.write(4, [model], record={"retries": 0}).record()
+    model = hosted(
+        "anthropic", price={"input": 2, "cached_input": 0.2, "cache_write": 3, "output": 10}
+    )
+    lab.write(5, [model], record={"retries": 0}).record()
     row = lab.result()
-    assert (row["correct"], row["refused"], row["truncated"]) == (1, 1, 2)
-    assert row["cost_per_1k_usd"] == pytest.approx((30 * 2 + 100 * 0.2 + 5 * 10) / 1000)
+    assert (row["correct"], row["refused"], row["truncated"], row["invalid"]) == (1, 1, 2, 1)
+    assert row["cost_per_1k_usd"] == pytest.approx((10 * 2 + 20 * 3 + 100 * 0.2 + 5 * 10) / 1000)
 
 
 def test_a_forced_tool_call_of_anthropics_holds_the_answer(lab, hosted):

@@ -91,7 +91,8 @@ def test_a_model_overrides_its_group_which_overrides_the_defaults():
 @pytest.mark.usefixtures("datasets")
 def test_the_medqa_study_has_the_published_design():
     prepared = prepare(ROOT / "tasks/medqa.toml")
-    study = prepared.study
+    study = prepared.frozen
+    assert [model.title for model in study.models if model.skip] == ["D09"]
     assert len(prepared.asked) * sum(model.runs for model in study.models) == 68_742
     assert [len(pairs_of(family, study)) for family in study.families] == [273, 3]
     assert sum(map(study.subsets[0].selector(), prepared.items)) == 1165

@@ -20,7 +20,7 @@ from toolkit.cli.output import (
     tell_what_follows_a_seal,
     warn,
 )
-from toolkit.errors import BadInput, ToolkitError, counted
+from toolkit.errors import BadInput, ToolkitError, counted, listed
 
 if TYPE_CHECKING:
     from toolkit.recorder.flags import RecordFlags
@@ -91,12 +91,17 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
     tell_version(version)
     say_table(estimates, "model requests reused input_tokens cost_usd host key")
     known = sum(one.cost_usd or 0 for one in estimates)
-    unknown = sum(one.cost_usd is None for one in estimates)
-    total = f"about USD {significant(known)}" if unknown < len(estimates) else "cost unknown"
-    rest = (
-        f", plus {counted(unknown, 'model')} with no price" if 0 < unknown < len(estimates) else ""
-    )
+    unpriced = [one.model for one in estimates if one.cost_usd is None]
+    total = f"about USD {significant(known)}" if len(unpriced) < len(estimates) else "cost unknown"
+    rest = f", plus {counted(len(unpriced), 'model')} with no price"
+    rest = rest if 0 < len(unpriced) < len(estimates) else ""
     say(f"In all: {counted(sum(one.requests for one in estimates), 'request')}, {total}{rest}.")
+    if unpriced:
+        say(f"No price is known for {listed(unpriced, 100)}. Add price to the study file.")
+    for source in sorted(
+        {f"{p.source}, for {p.date}" for p in version.manifest.list_prices.values()}
+    ):
+        say(f"List prices are from {source}.")
     say("Tokens are guessed from length. Retries and long reasoning cost more.")
     if missing := dict.fromkeys(name for one in estimates if one.requests for name in one.missing):
         say(f"Missing from the environment and .env: {', '.join(missing)}")

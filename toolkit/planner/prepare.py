@@ -88,7 +88,7 @@ def prepare(path: Path) -> Prepared:
     leaks.refuse_used_secrets(study, items, redactor, path)
     warnings += idle_keys(written, study.with_models(models), items)
     warnings += [slip for task in written.tasks for slip in likely_slips(task)]
-    warnings += [slip for model in models for slip in price_slips(model)]
+    warnings += [slip for model in models for slip in price_slips(model, items)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     asked = with_rotations(items, study)

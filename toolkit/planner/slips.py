@@ -1,11 +1,13 @@
 """What a study file may say, but its author seldom means."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from toolkit.protocols.services import is_chat
+from toolkit.protocols.costs import MIN_CACHED_TOKENS
+from toolkit.protocols.price_list import list_price
+from toolkit.protocols.services import SERVICES, is_chat
 from toolkit.readers.tables import column_key
-from toolkit.study.item import strings_in
+from toolkit.study.item import Item, strings_in
 from toolkit.study.schema import Model, TaskSet
 from toolkit.tasks.files import questions_of
 from toolkit.tasks.states import StateTemplate
@@ -26,9 +28,30 @@ def likely_slips(task: TaskSet) -> Iterator[str]:
             yield f"{where}: {placeholder} is sent as it stands. Only state takes columns."
 
 
-def price_slips(model: Model) -> Iterator[str]:
-    if is_chat(model) and model.price and model.price.input and not model.price.output:
+def price_slips(model: Model, items: Sequence[Item]) -> Iterator[str]:
+    if not (price := model.price) or model.skip:
+        return
+    where = f"model {model.name!r}"
+    if model.function and (price.input or price.output):
         yield (
-            f"model {model.name!r}: its price has no output, so what it writes counts as free, "
-            "also for --budget. Add it, as in price = { input = 0.1, output = 0.5 }."
+            f"{where}: a function counts no tokens, so its cost will be unknown. Give it the USD "
+            "for each item instead, as in price = { request = 0.002 }."
+        )
+    if is_chat(model) and price.input and not price.output:
+        yield (
+            f"{where}: its price has no output, so what it writes counts as free, also for "
+            "--budget. Add it, as in price = { input = 0.1, output = 0.5 }."
+        )
+    vendor = SERVICES[model.service].listed_under or ""
+    if (
+        vendor.startswith("openai")
+        and price.input
+        and price.cache_write is None
+        and any(item.state.rough_tokens >= MIN_CACHED_TOKENS for item in items)
+        and (listed := list_price(model))
+        and listed.cache_write
+    ):
+        yield (
+            f"{where}: its price has no cache_write, at which OpenAI bills most of a long prompt. "
+            f"Add it (the list has {listed.cache_write:g}), or remove price to use the list."
         )

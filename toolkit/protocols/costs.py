@@ -11,6 +11,8 @@ LIKELY_OUTPUT_TOKENS = 200
 """What an LLM is taken to write, for an estimate. Reasoning can take many times more."""
 MAX_OUTPUT_TOKENS = 128_000
 """The most that today's LLMs write when a request sets no cap."""
+MIN_CACHED_TOKENS = 1024
+"""OpenAI writes a prompt of this length to its cache, unasked."""
 _MAX_TEMPLATE_TOKENS = 1000
 """Servers wrap a request in words of their own, and bill them. System One's are about 270."""
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
@@ -35,7 +37,7 @@ def likely_cost_usd(request: bytes, item: Item, model: Model, price: Price | Non
         return None
     read = len(request) // CHARS_PER_TOKEN
     written = min(_output_cap(request), LIKELY_OUTPUT_TOKENS) if is_chat(model) else 0
-    return _at_price(Usage(read, written), price)
+    return _uncached(read, written, price)
 
 
 def worst_cost_usd(request: bytes, item: Item, model: Model, price: Price | None) -> float | None:
@@ -47,8 +49,13 @@ def worst_cost_usd(request: bytes, item: Item, model: Model, price: Price | None
         written = _output_cap(request)
     else:  # A decision model may count the state once for each question. It writes only labels.
         read, written = read * len(item.questions), read
-    fresh, stored = Usage(read, written), Usage(read, written, cache_write_tokens=read)
-    return max(_at_price(fresh, price), _at_price(stored, price))
+    return _uncached(read, written, price)
+
+
+def _uncached(read: int, written: int, price: Price) -> float:
+    """Return the cost of a request that no cache has seen, and that one may charge to store."""
+    stored = Usage(read, written, cache_write_tokens=read if read >= MIN_CACHED_TOKENS else 0)
+    return max(_at_price(Usage(read, written), price), _at_price(stored, price))
 
 
 def _output_cap(request: bytes) -> int:

@@ -24,6 +24,8 @@ def top_logprobs(model: Model) -> int | None:
 def setting_problems(model: Model) -> Iterator[str]:
     if _effort(model) == "none" and _ALWAYS_REASONS.match(_name(model)):
         yield f'{model.model} always reasons. Write effort = "low".'
+    if _effort(model) == "minimal" and re.match(r"gpt-(5\.\d|6)\b", _name(model)):
+        yield f'{model.model} has no effort "minimal". Write effort = "low".'
     yield from logprobs_problems(model)
     for field in ("temperature", "top_p"):
         if model.body.get(field, 1) != 1:

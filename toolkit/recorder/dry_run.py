@@ -8,13 +8,15 @@ from toolkit.outcomes.outcome import total
 from toolkit.planner.limits import over_windows
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.versions import Version
+from toolkit.protocols.costs import likely_cost_usd
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request
-from toolkit.recorder.budget import BYTES_PER_TOKEN
 from toolkit.recorder.flags import RecordFlags
 from toolkit.recorder.live import Watcher, open_study, refuse_unknown_spend, version_for
 from toolkit.recorder.work import Work, find_work
 from toolkit.scores.columns import COUNT, NO_COST, TEXT, TOKENS, USD, Column, ModelName, Row
+from toolkit.study.item import CHARS_PER_TOKEN
+from toolkit.study.schema import Price
 
 
 class ForecastRow(Row, kw_only=True):
@@ -45,19 +47,28 @@ def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, 
     ]
     if flags.budget_usd is not None:
         refuse_unknown_spend([work for work in works if work.pending], prepared)
-    return version, [_estimate(work, prepared) for work in works]
+    return version, [
+        _estimate(work, prepared, version.manifest.price_of(work.model)) for work in works
+    ]
 
 
-def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
+def _estimate(work: Work, prepared: Prepared, price: Price | None) -> ForecastRow:
     model, endpoint = work.model, prepared.endpoints[work.model.name]
-    sizes = [len(build_request(ask.item, model)) for ask in work.pending]
-
+    sizes, costs = [], []
+    from_replies = work.meter.observed_bytes or work.meter.free
+    for ask in work.pending:
+        request = build_request(ask.item, model)
+        sizes.append(len(request))
+        if from_replies:
+            costs.append(work.meter.expected_usd(len(request)))
+        else:
+            costs.append(likely_cost_usd(request, ask.item, model, price))
     return ForecastRow(
         model=model.name,
         requests=len(sizes),
         reused=work.done,
-        input_tokens=sum(sizes) // BYTES_PER_TOKEN,
-        cost_usd=total(list(map(work.meter.expected_usd, sizes))) if sizes else 0.0,
+        input_tokens=sum(sizes) // CHARS_PER_TOKEN,
+        cost_usd=total(costs) if sizes else 0.0,
         host="embedded" if SERVICES[model.service].embedded else endpoint.host,
         key=endpoint.key_env or "none",
         missing=endpoint.missing,

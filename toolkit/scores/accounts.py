@@ -44,7 +44,7 @@ class SpendRow(Row, kw_only=True):
     exchanges: Annotated[int | None, _exchanges("Exchanges", "All that were sent.")]
     voided: Annotated[int | None, _exchanges("Voided", "Those never scored, controls included.")]
     billed: Annotated[int | None, _exchanges("Billed", "Those whose reply stated its cost.")]
-    estimated: Annotated[int | None, _exchanges("Estimated", "Those costed by the study's price.")]
+    estimated: Annotated[int | None, _exchanges("Estimated", "Those costed by a stored price.")]
     unpriced: Annotated[
         int, Column("Unpriced", COUNT, "Those that may have been billed, but have no cost.")
     ]

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from toolkit.errors import BadInput, counted, listed
 from toolkit.protocols.documents import text_in_parts
+from toolkit.protocols.price_list import list_price
 from toolkit.protocols.prompts import PLACEHOLDERS
 from toolkit.protocols.services import SERVICES
 from toolkit.readers.tables import column_key
@@ -195,5 +196,5 @@ def _notes(name: str, groups: list[_Group]) -> Iterator[str]:
     sent = [model.body, [one.question for _, task, _ in groups for one in task.questions.values()]]
     if re.search(rb"[:,\[]null[,}\]]", msgspec.json.encode(sent)):
         yield "A study file can't hold null, so fields that were null are left out."
-    if not SERVICES[model.service].states_cost:
+    if not (SERVICES[model.service].states_cost or list_price(model)):
         yield f"Give {model.name} a price there, so that the verdict can say what you would save."

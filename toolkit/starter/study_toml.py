@@ -7,6 +7,7 @@ import tomlkit
 from msgspec.structs import asdict
 from tomlkit.items import KeyType, SingleKey, Table
 
+from toolkit.protocols.price_list import list_price
 from toolkit.protocols.services import SERVICES
 from toolkit.study.item import Content, Question, as_text
 from toolkit.study.schema import Model, NamedQuestion, Section, TaskSet
@@ -59,7 +60,7 @@ def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
     baseline = _table(_set_keys(model, Model(name="")))
     if model.url:
         baseline.add(tomlkit.comment('key_env = "MY_KEY"  # the variable that holds its key'))
-    if not SERVICES[model.service].states_cost:
+    if not (SERVICES[model.service].states_cost or list_price(model)):
         baseline.add(
             tomlkit.comment("price = { input = 0.10, output = 0.50 }  # USD per million tokens")
         )

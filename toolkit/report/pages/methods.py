@@ -7,6 +7,7 @@ from typing import Annotated
 from toolkit.errors import listed
 from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
+from toolkit.report.pages.prices import price_rows
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
@@ -75,6 +76,7 @@ def contents(view: View, settings: Settings) -> Contents:
         "path": shlex.quote(readable(path)),
         "repository": settings.repository,
         "models": [_model_row(model, spend[model.name]) for model in study.models],
+        "prices": price_rows(view),
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip}"
             for model in view.replayed.folder.manifest.study.models

@@ -1,0 +1,58 @@
+"""The rates behind a recording's costs, for the Methods page."""
+
+from decimal import Decimal
+from typing import Annotated
+
+from toolkit.protocols.price_list import ListPrice
+from toolkit.report.view import View
+from toolkit.scores.columns import TEXT, Column, ModelName, Row
+from toolkit.study.schema import Price
+
+
+class PriceRow(Row, kw_only=True):
+    """One row for each model that was costed by a price, and one for each of its higher tiers."""
+
+    model: ModelName
+    tier: Annotated[str, Column("Input tokens", TEXT, "The requests that the row applies to.")]
+    input: Annotated[str, Column("Input", TEXT, "USD per million tokens.")]
+    cached_input: Annotated[str, Column("Cached input", TEXT, "USD per million tokens.")]
+    cache_write: Annotated[str, Column("Cache write", TEXT, "USD per million tokens.")]
+    output: Annotated[str, Column("Output", TEXT, "USD per million tokens.")]
+    request: Annotated[str, Column("Request", TEXT, "USD for each request.")]
+    source: Annotated[str, Column("Source", TEXT, "The study file, or a list and its entry.")]
+    date: Annotated[str, Column("As of", TEXT, "The day for which the list was read.")]
+
+
+def price_rows(view: View) -> list[PriceRow]:
+    manifest, rows = view.replayed.folder.manifest, []
+    costed = {row.model for row in view.tables.spend if row.estimated}
+    for model in view.study.models:
+        price = manifest.price_of(model)
+        if not price or price.is_free or model.name not in costed:
+            continue
+        if isinstance(price, ListPrice):
+            source = f"{price.source} ({price.listed_as})"
+            tiers = [("", price), *((f"over {start:,}", one) for start, one in price.above)]
+            rows += [_row(model.name, tier, one, source, price.date) for tier, one in tiers]
+        else:
+            rows.append(_row(model.name, "", price, "the study file", ""))
+    return rows
+
+
+def _row(model: str, tier: str, price: Price, source: str, date: str) -> PriceRow:
+    return PriceRow(
+        model=model,
+        tier=tier,
+        input=_rate(price.input),
+        cached_input=_rate(price.cached_input),
+        cache_write=_rate(price.cache_write),
+        output=_rate(price.output or None),
+        request=_rate(price.request or None),
+        source=source,
+        date=date,
+    )
+
+
+def _rate(usd: float | None) -> str:
+    """Write a rate with no exponent, and with digits enough to check a cost by."""
+    return "" if usd is None else f"{Decimal(f'{usd:.6g}'):f}"
