@@ -85,6 +85,30 @@ def test_both_forms_of_a_log_give_the_same():
     assert imported(as_archive(json.loads(LETTERED.read_text()))) == imported(LETTERED)
 
 
+def test_a_log_whose_samples_are_folders():
+    log = json.loads(LETTERED.read_text())
+    imported(LETTERED)
+    expected = exported(), exported("items")
+    shutil.rmtree("cassettes")
+    with zipfile.ZipFile("log.eval", "w") as packed:
+        for sample in log.pop("samples"):
+            messages, text = sample.pop("messages"), sample["input"]
+            sample |= {"input": "attachment://10", "message_refs": [[2, 2 + len(messages)]]}
+            members = {
+                "sample": sample,
+                "attachments/10": [text],
+                "attachments/2": ["other"] * 8,
+                "attachments/0": ["other"] * 2,
+                "messages/0": [{"source": "generate"}] * 2 + messages,
+                "events/stats": {},
+            }
+            for name, value in members.items():
+                packed.writestr(f"samples/{sample['id']}_epoch_1/{name}.json", json.dumps(value))
+        packed.writestr("header.json", json.dumps(log))
+    imported("log.eval")
+    assert (exported(), exported("items")) == expected
+
+
 def test_an_archive_past_the_limit_is_not_unpacked(monkeypatch):
     monkeypatch.setattr(archive, "MAX_UNPACKED_MB", 0.01)
     assert "over the limit" in refusal(as_archive(json.loads(LETTERED.read_text())))

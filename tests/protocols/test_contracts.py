@@ -8,9 +8,12 @@ import pytest
 import typesafe_sdk
 
 from tests.protocols.wire import CHOICE, OPTIONS, YES_OR_NO, answer, body, item_of, model, read
-from tests.support import shared
-from toolkit.protocols.answers import usable_vector, yes_no_answer
+from tests.standin import Reply
+from tests.support import gold, run, shared
+from toolkit.protocols.answers import choice_answer, usable_vector, yes_no_answer
+from toolkit.protocols.api import Api
 from toolkit.protocols.failures import error_message
+from toolkit.protocols.services import SERVICES, Service
 
 
 def read_sample(name, question="answer", options="ABCD"):
@@ -409,3 +412,16 @@ def test_yes_and_no_are_mirror_images():
     assert yes_no_answer(0.5).choice == "yes"
     for hundredths in range(101):
         assert yes_no_answer(hundredths / 100).probabilities["no"] == (100 - hundredths) / 100
+
+
+def test_a_new_service_is_one_api_and_one_entry(lab, monkeypatch):
+    def read_pick(reply, item, model, scoring):
+        return (choice_answer(reply["pick"], None, item.questions[0].options, scoring),)
+
+    api = Api(lambda item, model: {"state": item.state.text}, read_pick)
+    monkeypatch.setitem(SERVICES, "new", Service(api, lab.server.url))
+    lab.server.respond = lambda call: Reply({"pick": gold(call.number)})
+    lab.write(4, [{"name": "m", "service": "new", "model": "m"}]).record()
+    assert lab.result()["correct"] == 4
+    monkeypatch.delitem(SERVICES, "new")
+    assert "needs a later release" in run("replay", lab.v1, code=2).stderr

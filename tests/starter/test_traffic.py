@@ -194,6 +194,16 @@ def test_a_system_message_with_a_placeholders_name_is_sent_word_for_word(model):
     assert sent() == bodies
 
 
+def test_a_call_to_claude_with_a_temperature_keeps_the_version_that_took_it():
+    asked = {"model": "claude-haiku-4-5", "max_tokens": 9, "temperature": 0, "system": "Spam?"}
+    schema = {"properties": {"spam": {"type": "boolean"}}}
+    asked |= {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
+    bodies = [asked | {"messages": [{"role": "user", "content": text}]} for text in "ab"]
+    assert "Give today a price" not in init(bodies)
+    assert sent() == bodies
+    assert "2023-06-01" in Path("p/tasks/log.toml").read_text()
+
+
 def test_an_optional_field_is_a_question_and_null_is_one_of_its_answers(lab):
     fields = {
         "team": {"anyOf": [{"$ref": "#/$defs/Team"}, {"type": "null"}]},

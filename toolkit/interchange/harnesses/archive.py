@@ -1,9 +1,11 @@
 """Inspect's .eval file: a zip archive of JSON files, which newer releases pack with Zstandard."""
 
 import io
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, json_values
@@ -16,6 +18,9 @@ else:
 
 MAX_UNPACKED_MB = 10 * MAX_FILE_MB
 """In all. Its members are read one at a time, and most of each is a transcript that we drop."""
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
+"""A sample is one file or, in a converted log, a folder that holds its lists in chunks."""
+_CHUNK = re.compile(r"(samples/.*_epoch_\d+/(?:messages|attachments))/(\d+)\.json", re.DOTALL)
 
 
 def header_then_samples(path: Path) -> Iterator[Placed]:
@@ -25,15 +30,40 @@ def header_then_samples(path: Path) -> Iterator[Placed]:
             # A sample that was tried again is there twice, and the later one counts.
             sizes = {member.filename: member.file_size for member in archive.infolist()}
             header = "header.json" if "header.json" in sizes else "_journal/start.json"
-            names = [header, *(n for n in sizes if n.startswith("samples/") and n.endswith("json"))]
-            _refuse_too_much([sizes[name] / 1e6 for name in names], path)
-            for name in names:
-                [(_, value)] = json_values(archive.read(name).decode(), f"{path}, {excerpt(name)}")
+            names = list(filter(_SAMPLE.fullmatch, sizes))
+            chunks = _chunks(sizes)
+            wanted = [header, *names, *(name for some in chunks.values() for name in some)]
+            _refuse_too_much([sizes[name] / 1e6 for name in wanted], path)
+
+            def values(*members: str) -> list[Any]:
+                texts = ((archive.read(one).decode(), f"{path}, {excerpt(one)}") for one in members)
+                return [value for text, where in texts for _, value in json_values(text, where)]
+
+            for name in (header, *names):
+                [value] = values(name)
+                if (folder := name.removesuffix("/sample.json")) != name:
+                    messages = values(*chunks.get(f"{folder}/messages", ()))
+                    attachments = values(*chunks.get(f"{folder}/attachments", ()))
+                    value = _rejoined(value, messages, attachments)
                 yield name, value
     except BadInput:
         raise
     except Exception:  # noqa: BLE001 - a damaged archive fails in a dozen ways
         raise BadInput(f"{path}: not a readable Inspect log. {WRITE_AGAIN}") from None
+
+
+def _chunks(names: Iterable[str]) -> dict[str, list[str]]:
+    """Return each list's files in order, by their folder."""
+    chunks: dict[str, list[str]] = {}
+    for match in sorted(filter(None, map(_CHUNK.fullmatch, names)), key=lambda one: int(one[2])):
+        chunks.setdefault(match[1], []).append(match[0])
+    return chunks
+
+
+def _rejoined(sample: Any, messages: list[object], attachments: list[object]) -> object:
+    own = [one for start, end in sample.get("message_refs", ()) for one in messages[start:end]]
+    numbered = {str(place): text for place, text in enumerate(attachments)}
+    return sample | {"messages": own, "attachments": numbered}
 
 
 def _refuse_too_much(sizes_mb: list[float], path: Path) -> None:
