@@ -23,7 +23,9 @@ def test_the_public_names_and_arguments():
     assert set(arguments(toolkit.recommend).split()) == {"recording", *Recommend.__struct_fields__}
     assert arguments(toolkit.replay) == "recording expect"
     assert (
-        arguments(toolkit.use_cassette) == "path model run repeat record ignore_hosts ignore_fields"
+        arguments(toolkit.use_cassette)
+        == "path model run repeat record ignore_hosts ignore_fields "
+        "ignore_patterns secret_names"
     )
     public = [name for name in dir(toolkit.Recording) if not name.startswith("_")]
     assert public == ["complete", "digest", "items", "outcomes", "path", "reproduced", "tables"]

@@ -216,6 +216,8 @@ def use_cassette(
     record: bool | None = None,
     ignore_hosts: Collection[str] = (),
     ignore_fields: Collection[str] = (),
+    ignore_patterns: Collection[str] = (),
+    secret_names: Collection[str] = (),
 ) -> AbstractContextManager[list[Exception]]:
     """Answer the block's HTTP calls from a recording, or from a `.jsonl` cassette of its own.
 
@@ -232,6 +234,8 @@ def use_cassette(
         record=record,
         ignore_hosts=ignore_hosts,
         ignore_fields=ignore_fields,
+        ignore_patterns=ignore_patterns,
+        secret_names=secret_names,
     )
 
 

@@ -24,7 +24,7 @@ BARE = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
         {"body": {"Authorization": f"Bearer {BARE}"}},
         {"body": {"azure_key": "0123456789abcdef0123456789canary"}},
         {"body": {"pwd": "canary!pass3"}},
-        {"body": {"auth": {"pass": "canary!pass"}}},
+        {"body": {"auth": {"user": "me", "pass": "canary!pass"}}},
         {"body": {"password": 83920174}},
         {"body": {"notes": [PREFIXED]}},
         {"body": {"server_url": f"https://tools.invalid/mcp?api_key={BARE}"}},
@@ -41,7 +41,7 @@ BARE = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
 @pytest.mark.parametrize("flags", [(), ("--dry-run",)])
 def test_a_pasted_key_is_refused_and_never_shown(lab, monkeypatch, keys, flags):
     if "effort" in keys:
-        monkeypatch.setenv("SOME_OTHER_KEY", BARE)
+        monkeypatch.setenv("OPENAI_API_KEY", BARE)
     said = lab.write(models=[lab.model(**keys)]).record(*flags, code=2).output
     assert ("model 'm'" in said, "key_env" in said, "canary" in said) == (True, True, False)
     assert (lab.server.calls, Path("cassettes").exists()) == ([], False)

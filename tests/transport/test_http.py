@@ -56,7 +56,7 @@ def test_compressed_replies_are_stored_readable(lab):
         (Reply(b"not gzip", headers=[("Content-Encoding", "gzip")]), "undecodable body"),
         (Reply(b'{"answers":' + b"[" * 200_000), "not a reply of this API"),
         (Reply(b"\xff\xfe not text"), "not a reply of this API"),
-        (Reply(b'"user_id":"abcdefgh\xff"' + b"\\" * 100_000), "not a reply of this API"),
+        (Reply(b'"error":{"user_id":"abcdefgh\xff"' + b"\\" * 100_000), "not a reply of this API"),
     ],
 )
 def test_a_hostile_reply_is_one_counted_failure(lab, reply, cause):

@@ -1,7 +1,7 @@
 """Reading one run's cassette, which may go on over several files."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -55,10 +55,13 @@ def is_torn(last_line: bytes) -> bool:
     return False
 
 
-def read_cassette(first: Path) -> Cassette:
-    """Checks each line and their order. A torn last line is passed over, as never written."""
+def read_cassette(first: Path, parts: Sequence[Path] | None = None) -> Cassette:
+    """Read the cassette's files, or only `parts`, and check each line and their order.
+
+    A torn last line is passed over, as never written.
+    """
     cassette = Cassette(first)
-    for path in part_paths(first):
+    for path in parts or part_paths(first):
         if not os.path.lexists(path):  # A link is refused, so that nothing is written through it.
             break
         data = read_file(path)

@@ -64,9 +64,9 @@ def _shortened(text: str) -> str:
 
 
 def complain(error: ToolkitError) -> None:
-    from toolkit.transport.redaction import without_key_shapes
+    from toolkit.masking.shapes import without_shaped_secrets
 
-    message = without_key_shapes(str(error))  # It may quote a value that was pasted in by mistake.
+    message = without_shaped_secrets(str(error))  # It may quote a key that was pasted in.
     tell(message if isinstance(error, Unfinished) else f"Error: {message}")
 
 

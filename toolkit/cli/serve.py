@@ -14,6 +14,7 @@ from toolkit.cli.output import say, tell, tell_next, warn
 from toolkit.errors import BadInput, counted, listed
 
 if TYPE_CHECKING:
+    from toolkit.masking.names import SecretNames
     from toolkit.transport.loopback import Handle
 
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="8765 unless given; 0 takes a free one.",
 )
-@click.option("--record", is_flag=True, help="Pass each miss to --upstream, and add it.")
+@click.option("--record", is_flag=True, help="Pass every call to --upstream, and add it.")
 @click.option("--upstream", metavar="URL", help="The base URL of the service to record.")
 @click.option(
     "--ignore-field",
@@ -34,6 +35,20 @@ if TYPE_CHECKING:
     multiple=True,
     metavar="PATH",
     help="Match without this field, such as metadata.trace. Repeatable.",
+)
+@click.option(
+    "--ignore-pattern",
+    "ignore_patterns",
+    multiple=True,
+    metavar="REGEX",
+    help="Match without the text that this matches, such as a date. Repeatable.",
+)
+@click.option(
+    "--secret-name",
+    "secret_names",
+    multiple=True,
+    metavar="NAME",
+    help="Also mask the values of this name, such as appid. Repeatable.",
 )
 @arguments.one_model
 @arguments.one_run
@@ -44,6 +59,8 @@ def serve(
     record: bool,
     upstream: str | None,
     ignore_fields: tuple[str, ...],
+    ignore_patterns: tuple[str, ...],
+    secret_names: tuple[str, ...],
     model: str | None,
     run: int | None,
     cassettes: Path,
@@ -51,7 +68,7 @@ def serve(
     """Answer recorded requests over HTTP on loopback.
 
     RECORDING is a study's recording or a .jsonl cassette. Any other request gets a 404 that says
-    how the nearest recorded one differs. With --record, it is passed on and recorded instead.
+    how the nearest recorded one differs. With --record, every call is passed on and recorded.
 
     \b
     Example:
@@ -59,31 +76,35 @@ def serve(
       toolkit serve traffic.jsonl --record --upstream https://api.typesafe.ai
     """
     from toolkit.cassette.versions import find_recording
+    from toolkit.fixtures.ignoring import Ignored
     from toolkit.fixtures.server import ReplayServer
     from toolkit.fixtures.stored import is_cassette_file, playable
+    from toolkit.masking.names import SecretNames
 
+    names = SecretNames(secret_names)
     if record != (upstream is not None):
         raise BadInput("--record and --upstream URL go together. Give both, or neither.")
     if upstream is not None:
         if model is not None or run is not None:
             raise BadInput("--model and --run choose among a study's replies. Leave them out.")
-        _record(recording, port, upstream, ignore_fields)
+        _record(recording, port, upstream, names)
         return
     if is_cassette_file(recording) and not recording.exists():
         raise BadInput(f"{recording}: there is no such file. Make it with --record --upstream URL.")
     path = recording if recording.is_file() else find_recording(recording, cassettes)
-    server = ReplayServer(playable(path, model, run), path, ignore_fields)
+    ignored = Ignored(ignore_fields, ignore_patterns)
+    server = ReplayServer(playable(path, model, run), path, ignored, names)
     with _listening(server.handle, port) as address:
         say(address)
         tell(f"Serving {path} at {listed(server.routes, 10) or 'no path'}. Ctrl-C stops it.")
         _wait()
 
 
-def _record(path: Path, port: int, upstream: str, ignore_fields: tuple[str, ...]) -> None:
+def _record(path: Path, port: int, upstream: str, names: "SecretNames") -> None:
     from toolkit.fixtures.proxy import Proxy
     from toolkit.transport.endpoints import is_loopback
 
-    proxy = Proxy(path, upstream, ignore_fields, warn)
+    proxy = Proxy(path, upstream, names, warn)
     if is_loopback(upstream) and proxy.upstream.url.port == port:
         raise BadInput(f"--upstream: port {port} is this proxy's own. Choose another --port.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)

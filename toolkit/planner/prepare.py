@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput
 from toolkit.local.catalogue import resolve_local
 from toolkit.local.functions import resolve_function
+from toolkit.masking.studies import Redactor
 from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
 from toolkit.planner.slips import likely_slips, price_slips
@@ -32,7 +33,6 @@ from toolkit.transport.endpoints import (
     read_environment,
     service_secrets,
 )
-from toolkit.transport.redaction import Redactor
 
 _EMBEDDED = {"local": resolve_local, "python": resolve_function}
 

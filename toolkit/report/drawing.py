@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from toolkit.masking.masks import MASK
 from toolkit.replayer.replayed import without_cycle_collection
 from toolkit.report.built import BuiltPage, BuiltVersion
 from toolkit.report.page import Page
@@ -28,7 +29,6 @@ from toolkit.report.sentences.findings import findings
 from toolkit.report.settings import Settings
 from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
-from toolkit.transport.redaction import MASK
 
 STILL_DRAWING = "The plots are still being drawn. This page will reload when they are ready."
 

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from toolkit.errors import BadInput
+from toolkit.masking.studies import Redactor
 from toolkit.protocols.anthropic import SAMPLING_FIELDS, VERSION_WITH_SAMPLING
 from toolkit.protocols.documents import Document, child, first_child, parse_object, text_in_parts
 from toolkit.protocols.services import SERVICES, written_text
@@ -16,7 +17,6 @@ from toolkit.starter.traffic import Captured
 from toolkit.study.item import NO, YES, Content, Options
 from toolkit.study.schema import Model, NamedQuestion
 from toolkit.tasks.options import shared_options
-from toolkit.transport.redaction import Redactor
 
 _OF_ONE_CALL = {
     *("model", "state", "input", "questions", "messages", "system", "stream", "stream_options"),

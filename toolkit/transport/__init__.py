@@ -1,1 +1,1 @@
-"""Carrying HTTP without giving a key away."""
+"""Sending and serving HTTP."""

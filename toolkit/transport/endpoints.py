@@ -11,11 +11,10 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 
 from toolkit.errors import BadInput
+from toolkit.masking.studies import secrets_in_headers, secrets_in_setting, secrets_in_url
 from toolkit.protocols.services import SERVICES
 from toolkit.study.schema import Model
 from toolkit.textfile import read_text
-from toolkit.transport.keys import keys_in_setting
-from toolkit.transport.redaction import host_of, secrets_in_headers, secrets_in_url
 from toolkit.version import VERSION
 
 ACCOUNT_ENV = "CLOUDFLARE_ACCOUNT_ID"
@@ -41,6 +40,10 @@ class Endpoint:
     @property
     def is_loopback(self) -> bool:
         return is_loopback(self.url)
+
+
+def host_of(url: str) -> str:
+    return urlsplit(url).netloc.rpartition("@")[2]
 
 
 def is_loopback(url: str) -> bool:
@@ -81,8 +84,8 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
         "User-Agent": f"decision-replay/{VERSION}",
         **model.headers,
     }
-    secrets = [secret.value for secret in secrets_in_headers(model.headers.items())]
-    secrets += [key for value in model.headers.values() for key in keys_in_setting(value)]
+    secrets = secrets_in_headers(model.headers.items())
+    secrets += [key for value in model.headers.values() for key in secrets_in_setting(value)]
     if key_env and (key := environment.get(key_env)):
         name = model.key_header
         headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key

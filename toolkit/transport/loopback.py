@@ -1,7 +1,10 @@
 """A small HTTP server on loopback, for embedded models and for `toolkit serve`."""
 
+import re
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -43,7 +46,9 @@ class _Server(ThreadingHTTPServer):
     handle: Handle
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that hangs up is no news."""
+        """Print the traceback, unless the error is only that a connection was cut."""
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -56,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
         status, body, headers = self._response()
         self.send_response_only(status)
         for name, value in headers:
-            if value.isascii() and (name + value).isprintable():
+            if not re.search(r"[\0\r\n]|[^\0-\xff]", name + value):  # HTTP can't carry these.
                 self.send_header(name, value)
         has_body = self.command != "HEAD" and status not in (204, 304)
         if not isinstance(body, bytes) and has_body and self.request_version == "HTTP/1.1":
@@ -85,7 +90,13 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError:
             most = MAX_REQUEST_BYTES // 1_000_000
             return self._refusal(400, f"Send a whole body of at most {most} MB, with its length.")
-        return self.server.handle(Incoming(self.command, self.path, self.headers.items(), body))
+        try:
+            return self.server.handle(Incoming(self.command, self.path, self.headers.items(), body))
+        except ConnectionError:
+            raise
+        except Exception as error:  # noqa: BLE001 - a fault of ours, which the caller must hear of
+            traceback.print_exc()
+            return error_response(500, f"toolkit failed ({type(error).__name__}). See its output.")
 
     def _refusal(self, status: int, message: str) -> Response:
         self.close_connection = True

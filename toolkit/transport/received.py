@@ -3,9 +3,9 @@
 import base64
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Protocol
 
-from toolkit.transport.redaction import Redactor
+from toolkit.masking.credentials import HeaderPairs
 
 KEPT_BYTES_OF_A_FAILURE = 16_000
 
@@ -14,23 +14,27 @@ def timestamp(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="microseconds")
 
 
+class ReplyMasker(Protocol):
+    def reply(
+        self, status: int | None, headers: HeaderPairs, body: str, request: bytes, /
+    ) -> tuple[dict[str, str], str]: ...
+
+
 @dataclass
 class Received:
     started: float
     duration_s: float = 0
     status: int | None = None
-    headers: list[tuple[str, str]] = field(default_factory=list)
+    headers: HeaderPairs = field(default_factory=list)
     body: bytearray = field(default_factory=bytearray)
     error: str | None = None
 
-    def stored_fields(
-        self, redactor: Redactor, request: bytes, *, own: bool = False
-    ) -> dict[str, Any]:
-        """Its part of an exchange, masked."""
+    def stored_fields(self, masker: ReplyMasker, request: bytes) -> dict[str, Any]:
+        """Return its part of an exchange, masked. `request` is as it is stored."""
         # Mask well past the cut, so that it can't leave half a key behind.
         body = self.body[: 2 * KEPT_BYTES_OF_A_FAILURE] if self.error else self.body
         text = body.decode(errors="surrogateescape")
-        headers, text = redactor.reply(self.status, self.headers, text, request, own=own)
+        headers, text = masker.reply(self.status, self.headers, text, request)
         exact = text.encode(errors="surrogateescape")
         exact = exact[:KEPT_BYTES_OF_A_FAILURE] if self.error else exact
         readable = exact.decode(errors="replace")

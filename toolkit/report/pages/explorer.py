@@ -12,13 +12,13 @@ import msgspec
 
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import excerpt
+from toolkit.masking.masks import MASK
 from toolkit.report.view import View
 from toolkit.scores.grid import WHOLE, Entry, Sheet
 from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
 from toolkit.study.item import Content, Key, as_text, strings_in
-from toolkit.transport.redaction import MASK
 
 PREVIEW_CHARS = 80
 BUNDLE_BYTES = 600_000

@@ -35,8 +35,8 @@ def test_cookies_and_account_ids_are_not_stored(lab, monkeypatch):
     headers += [("openai-organization", "canary-org"), ("X-Request-Id", "r1")]
 
     def respond(call):
-        echo = "canary-cookie canary-org canary-account canary-user"
-        return Reply(right(call, echo=echo, user_id="canary-user").body, headers=headers)
+        echo = "canary-cookie canary-org canary-account"
+        return Reply(right(call, echo=echo).body, headers=headers)
 
     lab.server.respond = respond
     url = lab.server.url + "/accounts/{account_id}/ai/run/@cf/cloudflare/{model}"

@@ -1,0 +1,1 @@
+"""Finding secrets, and replacing them with masks in whatever is stored."""

@@ -1,0 +1,137 @@
+"""Masking the texts of one request or reply by known values, by shapes and by names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from toolkit.masking.fields import BodyText
+from toolkit.masking.masks import (
+    ANY_MASK,
+    LONG_CHARS,
+    MASK,
+    is_distinct,
+    may_hold,
+    replace_known,
+    tagged,
+)
+from toolkit.masking.names import NameKind, SecretNames, positioned_spans
+from toolkit.masking.shapes import shaped_spans
+
+_SCHEME = re.compile(r"(?:Bearer|Basic|Token) (?=\S+$)")
+_MIN_TEXT_CHARS = 7
+
+
+@dataclass
+class TextMasker:
+    """A credential gets the bare mask, and whatever may be data gets a tagged one."""
+
+    names: SecretNames
+    known: dict[str, str] = field(default_factory=dict)
+    """The mask of each value that is a secret wherever it stands."""
+    keep_sentences: bool = True
+    """Whether to keep a field of several words, as in {"password": "is too short"}."""
+    request: str | None = None
+    """For a reply, its request as it is stored."""
+    found: dict[str, str] = field(default_factory=dict)
+    """The mask of each secret that a name or a shape gave away."""
+
+    def mask(self, texts: Sequence[BodyText], *, by_name: bool = True) -> list[str]:
+        """Return each text's value, masked."""
+        values = []
+        for place, text in enumerate(texts):
+            name = self._label(texts, place) if by_name else ""
+            whole = self._whole_value(name, text.value) if name else None
+            values.append(whole or self._within(text, by_name=by_name))
+        for value, mask in self.found.items():
+            if is_distinct(value):
+                self.known.setdefault(value, mask)
+        joined = "\0".join(values)
+        held = {value: mask for value, mask in self.known.items() if may_hold(joined, value)}
+        return [replace_known(value, held) for value in values] if held else values
+
+    def _label(self, texts: Sequence[BodyText], place: int) -> str:
+        """Return the name that a text stands under, which a neighbouring field may give."""
+        name = texts[place].name or ""
+        if not name:  # ["x-api-key", ...] may be a name and its value, or just two names.
+            before = texts[place - 1].value[-40:] if place else ""
+            return "token" if self.names.kind(before) is NameKind.LISTED else ""
+        if name.lower() not in ("value", "pass"):
+            return name
+        near = (*reversed(texts[max(0, place - 2) : place]), *texts[place + 1 : place + 3])
+        if name == "pass":  # Only beside a user's name is it no verdict.
+            return "password" if any(one.name in ("user", "username") for one in near) else name
+        labels = (one.value for one in near if (one.name or "").lower() in ("name", "key"))
+        return next(labels, name)  # as in {"name": "API_KEY", "value": ...}
+
+    def _whole_value(self, name: str, text: str) -> str | None:
+        """Return the mask of a field whose whole value is a secret, or else None."""
+        if (kind := self.names.kind(name)) is NameKind.OTHER:
+            return None
+        scheme = match[0] if (match := _SCHEME.match(text)) else ""
+        value = text.removeprefix(scheme)
+        is_secret = self.names.is_secret("password" if scheme else name, value)
+        if not is_secret or (self.keep_sentences and " " in value):
+            return None
+        is_sure = kind is NameKind.LISTED or scheme or (0, len(value)) in shaped_spans(value)
+        return scheme + self._mask_for(value, is_credential=bool(is_sure))
+
+    def _within(self, text: BodyText, *, by_name: bool) -> str:
+        value = text.value
+        if len(value) < _MIN_TEXT_CHARS:
+            return value
+        named = set(self.names.spans(value)) if by_name else set()
+        spans = {*named, *shaped_spans(value), *(positioned_spans(value) if by_name else ())}
+        pieces, done = [], 0
+        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+            if end > done:
+                # In a body such as XML, a named value is a field and no part of a prompt.
+                is_field = text.name is None and (start, end) in named
+                secret = value[max(start, done) : end]
+                pieces += [value[done:start], self._mask_for(secret, is_credential=is_field)]
+                done = end
+        return "".join([*pieces, value[done:]])
+
+    def _mask_for(self, value: str, *, is_credential: bool) -> str:
+        if self.request is None:
+            mask = MASK if is_credential else self.known.get(value) or tagged(value)
+        elif is_distinct(value) and value in self.request:
+            return value  # The request is stored with it, so it is no secret.
+        elif ANY_MASK.fullmatch(known := replace_known(value, self.known)):
+            return known
+        else:  # A tag keeps apart the later requests that hold two such values.
+            mask = tagged(value) if len(value) >= LONG_CHARS else MASK
+        self.found.setdefault(value, mask)
+        return mask
+
+
+def mask_across_events(
+    texts: Sequence[BodyText], values: Sequence[str], known: Mapping[str, str]
+) -> list[str]:
+    """Mask the known values that a stream spells out a few characters at a time."""
+    places: dict[str, list[int]] = {}
+    for place, text in enumerate(texts):
+        if text.name:
+            places.setdefault(text.name, []).append(place)
+    masked = list(values)
+    for group in places.values():
+        pieces = [values[place] for place in group]
+        for value, mask in known.items():
+            pieces = _replace_in_pieces(pieces, value, mask)
+        for place, piece in zip(group, pieces):
+            masked[place] = piece
+    return masked
+
+
+def _replace_in_pieces(pieces: list[str], value: str, mask: str) -> list[str]:
+    """Replace a value in the joined pieces. Its mask goes into the piece where it began."""
+    joined = "".join(pieces)
+    if value not in joined:
+        return pieces
+    chars = list(joined)
+    for match in re.finditer(re.escape(value), joined):
+        chars[match.start() : match.end()] = [mask, *[""] * (len(value) - 1)]
+    replaced, start = [], 0
+    for piece in pieces:
+        replaced.append("".join(chars[start : start + len(piece)]))
+        start += len(piece)
+    return replaced
