@@ -1,4 +1,4 @@
-"""diff and check."""
+"""check."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,59 +7,11 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import TO_THE_SITE, say, say_json, say_sentences, say_table, tell, tell_next
+from toolkit.cli.output import say, tell
 from toolkit.errors import BadInput, CheckFailed, counted
 
 if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
-
-
-@click.command()
-@click.argument("old", type=PATH)
-@click.argument("new", type=PATH)
-@arguments.as_json
-@arguments.cassettes
-def diff(old: Path, new: Path, as_json: bool, cassettes: Path) -> None:
-    """Show what changed between two recordings.
-
-    Exits 1 on a significant loss of accuracy, or rise in the error of a score.
-
-    \b
-    Example:
-      toolkit diff cassettes/demo/v1 cassettes/demo/v2
-    """
-    from toolkit.advice.drift import compare_recordings
-    from toolkit.report.sentences.movement import diff_columns, drift_sentences
-
-    before, after = arguments.replayed(old, cassettes), arguments.replayed(new, cassettes)
-    before.require_complete()
-    after.require_complete()
-    tables = compare_recordings(before, after)
-    if as_json:
-        say_json(after, tables, old=str(before.folder.path))
-    else:
-        say_sentences(drift_sentences(tables) + [f"Changed: {r.change}" for r in tables.changes])
-        say()
-        columns = diff_columns(tables)
-        say_table(tables.drift, columns["drift"])
-        say_table(tables.shifts, columns["shifts"])
-        say_table(tables.flips, columns["flips"])
-        if tables.relabelled:
-            say("Relabelled:")
-            say_table(tables.relabelled, columns["relabelled"])
-    tables.require_overlap(old, new)
-    if losses := tables.regressions:
-        what = (
-            "accuracy fell"
-            if all(row.mae_change is None for row in losses)
-            else "answers got worse"
-        )
-        raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
-    if tables.flips and not (as_json or after.folder.manifest.is_import):
-        first = f"{tables.flips[0].task_set}/{tables.flips[0].item_id}"
-        tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)
-    elif not as_json:
-        tell_next(*TO_THE_SITE)
 
 
 @click.command()

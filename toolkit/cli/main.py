@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from toolkit.cli import analyse, files, importing, label, recommend, run, serve
+from toolkit.cli import analyse, files, importing, label, recommend, review, run, serve
 from toolkit.cli.output import complain
 from toolkit.errors import ToolkitError
 from toolkit.version import VERSION
@@ -53,10 +53,10 @@ for _command in (
     files.init,
     run.record,
     run.replay,
-    run.show,
+    review.show,
     recommend.recommend,
     label.label,
-    analyse.diff,
+    review.diff,
     analyse.check,
     importing.import_,
     files.export,

@@ -164,26 +164,3 @@ def _replay_one(
         replayed.require_complete()
     else:
         tell(f"{replayed.folder.path} is partial, and a later version has taken its place.")
-
-
-@click.command()
-@arguments.recording
-@click.argument("item")
-@arguments.one_model
-@arguments.cassettes
-def show(recording: Path, item: str, model: str | None, cassettes: Path) -> None:
-    """Print the requests and replies for one item.
-
-    ITEM is an id, or TASK_SET/ID.
-
-    \b
-    Example:
-      toolkit show cassettes/demo 007 --model minilm
-    """
-    from toolkit.cassette.folder import Folder
-    from toolkit.cassette.versions import find_recording
-    from toolkit.report.transcript import transcript
-
-    for line in transcript(Folder(find_recording(recording, cassettes)), item, model):
-        say(line)
-    tell_next("mkdocs serve", "lets you search every item, on the study's Items page")
