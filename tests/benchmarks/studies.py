@@ -22,7 +22,10 @@ from toolkit.planner.prepare import prepare
 from toolkit.planner.versions import choose_version
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request, read_reply
+from toolkit.transport.received import timestamp
 
+SECONDS = count(1_767_225_600, 10)
+"""When each fabricated exchange starts. None lasts until the next."""
 VOCABULARY = """
     admitted afebrile biopsy cardiac chronic clinic dyspnoea elevated episode fatigue glucose
     hepatic imaging infusion lower murmur nausea onset platelet rash renal since sodium tender
@@ -104,7 +107,7 @@ def _attempts(study, model, item, blobs, seen):
         exchange = Exchange(
             **item.key._asdict(),
             attempt=attempt,
-            started="2026-01-01T00:00:00.000000+00:00",
+            started=timestamp(next(SECONDS)),
             duration_us=round(reply.delay_s * 1e6),
             url=model.url,
             request=blobs.split(request, [item.state.text]),

@@ -14,6 +14,7 @@ from tests.support import everything_in, run
 from tests.writing import ROOT
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
+from toolkit.local.sources import file_hash
 from toolkit.version import FORMAT
 
 KEPT = ROOT / "tests/recordings"
@@ -98,22 +99,57 @@ def test_an_unfinished_recording_resumes_and_pays_for_no_answer_again(server, ol
     assert [row["correct"] for row in recording.tables["results"]] == [12, 12]
 
 
-def test_a_model_goes_on_with_the_schema_and_prompt_that_it_has_answered(server, old_project):
+def test_an_upgrade_stops_before_it_pays_again_and_names_the_keys(server, old_project):
     old_project("stated")
     server.respond = lambda call: call.answer("A")
+    before = everything_in("cassettes")
+    said = run("record", "stated.toml", code=2).stderr
+    assert "models.a.schema_bounds: true -> false" in said
+    assert ("models.b.prompt" in said, "--model a --model b." in said) == (True, True)
+    assert (server.calls, everything_in("cassettes")) == ([], before)
 
-    def asked(*flags):
-        server.calls.clear()
-        run("record", "stated.toml", *flags)
-        return Counter((call.model, b"minimum" in call.raw) for call in server.calls)
-
-    assert asked() == {("a", True): 10, ("b", True): 10, ("rejects-bounds", False): 12}
-    assert asked() == {}
     study = Path("stated.toml")
-    study.write_text(study.read_text().replace('name = "a"', 'name = "renamed"'))
-    assert asked() == {}
-    assert asked("--new") == {(model, False): 12 for model in ("a", "b", "rejects-bounds")}
-    assert asked() == {}
+    study.write_text(study.read_text().replace('name = "a"', 'name = "a"\nschema_bounds = true'))
+    run("record", study, "--model", "b")
+    run("record", study)
+    asked = Counter((call.model, b"minimum" in call.raw) for call in server.calls)
+    assert asked == {("a", True): 10, ("b", False): 12, ("rejects-bounds", False): 12}
+
+
+@pytest.fixture
+def unfinished_by_0_2(old_project):
+    shutil.copytree(KEPT / "format-2/unfinished-project", ".", dirs_exist_ok=True)
+
+
+@pytest.mark.usefixtures("unfinished_by_0_2")
+def test_an_unfinished_recording_of_format_2_resumes_in_place(server):
+    before = toolkit.replay("s").outcomes
+    run("record", "s.toml")
+    after = toolkit.replay("s")
+    assert (after.path.name, after.reproduced) == ("v1", True)
+    assert [row for row in after.outcomes if row in before] == before
+    assert len(server.calls) == 4
+    m, rule = after.tables["results"]
+    assert (m["correct"], m["invalid"], m["provider_error"], rule["n"]) == (10, 1, 1, 12)
+
+
+@pytest.mark.usefixtures("unfinished_by_0_2")
+def test_a_function_whose_other_files_were_never_hashed_is_asked_again(server):
+    reply = Path("cassettes/s/v1/rule.run1.jsonl")
+    was = file_hash(Path("rule.py"))
+    Path("helper.py").touch()
+    Path("rule.py").write_text("import helper\n" + Path("rule.py").read_text())
+    lines = reply.read_text().replace(was, file_hash(Path("rule.py"))).splitlines()
+    records = ({k: v for k, v in json.loads(line).items() if k != "check"} for line in lines)
+    reply.write_bytes(b"".join(map(encode_line, records)))
+    assert "models.rule: its code changed" in run("record", "s.toml").stderr
+
+
+@pytest.mark.usefixtures("unfinished_by_0_2")
+def test_an_edit_after_an_upgrade_is_no_reason_to_stop(server):
+    study = Path("s.toml")
+    study.write_text(study.read_text().replace("Which?", "Which one?"))
+    assert "To ask: 24." in run("record", study).stderr
 
 
 def test_a_tests_own_cassette_plays_and_grows(server):
@@ -193,15 +229,15 @@ def test_a_forged_manifest_gives_no_traceback(name, nonsense):
         run("replay", "forged", code=(0, 1, 2))
 
 
-def test_descriptions_of_yes_and_no_that_were_never_sent_cost_nothing(server, old_project):
+def test_descriptions_of_yes_and_no_that_were_never_sent_are_not_paid_for_unasked(
+    server, old_project
+):
     old_project("described")
-    assert "still left out" in run("record", "described.toml").stderr
+    assert "2 items reworded" in run("record", "described.toml", code=2).stderr
     assert server.calls == []
     server.respond = lambda call: Reply({"answers": {"answer": {"type": "noul", "noul": 0.9}}})
-    run("record", "described.toml", "--new")
+    run("record", "described.toml", "--model", "m")
     assert server.calls[0].body["questions"]["answer"]["criteria"] == {"true": "So", "false": "Not"}
-    assert "still left out" not in run("record", "described.toml").stderr
-    assert len(server.calls) == 2
 
 
 def test_a_project_made_from_traffic_keeps_its_answers_labels_and_policy(server, old_project):

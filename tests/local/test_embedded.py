@@ -30,6 +30,17 @@ def test_minilm_is_known_by_its_settings_and_not_its_port(lab):
     assert [row["confidence"] for row in whole] != [row["confidence"] for row in best_line]
 
 
+def test_minilm_reads_to_the_end_of_a_long_text():
+    decider, opening = load_or_skip("minilm"), "The cat sat by the door. " * 60
+    invoice, parcel = (
+        decider.decide(opening + complaint * 30, "", TASK["options"])
+        for complaint in ("I was charged twice on my invoice. ", "My parcel never arrived. ")
+    )
+    assert invoice.logits[0] > invoice.logits[1]
+    assert parcel.logits[0] < parcel.logits[1]
+    assert parcel.input_tokens == 60 * 7 + 30 * 5 + 2
+
+
 @pytest.mark.parametrize("name", ["google/flan-t5-small", "distilbert/distilgpt2"])
 def test_option_likelihood_follows_the_text(name):
     decider = load_or_skip(name)

@@ -110,6 +110,8 @@ def test_an_exception_stops_that_model_alone_and_a_mend_resumes_it(lab):
         ("def decide(text): pass", "raised TypeError: decide() takes 1 positional argument"),
         ("def decide(s, q): return ['A']", "returned a value of type list, not a label"),
         ("def decide(s, q): raise BaseException", "raised BaseException at mine.py, line 1"),
+        ("import os\ndef decide(s, q): os._exit(7)", "ended its process, with exit code 7"),
+        ("import os; os._exit(7)", "importing mine:decide ended its process"),
         ("def decide(s, q): raise SystemExit", "raised SystemExit at mine.py, line 1"),
     ],
 )
@@ -131,22 +133,42 @@ def test_only_recording_imports_it(lab):
     assert not Path("imported").exists()
 
 
-def test_revision_tells_two_builds_apart(lab):
-    define("return 'A'")
-    assert "has changed" not in lab.write(4, [MODEL]).record().stderr + lab.record().stderr
-    define(RIGHT)
-    assert "mine.py has changed since it gave answers for m, and" in lab.record().stderr
-    assert lab.result()["correct"] == 1
-    assert "has changed" not in lab.write(4, [MODEL | {"revision": "2"}]).record().stderr
-    assert lab.result()["correct"] == 4
-
-
-def test_two_builds_in_one_recording_leave_a_warning(lab):
+def test_an_edit_or_a_new_revision_asks_again(lab):
     define("return 'A'")
     lab.write(4, [MODEL]).record("--limit", 2)
-    define(RIGHT, "import os; os.chdir('cassettes')")
+    assert "To ask: 2." in lab.record().stderr
+    assert "up to date" in lab.record().stderr
+    define(RIGHT)
+    assert "models.m: its code changed" in lab.record().stderr
+    assert (lab.result()["correct"], lab.warnings()) == (4, [])
+    assert "To ask: 4." in lab.write(4, [MODEL | {"revision": "2"}]).record().stderr
+
+
+@pytest.mark.parametrize(
+    ("opening", "label"),
+    [
+        ("from lib import helper", "helper.LABEL"),
+        ("import importlib", "importlib.import_module('lib.helper').LABEL"),
+        ("import sys; sys.path.insert(0, 'lib'); import helper", "helper.LABEL"),
+    ],
+)
+def test_an_edit_to_a_file_that_it_loads_asks_again(lab, opening, label):
+    Path("lib").mkdir()
+    Path("lib/helper.py").write_text("LABEL = 'A'")
+    define(f"return {label}", opening)
+    lab.write(1, [MODEL]).record()
+    Path("lib/unused.py").write_text("LABEL = 'C'")
+    assert "up to date" in lab.record().stderr
+    Path("lib/helper.py").write_text("LABEL = 'B'")
     lab.record()
-    assert lab.warnings() == ["mixed-builds"]
+    assert [row["choice"] for row in toolkit.replay("s").outcomes] == ["B"]
+
+
+def test_what_it_does_to_its_process_leaves_the_recording_alone(lab):
+    mischief = "os.chdir('/'); sys.stdout.close(); os.closerange(0, 2)"
+    define(f"os.chdir('..'); sys.stdout.close()\n    {RIGHT}", f"import os, sys; {mischief}")
+    assert "Sealed" in lab.write(4, [MODEL, lab.model("other")]).record().stdout
+    assert [row["correct"] for row in lab.table("results")] == [4, 4]
 
 
 def test_a_module_on_the_path(lab, monkeypatch):

@@ -46,9 +46,32 @@ def test_a_skipped_models_answers_outlive_a_retry_of_errors(lab):
     write(lab).record()
     lab.server.respond = right
     assert len(write(lab, skip="away").asked_by("--retry-errors")) == 1
+    assert write(lab, skip="away", kept_runs=0).asked_by() == []
     assert "the family g has no effect" in lab.last.stderr
     assert "gone was skipped" in run("check", "s", "--require", "accuracy > 0").stderr
     assert write(lab).asked_by() == []
+
+
+def test_a_retired_models_finished_runs_are_kept_and_the_rest_is_named(lab):
+    left = iter(range(40 * 2 + 7))
+    lab.server.respond = lambda call: (
+        error(404) if call.model == "gone" and next(left, None) is None else right(call)
+    )
+    write(lab, runs=3).record(code=3)
+    assert write(lab, runs=3, skip="retired").asked_by() == []
+    note = "retired (it finished 2 of 3 runs, which are scored)"
+    assert note in lab.last.stderr
+    assert lab.replay()["reproduced"]
+    scored = [(row["run"], row["n"]) for row in lab.table("results") if row["model"] == "gone"]
+    assert scored == [(1, 40), (2, 40)]
+    assert ("a", "gone") in [(row["a"], row["b"]) for row in lab.table("comparisons")]
+    site = pages("s")
+    assert note in site["methods"]
+    assert "gone was skipped after 2 of its 3 runs." in site["index"]
+    assert "is finished and up to date" in lab.record().stderr
+
+    lab.server.respond = right
+    assert len(write(lab, runs=3).asked_by()) == 40 - 7
 
 
 def test_a_skipped_model_needs_no_key(lab):

@@ -34,6 +34,29 @@ def test_new_asks_everything_again(lab):
     assert versions() == ["v1", "v2"]
 
 
+@pytest.mark.parametrize("has_a_version", [False, True])
+def test_new_resumes_the_version_that_it_began(lab, has_a_version):
+    lab.write(8).record(*(() if has_a_version else ("--dry-run",)))
+    lab.record("--new", "--limit", 3)
+    assert len(lab.asked_by("--new", "--limit", 4)) == 1
+    assert len(lab.write(cases(8)[1:]).asked_by("--new", "--limit", 4)) == 1
+    assert len(lab.asked_by("--new")) == 3
+    assert len(lab.asked_by("--new")) == 7
+
+
+@pytest.mark.parametrize("trial", [("--limit", 2), ()])
+@pytest.mark.parametrize("direction", [("other", "cassettes"), ("cassettes", "other")])
+def test_copying_one_machines_files_over_anothers_loses_no_answer(lab, trial, direction):
+    models = [lab.model("a"), lab.model("b")]
+    lab.write(4, models).record(*trial)
+    shutil.copytree("cassettes", "other")
+    lab.write(44, models).record("--model", "a")
+    lab.record("--model", "b", "--cassettes", "other")
+    shutil.copytree(*direction, dirs_exist_ok=True)
+    assert lab.asked_by("--cassettes", direction[1]) == []
+    assert [row["n"] for row in lab.replay(f"{direction[1]}/s")["tables"]["results"]] == [44, 44]
+
+
 def test_adding_a_model_asks_only_it_and_warns(lab):
     lab.write().record()
     calls = lab.write(models=[lab.model(), lab.model("late")]).asked_by()

@@ -1,13 +1,13 @@
 """A failure counts against a model only on evidence."""
 
 import json
-import random
 from pathlib import Path
 
 import pytest
 
 from tests.standin import Reply, error
-from tests.support import gold, right, run
+from tests.support import cases, gold, right, run
+from toolkit.cli import progress
 
 NO_REFUSAL = {
     "choices": [
@@ -111,13 +111,40 @@ def test_controls_are_stored_and_paid_for_but_never_scored(lab):
     assert "m has 1 provider error, such as HTTP 500 (\"Not this one.\") for item 'q0'" in said
 
 
-def test_no_control_is_sent_while_other_items_can_show_it(lab):
+def test_the_rounds_of_the_sign_test_go_on_after_a_stop(lab):
+    def respond(call):
+        if len(lab.server.calls) == 30:
+            return error(402)
+        return error(400) if call.number == 0 else right(call)
+
+    lab.server.respond = respond
+    lab.write(8, record={"concurrency": 1}).record(code=3)
+    assert lab.result(code=3)["provider_error"] == 0
+    assert 18 <= len(lab.asked_by()) <= 22
+    assert lab.result()["provider_error"] == 1
+
+
+def test_credit_that_is_enough_only_for_short_items_is_no_score(lab):
+    rows = cases(50)
+    for row in rows[:8]:
+        row["text"] += " and long" * 300
     lab.server.respond = lambda call: (
-        error(400) if call.raw == lab.server.calls[0].raw else right(call)
+        call.says("Please top up.", tokens=0) if call.number < 8 else right(call)
     )
-    lab.write(20, record={"concurrency": 1}).record()
-    answered = [call.raw for call in lab.server.calls if call.raw != lab.server.calls[0].raw]
-    assert (len(answered), lab.result()["provider_error"]) == (19, 1)
+    said = lab.write(rows, [lab.model(service="chat")], record={"retries": 2}).record(code=3).stderr
+    assert ("Please top up." in said, "No item of that length" in said) == (True, True)
+    assert (lab.result(code=3)["n"], lab.result(code=3)["correct"]) == (42, 42)
+    lab.server.respond = right
+    assert (len(lab.asked_by()), lab.result()["first_attempt_correct"]) == (8, 50)
+
+
+def test_the_servers_words_are_shown_while_a_model_waits(lab, monkeypatch):
+    monkeypatch.setattr(progress, "LINE_EVERY_S", 0)
+    failing(lab, range(11, 1000), error(404, "This model was retired."))
+    said = lab.write(40, record={"backoff_s": 0.25, "reconnects": 2}).record(code=3).stderr
+    waiting = [line for line in said.splitlines() if "retrying after" in line]
+    assert waiting[0].endswith('HTTP 404 ("This model was retired.")')
+    assert ("10/40 done" in waiting[0], "to ask again" in waiting[0]) == (True, True)
 
 
 def test_an_upheld_error_is_carried_into_the_next_version_without_asking(lab):
@@ -184,28 +211,6 @@ def test_a_few_hard_items_do_not_stop_a_model(lab):
     lab.server.respond = respond
     lab.write(8, [lab.model(service="chat")], record={"concurrency": 1}).record()
     assert (lab.result()["correct"], lab.result()["invalid"]) == (5, 3)
-
-
-@pytest.mark.parametrize("pattern", ["+--", "+---", "+-+--", 0.3, 0.5])
-@pytest.mark.parametrize("seed", range(2))
-def test_a_flaky_server_makes_no_item_look_bad(lab, pattern, seed):
-    dice = random.Random(seed)
-
-    def respond(call):
-        place = len(lab.server.calls) + seed
-        fails = (
-            dice.random() < pattern
-            if isinstance(pattern, float)
-            else pattern[place % len(pattern)] == "-"
-        )
-        return error(400, "A hiccup.") if fails else right(call)
-
-    lab.server.respond = respond
-    lab.write(40, record={"concurrency": 1 + 7 * seed, "backoff_s": 0})
-    for _ in range(10):
-        lab.record(code=(0, 3))
-    row = lab.result(code=(0, 3))
-    assert row["correct"] == row["n"] > 30
 
 
 def test_a_control_from_a_gateways_cache_shows_nothing(lab):

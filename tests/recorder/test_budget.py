@@ -24,7 +24,7 @@ def test_the_budget_holds_across_models_resumes_and_requests_in_flight(lab):
     lab.record("--budget", 0.305, "--model", "a", code=3)
     assert len(lab.server.calls) <= 30
     lab.record("--budget", 5)
-    assert len(lab.server.calls) == 80
+    assert [row["correct"] for row in lab.table("results")] == [20, 20]
 
 
 def test_the_budget_does_not_take_a_missing_cost_as_free(lab):
@@ -43,8 +43,8 @@ def test_a_budget_refuses_a_model_whose_spend_is_unknown(lab):
 def test_thinking_outside_the_completion_is_paid_for(lab):
     usage = {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 2105}
     lab.server.respond = lambda call: right(call, usage=usage)
-    lab.write(12, [lab.model(service="chat", price={"input": 1, "output": 10})])
-    assert len(lab.asked_by("--budget", 0.05, code=3)) == 2
+    lab.write(12, [lab.model(service="chat", price={"input": 1, "output": 10}, max_tokens=5)])
+    assert len(lab.asked_by("--concurrency", 1, "--budget", 0.05, code=3)) == 2
     lab.record()
     assert lab.result()["cost_per_1k_usd"] == pytest.approx(20.15)
 
@@ -52,7 +52,7 @@ def test_thinking_outside_the_completion_is_paid_for(lab):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_requests_that_were_in_flight_count(lab, how):
     lab.server.respond = lambda call: right(call, cost=0.01).after(60 * (len(lab.server.calls) > 2))
-    lab.write(40, [lab.model(service="openrouter-decisions")], record={"concurrency": 4})
+    lab.write(40, [lab.model(price={"request": 0.01})], record={"concurrency": 4})
     as_in_a_terminal = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     process = spawn("record", lab.path, "--budget", 0.105, preexec_fn=as_in_a_terminal)
     wait_for(lambda: len(lab.server.calls) >= 6, process)
@@ -70,7 +70,7 @@ def test_requests_that_were_in_flight_count(lab, how):
 
 def test_replies_that_a_full_disk_lost_count(lab):
     lab.server.respond = lambda call: right(call, cost=0.01, note="long" * 1000).after(0.05)
-    lab.write(40, [lab.model(service="openrouter-decisions")], record={"concurrency": 4})
+    lab.write(40, [lab.model(price={"request": 0.01})], record={"concurrency": 4})
     small_files = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (12_000, 12_000))
     for _ in range(3):
         process = spawn("record", lab.path, "--budget", 0.105, preexec_fn=small_files)
@@ -81,19 +81,45 @@ def test_replies_that_a_full_disk_lost_count(lab):
 
 
 @pytest.mark.parametrize("price", [{}, {"price": {"input": 1, "output": 10}}])
-def test_timeouts_before_any_cost_is_known_count_as_dear(lab, price):
+def test_a_timeout_counts_at_its_worst_case(lab, price):
     lab.server.respond = lambda call: Reply(b" ", endless=True)
-    lab.write(40, [lab.model(service="openrouter-chat", **price)], record={"timeout_s": 0.5})
-    assert len(lab.asked_by("--budget", 0.05, code=3)) == 1
+    models = [lab.model(service="openrouter-chat", max_tokens=4000, **price)]
+    assert (
+        len(lab.write(40, models, record={"timeout_s": 0.5}).asked_by("--budget", 0.05, code=3))
+        == 1
+    )
     assert ("Give it a price" in lab.last.stderr) == (not price)
     assert lab.asked_by("--budget", 0.05, code=3) == []
     lab.server.respond = lambda call: right(call, cost=0.001)
-    lab.write(40, [lab.model(service="openrouter-chat", **price)]).record("--budget", 5)
+    lab.write(40, models).record("--budget", 5)
 
 
-def test_a_first_reply_that_is_free_does_not_hide_the_price(lab):
-    lab.server.respond = lambda call: right(call, cost=0.01 * (len(lab.server.calls) > 1)).after(
-        0.05
+def test_cheap_first_replies_do_not_let_dear_ones_pass_the_cap(lab):
+    billed = []
+
+    def respond(call):
+        written = 5 if len(lab.server.calls) <= 10 else 4000
+        billed.append(written * 15 / 1e6)
+        return right(call, usage={"prompt_tokens": 9, "completion_tokens": written}).after(0.05)
+
+    lab.server.respond = respond
+    model = lab.model(service="chat", price={"input": 0, "output": 15}, max_tokens=4000)
+    said = (
+        lab.write(100, [model], record={"concurrency": 32}).record("--budget", 0.25, code=3).stderr
     )
-    lab.write(20, [lab.model(service="openrouter-decisions", price={"input": 300})])
-    assert len(lab.asked_by("--budget", 0.025, code=3)) == 3
+    assert 0.25 - 0.06 < sum(billed) <= 0.25
+    assert lab.server.most_in_flight == 4
+    assert "its next request may cost USD 0.06" in said
+
+
+def test_a_request_with_no_cap_on_output_may_not_fit(lab):
+    lab.write(models=[lab.model(service="chat", price={"input": 1, "output": 10})])
+    assert lab.asked_by("--budget", 1, code=3) == []
+    assert "max_tokens" in lab.last.stderr
+
+
+def test_a_server_on_loopback_is_free_only_if_the_study_says_so(lab):
+    assert len(lab.write().asked_by("--budget", 1, code=3)) == 1
+    assert "price = { input = 0 }" in lab.last.stderr
+    assert lab.asked_by("--budget", 1, code=2) == []
+    assert len(lab.write(models=[lab.model(price={"input": 0})]).asked_by("--budget", 0)) == 3

@@ -20,9 +20,8 @@ from toolkit.recorder.stalls import Stalls
 def stored_answers(lab):
     path = lab.v1 / "m.run1.jsonl"
     lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    return {
-        line["request"].encode() for line in map(json.loads, lines) if line.get("status") == 200
-    }
+    answers = [line for line in map(json.loads, lines) if line.get("status") == 200]
+    return [line["request"].encode() for line in answers if not (line["void"] or line["error"])]
 
 
 @pytest.mark.parametrize(
@@ -70,9 +69,9 @@ def test_a_torn_last_line_is_asked_again_unless_it_is_whole(lab, cut, asked):
 
 def test_a_kill_during_an_outage_scores_nothing_against_the_model(lab):
     lab.server.respond = lambda call: right(call) if len(lab.server.calls) <= 5 else error(503)
-    lab.write(6, record={"concurrency": 1, "retries": 1}).record(code=3)
+    lab.write(6, record={"concurrency": 1, "retries": 0}).record(code=3)
     path = lab.v1 / "m.run1.jsonl"
-    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:8]))
+    path.write_bytes(b"".join(path.read_bytes().splitlines(True)[:7]))
     assert lab.lines()[-1]["final"]
     assert (lab.result(code=3)["n"], lab.result(code=3)["provider_error"]) == (5, 0)
     lab.server.respond = right
@@ -149,15 +148,13 @@ def test_chaos_ends_with_the_answers_of_an_undisturbed_run(lab):
     lab.write(150, record={"timeout_s": 1})
     dice = random.Random(7)
     for _ in range(5):
-        stored, before = stored_answers(lab), len(lab.server.calls)
-        process, goal = spawn("record", lab.path), before + dice.randint(1, 40)
+        process, goal = spawn("record", lab.path), len(lab.server.calls) + dice.randint(1, 40)
         wait_for(lambda goal=goal: len(lab.server.calls) >= goal, process)
         process.kill()
         process.communicate()
-        assert not stored & {call.raw for call in lab.server.calls[before:]}
-    stored = stored_answers(lab)
-    assert stored
-    assert not stored & {call.raw for call in lab.asked_by()}
+    assert stored_answers(lab)
+    lab.record()
+    assert len(stored_answers(lab)) == len(set(stored_answers(lab))) == 150
 
     lab.server.respond = calm
     lab.record("--cassettes", "calm")

@@ -3,7 +3,6 @@
 import time
 from datetime import datetime
 from email.utils import formatdate
-from itertools import pairwise
 
 import pytest
 
@@ -50,10 +49,7 @@ def test_waits():
     assert retry_after_s({"retry-after-ms": "250", "retry-after": "9"}) == 0.25
     assert 50 < retry_after_s({"retry-after": formatdate(time.time() + 60, usegmt=True)}) <= 60
     assert retry_after_s({"retry-after": "soon"}) is None
-    waits = [backoff_s(1, failures) for failures in range(1, 8)]
-    assert all(1.5 < after / before < 2.6 for before, after in pairwise(waits))
-    assert 64 <= backoff_s(1, 500) <= 80
-    assert len({backoff_s(1, 1) for _ in range(5)}) > 1
+    assert [backoff_s(1, failures) for failures in (1, 2, 3, 7, 500)] == [1, 2, 4, 64, 64]
 
 
 def test_throttling_slows_a_provider_down_until_it_answers():

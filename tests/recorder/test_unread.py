@@ -26,8 +26,7 @@ def write(lab, items, *models, urgent="urgent"):
 @pytest.mark.parametrize("items", [6, 200])
 def test_it_stops_the_model_and_a_mended_field_pays_for_nothing_twice(lab, items):
     assert len(write(lab, items).asked_by(code=3)) <= 25
-    assert "the question urgent of t got no valid answer" in lab.last.stderr
-    assert lab.asked_by(code=3) == []
+    assert "the question urgent got no valid answer" in lab.last.stderr
     write(lab, items, urgent="is_urgent").record()
     assert len(lab.server.calls) == items
     assert {row["accuracy"] for row in lab.table("results")} == {1}
@@ -55,5 +54,19 @@ def test_a_new_version_is_no_way_round_it_but_keeps_an_acceptance(lab):
 
 def test_a_field_that_is_mistyped_after_a_seal_is_not_scored(lab):
     write(lab, 40, urgent="is_urgent").record()
-    assert write(lab, 40).asked_by(code=3) == []
-    assert "the question urgent of t got no valid answer" in lab.last.stderr
+    assert write(lab, 40).asked_by(code=2) == []
+    assert "holds an answer to the question urgent, so nothing was asked" in lab.last.stderr
+
+
+@pytest.mark.parametrize("start", [0, 30, 90])
+def test_forty_replies_in_a_row_that_lack_a_question_are_not_scored(lab, start):
+    def respond(call):
+        lacking = start < len(lab.server.calls) <= start + 40
+        return call.says(
+            json.dumps({"team": gold(call.number)} | ({} if lacking else {"urgent": True}))
+        )
+
+    write(lab, 100).server.respond = respond
+    for _ in range(5):
+        lab.record(code=(0, 3))
+    assert {row["accuracy"] for row in lab.table("results")} == {1}

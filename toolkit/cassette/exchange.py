@@ -8,8 +8,14 @@ from msgspec import UNSET, Struct, UnsetType
 from toolkit.cassette.blobs import Pieces
 from toolkit.study.item import Key
 
+# Reasons for `upheld` and `void`. Readers compare them, so their words are part of the format.
 SHOWN = "it kept failing while the server answered other requests"
-"""The reason for upholding a failure on evidence."""
+ACCEPTED = "the user accepted it, with --accept-errors"
+CONTROL = "a control, to see whether the server answers"
+RECHECK = "asked once more, to see whether it still fails"
+NOT_SENT = "the server could not be reached"
+UNPROVEN = "it was not shown to be the model's fault"
+BURST = "it came in a run of failures that was too long to be the model's"
 
 # Every run has the same keys. Sharing them is quicker than making them, and takes less memory.
 _shared_key = lru_cache(maxsize=1 << 16)(Key)
@@ -47,6 +53,8 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     """Whether the recorder itself stood still meanwhile, so that the duration is no latency."""
     void: str | None = None
     """Why it is no attempt, if that was known as it ended. A later `Void` line may say so too."""
+    round: int | UnsetType = UNSET
+    """Its round of the sign test, counted over all the model's runs."""
     concurrency: int = 1
     reused_from: str | None = None
     """The earlier version that paid for it."""

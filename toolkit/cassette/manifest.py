@@ -19,7 +19,7 @@ from toolkit.version import FORMAT, RULES
 
 MANIFEST, ITEMS, SCORES, OUTCOMES = "manifest.json", "items.jsonl", "scores.json", "outcomes.jsonl"
 
-Origin = Literal["new", "changed", "retry-errors", "import"]
+Origin = Literal["first", "new", "changed", "retry-errors", "import"]
 
 
 class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from io import FileIO
 from itertools import takewhile
 from pathlib import Path
+from typing import Protocol
 
 from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
 from toolkit.cassette.lines import encode_line
@@ -13,11 +14,21 @@ from toolkit.cassette.reader import is_torn, part_paths
 MAX_FILE_BYTES = 45_000_000  # GitHub warns at 50 MB
 
 
+class Numbered(Protocol):
+    """An exchange, or whatever else knows its number."""
+
+    number: int
+
+
 class CassetteWriter:
     """Unbuffered, so a line outlives the process as soon as it is appended."""
 
-    def __init__(self, first: Path, header: Header, last_number: int = 0) -> None:
+    def __init__(
+        self, first: Path, header: Header, last_number: int = 0, *, new_part: bool = False
+    ) -> None:
+        """With `new_part`, the files that exist are left as they are."""
         self._first = first
+        self._new_part = new_part
         self._header = encode_line(header)
         self.last_number = last_number
         self._file: FileIO | None = None
@@ -27,10 +38,10 @@ class CassetteWriter:
         self.last_number = exchange.number = self.last_number + 1
         self._write(encode_line(exchange))
 
-    def void(self, exchanges: Sequence[Exchange], reason: str) -> None:
+    def void(self, exchanges: Sequence[Numbered], reason: str) -> None:
         self._write(encode_line(Void(exchanges=[one.number for one in exchanges], reason=reason)))
 
-    def uphold(self, exchange: Exchange, reason: str) -> None:
+    def uphold(self, exchange: Numbered, reason: str) -> None:
         self._write(encode_line(Upheld(exchange=exchange.number, reason=reason)))
 
     def close(self) -> None:
@@ -40,10 +51,11 @@ class CassetteWriter:
                 os.fsync(file.fileno())
 
     def _write(self, line: bytes) -> None:
-        file = self._file or self._open(self._last_part())
+        file = self._file or self._open(self._next_part() if self._new_part else self._last_part())
+        self._new_part = False
         if self._size > len(self._header) and self._size + len(line) > MAX_FILE_BYTES:
             self.close()
-            file = self._open(next(path for path in part_paths(self._first) if not path.exists()))
+            file = self._open(self._next_part())
         data = line if self._size else self._header + line
         try:
             written = 0
@@ -58,6 +70,9 @@ class CassetteWriter:
 
     def _last_part(self) -> Path:
         return [self._first, *takewhile(Path.exists, part_paths(self._first))][-1]
+
+    def _next_part(self) -> Path:
+        return next(path for path in part_paths(self._first) if not path.exists())
 
     def _open(self, path: Path) -> FileIO:
         file = self._file = FileIO(path, "a+")

@@ -36,9 +36,14 @@ def tell_version(version: Version) -> None:
 
 def _status(work: Work) -> str:
     spend = "spend unknown" if work.meter.known_usd is None else f"USD {work.meter.known_usd:.4f}"
-    parts = [f"{work.done:,}/{work.total:,} done", f"{work.failed:,} failed", spend]
-    parts += [f"{work.retries:,} retried"] if work.retries else []
-    return ", ".join(parts + (["stopped"] if work.stopped else []))
+    parts = [f"{len(work.done):,}/{work.total:,} done", f"{len(work.failed):,} failed"]
+    parts += [f"{len(work.failing):,} to ask again"] if work.failing else []
+    parts.append(spend)
+    if work.stopped:
+        parts.append("stopped")
+    elif (words := work.waiting_on) and len(work.done) < work.total:
+        parts.append(f"retrying after {words}")
+    return ", ".join(parts)
 
 
 class Progress(Watcher, ExitStack):
@@ -54,7 +59,8 @@ class Progress(Watcher, ExitStack):
     def chose(self, version: Version, works: list[Work]) -> None:
         tell_version(version)
         if works:
-            asking, kept = sum(len(w.pending) for w in works), sum(w.done for w in works)
+            asking = sum(len(work.pending) for work in works)
+            kept = sum(work.total for work in works) - asking
             tell(f"To ask: {asking:,}." + (f" Already recorded: {kept:,}." if kept else ""))
 
     def progressed(self, works: list[Work]) -> None:
@@ -65,7 +71,7 @@ class Progress(Watcher, ExitStack):
         if due:
             self._next_line_at = time.monotonic() + LINE_EVERY_S
         for work in works:
-            ended = work.done == work.total or work.stopped
+            ended = len(work.done) == work.total or work.stopped
             if work.pending and (due or ended) and work.model.name not in self._reported:
                 tell(f"{work.model.name}: {_status(work)}")
                 self._reported |= {work.model.name} if ended else set()
@@ -93,5 +99,7 @@ def _bars(works: list[Work]) -> "Table":
     table = Table.grid(padding=(0, 2))
     for work in works:
         status = Text(_status(work), style="red" if work.stopped else "")
-        table.add_row(Text(work.model.name), ProgressBar(work.total, work.done, width=20), status)
+        table.add_row(
+            Text(work.model.name), ProgressBar(work.total, len(work.done), width=20), status
+        )
     return table

@@ -78,7 +78,7 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
     if replayed.complete:
         tell_what_follows_a_seal(replayed)
     else:
-        tell("Record again without --model, --limit or --new to finish it.")
+        tell("Record again without --model or --limit to finish it.")
 
 
 def _dry_run(study: Path, flags: "RecordFlags") -> None:

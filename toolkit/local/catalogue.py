@@ -8,6 +8,7 @@ from toolkit.study.schema import Model, Price
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 MINILM_WINDOW = 256
+"""The tokens that it embeds at a time."""
 FLAN_T5 = "google/flan-t5-base"
 
 _SHORT_NAMES = {"minilm": MINILM, "all-minilm-l6-v2": MINILM, "flan-t5-base": FLAN_T5}

@@ -25,7 +25,8 @@ class Similarity:
         self._best_line = best_line
         self._tokenizer = Tokenizer.from_file(vocabulary)
         self._tokenizer.no_padding()  # The file pads and cuts to 128 tokens.
-        self._tokenizer.enable_truncation(window)
+        self._tokenizer.no_truncation()
+        self._window = window
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = 1
         self._network = onnxruntime.InferenceSession(weights, settings, ["CPUExecutionProvider"])
@@ -40,11 +41,20 @@ class Similarity:
         return Decision([c / TEMPERATURE for c in cosines], sum(tokens for _, tokens in read))
 
     def _embed(self, text: str) -> tuple[Floats, int]:
-        ids = np.array([self._tokenizer.encode(text).ids], np.int64)
+        """Average over all the text's tokens, reading a long one a window at a time."""
+        start, *tokens, end = self._tokenizer.encode(text).ids
+        size = self._window - 2
+        windows = [[start, *tokens[at : at + size], end] for at in range(0, len(tokens) or 1, size)]
+        means = [self._mean_embedding(window) for window in windows]
+        pooled = np.average(means, axis=0, weights=list(map(len, windows)))
+        return pooled / np.linalg.norm(pooled), len(tokens) + 2
+
+    def _mean_embedding(self, window: list[int]) -> Floats:
+        ids = np.array([window], np.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        pooled = self._network.run(None, inputs)[0][0].mean(axis=0).astype(np.float64)
-        return pooled / np.linalg.norm(pooled), ids.shape[1]
+        mean: Floats = self._network.run(None, inputs)[0][0].mean(axis=0).astype(np.float64)
+        return mean

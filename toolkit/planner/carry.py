@@ -8,10 +8,11 @@ from toolkit.cassette.folder import cassette_path, new_header, runs_of
 from toolkit.cassette.versions import drafting, next_version
 from toolkit.cassette.writer import CassetteWriter
 from toolkit.planner.versions import Version
+from toolkit.protocols.wire import build_request
 
 
 def create_version(version: Version) -> None:
-    prepared, study_folder = version.reuse.prepared, version.path.parent
+    prepared, study_folder = version.prepared, version.path.parent
     created = next_version(study_folder)
     with drafting(study_folder, version.manifest, prepared.items) as draft:
         blobs = Blobs(draft)
@@ -21,7 +22,10 @@ def create_version(version: Version) -> None:
             with closing(CassetteWriter(cassette_path(draft, model, run), header)) as writer:
                 for exchange in history.exchanges:
                     if item := prepared.asked.get(exchange.key):
-                        request = blobs.join(exchange.request)
+                        is_void = exchange.number in history.voided
+                        request = (
+                            blobs.join(exchange.request) if is_void else build_request(item, model)
+                        )
                         exchange.request = stored_request(blobs, request, item, model)
                     writer.append(exchange)
                     if reason := history.upheld.get(exchange.number):

@@ -3,30 +3,42 @@
 They get a warning and no error, because a study file that a release took must go on working.
 """
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
+from toolkit.errors import BadInput
 from toolkit.protocols.resolve import unknown_placeholder
 from toolkit.protocols.services import SERVICES, is_chat, owes_probabilities
-from toolkit.study.checks import pairs_of
-from toolkit.study.item import Item, as_text
+from toolkit.protocols.wire import build_request
+from toolkit.study.item import Item, State, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
 from toolkit.study.tags import tag_of, untagged
 
 Rules = list[tuple[str, object, str]]
 """A key, whether it is idle, and the reason with the fix."""
-_NO_PAIR = "each of its pairs has a skipped model"
+_REQUEST_KEYS = (
+    *("system", "prompt", "prompt_for_questions", "instructions", "wording", "schema_bounds"),
+    *("effort", "thinking", "max_tokens", "max_tokens_field", "provider"),
+)
+"""A model's keys whose only purpose is to shape the request's body."""
 
 
-def idle_keys(written: Study, resolved: Study, items: list[Item]) -> Iterator[str]:
+def idle_keys(
+    written: Study, items: list[Item], resolve: Callable[[Model], Model]
+) -> Iterator[str]:
     by_task_set: dict[str, list[Item]] = {}
     for item in items:
         by_task_set.setdefault(item.task_set, []).append(item)
     for task in written.tasks:
         yield from _idle(f"task set {task.name!r}: ", _task_rules(task, by_task_set[task.name]))
-    for model, filled in zip(written.models, resolved.models):
-        rules = _model_rules(model, filled) + _wording_rules(filled, written.tasks)
+    samples = [its[0] for its in by_task_set.values()]
+    for model in written.models:
+        filled = resolve(model)
+        rules = _request_rules(model, samples, resolve) + _model_rules(model, filled)
+        rules += _wording_rules(filled, written.tasks, samples)
         yield from _idle(f"model {model.name!r}: ", rules)
         if _hides_the_shape(filled):
             yield (
@@ -95,31 +107,36 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
     ]
 
 
+def _request_rules(model: Model, samples: list[Item], resolve: Callable[[Model], Model]) -> Rules:
+    """A key has no effect if the request is the same without it."""
+    filled, unset = resolve(model), Model(name=model.name)
+    requests = [build_request(item, filled) for item in samples]
+
+    def is_idle(key: str) -> bool:
+        with suppress(BadInput):
+            without = resolve(replace(model, **{key: getattr(unset, key)}))
+            spells_out_a_default = getattr(without, key) == getattr(model, key)
+            same = requests == [build_request(item, without) for item in samples]
+            return same and not spells_out_a_default
+        return False
+
+    why = "the request is the same without it. Remove it, or the field of body that overrides it"
+    why = why if model.body else "the request is the same without it. Remove it"
+    given = (key for key in _REQUEST_KEYS if getattr(model, key) != getattr(unset, key))
+    return [(key, is_idle(key), why) for key in given]
+
+
 def _model_rules(model: Model, filled: Model) -> Rules:
-    unset = Model(name=model.name)
-    overridden = {
-        "model": "model" in model.body,
-        "max_tokens": filled.max_tokens_field in model.body,
-        "effort": "reasoning_effort" in model.body
-        or "effort" in _table(model, "reasoning") | _table(model, "output_config"),
-        "thinking": "enabled" in _table(model, "reasoning") or "type" in _table(model, "thinking"),
-        "provider": "only" in _table(model, "provider"),
-        "system": model.service == "anthropic" and "system" in model.body,
-    }
     return [
         (
-            "instructions",
-            model.instructions != unset.instructions and is_chat(model),
-            "a chat model reads only system and prompt. Move the words there",
+            "kept_runs",
+            model.kept_runs is not None and not model.skip,
+            "the model is not skipped. Remove it",
         ),
-        (
-            "max_tokens_field",
-            model.max_tokens_field != unset.max_tokens_field and not model.max_tokens,
-            "there is no cap to send. Add max_tokens",
-        ),
+        ("model", "model" in model.body, "body sets the same field. Keep one"),
         (
             "key_header",
-            model.key_header != unset.key_header and not filled.key_env,
+            model.key_header != Model(name=model.name).key_header and not filled.key_env,
             "there is no key to send. Add key_env",
         ),
         (
@@ -133,66 +150,42 @@ def _model_rules(model: Model, filled: Model) -> Rules:
             if SERVICES[model.service].embedded
         ),
         (
-            "prompt",
-            is_chat(model) and model.reply != "text" and "messages" in model.body,
-            'body sets messages, so no item is ever sent. Remove them, or use reply = "text"',
-        ),
-        (
             "{text} in body.messages",
             model.reply == "text" and "{text}" in str(model.body.get("messages")),
             "those are sent as they stand. Move that message to prompt",
-        ),
-        (
-            "schema_bounds",
-            model.schema_bounds and model.reply not in ("probabilities", "systemone"),
-            "the schema holds no probabilities. Remove it",
         ),
         (
             f"{{{(unknown := unknown_placeholder(model))}}}",
             unknown,
             "it is no placeholder, and is sent as it stands. The item is {text}",
         ),
-        *(
-            (key, clash and getattr(model, key) is not None, "body sets the same field. Keep one")
-            for key, clash in overridden.items()
-        ),
     ]
 
 
-def _table(model: Model, field: str) -> dict[str, object]:
-    return value if isinstance(value := model.body.get(field), dict) else {}
+def _wording_rules(model: Model, tasks: list[TaskSet], samples: list[Item]) -> Rules:
+    """What a task set says has no effect if the request is the same with other words."""
 
+    def is_unseen(item: Item, **changed: object) -> bool:
+        return build_request(item, model) == build_request(replace(item, **changed), model)
 
-def _wording_rules(model: Model, tasks: list[TaskSet]) -> Rules:
-    """What a task set says reaches a model only through a placeholder."""
-    if model.reply == "text" and (model.system or model.prompt != "{text}" or model.body):
-        return []  # An application asks in its own words.
-    chat = is_chat(model)
-    templates = f"{model.prompt} {model.system if chat else model.instructions}"
-    shows_all = "{questions}" in templates
-    described = any(isinstance(t.options, dict) and any(t.options.values()) for t in tasks)
-    for_several = (
-        f"{model.prompt_for_questions or model.prompt} {model.system}" if chat else templates
-    )
-    unseen = any(task.questions for task in tasks) and not re.search(r"\{questions?\}", for_several)
-    return [
-        ("[tasks.questions] question", unseen, "nothing shows it. Add {questions} to prompt"),
-        (
-            "prompt_for_questions",
-            model.prompt_for_questions and not any(task.questions for task in tasks),
-            "no task set has questions. Remove it",
-        ),
-        (
-            "the task set's question",
-            any(task.question for task in tasks) and not (shows_all or "{question}" in templates),
-            f"nothing shows it. Add {{question}} to {'prompt' if chat else 'instructions'}",
-        ),
-        (
-            "the description of an option",
-            chat and described and not (shows_all or "{options}" in templates),
-            "nothing shows it. Add {options} to prompt",
-        ),
-    ]
+    if any(is_unseen(item, state=State("other")) for item in samples):
+        return [("prompt", True, 'body replaces it, so no item is sent. Use reply = "text"')]
+    if model.wording or (
+        model.reply == "text" and (model.system or model.prompt != "{text}" or model.body)
+    ):
+        return []  # It asks in its own words.
+    own = {task.name for task in tasks if task.question or task.questions}
+    template, rules = "prompt" if is_chat(model) else "instructions", {}
+    for item in (item for item in samples if item.task_set in own):
+        several = item.has_named_questions
+        reworded = tuple(replace(q, text="other") for q in item.questions)
+        if is_unseen(item, questions=reworded):
+            key = "[tasks.questions] question" if several else "the task set's question"
+            rules[key] = f"Add {'{questions}' if several else '{question}'} to {template}"
+        bare = tuple(replace(q, options=dict.fromkeys(q.options)) for q in item.questions)
+        if is_chat(model) and bare != item.questions and is_unseen(item, questions=bare):
+            rules["the description of an option"] = "Add {options} to prompt"
+    return [(key, True, f"nothing shows it. {fix}") for key, fix in rules.items()]
 
 
 def _study_rules(study: Study) -> Rules:
@@ -212,10 +205,6 @@ def _study_rules(study: Study) -> Rules:
                 'no model gives probabilities. Add reply = "probabilities"',
             )
             for key in ("answer", "probabilities", "unusable_probabilities")
-        ),
-        *(
-            (f"the family {family.name}", not pairs_of(family, study.without_skipped()), _NO_PAIR)
-            for family in study.families
         ),
         ("[[pools]]", study.pools and len(study.tasks) == 1, "there is one task set. Remove it"),
         (

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from toolkit.errors import BadInput, counted
-from toolkit.local.catalogue import MINILM, MINILM_WINDOW
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.price_list import context_window
 from toolkit.protocols.services import SERVICES, limits_of
@@ -55,7 +54,7 @@ def _problems(item: Item, model: Model) -> Iterator[str]:
 def over_windows(prepared: Prepared, models: list[Model]) -> Iterator[str]:
     """Only a warning, since windows change and each model counts tokens in its own way."""
     for model in models:
-        if not (window := _window(model)):
+        if not (window := context_window(model)):
             continue
         if over := [item for item in prepared.items if _rough_tokens(item, model) > window]:
             longest = max(over, key=lambda item: item.state.rough_tokens)
@@ -67,13 +66,6 @@ def over_windows(prepared: Prepared, models: list[Model]) -> Iterator[str]:
 
 
 def _rough_tokens(item: Item, model: Model) -> int:
-    """MiniLM reads the state apart from the question."""
     asked = " ".join(strings_in([[q.text, list(q.options), q.options] for q in item.questions]))
-    around = "" if model.service == "local" else f"{model.system or ''}{model.prompt}{asked}"
+    around = f"{model.system or ''}{model.prompt}{asked}"
     return item.state.rough_tokens + len(around) // CHARS_PER_TOKEN
-
-
-def _window(model: Model) -> int | None:
-    if (model.service, model.model, model.reads) == ("local", MINILM, "whole"):
-        return MINILM_WINDOW
-    return context_window(model)

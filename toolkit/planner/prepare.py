@@ -62,20 +62,21 @@ def prepare(path: Path) -> Prepared:
     for section in ("tasks", "models"):
         if not getattr(written, section):
             raise BadInput(f"{path}: there is nothing to record. Add a [[{section}]] table.")
-    if not written.without_skipped().models:
-        raise BadInput(f"{path}: every model is skipped. Remove skip from one.")
-    check_references(written, str(path))
+    # Whether a skipped model has runs to score is known only once a version is chosen.
+    check_references(
+        written.with_models([replace(m, skip=None) for m in written.models]), str(path)
+    )
 
-    models, endpoints = [], {}
-    for model in written.models:
+    def resolve(model: Model) -> Model:
         where = f"{path}, model {model.name!r}"
-        model = resolve_model(
+        return resolve_model(
             _EMBEDDED[model.service](model, where) if model.service in _EMBEDDED else model,
             where,
             named_questions=any(task.questions for task in written.tasks),
         )
-        models.append(model)
-        endpoints[model.name] = endpoint_for(model, environment, where)
+
+    models = list(map(resolve, written.models))
+    endpoints = {m.name: endpoint_for(m, environment, f"{path}, model {m.name!r}") for m in models}
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
@@ -86,7 +87,7 @@ def prepare(path: Path) -> Prepared:
         check_wording(model, items, f"{path}, model {model.name!r}")
         check_answer_field(model, items, f"{path}, model {model.name!r}")
     leaks.refuse_used_secrets(study, items, redactor, path)
-    warnings += idle_keys(written, study.with_models(models), items)
+    warnings += idle_keys(written, items, resolve)
     warnings += [slip for task in written.tasks for slip in likely_slips(task)]
     warnings += [slip for model in models for slip in price_slips(model, items)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))

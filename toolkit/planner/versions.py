@@ -1,12 +1,16 @@
 """Which version of a study to record into. Choosing writes nothing."""
 
+import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
-from toolkit.cassette.folder import Folder, cassette_path
+from toolkit.cassette.folder import Folder, cassette_path, runs_of
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256
 from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study
@@ -14,12 +18,15 @@ from toolkit.cassette.places import packed
 from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
+from toolkit.local.builds import has_outdated_answers
 from toolkit.planner.prepare import Prepared
-from toolkit.planner.reuse import Earlier, Reuse
+from toolkit.planner.reuse import Reuse, Slot
 from toolkit.protocols.price_list import ListPrice, list_prices
+from toolkit.protocols.wire import read_reply
 from toolkit.replayer.replayed import replay_recording
 from toolkit.study.changes import all_changes
-from toolkit.study.renames import earlier_models, today
+from toolkit.study.checks import check_references
+from toolkit.study.renames import earlier_models, earlier_task_sets
 from toolkit.study.schema import Model
 from toolkit.version import RULES
 
@@ -29,50 +36,78 @@ class Version:
     action: Literal["finished", "resume", "update", "create"]
     path: Path
     manifest: Manifest
-    reuse: Reuse
+    prepared: Prepared
+    latest: Folder | None = None
+    """The study's newest version so far, which is this one unless this is to be created."""
+    reuse: Reuse | None = None
     changes: list[str] = field(default_factory=list)
 
     @classmethod
     def resumed(cls, prepared: Prepared, folder: Folder) -> "Version":
         action: Literal["finished", "resume"] = "finished" if folder.manifest.seal else "resume"
-        return cls(action, folder.path, folder.manifest, Reuse(prepared, [folder]))
+        return cls(action, folder.path, folder.manifest, prepared, folder)
 
     def history(self, model: Model, run: int) -> Cassette:
-        """A run's cassette as it will stand before anything is asked."""
-        if self.action in ("finished", "resume"):
-            return self.reuse.folders[0].cassette(model, run)
+        """Return a run's cassette as it will stand before anything is asked."""
+        if self.latest and self.action in ("finished", "resume"):
+            return self.latest.cassette(model, run)
         cassette = Cassette(cassette_path(self.path, model, run))
-        carried = set()
-        for source, (exchange, upheld) in self.reuse.exchanges(model, run):
-            if source.path == self.path:
-                carried.add(exchange.number)
-            elif not exchange.reused_from:
-                exchange.reused_from = source.path.name
-            exchange.number = len(cassette.exchanges) + 1
-            cassette.exchanges.append(exchange)
-            if upheld:
-                cassette.upheld[exchange.number] = upheld
-        if self.action == "update":
-            _keep_as_void(cassette, self.reuse.sources[0], model, run, carried)
+        if not self.reuse:
+            return cassette
+        for key in self.prepared.asked:
+            for exchange, _, upheld in self.reuse.carried(model, run, key):
+                source = self.reuse.claims[Slot(model.name, run, key)].folder.path
+                if source != self.path:
+                    exchange.reused_from = exchange.reused_from or source.name
+                exchange.number = len(cassette.exchanges) + 1
+                cassette.exchanges.append(exchange)
+                if upheld:
+                    cassette.upheld[exchange.number] = upheld
+        if self.latest and self.action == "update":
+            self._keep_as_void(cassette, self.latest, model, run)
         return cassette
 
-
-def _keep_as_void(
-    cassette: Cassette, old: Earlier, model: Model, run: int, carried: set[int]
-) -> None:
-    """An update in place replaces the files, and what they drop may still have cost money."""
-    if old_model := old.model_before(model):
-        before = old.folder.cassette(old_model, run)
+    def _keep_as_void(self, cassette: Cassette, old: Folder, model: Model, run: int) -> None:
+        """An update in place replaces the files, and what it drops may still have cost money."""
+        old_name = earlier_models(old.study, self.prepared.study).get(model.name, "")
+        if not (old_model := old.study.model_named(old_name)):
+            return
+        before = old.cassette(old_model, run)
         for exchange in before.exchanges:
-            if exchange.number not in carried:
+            if (old_name, run, exchange.number) not in self._carried_from_latest:
                 number = len(cassette.exchanges) + 1
                 why = before.voided.get(exchange.number, "the study changed")
-                request = old.folder.blobs.join(exchange.request).decode()
-                task_set = today(exchange.task_set, old.task_sets) or exchange.task_set
+                request = old.blobs.join(exchange.request).decode()
                 cassette.exchanges.append(
-                    replace(exchange, number=number, task_set=task_set, request=request, void=why)
+                    replace(exchange, number=number, request=request, void=why)
                 )
                 cassette.voided[number] = why
+
+    @cached_property
+    def _carried_from_latest(self) -> set[tuple[str, int, int]]:
+        """The model, the run and the number that each carried exchange has there."""
+        if not (reuse := self.reuse):
+            return set()
+        return {
+            (earlier.model.name, run, carried.exchange.number)
+            for model, run in runs_of(self.prepared.study)
+            for key in self.prepared.asked
+            if (earlier := reuse.claims.get(Slot(model.name, run, key)))
+            and earlier.folder is self.latest
+            for carried in reuse.carried(model, run, key)
+        }
+
+    def loses_an_answer(self) -> bool:
+        """Say whether the latest version holds a model's reply that would not be carried."""
+        if not (old := self.latest):
+            return False
+        return any(
+            not read_reply(exchange, old.asked[key], model, old.study.scoring).fault
+            for model, run, cassette in old.cassettes()
+            for key, attempts in cassette.attempts().items()
+            for exchange in attempts
+            if (model.name, run, exchange.number) not in self._carried_from_latest
+        )
 
 
 def choose_version(
@@ -82,45 +117,79 @@ def choose_version(
     if any(folder.manifest.is_import for folder in earlier):
         raise BadInput(f"{study_folder}: it holds an import. Give the study file another name.")
     items_sha256 = sha256(encode_items(prepared.items))
+    path = next_version(study_folder)
 
-    def manifest(origin: Origin, reuse: Reuse | None = None) -> Manifest:
-        prices = list_prices(prepared.frozen, _kept_prices(reuse) if reuse else {})
-        late = _added_late(prepared, earlier)
-        made = new_manifest(prepared.frozen, items_sha256, origin, late, prices)
-        return replace(made, places={name: packed(own) for name, own in prepared.places.items()})
-
-    if not earlier or new:
-        return Version("create", next_version(study_folder), manifest("new"), Reuse(prepared))
+    # The same command must resume what it began, and not pay for it all again.
+    unfinished = takewhile(lambda folder: not folder.manifest.seal, earlier)
+    if not earlier or (new and not any(one.manifest.origin == "new" for one in unfinished)):
+        prepared = _with_kept_runs(Reuse(prepared, []))
+        manifest = _manifest(prepared, items_sha256, "new" if new else "first", earlier, None)
+        return Version("create", path, manifest, prepared)
 
     latest, old = earlier[0], earlier[0].manifest
-    unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.frozen)
     retrying = retry_errors and (bool(old.seal) or old.origin != "retry-errors")
     retrying = retrying and _has_provider_errors(latest)
-    if unchanged and not retrying and (old.seal or old.rules == RULES):
+    reuse = Reuse(prepared, _reusable(earlier), retrying)
+    prepared = _with_kept_runs(reuse)
+    rebuilt = list(_rebuilt_models(latest, prepared))
+    unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.frozen)
+    if unchanged and not (retrying or rebuilt) and (old.seal or old.rules == RULES):
         return Version.resumed(prepared, latest)
 
-    reuse = Reuse(prepared, reusable(earlier), retrying)
-    _, models, task_sets = reuse.sources[0]
-    changes = all_changes(
-        old.study, latest.items, manifest("changed").study, prepared.items, models, task_sets
-    )
-    if not old.seal and not retrying and not reuse.loses_an_answer():
-        return Version("update", latest.path, manifest(old.origin, reuse), reuse, changes)
     origin: Origin = "retry-errors" if retrying else "changed"
-    return Version("create", next_version(study_folder), manifest(origin, reuse), reuse, changes)
+    manifest = _manifest(prepared, items_sha256, origin, earlier, reuse)
+    names = earlier_models(latest.study, prepared.study)
+    task_sets = earlier_task_sets(latest.items, prepared.items)
+    changes = all_changes(old.study, latest.items, manifest.study, prepared.items, names, task_sets)
+    created = Version("create", path, manifest, prepared, latest, reuse, [*rebuilt, *changes])
+    if old.seal or retrying or created.loses_an_answer():
+        return created
+    return dataclasses.replace(
+        created, action="update", path=latest.path, manifest=replace(manifest, origin=old.origin)
+    )
 
 
-def _kept_prices(reuse: Reuse) -> dict[str, ListPrice]:
-    """Return the stored list price of each model that reuses an answer, so its costs stay."""
+def _with_kept_runs(reuse: Reuse) -> Prepared:
+    """Freeze how many finished runs of each skipped model are still scored."""
+
+    def frozen(model: Model) -> Model:
+        kept = reuse.finished_runs(model) if model.skip else 0
+        most = model.runs if model.kept_runs is None else model.kept_runs
+        return replace(model, kept_runs=min(kept, most) or None)
+
+    prepared = reuse.prepared
+    study = prepared.frozen.with_models(list(map(frozen, prepared.frozen.models)))
+    if not study.without_skipped().models:
+        raise BadInput(f"{prepared.path}: every model is skipped. Remove skip from one.")
+    check_references(study, str(prepared.path))
+    return dataclasses.replace(prepared, frozen=study)
+
+
+def _rebuilt_models(latest: Folder, prepared: Prepared) -> Iterator[str]:
+    for model in latest.study.models:
+        if has_outdated_answers(latest, model, prepared.path.parent):
+            yield f"models.{model.name}: its code changed"
+
+
+def _manifest(
+    prepared: Prepared,
+    items_sha256: str,
+    origin: Origin,
+    earlier: list[Folder],
+    reuse: Reuse | None,
+) -> Manifest:
+    # A model that reuses an answer keeps its list price, so that the answer's cost stays.
     kept: dict[str, ListPrice] = {}
-    for source in reversed(reuse.sources):
-        kept |= source.folder.manifest.kept_prices(source.models)
-    models = (model for model in reuse.prepared.study.models if model.name in kept)
-    return {m.name: kept[m.name] for m in models if next(reuse.exchanges(m, 1), None)}
+    for slot, source in reuse.claims.items() if reuse else ():
+        if price := source.folder.manifest.list_prices.get(source.model.name):
+            kept.setdefault(slot.model, price)
+    late, prices = _added_late(prepared, earlier), list_prices(prepared.frozen, kept)
+    made = new_manifest(prepared.frozen, items_sha256, origin, late, prices)
+    return replace(made, places={name: packed(own) for name, own in prepared.places.items()})
 
 
-def reusable(earlier: list[Folder]) -> list[Folder]:
-    """Back to the last version that asked things again on purpose."""
+def _reusable(earlier: list[Folder]) -> list[Folder]:
+    """List the versions back to the last one that asked things again on purpose."""
     for last, manifest in enumerate(folder.manifest for folder in earlier):
         # A finished retry holds every answer, except those of a model that it skipped or lacked.
         is_a_finished_retry = manifest.origin == "retry-errors" and manifest.seal

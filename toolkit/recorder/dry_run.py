@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from toolkit.local.functions import source_of
+from toolkit.local.sources import find_source
 from toolkit.outcomes.outcome import total
 from toolkit.planner.limits import over_windows
 from toolkit.planner.prepare import Prepared
@@ -12,11 +12,10 @@ from toolkit.protocols.costs import likely_cost_usd
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request
 from toolkit.recorder.flags import RecordFlags
-from toolkit.recorder.live import Watcher, open_study, refuse_unknown_spend, version_for
-from toolkit.recorder.work import Work, find_work
+from toolkit.recorder.live import Watcher, open_study, plan_work
+from toolkit.recorder.work import Work
 from toolkit.scores.columns import COUNT, NO_COST, TEXT, TOKENS, USD, Column, ModelName, Row
 from toolkit.study.item import CHARS_PER_TOKEN
-from toolkit.study.schema import Price
 
 
 class ForecastRow(Row, kw_only=True):
@@ -37,36 +36,29 @@ class ForecastRow(Row, kw_only=True):
 
 
 def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, list[ForecastRow]]:
-    prepared, chosen = open_study(path, flags, watcher)
-    version = version_for(prepared, flags)
+    prepared, version, chosen = open_study(path, flags, watcher)
     for text in over_windows(prepared, chosen):
         watcher.warned(text)
-    works = [
-        find_work(version, model, flags.limit, accept_errors=flags.accept_errors)
-        for model in chosen
-    ]
-    if flags.budget_usd is not None:
-        refuse_unknown_spend([work for work in works if work.pending], prepared)
-    return version, [
-        _estimate(work, prepared, version.manifest.price_of(work.model)) for work in works
-    ]
+    works, _ = plan_work(version, chosen, flags)
+    return version, [_estimate(work, prepared) for work in works]
 
 
-def _estimate(work: Work, prepared: Prepared, price: Price | None) -> ForecastRow:
+def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
     model, endpoint = work.model, prepared.endpoints[work.model.name]
-    sizes, costs = [], []
-    from_replies = work.meter.observed_bytes or work.meter.free
-    for ask in work.pending:
-        request = build_request(ask.item, model)
-        sizes.append(len(request))
-        if from_replies:
-            costs.append(work.meter.expected_usd(len(request)))
+    sizes: list[int] = []
+    costs: list[float | None] = []
+    per_byte = work.meter.mean_usd_per_byte
+    for item in (prepared.asked[ask.key] for ask in work.pending):
+        sizes.append(len(request := build_request(item, model)))
+        if per_byte is None:
+            costs.append(likely_cost_usd(request, item, model, work.meter.price))
         else:
-            costs.append(likely_cost_usd(request, ask.item, model, price))
+            costs.append(per_byte * len(request))
+
     return ForecastRow(
         model=model.name,
         requests=len(sizes),
-        reused=work.done,
+        reused=work.total - len(sizes),
         input_tokens=sum(sizes) // CHARS_PER_TOKEN,
         cost_usd=total(costs) if sizes else 0.0,
         host="embedded" if SERVICES[model.service].embedded else endpoint.host,
@@ -78,5 +70,5 @@ def _estimate(work: Work, prepared: Prepared, price: Price | None) -> ForecastRo
 
 
 def _code(function: str, folder: Path) -> str:
-    source = source_of(function, folder)
+    source = find_source(function.partition(":")[0], folder)
     return f"{function}, from {source}" if source else f"{function}, whose module was not found"

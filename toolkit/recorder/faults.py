@@ -6,13 +6,13 @@ from toolkit.cassette.exchange import Exchange
 from toolkit.errors import counted, excerpt, listed
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
-from toolkit.protocols.documents import child, parse_object
+from toolkit.protocols.documents import parse_object
 from toolkit.protocols.failures import TIMEOUT, embedded_status, error_message
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.services import is_chat, written_text
 from toolkit.protocols.wire import read_reply
 from toolkit.recorder.budget import Budget
-from toolkit.recorder.unread import UnreadQuestion
+from toolkit.recorder.steps import Stop
 from toolkit.recorder.work import Work
 from toolkit.replayer.replayed import Replayed
 from toolkit.study.item import Item, Key
@@ -25,6 +25,7 @@ _CACHED = (
     "An item that was asked again came back with the id of its earlier reply, as from a cache, "
     "which does not show that the model is answering. Turn off any cache in front of the model."
 )
+_ACCEPT_ERRORS = "If these items can never succeed, --accept-errors scores them as provider errors."
 _SKIP = 'If the model is gone for good, add skip = "retired" to it, and the study can finish.'
 NO_LOGPROBS = (
     "its reply holds no logprobs, so it can give no probabilities. Turn them on in the server, "
@@ -33,7 +34,8 @@ NO_LOGPROBS = (
 MOST_FAILURES_UNEXPLAINED = 0.25
 """The share of a model's outcomes above which one of its failures is shown."""
 SPEND_UNKNOWN = (
-    f"its replies state no cost, so --budget can't be kept. {_GIVE_A_PRICE}, or leave out --budget."
+    f"its replies state no cost, so --budget can't be kept. {_GIVE_A_PRICE}, or "
+    "price = { input = 0 } if it is free, or leave out --budget."
 )
 
 
@@ -66,70 +68,87 @@ def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str
         fix = f"Check the key in {key}." if key else "Name a key with key_env."
     elif 300 <= status < 400:
         fix = "Redirects are never followed, so give the final address as url."
+    elif reading.culprit == "model":
+        fix = f"Check the model's id and url. {_SKIP}"
     else:
-        fix = f"Check the model's id, url and settings. {_SKIP * (reading.culprit == 'model')}"
-    return f"{endpoint.host} answered {described(exchange)}. {fix}".rstrip()
+        fix = "Check the model's settings and url."
+    return f"{endpoint.host} answered {described(exchange)}. {fix}"
 
 
-def function_failed(model: Model, exchange: Exchange, complaint: str) -> str:
-    said = child(parse_object(exchange.reply) or {}, "error").get("message")
-    return f"for {exchange.key}, {model.function} {said}{complaint}. Mend it, and record again."
+def function_failed(model: Model, exchange: Exchange, problem: str) -> str:
+    return f"for {exchange.key}, {model.function} {problem}. Mend it, and record again."
 
 
 def told_to_wait(endpoint: Endpoint, wait_s: float) -> str:
     return f"{endpoint.host} asks for a wait of {wait_s / 60:,.0f} minutes. Come back after that."
 
 
-def outage(endpoint: Endpoint, last: Exchange, reading: Reading, *, cached: bool) -> str:
+def why_stopped(
+    stop: Stop, prepared: Prepared, work: Work, endpoint: Endpoint, connection_error: str
+) -> str:
+    """Explain a stop of the rule, with the server's words."""
+    model, cached = work.model, any(entry.from_cache for entry in stop.failures)
+    # A control from a cache looks like an answer, so any other failure says more.
+    if not (last := next((e for e in reversed(stop.failures) if not e.from_cache), None)):
+        return _CACHED
+    assert last.failure
+    if last.fault == "unreachable":
+        return unreachable(endpoint, prepared.redactor.text(connection_error))
+    reading = read_reply(last.failure, prepared.asked[last.ask.key], model, prepared.study.scoring)
+    if last.fault:
+        return _errors(stop, endpoint, last.failure, reading) + (f" {_CACHED}" if cached else "")
+
+    sample = _sample(prepared.study, prepared.asked, model, last.failure)
+    count = len(stop.failures)
+    if stop.why == "never answered" and stop.question:
+        what = f"the question {stop.question} got no valid answer on any of {count} items."
+    elif stop.why == "never answered":
+        what = f"none of its first {count} replies held a valid answer."
+    elif cached:
+        what = f"its last replies held no valid answer. {_CACHED}"
+    else:
+        answer = f"an answer to {stop.question}" if stop.question else "a valid answer"
+        what = (
+            f"its replies have stopped holding {answer}, even for items that it answered before, "
+            "so they are not scored."
+        )
+    return f"{what} {sample} {_ACCEPT}"
+
+
+def _errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
     if reading.fault == "throttled":
         return (
             f"{endpoint.host} keeps answering {described(last)}. That is a limit of the account, "
             "so wait, or set a lower requests_per_minute or concurrency."
         )
+    if stop.why == "no control":
+        return (
+            f"requests for {counted(len(stop.failures), 'item')} keep failing, such as "
+            f"{last.key} with {described(last)}. No item of that length is being answered, so "
+            f"none of them is scored. Check the account's credit and limits. {_ACCEPT_ERRORS}"
+        )
     fix = "or raise timeout_s" if last.error == TIMEOUT else "and the model's settings"
     return (
         f"requests to {endpoint.host} keep failing, the last with {described(last)}. Nothing "
         f"shows that the items are at fault, so none is scored. Check the server, {fix}. "
-        + (f"{_CACHED} " if cached else "")
         + (f"{_SKIP} " if reading.culprit == "model" else "")
-        + "If these items can never succeed, --accept-errors scores them as provider errors."
+        + _ACCEPT_ERRORS
     )
 
 
-def never_usable(prepared: Prepared, work: Work) -> str:
-    sample = _sample(prepared.study, prepared.asked, work.model, work.useless[0][1])
-    return f"none of its first {len(work.useless)} replies held a valid answer. {sample} {_ACCEPT}"
-
-
-def never_read(prepared: Prepared, model: Model, unread: UnreadQuestion) -> str:
-    sample = _sample(prepared.study, prepared.asked, model, unread.first)
-    return (
-        f"the question {unread.name} of {unread.first.task_set} got no valid answer on any of "
-        f"{len(unread.items)} items. {sample} If you mend the server and not the study, record "
-        f"with --new. {_ACCEPT}"
-    )
-
-
-def no_longer_read(prepared: Prepared, model: Model, exchange: Exchange) -> str:
+def no_longer_read(
+    prepared: Prepared, model: Model, question: str | None, exchange: Exchange
+) -> str:
     sample = _sample(prepared.study, prepared.asked, model, exchange)
+    answer = f"an answer to the question {question}" if question else "a valid answer"
     return (
         f"{prepared.path}, model {model.name!r}: after this change none of its recorded replies "
-        f"holds a valid answer, so nothing was asked. {sample} {_ACCEPT}"
-    )
-
-
-def no_longer_usable(prepared: Prepared, work: Work, exchange: Exchange, *, cached: bool) -> str:
-    sample = _sample(prepared.study, prepared.asked, work.model, exchange)
-    if cached:
-        return f"its last replies held no valid answer. {_CACHED} {sample} {_ACCEPT}"
-    return (
-        "its replies have stopped holding a valid answer, even for items that it answered before, "
-        f"so they are not scored. {sample} {_ACCEPT}"
+        f"holds {answer}, so nothing was asked. {sample} {_ACCEPT}"
     )
 
 
 def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchange) -> str:
-    """One reply without a valid answer, and the likely fix."""
+    """Show one reply without a valid answer, and the likely fix."""
     reading = read_reply(exchange, asked[exchange.key], model, study.scoring)
     flaw = reading.flaw
     fixes = {
@@ -158,20 +177,24 @@ def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchan
     )
 
 
-def over_budget(budget: Budget) -> str:
-    passed = sum(meter.known_usd or 0 for meter in budget.meters) > (budget.limit_usd or 0)
-    who = "a request cost more than foreseen and passed" if passed else "another request could pass"
-    opening = f"{who} the budget of USD {budget.limit_usd:g}"
-    if not (guessed := [meter for meter in budget.meters if meter.assumed_usd()]):
-        return f"{opening}, with {budget.spent_usd():.4g} spent. Raise --budget to go on."
-    assumed = sum(meter.assumed_usd() for meter in guessed)
-    blind = next((meter.model.name for meter in guessed if meter.is_blind), None)
-    price = f" No cost of {blind} is known yet. {_GIVE_A_PRICE}, for a closer guess."
-    return (
-        f"{opening}, with {budget.spent_usd() - assumed:.4g} spent and {assumed:.4g} set aside for "
-        f"{counted(sum(meter.unpriced for meter in guessed), 'request')} whose cost never came "
-        f"back. Raise --budget to go on.{price if blind else ''}"
-    )
+def over_budget(budget: Budget, work: Work, worst_usd: float | None) -> str:
+    spent = sum(meter.known_usd or 0 for meter in budget.meters)
+    if spent > (budget.limit_usd or 0):
+        opening = "a request cost more than foreseen and passed"
+    elif needed := work.meter.needed_usd(worst_usd):
+        opening = f"its next request may cost USD {needed:.2g}, which could pass"
+    else:
+        opening = "another request could pass"
+    text = f"{opening} the budget of USD {budget.limit_usd:g}, with {spent:.4g} spent"
+    if set_aside := sum(meter.set_aside_usd for meter in budget.meters):
+        lost = counted(sum(m.unpriced for m in budget.meters if m.set_aside_usd), "request")
+        text += f" and {set_aside:.4g} set aside for {lost} whose cost never came back"
+    text += ". Raise --budget to go on."
+    if work.meter.is_blind:
+        return f"{text} None of its costs is known yet. {_GIVE_A_PRICE}, for a closer bound."
+    if worst_usd and is_chat(work.model) and not work.model.max_tokens:
+        return f"{text} Setting max_tokens would lower that cost, but asks its items afresh."
+    return text
 
 
 def explain_failures(replayed: Replayed) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """How one call of `record` differs from the next, beyond the study file."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from toolkit.errors import BadInput, suggest
+from toolkit.study.item import Key
 from toolkit.study.schema import Model, Study
 
 
@@ -28,6 +30,14 @@ class RecordFlags:
         for flag, count in (("--limit", self.limit), ("--concurrency", self.concurrency)):
             if count is not None and count < 1:
                 raise BadInput(f"{flag} takes a whole number from 1 up.")
+
+    def chosen_keys(self, asked: Collection[Key]) -> list[Key]:
+        """List what each run is to finish: everything, or the first `limit` items of each set."""
+        ids: dict[str, dict[str, None]] = {}
+        for key in asked:
+            ids.setdefault(key.task_set, {})[key.item] = None
+        chosen = {name: set(islice(its, self.limit)) for name, its in ids.items()}
+        return [key for key in asked if key.item in chosen[key.task_set]]
 
     def chosen_models(self, study: Study, where: Path) -> list[Model]:
         known = [model.name for model in study.models]

@@ -1,14 +1,8 @@
 """Whether the model that answered is the one that was asked."""
 
 import re
-from collections.abc import Iterator
 
-from toolkit.cassette.folder import Folder
-from toolkit.local.functions import build_of, source_of
-from toolkit.planner.prepare import Prepared
-from toolkit.protocols.documents import parse_object
 from toolkit.protocols.reading import Reading
-from toolkit.study.renames import what_is_asked
 from toolkit.study.schema import Model
 
 _ALIASES = {"latest", "preview"}
@@ -42,7 +36,7 @@ class Identity:
         self._provider: str | None = None
 
     def mismatch(self, reading: Reading) -> str | None:
-        # A function may be mended half way, so an edit gets only a warning.
+        # The planner has compared a function's source with what answered before.
         if reading.status == "provider_error" or self._model.function:
             return None
         model, served, provider = self._model, reading.served_model, reading.served_provider
@@ -51,7 +45,8 @@ class Identity:
             if self._build:
                 return (
                     f"a different model answered: {served}, where {self._build} did before. Ask "
-                    f"for that build by id, start over with --new, or to mix the two, {allow}."
+                    "for that build by id, start over by moving this version's folder away, or to "
+                    f"mix the two, {allow}."
                 )
             own_server = model.service in ("systemone", "chat")
             if not is_same_model(model.model or "", served, own_server=own_server):
@@ -68,23 +63,3 @@ class Identity:
                 )
             self._provider = provider
         return None
-
-
-def edited_functions(prepared: Prepared, latest: Folder) -> Iterator[str]:
-    """Answers are kept while `revision` stays the same, whatever has happened to the code."""
-    folder = prepared.path.parent
-    for model in prepared.study.models:
-        if not (model.function and (source := source_of(model.function, folder))):
-            continue
-        builds = {
-            (parse_object(attempts[-1].reply) or {}).get("model")
-            for old in latest.study.models
-            if what_is_asked(old) == what_is_asked(model)
-            for _, _, cassette in latest.cassettes(old)
-            for attempts in cassette.attempts().values()
-        }
-        if builds - {build_of(model.function, folder), None}:
-            yield (
-                f"{source.name} has changed since it gave answers for {model.name}, and those are "
-                'kept. To ask everything again, give it a new revision, as in revision = "2".'
-            )

@@ -43,9 +43,11 @@ class Ledger(ExitStack):
         self._writers: dict[tuple[str, int], CassetteWriter] = {}
         self._notes: FileIO | None = None
 
-    def open_cassette(self, model: Model, run: int, last_number: int) -> CassetteWriter:
-        header = new_header(self._manifest, model, run)
-        writer = CassetteWriter(cassette_path(self._path, model, run), header, last_number)
+    def open_cassette(
+        self, model: Model, run: int, last_number: int, *, new_part: bool = False
+    ) -> CassetteWriter:
+        path, header = cassette_path(self._path, model, run), new_header(self._manifest, model, run)
+        writer = CassetteWriter(path, header, last_number, new_part=new_part)
         self._writers[model.name, run] = self.enter_context(closing(writer))
         return writer
 

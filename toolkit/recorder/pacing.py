@@ -1,21 +1,27 @@
 """When the next request may start."""
 
 import asyncio
-import random
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-MOST_DOUBLINGS = 6
+from toolkit.cassette.exchange import Exchange
+from toolkit.protocols.reading import Reading
+
+MAX_DOUBLINGS = 6
 MAX_RETRY_AFTER_S = 900
 """A longer wait stops the model instead, so that the user hears of it."""
 
 
 def backoff_s(first_s: float, failures: int) -> float:
-    """The jitter keeps workers that failed together from coming back together."""
-    return first_s * (1 << min(failures - 1, MOST_DOUBLINGS)) * random.uniform(1, 1.25)
+    return first_s * (1 << min(failures - 1, MAX_DOUBLINGS))
+
+
+def wait_asked_s(exchange: Exchange, reading: Reading) -> float | None:
+    """Return how long an error reply says to wait, in its headers or its body."""
+    return (retry_after_s(exchange.headers) or reading.wait_s) if reading.fault else None
 
 
 def retry_after_s(headers: Mapping[str, str]) -> float | None:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from toolkit.cassette.blobs import stored_request
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import Unfinished
-from toolkit.local.functions import RAISED
+from toolkit.local.functions import FunctionProcess
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
+from toolkit.protocols.costs import worst_cost_usd
 from toolkit.protocols.failures import DROPPED, TIMEOUT
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.services import has_logprobs
@@ -18,7 +19,8 @@ from toolkit.protocols.wire import build_request, read_reply
 from toolkit.recorder import faults
 from toolkit.recorder.budget import Budget
 from toolkit.recorder.ledger import Ledger
-from toolkit.recorder.pacing import MAX_RETRY_AFTER_S, Pacer, retry_after_s
+from toolkit.recorder.log import Ask
+from toolkit.recorder.pacing import MAX_RETRY_AFTER_S, Pacer, wait_asked_s
 from toolkit.recorder.stalls import Stalls
 from toolkit.recorder.work import Work
 from toolkit.study.item import Item
@@ -30,10 +32,8 @@ from toolkit.transport.received import Received, timestamp
 class Sent(NamedTuple):
     exchange: Exchange
     reading: Reading
-
-
-def lost_in_a_stall(exchange: Exchange) -> bool:
-    return exchange.stalled and exchange.error in (TIMEOUT, DROPPED)
+    sent_at: float
+    """By the log's clock."""
 
 
 @dataclass
@@ -41,17 +41,15 @@ class Sender:
     prepared: Prepared
     work: Work
     endpoint: Endpoint
+    function: FunctionProcess | None
     ledger: Ledger
     pacer: Pacer
     budget: Budget
     stalls: Stalls
     concurrency: int
-    accept_errors: bool
     halt: asyncio.Event = field(default_factory=asyncio.Event)
-    was_answered: bool = False
-    """Whether the model has replied since this recording began or resumed."""
-    unreachable: str | None = None
-    """Why the latest request could not leave, if it could not."""
+    connection_error: str = ""
+    """Why the server could last not be reached. It may hold an address, so it is never stored."""
     _connections: dict[int, Connection] = field(default_factory=dict)
 
     def stop(self, reason: str) -> None:
@@ -62,19 +60,18 @@ class Sender:
         for connection in self._connections.values():
             await connection.client.aclose()
 
-    async def send(self, run: int, item: Item, worker: int) -> Sent | None:
-        """None if the model halted first. The caller adds the exchange to the ledger at once."""
-        model, ticket = self.work.model, object()
-        request = build_request(item, model)
+    async def send(self, ask: Ask, worker: int) -> Sent | None:
+        """Return None if the model halted first. The caller must store the exchange at once."""
+        work, item, ticket = self.work, self.prepared.asked[ask.key], object()
+        request = build_request(item, work.model)
         try:
-            if not await self.budget.reserve(ticket, self.work.meter, len(request)):
-                self.stop(faults.over_budget(self.budget))
+            await self._reserve(ticket, request, item)
             await self.pacer.wait_for_turn(self.halt)
             if self.halt.is_set() or not (connection := self._connection(worker)):
                 return None
-            pieces = stored_request(self.ledger.blobs, request, item, model)
-            received = Received(time.time())
-            self.ledger.note_sending(model, run, item.key, timestamp(received.started))
+            pieces = stored_request(self.ledger.blobs, request, item, work.model)
+            received, sent_at = Received(time.time()), work.now()
+            self.ledger.note_sending(work.model, ask.run, item.key, timestamp(received.started))
             stalled_s = self.stalls.total_s()
             await connection.post(request, received)
             stalled = self.stalls.spoiled(stalled_s, received.duration_s)
@@ -86,17 +83,26 @@ class Sender:
                 **item.key._asdict(),
                 stalled=stalled,
                 concurrency=self.concurrency,
-                url=model.url or "",
+                url=work.model.url or "",
                 request=pieces,
                 **received.stored_fields(self.prepared.redactor, request),
             )
-            reading = read_reply(exchange, item, model, self.prepared.study.scoring)
-            self.work.count_spend(exchange, reading, len(request))
-            self.unreachable = connection.last_error if reading.fault == "unreachable" else None
-            exchange.void = self._heed(exchange, reading)
-            return Sent(exchange, reading)
+            reading = read_reply(exchange, item, work.model, self.prepared.study.scoring)
+            work.count_spend(exchange, reading, item, request)
+            if reading.fault == "unreachable":
+                self.connection_error = connection.last_error
+            self._adjust_pace(exchange, reading)
+            exchange.void = self._check(exchange, reading, received)
+            return Sent(exchange, reading, sent_at)
         finally:
             self.budget.release(ticket)
+
+    async def _reserve(self, ticket: object, request: bytes, item: Item) -> None:
+        if self.budget.limit_usd is not None:
+            model, meter = self.work.model, self.work.meter
+            worst_usd = worst_cost_usd(request, item, model, meter.price)
+            if not await self.budget.reserve(ticket, meter, worst_usd):
+                self.stop(faults.over_budget(self.budget, self.work, worst_usd))
 
     def _connection(self, worker: int) -> Connection | None:
         if worker not in self._connections:
@@ -107,41 +113,40 @@ class Sender:
                 self.stop(str(error))
         return self._connections.get(worker)
 
-    def _heed(self, exchange: Exchange, reading: Reading) -> str | None:
-        """Act on what an exchange shows. Returns why it is no attempt, if it is none."""
+    def _adjust_pace(self, exchange: Exchange, reading: Reading) -> None:
+        if reading.fault == "throttled":
+            wait_s = wait_asked_s(exchange, reading) or 0
+            # A longer wait stops this model, and must not hold up the provider's others.
+            self.pacer.throttled(exchange.duration_us / 1e6, wait_s * (wait_s <= MAX_RETRY_AFTER_S))
+        elif not reading.fault:
+            self.pacer.answered()
+
+    def _check(self, exchange: Exchange, reading: Reading, received: Received) -> str | None:
+        """Stop the model if this exchange calls for it. Return why it is void, if it is."""
+        if self.function and (problem := self.function.problem(received)):
+            self.stop(faults.function_failed(self.work.model, exchange, problem))
+            return "the function failed"
         if fault := self._setup_fault(exchange, reading):
             self.stop(fault)
             return fault
-        if reading.fault == "unreachable":
-            return "the server could not be reached"
-        if lost_in_a_stall(exchange):
+        if exchange.stalled and exchange.error in (TIMEOUT, DROPPED):
             return "the recorder stood still while it waited"
-        if reading.fault == "throttled":
-            wait_s = retry_after_s(exchange.headers) or reading.wait_s
-            self.pacer.throttled(exchange.duration_us / 1e6, wait_s)
-        elif not reading.fault:
-            self.pacer.answered()
-        self.was_answered |= reading.from_model
         if reading.from_model and self.work.meter.is_blind and self.budget.limit_usd is not None:
             self.stop(faults.SPEND_UNKNOWN)
         return None
 
     def _setup_fault(self, exchange: Exchange, reading: Reading) -> str | None:
-        unproven = not (self.work.answered or self.accept_errors)
-        model = self.work.model
-        if self.work.function and exchange.status == RAISED:
-            self.stop(faults.function_failed(model, exchange, self.work.function.complaint))
-            return "the function failed"
+        model, log = self.work.model, self.work.log
+        untried = not (log.was_answered or log.accept_errors)
         if (
             model.reply == "logprobs"
-            and unproven
+            and untried
             and (reading.is_usable or reading.flaw == UNUSABLE)
             and not has_logprobs(exchange.reply, model)
         ):
             return faults.NO_LOGPROBS
-        if reading.fault in ("setup", "spent") or (reading.fault == "denied" and unproven):
+        if reading.fault in ("setup", "spent") or (reading.fault == "denied" and untried):
             return faults.turned_away(self.endpoint, exchange, reading)
-        wait_s = retry_after_s(exchange.headers) or reading.wait_s or 0
-        if reading.fault and wait_s > MAX_RETRY_AFTER_S:
+        if (wait_s := wait_asked_s(exchange, reading) or 0) > MAX_RETRY_AFTER_S:
             return faults.told_to_wait(self.endpoint, wait_s)
         return self.work.identity.mismatch(reading)

@@ -7,6 +7,7 @@ from toolkit.scores.accounts import LastStarted
 from toolkit.scores.columns import COUNT, TEXT, Column, Row, key
 
 _REASONS = {
+    "first": "everything was asked",
     "new": "everything was asked",
     "changed": "the study changed",
     "retry-errors": "provider errors were asked again",

@@ -140,8 +140,14 @@ class View:
         manifest = self.replayed.folder.manifest
         if manifest.is_import:
             return ["These outcomes were imported, so no exchanges stand behind them."]
-        skipped = [model.name for model in manifest.study.models if model.skip]
-        return [f"Skipped, and so in no figure: {listed(skipped)}."] if skipped else []
+        skipped = [model for model in manifest.study.models if model.skip]
+        absent = [model.name for model in skipped if not model.kept_runs]
+        notes = [f"Skipped, and so in no figure: {listed(absent)}."] if absent else []
+        return notes + [
+            f"{model.name} was skipped after {model.kept_runs} of its {model.runs} runs."
+            for model in skipped
+            if 0 < (model.kept_runs or 0) < model.runs
+        ]
 
     def first_runs(self, place: Place) -> list[ResultRow]:
         """Each model's results, best first. A partial recording keeps the study's order."""

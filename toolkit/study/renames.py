@@ -1,4 +1,4 @@
-"""Which models and task sets of an earlier version are today's, whatever they are called."""
+"""Pairing an earlier version's models and task sets with today's, to describe what changed."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -24,9 +24,7 @@ def earlier_models(old: Study, new: Study, continuing: Collection[str] = ()) -> 
     return _pair_up(list(new_requests), list(old_requests), likeness, continuing)
 
 
-def earlier_task_sets(
-    old: Sequence[Item], new: Sequence[Item], continuing: Collection[str] = ()
-) -> Names:
+def earlier_task_sets(old: Sequence[Item], new: Sequence[Item]) -> Names:
     holders: dict[object, list[str]] = {}
     for item in old:
         holders.setdefault(_content(item), []).append(item.task_set)
@@ -34,7 +32,7 @@ def earlier_task_sets(
         (item.task_set, before) for item in new for before in holders.get(_content(item), ())
     )
     old_names, new_names = (list(dict.fromkeys(i.task_set for i in side)) for side in (old, new))
-    return _pair_up(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], continuing)
+    return _pair_up(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], ())
 
 
 def with_namesakes(names: Names, old: Collection[str], new: Collection[str]) -> Names:

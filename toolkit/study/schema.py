@@ -139,7 +139,9 @@ class Model(Section, frozen=True, kw_only=True):
     function: str | None = None
     """Python: your own function, as `module:name`."""
     skip: str | None = None
-    """A reason not to ask or score this model. The methods page gives it."""
+    """A reason not to ask this model any more. The methods page gives it."""
+    kept_runs: Annotated[int, Meta(ge=0, le=MOST_RUNS)] | None = None
+    """With `skip`: the most runs of it to score. Else all that it has finished."""
     title: str | None = None
     """A longer name for the methods page."""
     group: str | None = None
@@ -189,13 +191,22 @@ class Model(Section, frozen=True, kw_only=True):
     max_options: Count | None = None
     """Refuse before recording if an item has more options. Else the limit that we know of."""
     revision: str | None = None
-    """Local: the commit of the weights. Python: a name for this build of the function."""
+    """Local: the commit of the weights. Python: a name for the data that it uses."""
     reads: Literal["whole", "best-line"] = "whole"
-    """Local MiniLM: embed the text's first 256 tokens, or its line nearest the question."""
+    """Local MiniLM: embed the whole text, or its line nearest the question."""
     concurrency: Annotated[int, Meta(ge=1, le=1024)] | None = None
     """Requests in flight for this model. Else as under `[record]`, or 1 if it is embedded."""
     requests_per_minute: Positive | None = None
     """A limit shared with the other models of the same provider."""
+
+    @property
+    def skip_note(self) -> str:
+        """The reason for skipping it, with what is scored all the same."""
+        if not self.kept_runs:
+            return f"{self.skip} (none of its runs is scored)"
+        if self.kept_runs == self.runs:
+            return f"{self.skip} (it had finished, so it is scored in full)"
+        return f"{self.skip} (it finished {self.kept_runs} of {self.runs} runs, which are scored)"
 
     def __post_init__(self) -> None:
         if self.service:  # As in any other fixed word, letter case and spaces are forgiven.
@@ -220,7 +231,7 @@ class Record(Section, frozen=True, kw_only=True):
     requests_per_minute: Positive | None = None
     """A limit for each provider."""
     reconnects: Annotated[int, Meta(ge=0, le=1000)] = 5
-    """Backoff waits to allow a server that was answering and has stopped."""
+    """Waits to allow a server that has stopped answering. A 404 or the like gets 5 at most."""
 
 
 class Scoring(Section, frozen=True, kw_only=True):
@@ -341,7 +352,14 @@ class Study(Section, frozen=True, kw_only=True):
         return structs.replace(self, models=models)
 
     def without_skipped(self) -> "Study":
-        return self.with_models([model for model in self.models if not model.skip])
+        """Return the study as it is scored, in which a skipped model has only its kept runs."""
+        return self.with_models(
+            [
+                structs.replace(model, runs=model.kept_runs or model.runs) if model.skip else model
+                for model in self.models
+                if model.kept_runs or not model.skip
+            ]
+        )
 
 
 PACING_KEYS = frozenset(

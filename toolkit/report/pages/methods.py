@@ -78,7 +78,7 @@ def contents(view: View, settings: Settings) -> Contents:
         "models": [_model_row(model, spend[model.name]) for model in study.models],
         "prices": price_rows(view),
         "skipped": [
-            f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip}"
+            f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip_note}"
             for model in view.replayed.folder.manifest.study.models
             if model.skip
         ],

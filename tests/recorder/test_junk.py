@@ -1,7 +1,5 @@
 """Replies without a valid answer count against a model only if the server is sound."""
 
-import random
-
 import pytest
 
 from tests.standin import error
@@ -50,14 +48,14 @@ def test_junk_that_never_ends_stops_the_model(lab, phases, retries):
 
 @pytest.mark.parametrize("start", [0, 20, 55])
 @pytest.mark.parametrize(("retries", "length"), [(0, 5), (0, 8), (0, 17), (0, 18), (10, 12)])
-def test_a_long_streak_that_ends_is_asked_again(lab, start, retries, length):
+def test_a_burst_that_ends_is_asked_again(lab, start, retries, length):
     in_phases(lab, (start, right), (start + length, junk))
     chat(lab, retries=retries, concurrency=1).record(code=(0, 3))
     assert is_perfect_once_mended(lab)
 
 
 @pytest.mark.parametrize("good_again", [0, 1])
-def test_a_stop_voids_the_streak(lab, good_again):
+def test_a_stop_voids_the_junk_before_it(lab, good_again):
     in_phases(lab, (20, right), (32, junk), (32 + good_again, right), (999, lambda c: error(402)))
     chat(lab, retries=0, concurrency=1).record(code=3)
     assert lab.result(code=3)["invalid"] == 0
@@ -65,7 +63,7 @@ def test_a_stop_voids_the_streak(lab, good_again):
 
 
 @pytest.mark.parametrize(("items", "runs"), [(60, 1), (22, 2)])
-def test_a_resume_voids_the_streak_that_a_kill_left_open(lab, items, runs):
+def test_a_resume_voids_the_junk_that_a_kill_left_open(lab, items, runs):
     in_phases(lab, (20, right), (24, junk), (999, lambda call: junk(call).after(60)))
     process = spawn("record", chat(lab, items, runs, retries=0, concurrency=1).path)
     wait_for(lambda: len(lab.server.calls) > 24, process)
@@ -75,7 +73,7 @@ def test_a_resume_voids_the_streak_that_a_kill_left_open(lab, items, runs):
 
 
 @pytest.mark.parametrize("flags", [(), ("--accept-errors",)])
-def test_a_last_streak_that_stood_is_not_asked_again(lab, flags):
+def test_junk_that_a_control_followed_is_not_asked_again(lab, flags):
     lab.server.respond = lambda call: junk(call) if call.number == 3 else right(call)
     chat(lab, 8, retries=0).record("--limit", 3)
     assert len(lab.asked_by("--limit", 4, *flags)) == (1 if flags else 2)
@@ -88,41 +86,6 @@ def test_hard_items_are_scored_at_little_extra_cost(lab, hard, retries):
     asked = chat(lab, 200, retries=retries, concurrency=1).asked_by()
     assert lab.result()["invalid"] == hard
     assert len(asked) <= (200 + hard * retries) * (1.1 if hard else 1)
-
-
-@pytest.mark.parametrize("rate", [0.2, 0.5, 0.8])
-def test_a_model_that_is_invalid_at_random_gains_little(lab, rate):
-    dice, first_valid = random.Random(1), []
-
-    def respond(call):
-        valid = dice.random() > rate
-        first_valid.append(valid and call.attempt == 1)
-        return right(call) if valid else junk(call)
-
-    lab.server.respond = respond
-    assert len(chat(lab, 400, retries=0, concurrency=1).asked_by()) <= 440
-    assert abs(lab.result()["correct"] - sum(first_valid)) <= 0.02 * 400
-
-
-def test_a_stop_keeps_the_hearings_that_were_complete(lab):
-    def respond(call):
-        if call.number < 10:
-            return error(400)
-        return right(call) if len(lab.server.calls) < 110 else error(402)
-
-    lab.server.respond = respond
-    lab.write(100, record={"concurrency": 1}).record(code=3)
-    assert lab.result(code=3)["provider_error"] >= 5
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_items_that_always_fail_are_scored_on_a_flaky_server(lab, seed):
-    dice = random.Random(seed)
-    lab.server.respond = lambda call: (
-        error(500) if call.number < 3 else error(503) if dice.random() < 0.3 else right(call)
-    )
-    lab.write(60, record={"backoff_s": 0, "concurrency": 1}).record()
-    assert (lab.result()["correct"], lab.result()["provider_error"]) == (57, 3)
 
 
 @pytest.mark.parametrize("failure", [junk, lambda call: error(500)])

@@ -1,0 +1,2 @@
+def decide(state, question):
+    return "A"

@@ -1,0 +1,66 @@
+"""Whether an embedded model would still give the answers that a recording holds."""
+
+import ast
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from toolkit.cassette.folder import Folder
+from toolkit.local.catalogue import MINILM, MINILM_WINDOW
+from toolkit.local.sources import build_name, file_hash, find_source, is_project_file
+from toolkit.protocols.documents import Document, child, parse_object
+from toolkit.study.schema import Model
+
+
+def has_outdated_answers(recording: Folder, model: Model, study_folder: Path) -> bool:
+    """Say whether the code behind any of this model's answers has changed since."""
+    if model.function:
+        return _has_other_sources(recording, model, study_folder.resolve())
+    # Until rules version 3, MiniLM read only the start of a long text.
+    if (model.service, model.model) == ("local", MINILM) and recording.manifest.rules < 3:
+        read = (child(reply, "usage").get("input_tokens") for reply in _replies(recording, model))
+        return any(isinstance(tokens, int) and tokens >= MINILM_WINDOW for tokens in read)
+    return False
+
+
+def _replies(recording: Folder, model: Model) -> Iterator[Document]:
+    for _, _, cassette in recording.cassettes(model):
+        for *_, last in cassette.attempts().values():
+            if last.status == 200 and (reply := parse_object(last.reply)):
+                yield reply
+
+
+def _has_other_sources(recording: Folder, model: Model, folder: Path) -> bool:
+    function = model.function or ""
+
+    @cache
+    def hash_now(name: str) -> str | None:
+        return file_hash(source) if (source := find_source(name, folder)) else None
+
+    @cache
+    def build_if_one_file() -> str | None:
+        module = function.partition(":")[0]
+        if not (source := find_source(module, folder)) or _imports_own_code(source, folder):
+            return None
+        return build_name(function, {module: file_hash(source)})
+
+    for reply in _replies(recording, model):
+        if "sources" not in reply:  # Release 0.2 hashed only the function's own module.
+            if reply.get("model") != build_if_one_file():
+                return True
+        elif any(hash_now(name) != was for name, was in child(reply, "sources").items()):
+            return True
+    return False
+
+
+def _imports_own_code(source: Path, folder: Path) -> bool:
+    try:
+        nodes = list(ast.walk(ast.parse(source.read_bytes())))
+    except (SyntaxError, ValueError):
+        return True
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    for node in (node for node in nodes if isinstance(node, ast.ImportFrom)):
+        if node.level:
+            return True
+        names += [node.module or "", *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return any((path := find_source(name, folder)) and is_project_file(path) for name in names)

@@ -1,0 +1,107 @@
+"""Whose fault is a failure? A pure function from a model's log to the next step.
+
+1. Passes. Each pass shuffles the open items. A retry waits for the next pass.
+2. Breaker. Failures need a valid answer after them, from a control if nothing else gives one.
+3. Bursts. A run of failures that is too long for the model's own rate is voided.
+4. Sign test. A provider error counts once its item has failed 20 rounds that a control passed.
+"""
+
+from toolkit.cassette.exchange import (
+    ACCEPTED,
+    BURST,
+    CONTROL,
+    NOT_SENT,
+    RECHECK,
+    UNPROVEN,
+    Exchange,
+)
+from toolkit.outcomes.rule import is_final
+from toolkit.protocols.reading import Reading
+from toolkit.recorder.breaker import breaker, unproven
+from toolkit.recorder.bursts import find_burst
+from toolkit.recorder.log import Ask, Log
+from toolkit.recorder.pacing import backoff_s
+from toolkit.recorder.sign_test import sign_test
+from toolkit.recorder.steps import Done, Send, Step, UpholdFailures, VoidFailures
+from toolkit.stats.dice import Dice
+
+MIN_PASS_REQUESTS = 100
+"""Runs are finished one by one, except that short ones share passes, to keep the workers busy."""
+
+
+def next_step(log: Log) -> Step:
+    if step := _accept(log) or breaker(log) or _void_burst(log):
+        return step
+    runs_at_once = max(1, MIN_PASS_REQUESTS // len(log.items))
+
+    def turn(ask: Ask) -> tuple[int, bool, int]:
+        is_suspect = ask in log.suspects
+        made = 0 if is_suspect else len(log.attempts(ask))
+        return (ask.run - 1) // runs_at_once, is_suspect, made
+
+    turns = {ask: turn(ask) for ask in log.wanted if ask not in log.outcomes}
+    if not turns:
+        return Done()
+    first = min(turns.values())
+    due = [ask for ask, its_turn in turns.items() if its_turn == first]
+    dice = Dice(log.seed, len(log.entries))
+    return sign_test(log, due, dice) if due[0] in log.suspects else _pass(log, due, dice)
+
+
+def closing_step(log: Log) -> VoidFailures | UpholdFailures | None:
+    """Return what is still to be written when a model stops early, for any reason."""
+    if failures := unproven(log):
+        return VoidFailures(failures, UNPROVEN)
+    return _accept(log) or _void_burst(log)
+
+
+def cleared_errors(
+    log: Log, step: Send, ask: Ask, exchange: Exchange, reading: Reading
+) -> VoidFailures | None:
+    """Return the errors to void before a reply is stored, if it clears an item in the sign test."""
+    clears = step.round and ask != step.control and not (exchange.void or reading.fault)
+    return VoidFailures(log.last_errors(ask), UNPROVEN) if clears else None
+
+
+def mark(log: Log, step: Send, ask: Ask, exchange: Exchange, reading: Reading) -> None:
+    """Set the fields that say what an exchange is: which attempt, or else why it is none."""
+    if step.round:
+        exchange.round = step.round
+    if exchange.void:
+        return
+    if ask == step.control:
+        exchange.void = CONTROL
+    elif step.round and reading.fault:
+        exchange.void = RECHECK
+    elif reading.fault == "unreachable":
+        exchange.void = NOT_SENT
+    else:
+        exchange.attempt = len(log.attempts(ask)) + 1
+        exchange.final = is_final(reading, exchange.attempt, log.record)
+
+
+def _pass(log: Log, asks: list[Ask], dice: Dice) -> Send:
+    waits = {
+        last: last.ended_at + (last.wait_s or backoff_s(log.record.backoff_s, len(attempts)))
+        for attempts in map(log.attempts, asks)
+        for last in attempts[-1:]
+        if last.fault
+    }
+    return Send(
+        sorted(dice.shuffled(asks), key=lambda ask: ask.run),
+        not_before=max(waits.values(), default=0),
+        waiting_on=max(waits, key=waits.__getitem__, default=None),
+    )
+
+
+def _accept(log: Log) -> UpholdFailures | None:
+    if not log.accept_errors:
+        return None
+    ended = (*log.outcomes.values(), *log.suspects.values())
+    failed = [e for e in ended if e.failure and not e.upheld and e.fault != "throttled"]
+    return UpholdFailures(failed, ACCEPTED) if failed else None
+
+
+def _void_burst(log: Log) -> VoidFailures | None:
+    burst = not log.accept_errors and find_burst(log)
+    return VoidFailures(burst, BURST) if burst else None
