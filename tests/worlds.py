@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.special import betaincinv, ndtr
 
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
@@ -53,22 +54,61 @@ def truth_at(threshold):
     return kept / len(confidence), wrong[kept - 1] / kept, loss
 
 
+def in_clusters(dice, sizes, alike):
+    """The reference world, but a cluster's items share that part of their confidence and luck."""
+    clusters = np.repeat(np.arange(len(sizes)), sizes)
+    sure, luck, slip = (correlated(dice, clusters, alike) for _ in range(3))
+    confidence = betaincinv(3, 0.4, ndtr(sure)).clip(0.3, 1).round(2)
+    right = ndtr(luck) < confidence
+    errs = ndtr(slip) < np.where(right, 0.01, 0.17)
+    return Draw(confidence, 1 * ~right, errs * dice.integers(1, 3, len(clusters))), clusters
+
+
+def correlated(dice, clusters, alike):
+    shared = dice.normal(size=clusters.max() + 1)[clusters]
+    return np.sqrt(alike) * shared + np.sqrt(1 - alike) * dice.normal(size=len(clusters))
+
+
+def by_label(dice, golds, doubt, excess=(0, 0)):
+    """Label 0 and the others each have their own Beta(3, doubt) and excess of confidence."""
+    others, n = (golds > 0).astype(int), len(golds)
+    confidence = dice.beta(3, np.take(doubt, others)).clip(0.3, 1).round(2)
+    right = dice.random(n) < confidence - np.take(excess, others)
+    errs = dice.random(n) < np.where(right, 0.01, 0.17)
+    return Draw(confidence, 1 * ~right, errs * dice.integers(1, 3, n))
+
+
+class Truth:
+    """What a threshold does in a population, whose members may have weights."""
+
+    def __init__(self, population, weights=None):
+        order = np.argsort(-population.confidence)
+        weights = np.ones(len(order)) if weights is None else weights
+        wrong, loss = population.cheap > 0, 1 * (population.cheap > 0) - (population.baseline > 0)
+        self._lowered = -population.confidence[order]
+        self._sums = [np.cumsum((weights * x)[order]) / weights.sum() for x in (1, wrong, loss)]
+
+    def __call__(self, threshold):
+        """The share that is kept, its error, and the cascade's net loss."""
+        end = np.searchsorted(self._lowered, -threshold, "right") - 1
+        kept, wrong, loss = (sums[end] for sums in self._sums)
+        return kept, wrong / kept, loss
+
+
 @cache
-def _items(n):
-    def item(number):
-        asked = Question(text="", options=dict.fromkeys(LABELS), gold=LABELS[number % 4])
-        return Item(task_set="t", id=f"{number:06}", state=State(""), questions=(asked,))
-
-    return [item(number) for number in range(n)]
+def _item(number, gold):
+    asked = Question(text="", options=dict.fromkeys(LABELS), gold=LABELS[gold])
+    return Item(task_set="t", id=f"{number:06}", state=State(""), questions=(asked,))
 
 
-def _run(name, items, shifts, confidence, cost):
+def _run(name, items, golds, shifts, confidence, cost):
+    """A shift below 0 is a call that failed."""
     run = Run(name, 1)
-    for number, (item, shift) in enumerate(zip(items, shifts.tolist())):
-        choice = LABELS[(number + shift) % 4]
+    for number, (item, gold, shift) in enumerate(zip(items, golds, shifts.tolist())):
+        choice = LABELS[(gold + shift) % 4]
         vector = None if confidence is None else {choice: float(confidence[number])}
-        answers = (Answer("valid", choice, vector),)
-        run.outcomes[item.key] = Outcome(answers=answers, first_right=(None,), cost_usd=cost)
+        answer = Answer("valid", choice, vector) if shift >= 0 else Answer("provider_error")
+        run.outcomes[item.key] = Outcome(answers=(answer,), first_right=(None,), cost_usd=cost)
     return run
 
 
@@ -78,13 +118,25 @@ def _only_picked(item, picked):
     return replace(item, questions=(hidden,))
 
 
-def advice_on(*draws, picked=None):
-    """Each draw gives a candidate, and the first the baseline. `picked` limits the labels."""
-    items = _items(len(draws[0].cheap))
+def grid_of(*draws, picked=None, labelled=(), golds=None, clusters=None, counts=None, mix=None):
+    """Each draw gives a candidate, and the first also the baseline, which is called llm.
+
+    With `picked`, only those items have a picked label, and only the `labelled` a random one.
+    """
+    golds = (np.arange(len(draws[0].cheap)) % 4 if golds is None else golds).tolist()
+    items = [_item(*numbered) for numbered in enumerate(golds)]
     if picked is not None:
-        items = [_only_picked(item, number in picked) for number, item in enumerate(items)]
-    runs = [_run(f"m{at}", items, d.cheap, d.confidence, 1e-5) for at, d in enumerate(draws)]
-    runs.append(_run("llm", items, draws[0].baseline, None, 1e-3))
-    study = Study(tasks=[TaskSet(name="t")], models=[Model(name=run.model) for run in runs])
-    grid = build_grid(study, items, runs)
+        items = [i if n in labelled else _only_picked(i, n in picked) for n, i in enumerate(items)]
+    if clusters is not None:
+        items = [replace(item, cluster=str(one)) for item, one in zip(items, clusters.tolist())]
+    if counts is not None:
+        items = [replace(item, count=one) for item, one in zip(items, counts.tolist())]
+    runs = [_run(f"m{at}", items, golds, d.cheap, d.confidence, 1e-5) for at, d in enumerate(draws)]
+    runs.append(_run("llm", items, golds, draws[0].baseline, None, 1e-3))
+    models = [Model(name=run.model) for run in runs]
+    return build_grid(Study(tasks=[TaskSet(name="t", mix=mix or {})], models=models), items, runs)
+
+
+def advice_on(*draws, **sample):
+    grid = grid_of(*draws, **sample)
     return advise(grid, all_scopes(grid), Recommend(baseline="llm"))

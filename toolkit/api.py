@@ -181,6 +181,7 @@ def recommend(
     min_recall: float | None = None,
     max_false_alarms: float | None = None,
     miss_cost: float | None = None,
+    prevalence: float | None = None,
 ) -> Recommendation:
     """Advise as `toolkit recommend` does. The study's `[recommend]` gives the defaults."""
     given = {key: value for key, value in locals().items() if key != "recording"}

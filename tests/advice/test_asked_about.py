@@ -100,5 +100,5 @@ def test_agreement_is_given_with_the_items_that_it_rests_on():
         row |= {"choice": "", "status": "invalid"}
     imported(rows, tasks=UNLABELLED)
     said = run("recommend", "i").stdout
-    assert "the 700 items that both answered, cheap gave the same answer as llm on 100.0%" in said
+    assert "the items that it answered, cheap gave the same answer as llm on 100.0%" in said
     assert "On 300 items, cheap gave no valid answer, which counts against it." in said

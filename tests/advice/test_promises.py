@@ -56,7 +56,7 @@ def test_items_with_no_label_are_not_enough_for_a_threshold():
     assert failure.startswith("enough items, from every task set  (4,")
 
 
-def test_an_outage_does_not_loosen_a_guard():
+def test_a_failed_call_counts_against_a_guard():
     dice, rows = random.Random(1), []
     for i in range(1000):
         p = round(min(0.99, max(0.01, dice.gauss(0.3 + 0.4 * (i % 2), 0.18))), 3)
@@ -66,11 +66,14 @@ def test_an_outage_does_not_loosen_a_guard():
     imported(rows[:600], "up")
     imported(rows[:600] + [row | DOWN for row in rows[600:]], "down")
     up, down = (toolkit.recommend(name, positive="yes").policy for name in ("up", "down"))
-    assert down["cuts"] == up["cuts"]
-    assert down["observed"]["reviewed"] == pytest.approx(0.4 + 0.6 * up["observed"]["reviewed"])
-    said = run("recommend", "down", "--positive", "yes", "--out", "p.json").stdout
-    assert "The cuts were chosen without 400 items on which the call failed." in said
-    assert " of 300, or " in run("check", "down", "--policy", "p.json").stdout
+    assert (up["cuts"].keys(), down) == ({"allow_below", "block_above"}, None)
+    said = run("recommend", "down", "--positive", "yes").stdout
+    assert "On 400 items the call failed" in said
+    assert "--retry-errors" in said
+    imported(rows[:600] + [row | DOWN for row in rows[600:606]], "blip")
+    cuts = toolkit.recommend("blip", positive="yes").policy["cuts"]
+    assert cuts["allow_below"] < up["cuts"]["allow_below"]
+    assert cuts["block_above"] > up["cuts"]["block_above"]
 
 
 def test_new_descriptions_of_yes_and_no_are_a_new_wording(lab):

@@ -1,6 +1,7 @@
 """`toolkit recommend`: the verdict, thresholds, guards and harms, in tables and in words."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -38,9 +39,9 @@ def test_a_cascade():
     assert said("--volume", 2_000_000)[:3] == [
         "Cascade: ask cheap first, and keep its answer if probabilities[choice] is 0.95 or more. "
         f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
-        "items (69.0%), which is USD 138,000 a month, and saves 1.80 s an item.",
+        "items (69.0%), which is USD 138,000 a month, and saves a mean of 1.80 s an item.",
         "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 1/100 of the cost.",
-        "The baseline is llm, the most accurate of the models that cost more than the cheapest.",
+        "The baseline is llm, the dearest model within the margin of the most accurate.",
     ]
     [verdict], [cascade], safe = tables["verdicts"], tables["cascades"], tables["thresholds"][0]
     assert (verdict["verdict"], verdict["threshold"], verdict["kept"]) == ("cascade", 0.95, 0.7)
@@ -54,11 +55,12 @@ def test_a_cascade():
         (
             model("cheap", lambda i: i > 2, latency_s=5) + llm(latency_s=4),
             f"Replace llm with cheap. {PROMISE} It saves USD 99.0 per 1,000 items (99.0%), and "
-            "adds 1.00 s an item.",
+            "adds a mean of 1.00 s an item.",
         ),
         (
             model("cheap", lambda i: True, cost=0, latency_s=1) + llm(cost=0, latency_s=4),
-            f"Replace llm with cheap. {PROMISE} Both are free, and it saves 3.00 s an item.",
+            f"Replace llm with cheap. {PROMISE} Both are free, and it saves a mean of "
+            "3.00 s an item.",
         ),
         (
             model("cheap", lambda i: i % 3, lambda _: 0.9) + llm(),
@@ -119,7 +121,9 @@ def test_the_published_tie():
 
 
 def test_the_verdict_allows_for_the_choice_of_model():
-    imported(cheap(160) + cheap(160, "other") + model("dear", bool, n=160, cost=1) + llm(160))
+    imported(
+        cheap(160) + cheap(160, "other") + model("dear", lambda i: i > 9, n=160, cost=1) + llm(160)
+    )
     assert said()[0].startswith("Undecided")
     assert "The verdict allows for having chosen among 2 candidates." in said()
     assert said("--model", "cheap")[0].startswith("Cascade")
@@ -130,7 +134,7 @@ def test_a_model_with_few_items_is_neither_the_best_nor_the_baseline():
     tables = imported(cheap() + model("llm", lambda i: i > 9, cost=0.1) + few)
     assert {row["baseline"] for row in tables["verdicts"]} == {"llm"}
     first = pages("i")["index"]
-    assert "The highest accuracy on t was 98.3% (95% interval 97.0% to 99.1%), by llm." in first
+    assert re.search(r"The highest accuracy on t was 98\.3% \(.*?\), by llm\.", first)
     assert "Too few items were scored to rank few (12 of 600)." in first
 
 
@@ -147,9 +151,10 @@ def test_an_outage_of_the_baseline_is_no_gain(rule):
     down = [row | {"status": "provider_error", "choice": ""} for row in llm()[:240]]
     imported(cheap() + down + llm()[240:], scoring={"provider_errors": rule})
     assert said()[0].startswith("Cascade: ask cheap first")
+    assert said()[1].startswith("Alone on 360 items, cheap scored 80.0% against 100.0% for llm")
     assert said()[2] == (
-        "This leaves out 240 of 600 items, which one of the two was not asked, or on which the "
-        "call to llm failed."
+        "On 240 items, llm gave no valid answer. Each counts as a loss unless cheap is known to be "
+        "right. To settle them, record with --retry-errors."
     )
 
 
@@ -184,12 +189,12 @@ def test_thresholds():
     rows = cheap(name="sure") + model("few", lambda _: True, lambda _: 0.9, 50)
     imported(rows + model("poor", lambda i: i % 2, lambda _: 0.9, 40) + llm())
     lines = said()
-    needed = toolkit.recommend("i", model="few").tables["thresholds"][0]["items_needed"]
+    needed = toolkit.recommend("i").tables["thresholds"][1]["items_needed"]
     assert lines[lines.index("Thresholds:") + 1 :][:3] == [
         "Trust sure when probabilities[choice] is 0.95 or more. On t, that covers 70.0% of items, "
         "and with 95% certainty its error there is at most 5%.",
         "On t, 50 items show no threshold at which few errs at most 5%. They do show one for an "
-        f"error of 7.5%. A study of {needed} such items would very likely show 5%.",
+        f"error of 10%. A study of {needed:,} such items would very likely show 5%.",
         "On t, 40 items show no threshold at which poor errs at most 5%.",
     ]
     assert said("--model", "llm", "--baseline", "sure")[0] == "Keep sure: llm costs no less on t."
@@ -253,15 +258,18 @@ def test_a_guard():
         return None if i in (0, 100) else round(0.3 + i / 200 if i < 100 else (i % 100) / 200, 3)
 
     imported(guard("g", p_yes, 1100, 100), recommend={"positive": "yes"})
-    assert said("--miss-cost", 20)[:3] == [
+    assert said("--miss-cost", 20)[:5] == [
         "Guard with g: on the probability of yes, allow below 0.305, block above 0.48, and review "
-        "the rest and every failed answer. On t, that sends 36.2% to review. With 95% certainty, "
-        "at least 95% of positives are blocked or reviewed and at most 5% of "
+        "the rest and every failed answer. On t, with 9.1% positives, that sends 36.2% to review. "
+        "With 95% certainty, at least 95% of positives are blocked or reviewed and at most 5% of "
         "negatives are blocked.",
+        "At the rates seen, 1,000 calls would have 362 reviewed, 27 wrongly blocked and 0 missed.",
+        "The figures assume the sample's own mix, in which 9.1% of items are yes. If production "
+        "differs, give its share as prevalence.",
         "There were 100 positives and 1,000 negatives (class AUROC 0.923). Of the positives, "
         "100.0% were blocked or reviewed. It blocked 63.0% of the positives and 3.0% of the "
         "negatives.",
-        "If a miss costs 20 false alarms, these items cost least with a flag on 0.305 or more. "
+        "If a miss costs 20 false alarms, the cost is least with a flag on 0.305 or more. "
         "That has no guarantee. On held-out items it caught 99.0% of positives and flagged 38.9% "
         "of negatives, at a cost of 372 false alarms per 1,000 items. Flagging everything costs "
         "909.",

@@ -64,7 +64,7 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
         "is agreement, not accuracy.",
         "- 20 disagreements still have no label, and each counts as a loss. At most, labels could "
         "raise the share that m answers to 100.0%. toolkit label picks the ones that matter most.",
-        "- The baseline is llm, the dearest or else the slowest model, since no accuracy is known.",
+        "- The baseline is llm, the dearest model, since no accuracy is known.",
     ]
     assert (tables["verdicts"][0]["kept"], tables["verdicts"][0]["n_labelled"]) == (60 / N, 0)
     assert {row["gold"] for row in toolkit.replay("s").outcomes} == {None}
@@ -218,8 +218,8 @@ def test_disagreement_is_never_shown_to_be_worse_and_a_harm_is_only_possible(lab
     )
     lab.record("--new")
     assert (
-        "Beware: it may be much worse on the label D (3 of 3 differ from the "
-        "baseline with no label)."
+        "Beware: it may be much worse on the label D (3 of 3 with no label differ "
+        "from the baseline)."
     ) in run("recommend", "s").stdout
 
 

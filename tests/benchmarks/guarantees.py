@@ -9,6 +9,7 @@ from scipy.stats import norm
 from tests.worlds import MARGIN, MAX_ERROR, advice_on, at_the_margin, reference, truth_at
 from toolkit.stats.bands import band
 from toolkit.stats.calibration import risk_coverage
+from toolkit.stats.sample import Sample
 from toolkit.stats.selection import widest_safe
 
 
@@ -69,7 +70,7 @@ def guards(each, studies, limits):
     dice, broken, positive = np.random.default_rng(each), 0, np.arange(2 * each) < each
     for _ in range(studies):
         scores = norm.cdf(dice.normal(np.where(positive, 1.16, -1.16)) / 2)
-        lower, upper = band(scores, positive, *limits, 0.05)
+        lower, upper = band(scores, positive, Sample.simple(2 * each), *limits, 0.05)
         missed = norm.cdf(2 * norm.ppf(lower) - 1.16) if lower else 0
         alarms = norm.sf(2 * norm.ppf(upper) + 1.16) if upper else 0
         broken += missed > 1 - limits[0] or alarms > (limits[1] or 1)

@@ -1,6 +1,7 @@
 """Recordings of earlier releases open whole, and those of later ones ask for an upgrade."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -15,6 +16,7 @@ from tests.writing import ROOT
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
 from toolkit.local.sources import file_hash
+from toolkit.replayer.replayed import replay_recording
 from toolkit.version import FORMAT
 
 KEPT = ROOT / "tests/recordings"
@@ -23,6 +25,14 @@ SOUND = [
     for path in sorted(KEPT.glob("*/*/v1"))
     if path.parent.name not in ("misread", "unfinished", "stated")
 ]
+
+UNSOUND = {
+    # These left retries out of a cascade's cost and time.
+    "format-1/simulated": {"cascades.cost_per_1k_usd", "cascades.latency_mean_s"},
+    "format-1/simulated-import": {"cascades.cost_per_1k_usd"},
+    # This left out an item on which the baseline's call failed.
+    "format-2/simulated": {"verdicts.n", "verdicts.n_labelled"},
+}
 
 
 def rewrite_manifest(folder, change):
@@ -66,8 +76,10 @@ def test_each_earlier_format_has_a_kept_recording():
 
 
 @pytest.mark.parametrize("folder", SOUND, ids=lambda path: "/".join(path.parts[-3:-1]))
-def test_a_sealed_recording_is_reproduced(folder):
-    assert toolkit.replay(folder).reproduced
+def test_a_sealed_recording_is_reproduced_but_for_unsound_advice(folder):
+    corrections = replay_recording(folder).corrections
+    corrected = {re.sub(r" \(.*\), (\w+): stored .*", r".\1", line) for line in corrections}
+    assert corrected == UNSOUND.get("/".join(folder.parts[-3:-1]), set())
 
 
 def test_the_first_thresholds_and_cascades_are_reproduced():

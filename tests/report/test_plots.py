@@ -3,6 +3,7 @@
 import inspect
 from pathlib import Path
 
+import numpy as np
 import pytest
 from matplotlib.font_manager import fontManager, get_font
 from pypdf import PdfReader
@@ -109,7 +110,7 @@ def test_a_guards_curves_are_scikit_learns(lab, drawn):
     assert (list(line.get_xdata()), list(line.get_ydata())) == (list(alarms), list(recall))
     precision, recall, _ = metrics.precision_recall_curve(truth, scores)
     line = plot("Precision against recall")[1].axes[0].lines[0]
-    assert line.get_xydata()[:0:-1].T.tolist() == [list(recall[:-1]), list(precision[:-1])]
+    assert pytest.approx(np.array([recall[:-1], precision[:-1]])) == line.get_xydata()[:0:-1].T
     area = metrics.roc_auc_score(truth, scores)
     assert lab.table("guards")[0]["class_auroc"] == pytest.approx(area)
 

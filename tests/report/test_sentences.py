@@ -50,7 +50,8 @@ def test_one_model():
 def test_the_leader_and_whom_it_beats(order):
     rows = answers("a", 0) + answers("b", 1) + answers("c", 20)
     assert found(rows[::order]) == [
-        "The highest accuracy on t was 100.0% (95% interval 91.2% to 100.0%), by a. The lowest "
+        "The highest accuracy on t was 100.0% (95% interval 87.5% to 100.0%, allowing for being "
+        "the best), by a. The lowest "
         "was 50.0%, by c. Always giving the commonest label would score 25.0%.",
         "After Holm's correction, a is significantly ahead of c.",
         "a is not shown to be more accurate than these, which does not make them equal: "

@@ -14,6 +14,7 @@ from tests.writing import write_csv
 from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
 from toolkit.stats.ordinal import quadratic_kappa
 from toolkit.stats.proportions import wilson_of_the_best
+from toolkit.stats.sample import Sample
 
 
 def figures(name):
@@ -135,7 +136,9 @@ def test_the_best_of_equal_wordings_is_not_expected_to_stay_best():
     rng = np.random.default_rng(0)
     studies = [(rng.random((60, 8)) < 0.3).astype(np.int64) for _ in range(40)]
     assert np.mean([losses.mean(axis=0).min() for losses in studies]) < 0.23
-    assert np.mean(list(map(loss_of_the_best, studies))) == pytest.approx(0.3, abs=0.025)
+    assert np.mean([loss_of_the_best(one, Sample.simple(60)) for one in studies]) == pytest.approx(
+        0.3, abs=0.025
+    )
     theirs = proportion_confint(45, 60, 0.05 / 8, "wilson")
     assert wilson_of_the_best(45, 60, 8) == pytest.approx(theirs, abs=1e-6)
 

@@ -15,6 +15,7 @@ from statsmodels.stats.proportion import proportion_confint
 from tests.support import shared
 from toolkit.stats import bootstrap, calibration, paired, proportions, summaries
 from toolkit.stats.paired import Paired
+from toolkit.stats.sample import Sample
 
 TABLES = [
     (0, 0, 0, 1),
@@ -201,12 +202,14 @@ def test_paired_bootstraps():
     correct = np.stack([answers(seed, 400)[0] for seed in range(3)], 1)
     scored = np.ones_like(correct)
     gaps = correct[:, 0] - correct[:, 1].astype(float)
-    [interval] = bootstrap.difference_intervals(correct, scored, [(0, 1)])
+    [interval] = bootstrap.difference_intervals(correct, scored, Sample.simple(400), [(0, 1)])
     assert interval == scipy_interval((gaps,), np.mean)
-    assert bootstrap.mean_intervals([gaps, gaps * 9])[0] == interval
+    assert bootstrap.mean_intervals([gaps, gaps * 9], Sample.simple(400))[0] == interval
 
     scored[:100, 2] = False
-    same, partial = bootstrap.difference_intervals(correct, scored, [(0, 1), (0, 2)])
+    same, partial = bootstrap.difference_intervals(
+        correct, scored, Sample.simple(400), [(0, 1), (0, 2)]
+    )
     assert same == interval
     assert partial == scipy_interval(
         ((correct[:, 0] - correct[:, 2].astype(float))[100:],), np.mean

@@ -13,6 +13,7 @@ from toolkit.stats.calibration import Cut
 from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.paired import Paired, tango_interval
 from toolkit.stats.recalibration import error_by_chance
+from toolkit.stats.sample import Sample
 from toolkit.stats.selection import floored, search_level, widest_safe
 
 STUDIES, MOST_BROKEN = 200, 17
@@ -72,10 +73,11 @@ def test_the_fewest_items_that_do():
 
     def replaced(n):
         none = np.zeros(n, bool)
-        return shown_within(Steps.of(np.ones(n), none, none, np.ones(n)), MARGIN).replacement
+        return shown_within(Steps.of(np.ones(n), none, none, Sample.simple(n)), MARGIN).replacement
 
     def guard(n, *limits):
-        return band(np.repeat([0.9, 0.1], n), np.repeat([True, False], n), *limits, 0.05)
+        scores, positive = np.repeat([0.9, 0.1], n), np.repeat([True, False], n)
+        return band(scores, positive, Sample.simple(2 * n), *limits, 0.05)
 
     assert (threshold(58), threshold(59).n) == (None, 59)
     assert (replaced(148), replaced(149), fewest_for(MARGIN, 0.05)) == (False, True, 149)
@@ -89,7 +91,7 @@ def test_the_fewest_items_that_do():
 def test_one_step_of_a_cascade_has_an_exact_size_under_five_percent(n, gains):
     lost, gained = (grid.ravel() for grid in np.mgrid[:n, :n])
     lost, gained = lost[lost + gained < n], gained[lost + gained < n]
-    passing = passes(Steps(None, np.array([n]), lost, gained, None), MARGIN, 0.05)
+    passing = passes(Steps(None, np.array([n]), lost, gained), MARGIN, 0.05)
     losses = gains + MARGIN
     chances = stats.binom.pmf(lost, n, losses) * stats.binom.pmf(
         gained, n - lost, gains / (1 - losses)
@@ -99,14 +101,14 @@ def test_one_step_of_a_cascade_has_an_exact_size_under_five_percent(n, gains):
 
 def test_a_step_that_passes_on_gains_is_inside_tangos_interval():
     for lost, gained in product(range(8, 40, 3), repeat=2):
-        steps = Steps(None, np.array([300]), np.array([lost]), np.array([gained]), None)
+        steps = Steps(None, np.array([300]), np.array([lost]), np.array([gained]))
         low = tango_interval(Paired(300 - lost - gained, gained, lost, 0)).low
         assert passes(steps, MARGIN, 0.025)[0] == (low > -MARGIN) or abs(low + MARGIN) < 0.002
 
 
 def test_a_much_better_model_replaces_the_baseline_on_few_items():
     n = np.arange(60)
-    steps = Steps.of(1 - n / 100, n == 0, n > 45, np.ones(60))
+    steps = Steps.of(1 - n / 100, n == 0, n > 45, Sample.simple(60))
     assert shown_within(steps, MARGIN) == (None, True)
 
 

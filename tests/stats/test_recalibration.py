@@ -11,6 +11,7 @@ from toolkit.stats.bands import cheapest_cut, flagged_held_out
 from toolkit.stats.bootstrap import folds
 from toolkit.stats.calibration import auroc, auroc_score_interval
 from toolkit.stats.recalibration import isotonic_curve, platt
+from toolkit.stats.sample import Sample
 
 
 def overconfident(seed, n=200):
@@ -71,10 +72,14 @@ def test_the_cheapest_cut_is_cheapest(miss_cost):
         return miss_cost * (positive & ~flagged).sum() + (~positive & flagged).sum()
 
     least = min(cost(~(scores < cut)) for cut in (*scores[9:], np.inf))
-    assert cost(~(scores < cheapest_cut(scores, positive, miss_cost))) == approx(least)
-    assert flagged_held_out(scores, positive, miss_cost)[:9].all()
+    assert cost(
+        ~(scores < cheapest_cut(scores, positive, np.ones(len(scores)), miss_cost))
+    ) == approx(least)
+    assert flagged_held_out(scores, positive, Sample.simple(len(scores)), miss_cost)[:9].all()
 
 
 def test_held_out_items_have_no_say_in_their_cut():
     positive, scores = np.arange(40) < 20, np.linspace(1, 0.01, 40).round(3)
-    assert np.flatnonzero(flagged_held_out(scores, positive, 10) != positive).tolist() == [19]
+    assert np.flatnonzero(
+        flagged_held_out(scores, positive, Sample.simple(len(scores)), 10) != positive
+    ).tolist() == [19]

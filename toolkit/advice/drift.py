@@ -27,12 +27,13 @@ from toolkit.scores.columns import (
 from toolkit.scores.comparisons import is_significant, with_holm
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.ordinal import Levels, error_changes, is_score, levels_of
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
 from toolkit.stats.bootstrap import mean_intervals, sign_flip_p
 from toolkit.stats.calibration import calibration_error
-from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
+from toolkit.stats.paired import mcnemar_p, tango_interval
 from toolkit.stats.proportions import Interval
-from toolkit.stats.summaries import Counts, Floats, mean
+from toolkit.stats.summaries import Counts, Floats, count, mean, share
 from toolkit.study.changes import all_changes
 
 _UNTESTED = "the figure has no test, as `ece` has none, or a side lacks it"
@@ -157,8 +158,8 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
         old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
     )
     return Diff(
-        drift=with_holm([_drift(one) for one in matched]),
-        shifts=[row for one in matched for row in _shifts(one)],
+        drift=with_holm([_drift(one, new.grid) for one in matched]),
+        shifts=[row for one in matched for row in _shifts(one, new.grid)],
         flips=[row for one in by_level for row in _flips(one, new.grid)],
         relabelled=relabelled,
         builds=[
@@ -211,21 +212,23 @@ def _changed(one: _Matched) -> list[tuple[int, int]]:
     return [(old, new) for old, new in rows if one.old.choices[old] != one.new.choices[new]]
 
 
-def _drift(one: _Matched) -> DriftRow:
+def _drift(one: _Matched, grid: Grid) -> DriftRow:
     known = one.labelled
-    table = Paired.of(one.new.correct[known.new_rows], one.old.correct[known.old_rows])
+    now, before = one.new.correct[known.new_rows], one.old.correct[known.old_rows]
+    sample = sample_of(grid, known.new_rows)
+    table = sample.paired(now, before)
     errors = error_changes(*one.levels).astype(np.float64) if one.levels else None
     return DriftRow(
         model=one.new.model,
         **one.scope.columns,
         n=len(one.new_rows),
-        n_labelled=table.n,
+        n_labelled=len(now),
         changed=len(_changed(one)),
-        fixed=table.only_a,
-        broken=table.only_b,
-        difference=table.difference,
+        fixed=count(now & ~before),
+        broken=count(before & ~now),
+        difference=share(count(now) - count(before), len(now)),
         **tango_interval(table)._asdict(),
-        p=mcnemar_p(table) if errors is None else sign_flip_p(errors),
+        p=mcnemar_p(table) if errors is None else sign_flip_p(sample.cluster_sums(errors)),
         mae_change=None if errors is None else mean(errors),
         same_replies=_has_the_same_replies(one),
     )
@@ -239,7 +242,7 @@ def _has_the_same_replies(one: _Matched) -> bool:
 
 
 def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
-    for before, now in _changed(one):
+    for before, now in dict.fromkeys(_changed(one)):
         yield FlipRow(
             model=one.new.model,
             **one.scope.columns,
@@ -260,7 +263,7 @@ def _figures(sheet: Sheet, rows: Counts, known: Counts, levels: Levels | None) -
     }
 
 
-def _shifts(one: _Matched) -> Iterator[ShiftRow]:
+def _shifts(one: _Matched, grid: Grid) -> Iterator[ShiftRow]:
     old_levels, new_levels = one.levels or (None, None)
     before = _figures(one.old, one.old_rows, one.labelled.old_rows, old_levels)
     now = _figures(one.new, one.new_rows, one.labelled.new_rows, new_levels)
@@ -271,7 +274,9 @@ def _shifts(one: _Matched) -> Iterator[ShiftRow]:
         alike.setdefault(np.isnan(change).tobytes(), []).append(figure)
     for figures in alike.values():
         if (known := ~np.isnan(changes[figures[0]])).any():
-            intervals = mean_intervals([changes[figure][known] for figure in figures])
+            rows = one.new_rows if len(known) == len(one.new_rows) else one.labelled.new_rows
+            sample = sample_of(grid, rows[known])
+            intervals = mean_intervals([changes[figure][known] for figure in figures], sample)
             for figure, interval in zip(figures, intervals):
                 found[figure] = mean(before[figure][known]), mean(now[figure][known]), interval
     found = {figure: found[figure] for figure in before if figure in found}  # in order again

@@ -14,7 +14,10 @@ from toolkit.scores.grid import Grid, build_grid
 from toolkit.scores.mistakes import LabelRow, labels_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
 from toolkit.scores.results import ResultRow, results_table
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
+from toolkit.stats.summaries import share
+from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL
 
 _OPERATORS: dict[str, Callable[[float, float], bool]] = {
@@ -42,6 +45,7 @@ def check_requirements(
     requirements: Sequence[str],
     filters: Mapping[str, object],
     label: str | None = None,
+    prevalence: float | None = None,
 ) -> Iterator[Check]:
     """`filters` holds values for the columns that identify a row. Undefined never passes."""
     replayed.require_complete()
@@ -53,14 +57,39 @@ def check_requirements(
                 f"{replayed.folder.path}: no row has {name} {wanted!r}. Use one of: "
                 f"{listed(known, 30)}."
             )
+    mix = _mix(replayed, filters, label, prevalence)
     columns = columns_of(LabelRow) if label else columns_of(OrdinalRow) | columns_of(ResultRow)
     figures = {name: column for name, column in columns.items() if not column.key}
     for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
-        found = _label_values(grid, rows, name, label) if label else _values(grid, rows, name)
+        found = _label_values(grid, rows, name, label, mix) if label else _values(grid, rows, name)
         if not (values := list(found)):
             raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
         for row, value in values:
             yield Check(row, requirement, value, value is not None and holds(value, bound))
+
+
+def _mix(
+    replayed: Replayed, filters: Mapping[str, object], label: str | None, prevalence: float | None
+) -> Mix:
+    """Return the study's mix, with `prevalence` as the label's share if it is given."""
+    settings = replayed.grid.study.recommend
+    if prevalence:
+        question = str(filters.get("question", ALL))
+        settings = replace(settings, positive=label, prevalence=prevalence, question=question)
+        check_prevalence(settings, replayed.grid.items, "--prevalence")
+    return Mix(replayed.grid, settings)
+
+
+def assumed_share(
+    replayed: Replayed, filters: Mapping[str, object], label: str, row: ResultRow
+) -> float | None:
+    """Return the label's share of the row's items, unless the study gives their mix."""
+    grid = replayed.grid
+    [rows] = (scope.rows for scope in shortest_scopes(grid) if scope.place == Place.of(row))
+    if _mix(replayed, filters, label, None).applies_to(rows):
+        return None
+    golds = [entry.question.gold for entry in grid.at(rows[grid.labelled[rows]])]
+    return share(golds.count(label), len(golds))
 
 
 def _names(grid: Grid, row: ResultRow, column: str) -> list[str]:
@@ -91,11 +120,13 @@ def _values(
 
 
 def _label_values(
-    grid: Grid, rows: list[ResultRow], name: str, label: str
+    grid: Grid, rows: list[ResultRow], name: str, label: str, mix: Mix
 ) -> Iterator[tuple[ResultRow, float | None]]:
     """`labels` covers first runs, at each task set's shortest padding."""
     found = {
-        (r.model, Place.of(r)): getattr(r, name) for r in labels_table(grid) if r.label == label
+        (r.model, Place.of(r)): getattr(r, name)
+        for r in labels_table(grid, mix)
+        if r.label == label
     }
     options = {
         scope.place: {option for entry in grid.at(scope.rows) for option in entry.question.options}

@@ -40,11 +40,12 @@ def pick_items(advised: Advised, disputed: int, random: int) -> Picked:
     if not (verdict := next((row for row in rivals if _labels_could_help(row, leader)), None)):
         return Picked([], drawn, 0, in_vain=any(row.open_disagreements for row in rivals))
     cheap, baseline = grid.first_runs[verdict.model], grid.first_runs[verdict.baseline]
-    pair = Pairing(grid, cheap, baseline, scope_at(grid, Place.of(verdict)))
+    pair = Pairing(grid, cheap, baseline, scope_at(grid, Place.of(verdict)), advised.mix)
     # The walk down the thresholds meets the surest ones first.
     order = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
     taken = {item.key for item in drawn}
-    rest = [e.item for e in grid.at(pair.rows[order][pair.open[order]]) if e.key not in taken]
+    disputes = {entry.key: entry.item for entry in grid.at(pair.rows[order][pair.open[order]])}
+    rest = [item for key, item in disputes.items() if key not in taken]
     return Picked(rest[:disputed], drawn, len(rest[disputed:]), verdict=verdict)
 
 
@@ -63,5 +64,5 @@ def _labels_could_help(row: VerdictRow, leader: VerdictRow) -> bool:
 def _drawn(grid: Grid, count: int) -> list[Item]:
     """An item with a picked label can be drawn too, or the sample would lack the hard ones."""
     rows = np.concatenate([scope.rows for scope in shortest_scopes(grid) if scope.question is None])
-    items = [entry.item for entry in grid.at(rows[~grid.labelled[rows]])]
+    items = [entry.item for entry in grid.at(np.unique(rows[~grid.labelled[rows]]))]
     return sorted(items, key=lambda i: rank(grid.study.seed, "label", i.task_set, i.id))[:count]

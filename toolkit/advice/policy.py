@@ -17,9 +17,8 @@ from toolkit.scores.columns import Level
 from toolkit.scores.grid import WHOLE, Grid
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.scopes import Place, Scope, all_scopes
-from toolkit.scores.thresholds import ThresholdRow, threshold_row
+from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
-from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.recalibration import CLIP
 from toolkit.study.item import Question
 from toolkit.study.schema import Fraction, Model
@@ -111,20 +110,8 @@ def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
         return verdict
     if verdict and not advised.wants_a_threshold:
         return None
-    grid, leading = advised.replayed.grid, advised.thresholds[:1]
-    rows = [row for row in advised.thresholds if Place.of(row) == Place.of(leading[0])]
-    rivals = [grid.first_runs[row.model] for row in rows if row.n_probability]
-    together = (  # Picking one of several models takes a share of the 5% each.
-        threshold_row(
-            grid,
-            sheet,
-            scope_at(grid, Place.of(rows[0])),
-            advised.settings.max_error,
-            SIGNIFICANCE / len(rivals),
-        )
-        for sheet in rivals
-    )
-    safe = [row for row in together if row.coverage]
+    place = Place.of(advised.thresholds[0]) if advised.thresholds else None
+    safe = [row for row in advised.thresholds if Place.of(row) == place and row.coverage]
     return max(safe, key=lambda row: (row.coverage or 0) * row.n, default=None)
 
 

@@ -12,6 +12,7 @@ from toolkit.scores.baselines import beats_a_constant
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import Screened
 from toolkit.scores.pairing import Pairing
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope, spans
 from toolkit.stats.bands import Band
 from toolkit.stats.calibration import auroc
@@ -69,30 +70,37 @@ def _judged(grid: Grid, scope: Scope, policy: Policy) -> Counts:
     """The rows that can show a promise to be broken."""
     sheet = grid.first_runs[policy.model.name]
     if policy.baseline:
-        return Pairing(grid, sheet, grid.first_runs[policy.baseline.name], scope).rows
+        baseline = grid.first_runs[policy.baseline.name]
+        return scope.rows[(sheet.present & baseline.valid)[scope.rows]]
     return scope.rows[(sheet.reached & grid.labelled)[scope.rows]]
+
+
+def _mix(grid: Grid) -> Mix:
+    return Mix(grid, grid.study.recommend)
 
 
 def _whether(what: str, holds: bool) -> Promise:
     return Promise(holds, what, "yes" if holds else "no")
 
 
-def _at_most(what: str, limit: float, events: int, among: int, more: str = "") -> Promise:
+def _at_most(what: str, limit: float, events: float, among: float, more: str = "") -> Promise:
     rate = f", or {events / among:.4g}" if among else ""
     kept = bool(among) and events / among <= limit + _SLACK
-    return Promise(kept, f"{what} <= {limit:g}", f"{events:,} of {among:,}{rate}{more}")
+    return Promise(kept, f"{what} <= {limit:g}", f"{events:,.0f} of {among:,.0f}{rate}{more}")
 
 
 def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
     if policy.baseline and (margin := policy.promises.get("margin")):
         names = policy.model.name, replayed.folder.model(policy.baseline.name).name
         cheap, baseline = (replayed.grid.first_runs[name] for name in names)
-        pair = Pairing(replayed.grid, cheap, baseline, scope)
+        pair = Pairing(replayed.grid, cheap, baseline, scope, _mix(replayed.grid))
         kept = pair.kept_from(-np.inf if policy.kind == "replace" else policy.cuts.get("threshold"))
-        lost = count(pair.losses & kept) - count(pair.gains & kept)
+        lost = pair.sample.total(pair.losses & kept) - pair.sample.total(pair.gains & kept)
         more = f"; {names[0]} answers {count(kept):,}"
         if unsettled := count(pair.open & kept):
             more += f"; {unsettled:,} unlabelled disagreements count as losses"
+        if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
+            more += f"; {unanswered:,} items that {names[1]} did not answer count as losses"
         yield _at_most(f"net loss against {names[1]}", margin, lost, len(kept), more)
         yield _whether(_USEFUL, pair.beats_a_constant)
         if pair.is_priced:
@@ -103,11 +111,12 @@ def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[
 
 def _of_a_threshold(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
     if (limit := policy.promises.get("max_error")) and "threshold" in policy.cuts:
-        sheet = replayed.grid.first_runs[policy.model.name]
-        correct, confidence = sheet.calibrated(scope.rows)
-        covered = floored(confidence) >= policy.cuts["threshold"]
-        yield _at_most("error", limit, count(covered & ~correct), count(covered))
-        yield _whether(_USEFUL, beats_a_constant(replayed.grid, sheet, scope.rows))
+        grid, sheet = replayed.grid, replayed.grid.first_runs[policy.model.name]
+        rows = scope.rows[sheet.scored[scope.rows]]
+        total = _mix(grid).sample(rows).total
+        covered = floored(sheet.confidence[rows]) >= policy.cuts["threshold"]
+        yield _at_most("error", limit, total(covered & ~sheet.correct[rows]), total(covered))
+        yield _whether(_USEFUL, beats_a_constant(grid, sheet, scope.rows, _mix(grid)))
 
 
 def _of_a_guard(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:

@@ -9,14 +9,19 @@ from msgspec.structs import asdict, replace
 from toolkit.errors import BadInput
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.advice import Advice, advise
+from toolkit.scores.default_baseline import DefaultBaseline, default_baseline
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, ScopedRow, all_scopes, is_asked_about
 from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import DefaultBaseline, VerdictRow, default_baseline
+from toolkit.scores.verdicts import VerdictRow
 from toolkit.study.checks import check_recommend, check_references
 from toolkit.study.convert import convert
 from toolkit.study.schema import Recommend
+from toolkit.version import RULES
+
+_GUARD_KEYS = ("positive", "min_recall", "max_false_alarms", "miss_cost", "prevalence")
 
 
 @dataclass
@@ -66,7 +71,11 @@ class Advised:
     def default_baseline(self) -> DefaultBaseline | None:
         if self.settings.baseline:
             return None
-        return default_baseline(self.replayed.grid, self.settings)
+        return default_baseline(self.replayed.grid, self.settings, self.settings.margin)
+
+    @cached_property
+    def mix(self) -> Mix:
+        return Mix(self.replayed.grid, self.settings)
 
 
 def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
@@ -75,8 +84,8 @@ def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
     asked = [one for item in grid.items for one in item.questions if one.name == question]
     positive = overrides.get("positive", own.positive)
     if asked and not any(positive in one.options for one in asked):
-        return replace(own, positive=None, min_recall=None, max_false_alarms=None, miss_cost=None)
-    return own
+        return replace(own, **dict.fromkeys(_GUARD_KEYS))
+    return own if positive == own.positive else replace(own, prevalence=None)
 
 
 def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
@@ -90,7 +99,7 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
     check_references(study, where)
     check_recommend(study, grid.items, where)
     scopes = all_scopes(grid)
-    if settings == grid.study.recommend and manifest.rules > 1:
+    if settings == grid.study.recommend and manifest.rules == RULES:
         tables = Advice(
             **{name: getattr(replayed.tables, name) for name in Advice.__struct_fields__}
         )

@@ -1,4 +1,7 @@
-"""The lines that format 2 adds, for what one text with one question can't hold."""
+"""The lines that format 2 adds, for what one text with one question can't hold.
+
+Later formats use them too, and add only fields that are left out when unset.
+"""
 
 from typing import Annotated
 
@@ -6,7 +9,16 @@ from msgspec import Meta, Struct
 
 from toolkit.cassette.blobs import Blob, Blobs
 from toolkit.protocols.reading import Status
-from toolkit.study.item import Content, Item, Key, Options, Question, QuestionType, State
+from toolkit.study.item import (
+    MOST_COUNTED,
+    Content,
+    Item,
+    Key,
+    Options,
+    Question,
+    QuestionType,
+    State,
+)
 
 
 class StoredQuestion(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -29,6 +41,8 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     tokens: int | None = None
     questions: Annotated[list[StoredQuestion], Meta(min_length=1)]
     extra: dict[str, str] = {}
+    cluster: str | None = None
+    count: Annotated[int, Meta(ge=1, le=MOST_COUNTED)] = 1
 
     def lifted(self, blobs: Blobs) -> Item:
         text = blobs.text(self.state) if isinstance(self.state, Blob) else self.state
@@ -49,6 +63,8 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
                 for q in self.questions
             ),
             extra=self.extra,
+            cluster=self.cluster,
+            count=self.count,
         )
 
 

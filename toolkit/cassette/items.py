@@ -30,6 +30,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         and isinstance(first.text, str)
         and first.gold is not None
         and len(plain) == len(first.options)
+        and (item.cluster, item.count) == (None, 1)
     ):
         return ItemLine(
             task_set=item.task_set,
@@ -62,6 +63,8 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
             for q in item.questions
         ],
         extra=item.extra,
+        cluster=item.cluster,
+        count=item.count,
     )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from toolkit.cli import arguments
-from toolkit.cli.arguments import PATH
+from toolkit.cli.arguments import FRACTION, PATH
 from toolkit.cli.output import say, tell
 from toolkit.errors import BadInput, CheckFailed, counted
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     help="A limit on a figure, such as accuracy_low, ece or mae_high. Repeatable.",
 )
 @click.option("--label", metavar="LABEL", help="Test this label's precision and recall instead.")
+@click.option("--prevalence", type=FRACTION, metavar="P", help="That label's share in production.")
 @click.option("--policy", type=PATH, metavar="FILE", help="Test a policy from recommend --out.")
 @arguments.one_model
 @click.option("--task-set", metavar="NAME", help="Only this task set or pool.")
@@ -35,6 +36,7 @@ def check(
     recording: Path,
     requirements: tuple[str, ...],
     label: str | None,
+    prevalence: float | None,
     policy: Path | None,
     cassettes: Path,
     **filters: object,
@@ -48,21 +50,29 @@ def check(
     Example:
       toolkit check cassettes/demo --model word-counts --require 'accuracy_low >= 0.7'
     """
-    from toolkit.advice.gate import check_requirements
+    from toolkit.advice.gate import assumed_share, check_requirements
 
     if not (requirements or policy) or (label and not requirements):
         raise BadInput("Say what to check, as in --require 'accuracy >= 0.9', or give --policy.")
+    if prevalence and not label:
+        raise BadInput("--prevalence is the share of one label. Give that as --label.")
     given = {column: value for column, value in filters.items() if value is not None}
     replayed = arguments.replayed(recording, cassettes)
     for model in (model for model in replayed.folder.manifest.study.models if model.skip):
         tell(f"{model.name} was skipped, so it is not checked.")
     lines = _policy_lines(replayed, policy, given) if policy else []
-    checks = check_requirements(replayed, requirements, given, label) if requirements else ()
+    checks = (
+        check_requirements(replayed, requirements, given, label, prevalence) if requirements else ()
+    )
     for row, requirement, value, passed in checks:
         question = f", question {row.question}" if row.question else ""
         place = f"{row.model}, {row.task_set}{question}, padding {row.padding}, run {row.run}"
         found = "undefined" if value is None else repr(value)
-        lines.append((passed, requirement, f"{found}; {f'{label}, ' if label else ''}{place}"))
+        if label:
+            place = f"{label}, {place}"
+            if not prevalence and (own := assumed_share(replayed, given, label, row)) is not None:
+                place += f"; at the sample's own share of {own:.3g}, which --prevalence replaces"
+        lines.append((passed, requirement, f"{found}; {place}"))
     for passed, requirement, found in lines:
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
     if failed := sum(not passed for passed, _, _ in lines):

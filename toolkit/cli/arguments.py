@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from toolkit.errors import BadInput
-
 if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
 
@@ -27,10 +25,3 @@ def replayed(given: Path, cassettes: Path) -> "Replayed":
     from toolkit.replayer.replayed import replay_recording
 
     return replay_recording(find_recording(given, cassettes))
-
-
-def refuse_inside_a_recording(out: Path) -> None:
-    from toolkit.cassette.manifest import ITEMS, MANIFEST
-
-    if any((one / MANIFEST).exists() and (one / ITEMS).exists() for one in (out, out.parent)):
-        raise BadInput(f"{out}: that is inside a recording. Choose another --out.")

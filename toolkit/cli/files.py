@@ -9,6 +9,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import say, tell, tell_next, warn
+from toolkit.cli.overwriting import write_output
 from toolkit.errors import BadInput, counted
 
 
@@ -32,6 +33,11 @@ from toolkit.errors import BadInput, counted
     multiple=True,
     metavar="TEXT",
     help="With --from: what to ask of each text, once for each --label.",
+)
+@click.option(
+    "--cluster",
+    metavar="COLUMN",
+    help="With --from: the column that names each item's source, such as a conversation.",
 )
 @click.option("--options", metavar="COLUMNS", help="With --from: the columns of options.")
 @click.option(
@@ -101,15 +107,15 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.interchange.export import export_outcomes, export_tables
-    from toolkit.textfile import write_files
 
     replayed = arguments.replayed(recording, cassettes)
-    arguments.refuse_inside_a_recording(out)
     if kind == "vcr":
-        files = {out: stock_yaml(playable(replayed.folder.path))}
+        files = {
+            out: b"# Written by toolkit export.\n" + stock_yaml(playable(replayed.folder.path))
+        }
     else:
         files = (export_tables if kind == "tables" else export_outcomes)(replayed, out)
-    write_files(files)
+    write_output(files)
     tell(f"Wrote {out}.")
     replayed.require_complete()
     command = f"toolkit replay {{}} --expect {replayed.digest}"

@@ -8,6 +8,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import say
+from toolkit.cli.overwriting import refuse_inside_a_recording
 from toolkit.errors import BadInput, counted, listed
 
 
@@ -52,7 +53,7 @@ def label(
         raise BadInput(f"{out}: a sheet is a .csv or .xlsx file. Choose another --out.")
     if out.exists():
         raise BadInput(f"{out}: it is there already, and may hold labels. Choose another --out.")
-    arguments.refuse_inside_a_recording(out)
+    refuse_inside_a_recording(out)
     overrides = {key: value for key, value in given.items() if value is not None}
     advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
     picked, grid = pick_items(advised, pick, random), advised.replayed.grid

@@ -158,7 +158,9 @@ def say_results(replayed: "Replayed") -> None:
             )
     say()
     labelled = replayed.grid.labelled
-    figures = "n accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
+    figures = (
+        "n n_effective? accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
+    )
     say_table(
         [row for place in view.featured for row in view.summaries(place)],
         f"model task_set? question? padding? {figures} cost_per_1k_usd latency_median_s",

@@ -8,6 +8,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import FRACTION, PATH
 from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, tell_next, wrapped
+from toolkit.cli.overwriting import write_output
 from toolkit.errors import BadInput, listed
 
 if TYPE_CHECKING:
@@ -52,6 +53,9 @@ if TYPE_CHECKING:
 @click.option(
     "--miss-cost", type=float, metavar="X", help="How many false alarms are as bad as one miss."
 )
+@click.option(
+    "--prevalence", type=FRACTION, metavar="P", help="The share of that label in production."
+)
 @click.option("--out", type=PATH, metavar="FILE", help="Write the advice as a policy, in JSON.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @arguments.as_json
@@ -66,7 +70,7 @@ def recommend(
 ) -> None:
     """Say whether a cheap model can replace yours, or be a guard.
 
-    By default the baseline is the most accurate model that costs more than the cheapest. To have
+    By default the baseline is the dearest model within the margin of the most accurate. To have
     the site give the same advice, put your settings in the study's [recommend] table.
 
     \b
@@ -94,7 +98,7 @@ def recommend(
     if not as_json:
         _tell_how_to_keep(advised, overrides)
     if out:
-        _write_policy(view, advised, out)
+        _write_policy(advised, out)
         does = "tests a later recording against it"
         tell_next("toolkit check {} --policy {}", does, advised.replayed.folder.path.parent, out)
     elif advised.verdict and advised.verdict.advises_a_change and not as_json:
@@ -139,15 +143,9 @@ def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
             tell(f"# Remove {listed(dropped)}, since that guard is for another question.")
 
 
-def _write_policy(view: "View", advised: "Advised", out: Path) -> None:
-    from toolkit.advice.policy import policy_for, policy_row
-    from toolkit.report.sentences.advice import threshold_sentence
-    from toolkit.scores.thresholds import ThresholdRow
-    from toolkit.textfile import write_files
+def _write_policy(advised: "Advised", out: Path) -> None:
+    from toolkit.advice.policy import policy_for
 
-    arguments.refuse_inside_a_recording(out)
     policy = policy_for(advised)
-    write_files({out: policy.encoded()})
+    write_output({out: policy.encoded()})
     tell(f"Wrote {out}, a {policy.kind} policy for {policy.model.name}.")
-    if isinstance(row := policy_row(advised), ThresholdRow) and len(view.models) > 1:
-        tell(f"After allowing for the choice of model: {threshold_sentence(view, row)}")

@@ -94,3 +94,16 @@ class OutcomeRow(Row, kw_only=True):
             "it has no such label",
         ),
     ]
+    cluster: Annotated[
+        str | None,
+        Column(
+            "Cluster",
+            TEXT,
+            "The source that the item shares with others, such as a conversation.",
+            "the item is on its own",
+        ),
+    ]
+    count: Annotated[
+        int,
+        Column("Count", COUNT, "How many times the item occurred. An import takes 1 if absent."),
+    ]

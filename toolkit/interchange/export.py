@@ -13,6 +13,8 @@ from msgspec.structs import astuple
 from toolkit.interchange.columns import OutcomeRow
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import DATE, TEXT, Row, columns_of
+from toolkit.scores.grid import Grid
+from toolkit.study.item import Key
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
@@ -21,6 +23,7 @@ _LATEX |= {char: f"\\{char}" for char in "&%$#_{}"}
 
 def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
     items = {item.key: item for item in replayed.grid.items}
+    clusters = _cluster_names(replayed.grid)
     for run in replayed.grid.runs:
         for key, outcome in sorted(run.outcomes.items()):
             questions = (item := items[key._replace(rotation=0)]).questions
@@ -47,7 +50,21 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     type=question.type,
                     levels=list(question.options) if question.type == "score" else None,
                     picked_gold=question.picked_gold,
+                    cluster=clusters.get(item.key),
+                    count=item.count,
                 )
+
+
+def _cluster_names(grid: Grid) -> dict[Key, str]:
+    """Name the clusters of copies too, since the table has no texts to find them by."""
+    names: dict[int, str] = {}
+    found = {}
+    rows = zip(grid.entries, grid.clusters.tolist(), grid.cluster_sizes.tolist())
+    for entry, cluster, size in sorted(rows, key=lambda row: row[0].item.cluster is None):
+        if entry.item.cluster or size > 1:
+            name = entry.item.cluster or f"copies of {entry.key.task_set}/{entry.item.id}"
+            found[entry.key] = names.setdefault(cluster, name)
+    return found
 
 
 def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:

@@ -27,7 +27,8 @@ from toolkit.study.checks import (
 )
 from toolkit.study.item import Item
 from toolkit.study.load import load_study
-from toolkit.study.schema import ALL, MOST_RUNS, Model, Study, TaskSet
+from toolkit.study.mix import check_mix
+from toolkit.study.schema import ALL, MOST_RUNS, Model, NamedQuestion, Study, TaskSet
 from toolkit.tasks.build import label_sheets
 from toolkit.tasks.sheets import with_labels
 
@@ -67,6 +68,9 @@ def import_outcomes(
     check_references(study, where)
     check_subsets(study, items, where)
     check_recommend(study, items, where)
+    for task in study.tasks:
+        own = [item for item in items if item.task_set == task.name]
+        check_mix(task, own, f"{where}, task set {task.name!r}")
     manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
 
     study_folder = cassettes / name
@@ -97,12 +101,27 @@ def _study_of(rules: Study, items: list[Item], runs: list[Run], files: str) -> S
         if numbers:
             models.append(Model(name=name, title=given.title, group=given.group, runs=len(numbers)))
 
-    credits = {task.name: task.credit for task in rules.tasks}
+    given_tasks = {task.name: task for task in rules.tasks}
     paddings: dict[str, set[int]] = {}
     for item in items:
         paddings.setdefault(item.task_set, set()).add(item.padding)
     tasks = [
-        TaskSet(name=name, file=OUTCOMES, padding=sorted(levels), credit=credits.get(name))
+        _task_set(given_tasks.get(name, TaskSet(name=name)), sorted(levels))
         for name, levels in paddings.items()
     ]
     return replace(rules, models=models, tasks=tasks)
+
+
+def _task_set(given: TaskSet, padding: list[int]) -> TaskSet:
+    """Keep what the study says of the data: its credit and its mix."""
+    mixed = {
+        name: NamedQuestion(question="", mix=q.mix) for name, q in given.questions.items() if q.mix
+    }
+    return TaskSet(
+        name=given.name,
+        file=OUTCOMES,
+        padding=padding,
+        credit=given.credit,
+        mix=given.mix,
+        questions=mixed,
+    )

@@ -20,6 +20,7 @@ from toolkit.interchange.options import (
 from toolkit.protocols.documents import Document
 from toolkit.study.item import YES_NO, Item, Key, Options, Question, QuestionType, State
 from toolkit.study.schema import Study
+from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.labels import distinct_labels, find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
@@ -116,7 +117,14 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
     }
     items: dict[Key, Item] = {}
     for row in rows:
-        if (key := row.key._replace(rotation=0)) in items:
+        cluster = read_cluster(row.cells.text("cluster"))
+        count = read_count(row.cells.text("count"), f"{row.cells.path}, {row.cells.place}")
+        if earlier := items.get(key := row.key._replace(rotation=0)):
+            if (cluster, count) != (earlier.cluster, earlier.count):
+                column = "count" if cluster == earlier.cluster else "cluster"
+                raise row.cells.error(
+                    f"an earlier row gives {key} another {column}. Make them agree."
+                )
             continue
         for name, questions in zip(groups[key.task_set], asked[key.task_set]):
             if key not in questions:
@@ -130,7 +138,12 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
             padding=key.padding,
             state=State(""),
             questions=tuple(questions[key] for questions in asked[key.task_set]),
+            cluster=cluster,
+            count=count,
         )
+    for task_set in groups:
+        counts = {key.item: item.count for key, item in items.items() if key.task_set == task_set}
+        check_total(counts.values(), str(rows[0].cells.path))
     return items
 
 

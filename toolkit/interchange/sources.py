@@ -6,7 +6,7 @@ from pathlib import Path
 from toolkit.errors import BadInput, listed
 from toolkit.interchange.harnesses.files import read_harness_file
 from toolkit.interchange.harnesses.outcomes import outcomes_of, scoring_for
-from toolkit.interchange.harnesses.sample import Sample
+from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn
 from toolkit.interchange.outcome_rows import read_outcome_rows
 from toolkit.outcomes.outcome import Run
@@ -18,7 +18,7 @@ def read_sources(
     paths: Sequence[Path], study: Study | None, warn: Warn
 ) -> tuple[list[Item], list[Run], Scoring]:
     tables: list[Path] = []
-    samples: list[Sample] = []
+    samples: list[LoggedItem] = []
     for path in dict.fromkeys(paths):
         if (found := read_harness_file(path, warn)) is None:
             tables.append(path)

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolkit.cassette.folder import Folder
@@ -93,6 +93,8 @@ def replay_recording(path: Path) -> Replayed:
 
     grid = build_grid(folder.study, items, runs)
     rules = manifest.rules if manifest.seal else RULES
+    if rules < 3 and grid.has_few_copies:
+        grid = replace(grid, joins_copies=False)
     replayed = Replayed(folder, grid, score(grid, manifest.added_late, rules))
     if manifest.seal:
         stored = decode_scores(folder.read(SCORES), path / SCORES)

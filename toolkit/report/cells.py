@@ -48,6 +48,8 @@ def varying(rows: Sequence[Row], names: str) -> str:
 
     def tells(name: str) -> bool:
         values = {getattr(row, name) for row in rows}
+        if name == "n_effective":
+            return any(getattr(row, name) != getattr(row, "n", None) for row in rows)
         return len(values) > 1 or (name in _SHOWN_IF_SET and any(values))
 
     return " ".join(filter(tells, names.split()))

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from toolkit.scores.cascades import CascadeRow, widest_cascade
 from toolkit.scores.columns import Bundle
+from toolkit.scores.default_baseline import default_baseline
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow, guard_rows
 from toolkit.scores.harms import HarmRow, Harms
 from toolkit.scores.pairing import Pairing
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope, independent, is_asked_about, of_single_questions, spans
 from toolkit.scores.thresholds import ThresholdRow, threshold_row
-from toolkit.scores.verdicts import VerdictRow, default_baseline, verdict_rows
+from toolkit.scores.verdicts import VerdictRow, verdict_rows
 from toolkit.study.schema import Recommend
 
 
@@ -22,17 +24,27 @@ class Advice(Bundle, kw_only=True):
     harms: list[HarmRow] = []
 
 
-def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> Advice:
-    advice, runs = Advice(), grid.first_runs
-    baseline = runs[settings.baseline or default_baseline(grid, settings).model]
+def advise(
+    grid: Grid, scopes: Sequence[Scope], settings: Recommend, *, as_released: bool = False
+) -> Advice:
+    """Return the advice for every scope, the one that `settings` ask about first.
+
+    Rules 1 and 2 gave each threshold for its model alone, and took the most accurate of the dearer
+    models as the baseline. Both were sound, so `as_released` does the same for what they sealed.
+    """
+    advice, runs, mix = Advice(), grid.first_runs, Mix(grid, settings)
+    if settings.baseline:
+        baseline, baselines = runs[settings.baseline], 1
+    else:
+        default = default_baseline(grid, settings, -1 if as_released else settings.margin)
+        baseline, baselines = runs[default.model], default.chosen_among
     chosen = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
-    # The scope that a verdict is first about comes first.
     for scope in sorted(independent(scopes), key=lambda one: _prominence(grid, one, settings)):
         harms = Harms(grid, scope)
         sheets = [one for one in chosen if spans(grid, scope, scope.rows[one.present[scope.rows]])]
-        pairs = {s.model: Pairing(grid, s, baseline, scope) for s in sheets if s is not baseline}
-        pairs = {model: pair for model, pair in pairs.items() if spans(grid, scope, pair.rows)}
-        for verdict in verdict_rows(list(pairs.values()), settings):
+        pairings = (Pairing(grid, s, baseline, scope, mix) for s in sheets if s is not baseline)
+        pairs = {pair.cheap.model: pair for pair in pairings if spans(grid, scope, pair.rows)}
+        for verdict in verdict_rows(list(pairs.values()), settings, baselines):
             advice.verdicts.append(verdict)
             advice.harms += harms.of_verdict(verdict, pairs[verdict.model])
         advice.cascades += [
@@ -40,12 +52,13 @@ def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend) -> Advice:
         ]
         if not of_single_questions(grid, [scope]):
             continue
+        rivals = sum(bool(sheet.has_probability[scope.rows].any()) for sheet in sheets)
+        candidates = 1 if as_released else max(1, rivals)
         for sheet in (sheet for sheet in sheets if sheet.scored[scope.rows].any()):
-            advice.thresholds.append(
-                threshold := threshold_row(grid, sheet, scope, settings.max_error)
-            )
+            threshold = threshold_row(grid, sheet, scope, mix, settings.max_error, candidates)
+            advice.thresholds.append(threshold)
             advice.harms += harms.of_threshold(threshold)
-        for guard in guard_rows(grid, sheets, scope, settings):
+        for guard in guard_rows(grid, sheets, scope, mix, settings):
             advice.guards.append(guard)
             advice.harms += harms.of_guard(guard)
     return advice

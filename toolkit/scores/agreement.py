@@ -8,6 +8,7 @@ from toolkit.scores import columns
 from toolkit.scores.columns import COUNT, RATE, WILSON, Column, Row, high_end, low_end
 from toolkit.scores.comparisons import ModelA, ModelB
 from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import count
@@ -36,10 +37,10 @@ def agreement_table(grid: Grid, scopes: Sequence[Scope]) -> list[AgreementRow]:
         choices = {model: codes[scope.rows] for model, codes in grid.label_codes.choices.items()}
         for a, b in combinations(valid, 2):
             if n := count(both := valid[a] & valid[b]):
-                same = count(both & (choices[a] == choices[b]))
-                low, high = wilson_bounds(same, n)
+                same = (choices[a] == choices[b])[both]
+                low, high = wilson_bounds(*sample_of(grid, scope.rows[both]).effective_counts(same))
                 row = AgreementRow(
-                    a=a, b=b, **scope.columns, n=n, agreement=same / n, low=low, high=high
+                    a=a, b=b, **scope.columns, n=n, agreement=count(same) / n, low=low, high=high
                 )
                 table.append(row)
     return table

@@ -1,7 +1,7 @@
 """`baselines` and `frontiers`: what a model has to beat."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from statistics import median_low
 from typing import Annotated
 
@@ -13,16 +13,20 @@ from toolkit.scores.columns import (
     COUNT,
     FLAG,
     NO_COST,
+    NO_ITEMS,
     NO_TIME,
     RATE,
     Column,
     ModelRow,
     Row,
+    low_end,
 )
 from toolkit.scores.grid import Entry, Grid, Sheet
 from toolkit.scores.results import ResultRow, first_run_rows
+from toolkit.scores.sampling import Mix, sample_of
 from toolkit.scores.scopes import Scope, independent
-from toolkit.stats.summaries import Counts, count, mean, on_frontier
+from toolkit.stats.proportions import Interval, wilson_of_the_best
+from toolkit.stats.summaries import Counts, Floats, mean, on_frontier
 
 ENOUGH_ANSWERED = 0.5
 """Of the most items that any model has."""
@@ -55,6 +59,17 @@ class FrontierRow(ModelRow, kw_only=True):
     """One row for each model in each scope, where there are several models."""
 
     accuracy: columns.Accuracy
+    picked_low: Annotated[
+        float | None,
+        low_end(
+            "Wilson's method at 5% over the number of models, so that it holds for whichever is "
+            "picked as the best",
+            RATE,
+            NO_ITEMS,
+            "95% interval, if picked",
+        ),
+    ]
+    picked_high: columns.RateHigh
     cost_per_1k_usd: columns.CostPer1k
     latency_median_s: columns.MedianLatency
     on_cost_frontier: Annotated[
@@ -74,36 +89,31 @@ class FrontierRow(ModelRow, kw_only=True):
 def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
     table = []
     for scope in scopes:
-        entries = grid.at(scope.rows[grid.labelled[scope.rows]])
+        entries = grid.at(rows := scope.rows[grid.labelled[scope.rows]])
+        golds = grid.label_codes.golds[rows]
         chance = mean(np.array([entry.chance for entry in entries])) or 0.0
         row = BaselineRow(
             **scope.columns,
             n=len(entries),
             chance=chance,
-            commonest=right_by_a_constant(entries, _golds(entries)) / len(entries),
+            commonest=right_by_a_constant(grid, rows, golds, np.ones(len(rows))) / len(rows),
             median_level_mae=_error_of_the_median(entries),
         )
         table.append(row)
     return table
 
 
-def right_by_a_constant(entries: list[Entry], labels: Iterable[object]) -> int:
-    """How many of `labels` are the commonest of their task set."""
-    commonest: dict[str, int] = {}
-    for (task_set, _), times in Counter(
-        zip([e.key.task_set for e in entries], labels)
-    ).most_common():
-        commonest.setdefault(task_set, times)
-    return sum(commonest.values())
+def right_by_a_constant(grid: Grid, rows: Counts, labels: Counts, weights: Floats) -> float:
+    """Return the weight of the `labels` that are the commonest in their task set."""
+    task_sets = grid.task_set_codes[rows]
+    members = (task_sets == code for code in np.unique(task_sets))
+    return math.fsum(np.bincount(labels[own], weights[own]).max() for own in members)
 
 
-def beats_a_constant(grid: Grid, sheet: Sheet, rows: Counts) -> bool:
-    entries = grid.at(rows := rows[sheet.scored[rows]])
-    return count(sheet.correct[rows]) > right_by_a_constant(entries, _golds(entries))
-
-
-def _golds(entries: list[Entry]) -> list[str | None]:
-    return [entry.question.gold for entry in entries]
+def beats_a_constant(grid: Grid, sheet: Sheet, rows: Counts, mix: Mix) -> bool:
+    sample = mix.sample(rows := rows[sheet.scored[rows]])
+    constant = right_by_a_constant(grid, rows, grid.label_codes.golds[rows], sample.weights)
+    return sample.total(sheet.correct[rows]) > constant * (1 + 1e-9)
 
 
 def answered_enough(answered: Mapping[str, int]) -> list[str]:
@@ -122,7 +132,9 @@ def _error_of_the_median(entries: list[Entry]) -> float | None:
     return int(sum(errors)) / len(entries)
 
 
-def frontiers_table(results: Sequence[ResultRow], scopes: Sequence[Scope]) -> list[FrontierRow]:
+def frontiers_table(
+    grid: Grid, results: Sequence[ResultRow], scopes: Sequence[Scope]
+) -> list[FrontierRow]:
     table = []
     for scope in independent(scopes):
         rows = first_run_rows(results, scope.place)
@@ -133,6 +145,8 @@ def frontiers_table(results: Sequence[ResultRow], scopes: Sequence[Scope]) -> li
                 model=row.model,
                 **scope.columns,
                 accuracy=row.accuracy,
+                picked_low=picked.low,
+                picked_high=picked.high,
                 cost_per_1k_usd=row.cost_per_1k_usd,
                 latency_median_s=row.latency_median_s,
                 on_cost_frontier=by_cost.get(row.model),
@@ -140,8 +154,15 @@ def frontiers_table(results: Sequence[ResultRow], scopes: Sequence[Scope]) -> li
             )
             for row in rows
             if len(rows) > 1
+            for picked in [_if_picked(grid, grid.first_runs[row.model], scope, len(rows))]
         ]
     return table
+
+
+def _if_picked(grid: Grid, sheet: Sheet, scope: Scope, among: int) -> Interval:
+    if not len(rows := scope.rows[sheet.scored[scope.rows]]):
+        return Interval()
+    return wilson_of_the_best(*sample_of(grid, rows).effective_counts(sheet.correct[rows]), among)
 
 
 def _front(rows: list[ResultRow], prices: Mapping[str, float | None]) -> dict[str, bool]:

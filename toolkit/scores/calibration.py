@@ -8,11 +8,12 @@ import numpy as np
 from toolkit.scores import columns
 from toolkit.scores.columns import AMOUNT, RATE, SCORE, TEXT, Column, ModelRow, P
 from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.calibration import brier_loss, calibration_error
 from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.recalibration import error_by_chance, platt
-from toolkit.stats.summaries import count, mean
+from toolkit.stats.summaries import Counts, count, mean
 from toolkit.study.item import YES
 
 LEAST_GAIN = 0.001
@@ -20,12 +21,12 @@ _TOO_FEW = "fewer than ten answers have a probability"
 
 
 class CalibrationRow(ModelRow, kw_only=True):
-    """One row for each model with probabilities, in each scope."""
+    """One row for each model with probabilities, on each question, from one item per cluster."""
 
     n: columns.WithProbability
     mean_confidence: Annotated[float, Column("Mean confidence", SCORE, "Of those answers.")]
     accuracy: Annotated[float, Column("Accuracy", RATE, "Of those answers.")]
-    ece: Annotated[float, Column("ECE", SCORE, "As in `results`.")]
+    ece: Annotated[float, Column("ECE", SCORE, "As in `results`, of those answers.")]
     ece_expected: Annotated[
         float,
         Column("ECE if calibrated", SCORE, "The mean of 1,000 draws from its own confidences."),
@@ -46,7 +47,7 @@ class CalibrationRow(ModelRow, kw_only=True):
         Column("Slope", AMOUNT, "Of Platt (1999) scaling, on the logit. 1 is no change.", _TOO_FEW),
     ]
     intercept: Annotated[float | None, Column("Intercept", AMOUNT, "0 is no change.", _TOO_FEW)]
-    brier: Annotated[float, Column("Brier", SCORE, "As in `results`.")]
+    brier: Annotated[float, Column("Brier", SCORE, "As in `results`, of those answers.")]
     brier_recalibrated: Annotated[
         float | None,
         Column("Brier, recalibrated", SCORE, "Held out, by ten-fold cross-fitting.", _TOO_FEW),
@@ -80,9 +81,18 @@ def _one_of_two(grid: Grid, scope: Scope) -> str | None:
     return YES if YES in first else next(iter(first))
 
 
+def tested_rows(grid: Grid, sheet: Sheet, rows: Counts) -> Counts:
+    """Return one row with a probability from each cluster, and a counted item only once.
+
+    The test draws each answer anew, so it needs answers that are right or wrong independently.
+    """
+    rows = np.unique(rows[sheet.has_probability[rows]])
+    return rows[sample_of(grid, rows).one_of_each_cluster()]
+
+
 def _calibration(grid: Grid, sheet: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
-    correct, confidence = happened, probability = sheet.calibrated(scope.rows)
-    rows = scope.rows[sheet.has_probability[scope.rows]]
+    rows = tested_rows(grid, sheet, scope.rows)
+    correct, confidence = happened, probability = sheet.calibrated(rows)
     label = label if sheet.has_vector[rows].all() else None
     if label:
         happened = np.array([entry.question.gold == label for entry in grid.at(rows)])

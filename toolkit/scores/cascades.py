@@ -21,7 +21,6 @@ from toolkit.scores.columns import (
     key,
     low_end,
 )
-from toolkit.scores.grid import known_mean, per_1k
 from toolkit.scores.pairing import Pairing
 from toolkit.scores.thresholds import NO_THRESHOLD
 from toolkit.stats.cascade import shown_within
@@ -81,7 +80,7 @@ class CascadeRow(Row, kw_only=True):
         Column(
             "USD per 1,000",
             USD,
-            "The model for every item, and the baseline for those escalated.",
+            "The model for every item, and the baseline for those escalated, with retries.",
             NO_COST,
         ),
     ]
@@ -110,9 +109,9 @@ def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: flo
         baseline=baseline.model,
         **pair.scope.columns,
         n=len(kept),
-        n_scored=table.n,
+        n_scored=count(pair.scored),
         threshold=threshold,
-        escalated=count(~kept) / len(kept),
+        escalated=pair.sample.share(~kept) or 0.0,
         accuracy=share(table.both + table.only_a, table.n),
         baseline_accuracy=share(table.both + table.only_b, table.n),
         difference=table.difference,
@@ -120,8 +119,8 @@ def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: flo
         high=high,
         margin=margin,
         non_inferior=threshold is not None,
-        cost_per_1k_usd=per_1k(pair.cost_usd(kept)),
-        baseline_cost_per_1k_usd=per_1k(baseline.cost_usd[pair.rows]),
-        latency_mean_s=known_mean(pair.latency_s(kept)),
-        baseline_latency_mean_s=known_mean(baseline.latency_s[pair.rows]),
+        cost_per_1k_usd=pair.per_1k(pair.cost_usd(kept)),
+        baseline_cost_per_1k_usd=pair.per_1k(baseline.billed_usd[pair.rows]),
+        latency_mean_s=pair.sample.mean(pair.latency_s(kept)),
+        baseline_latency_mean_s=pair.sample.mean(baseline.waited_s[pair.rows]),
     )

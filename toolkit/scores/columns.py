@@ -129,6 +129,15 @@ GoldIfKnown = Annotated[
     ),
 ]
 Scored = Annotated[int, Column("Items", COUNT, "The items that were scored.")]
+EffectiveSize = Annotated[
+    int,
+    Column(
+        "Effective items",
+        COUNT,
+        "How many independent items they are worth, given their clusters and, in advice, the mix.",
+    ),
+]
+Candidates = Annotated[int, Column("Candidates", COUNT, "The models that share the 5%.")]
 Shared = Annotated[int, Column("Items", COUNT, "The items that were scored on both sides.")]
 Correct = Annotated[int, Column("Correct", COUNT, "The right answers among them.")]
 Accuracy = Annotated[float | None, Column("Accuracy", RATE, "`correct` over `n`.", NO_ITEMS)]

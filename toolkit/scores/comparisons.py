@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Annotated, TypeVar
+from typing import Annotated, TypedDict, TypeVar
 
 import numpy as np
 
 from toolkit.scores import columns
 from toolkit.scores.columns import CHANGE, COUNT, GAP, UNSHARED, Column, Row, Tested, key, low_end
 from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats import paired
 from toolkit.stats.bootstrap import difference_intervals
+from toolkit.stats.summaries import Counts, Flags, count, share
 from toolkit.study.checks import pairs_of
 from toolkit.study.wording import variants
 
@@ -101,6 +103,33 @@ def is_significant(row: Tested) -> bool:
     return row.p_holm is not None and row.p_holm <= paired.SIGNIFICANCE
 
 
+class PairFigures(TypedDict):
+    n: int
+    only_a: int
+    only_b: int
+    difference: float | None
+    newcombe_low: float | None
+    newcombe_high: float | None
+    p: float | None
+
+
+def compare_on(grid: Grid, rows: Counts, a: Flags, b: Flags) -> tuple[PairFigures, paired.Paired]:
+    """Compare two models' right answers on `rows`. Also return the table that was tested."""
+    a, b = a[rows], b[rows]
+    table = sample_of(grid, rows).paired(a, b)
+    low, high = paired.newcombe_interval(table)
+    figures = PairFigures(
+        n=len(rows),
+        only_a=count(a & ~b),
+        only_b=count(b & ~a),
+        difference=share(count(a) - count(b), len(rows)),
+        newcombe_low=low,
+        newcombe_high=high,
+        p=paired.mcnemar_p(table),
+    )
+    return figures, table
+
+
 def comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[ComparisonRow]:
     return [row for scope in independent(scopes) for row in _compare(grid, scope)]
 
@@ -111,28 +140,23 @@ def _compare(grid: Grid, scope: Scope) -> list[ComparisonRow]:
     scored = np.stack([sheet.scored[scope.rows] for sheet in grid.first_runs.values()], 1)
     by_family = families(grid)
     sides = [(place[a], place[b]) for pairs in by_family.values() for a, b in pairs]
-    intervals = iter(difference_intervals(correct, scored, sides) if sides else [])
+    sample = sample_of(grid, scope.rows)
+    intervals = iter(difference_intervals(correct, scored, sample, sides) if sides else [])
 
     table = []
     for family, pairs in by_family.items():
         strictest = paired.SIGNIFICANCE / max(1, len(pairs))
         rows = []
         for (a, b), bootstrap in zip(pairs, intervals):
-            shared = scored[:, place[a]] & scored[:, place[b]]
-            counts = paired.Paired.of(correct[shared, place[a]], correct[shared, place[b]])
-            newcombe = paired.newcombe_interval(counts)
+            shared = scope.rows[scored[:, place[a]] & scored[:, place[b]]]
+            right = (grid.first_runs[model].correct for model in (a, b))
+            figures, counts = compare_on(grid, shared, *right)
             row = ComparisonRow(
                 family=family,
                 **scope.columns,
                 a=a,
                 b=b,
-                n=counts.n,
-                only_a=counts.only_a,
-                only_b=counts.only_b,
-                difference=counts.difference,
-                newcombe_low=newcombe.low,
-                newcombe_high=newcombe.high,
-                p=paired.mcnemar_p(counts),
+                **figures,
                 bootstrap_low=bootstrap.low,
                 bootstrap_high=bootstrap.high,
                 detectable=paired.detectable_difference(counts),

@@ -17,8 +17,9 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
-from toolkit.stats.calibration import reliability_bins, risk_coverage, spaced_cuts
+from toolkit.stats.calibration import BINS, bin_of, reliability_bins, risk_coverage, spaced_cuts
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import count
 
@@ -51,8 +52,12 @@ def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRo
     table, usable = [], of_single_questions(grid, independent(scopes))
     for model, sheet in grid.first_runs.items():
         for scope in usable:
-            for one in reliability_bins(*sheet.calibrated(scope.rows)):
-                low, high = wilson_bounds(one.correct, one.n)
+            rows = scope.rows[sheet.has_probability[scope.rows]]
+            starts = bin_of(sheet.confidence[rows]) / BINS
+            for one in reliability_bins(*sheet.calibrated(rows)):
+                inside = rows[starts == one.start]
+                counts = sample_of(grid, inside).effective_counts(sheet.correct[inside])
+                low, high = wilson_bounds(*counts)
                 row = ReliabilityRow(
                     model=model,
                     **scope.columns,
@@ -81,8 +86,8 @@ def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[RiskCoverag
                     model=model,
                     **scope.columns,
                     threshold=cut.threshold,
-                    n=cut.n,
-                    wrong=cut.wrong,
+                    n=int(cut.n),
+                    wrong=int(cut.wrong),
                     coverage=cut.n / scored,
                     error=cut.wrong / cut.n,
                 )

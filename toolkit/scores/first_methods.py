@@ -11,6 +11,7 @@ import numpy as np
 from toolkit.scores.cascades import CascadeRow, cascade_row
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.pairing import Pairing
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope, independent
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.stats.calibration import Cut, risk_coverage, spaced_cuts
@@ -36,6 +37,8 @@ def first_thresholds(grid: Grid, scopes: Sequence[Scope]) -> Iterator[ThresholdR
                 **scope.columns,
                 max_error=max_error,
                 n=n,
+                n_effective=n,
+                candidates=1,
                 n_probability=len(correct),
                 threshold=cut.threshold if cut else None,
                 coverage=cut.n / n if cut else None,
@@ -96,7 +99,7 @@ def first_cascades(grid: Grid, scopes: Sequence[Scope]) -> Iterator[CascadeRow]:
                 kept = cheap.confidence[tested.rows] >= (
                     math.inf if threshold is None else threshold
                 )
-                pair = Pairing(grid, cheap, baseline, tested)
+                pair = Pairing(grid, cheap, baseline, tested, Mix(grid, settings))
                 row = cascade_row(pair, threshold, kept, settings.margin)
                 row.non_inferior = bool(kept.any()) and (row.low or 0) > -settings.margin
                 yield row

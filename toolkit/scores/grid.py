@@ -10,8 +10,8 @@ import numpy as np
 
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
-from toolkit.stats.summaries import Counts, Flags, Floats, mean
-from toolkit.study.distinct import distinct_items
+from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
+from toolkit.study.distinct import cluster_numbers, distinct_items
 from toolkit.study.item import Item, Key, Question
 from toolkit.study.schema import Study
 
@@ -123,6 +123,16 @@ class Sheet:
         self.cost_imputed = np.zeros(len(entries), bool)
         self.latency_imputed = np.zeros(len(entries), bool)
 
+    @cached_property
+    def billed_usd(self) -> Floats:
+        """The cost of all attempts, or of the final one where an import gives no more."""
+        return np.where(np.isnan(self.cost_all_usd), self.cost_usd, self.cost_all_usd)
+
+    @cached_property
+    def waited_s(self) -> Floats:
+        """The same, for their durations."""
+        return np.where(np.isnan(self.latency_all_s), self.latency_s, self.latency_all_s)
+
     def probability_of(self, label: str, rows: Counts) -> Floats:
         answers = (self.answers[row] for row in rows.tolist())
         return _floats([(a.probabilities or {}).get(label) if a else None for a in answers])
@@ -144,6 +154,8 @@ class Grid:
     """Sorted by id, so the order of a task file's rows can't move a bootstrap."""
     entries: list[Entry]
     sheets: list[Sheet]
+    joins_copies: bool = True
+    """Whether copies are one cluster. See `has_few_copies` for when they are not."""
 
     @cached_property
     def first_runs(self) -> dict[str, Sheet]:
@@ -158,6 +170,12 @@ class Grid:
         return np.array([entry.question.gold is not None for entry in self.entries], bool)
 
     @cached_property
+    def task_set_codes(self) -> Counts:
+        """Which task set each row is in, by its place in the study."""
+        places = {task.name: place for place, task in enumerate(self.study.tasks)}
+        return np.array([places[entry.key.task_set] for entry in self.entries], np.int64)
+
+    @cached_property
     def label_codes(self) -> "LabelCodes":
         return LabelCodes(self)
 
@@ -166,6 +184,60 @@ class Grid:
         """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
         numbers = dict(zip((i.key for i in self.items), distinct_items(self.items, self.study)))
         return np.array([numbers[entry.key] for entry in self.entries], np.int64)
+
+    @cached_property
+    def clusters(self) -> Counts:
+        """Which cluster each row is in."""
+        if not self.joins_copies:
+            return self.units
+        distinct = self.units[self._first_rows].tolist()
+        sizes = np.diff(self._first_rows, append=len(self.entries))
+        return np.repeat(np.array(cluster_numbers(self.items, distinct), np.int64), sizes)
+
+    @cached_property
+    def _first_rows(self) -> Counts:
+        """The first row of each item."""
+        several = (len(item.questions) for item in self.items)
+        return np.cumsum([0, *(n + 1 if n > 1 else 1 for n in several)])[:-1]
+
+    @cached_property
+    def cluster_sizes(self) -> Counts:
+        """How many distinct items each row's cluster holds."""
+        first = np.unique(self.units, return_index=True)[1]
+        return np.bincount(self.clusters[first])[self.clusters]
+
+    @property
+    def has_few_copies(self) -> bool:
+        """Whether the clusters are too small to take a 95% interval's coverage below 94%.
+
+        Rules 1 and 2 knew no clusters. What they sealed is corrected only where this is false.
+        """
+        rows = (rows for levels in self.levels.values() for rows in levels.values())
+        return all(self.cluster_sizes[some].mean() <= 1.08 for some in rows)
+
+    @cached_property
+    def counts(self) -> Counts:
+        """How many times each row counts."""
+        return np.array([entry.item.count for entry in self.entries], np.int64)
+
+    @cached_property
+    def independent_counts(self) -> Counts:
+        """The same, but 1 for an item in a cluster, since all its occurrences belong to that."""
+        alone = np.array([entry.item.cluster is None for entry in self.entries], bool)
+        return np.where(alone & (self.cluster_sizes == 1), self.counts, 1)
+
+    @cached_property
+    def unlabelled_share(self) -> Floats:
+        """For each row, the share of its task set's items that lack a label for its question."""
+        shares = np.zeros(len(self.entries))
+        for by_question in self.parts.values():
+            for rows in (rows for levels in by_question.values() for rows in levels.values()):
+                shares[rows] = 1 - count(self.labelled[rows]) / len(rows)
+        return shares
+
+    def occurrences(self, rows: Counts) -> Counts:
+        """Repeat each of `rows` as often as its item counts."""
+        return np.repeat(rows, self.counts[rows])
 
     @cached_property
     def parts(self) -> dict[str, dict[str | None, dict[int, Counts]]]:

@@ -5,14 +5,17 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from toolkit.scores import columns
 from toolkit.scores.baselines import answered_enough
 from toolkit.scores.columns import AMOUNT, COUNT, RATE, SCORE, TEXT, THRESHOLD, Column, ModelRow
 from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope
 from toolkit.stats import bands
 from toolkit.stats.calibration import auroc
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import Counts, Flags, Floats, count, share
+from toolkit.stats.sample import Sample
+from toolkit.stats.summaries import Counts, Flags, Floats, count
 from toolkit.study.schema import Recommend
 
 DEFAULT_LIMITS = 0.95, 0.05
@@ -30,6 +33,23 @@ class GuardRow(ModelRow, kw_only=True):
     positive: Annotated[str, Column("Positive", TEXT, "The label to catch.")]
     positives: Annotated[int, Column("Positives", COUNT, "The items for which it is right.")]
     negatives: Annotated[int, Column("Negatives", COUNT, "The other items.")]
+    n_effective: columns.EffectiveSize
+    failed_calls: Annotated[
+        int,
+        Column(
+            "Failed calls",
+            COUNT,
+            "Provider errors. In choosing the cuts, each counts as a miss or a false alarm.",
+        ),
+    ]
+    prevalence: Annotated[
+        float,
+        Column(
+            "Prevalence",
+            RATE,
+            "The share of positives that the figures assume: `prevalence`, `mix` or the sample's.",
+        ),
+    ]
     min_recall: Annotated[
         float | None, Column("Recall promised", RATE, "With 95% certainty.", "it is not set")
     ]
@@ -39,10 +59,10 @@ class GuardRow(ModelRow, kw_only=True):
     allow_below: Annotated[
         float | None,
         Column("Allow below", THRESHOLD, "Strictly below this `probabilities[positive]`.", _NO_CUT),
-    ]
+    ] = None
     block_above: Annotated[
         float | None, Column("Block above", THRESHOLD, "Strictly above this one.", _NO_CUT)
-    ]
+    ] = None
     recall: Annotated[
         float | None, Column("Recall seen", RATE, "The positives that are not allowed.", _NO_BAND)
     ] = None
@@ -56,6 +76,14 @@ class GuardRow(ModelRow, kw_only=True):
         float | None,
         Column("Reviewed", RATE, "The items between the cuts, and all failed answers.", _NO_BAND),
     ] = None
+    wrongly_blocked_per_1k: Annotated[
+        float | None,
+        Column("Wrongly blocked per 1,000", AMOUNT, "Negatives blocked in 1,000 calls.", _NO_BAND),
+    ] = None
+    missed_per_1k: Annotated[
+        float | None,
+        Column("Missed per 1,000", AMOUNT, "Positives allowed in 1,000 calls.", _NO_BAND),
+    ] = None
     class_auroc: Annotated[
         float | None,
         Column(
@@ -66,7 +94,7 @@ class GuardRow(ModelRow, kw_only=True):
             "it needs both positives and negatives",
         ),
     ]
-    candidates: Annotated[int, Column("Candidates", COUNT, "The models that share the 5%.")]
+    candidates: columns.Candidates
     cheapest_cut: Annotated[
         float | None,
         Column(
@@ -113,68 +141,75 @@ class Screened(NamedTuple):
 
 
 def guard_rows(
-    grid: Grid, sheets: list[Sheet], scope: Scope, settings: Recommend
+    grid: Grid, sheets: list[Sheet], scope: Scope, mix: Mix, settings: Recommend
 ) -> list[GuardRow]:
     label = settings.positive
     if not label or any(label not in entry.question.options for entry in grid.at(scope.rows)):
         return []
-    limits = settings.min_recall, settings.max_false_alarms
-    limits = limits if any(limits) else DEFAULT_LIMITS
-    screened = {
-        sheet.model: Screened.of(grid, sheet, scope.rows, label)
-        for sheet in sheets
-        if (sheet.scored & sheet.has_vector)[scope.rows].any()
-    }
-    areas = {model: auroc(*one.answered) for model, one in screened.items()}
-    useful = [model for model, area in areas.items() if (area or 0) > 0.5]
-    table = []
-    for model, (rows, scores, positive) in screened.items():
-        band = bands.Band()
-        if model in useful:
-            # An outage misses nothing, so counting it would loosen the cuts for when it is over.
-            up = grid.first_runs[model].reached[rows]
-            band = bands.band(scores[up], positive[up], *limits, SIGNIFICANCE / len(screened))
-        row = GuardRow(
-            model=model,
-            **scope.columns,
-            positive=label,
-            positives=count(positive),
-            negatives=count(~positive),
-            min_recall=limits[0],
-            max_false_alarms=limits[1],
-            allow_below=band.allow_below,
-            block_above=band.block_above,
-            class_auroc=areas[model],
-            candidates=len(screened),
-        )
-        if band != bands.Band():
-            row.recall, row.false_alarms, row.blocked, row.reviewed = _observed(
-                band, scores, positive
-            )
-        if settings.miss_cost and model in useful:
-            _add_cheapest(row, scores, positive, settings.miss_cost)
-        table.append(row)
-    enough = answered_enough({model: len(one.rows) for model, one in screened.items()})
+    sheets = [one for one in sheets if (one.scored & one.has_vector)[scope.rows].any()]
+    table = [_guard(grid, one, scope, mix, settings, label, len(sheets)) for one in sheets]
+    enough = answered_enough({row.model: row.positives + row.negatives for row in table})
     table.sort(key=lambda r: (2 if r.reviewed is None else r.reviewed, -(r.class_auroc or 0)))
     return sorted(table, key=lambda row: row.model not in enough)
 
 
-def _observed(band: bands.Band, scores: Floats, positive: Flags) -> list[float | None]:
-    """Recall, false alarms, positives blocked and the share reviewed."""
-    allowed, blocked = band.allows(scores), band.blocks(scores)
-    return [
-        share(count(positive & ~allowed), count(positive)),
-        share(count(~positive & blocked), count(~positive)),
-        share(count(positive & blocked), count(positive)),
-        share(count(~allowed & ~blocked), len(scores)),
-    ]
+def _guard(
+    grid: Grid,
+    sheet: Sheet,
+    scope: Scope,
+    mix: Mix,
+    settings: Recommend,
+    label: str,
+    candidates: int,
+) -> GuardRow:
+    rows, scores, positive = screened = Screened.of(grid, sheet, scope.rows, label)
+    sample, failed = mix.sample(rows), ~sheet.reached[rows]
+    limits = settings.min_recall, settings.max_false_alarms
+    min_recall, max_false_alarms = limits if any(limits) else DEFAULT_LIMITS
+    # Once the service is back, a call that failed here may give any probability.
+    at_worst = np.where(failed, np.where(positive, -np.inf, np.inf), scores)
+    row = GuardRow(
+        model=sheet.model,
+        **scope.columns,
+        positive=label,
+        positives=count(positive),
+        negatives=count(~positive),
+        n_effective=bands.effective_size(at_worst, positive, sample),
+        failed_calls=count(failed),
+        prevalence=sample.share(positive) or 0.0,
+        min_recall=min_recall,
+        max_false_alarms=max_false_alarms,
+        class_auroc=auroc(*screened.answered),
+        candidates=candidates,
+    )
+    if (row.class_auroc or 0) > 0.5:
+        alpha = SIGNIFICANCE / candidates
+        cuts = bands.band(at_worst, positive, sample, min_recall, max_false_alarms, alpha)
+        row.allow_below, row.block_above = cuts
+        if cuts != bands.Band():
+            _add_observed(row, scores, positive, sample)
+        if settings.miss_cost:
+            _add_cheapest(row, scores, positive, sample, settings.miss_cost)
+    return row
 
 
-def _add_cheapest(row: GuardRow, scores: Floats, positive: Flags, miss_cost: float) -> None:
-    cut = bands.cheapest_cut(scores, positive, miss_cost)
-    flagged = bands.flagged_held_out(scores, positive, miss_cost)
-    misses, alarms = count(positive & ~flagged), count(~positive & flagged)
+def _add_observed(row: GuardRow, scores: Floats, positive: Flags, sample: Sample) -> None:
+    allowed, blocked = row.band.allows(scores), row.band.blocks(scores)
+    row.recall = sample.share(~allowed, among=positive)
+    row.false_alarms = sample.share(blocked, among=~positive)
+    row.blocked = sample.share(blocked, among=positive)
+    row.reviewed = sample.share(~allowed & ~blocked)
+    row.wrongly_blocked_per_1k = sample.total(~positive & blocked) * 1000 / sample.n
+    row.missed_per_1k = sample.total(positive & allowed) * 1000 / sample.n
+
+
+def _add_cheapest(
+    row: GuardRow, scores: Floats, positive: Flags, sample: Sample, miss_cost: float
+) -> None:
+    cut = bands.cheapest_cut(scores, positive, sample.weights, miss_cost)
+    flagged = bands.flagged_held_out(scores, positive, sample, miss_cost)
+    misses, alarms = sample.total(positive & ~flagged), sample.total(~positive & flagged)
     row.cheapest_cut = None if cut == math.inf else cut
-    row.held_out_recall = (row.positives - misses) / row.positives
-    row.held_out_false_alarms = alarms / row.negatives
-    row.held_out_cost_per_1k = (miss_cost * misses + alarms) * 1000 / len(scores)
+    row.held_out_recall = sample.share(flagged, among=positive)
+    row.held_out_false_alarms = sample.share(flagged, among=~positive)
+    row.held_out_cost_per_1k = (miss_cost * misses + alarms) * 1000 / sample.n

@@ -34,13 +34,16 @@ class HarmRow(ModelRow, kw_only=True):
     kind: Annotated[str, key("Kind", "`label`, `question`, `task set` or `slice`.")]
     name: Annotated[str, key("Which", "Its name. A slice is a column and its value.")]
     n: Annotated[int, Column("Items", COUNT, "Its items that the advice is about.")]
-    wrong: Annotated[int, Column("Wrong", COUNT, "Those that go wrong if the advice is followed.")]
+    n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
+    wrong: Annotated[
+        int, Column("Wrong", COUNT, "The labelled ones that go wrong if the advice is followed.")
+    ]
     baseline_wrong: Annotated[
         int | None,
         Column(
             "Baseline wrong",
             COUNT,
-            "Those that the baseline gets wrong.",
+            "The labelled ones that the baseline gets wrong.",
             "the advice has no baseline",
         ),
     ] = None
@@ -115,7 +118,7 @@ class Harms:
             return
         kept = self._marked(pair.rows[pair.kept_from(row.kept_from)])
         shared, codes = self._marked(pair.rows), self._grid.label_codes
-        for group in self._groups(pair.likeliest_labels(self._answers[1])):
+        for group in self._groups(pair.likeliest_labels[self._answers[1]]):
             rows, judged = group.rows[shared[group.rows]], group.judged[shared[group.rows]]
             losses, gains, known = pair.judged(judged)
             lost, gained = count(losses & kept[rows]), count(gains & kept[rows])
@@ -123,12 +126,14 @@ class Harms:
             if lost - gained >= least and (
                 not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
             ):
-                was = count(known & (codes.choices[row.baseline][judged] != codes.golds[judged]))
-                unsettled = count(losses & kept[rows] & ~known)
-                harm = self._row(
-                    row.model, "verdict", group, len(rows), was + lost - unsettled - gained
+                own, theirs = (
+                    known & (codes.choices[model][judged] != codes.golds[judged])
+                    for model in (row.model, row.baseline)
                 )
-                harm.baseline_wrong, harm.open_disagreements = was, unsettled
+                wrong = count(np.where(kept[rows], own, theirs))
+                harm = self._row(row.model, "verdict", group, len(rows), wrong)
+                harm.n_labelled, harm.baseline_wrong = count(known), count(theirs)
+                harm.open_disagreements = count(losses & kept[rows] & ~known)
                 yield harm
 
     def of_threshold(self, row: ThresholdRow) -> Iterator[HarmRow]:
@@ -170,6 +175,7 @@ class Harms:
             kind=group.kind,
             name=group.name,
             n=n,
+            n_labelled=n,
             wrong=wrong,
         )
 

@@ -23,11 +23,11 @@ from toolkit.scores.columns import (
     key,
     low_end,
 )
-from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.grid import NO_LABEL, Grid, Sheet
+from toolkit.scores.sampling import Mix, sample_of
 from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
 from toolkit.stats.calibration import CONFIDENT
-from toolkit.stats.proportions import wilson_interval
-from toolkit.stats.summaries import share
+from toolkit.stats.summaries import count
 
 _UNCHOSEN, _ABSENT = "the label was never chosen", "no item has this label"
 
@@ -100,30 +100,41 @@ def confusion_table(grid: Grid) -> list[ConfusionRow]:
     return table
 
 
-def labels_table(grid: Grid) -> list[LabelRow]:
-    table = []
-    for model, scope, pairs in _confusions(grid):
-        truths = Counter(gold for gold, _ in pairs.elements())
-        picks = Counter(choice for _, choice in pairs.elements() if choice is not None)
-        for label in sorted(sorted(truths | picks), key=_rank(grid, scope)):
-            n, chosen, correct = truths[label], picks[label], pairs[label, label]
-            precision, recall = wilson_interval(correct, chosen), wilson_interval(correct, n)
-            row = LabelRow(
-                model=model,
-                **scope.columns,
-                label=label,
-                n=n,
-                chosen=chosen,
-                correct=correct,
-                precision=share(correct, chosen),
-                precision_low=precision.low,
-                precision_high=precision.high,
-                recall=share(correct, n),
-                recall_low=recall.low,
-                recall_high=recall.high,
-            )
-            table.append(row)
-    return table
+def labels_table(grid: Grid, mix: Mix | None = None) -> list[LabelRow]:
+    """With `mix`, which the stored table never has, the rates are those of production."""
+    return [
+        row
+        for sheet in grid.first_runs.values()
+        for scope in of_single_questions(grid, shortest_scopes(grid))
+        for row in _label_rows(grid, sheet, scope, mix)
+    ]
+
+
+def _label_rows(grid: Grid, sheet: Sheet, scope: Scope, mix: Mix | None) -> Iterator[LabelRow]:
+    codes, rows = grid.label_codes, scope.rows[sheet.scored[scope.rows]]
+    golds, choices = codes.golds[rows], codes.choices[sheet.model][rows]
+    sample = mix.sample(rows) if mix else sample_of(grid, rows)
+    seen = {
+        codes.labels[code] or "": code for code in {*golds.tolist(), *choices.tolist()} - {NO_LABEL}
+    }
+    for label in sorted(sorted(seen), key=_rank(grid, scope)):
+        is_gold, is_chosen = golds == seen[label], choices == seen[label]
+        precision = sample.where(is_chosen).interval(is_gold[is_chosen])
+        recall = sample.where(is_gold).interval(is_chosen[is_gold])
+        yield LabelRow(
+            model=sheet.model,
+            **scope.columns,
+            label=label,
+            n=count(is_gold),
+            chosen=count(is_chosen),
+            correct=count(is_gold & is_chosen),
+            precision=sample.share(is_gold, among=is_chosen),
+            precision_low=precision.low,
+            precision_high=precision.high,
+            recall=sample.share(is_chosen, among=is_gold),
+            recall_low=recall.low,
+            recall_high=recall.high,
+        )
 
 
 def suspect_items_table(grid: Grid) -> list[SuspectRow]:
@@ -133,7 +144,7 @@ def suspect_items_table(grid: Grid) -> list[SuspectRow]:
     return [
         _suspect(grid, sheets, scope, row)
         for scope in of_single_questions(grid, shortest_scopes(grid))
-        for row in scope.rows[suspect[scope.rows]].tolist()
+        for row in np.unique(scope.rows[suspect[scope.rows]]).tolist()
     ]
 
 

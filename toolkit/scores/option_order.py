@@ -1,15 +1,20 @@
 """`option_order`: whether rotating the options changes the answer. The item is the unit."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Annotated
+
+import numpy as np
 
 from toolkit.outcomes.outcome import Outcome
 from toolkit.protocols.reading import Answer
 from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, P, high_end, low_end
 from toolkit.scores.grid import Entry, Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes, of_single_questions
-from toolkit.stats.paired import Paired, mcnemar_p
+from toolkit.stats.paired import mcnemar_p
 from toolkit.stats.proportions import wilson_bounds
+from toolkit.stats.sample import Sample
+from toolkit.stats.summaries import Counts, count
 from toolkit.study.item import Key
 
 _NO_ORDER = "the order of options is not known"
@@ -60,12 +65,14 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
             by_item.setdefault(key._replace(rotation=0), {})[key.rotation] = outcome
         for scope in of_single_questions(grid, level_scopes(grid)):
             asked: _Rotated = []
-            for entry in grid.at(scope.rows):
+            rows = []
+            for row, entry in zip(scope.rows.tolist(), grid.at(scope.rows)):
                 orders = _by_order(entry, by_item.get(entry.key, {}))
                 if len(orders) > 1 and all(answer.choice for answer in orders.values()):
                     asked.append((entry, orders))
+                    rows.append(row)
             if asked and (scope.question is None or asked[0][0].question.type == "choice"):
-                table.append(_row(model, scope, asked))
+                table.append(_row(model, scope, asked, sample_of(grid, np.array(rows))))
     return table
 
 
@@ -78,12 +85,12 @@ def _by_order(entry: Entry, outcomes: dict[int, Outcome]) -> dict[int, Answer]:
     return {by: outcomes[by].answers[entry.place] for by in first.values()}
 
 
-def _row(model: str, scope: Scope, asked: _Rotated) -> OptionOrderRow:
-    flipped = sum(len({answer.choice for answer in orders.values()}) > 1 for _, orders in asked)
-    low, high = wilson_bounds(flipped, len(asked))
+def _row(model: str, scope: Scope, asked: _Rotated, sample: Sample) -> OptionOrderRow:
+    flips = np.array([len({one.choice for one in orders.values()}) > 1 for _, orders in asked])
+    flipped, (low, high) = count(flips), wilson_bounds(*sample.effective_counts(flips))
     # Without the request, only a vector shows the order in which the options were asked.
     in_order = all(e.question.text or a.probabilities for e, by in asked for a in by.values())
-    position, position_share, p = _bias(asked) if in_order else (None, None, None)
+    position, position_share, p = _bias(asked, sample) if in_order else (None, None, None)
     return OptionOrderRow(
         model=model,
         **scope.columns,
@@ -99,16 +106,15 @@ def _row(model: str, scope: Scope, asked: _Rotated) -> OptionOrderRow:
     )
 
 
-def _bias(asked: _Rotated) -> tuple[int, float, float]:
+def _bias(asked: _Rotated, sample: Sample) -> tuple[int, float, float]:
     """The most favoured position, its share of the picks, and a sign test for it.
 
     An item counts for a position if that position is picked more often than it would be had the
     model stuck to any of its own answers throughout. So answers that merely vary don't count.
     """
     picks: Counter[int] = Counter()
-    gains: Counter[int] = Counter()
-    losses: Counter[int] = Counter()
-    for entry, orders in asked:
+    signs: defaultdict[int, Counts] = defaultdict(lambda: np.zeros(len(asked), np.int64))
+    for at, (entry, orders) in enumerate(asked):
         lists = [
             list(answer.probabilities or entry.item.rotated(by).questions[entry.place].options)
             for by, answer in orders.items()
@@ -118,10 +124,8 @@ def _bias(asked: _Rotated) -> tuple[int, float, float]:
         steady = Counter(order.index(c) for order in lists for c in choices if c in order)
         picks += picked
         for position in steady:
-            excess = picked[position] * len(orders) - steady[position]
-            gains[position] += excess > 0
-            losses[position] += excess < 0
-    best = max(sorted(picks), key=lambda position: gains[position] - losses[position])
-    table = Paired(len(asked) - gains[best] - losses[best], gains[best], losses[best], 0)
+            signs[position][at] = np.sign(picked[position] * len(orders) - steady[position])
+    best = max(sorted(picks), key=lambda position: int(signs[position].sum()))
+    table = sample.paired(signs[best] > 0, signs[best] < 0)
     positions = max(len(entry.question.options) for entry, _ in asked)
     return best + 1, picks[best] / picks.total(), min(1.0, (mcnemar_p(table) or 0.0) * positions)

@@ -23,13 +23,14 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.comparisons import families, with_holm
 from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.scopes import Scope, independent, unit_sums
+from toolkit.scores.sampling import sample_of
+from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.bootstrap import mean_intervals, ratio_intervals, sign_flip_p
 from toolkit.stats.ordinal import loss_of_the_shares, quadratic_kappa, ranked_probability_loss
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
 
-_BOOTSTRAP = "a bootstrap of the items"
+_BOOTSTRAP = "a bootstrap of the items, or of their clusters"
 
 
 class OrdinalRow(ModelRow, kw_only=True):
@@ -175,12 +176,12 @@ def ordinal_table(
 
 def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalRow:
     gold, answer, n = levels.gold[levels.given], levels.answer[levels.given], count(levels.given)
-    units = np.arange(len(scope.rows)) if scope.units is None else scope.units
-    sums = unit_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1), units)
+    sample = sample_of(grid, scope.rows)
+    sums = sample.cluster_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1))
     [(low, high)] = ratio_intervals(sums[:, :1], sums[:, 1:])
     # Resampling can't show errors that were not seen. Each costs a level at least.
-    items = count(sums[:, 1] > 0)
-    _, most_wrong = wilson_bounds(count(answer != gold) * items // n, items)
+    clusters = count(sums[:, 1] > 0)
+    _, most_wrong = wilson_bounds(count(answer != gold) * clusters // n, clusters)
     scale, *other_scales = {len(entry.question.options) for entry in grid.at(scope.rows)}
     with_vector = ~np.isnan(levels.rps)
     rps, skill = mean(levels.rps[with_vector]), None
@@ -210,18 +211,19 @@ def ordinal_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[Ordin
         levels = {m: levels_of(grid, sheet, scope.rows) for m, sheet in grid.first_runs.items()}
         for family, pairs in families(grid).items():
             comparable = [(a, b) for a, b in pairs if (levels[a].given & levels[b].given).any()]
-            table += with_holm([_compare(family, scope, a, b, levels) for a, b in comparable])
+            table += with_holm([_compare(grid, family, scope, a, b, levels) for a, b in comparable])
     return table
 
 
 def _compare(
-    family: str, scope: Scope, a: str, b: str, levels: dict[str, Levels]
+    grid: Grid, family: str, scope: Scope, a: str, b: str, levels: dict[str, Levels]
 ) -> OrdinalComparisonRow:
     shared = levels[a].given & levels[b].given
     differences = (levels[a].rps - levels[b].rps)[shared]
     if by_error := bool(np.isnan(differences).any()):
         differences = (levels[a].errors - levels[b].errors)[shared].astype(np.float64)
-    [(low, high)] = mean_intervals([differences])
+    sample = sample_of(grid, scope.rows[shared])
+    [(low, high)] = mean_intervals([differences], sample)
     return OrdinalComparisonRow(
         family=family,
         **scope.columns,
@@ -232,5 +234,5 @@ def _compare(
         difference=mean(differences) or 0.0,
         low=low or 0.0,
         high=high or 0.0,
-        p=sign_flip_p(differences),
+        p=sign_flip_p(sample.cluster_sums(differences)),
     )

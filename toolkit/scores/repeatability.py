@@ -7,8 +7,19 @@ from typing import Annotated
 
 import numpy as np
 
-from toolkit.scores.columns import AMOUNT, COUNT, NO_PROBABILITY, RATE, Column, ModelRow
+from toolkit.scores.columns import (
+    AMOUNT,
+    COUNT,
+    NO_PROBABILITY,
+    RATE,
+    WILSON,
+    Column,
+    ModelRow,
+    high_end,
+    low_end,
+)
 from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope
 from toolkit.stats.summaries import Floats, count, mean, share
 
@@ -24,6 +35,8 @@ class RepeatabilityRow(ModelRow, kw_only=True):
         float | None,
         Column("Same label in all runs", RATE, "The share of `n` with one label.", _NEVER_VALID),
     ]
+    agreement_low: Annotated[float | None, low_end(WILSON, RATE, _NEVER_VALID)]
+    agreement_high: Annotated[float | None, high_end(RATE, _NEVER_VALID)]
     pairwise_agreement: Annotated[
         float | None,
         Column("In any two runs", RATE, "The share of pairs of runs that agree.", _NEVER_VALID),
@@ -70,11 +83,11 @@ def repeatability_table(grid: Grid, scopes: Sequence[Scope]) -> list[Repeatabili
         for scope in scopes:
             runs = [sheet for sheet in grid.sheets_of(model) if sheet.present[scope.rows].any()]
             if len(runs) > 1:
-                table.append(_repeats(runs, scope))
+                table.append(_repeats(grid, runs, scope))
     return table
 
 
-def _repeats(runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
+def _repeats(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
     valid = scope.rows[np.all([sheet.valid[scope.rows] for sheet in runs], axis=0)]
     usable = valid[~np.isnan([sheet.confidence[valid] for sheet in runs]).any(axis=0)]
     labels = [np.array(sheet.choices, dtype=object)[valid] for sheet in runs]
@@ -86,12 +99,15 @@ def _repeats(runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
         for s in runs
     ]
     same_vector = sum(len(found) == found.count(found[0]) for found in zip(*vectors))
+    low, high = sample_of(grid, valid).interval(np.asarray(same_label.all(axis=0)))
     return RepeatabilityRow(
         model=runs[0].model,
         **scope.columns,
         runs=len(runs),
         n=len(valid),
         agreement=share(int(same_label.all(axis=0).sum()), len(valid)),
+        agreement_low=low,
+        agreement_high=high,
         pairwise_agreement=share(count(same_label), same_label.size),
         n_probability=len(usable),
         same_vector=share(same_vector, len(whole)),

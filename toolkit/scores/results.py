@@ -25,11 +25,12 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid, Sheet, per_1k
-from toolkit.scores.scopes import Place, Scope, of_single_questions, unit_sums
+from toolkit.scores.sampling import sample_of
+from toolkit.scores.scopes import Place, Scope, has_clusters, of_single_questions
 from toolkit.stats import calibration
 from toolkit.stats.bootstrap import ratio_intervals
-from toolkit.stats.proportions import Interval, wilson_interval
-from toolkit.stats.summaries import Flags, Floats, count, mean, percentiles, share
+from toolkit.stats.proportions import Interval
+from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, percentiles, share
 
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
 _FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
@@ -50,10 +51,12 @@ class ResultRow(ModelRow, kw_only=True):
 
     run: Annotated[int, key("Run", "The run's number, from 1.", COUNT)]
     n: Annotated[int, Column("Items", COUNT, "The items scored: failed ones too, unless left out.")]
+    n_effective: columns.EffectiveSize
     correct: columns.Correct
     accuracy: columns.Accuracy
     accuracy_low: Annotated[
-        float | None, low_end(f"{WILSON}, or a bootstrap where items repeat", RATE, NO_ITEMS)
+        float | None,
+        low_end(f"{WILSON}, or a bootstrap where a pool repeats items", RATE, NO_ITEMS),
     ]
     accuracy_high: columns.RateHigh
     invalid: Annotated[int, Column("Invalid", COUNT, "Replies that named no one option.")]
@@ -185,11 +188,7 @@ def _result(
 
     usable = sheet.has_probability[scope.rows] & has_confidence
     right, confidence = sheet.calibrated(scope.rows[usable])
-    units = None if scope.units is None else scope.units[usable]
-    auroc = calibration.auroc_interval(right, confidence, units) if first_run else Interval()
-    newcombe = (
-        Interval() if units is not None else calibration.auroc_score_interval(right, confidence)
-    )
+    auroc, newcombe = _auroc_intervals(grid, sheet, scope, usable, bootstrap=first_run)
     confident = confidence >= calibration.CONFIDENT
     answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
     highest = np.array(
@@ -204,6 +203,7 @@ def _result(
         **scope.columns,
         run=sheet.run.number,
         n=len(scored),
+        n_effective=sample_of(grid, scored).effective_size(sheet.correct[scored]),
         correct=count(sheet.correct[scored]),
         accuracy=share(count(sheet.correct[scored]), len(scored)),
         accuracy_low=interval.low,
@@ -213,7 +213,7 @@ def _result(
         truncated=statuses["truncated"],
         too_long=statuses["too_long"],
         provider_error=statuses["provider_error"],
-        attempts=_sum(sheet.attempts[asked]),
+        attempts=_sum(sheet.attempts[np.unique(asked)]),
         first_attempt_correct=_sum(sheet.first_right[scored]),
         cost_per_1k_usd=per_1k(sheet.cost_usd[asked]),
         cost_all_per_1k_usd=per_1k(sheet.cost_all_usd[asked]),
@@ -241,11 +241,31 @@ def _result(
 
 
 def _accuracy_intervals(grid: Grid, scope: Scope) -> list[Interval]:
-    correct = np.stack([sheet.correct[scope.rows] for sheet in grid.sheets], 1).astype(np.int64)
-    scored = np.stack([sheet.scored[scope.rows] for sheet in grid.sheets], 1).astype(np.int64)
-    if scope.units is None:
-        return list(map(wilson_interval, correct.sum(0).tolist(), scored.sum(0).tolist()))
-    return ratio_intervals(unit_sums(correct, scope.units), unit_sums(scored, scope.units))
+    rows = scope.rows
+    if not scope.repeats_items or has_clusters(grid, rows):
+        scored = ((sheet, rows[sheet.scored[rows]]) for sheet in grid.sheets)
+        return [sample_of(grid, own).interval(sheet.correct[own]) for sheet, own in scored]
+    # The context-rot study resampled each item with all its paddings.
+    sums = sample_of(grid, rows).cluster_sums
+    right = np.stack([sheet.correct[rows] for sheet in grid.sheets], 1).astype(np.int64)
+    counted = np.stack([sheet.scored[rows] for sheet in grid.sheets], 1).astype(np.int64)
+    return ratio_intervals(sums(right), sums(counted))
+
+
+def _auroc_intervals(
+    grid: Grid, sheet: Sheet, scope: Scope, usable: Flags, *, bootstrap: bool
+) -> tuple[Interval, Interval]:
+    """Return the bootstrap's interval and Newcombe's, on the scope's `usable` answers."""
+    right, confidence = sheet.calibrated(scope.rows[usable])
+    sample = sample_of(grid, scope.rows[usable])
+    clusters: Counts | None
+    if scope.repeats_items:
+        clusters, newcombe = sample_of(grid, scope.rows).clusters[usable], Interval()
+    else:
+        clusters = sample.clusters if sample.is_clustered else None
+        newcombe = calibration.auroc_score_interval(right, confidence, sample.factor(right))
+    resampled = calibration.auroc_interval(right, confidence, clusters) if bootstrap else Interval()
+    return resampled, newcombe
 
 
 def _sum(counts: Floats) -> int | None:

@@ -20,11 +20,12 @@ from toolkit.scores.columns import (
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.ordinal import error_changes, is_score, levels_of
-from toolkit.scores.scopes import Scope, level_scopes, pooled_parts, unit_sums, units_of
+from toolkit.scores.sampling import sample_of
+from toolkit.scores.scopes import Scope, has_clusters, level_scopes, pooled_parts, repeats_items
 from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
 from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
 from toolkit.stats.proportions import Interval
-from toolkit.stats.summaries import Counts, Floats, count, percentiles
+from toolkit.stats.summaries import Counts, Flags, Floats, count, percentiles
 from toolkit.study.item import YES
 
 _REPEATED = "an item is there twice"
@@ -122,7 +123,7 @@ def full_padding_scopes(grid: Grid) -> Iterator[Scope]:
     """Each pool's padded task sets, at their longest."""
     for name, question, members in pooled_parts(grid):
         if longest := [levels[max(levels)] for levels in members if max(levels)]:
-            yield Scope(name, question, "full", np.sort(np.concatenate(longest)))
+            yield Scope(name, question, "full", grid.occurrences(np.sort(np.concatenate(longest))))
 
 
 def rot_table(grid: Grid) -> list[RotRow]:
@@ -140,61 +141,71 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
     if not len(rows):
         return []
     strata = None
-    if stratify and grid.entries[rows[0]].question.type == "yes-no":
+    is_yes_no = grid.entries[rows[0]].question.type == "yes-no"
+    if stratify and is_yes_no and not sample_of(grid, rows).is_clustered:
         is_yes = np.array([entry.question.gold == YES for entry in grid.at(rows)])
         groups = [group for group in (rows[is_yes], rows[~is_yes]) if len(group)]
         rows, strata = np.concatenate(groups), [len(group) for group in groups]
 
-    sheets, before = grid.first_runs.values(), twins[rows]
+    sheets, before, sample = grid.first_runs.values(), twins[rows], sample_of(grid, rows)
     shared = np.stack([s.scored[rows] & s.scored[before] for s in sheets], 1).astype(np.int64)
     gains = np.stack([s.correct[rows].astype(np.int64) - s.correct[before] for s in sheets], 1)
-    units = units_of(grid, rows)
-    gains, shared = unit_sums(gains * shared, units), unit_sums(shared, units)
-    intervals = ratio_intervals(gains, shared, strata)
-    table = [
-        RotRow(
-            model=model,
-            **scope.columns,
-            n=n,
-            change=int(gain.sum()) / n,
-            low=interval.low,
-            high=interval.high,
-            significant=interval.excludes_zero,
-            p=mcnemar_p(Paired.of(gain > 0, gain < 0)),
-        )
-        for model, gain, pairs, interval in zip(grid.first_runs, gains.T, shared.T, intervals)
-        if (n := int(pairs.sum()))
-    ]
-    for row, gain in zip(table, gains.T[shared.any(axis=0)]) if shared.max() <= 1 else ():
-        up, down = count(gain > 0), count(gain < 0)
-        row.tango_low, row.tango_high = tango_interval(Paired(row.n - up - down, up, down, 0))
-    for row in table:
-        _set_failures_apart(row, grid.first_runs[row.model], before, rows, units)
-    for row in table if is_score(grid, scope) else ():
-        sheet = grid.first_runs[row.model]
-        sides = (levels_of(grid, sheet, side, with_failures=True) for side in (before, rows))
-        errors = unit_sums(error_changes(*sides), units).astype(np.float64)
-        row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
-        if row.p_if_valid is not None:
-            sides = (levels_of(grid, sheet, side) for side in (before, rows))
-            errors = unit_sums(error_changes(*sides), units).astype(np.float64)
-            both = count((sheet.valid & sheet.scored)[rows] & (sheet.valid & sheet.scored)[before])
-            row.mae_change_if_valid = float(errors.sum()) / both
-            row.p_if_valid = sign_flip_p(errors)
+    sums = sample.cluster_sums
+    intervals = ratio_intervals(sums(gains * shared), sums(shared), strata)
+    table = []
+    for sheet, interval in zip(sheets, intervals):
+        if (scored := sheet.scored[rows] & sheet.scored[before]).any():
+            change, p, tango = _paired_change(grid, sheet, rows, before, scored)
+            row = RotRow(
+                model=sheet.model,
+                **scope.columns,
+                n=count(scored),
+                change=change,
+                low=interval.low,
+                high=interval.high,
+                significant=interval.excludes_zero,
+                p=p,
+                tango_low=tango.low,
+                tango_high=tango.high,
+                failed=count(scored & (sheet.valid[rows] != sheet.valid[before])),
+            )
+            if (valid := scored & sheet.valid[rows] & sheet.valid[before]).any():
+                figures = _paired_change(grid, sheet, rows, before, valid)
+                row.change_if_valid, row.p_if_valid, _ = figures
+            if is_score(grid, scope):
+                _add_changes_in_error(row, grid, rows, before, count(valid))
+            table.append(row)
     return table
 
 
-def _set_failures_apart(
-    row: RotRow, sheet: Sheet, before: Counts, rows: Counts, units: Counts
+def _paired_change(
+    grid: Grid, sheet: Sheet, rows: Counts, before: Counts, chosen: Flags
+) -> tuple[float, float | None, Interval]:
+    """Return the change in accuracy on the chosen rows, with its p value and Tango's interval."""
+    now, then = sheet.correct[rows[chosen]], sheet.correct[before[chosen]]
+    change, sample = (count(now) - count(then)) / len(now), sample_of(grid, rows[chosen])
+    if repeats_items(grid, rows) and not has_clusters(grid, rows):
+        gains = sample.cluster_sums(now.astype(np.int64) - then)
+        return change, mcnemar_p(Paired.of(gains > 0, gains < 0)), Interval()
+    table = sample.paired(now, then)
+    return change, mcnemar_p(table), tango_interval(table)
+
+
+def _add_changes_in_error(
+    row: RotRow, grid: Grid, rows: Counts, before: Counts, n_valid: int
 ) -> None:
-    shared = sheet.scored[rows] & sheet.scored[before]
-    row.failed = count(shared & (sheet.valid[rows] != sheet.valid[before]))
-    if (valid := shared & sheet.valid[rows] & sheet.valid[before]).any():
-        gains = unit_sums(
-            (sheet.correct[rows].astype(np.int64) - sheet.correct[before]) * valid, units
-        )
-        row.change_if_valid = int(gains.sum()) / count(valid)
-        row.p_if_valid = mcnemar_p(Paired.of(gains > 0, gains < 0))
+    """A score is tested on its error in levels, in place of its accuracy."""
+    sheet, sample = grid.first_runs[row.model], sample_of(grid, rows)
+
+    def changes(*, with_failures: bool) -> Floats:
+        sides = (levels_of(grid, sheet, s, with_failures=with_failures) for s in (before, rows))
+        return sample.cluster_sums(error_changes(*sides)).astype(np.float64)
+
+    errors = changes(with_failures=True)
+    row.mae_change, row.p = float(errors.sum()) / row.n, sign_flip_p(errors)
+    if n_valid:
+        errors = changes(with_failures=False)
+        row.mae_change_if_valid, row.p_if_valid = float(errors.sum()) / n_valid, sign_flip_p(errors)
 
 
 def lengths_table(grid: Grid) -> list[LengthRow]:

@@ -11,7 +11,8 @@ from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, 
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
 from toolkit.scores.rot import NONE_VALID, full_padding_scopes, unpadded_twins
-from toolkit.scores.scopes import Scope, level_scopes, unit_sums, units_of
+from toolkit.scores.sampling import sample_of
+from toolkit.scores.scopes import Scope, level_scopes
 from toolkit.stats.contrasts import Changes, contrast
 from toolkit.stats.summaries import Counts, Flags
 
@@ -35,7 +36,7 @@ class RotContrastRow(Row, kw_only=True):
     difference: Annotated[
         float, Column("Difference (points)", CHANGE, "The change of `a` minus that of `b`.")
     ]
-    low: Annotated[float, low_end("a normal test with a variance by item", CHANGE, "")]
+    low: Annotated[float, low_end("a normal test with a variance by item or cluster", CHANGE, "")]
     high: Annotated[float, high_end(CHANGE, "")]
     p: Annotated[float | None, Column("p", P, "By the same test.", columns.UNSHARED)]
     p_holm: columns.Holm = None
@@ -65,7 +66,8 @@ class _Measured:
         self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
-        self._units, before = units_of(grid, rows), twins[rows]
+        self._sums, before = sample_of(grid, rows).cluster_sums, twins[rows]
+        self.cluster_size = int(grid.cluster_sizes[rows].sum()) / len(rows)
         runs = grid.first_runs.items()
         self._scored = {m: s.scored[rows] & s.scored[before] for m, s in runs}
         self._valid = {m: self._scored[m] & s.valid[rows] & s.valid[before] for m, s in runs}
@@ -77,7 +79,7 @@ class _Measured:
         def changes(counted: dict[str, Flags]) -> Changes:
             gains = np.sum([self._gains[m] * counted[m] for m in models], 0)
             pairs = np.sum([counted[m] for m in models], 0)
-            return Changes(*(unit_sums(one * chosen, self._units) for one in (gains, pairs)))
+            return Changes(*(self._sums(one * chosen) for one in (gains, pairs)))
 
         return _Side(changes(self._scored), changes(self._valid))
 
@@ -126,9 +128,10 @@ def _rows(
             b=b,
             model=model,
             task_set=measured.name,
-            **contrast(sides[a].scored, sides[b].scored)._asdict(),
+            **contrast(sides[a].scored, sides[b].scored, measured.cluster_size)._asdict(),
             same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
         )
         if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
-            row.difference_if_valid, _, _, row.p_if_valid = contrast(sides[a].valid, sides[b].valid)
+            if_valid = contrast(sides[a].valid, sides[b].valid, measured.cluster_size)
+            row.difference_if_valid, row.p_if_valid = if_valid.difference, if_valid.p
         yield row

@@ -51,8 +51,9 @@ class Scope(NamedTuple):
     question: str | None
     padding: Level
     rows: Counts
-    units: Counts | None = None
-    """Which item each row is, where one item fills several rows. Intervals resample these."""
+    """In order. An item with a count is there that many times."""
+    repeats_items: bool = False
+    """Whether it holds one item at several paddings, or from several task sets."""
 
     @property
     def place(self) -> Place:
@@ -99,8 +100,8 @@ def of_single_questions(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
 
 
 def independent(scopes: Sequence[Scope]) -> list[Scope]:
-    """Those that hold each item once, as an exact test needs."""
-    return [scope for scope in scopes if scope.units is None]
+    """Those that hold each item in one form only. Only these get tests and advice."""
+    return [scope for scope in scopes if not scope.repeats_items]
 
 
 def measurable(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
@@ -127,7 +128,7 @@ def spans(grid: Grid, scope: Scope, rows: Counts) -> bool:
 
 def level_scopes(grid: Grid) -> list[Scope]:
     return [
-        Scope(name, question, level, rows)
+        Scope(name, question, level, grid.occurrences(rows))
         for name, questions in grid.parts.items()
         for question, levels in questions.items()
         for level, rows in levels.items()
@@ -166,22 +167,17 @@ def _pooled(
 ) -> Iterator[Scope]:
     if parts:
         rows = np.sort(np.concatenate(parts))
-        units = units_of(grid, rows)
-        yield Scope(name, question, padding, rows, units if units.max() + 1 < len(rows) else None)
+        yield Scope(name, question, padding, grid.occurrences(rows), repeats_items(grid, rows))
 
 
-def units_of(grid: Grid, rows: Counts) -> Counts:
-    """Number the distinct items among `rows`, in the order in which they first come."""
-    numbers: dict[int, int] = {}
-    units = [numbers.setdefault(unit, len(numbers)) for unit in grid.units[rows].tolist()]
-    return np.array(units, np.int64)
+def repeats_items(grid: Grid, rows: Counts) -> bool:
+    """Whether `rows` hold one item at several paddings, or from several task sets."""
+    return len(np.unique(grid.units[rows])) < len(np.unique(rows))
 
 
-def unit_sums(values: Counts, units: Counts) -> Counts:
-    """Add up the rows of `values` that belong to each unit."""
-    sums = np.zeros((int(units.max()) + 1, *values.shape[1:]), np.int64)
-    np.add.at(sums, units, values)
-    return sums
+def has_clusters(grid: Grid, rows: Counts) -> bool:
+    """Whether any of `rows` is in a cluster with other items."""
+    return bool((grid.cluster_sizes[rows] > 1).any())
 
 
 def _mean_accuracy(grid: Grid, rows: Counts) -> float:

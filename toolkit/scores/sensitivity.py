@@ -7,11 +7,10 @@ import numpy as np
 
 from toolkit.scores import columns, comparisons
 from toolkit.scores.columns import Row, key
-from toolkit.scores.comparisons import families, with_holm
+from toolkit.scores.comparisons import compare_on, families, with_holm
 from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent
-from toolkit.stats.paired import Paired, mcnemar_p, newcombe_interval
-from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Flags, count, share
 from toolkit.study.checks import BOTH_VALID, FIRST_ATTEMPT
 
@@ -74,7 +73,7 @@ def _analyses(grid: Grid) -> Iterator[tuple[str, dict[str, _Counted]]]:
 
 def sensitivity_table(grid: Grid, scopes: Sequence[Scope]) -> list[SensitivityRow]:
     return [
-        _accuracy(analysis, model, scope, counted)
+        _accuracy(grid, analysis, model, scope, counted)
         for analysis, by_model in _analyses(grid)
         for scope in independent(scopes)
         for model, counted in by_model.items()
@@ -82,10 +81,12 @@ def sensitivity_table(grid: Grid, scopes: Sequence[Scope]) -> list[SensitivityRo
     ]
 
 
-def _accuracy(analysis: str, model: str, scope: Scope, counted: _Counted) -> SensitivityRow:
+def _accuracy(
+    grid: Grid, analysis: str, model: str, scope: Scope, counted: _Counted
+) -> SensitivityRow:
     rows = scope.rows[counted.included[scope.rows]]
     correct = count(counted.correct[rows])
-    low, high = wilson_interval(correct, len(rows))
+    low, high = sample_of(grid, rows).interval(counted.correct[rows])
     return SensitivityRow(
         analysis=analysis,
         model=model,
@@ -105,29 +106,21 @@ def sensitivity_comparisons_table(
     for analysis, by_model in _analyses(grid):
         for scope in independent(scopes):
             for family, pairs in families(grid).items():
-                rows = [_compare(analysis, family, scope, pair, by_model) for pair in pairs]
+                rows = [
+                    SensitivityComparisonRow(
+                        analysis=analysis,
+                        family=family,
+                        **scope.columns,
+                        a=a,
+                        b=b,
+                        **_compare(grid, scope, by_model[a], by_model[b]),
+                    )
+                    for a, b in pairs
+                ]
                 table += with_holm([row for row in rows if row.n])
     return table
 
 
-def _compare(
-    analysis: str, family: str, scope: Scope, pair: tuple[str, str], by_model: dict[str, _Counted]
-) -> SensitivityComparisonRow:
-    a, b = by_model[pair[0]], by_model[pair[1]]
+def _compare(grid: Grid, scope: Scope, a: _Counted, b: _Counted) -> comparisons.PairFigures:
     shared = scope.rows[(a.included & b.included)[scope.rows]]
-    counts = Paired.of(a.correct[shared], b.correct[shared])
-    low, high = newcombe_interval(counts)
-    return SensitivityComparisonRow(
-        analysis=analysis,
-        family=family,
-        **scope.columns,
-        a=pair[0],
-        b=pair[1],
-        n=counts.n,
-        only_a=counts.only_a,
-        only_b=counts.only_b,
-        difference=counts.difference,
-        newcombe_low=low,
-        newcombe_high=high,
-        p=mcnemar_p(counts),
-    )
+    return compare_on(grid, shared, a.correct, b.correct)[0]

@@ -12,8 +12,8 @@ import numpy as np
 from toolkit.scores import columns
 from toolkit.scores.columns import ModelRow, key
 from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, measurable, shortest_scopes
-from toolkit.stats.proportions import wilson_interval
 from toolkit.stats.summaries import Counts, count, share
 
 MOST_SLICES = 20
@@ -40,8 +40,9 @@ def slices_table(grid: Grid) -> list[SliceRow]:
     for scope in measurable(grid, shortest_scopes(grid)):
         for column, value, rows in slices_of(grid, scope):
             for model, sheet in grid.first_runs.items():
-                n, correct = count(sheet.scored[rows]), count(sheet.correct[rows])
-                low, high = wilson_interval(correct, n)
+                scored = rows[sheet.scored[rows]]
+                n, correct = len(scored), count(sheet.correct[scored])
+                low, high = sample_of(grid, scored).interval(sheet.correct[scored])
                 row = SliceRow(
                     model=model,
                     **scope.columns,

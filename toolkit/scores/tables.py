@@ -86,6 +86,7 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
     """A partial recording gets only the tables that rank nothing."""
     scopes = all_scopes(grid)
     labelled = measurable(grid, scopes)
+    unpooled = [scope for scope in labelled if scope.task_set in grid.levels]
     tables = Tables(
         results=results_table(grid, scopes),
         ordinal=ordinal_table(grid, labelled),
@@ -103,15 +104,16 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         tables.wordings = wordings_table(grid, labelled)
         tables.rot = rot_table(grid)
         tables.rot_contrasts = rot_contrasts_table(grid)
-        tables = replace(tables, **advise(grid, scopes, grid.study.recommend).by_name())
-        if rules == 1:
+        advice = advise(grid, scopes, grid.study.recommend, as_released=rules < 3)
+        tables = replace(tables, **advice.by_name())
+        if rules == 1 and grid.cluster_sizes.max() == 1:  # With copies, they were unsound.
             tables.thresholds = list(first_thresholds(grid, scopes))
             tables.cascades = list(first_cascades(grid, scopes))
-        tables.calibration = calibration_table(grid, labelled)
+        tables.calibration = calibration_table(grid, labelled if rules < 3 else unpooled)
         tables.risk_coverage = risk_coverage_table(grid, labelled)
         tables.sensitivity = sensitivity_table(grid, labelled)
         tables.sensitivity_comparisons = sensitivity_comparisons_table(grid, labelled)
-        tables.frontiers = frontiers_table(tables.results, labelled)
+        tables.frontiers = frontiers_table(grid, tables.results, labelled)
         tables.pools = pools_table(grid)
         tables.lengths = lengths_table(grid)
         tables.option_order = option_order_table(grid)

@@ -6,22 +6,26 @@ from toolkit.scores import columns
 from toolkit.scores.baselines import beats_a_constant
 from toolkit.scores.columns import COUNT, FLAG, RATE, THRESHOLD, Column, ModelRow
 from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope
 from toolkit.stats.calibration import risk_coverage
 from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.planning import for_a_threshold
 from toolkit.stats.selection import floored, widest_safe
-from toolkit.stats.summaries import count
 
 NO_THRESHOLD = "no threshold qualifies"
 _LOOSER_LIMITS = (0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
 
 
 class ThresholdRow(ModelRow, kw_only=True):
-    """One row for each model in each scope. Each guarantee is for that model alone."""
+    """One row for each model in each scope.
+
+    The guarantees of one scope hold together, so they allow for choosing among its models.
+    """
 
     max_error: Annotated[float, Column("Error accepted", RATE, "As `[recommend]` gives it.")]
     n: Annotated[int, Column("Items", COUNT, "The labelled items, every failed one included.")]
+    n_effective: columns.EffectiveSize
     n_probability: columns.WithProbability
     threshold: Annotated[
         float | None,
@@ -32,11 +36,11 @@ class ThresholdRow(ModelRow, kw_only=True):
             "95% certainty.",
             NO_THRESHOLD,
         ),
-    ]
+    ] = None
     coverage: Annotated[
         float | None,
         Column("Items covered", RATE, "The share of `n` at the threshold or above.", NO_THRESHOLD),
-    ]
+    ] = None
     error: Annotated[
         float | None,
         Column(
@@ -45,7 +49,7 @@ class ThresholdRow(ModelRow, kw_only=True):
             "The share wrong among the covered items. It flatters, since they chose the threshold.",
             NO_THRESHOLD,
         ),
-    ]
+    ] = None
     items_needed: Annotated[
         int | None,
         Column(
@@ -54,7 +58,7 @@ class ThresholdRow(ModelRow, kw_only=True):
             "A size of study that would give a threshold four times in five or more.",
             "it has a threshold, or no size is that likely to do",
         ),
-    ]
+    ] = None
     error_shown: Annotated[
         float | None,
         Column(
@@ -73,27 +77,35 @@ class ThresholdRow(ModelRow, kw_only=True):
             "the first release did not check",
         ),
     ] = None
+    candidates: columns.Candidates
 
 
 def threshold_row(
-    grid: Grid, sheet: Sheet, scope: Scope, max_error: float, alpha: float = SIGNIFICANCE
+    grid: Grid, sheet: Sheet, scope: Scope, mix: Mix, max_error: float, candidates: int
 ) -> ThresholdRow:
-    correct, confidence = sheet.calibrated(scope.rows)
-    n = count((sheet.present & grid.labelled)[scope.rows])
-    useful = beats_a_constant(grid, sheet, scope.rows)
-    cuts = risk_coverage(correct, floored(confidence)) if useful else []
-    cut = widest_safe(cuts, max_error, alpha)
-    looser = (x for x in _LOOSER_LIMITS if x > max_error and widest_safe(cuts, x, alpha))
-    return ThresholdRow(
+    rows = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
+    sample, usable, alpha = mix.sample(rows), sheet.has_probability[rows], SIGNIFICANCE / candidates
+    correct, confidence = sheet.correct[rows], floored(sheet.confidence[rows])
+    answered, useful = sample.where(usable), beats_a_constant(grid, sheet, scope.rows, mix)
+    factor = answered.factor(correct[usable])
+    cuts = risk_coverage(correct[usable], confidence[usable], answered.weights / factor)
+    cuts = cuts if useful else []
+    row = ThresholdRow(
         model=sheet.model,
         **scope.columns,
         max_error=max_error,
-        n=n,
-        n_probability=len(correct),
-        threshold=cut.threshold if cut else None,
-        coverage=cut.n / n if cut else None,
-        error=cut.wrong / cut.n if cut else None,
-        items_needed=None if cut else for_a_threshold(cuts, n, max_error),
-        error_shown=None if cut else next(looser, None),
+        n=len(rows),
+        n_effective=round(len(rows) / factor),
+        n_probability=answered.n,
         beats_constant=useful,
+        candidates=candidates,
     )
+    if cut := widest_safe(cuts, max_error, alpha):
+        covered = usable & (confidence >= cut.threshold)
+        row.threshold, row.coverage = cut.threshold, sample.share(covered)
+        row.error = sample.share(~correct, among=covered)
+    else:
+        row.items_needed = for_a_threshold(cuts, len(rows), max_error, alpha)
+        looser = (x for x in _LOOSER_LIMITS if x > max_error and widest_safe(cuts, x, alpha))
+        row.error_shown = next(looser, None)
+    return row

@@ -19,10 +19,12 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.grid import Grid
 from toolkit.scores.ordinal import is_score, levels_of
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
 from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import Interval, binomial_cdf, wilson_of_the_best
+from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, count
 from toolkit.study.schema import Model
 from toolkit.study.wording import variants
@@ -100,13 +102,16 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     if not (n := len(losses)):
         return []
     totals = losses.sum(axis=0).tolist()
-    best, expected = totals.index(min(totals)), loss_of_the_best(losses)
-    interval = Interval() if in_levels else wilson_of_the_best(n - totals[best], n, len(models))
+    sample = sample_of(grid, scope.rows[shared])
+    best, expected = totals.index(min(totals)), loss_of_the_best(losses, sample)
+    right = sample.effective_counts(losses[:, best] == 0)
+    interval = Interval() if in_levels else wilson_of_the_best(*right, len(models))
     if expected is not None and not in_levels:
         expected = 1 - expected
     rows = []
     for place, model in enumerate(models):
-        p = None if place == best else _worse_p(losses[:, place] - losses[:, best], in_levels)
+        excess = losses[:, place] - losses[:, best]
+        p = None if place == best else _worse_p(excess, sample, in_levels)
         row = WordingRow(
             model=model.name,
             **scope.columns,
@@ -124,7 +129,8 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     return rows
 
 
-def _worse_p(excess: Counts, in_levels: bool) -> float:
+def _worse_p(excess: Counts, sample: Sample, in_levels: bool) -> float:
     if in_levels or not excess.any():
-        return sign_flip_p(excess.astype(np.float64), one_sided=True)
-    return binomial_cdf(count(excess < 0), count(excess != 0), 0.5)
+        return sign_flip_p(sample.cluster_sums(excess).astype(np.float64), one_sided=True)
+    factor = sample.factor(excess)
+    return binomial_cdf(count(excess < 0) / factor, count(excess != 0) / factor, 0.5)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, clipped, counted, excerpt, listed
 from toolkit.readers.tables import FileTable, UnnamedCells, column_key, read_table
 from toolkit.starter import columns
+from toolkit.starter.clusters import cluster_note, guess_cluster
 from toolkit.starter.columns import Roles, cells_of
 from toolkit.starter.headers import refuse_data_as_header
 from toolkit.starter.project import Proposal, study_name
@@ -38,6 +39,7 @@ class Hints(NamedTuple):
     text: str | None = None
     labels: Sequence[str] = ()
     questions: Sequence[str] = ()
+    cluster: str | None = None
     options: str | None = None
     label_is: LabelIs | None = None
     header: str | None = None
@@ -65,7 +67,7 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     texts = _text_columns(path, hints)
     table = read_table(
         path,
-        [*texts, *labels, *options],
+        [*texts, *labels, *options, *filter(None, [hints.cluster])],
         optional=columns.KNOWN_NAMES,
         header=header,
         encoding=hints.encoding,
@@ -76,6 +78,8 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
     ):
         labels = ["label"]
+    cluster = _spelled(hints.cluster) if hints.cluster else guess_cluster(table)
+    table = table._replace(columns=[name for name in table.columns if name != cluster])
     roles = columns.guess_roles(table, path, texts, labels, options)
     if not (hints.unlabelled or roles.options or labels):
         _refuse_marks_as_labels(table, roles.labels[0], path)
@@ -92,6 +96,8 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         label_is=hints.label_is,
     )
     task = _with_questions(task, table, roles, hints)
+    if cluster:
+        task.columns["cluster"] = cluster
     if "options" in task.columns and not task.label_is:
         task = replace(task, label_is=_label_is(task, path))
     drafts = file_source(task, path).drafts
@@ -99,6 +105,7 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     files = {f"{name}.toml": render("study.toml", opening=toml, baseline=None)}
     notes = [
         *_what_was_read(path, table, task, roles, drafts),
+        *([cluster_note(cluster, drafts)] if cluster else []),
         *_doubts(table, task, roles, drafts),
         *_first_item(drafts[0]),
     ]

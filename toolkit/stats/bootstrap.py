@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolkit.stats.proportions import Interval
+from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Flags, Floats, percentiles
 
 RESAMPLES = 10_000
@@ -87,16 +88,16 @@ def ratio_intervals(
     return [ratio_interval(sums[column], sums[width + column]) for column in range(width)]
 
 
-def mean_intervals(samples: Sequence[Floats]) -> list[Interval]:
-    """For samples of one size. Values are held in fixed point, so that their sums are exact."""
-    scales = [2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1]) for values in samples]
-    sums = resample_sums(np.rint(np.stack(samples, 1) * scales).astype(np.int64))
-    sizes = (np.full(RESAMPLES, len(samples[0]) * scale) for scale in scales)
-    return list(map(ratio_interval, sums, sizes))
+def mean_intervals(columns: Sequence[Floats], sample: Sample) -> list[Interval]:
+    """Return each column's interval. Values are held in fixed point, so that sums are exact."""
+    scales = [2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1]) for values in columns]
+    exact = np.rint(np.stack([*columns, np.ones(sample.n)], 1) * [*scales, 1]).astype(np.int64)
+    *sums, sizes = resample_sums(sample.cluster_sums(exact))
+    return [ratio_interval(one, sizes * scale) for one, scale in zip(sums, scales)]
 
 
 def difference_intervals(
-    correct: Flags, scored: Flags, pairs: Sequence[tuple[int, int]]
+    correct: Flags, scored: Flags, sample: Sample, pairs: Sequence[tuple[int, int]]
 ) -> list[Interval]:
     """Paired intervals between columns of an (items, models) table, on items scored in both.
 
@@ -104,11 +105,12 @@ def difference_intervals(
     """
     right = correct.astype(np.int64)
     if scored.all():  # Then one sum a model serves all of its pairs.
-        sums, n = resample_sums(right), np.full(RESAMPLES, float(len(right)))
+        *sums, n = resample_sums(sample.cluster_sums(np.hstack([right, scored[:, :1]])))
         return [ratio_interval(sums[a] - sums[b], n) for a, b in pairs]
     first, second = (list(side) for side in zip(*pairs))
     shared = (scored[:, first] & scored[:, second]).astype(np.int64)
-    return ratio_intervals((right[:, first] - right[:, second]) * shared, shared)
+    gains = (right[:, first] - right[:, second]) * shared
+    return ratio_intervals(sample.cluster_sums(gains), sample.cluster_sums(shared))
 
 
 def sign_flip_p(differences: Floats, *, one_sided: bool = False) -> float:
@@ -131,16 +133,18 @@ def sign_flip_p(differences: Floats, *, one_sided: bool = False) -> float:
     return (as_extreme + 1) / (RESAMPLES + 1)
 
 
-def loss_of_the_best(losses: Counts) -> float | None:
+def loss_of_the_best(losses: Counts, sample: Sample) -> float | None:
     """The mean loss to expect of the best of several columns, allowing for having picked it.
 
     Each resample picks a column, which is scored on the rows left out (Tsamardinos et al. 2018).
     """
     means: list[float] = []
-    for block in resample_counts([len(losses)]):
+    sums, sizes = sample.cluster_sums(losses), np.bincount(sample.clusters)
+    for block in resample_counts([len(sums)]):
         for counts in block[: PICKING_RESAMPLES - len(means)]:
-            if len(left_out := losses[counts == 0, int(np.argmin(counts @ losses))]):
-                means.append(int(left_out.sum()) / len(left_out))
+            if (left_out := counts == 0).any():
+                best = int(np.argmin(counts @ sums))
+                means.append(int(sums[left_out, best].sum()) / int(sizes[left_out].sum()))
         if len(means) >= PICKING_RESAMPLES:
             break
     return math.fsum(means) / len(means) if means else None

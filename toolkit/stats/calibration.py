@@ -29,8 +29,8 @@ class Cut(NamedTuple):
     """The answers whose confidence is at least `threshold`."""
 
     threshold: float
-    n: int
-    wrong: int
+    n: float
+    wrong: float
 
 
 def auroc(correct: Flags, confidence: Floats) -> float | None:
@@ -88,14 +88,17 @@ def _by_product(
         yield np.array([np.einsum("ij,ij->i", wrong, beaten), beaten[:, -1] * wrong.sum(1)])
 
 
-def auroc_score_interval(correct: Flags, confidence: Floats) -> Interval:
-    """Newcombe's (2006) method 5, which keeps its level with few wrong answers."""
+def auroc_score_interval(correct: Flags, confidence: Floats, factor: float = 1) -> Interval:
+    """Newcombe's (2006) method 5, which keeps its level with few wrong answers.
+
+    `factor` is how many answers are worth one independent answer.
+    """
     if (found := auroc(correct, confidence)) is None:
         return Interval()
-    pairs, half = count(correct) * count(~correct), len(correct) / 2
+    pairs, half = count(correct) * count(~correct) / factor**2, len(correct) / factor / 2
 
     def rejected(area: float) -> bool:
-        shape = 1 + (half - 1) * ((1 - area) / (2 - area) + area / (1 + area))
+        shape = 1 + max(0, half - 1) * ((1 - area) / (2 - area) + area / (1 + area))
         return (found - area) ** 2 * pairs > Z_95 * Z_95 * area * (1 - area) * shape
 
     return Interval(edge(rejected, found, 0.0), edge(rejected, found, 1.0))
@@ -130,20 +133,21 @@ def calibration_error(correct: Flags, confidence: Floats) -> float | None:
     return share(math.fsum(gaps), len(correct))
 
 
-def risk_coverage(correct: Flags, confidence: Floats) -> list[Cut]:
+def risk_coverage(correct: Flags, confidence: Floats, weights: Floats | None = None) -> list[Cut]:
     """One cut for each distinct confidence, from the highest down, so ties are never split."""
     if not len(correct):
         return []
     order = np.argsort(-confidence, kind="stable")
-    ranked, wrong = confidence[order], np.cumsum(~correct[order])
+    each = np.ones(len(order)) if weights is None else weights[order]
+    ranked, kept, wrong = confidence[order], np.cumsum(each), np.cumsum(each * ~correct[order])
     ends = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    return list(map(Cut, ranked[ends].tolist(), (ends + 1).tolist(), wrong[ends].tolist()))
+    return list(map(Cut, ranked[ends].tolist(), kept[ends].tolist(), wrong[ends].tolist()))
 
 
 def spaced_cuts(cuts: list[Cut], steps: int) -> list[Cut]:
     """The first cut to reach each of `steps` equal shares of the answers."""
     if not cuts:
         return []
-    goals = [-(-cuts[-1].n * step // steps) for step in range(1, steps + 1)]
+    goals = [min(cuts[-1].n, cuts[-1].n * step / steps) for step in range(1, steps + 1)]
     reached = np.searchsorted([cut.n for cut in cuts], goals)
     return [cuts[index] for index in dict.fromkeys(reached.tolist())]

@@ -5,37 +5,41 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import Counts, Flags, Floats
+from toolkit.stats.proportions import binomial_tails
+from toolkit.stats.sample import Sample
+from toolkit.stats.summaries import Flags, Floats
 
 SECOND_TEST_SHARE = 1 / 50
 """Of alpha. The test that comes second gets this much, so the two together barely exceed alpha."""
 
 
 class Steps(NamedTuple):
-    """Totals over the kept items at each threshold, highest first. The last step keeps them all."""
+    """Totals over the kept items at each threshold, highest first. The last step keeps them all.
+
+    Counts are weighted, and divided by the sample's factor.
+    """
 
     thresholds: Floats
     """The last is minus infinity."""
-    kept: Counts
-    losses: Counts
-    gains: Counts
-    spared: Floats
-    """What the baseline would have spent on them."""
+    kept: Floats
+    losses: Floats
+    gains: Floats
 
     @classmethod
-    def of(cls, confidence: Floats, losses: Flags, gains: Flags, price: Floats) -> "Steps":
+    def of(cls, confidence: Floats, losses: Flags, gains: Flags, sample: Sample) -> "Steps":
         """An answer whose confidence is NaN is kept only at the last step."""
         known = np.nan_to_num(confidence, nan=-1.0)
         order = np.argsort(-known, kind="stable")
         ranked = known[order]
         ends = np.flatnonzero((ranked != np.append(ranked[1:], -1.0)) & (ranked >= 0))
         thresholds, ends = np.append(ranked[ends], -np.inf), np.append(ends, len(ranked) - 1)
-        lost, gained = (np.cumsum(one[order], dtype=np.int64)[ends] for one in (losses, gains))
-        return cls(thresholds, ends + 1, lost, gained, np.cumsum(price[order])[ends])
+        weights = sample.weights / sample.factor(losses.astype(np.int64) - gains)
+        totals = (np.cumsum((weights * one)[order])[ends] for one in (True, losses, gains))
+        return cls(thresholds, *totals)
 
     @property
-    def n(self) -> int:
-        return int(self.kept[-1])
+    def n(self) -> float:
+        return float(self.kept[-1])
 
     @property
     def last(self) -> int:
@@ -64,19 +68,19 @@ def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Sh
 
 def passes(steps: Steps, margin: float, level: float) -> Flags:
     """By an exact test of the losses alone, or by Tango's (1998) with a continuity correction."""
-    from scipy.special import bdtr, ndtri
+    from scipy.special import ndtri
 
     excess, spread = _against_the_margin(steps, margin)
-    exact: Flags = bdtr(steps.losses, steps.n, margin) <= level
+    exact = binomial_tails(steps.losses, steps.n, margin) <= level
     return exact | (excess - 0.5 > -float(ndtri(level)) * spread)
 
 
-def shown_beyond(steps: Steps, margin: float) -> Flags:
+def shown_beyond(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Flags:
     """Which steps are shown to lose more than the margin."""
     from scipy.special import ndtri
 
     excess, spread = _against_the_margin(steps, margin)
-    return excess + 0.5 < float(ndtri(SIGNIFICANCE)) * spread
+    return excess + 0.5 < float(ndtri(alpha)) * spread
 
 
 def _against_the_margin(steps: Steps, margin: float) -> tuple[Floats, Floats]:

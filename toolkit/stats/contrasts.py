@@ -8,7 +8,7 @@ from toolkit.stats.summaries import Counts, portable
 
 
 class Changes(NamedTuple):
-    """For each item: the sum of its gains and losses, and how many were measured."""
+    """For each cluster: the sum of its gains and losses, and how many were measured."""
 
     gains: Counts
     pairs: Counts
@@ -25,14 +25,14 @@ class Contrast(NamedTuple):
     p: float
 
 
-def contrast(a: Changes, b: Changes) -> Contrast:
-    """A normal test with a variance by item (Liang and Zeger 1986).
+def contrast(a: Changes, b: Changes, cluster_size: float = 1) -> Contrast:
+    """A normal test with a variance by cluster (Liang and Zeger 1986).
 
-    One more discordant item and a continuity correction keep it safe where few items change.
+    One more discordant cluster and a continuity correction keep it safe where few items change.
     """
     n_a, n_b = int(a.pairs.sum()), int(b.pairs.sum())
     influence = (a.gains - a.mean * a.pairs) / n_a - (b.gains - b.mean * b.pairs) / n_b
-    step = 1 / min(n_a, n_b)
+    step = cluster_size / min(n_a, n_b)
     error = math.sqrt(math.fsum((influence * influence).tolist()) + step * step)
     difference, reach = a.mean - b.mean, Z_95 * error + step / 2
     p = math.erfc(max(0, abs(difference) - step / 2) / error / math.sqrt(2))

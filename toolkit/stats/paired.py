@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from toolkit.stats.proportions import Z_95, Interval, wilson_bounds
+from toolkit.stats.proportions import Z_95, Interval, binomial_cdf, wilson_bounds
 from toolkit.stats.summaries import Flags, count, portable, share
 
 SIGNIFICANCE = 0.05
@@ -12,12 +12,12 @@ POWER = 0.8
 
 
 class Paired(NamedTuple):
-    """The 2 x 2 table of who was right."""
+    """The 2 x 2 table of who was right. `Sample.paired` gives counts that need not be whole."""
 
-    both: int
-    only_a: int
-    only_b: int
-    neither: int
+    both: float
+    only_a: float
+    only_b: float
+    neither: float
 
     @classmethod
     def of(cls, a: Flags, b: Flags) -> "Paired":
@@ -26,8 +26,8 @@ class Paired(NamedTuple):
         return cls(both, only_a, only_b, len(a) - both - only_a - only_b)
 
     @property
-    def n(self) -> int:
-        return sum(self)
+    def n(self) -> float:
+        return math.fsum(self)
 
     @property
     def difference(self) -> float | None:
@@ -36,12 +36,15 @@ class Paired(NamedTuple):
 
 
 def mcnemar_p(table: Paired) -> float | None:
-    """McNemar's (1947) test, exact and two-sided. Whole numbers throughout, so nothing drifts."""
+    """McNemar's (1947) test, exact and two-sided."""
     if not table.n:
         return None
-    discordant = table.only_a + table.only_b
-    ways = tail = 1
-    for k in range(min(table.only_a, table.only_b)):
+    fewer, more = sorted((table.only_a, table.only_b))
+    if fewer % 1 or more % 1:
+        return min(1.0, 2 * binomial_cdf(fewer, fewer + more, 0.5))
+    discordant = int(fewer + more)
+    ways = tail = 1  # Whole numbers give every digit, and stored figures have them all.
+    for k in range(int(fewer)):
         ways = ways * (discordant - k) // (k + 1)
         tail += ways
     return min(1.0, 2 * tail / (1 << discordant))
@@ -65,7 +68,7 @@ def newcombe_interval(table: Paired) -> Interval:
         return Interval()
     right_a, right_b = table.both + table.only_a, table.both + table.only_b
     (low_a, high_a), (low_b, high_b) = wilson_bounds(right_a, n), wilson_bounds(right_b, n)
-    cross: float = table.both * table.neither - table.only_a * table.only_b
+    cross = table.both * table.neither - table.only_a * table.only_b
     if cross > 0:
         cross = max(cross - n / 2, 0)
     margins = right_a * (n - right_a) * right_b * (n - right_b)

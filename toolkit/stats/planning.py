@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from toolkit.stats.calibration import Cut, spaced_cuts
-from toolkit.stats.paired import POWER, SIGNIFICANCE
+from toolkit.stats.paired import POWER
 from toolkit.stats.summaries import portable
 
 _SIZES = [round(s * 10**e) for e in range(1, 5) for s in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)]
@@ -24,24 +24,24 @@ def fewest(sizes: Iterable[int | None]) -> int | None:
     return min(filter(None, sizes), default=None)
 
 
-def for_a_threshold(cuts: list[Cut], n: int, max_error: float) -> int | None:
+def for_a_threshold(cuts: list[Cut], n: int, max_error: float, alpha: float) -> int | None:
     tried = spaced_cuts(cuts, _CUTS_TRIED)
-    return fewest(for_a_rate(cut.wrong, cut.n, n, max_error, searched=True) for cut in tried)
+    return fewest(for_a_rate(c.wrong, c.n, n, max_error, alpha, searched=True) for c in tried)
 
 
 @lru_cache(maxsize=4096)
 def for_a_rate(
-    events: int, among: int, n: int, limit: float, alpha: float = SIGNIFICANCE, *, searched: bool
+    events: float, among: float, n: int, limit: float, alpha: float, *, searched: bool
 ) -> int | None:
-    """For a binomial test of a rate that was seen `among` some of `n` items."""
+    """For a binomial test of a rate that `n` items showed `among` so many independent ones."""
     from scipy.special import bdtr, bdtrik, betainc, betaincinv
 
-    if events == among or portable(float(betainc(events + 1, among - events + 1, limit))) <= POWER:
+    if events >= among or portable(float(betainc(events + 1, among - events + 1, limit))) <= POWER:
         return None
     rates = betaincinv(events + 1, among - events + 1, _QUANTILES)
 
     def will_do(size: int) -> bool:
-        trials = size * among // n
+        trials = int(size * among // n)
         # A little under the level that the search for a threshold would really have.
         level = alpha / (1 + 1.75 * math.log(max(1, size * limit / 3))) if searched else alpha
         if (1 - limit) ** trials > level:
@@ -52,16 +52,19 @@ def for_a_rate(
     return _first_that(will_do, n)
 
 
-def for_a_difference(losses: int, gains: int, n: int, margin: float, alpha: float) -> int | None:
-    """For Tango's test, in the normal approximation."""
+def for_a_difference(
+    losses: float, gains: float, among: float, n: int, margin: float, alpha: float
+) -> int | None:
+    """For Tango's test, in the normal approximation. The `n` items are worth `among`."""
     from scipy.special import ndtri
 
-    difference = (gains - losses - 1) / n
-    variance = max(0, (gains + losses + 2) / n - difference * difference)
+    difference = (gains - losses - 1) / among
+    variance = max(0, (gains + losses + 2) / among - difference * difference)
 
-    def will_do(size: int) -> bool:
+    def will_do(items: int) -> bool:
+        size = items * (among / n)
         needed = 0.5 / size - float(ndtri(alpha)) * math.sqrt((variance + margin) / size)
-        doubt = float(ndtri(POWER)) * math.sqrt(variance * (1 / n + 1 / size))
+        doubt = float(ndtri(POWER)) * math.sqrt(variance * (1 / among + 1 / size))
         return difference + margin >= portable(needed + doubt)
 
     return _first_that(will_do, n)

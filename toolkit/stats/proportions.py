@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
-from toolkit.stats.summaries import portable
+import numpy as np
+from numpy.typing import ArrayLike
+
+from toolkit.stats.summaries import Floats, portable
 
 Z_95 = 1.959963984540054
 
@@ -19,12 +22,12 @@ class Interval(NamedTuple):
         return self.low is not None and self.high is not None and not self.low <= 0 <= self.high
 
 
-def wilson_interval(successes: int, n: int) -> Interval:
+def wilson_interval(successes: float, n: float) -> Interval:
     """Wilson's (1927) score interval, which stays inside 0 to 1 and holds up at small n."""
     return Interval(*wilson_bounds(successes, n)) if n else Interval()
 
 
-def wilson_bounds(successes: int, n: int, z: float = Z_95) -> tuple[float, float]:
+def wilson_bounds(successes: float, n: float, z: float = Z_95) -> tuple[float, float]:
     z2 = z * z
     centre = successes + z2 / 2
     reach = z * math.sqrt(successes * (n - successes) / n + z2 / 4)
@@ -33,15 +36,21 @@ def wilson_bounds(successes: int, n: int, z: float = Z_95) -> tuple[float, float
     return low, high
 
 
-def wilson_of_the_best(successes: int, n: int, among: int) -> Interval:
+def wilson_of_the_best(successes: float, n: float, among: int) -> Interval:
     """At 5% over `among`, so that it holds for whichever of that many rates was picked."""
     from scipy.special import ndtri
 
     return Interval(*map(portable, wilson_bounds(successes, n, -float(ndtri(0.025 / among)))))
 
 
-def binomial_cdf(successes: int, n: int, rate: float) -> float:
-    """P(X <= successes) for X ~ Binomial(n, rate), with 0 < rate < 1."""
-    from scipy.special import bdtr  # It takes longer to load than a small study takes to score.
+def binomial_tails(successes: ArrayLike, n: ArrayLike, rate: float) -> Floats:
+    """Return P(X <= successes) for X ~ Binomial(n, rate). The counts need not be whole."""
+    from scipy.special import betainc  # It takes longer to load than a small study takes to score.
 
-    return portable(float(bdtr(successes, n, rate)))
+    failures = np.subtract(n, successes)
+    return np.where(failures > 0, betainc(failures, np.add(successes, 1), 1 - rate), 1.0)
+
+
+def binomial_cdf(successes: float, n: float, rate: float) -> float:
+    """Return one such tail, rounded so that it can be stored."""
+    return portable(float(binomial_tails(successes, n, rate)))

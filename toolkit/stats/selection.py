@@ -7,6 +7,7 @@ import numpy as np
 
 from toolkit.stats.calibration import Cut
 from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.proportions import binomial_tails
 from toolkit.stats.summaries import Counts, Floats, portable
 
 CUT_DECIMALS = 6
@@ -28,13 +29,11 @@ def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) 
     This is Learn then Test (Angelopoulos et al. 2021) with an exact boundary: every cut gets a
     binomial test at the one level that `search_level` finds.
     """
-    from scipy.special import bdtr
-
-    sizes, wrong = np.array([cut[1:] for cut in cuts], np.int64).reshape(-1, 2).T
-    tails = bdtr(wrong, sizes, max_error)
+    sizes, wrong = np.array([cut[1:] for cut in cuts]).reshape(-1, 2).T
+    tails = binomial_tails(wrong, sizes, max_error)
     if tails.min(initial=1) > alpha:  # No level is above alpha, so it need not be worked out.
         return None
-    passing = np.flatnonzero(tails <= search_level(cuts[-1].n, max_error, alpha))
+    passing = np.flatnonzero(tails <= search_level(math.ceil(cuts[-1].n), max_error, alpha))
     return cuts[passing[-1]] if len(passing) else None
 
 

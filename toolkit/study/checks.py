@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
+from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL, Family, Model, Study, TaskSet
 
 FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
@@ -71,6 +72,7 @@ def check_recommend(study: Study, items: Sequence[Item], where: str) -> None:
         _check_known(settings.positive, labels, f"{where}: unknown positive label")
     elif settings.min_recall or settings.max_false_alarms or settings.miss_cost:
         raise BadInput(f"{where}: a guard needs the label that it must catch. Give it as positive.")
+    check_prevalence(settings, own, where)
 
 
 def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:
@@ -139,6 +141,8 @@ def _check_task(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: only options can be several columns. To join texts, use state.")
     if task.questions and isinstance(task.columns.get("options"), list):
         raise BadInput(f"{where}: it has questions, so give each of them its own options.")
+    if task.balanced and "count" in task.columns:
+        raise BadInput(f"{where}: counts describe a random sample, so remove balanced.")
     if task.settings and not task.generator:
         raise BadInput(f"{where}: only a generator has settings. Remove them.")
 

@@ -1,29 +1,25 @@
-"""Which items are one and the same, though they stand in several task sets."""
+"""Which items are the same item in several task sets, and which belong to one cluster."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from toolkit.study.item import Item
+from toolkit.study.item import Item, as_text
 from toolkit.study.schema import Study
-from toolkit.study.tags import bare_text
+from toolkit.study.tags import bare_text, untagged
 
 
 def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
-    """A number for each of `items`, which are sorted by key. Those that share a text share it.
+    """Return a number for each item, which the same item has in every task set and padding.
 
-    Within one task set, rows with their own ids stay apart, however alike they are.
+    `items` are sorted by key. Within one task set, rows with their own ids stay apart.
     """
     tasks = {task.name: task for task in study.tasks}
     framed = {task.file for task in study.tasks if task.state}
-    shortest: dict[tuple[str, str], Item] = {}
-    for item in items:
-        shortest.setdefault((item.task_set, item.id), item)
-
     numbers: dict[object, int] = {}
     by_source: dict[object, int] = {}
     found: dict[tuple[str, str], int] = {}
     repeats: Counter[tuple[str, str]] = Counter()
-    for item in shortest.values():
+    for item in _least_padded(items):
         task, text = tasks[item.task_set], bare_text(item)
         repeats[item.task_set, text] += 1
         content = (text, repeats[item.task_set, text]) if text else item.key
@@ -34,3 +30,36 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
             number = by_source.setdefault((task.file, task.sheet, item.id), number)
         found[item.task_set, item.id] = number
     return [found[item.task_set, item.id] for item in items]
+
+
+def cluster_numbers(items: Sequence[Item], distinct: Sequence[int]) -> list[int]:
+    """Return a number for each item's cluster, given the numbers from `distinct_items`.
+
+    Items share a cluster if they name the same one. Copies, which have the same state and
+    questions, all go to the cluster of the first. Merging their clusters instead would let one
+    common text, such as "thanks", join most conversations into one.
+    """
+    number_of = {item.key: number for item, number in zip(items, distinct)}
+    clusters: dict[int, int] = {}
+    by_name: dict[str, int] = {}
+    by_content: dict[Hashable, int] = {}
+    for item in sorted(_least_padded(items), key=lambda item: item.cluster is None):
+        own = number_of[item.key]
+        named = own if item.cluster is None else by_name.setdefault(item.cluster, own)
+        content = _content(item)
+        clusters.setdefault(own, by_content.get(content, named))
+        by_content.setdefault(content, clusters[own])
+    return [clusters[number] for number in distinct]
+
+
+def _least_padded(items: Sequence[Item]) -> list[Item]:
+    first: dict[tuple[str, str], Item] = {}
+    for item in items:
+        first.setdefault((item.task_set, item.id), item)
+    return list(first.values())
+
+
+def _content(item: Item) -> Hashable:
+    if not (text := bare_text(item)):  # An import may have no texts.
+        return item.key
+    return text, *((untagged(one.text), as_text(one.options)) for one in item.questions)

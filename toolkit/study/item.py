@@ -17,6 +17,8 @@ SOLE_QUESTION = "answer"
 YES, NO = "yes", "no"
 YES_NO: Options = {YES: None, NO: None}
 CHARS_PER_TOKEN = 4
+MOST_COUNTED = 1_000_000
+"""The most that a task set's counts may add up to, since scoring works on each occurrence."""
 TOLERANCE_TOKENS = 5
 """How far a padded state may be from its length. Stored warnings depend on it."""
 
@@ -106,6 +108,10 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     questions: tuple[Question, ...]
     extra: dict[str, str] = {}
     """The task file's other columns."""
+    cluster: str | None = None
+    """The source that it shares with other items, such as a conversation."""
+    count: int = 1
+    """How many times it occurred in a random sample."""
 
     @property
     def key(self) -> Key:

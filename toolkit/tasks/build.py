@@ -1,7 +1,6 @@
 """A study's task sets, made into the items to ask."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -9,14 +8,16 @@ from typing import NamedTuple
 from msgspec import structs
 
 from toolkit.errors import BadInput, suggest
-from toolkit.stats.dice import Dice, rank
+from toolkit.stats.dice import Dice
 from toolkit.study.checks import check_source
 from toolkit.study.item import Item
+from toolkit.study.mix import check_mix
 from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.datasets import DATASETS
 from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
 from toolkit.tasks.padding import Padder, filler
+from toolkit.tasks.sampling import sample, with_source_mix
 from toolkit.tasks.sheets import Sheets, with_labels
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.tagging import other_records, spare_rows, tagged
@@ -58,10 +59,13 @@ def build_items(
             position=task.position or source.position,
             credit=task.credit or source.credit,
         )
-        tasks.append(task)
-        made = list(_items(task, source, study.seed, where))
+        chosen = sample(task, source.drafts, study.seed, where)
+        made = list(_items(task, source, chosen, study.seed, where))
         notes, rows = list(source.notes), {draft.id: draft.place for draft in source.drafts}
-        items += with_labels(made, sheets, set(rows), notes.append) if sheets else made
+        made = with_labels(made, sheets, set(rows), notes.append) if sheets else made
+        check_mix(task, made, where)
+        tasks.append(with_source_mix(task, source.drafts, chosen))
+        items += made
         for note in notes:
             warn(f"task set {task.name!r}: {note}")
         if task.file:
@@ -102,25 +106,9 @@ def _open(task: TaskSet, seed: int, folder: Path, where: str) -> tuple[TaskSet, 
     return task, source
 
 
-def _sample(task: TaskSet, drafts: list[Draft], seed: int, where: str) -> list[Draft]:
-    if task.size is None:
-        return drafts
-    if task.size > len(drafts):
-        raise BadInput(f"{where}: size is {task.size}, but it has {len(drafts)} items. Lower size.")
-    if task.generator:
-        return drafts[: task.size]
-    order = sorted(drafts, key=lambda draft: rank(seed, "sample", draft.id))
-    if task.balanced:
-        seen: Counter[str] = Counter()
-        turns = {}
-        for draft in order:
-            turns[draft.id] = seen[draft.gold] = seen[draft.gold] + 1
-        order.sort(key=lambda draft: turns[draft.id])
-    chosen = {draft.id for draft in order[: task.size]}
-    return [draft for draft in drafts if draft.id in chosen]
-
-
-def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Item]:
+def _items(
+    task: TaskSet, source: Source, targets: list[Draft], seed: int, where: str
+) -> Iterator[Item]:
     def item(draft: Draft, padding: int, text: str, tokens: int | None) -> Item:
         return Item(
             task_set=task.name,
@@ -129,9 +117,10 @@ def _items(task: TaskSet, source: Source, seed: int, where: str) -> Iterator[Ite
             state=draft.state(text, tokens),
             questions=draft.questions,
             extra=draft.extra,
+            cluster=draft.cluster,
+            count=draft.count,
         )
 
-    targets = _sample(task, source.drafts, seed, where)
     if task.padding == [0]:
         yield from (item(draft, 0, draft.text, None) for draft in targets)
         return

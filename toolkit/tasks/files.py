@@ -17,6 +17,7 @@ from toolkit.stats.dice import rank
 from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text
 from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
+from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.labels import distinct_labels, find_label, label_key, marks_no_value
 from toolkit.tasks.marks import marked_options
 from toolkit.tasks.options import shared_options
@@ -95,10 +96,13 @@ def file_source(task: TaskSet, path: Path) -> Source:
             parts=[field or row.cells["text"]],
             questions=tuple(_question(plan, whole, row, path) for plan in plans),
             extra={key: whole.cells[key] for key in sorted(whole.cells) if key not in not_extra},
+            cluster=read_cluster(row.cells.get("cluster", "")),
+            count=read_count(row.cells.get("count", ""), f"{path}, {row.place}"),
             frame=partial(state.filled, whole) if state and field else None,
             is_json=not isinstance(content, str),
         )
         drafts.append(draft)
+    check_total((draft.count for draft in drafts), str(path))
     notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
     notes += [*_shifted_rows(plans, table), *_joined_rows(table, path)]
     kind = None if task.questions else task.type or "choice"

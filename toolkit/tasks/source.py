@@ -16,6 +16,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     """The text, in the pieces that padding may come between."""
     questions: tuple[Question, ...]
     extra: dict[str, str] = {}
+    cluster: str | None = None
+    count: int = 1
     place: str = ""
     """In its file, such as 'line 7'."""
     is_json: bool = False

@@ -8,12 +8,12 @@ from toolkit.interchange.columns import REQUIRED
 from toolkit.interchange.harnesses import inspect_log, lm_eval, promptfoo
 from toolkit.interchange.harnesses.archive import header_then_samples
 from toolkit.interchange.harnesses.records import json_values, typed
-from toolkit.interchange.harnesses.sample import Sample
+from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn
 from toolkit.textfile import decode, encoding_notice
 
 
-def read_harness_file(path: Path, warn: Warn) -> list[Sample] | None:
+def read_harness_file(path: Path, warn: Warn) -> list[LoggedItem] | None:
     """None if it is no harness's, and empty if it only sums up samples that are kept elsewhere."""
     if path.suffix.lower() == ".eval":
         members = header_then_samples(path)
@@ -27,7 +27,7 @@ def read_harness_file(path: Path, warn: Warn) -> list[Sample] | None:
     return samples
 
 
-def _from_json(text: str, path: Path, warn: Warn) -> list[Sample] | None:
+def _from_json(text: str, path: Path, warn: Warn) -> list[LoggedItem] | None:
     values = json_values(text, path)
     try:
         place, first = next(values)

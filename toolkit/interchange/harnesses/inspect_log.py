@@ -9,7 +9,13 @@ from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, excerpt, listed
 from toolkit.interchange.harnesses.records import Placed, typed
-from toolkit.interchange.harnesses.sample import Harness, Sample, failure_after, letter, no_choice
+from toolkit.interchange.harnesses.sample import (
+    Harness,
+    LoggedItem,
+    failure_after,
+    letter,
+    no_choice,
+)
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, amount, child, text_in_parts
 
@@ -90,7 +96,7 @@ def is_log(value: Document) -> bool:
     return {"task", "model"} <= child(value, "eval").keys()
 
 
-def read_log(path: Path, header: object, records: Iterable[Placed], warn: Warn) -> list[Sample]:
+def read_log(path: Path, header: object, records: Iterable[Placed], warn: Warn) -> list[LoggedItem]:
     log = typed(header, _Header, path)
     if log.status != "success":
         raise BadInput(
@@ -124,7 +130,7 @@ def _scorer(results: _Results, path: Path, warn: Warn) -> _Scorer:
     return scorer
 
 
-def _accuracy(samples: list[Sample]) -> float | None:
+def _accuracy(samples: list[LoggedItem]) -> float | None:
     """As Inspect has it by default: the mean over items of each item's mean over epochs."""
     marks: dict[str, list[bool]] = {}
     for sample in (sample for sample in samples if sample.failure != "provider_error"):
@@ -133,11 +139,11 @@ def _accuracy(samples: list[Sample]) -> float | None:
     return math.fsum(means) / len(means) if means else None
 
 
-def _sample(logged: _Logged, spec: _Eval, scorer: str, path: Path) -> Sample:
+def _sample(logged: _Logged, spec: _Eval, scorer: str, path: Path) -> LoggedItem:
     place = f"sample {excerpt(str(logged.id))}"
     where, text = f"{path}, {place}", _input(logged)
     options, gold = _options_and_gold(logged, where)
-    sample = Sample(
+    sample = LoggedItem(
         harness=INSPECT,
         file=str(path),
         place=place,
@@ -181,7 +187,7 @@ def _options_and_gold(logged: _Logged, where: str) -> tuple[dict[str, str], str]
     raise no_choice(where, f"its target {excerpt(target)!r} is not one of its choices")
 
 
-def _add_reply(sample: Sample, score: _Score, logged: _Logged) -> None:
+def _add_reply(sample: LoggedItem, score: _Score, logged: _Logged) -> None:
     if isinstance(score.value, dict | list) or score.value not in _MARKS:
         raise no_choice(
             sample.where, f"its mark is {excerpt(str(score.value))}, and not right or wrong"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from toolkit.errors import BadInput, excerpt, listed
 from toolkit.interchange.harnesses.records import storable
-from toolkit.interchange.harnesses.sample import Sample, no_choice
+from toolkit.interchange.harnesses.sample import LoggedItem, no_choice
 from toolkit.interchange.options import (
     Declared,
     declared_options,
@@ -19,15 +19,15 @@ from toolkit.tasks.options import MAX_OPTIONS
 
 
 class Asked(NamedTuple):
-    sample: Sample
+    sample: LoggedItem
     item: Item
     labels: dict[str, str]
     """The item's labels, by those that the sample uses."""
 
 
-def asked_in(samples: list[Sample], declared: Declared) -> list[Asked]:
+def asked_in(samples: list[LoggedItem], declared: Declared) -> list[Asked]:
     """For the samples of one task set."""
-    firsts: dict[str, Sample] = {}
+    firsts: dict[str, LoggedItem] = {}
     for sample in samples:
         first = firsts.setdefault(sample.item_id, sample)
         if (sample.identity, _texts(sample)) != (first.identity, _texts(first)):
@@ -57,7 +57,7 @@ def asked_in(samples: list[Sample], declared: Declared) -> list[Asked]:
     return asked
 
 
-def _texts(sample: Sample) -> list[str]:
+def _texts(sample: LoggedItem) -> list[str]:
     return sorted(map(_words, sample.options.values()))
 
 
@@ -65,14 +65,14 @@ def _words(option: str) -> str:
     return storable(option).strip()
 
 
-def _another_item(sample: Sample, first: Sample) -> BadInput:
+def _another_item(sample: LoggedItem, first: LoggedItem) -> BadInput:
     return BadInput(
         f"{sample.where}: item {excerpt(sample.item_id)} of {excerpt(sample.task_set)} has another "
         f"text, gold or options in {first.where}. Import each file under its own --name."
     )
 
 
-def _shared_options(samples: list[Sample], declared: Declared) -> Options:
+def _shared_options(samples: list[LoggedItem], declared: Declared) -> Options:
     """The labels of every item. Empty where each has options of its own, which go by letter."""
     stated = declared_options(declared)
     if not any(sample.options for sample in samples):
@@ -87,7 +87,7 @@ def _shared_options(samples: list[Sample], declared: Declared) -> Options:
     )
 
 
-def _from_golds(samples: list[Sample]) -> list[str]:
+def _from_golds(samples: list[LoggedItem]) -> list[str]:
     golds = [_words(sample.gold) for sample in samples]
     labels = implied_by(golds)
     numbers = [float(key) for key in map(label_key, labels) if re.fullmatch(r"-?\d+(\.\d+)?", key)]
@@ -105,7 +105,7 @@ def _from_golds(samples: list[Sample]) -> list[str]:
     )
 
 
-def _labels(sample: Sample, first: Sample, shared: Options) -> dict[str, str]:
+def _labels(sample: LoggedItem, first: LoggedItem, shared: Options) -> dict[str, str]:
     if shared:
         return {storable(label): _words(text) for label, text in sample.options.items()}
     # A harness may shuffle an item's options anew for each run, so they are paired by text.
@@ -114,7 +114,7 @@ def _labels(sample: Sample, first: Sample, shared: Options) -> dict[str, str]:
     return {storable(label): storable(paired[label]) for label in sample.options}
 
 
-def _item(sample: Sample, shared: Options, gold: str, declared: Declared) -> Item:
+def _item(sample: LoggedItem, shared: Options, gold: str, declared: Declared) -> Item:
     options = shared or {storable(label): _words(text) for label, text in sample.options.items()}
     if len(options) < 2:
         raise no_choice(sample.where, "it has only one option")

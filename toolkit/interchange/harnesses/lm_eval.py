@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, json_values, typed
-from toolkit.interchange.harnesses.sample import Harness, Sample, letter, no_choice
+from toolkit.interchange.harnesses.sample import Harness, LoggedItem, letter, no_choice
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, child
 from toolkit.textfile import read_text, readable
@@ -52,13 +52,13 @@ def is_summary(value: Document) -> bool:
     return {"results", "configs"} <= value.keys()
 
 
-def read_samples(path: Path, records: Iterable[Placed], warn: Warn) -> list[Sample]:
+def read_samples(path: Path, records: Iterable[Placed], warn: Warn) -> list[LoggedItem]:
     rows = [(place, typed(record, _Logged, f"{path}, {place}")) for place, record in records]
     origin = _origin(path, warn)
     several_filters = len({logged.filter for _, logged in rows}) > 1
     samples, ranked = [], []
     for place, logged in rows:
-        sample = Sample(
+        sample = LoggedItem(
             harness=LM_EVAL,
             file=str(path),
             place=place,
@@ -125,13 +125,13 @@ def _is_likelihood(response: object) -> bool:
     )
 
 
-def _mark(value: object, sample: Sample) -> bool:
+def _mark(value: object, sample: LoggedItem) -> bool:
     if value not in (0, 1):
         raise no_choice(sample.where, "no exact_match or acc marks it right or wrong")
     return bool(value)
 
 
-def _add_generation(sample: Sample, logged: _Logged, config: Document) -> None:
+def _add_generation(sample: LoggedItem, logged: _Logged, config: Document) -> None:
     sample.right = _mark(logged.acc if logged.exact_match is None else logged.exact_match, sample)
     reply = logged.filtered_resps[0]
     sample.said = str(reply[0] if isinstance(reply, list) and len(reply) == 1 else reply)
@@ -141,7 +141,7 @@ def _add_generation(sample: Sample, logged: _Logged, config: Document) -> None:
         sample.gold = by_index.get(sample.gold, sample.gold)
 
 
-def _add_ranking(sample: Sample, logged: _Logged, config: Document) -> None:
+def _add_ranking(sample: LoggedItem, logged: _Logged, config: Document) -> None:
     try:
         pairs = zip(logged.requests, logged.filtered_resps, strict=True)
         asked = [(str(prompt), str(end), float(ll)) for (prompt, end, *_), (ll, _) in pairs]
@@ -167,7 +167,7 @@ def _add_ranking(sample: Sample, logged: _Logged, config: Document) -> None:
         sample.probabilities = dict(zip(sample.options, shares))
 
 
-def _settle_golds(ranked: list[tuple[Sample, _Logged]]) -> None:
+def _settle_golds(ranked: list[tuple[LoggedItem, _Logged]]) -> None:
     """A target of 2 may be an index or an option's text. lm-eval's own marks tell which."""
     readings = [[_gold(*pair, index_first=first) for pair in ranked] for first in (True, False)]
     misfits = [
@@ -190,7 +190,7 @@ def _settle_golds(ranked: list[tuple[Sample, _Logged]]) -> None:
         sample.gold, sample.right = gold or "", gold == sample.said
 
 
-def _gold(sample: Sample, logged: _Logged, *, index_first: bool) -> str | None:
+def _gold(sample: LoggedItem, logged: _Logged, *, index_first: bool) -> str | None:
     if sample.text.strip() == sample.gold.strip() and len(sample.options) == 2:
         # The target is the shared ending, so only the mark shows which opening is right.
         fitting = [label for label in sample.options if _fits(sample, logged, label)]
@@ -200,6 +200,6 @@ def _gold(sample: Sample, logged: _Logged, *, index_first: bool) -> str | None:
     return (by_text | by_index if index_first else by_text).get(sample.gold.strip())
 
 
-def _fits(sample: Sample, logged: _Logged, gold: str | None) -> bool:
+def _fits(sample: LoggedItem, logged: _Logged, gold: str | None) -> bool:
     mark = logged.acc_norm if logged.acc is None else logged.acc
     return gold is not None and (mark is None or _mark(mark, sample) == (gold == sample.said))

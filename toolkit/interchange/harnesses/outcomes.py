@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, counted, excerpt
 from toolkit.interchange.harnesses.items import Asked, asked_in
 from toolkit.interchange.harnesses.records import storable
-from toolkit.interchange.harnesses.sample import Sample
+from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn, declared_in, strays_warning
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, match_label
@@ -21,9 +21,11 @@ from toolkit.study.schema import Scoring, Study
 _AS_MARKED = Scoring()
 
 
-def outcomes_of(samples: list[Sample], rules: Study, warn: Warn) -> tuple[list[Item], list[Run]]:
-    by_task_set: dict[str, list[Sample]] = {}
-    seen: dict[tuple[str, int, str, str], Sample] = {}
+def outcomes_of(
+    samples: list[LoggedItem], rules: Study, warn: Warn
+) -> tuple[list[Item], list[Run]]:
+    by_task_set: dict[str, list[LoggedItem]] = {}
+    seen: dict[tuple[str, int, str, str], LoggedItem] = {}
     for sample in samples:
         by_task_set.setdefault(sample.task_set, []).append(sample)
         first = seen.setdefault((sample.model, sample.run, sample.task_set, sample.item_id), sample)
@@ -50,7 +52,7 @@ def outcomes_of(samples: list[Sample], rules: Study, warn: Warn) -> tuple[list[I
     return list(items.values()), sorted(runs.values(), key=lambda run: run.number)
 
 
-def scoring_for(samples: list[Sample], given: Scoring | None, warn: Warn) -> Scoring:
+def scoring_for(samples: list[LoggedItem], given: Scoring | None, warn: Warn) -> Scoring:
     """Without a study file, failed calls count as their harness counts them."""
     failed = Counter(one.harness for one in samples if one.failure == "provider_error")
     left_out = bool(failed) and all(harness.leaves_out_errors for harness in failed)
@@ -119,7 +121,7 @@ def _from_tokens(asked: Asked, own: str) -> dict[str, float] | None:
 
 def _warn_of_invalid(asked: list[Asked], answers: list[Answer], warn: Warn) -> None:
     strays: Counter[str] = Counter()
-    near: list[Sample] = []
+    near: list[LoggedItem] = []
     for one, answer in zip(asked, answers):
         if answer.status == "invalid" and _own_label(one) is not None:
             near.append(one.sample)

@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, counted, excerpt, listed
 from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, typed
-from toolkit.interchange.harnesses.sample import Harness, Sample, failure_after, no_choice
+from toolkit.interchange.harnesses.sample import Harness, LoggedItem, failure_after, no_choice
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, amount, child, whole_amount
 
@@ -83,14 +83,14 @@ def is_result(value: Document) -> bool:
     return {"testCase", "promptIdx"} <= value.keys()
 
 
-def read_output(path: Path, output: Document, warn: Warn) -> list[Sample]:
+def read_output(path: Path, output: Document, warn: Warn) -> list[LoggedItem]:
     records = ((f"result {n}", one) for n, one in enumerate(output["results"]["results"], 1))
     return read_results(path, records, warn, child(output, "config").get("description"))
 
 
 def read_results(
     path: Path, records: Iterable[Placed], warn: Warn, description: object = None
-) -> list[Sample]:
+) -> list[LoggedItem]:
     rows = [(place, typed(record, _Result, f"{path}, {place}")) for place, record in records]
     if not rows:
         raise BadInput(f"{path}: it holds no results. {WRITE_AGAIN}")
@@ -101,7 +101,7 @@ def read_results(
     for place, result in rows:
         assertion = _gold_assertion(result, f"{path}, {place}")
         item, run = divmod(result.test_idx, repeats)
-        sample = Sample(
+        sample = LoggedItem(
             harness=PROMPTFOO,
             file=str(path),
             place=place,
@@ -198,7 +198,7 @@ def _input(result: _Result, assertion: _Assertion) -> str:
     return _as_text(next(iter(shown.values())) if len(shown) == 1 else shown)
 
 
-def _add_reply(sample: Sample, result: _Result, check: _Check) -> None:
+def _add_reply(sample: LoggedItem, result: _Result, check: _Check) -> None:
     response = result.response or _Response()
     sample.right = check.passed
     sample.said = "" if response.output is None else _as_text(response.output)

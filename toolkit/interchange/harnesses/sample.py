@@ -15,7 +15,7 @@ class Harness(NamedTuple):
     """Whether a failed call is no part of its accuracy."""
 
 
-class Sample(Struct, kw_only=True, gc=False):
+class LoggedItem(Struct, kw_only=True, gc=False):
     harness: Harness
     file: str
     place: str

@@ -12,8 +12,9 @@ from toolkit.report.plots.curves import (
     risk_coverage_plot,
     roc_plot,
 )
-from toolkit.report.sentences.calibration import calibration_findings
+from toolkit.report.sentences.calibration import calibration_findings, pooled_findings
 from toolkit.report.view import View
+from toolkit.scores.calibration import tested_rows
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
 from toolkit.stats.recalibration import isotonic_curve
@@ -30,14 +31,23 @@ def contents(view: View) -> Contents:
     everywhere = _with_probabilities(view, Place("all", "all"))
     return {
         "silent": [model for model in view.models if model not in giving],
-        "findings_at": {
-            p: list(calibration_findings(p.among(view.tables.calibration))) for p in places
-        },
+        "findings_at": {place: list(_findings(view, place)) for place in places},
+        "tests": [row for row in view.tables.calibration if not view.members(row.task_set)],
         "reliability_at": {place: list(_reliability(view, place)) for place in drawn},
         "curves_at": {place: list(_curves(view, place)) for place in drawn},
         "results": [row for place in places for row in _with_probabilities(view, place)]
         + everywhere,
     }
+
+
+def _findings(view: View, place: Place) -> Iterator[str]:
+    if not view.members(place.task_set):
+        return calibration_findings(place.among(view.tables.calibration))
+    parts = {
+        Place(entry.key.task_set, entry.key.padding, entry.name)
+        for entry in view.replayed.grid.at(view.rows_at(place))
+    }
+    return pooled_findings([r for r in view.tables.calibration if Place.of(r) in parts], view.name)
 
 
 def _with_probabilities(view: View, place: Place) -> list[ResultRow]:
@@ -48,7 +58,8 @@ def _with_probabilities(view: View, place: Place) -> list[ResultRow]:
 def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
     def drawn(result: ResultRow) -> Plot:
         bins = [row for row in place.among(view.tables.reliability) if row.model == result.model]
-        answers = view.replayed.grid.first_runs[result.model].calibrated(view.rows_at(place))
+        sheet = view.replayed.grid.first_runs[result.model]
+        answers = sheet.calibrated(tested_rows(view.replayed.grid, sheet, view.rows_at(place)))
         return reliability_plot(bins, isotonic_curve(*answers), result, view.models)
 
     for result in _with_probabilities(view, place)[:MOST_MODELS_DRAWN]:

@@ -38,7 +38,11 @@ def _guard_plots(view: View, advised: Advised, place: Place) -> Iterator[tuple[s
         if row.class_auroc is not None and place in (view.advised.place, *view.featured)
     }
     if curves:
-        yield "Precision and recall", partial(precision_recall_plot, curves, label, view.models)
+        share = advised.tables.guards[0].prevalence
+        yield (
+            "Precision and recall",
+            partial(precision_recall_plot, curves, label, share, view.models),
+        )
         yield (
             "ROC",
             partial(roc_plot, curves, f"Recall of {label}", "Negatives flagged", view.models),

@@ -8,10 +8,11 @@ import numpy as np
 from toolkit.advice.recommend import Advised
 from toolkit.report.numbers import DASH, limit, percent, significant
 from toolkit.report.view import View
-from toolkit.scores.grid import Sheet, per_1k
+from toolkit.scores.grid import Sheet
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place
 from toolkit.stats.selection import floored
-from toolkit.stats.summaries import Counts, count, share
+from toolkit.stats.summaries import Counts
 
 MOST_STOPS, MOST_MODELS = 25, 16
 
@@ -42,28 +43,37 @@ def slider_json(view: View, advised: Advised, place: Place) -> str | None:
     for model, marks in promised.items():
         sheet = grid.first_runs[model]
         behind = None if baseline is sheet else baseline
-        if stops := list(_stops(view, sheet, behind, rows, marks)):
+        if stops := list(_stops(view, advised.mix, sheet, behind, rows, marks)):
             tracks.append(_Track(model, behind.model if behind else None, stops))
     return msgspec.json.encode(tracks[:MOST_MODELS]).decode() if tracks else None
 
 
 def _stops(
-    view: View, sheet: Sheet, baseline: Sheet | None, rows: Counts, marks: dict[float, list[str]]
+    view: View,
+    mix: Mix,
+    sheet: Sheet,
+    baseline: Sheet | None,
+    rows: Counts,
+    marks: dict[float, list[str]],
 ) -> Iterator[tuple[float, str, str, str, str]]:
     rows = rows[sheet.present[rows]]
     confidence, labelled = floored(sheet.least_confidence[rows]), view.replayed.grid.labelled[rows]
+    sample = mix.sample(rows)
     known = np.sort(confidence[~np.isnan(confidence)])
     spaced = known[np.linspace(0, len(known) - 1, MOST_STOPS).astype(int)] if len(known) else known
     for threshold in sorted({*spaced.tolist(), *marks}):
         kept = confidence >= threshold
-        error = share(count(kept & labelled & ~sheet.correct[rows]), count(kept & labelled))
-        cost = sheet.cost_usd[rows]
+        error = sample.share(~sheet.correct[rows], among=kept & labelled)
+        cost, asked = sheet.billed_usd[rows], np.ones(len(rows), bool)
         if baseline:
-            cost = (cost + np.where(kept, 0, baseline.cost_usd[rows]))[baseline.present[rows]]
-        usd = per_1k(cost)
+            cost, asked = (
+                cost + np.where(kept, 0, baseline.billed_usd[rows]),
+                baseline.present[rows],
+            )
+        usd = sample.where(asked).mean(1000 * cost[asked])
         yield (
             threshold,
-            percent(count(kept) / len(rows)),
+            percent(sample.share(kept) or 0),
             DASH if error is None else percent(error),
             DASH if usd is None else significant(usd),
             " and ".join(marks.get(threshold, ())),

@@ -118,15 +118,19 @@ def _line(models: Sequence[str], model: str, points: int) -> dict[str, Any]:
     return look(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
 
 
-def precision_recall_plot(curves: Classified, label: str, models: Sequence[str]) -> Plot:
+def precision_recall_plot(
+    curves: Classified, label: str, prevalence: float, models: Sequence[str]
+) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
     for model, (positive, scores) in curves.items():
         flagged, hits = _flagged_and_hits(positive, scores)
-        precision, colour = hits / flagged, look(models, model)["color"]
+        caught = prevalence * hits / hits[-1]
+        alarms = (1 - prevalence) * (flagged - hits) / (~positive).sum()
+        precision, colour = caught / (caught + alarms), look(models, model)["color"]
         recall = np.append(0, hits) / hits[-1]
         lines += axes.step(recall, np.append(precision[0], precision), where="pre", color=colour)
-    axes.axhline(float(positive.mean()), color=INK, linestyle=":", linewidth=0.8)
+    axes.axhline(prevalence, color=INK, linestyle=":", linewidth=0.8)
     axes.set(xlabel=f"Recall of {short(label, 20)}", ylabel="Precision")
     _finish_rates(figure, axes, lines, list(curves))
     return Plot(figure, f"Precision against recall of {label}, for {', '.join(curves)}.")

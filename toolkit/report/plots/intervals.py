@@ -26,7 +26,6 @@ from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.repeatability import RepeatabilityRow
 from toolkit.scores.results import ResultRow
 from toolkit.scores.rot import RotRow
-from toolkit.stats.proportions import wilson_bounds
 
 ROW_IN = 0.2
 
@@ -91,10 +90,10 @@ def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
 
 
 def repeatability_plot(rows: list[RepeatabilityRow], models: Sequence[str]) -> Plot:
-    def steady(same: float, n: int) -> Estimate:
-        return Estimate(same, *wilson_bounds(round(same * n), n))
-
-    marks = [(row.model, steady(row.agreement or 0, row.n)) for row in rows]
+    marks = [
+        (r.model, Estimate(r.agreement or 0, r.agreement_low or 0, r.agreement_high or 1))
+        for r in rows
+    ]
     figure, axes, shares = _by_model(marks, percent, models)
     axes.xaxis.set_major_formatter(canvas.as_percent())
     axes.set_xlim(right=min(axes.get_xlim()[1], 1.002))

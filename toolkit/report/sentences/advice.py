@@ -7,6 +7,7 @@ from toolkit.advice.recommend import Advised
 from toolkit.errors import clipped, counted, listed
 from toolkit.report.numbers import limit, percent
 from toolkit.report.sentences.guards import guard_sentences
+from toolkit.report.sentences.sample import sample_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
@@ -23,9 +24,9 @@ CLOSE_REVIEW_SHARES = 0.02
 NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's confidence field."
 _SCOPE = "model task_set? question? padding?"
 VERDICT_COLUMNS = (
-    f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n items_needed"
+    f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n n_effective? items_needed"
 )
-THRESHOLD_COLUMNS = f"{_SCOPE} n threshold coverage error error_shown items_needed"
+THRESHOLD_COLUMNS = f"{_SCOPE} n n_effective? threshold coverage error error_shown items_needed"
 GUARD_COLUMNS = (
     f"{_SCOPE} positives allow_below block_above recall blocked false_alarms reviewed class_auroc"
 )
@@ -74,6 +75,12 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
             " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
         ]
         sentences += _no_thresholds(lacking)
+        if (first := leading[0]).candidates > 1 and first.coverage:
+            sentences.append(f"The certainty allows for choosing among {first.candidates} models.")
+        if not sections:
+            sentences += sample_sentences(
+                view, advised, Place.of(first), first.n, first.n_effective
+            )
         rows = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
     why = (
@@ -94,13 +101,10 @@ def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
 
 
 def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
-    lead, *rest = guard_sentences(view, row, advised.settings.miss_cost)
+    lead, *rest = guard_sentences(view, advised, row)
     yield from (lead, *_harms(view, advised, row), *_next_best_guard(advised, row), *rest)
-    grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
-    sheet = grid.first_runs[row.model]
-    lost = count((sheet.present & ~sheet.reached & grid.labelled)[rows])
-    if lost and row.reviewed is not None:
-        yield f"The cuts were chosen without {counted(lost, 'item')} on which the call failed."
+    n = row.positives + row.negatives
+    yield from sample_sentences(view, advised, Place.of(row), n, row.n_effective)
     if row.candidates > 1:
         yield f"The certainty allows for having chosen among {row.candidates} models."
 
@@ -119,6 +123,7 @@ def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
     yield verdict_sentence(view, row)
     yield from _harms(view, advised, row)
     yield from evidence(view, row)
+    yield from sample_sentences(view, advised, Place.of(row), row.n, row.n_effective)
     if row.candidates > 1:
         yield f"The verdict allows for having chosen among {row.candidates} candidates."
     yield from _caveats(view, row)
@@ -133,17 +138,28 @@ def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
     if row.n < len(rows):
         yield (
             f"This leaves out {len(rows) - row.n:,} of {len(rows):,} items, which one of the two "
-            f"was not asked, or on which the call to {row.baseline} failed."
+            f"was not asked, or which were too long for {row.baseline}."
         )
-    if failed := count((baseline.counted & baseline.reached & ~baseline.valid)[rows]):
-        items = counted(failed, "item")
-        yield f"On {items}, {row.baseline} gave no valid answer, which counts as wrong."
-    if failed := count((baseline.counted & baseline.reached & cheap.present & ~cheap.valid)[rows]):
+    if row.unanswered:
+        yield _unanswered(row, count((baseline.present & ~baseline.reached)[rows]))
+    if failed := count((baseline.present & cheap.present & ~cheap.valid)[rows]):
         items = counted(failed, "item")
         yield f"On {items}, {row.model} gave no valid answer, which counts against it."
     for sheet in (cheap, baseline) if row.advises_a_change else ():
         if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
             yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."
+
+
+def _unanswered(row: VerdictRow, failed_calls: int) -> str:
+    """Say how the baseline's missing answers count, and what would bring them."""
+    fixes = ["record with --retry-errors"] if failed_calls else []
+    if failed_calls < row.unanswered:
+        fixes.append("read its replies with toolkit show, and mend how it is asked")
+    return (
+        f"On {counted(row.unanswered, 'item')}, {row.baseline} gave no valid answer. Each counts "
+        f"as a loss unless {row.model} is known to be right. To settle them, "
+        f"{', and '.join(fixes)}."
+    )
 
 
 def threshold_sentence(view: View, row: ThresholdRow) -> str:
@@ -193,15 +209,17 @@ def _harms(
 
 
 def _harm(row: HarmRow) -> str:
+    """An item with no label is never called right or wrong."""
     went = {"recall": "positives allowed", "false-alarms": "negatives blocked"}.get(
         row.advice, "wrong"
     )
-    counts = f"{row.wrong:,} of {row.n:,} {went}"
-    if row.baseline_wrong is not None:
-        counts += f", against {row.baseline_wrong:,} for the baseline"
+    labelled = " with a label" if row.n_labelled < row.n else ""
+    counts = [f"{row.wrong:,} of {row.n_labelled:,}{labelled} {went}"] if row.n_labelled else []
+    if counts and row.baseline_wrong is not None:
+        counts.append(f"against {row.baseline_wrong:,} for the baseline")
     if row.open_disagreements:
-        known = f", and {row.wrong:,} known to be wrong" if row.wrong else ""
-        counts = (
-            f"{row.open_disagreements:,} of {row.n:,} differ from the baseline with no label{known}"
+        counts.append(
+            f"{'and ' * bool(counts)}{row.open_disagreements:,} of {row.n - row.n_labelled:,} with "
+            "no label differ from the baseline"
         )
-    return f"the {row.kind} {clipped(row.name, 80)} ({counts})"
+    return f"the {row.kind} {clipped(row.name, 80)} ({', '.join(counts)})"

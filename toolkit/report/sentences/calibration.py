@@ -1,10 +1,11 @@
 """Calibration in plain sentences. Any claim rests on the test, never on a curve's band."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from toolkit.errors import listed
 from toolkit.report.cells import cell_text
 from toolkit.scores.calibration import CalibrationRow
+from toolkit.scores.columns import Scoped
 
 MOST_TOLD_APART = 3
 
@@ -14,6 +15,17 @@ def calibration_findings(rows: list[CalibrationRow]) -> Iterator[str]:
     yield from map(_in_full, shown) if len(shown) <= MOST_TOLD_APART else _in_brief(shown, rows)
     if others := [row.model for row in rows if not row.is_miscalibrated]:
         yield f"Not shown to be miscalibrated: {listed(others, 14)}."
+
+
+def pooled_findings(rows: list[CalibrationRow], name: Callable[[Scoped], str]) -> Iterator[str]:
+    """Judge each question of a pool apart, since one can err in one way and the next in another."""
+    for model in dict.fromkeys(row.model for row in rows):
+        kinds: dict[str, list[str]] = {}
+        for row in (row for row in rows if row.model == model):
+            kind = _kind(row) if row.is_miscalibrated else "not shown to be miscalibrated"
+            kinds.setdefault(kind, []).append(name(row))
+        told = (f"{kind} on {listed(names, 6)}" for kind, names in kinds.items())
+        yield f"{model} is {'; '.join(told)}."
 
 
 def _kind(row: CalibrationRow) -> str:

@@ -163,6 +163,9 @@ def _accuracy(view: View, place: Place, rows: list[ResultRow]) -> str:
         ending = "An item counts as right only if all its answers are."
     if len(rows) == 1:
         return f"{best.model} scored {score} on {view.name(place)}. {ending}"
+    [picked] = (row for row in place.among(view.tables.frontiers) if row.model == best.model)
+    interval = f"95% interval {cell_text(picked, 'picked_low')}, allowing for being the best"
+    score = f"{cell_text(best, 'accuracy')} ({interval})"
     leaders = listed([row.model for row in rows if row.accuracy == best.accuracy], 3)
     lowest = f"The lowest was {cell_text(worst, 'accuracy')}, by {worst.model}. "
     lowest = "" if worst.accuracy == best.accuracy else lowest

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
+from toolkit.advice.recommend import Advised
+from toolkit.errors import counted
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import limit, percent, significant
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.scopes import Place
 from toolkit.stats.bands import fewest_for
 from toolkit.stats.paired import SIGNIFICANCE
 
 
-def guard_sentences(view: View, row: GuardRow, miss_cost: float | None) -> Iterator[str]:
+def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
     model, label, where = row.model, row.positive, view.name(row)
     if row.class_auroc is None:
         yield f"No guard: on {where}, {model} must answer both items that are {label} and others."
@@ -20,10 +23,17 @@ def guard_sentences(view: View, row: GuardRow, miss_cost: float | None) -> Itera
         yield f"No guard: on {where}, {model} finds {label} no better than chance does ({area})."
         return
     if row.reviewed is None:
-        yield f"Undecided: on {where}, there are too few items to make {model} a guard for {label}."
+        why = "too few items, or too many failed calls," if row.failed_calls else "too few items"
+        yield f"Undecided: on {where}, there are {why} to make {model} a guard for {label}."
     else:
         yield _band(row, where)
+        yield _per_1k(row)
     yield from _shortfalls(row)
+    if not advised.mix.applies_to(view.rows_at(Place.of(row))):
+        yield (
+            f"The figures assume the sample's own mix, in which {cell_text(row, 'prevalence')} of "
+            f"items are {label}. If production differs, give its share as prevalence."
+        )
     seen = f"There were {row.positives:,} positives and {row.negatives:,} negatives ({area})."
     if row.allow_below is not None:
         seen += f" Of the positives, {cell_text(row, 'recall')} were blocked or reviewed."
@@ -33,7 +43,7 @@ def guard_sentences(view: View, row: GuardRow, miss_cost: float | None) -> Itera
             f"{cell_text(row, 'false_alarms')} of the negatives."
         )
     yield seen
-    if miss_cost:
+    if miss_cost := advised.settings.miss_cost:
         yield _cheapest(row, miss_cost)
 
 
@@ -49,24 +59,44 @@ def _band(row: GuardRow, where: str) -> str:
     return (
         f"Guard with {row.model}: on the probability of {row.positive}, "
         f"{', '.join(rules)}, and review "
-        f"{between} and every failed answer. On {where}, that sends {percent(row.reviewed or 0)} "
-        f"to review. With 95% certainty, {' and '.join(promises)}."
+        f"{between} and every failed answer. On {where}, with {percent(row.prevalence)} positives, "
+        f"that sends {percent(row.reviewed or 0)} to review. With 95% certainty, "
+        f"{' and '.join(promises)}."
+    )
+
+
+def _per_1k(row: GuardRow) -> str:
+    reviewed, blocked, missed = (
+        significant(n or 0) if 0 < (n or 0) < 1 else f"{n or 0:,.0f}"
+        for n in (1000 * (row.reviewed or 0), row.wrongly_blocked_per_1k, row.missed_per_1k)
+    )
+    return (
+        f"At the rates seen, 1,000 calls would have {reviewed} reviewed, {blocked} wrongly blocked "
+        f"and {missed} missed."
     )
 
 
 def _shortfalls(row: GuardRow) -> Iterator[str]:
+    independent = "independent " * (row.n_effective < row.positives + row.negatives)
+    none_failed = ", and more for each failed call" * bool(row.failed_calls)
     alpha = SIGNIFICANCE / row.candidates / (2 if row.min_recall and row.max_false_alarms else 1)
     if row.min_recall and row.allow_below is None:
         yield (
             f"Nothing can be allowed, since it takes {fewest_for(1 - row.min_recall, alpha):,} "
-            f"positives to show a recall of {limit(row.min_recall)}."
+            f"{independent}positives to show a recall of {limit(row.min_recall)}{none_failed}."
         )
     if row.allow_below == 0:
         yield "That allows nothing, since too many positives were given a probability of 0."
     if row.max_false_alarms and row.block_above is None:
         yield (
             f"Nothing can be blocked, since it takes {fewest_for(row.max_false_alarms, alpha):,} "
-            f"negatives to show false alarms of at most {limit(row.max_false_alarms)}."
+            f"{independent}negatives to show false alarms of at most "
+            f"{limit(row.max_false_alarms)}{none_failed}."
+        )
+    if row.failed_calls:
+        yield (
+            f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
+            "a false alarm in choosing the cuts. To settle them, record with --retry-errors."
         )
 
 
@@ -74,12 +104,12 @@ def _cheapest(row: GuardRow, miss_cost: float) -> str:
     rule = "only failed answers"
     if row.cheapest_cut is not None:
         rule = f"{row.cheapest_cut!r} or more" if row.cheapest_cut else "every item"
-    n = row.positives + row.negatives
-    plain = min(row.positives * miss_cost, row.negatives) * 1000 / n
-    which = "nothing" if row.positives * miss_cost < row.negatives else "everything"
+    plain, which = min(
+        (1000 * (1 - row.prevalence), "everything"), (1000 * row.prevalence * miss_cost, "nothing")
+    )
     no_gain = ", so the model does not help" * ((row.held_out_cost_per_1k or 0) >= plain)
     return (
-        f"If a miss costs {miss_cost:g} false alarms, these items cost least with a "
+        f"If a miss costs {miss_cost:g} false alarms, the cost is least with a "
         f"flag on {rule}. That has no "
         f"guarantee. On held-out items it caught {cell_text(row, 'held_out_recall')} of "
         f"positives and flagged {cell_text(row, 'held_out_false_alarms')} of negatives, at a cost "

@@ -10,7 +10,6 @@ from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.stats.bands import fewest_for
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.summaries import count
 
 
 def _points(margin: float) -> str:
@@ -45,42 +44,48 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         "worse": f"Keep {baseline}: on {where}, each way of saving with {model} is shown to lose "
         f"more than {margin} of accuracy.",
         "unpriced": f"Undecided: {unpriced}.",
+        "unanswered": f"Undecided: on {where}, {baseline} left too many items without a valid "
+        f"answer ({row.unanswered:,}) to show a loss of at most {margin}.",
         "unlabelled": f"Undecided: on {where}, {model} and {baseline} disagree too often to show a "
         f"loss of at most {margin} without more labels.",
-        "too-few": f"Undecided: on {where}, there are too few items ({row.n:,}) to show whether "
+        "too-few": f"Undecided: on {where}, there are too few {_items(row)} to show whether "
         f"{model} could stand in for {baseline} within {margin} of accuracy.",
     }[row.reason or "too-few"]
+
+
+def _items(row: VerdictRow) -> str:
+    if row.n_effective == row.n:
+        return f"items ({row.n:,})"
+    return f"independent items (about {row.n_effective:,} of {row.n:,})"
 
 
 def _saving(row: VerdictRow) -> str:
     seconds = significant(abs(row.saving_s or 0))
     if not (row.saving_per_1k_usd and row.baseline_cost_per_1k_usd):
-        return f"Both are free, and it saves {seconds} s an item."
+        return f"Both are free, and it saves a mean of {seconds} s an item."
     share = percent(row.saving_per_1k_usd / row.baseline_cost_per_1k_usd)
     month = row.saving_per_month_usd
     money = f"It saves USD {significant(row.saving_per_1k_usd)} per 1,000 items ({share})"
     money += f", which is USD {month:,.{0 if month >= 100 else 2}f} a month" if month else ""
     if not row.saving_s:
         return f"{money}."
-    return f"{money}, and {'saves' if row.saving_s > 0 else 'adds'} {seconds} s an item."
+    return f"{money}, and {'saves' if row.saving_s > 0 else 'adds'} a mean of {seconds} s an item."
 
 
 def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     """What was seen, and what would settle an open question."""
     items = counted(row.n, "item")
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
-        runs = view.replayed.grid.first_runs
-        valid = runs[row.model].valid & runs[row.baseline].valid
-        if (both := count(valid[view.rows_at(Place.of(row))])) < row.n:
-            items = f"the {counted(both, 'item')} that both answered"
+        if not view.replayed.grid.first_runs[row.model].valid[view.rows_at(Place.of(row))].all():
+            items = "the items that it answered"
         same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
         yield f"Of {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
-    elif row.accuracy == row.baseline_accuracy:
-        tied = f"tied {row.baseline} at {percent(row.accuracy)}"
-        yield f"Alone on {items}, {row.model} {tied}{_price(row)}."
     else:
-        scored = f"{percent(row.accuracy)} against {percent(row.baseline_accuracy)}"
-        yield f"Alone on {items}, {row.model} scored {scored} for {row.baseline}{_price(row)}."
+        own, theirs = percent(row.accuracy), percent(row.baseline_accuracy)
+        scored = f"scored {own} against {theirs} for {row.baseline}"
+        if row.accuracy == row.baseline_accuracy:
+            scored = f"tied {row.baseline} at {own}"
+        yield f"Alone on {counted(row.n_scored, 'item')}, {row.model} {scored}{_price(row)}."
     if row.kept_at_best is not None:
         yield _unlabelled(row, row.kept_at_best)
     if row.reason == "unpriced" and row.margin_shown:
@@ -88,7 +93,7 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
             f"On accuracy alone, it could answer {percent(row.kept_then or 0)} of items within "
             f"{_points(row.margin_shown)}."
         )
-    if row.reason not in ("too-few", "unlabelled"):
+    if row.reason not in ("too-few", "unlabelled", "unanswered"):
         return
     if row.margin_shown and row.kept_then:
         does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
@@ -96,8 +101,9 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
             f"These items do support a margin of {_points(row.margin_shown)}, at which "
             f"{row.model} could {does}."
         )
-    if row.n < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
-        yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} items."
+    if row.n_effective < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
+        kind = "items" if row.n_effective == row.n else "independent items"
+        yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} {kind}."
     if row.items_needed:
         yield f"A study of {row.items_needed:,} such items would very likely show a saving."
 

@@ -1,0 +1,48 @@
+"""Writing to --out without destroying a file that the same command did not write."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from toolkit.errors import BadInput
+from toolkit.textfile import write_files
+
+_OPENING_BYTES = 1 << 16
+_LEAST_SHARED_NAMES = 0.7
+"""An earlier release wrote fewer columns or keys."""
+
+
+def write_output(files: Mapping[Path, bytes]) -> None:
+    """Write the files, or none of them if one would replace a file of another kind."""
+    for path, data in files.items():
+        refuse_inside_a_recording(path)
+        if path.is_file() and path.stat().st_size and not _is_same_kind(path, data):
+            raise BadInput(
+                f"{path}: it is there already, and this command did not write it. Choose another "
+                "--out, or delete the file first."
+            )
+    write_files(files)
+
+
+def refuse_inside_a_recording(out: Path) -> None:
+    from toolkit.cassette.manifest import ITEMS, MANIFEST
+
+    if any((one / MANIFEST).exists() and (one / ITEMS).exists() for one in (out, out.parent)):
+        raise BadInput(f"{out}: that is inside a recording. Choose another --out.")
+
+
+def _is_same_kind(path: Path, data: bytes) -> bool:
+    """Whether the file opens with most of the names that `data` opens with, and no others."""
+    with path.open("rb") as file:
+        old, new = _opening_names(file.read(_OPENING_BYTES)), _opening_names(data[:_OPENING_BYTES])
+    return bool(old) and old <= new and len(old) >= _LEAST_SHARED_NAMES * len(new)
+
+
+def _opening_names(data: bytes) -> set[bytes]:
+    """Return the keys of indented JSON or of its first line, or else the first line's words."""
+    first = data.partition(b"\n")[0].strip()
+    if first == b"{":
+        return set(re.findall(rb'^  "(\w+)":', data, re.MULTILINE))
+    if first.startswith(b"{"):  # Nested keys are labels, which differ from file to file.
+        return set(re.findall(rb'"(\w+)":', re.sub(rb"\{[^{}]*\}", b"", first[1:])))
+    return set(re.findall(rb"\w+", re.sub(rb"\{[lr]+\}", b"", first)))

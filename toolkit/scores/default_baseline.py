@@ -1,0 +1,77 @@
+"""Choosing the baseline, where the user has named none."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.scores.baselines import answered_enough
+from toolkit.scores.grid import WHOLE, Grid, known_mean
+from toolkit.scores.scopes import pools, shortest_scopes
+from toolkit.stats.summaries import Counts, count, share
+from toolkit.study.schema import ALL, Recommend
+
+
+class DefaultBaseline(NamedTuple):
+    model: str
+    why: str
+    passed_over: list[str]
+    """Models that answered too few items."""
+    chosen_among: int = 1
+    """How many models could have been the baseline, had they been more accurate."""
+
+
+def default_baseline(grid: Grid, settings: Recommend, margin: float) -> DefaultBaseline:
+    """Return the dearest model within `margin` of the best accuracy.
+
+    The cheapest model is never the baseline, since nothing could replace it. If no other is within
+    the margin, the most accurate of the others is.
+    """
+    rows, runs = _rows_asked_about(grid, settings), grid.first_runs
+    reached = {model: rows[sheet.reached[rows]] for model, sheet in runs.items()}
+    ranked = answered_enough({model: len(own) for model, own in reached.items()})
+    few = [model for model in runs if model not in (*ranked, settings.model)]
+    prices = {model: known_mean(runs[model].billed_usd[reached[model]]) for model in ranked}
+    dear = "dearest"
+    if all(price == 0 for price in prices.values()):
+        prices = {model: known_mean(runs[model].waited_s[reached[model]]) for model in ranked}
+        dear = "slowest"
+    known = {model: price for model, price in prices.items() if price is not None}
+
+    def price(model: str) -> float:
+        return known.get(model, math.inf)
+
+    def accuracy(model: str) -> float:
+        own = reached[model]
+        return share(count(runs[model].correct[own]), count(runs[model].scored[own])) or 0
+
+    others = [model for model in ranked if model != settings.model] or ranked or list(runs)
+    if not grid.labelled[rows].any():
+        why = f"the {dear} model, since no accuracy is known"
+        return DefaultBaseline(max(others, key=price), why, few)
+    cheapest = min(known.values()) if len(known) > 1 else -1
+    pool = [model for model in others if price(model) > cheapest] or others
+    best = max(map(accuracy, others))
+    if near := [model for model in pool if accuracy(model) >= best - margin - 1e-12]:
+        chosen = max(near, key=lambda model: (price(model), accuracy(model)))
+        why = f"the {dear} model within the margin of the most accurate"
+        why = why if chosen in known else "the most accurate of the models that have no price"
+    else:
+        chosen = max(pool, key=accuracy)
+        why = (
+            f"the most accurate model but for the {'fastest' if dear == 'slowest' else 'cheapest'}"
+        )
+    return DefaultBaseline(chosen, why, few, len(pool))
+
+
+def _rows_asked_about(grid: Grid, settings: Recommend) -> Counts:
+    """Each answer to the question and the task sets that `settings` name, at the least padding."""
+    named = settings.task_set or ALL
+    task_sets = [named] if named in grid.levels else pools(grid).get(named, list(grid.levels))
+    rows = np.concatenate([s.rows for s in shortest_scopes(grid) if s.task_set in task_sets])
+    return rows[
+        [
+            entry.place != WHOLE and settings.question in (None, ALL, entry.question.name)
+            for entry in grid.at(rows)
+        ]
+    ]

@@ -1,0 +1,47 @@
+"""Proposing the column that names each item's cluster."""
+
+import re
+from collections.abc import Sequence
+
+from toolkit.errors import counted
+from toolkit.readers.tables import FileTable
+from toolkit.starter.columns import cells_of
+from toolkit.tasks.counts import read_cluster
+from toolkit.tasks.source import Draft
+
+_SOURCES = (
+    *("cluster", "conversation", "conv", "dialogue", "dialog", "thread", "session", "chat"),
+    *("document", "doc", "article", "passage", "review", "ticket", "case"),
+    *("user", "customer", "patient", "author"),
+)
+_SOURCES_WITHOUT_ID = (
+    "cluster",
+    "conversation",
+    "thread",
+    "session",
+    "user",
+    "customer",
+    "patient",
+)
+"""The others, such as `review`, more often name a column of texts."""
+_LONGEST_NAME_CHARS = 100
+
+
+def guess_cluster(table: FileTable) -> str | None:
+    """Return a column with a name such as conversation_id, if some of its values repeat."""
+    for source in _SOURCES:
+        ending = "(_?(id|key|uuid|no|number))" + "?" * (source in _SOURCES_WITHOUT_ID)
+        for column in (name for name in table.columns if re.fullmatch(source + ending, name)):
+            names = list(filter(None, map(read_cluster, cells_of(table, column))))
+            if 1 < len(set(names)) < len(names) and max(map(len, names)) <= _LONGEST_NAME_CHARS:
+                return column
+    return None
+
+
+def cluster_note(column: str, drafts: Sequence[Draft]) -> str:
+    """Say that the column is taken as the cluster, and how to undo that."""
+    clusters = len({draft.cluster or (draft.id,) for draft in drafts})
+    return (
+        f"Items with the same {column!r} tend to fare alike, so they count as one cluster, which "
+        f"makes {counted(clusters, 'cluster')}. If they are unrelated, remove cluster from columns."
+    )

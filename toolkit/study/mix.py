@@ -1,0 +1,64 @@
+"""A study's `mix` and `prevalence`: where they stand, and whether they fit the items."""
+
+import math
+from collections.abc import Sequence
+
+from toolkit.errors import BadInput, listed, suggest
+from toolkit.study.item import Item
+from toolkit.study.schema import ALL, Recommend, TaskSet
+
+_ROUNDING = 0.011
+"""Shares such as 0.33, 0.33 and 0.33 are meant to add up to 1."""
+
+
+def mixes_of(task: TaskSet) -> dict[str | None, dict[str, float]]:
+    """Return the task set's mix by question. None stands for its only question."""
+    asked = [(None, task.mix), *((name, one.mix) for name, one in task.questions.items())]
+    return {name: mix for name, mix in asked if mix}
+
+
+def check_mix(task: TaskSet, items: Sequence[Item], where: str) -> None:
+    """Refuse a mix that these items, which are the task set's, can't be weighted to."""
+    if len(mixes := mixes_of(task)) > 1:
+        raise BadInput(f"{where}: only one question can have a mix. Remove the others.")
+    for name, shares in mixes.items():
+        if task.balanced and name not in (None, items[0].questions[0].name):
+            raise BadInput(f"{where}: balanced is about the first question. Put {name} first.")
+        if name is None and len(items[0].questions) > 1:
+            raise BadInput(f"{where}: it has several questions, so move mix into one of them.")
+        asked = [one for item in items for one in item.questions if name in (None, one.name)]
+        if not asked:
+            raise BadInput(f"{where}: it has no question {name!r}. Rename the one that has mix.")
+        options = list(dict.fromkeys(label for one in asked for label in one.options))
+        for label in (label for label in shares if label not in options):
+            raise BadInput(f"{where}, mix: unknown label {label!r}. {suggest(label, options)}")
+        golds, total = {one.any_gold for one in asked}, math.fsum(shares.values())
+        others = sorted(label for label in golds if label and label not in shares)
+        if (absent := [label for label in shares if label not in golds]) and None not in golds:
+            raise BadInput(
+                f"{where}, mix: no item has the label {listed(map(repr, absent))}, so nothing can "
+                "stand for it. Add such items, or take it out of mix."
+            )
+        if others and total >= 1:
+            raise BadInput(
+                f"{where}, mix: its shares leave nothing for {listed(others)}. Lower them, or "
+                "name every label."
+            )
+        if total > 1 + _ROUNDING or (shares.keys() >= {*options} and total < 1 - _ROUNDING):
+            raise BadInput(f"{where}, mix: its shares add up to {total:g}. Make them add up to 1.")
+
+
+def check_prevalence(settings: Recommend, items: Sequence[Item], where: str) -> None:
+    """Refuse a prevalence unless it is the share of one label of one question."""
+    if not settings.prevalence:
+        return
+    if not settings.positive:
+        raise BadInput(f"{where}: prevalence is the share of one label. Give that as positive.")
+    if settings.question in (None, ALL):
+        for item in items:
+            names = [one.name for one in item.questions if settings.positive in one.options]
+            if len(names) > 1:
+                raise BadInput(
+                    f"{where}: {listed(names)} can all be {settings.positive!r}. Name the question "
+                    "that the prevalence is for."
+                )

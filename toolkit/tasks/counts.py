@@ -1,0 +1,33 @@
+"""Reading an item's cluster and count from a user's cells."""
+
+import re
+from collections.abc import Iterable
+
+from toolkit.errors import BadInput, excerpt
+from toolkit.study.item import MOST_COUNTED
+from toolkit.tasks.labels import marks_no_value
+
+
+def read_cluster(cell: str) -> str | None:
+    """Return the cluster's name. An item whose cell is empty, or says NA, is on its own."""
+    return cell if cell and not marks_no_value(cell) else None
+
+
+def read_count(cell: str, where: str) -> int:
+    """Return the count, which is 1 for an empty cell."""
+    # "1.000" is one in some countries and a thousand in others, so it is refused.
+    if found := re.fullmatch(
+        r"([1-9][0-9]{0,11}|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.00?)?", cell or "1"
+    ):
+        return int(found[1].replace(",", ""))
+    raise BadInput(f"{where}: the count is {excerpt(cell)!r}. Write a whole number from 1 up.")
+
+
+def check_total(counts: Iterable[int], where: str) -> None:
+    """Refuse counts that add up to more than scoring can work through."""
+    listed = list(counts)
+    if (total := sum(listed)) > max(MOST_COUNTED, len(listed)):
+        raise BadInput(
+            f"{where}: the counts add up to {total:,}, and the limit is {MOST_COUNTED:,}. Count "
+            "the items in a smaller random sample."
+        )
