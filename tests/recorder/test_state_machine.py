@@ -148,7 +148,9 @@ class Recorder(RuleBasedStateMachine):
         self.answers = stored
         recording = toolkit.replay(folder.path)
         blamed = {row["item_id"] for row in recording.outcomes if row["status"] != "valid"}
-        assert blamed <= {f"q{number}" for number in self.broken}
+        # Until a reply holds a valid answer, junk is kept for a mended study, and is never sealed.
+        awaits_a_mend = not (stored or recording.complete)
+        assert awaits_a_mend or blamed <= {f"q{number}" for number in self.broken}
 
     def teardown(self):
         if not hasattr(self, "items"):

@@ -121,7 +121,8 @@ def _waits_allowed(log: Log, last: LogEntry) -> int:
 
 def _failures_by_chance(log: Log, question: str | None, before: float) -> int:
     """Count how many controls in a row this model could well fail with its server sound."""
-    firsts = (first for ask in log.wanted for first in log.attempts(ask)[:1])
-    results = Counter(first.answers(question) for first in firsts if first.sent_at < before)
+    # Voided tries count too, or a flaky server would look sound once its items were cleared.
+    firsts = {entry.ask: entry for entry in reversed(log.entries) if entry.sent_at < before}
+    results = Counter(first.answers(question) for first in firsts.values())
     rate = min(MAX_OWN_FAILURE_RATE, results[False] / (results[False] + results[True] + 1))
     return int(math.log(MAX_NEEDLESS_STOP_PROBABILITY, rate)) if rate else 0
