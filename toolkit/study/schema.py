@@ -81,6 +81,8 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Sample the labels equally often. Advice then weights them as the file has them."""
     mix: dict[str, Fraction] = {}
     """Labels' shares in production, for advice. The others share the rest as in the sample."""
+    tuning: Fraction | None = None
+    """The share of items that you may study to improve a model. The others are held out."""
     settings: dict[str, int | bool | str] = {}
     """A generator's settings, such as its difficulty."""
     padding: list[Annotated[int, Meta(ge=0, le=MOST_PADDING_TOKENS)]] = field(
