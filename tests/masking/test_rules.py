@@ -102,6 +102,8 @@ def test_a_secret_in_a_text_is_masked_and_nothing_else(text, secret):
         f"ghp_{KEY} or xoxb-123456-{KEY}",
         f"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{KEY}",
         f"GITHUB_TOKEN={KEY}",
+        f"access_token: {KEY * 99}",
+        f'access_token = "{KEY * 99}"',
         f"Endpoint=https://x/;AccountKey={KEY}+a/b==;",
         f"https://files.invalid/a?sig={KEY}%2Bc&b=1",
         "Authorization: Basic canary0K",

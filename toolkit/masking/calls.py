@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from toolkit.masking import credentials
 from toolkit.masking.credentials import HeaderPairs
-from toolkit.masking.fields import BodyText, query_texts, rewritten, texts_in
+from toolkit.masking.fields import BodyText, prompts_in, query_texts, rewritten, texts_in
 from toolkit.masking.masks import ANY_MASK, MASK, is_distinct, replace_known, tagged
 from toolkit.masking.names import SecretNames
 from toolkit.masking.shapes import reports_an_error, without_account_ids
@@ -31,7 +31,7 @@ class CallMasker:
         """`issued` has the mask of each secret that an earlier reply gave out."""
         self._names, self._accounts = names, list(credentials.account_values(headers))
         keys = [*service_keys, *credentials.header_keys(headers, names)]
-        keys += credentials.cookie_keys(headers)
+        keys += credentials.possible_keys(headers, names)
         known = {key: tagged(key) for key in keys if _is_maskable(key)}
         known |= dict.fromkeys(filter(_is_maskable, credentials.passwords(url, headers)), MASK)
         self.issued: dict[str, str] = {}
@@ -47,6 +47,8 @@ class CallMasker:
             text.name == "model" for text in in_body
         )
         masker = TextMasker(names, known | dict(issued or {}), keep_sentences=self._is_to_a_model)
+        if self._is_to_a_model and any(names.is_secret(t.name or "", t.value) for t in in_body):
+            masker.prompts = prompts_in(body)
         in_url = [BodyText("", address, 0, 0), *map(_as_signed, in_query)]
         values = masker.mask([*in_url, *in_body])
         query = rewritten(query, in_query, values[1 : len(in_url)])
@@ -72,7 +74,7 @@ class CallMasker:
         """
         request = sent.decode()
         cookies = {k: tagged(k) for k in credentials.cookie_keys(headers) if k not in request}
-        masker = TextMasker(self._names, dict(self._known), request=request, found=cookies)
+        masker = TextMasker(self._names, cookies | self._known, request=request)
         kept = _storable(headers)
         in_headers = [BodyText(name, text, 0, 0) for name, text in kept.items()]
         masker.mask(in_headers)  # The body may repeat a header's secret, and the other way round.
@@ -81,7 +83,7 @@ class CallMasker:
         if texts and texts[0].name is None:
             values = mask_across_events(texts, values, masker.known)
         body, kept = rewritten(body, texts, values), dict(zip(kept, masker.mask(in_headers)))
-        self.lost = set(masker.found.values()) | (set() if MASK in live else {MASK})
+        self.lost = {*masker.found.values(), *cookies.values(), *([] if MASK in live else [MASK])}
         for value, mask in masker.found.items():
             if is_distinct(value):  # A URL that a reply gives out is sent back, and then decoded.
                 self.issued |= {value: mask, unquote(value): mask}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from toolkit.masking.masks import ANY_MASK
-from toolkit.masking.names import SecretNames, is_key_like
+from toolkit.masking.names import NameKind, SecretNames, is_key_like
 from toolkit.masking.shapes import shaped_secrets
 
 HeaderPairs = list[tuple[str, str]]
@@ -25,10 +25,15 @@ def header_keys(headers: Iterable[tuple[str, str]], names: SecretNames) -> Itera
     """Yield what the caller sends as a key, however little it looks like one."""
     for name, text in headers:
         value = text.rpartition(" ")[2]
-        if names.is_secret(name, value) or _KEY_HEADER.search(name.lower()):
+        if names.kind(name) is NameKind.LISTED or _KEY_HEADER.search(name.lower()):
             yield value
         else:
             yield from shaped_secrets(text)
+
+
+def possible_keys(headers: HeaderPairs, names: SecretNames) -> list[str]:
+    """Return what may be a key or may be data: a long cookie, or a long `X-Partition-Key`."""
+    return [*cookie_keys(headers), *(text for name, text in headers if names.is_secret(name, text))]
 
 
 def passwords(url: str, headers: Iterable[tuple[str, str]]) -> Iterator[str]:

@@ -6,7 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 from urllib.parse import quote_plus, unquote_plus
 
-FORM = re.compile(r"(?:[\w.%\[\]+-]++=[^&\s]*+(?:&|\Z))++")
+PROMPT_FIELDS = frozenset(
+    {"messages", "contents", "input", "inputs", "prompt", "system", "instructions"}
+    | {"state", "questions"}
+)
+"""The fields of a request that a model reads."""
+FORM = re.compile(r"[\w.%\[\]+-]++=[^&\s]*+(?:&[^&\s]*+)*+")
 BOUNDARY = re.compile(r"--[^\r\n]{1,70}(?=\r\n)")
 PLAIN_PART = re.compile(r'content-disposition: form-data; name="([^"]*)"', re.IGNORECASE)
 
@@ -50,6 +55,14 @@ def texts_in(body: str) -> list[BodyText]:
             texts += _json_texts(body, *line.span(1))
             done = line.end(1)
     return [*texts, BodyText(None, body[done:], done, len(body))]
+
+
+def prompts_in(body: str) -> set[str]:
+    """Return the texts that a model would read in a JSON request."""
+    if not _is_json(body) or not isinstance(request := json.loads(body), dict):
+        return set()
+    names = PROMPT_FIELDS & request.keys()
+    return {text.value for name in names for text in texts_in(json.dumps(request[name]))}
 
 
 def query_texts(query: str) -> list[BodyText]:

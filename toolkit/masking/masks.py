@@ -15,6 +15,7 @@ LONG_CHARS = 20
 
 _SLOW_ROUNDS = 20_000
 _MAX_SPELLED_CHARS = 4096
+_ESCAPED_LETTER_OR_DIGIT = re.compile(r"\\u00(?:3[0-9]|[46][1-9a-fA-F]|[57][0-9aA])")
 
 
 def tagged(value: str) -> str:
@@ -58,15 +59,16 @@ def replace_known(text: str, masks: Mapping[str, str]) -> str:
 
     An escaped spelling gets a tag of its own, so that it is put back as it was written.
     """
-    for value in sorted(masks, key=lambda value: (-len(value), value)):
-        if may_hold(text, value):
-            text = _replace(text, value, _mask_by_spelling(value, masks))
+    for value in sorted(held_in(text, masks), key=lambda value: (-len(value), value)):
+        text = _replace(text, value, _mask_by_spelling(value, masks))
     return text
 
 
-def may_hold(text: str, value: str) -> bool:
-    """Return False where the text can't hold the value in any spelling. This is quick."""
-    return _longest_run(value) in text or "\\u00" in text
+def held_in(text: str, masks: Mapping[str, str]) -> Mapping[str, str]:
+    """Return the masks of the values that the text may hold in some spelling. This is quick."""
+    if masks and _ESCAPED_LETTER_OR_DIGIT.search(text):
+        return masks
+    return {value: mask for value, mask in masks.items() if _longest_run(value) in text}
 
 
 @lru_cache(maxsize=4096)

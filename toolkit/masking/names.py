@@ -29,14 +29,20 @@ _AFTER_NAME = re.compile(
     r"""(?:[ \t]*+(?P<sign>:=|=>|[:=](?![=:]))[ \t]*+|>\s*+(?P<tag>(?:<!\[CDATA\[)?)"""
     r"""|\s++value:[ ]++)"""
     r"""(?:(?P<quote>\\*+["'`]))?(?:(?:Bearer|Basic|Token)[ ])?"""
-    r"""(?P<value>(?(quote)(?:(?!(?P=quote))(?:\\.|.)){1,999}+(?=(?P=quote))"""
-    r"""|(?(tag)[^<\]\n]++(?=\s*+(?:</|\]\]>))|[^\s"'`\\<]++)))"""
+    r"""(?P<value>(?(quote)(?:(?!(?P=quote))(?:\\.|.))++(?=(?P=quote))"""
+    r"""|(?(tag)[^<\]\n]{1,999}+(?=\s*+(?:</|\]\]>))|[^\s"'`\\<]{1,200}+)))"""
 )
+"""It reads only the start of an unquoted value, or a text full of names would be slow."""
+_REST_OF_VALUE = re.compile(r"""[^\s"'`\\<&;]*""")
 _BY_POSITION = re.compile(
     r"Bearer[ ]((?=[\w.~+/-]{20}|[A-Za-z_.~+/-]*[0-9])[\w.~+/-]{7,}[\w=]=?)"
     r"""|://[^\s/:?#"@]*+:([^\s/?#"]+)@"""
     r"|[?&](?i:sig|[\w-]*signature)=([\w%.~+/=-]{20,})"
     r"""|[Aa]uthorization[\\"':= ]+Basic[ ]([\w+/]{8,}=*)"""
+)
+_NAME_AT_END = re.compile(
+    r"""(?:([\w-]+)(?:[\\"'\]]*|: ?str|(?: [\w:]+="[^"]*")+)\s*(?:[:=>]+|value:)\s*"""
+    r"""(?:[\\"'`]*|<!\[CDATA\[)(?:(?:Bearer|Basic|Token) )?|Bearer |://[^\s/:]*:)\Z"""
 )
 _LINE_END = re.compile(r"[ \t]*+(?:[\r\n#;&]|\\+n|\Z)")
 
@@ -72,17 +78,25 @@ class SecretNames:
             return False
         return not _NO_VALUE.fullmatch(value) if kind is NameKind.LISTED else is_key_like(value)
 
+    def announces_a_secret(self, before: str) -> bool:
+        """Return whether a value that follows this text stands under a name, or is a password."""
+        named = _NAME_AT_END.search(before)
+        return bool(named and (not named[1] or self.kind(named[1]) is not NameKind.OTHER))
+
     def spans(self, text: str) -> Iterator[Span]:
         """Yield the place of each value that follows a listed name within a text."""
+        done = 0
         # Lower case changes the length of one letter, and so would move the places.
         for word in self._last_word.finditer(text.replace("İ", "I").lower()):
-            if after := _AFTER_NAME.match(text, word.end()):
+            if word.start() >= done and (after := _AFTER_NAME.match(text, word.end())):
                 before = text[max(0, word.start() - 40) : word.end()]
                 name = re.split(r"\\[nrt]|[^\w -]", before)[-1]
                 name = name if word[0] == "key" else name.rpartition(" ")[2]  # as in "API key:"
                 start, end = _value_span(name, after)
                 if self.is_secret(name, text[start:end]):
-                    yield start, end
+                    is_cut = end == after.end() and not after["quote"] and after["tag"] is None
+                    rest = _REST_OF_VALUE.match(text, end) if is_cut else None
+                    yield start, (done := rest.end() if rest else end)
 
 
 def _value_span(name: str, after: re.Match[str]) -> Span:

@@ -1,16 +1,15 @@
 """Masking the texts of one request or reply by known values, by shapes and by names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from toolkit.masking.fields import BodyText
 from toolkit.masking.masks import (
-    ANY_MASK,
     LONG_CHARS,
     MASK,
+    held_in,
     is_distinct,
-    may_hold,
     replace_known,
     tagged,
 )
@@ -30,6 +29,8 @@ class TextMasker:
     """The mask of each value that is a secret wherever it stands."""
     keep_sentences: bool = True
     """Whether to keep a field of several words, as in {"password": "is too short"}."""
+    prompts: Container[str] = ()
+    """The texts that a model reads. Its answer may depend on them, so none is a credential."""
     request: str | None = None
     """For a reply, its request as it is stored."""
     found: dict[str, str] = field(default_factory=dict)
@@ -38,6 +39,9 @@ class TextMasker:
     def mask(self, texts: Sequence[BodyText], *, by_name: bool = True) -> list[str]:
         """Return each text's value, masked."""
         values = []
+        if self.request is not None and (held := self._held([text.value for text in texts])):
+            # First, so that a reply which repeats a secret gets the request's mask for it.
+            texts = [text._replace(value=replace_known(text.value, held)) for text in texts]
         for place, text in enumerate(texts):
             name = self._label(texts, place) if by_name else ""
             whole = self._whole_value(name, text.value) if name else None
@@ -45,9 +49,11 @@ class TextMasker:
         for value, mask in self.found.items():
             if is_distinct(value):
                 self.known.setdefault(value, mask)
-        joined = "\0".join(values)
-        held = {value: mask for value, mask in self.known.items() if may_hold(joined, value)}
+        held = self._held(values)
         return [replace_known(value, held) for value in values] if held else values
+
+    def _held(self, values: list[str]) -> Mapping[str, str]:
+        return held_in("\0".join(values), self.known)
 
     def _label(self, texts: Sequence[BodyText], place: int) -> str:
         """Return the name that a text stands under, which a neighbouring field may give."""
@@ -73,7 +79,9 @@ class TextMasker:
         if not is_secret or (self.keep_sentences and " " in value):
             return None
         is_sure = kind is NameKind.LISTED or scheme or (0, len(value)) in shaped_spans(value)
-        return scheme + self._mask_for(value, is_credential=bool(is_sure))
+        return scheme + self._mask_for(
+            value, is_credential=bool(is_sure) and text not in self.prompts
+        )
 
     def _within(self, text: BodyText, *, by_name: bool) -> str:
         value = text.value
@@ -96,8 +104,6 @@ class TextMasker:
             mask = MASK if is_credential else self.known.get(value) or tagged(value)
         elif is_distinct(value) and value in self.request:
             return value  # The request is stored with it, so it is no secret.
-        elif ANY_MASK.fullmatch(known := replace_known(value, self.known)):
-            return known
         else:  # A tag keeps apart the later requests that hold two such values.
             mask = tagged(value) if len(value) >= LONG_CHARS else MASK
         self.found.setdefault(value, mask)
@@ -115,7 +121,7 @@ def mask_across_events(
     masked = list(values)
     for group in places.values():
         pieces = [values[place] for place in group]
-        for value, mask in known.items():
+        for value, mask in held_in("".join(pieces), known).items():
             pieces = _replace_in_pieces(pieces, value, mask)
         for place, piece in zip(group, pieces):
             masked[place] = piece
