@@ -77,12 +77,13 @@ class CallMasker:
         masker = TextMasker(self._names, cookies | self._known, request=request)
         kept = _storable(headers)
         in_headers = [BodyText(name, text, 0, 0) for name, text in kept.items()]
-        masker.mask(in_headers)  # The body may repeat a header's secret, and the other way round.
+        kept = dict(zip(kept, masker.mask(in_headers)))  # first, since the body may repeat one
         live, texts = body, texts_in(body)
         values = masker.mask(texts, by_name=not self._is_to_a_model)
         if texts and texts[0].name is None:
             values = mask_across_events(texts, values, masker.known)
-        body, kept = rewritten(body, texts, values), dict(zip(kept, masker.mask(in_headers)))
+        body = rewritten(body, texts, values)
+        kept = {name: replace_known(text, masker.known) for name, text in kept.items()}
         self.lost = {*masker.found.values(), *cookies.values(), *([] if MASK in live else [MASK])}
         for value, mask in masker.found.items():
             if is_distinct(value):  # A URL that a reply gives out is sent back, and then decoded.

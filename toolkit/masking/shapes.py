@@ -11,6 +11,8 @@ _PREFIXES = (
     r"sk[-_]|[re]k_|gsk_|hf_|xai-|pplx-|r8_|nvapi-|tvly-|whsec_|gh[pousr]_|github_pat_|glpat-"
     r"|xox[abeprs]-|ya29\."
 )
+_SHAPE_START = re.compile(rf"{_PREFIXES}|AIza|A[KS]IA|eyJ|bot\d|-----BEGIN")
+"""A far quicker test, which most texts fail."""
 _SHAPES = re.compile(
     # A word's start, which in raw JSON may follow an escaped line break.
     r"(?:(?<![\w-])|(?<=\\[nrt]))(?:"
@@ -40,6 +42,8 @@ _ERROR_FIELD = re.compile(r'"errors?"\s*+:\s*+(?:\[\s*+)?[{"]')
 
 def shaped_spans(text: str) -> Iterator[Span]:
     """Yield the place of each vendor's key, JWT and PEM private key."""
+    if not _SHAPE_START.search(text):
+        return
     for match in _SHAPES.finditer(text):
         start, end = match.span(match.lastindex or 0)
         if not text.startswith(MASK, start):

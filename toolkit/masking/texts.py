@@ -17,7 +17,7 @@ from toolkit.masking.names import NameKind, SecretNames, positioned_spans
 from toolkit.masking.shapes import shaped_spans
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) (?=\S+$)")
-_MIN_TEXT_CHARS = 7
+_SEPARATOR = re.compile("[:=> ]")
 
 
 @dataclass
@@ -85,7 +85,7 @@ class TextMasker:
 
     def _within(self, text: BodyText, *, by_name: bool) -> str:
         value = text.value
-        if len(value) < _MIN_TEXT_CHARS:
+        if len(value) < LONG_CHARS and not _SEPARATOR.search(value):  # Most texts end here.
             return value
         named = set(self.names.spans(value)) if by_name else set()
         spans = {*named, *shaped_spans(value), *(positioned_spans(value) if by_name else ())}

@@ -5,7 +5,6 @@ import ssl
 import time
 import zlib
 from functools import cache
-from typing import TypeVar
 
 import anyio
 import httpx
@@ -19,35 +18,21 @@ MAX_REPLY_BYTES = 16_000_000
 """After decompression."""
 MAX_CONNECT_S = 30
 _UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-_Client = TypeVar("_Client", httpx.Client, httpx.AsyncClient)
+
+
+def tls_context_for(url: httpx.URL) -> ssl.SSLContext:
+    # Loading certificates takes longer than hundreds of loopback requests.
+    return _UNUSED_TLS if url.scheme == "http" and is_loopback(str(url)) else _tls_context()
 
 
 @cache
-def tls_context() -> ssl.SSLContext:
+def _tls_context() -> ssl.SSLContext:
     try:
         return httpx.create_ssl_context()
     except OSError as error:
         raise Unfinished(
             f"can't load the certificates that SSL_CERT_FILE names ({error.strerror}). Correct "
             "that variable, or unset it."
-        ) from None
-
-
-def new_client(kind: type[_Client], url: httpx.URL) -> _Client:
-    """Return a client for one host, which follows no redirect."""
-    is_local = is_loopback(str(url))
-    try:
-        return kind(
-            # Loading certificates takes longer than hundreds of loopback requests.
-            verify=_UNUSED_TLS if is_local and url.scheme == "http" else tls_context(),
-            # A proxy would carry a key for loopback off the machine in clear.
-            trust_env=not is_local,
-            follow_redirects=False,
-        )
-    except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
-        raise Unfinished(
-            "can't use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, or the hosts in "
-            "NO_PROXY. Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
         ) from None
 
 
@@ -69,7 +54,18 @@ class Connection:
         self._timeout_s = timeout_s
         connect_s = min(MAX_CONNECT_S, timeout_s * 0.9)
         self._extensions = {"timeout": httpx.Timeout(None, connect=connect_s).as_dict()}
-        self.client = new_client(httpx.AsyncClient, self._url)
+        try:
+            self.client = httpx.AsyncClient(
+                verify=tls_context_for(self._url),
+                # A proxy would carry a key for loopback off the machine in clear.
+                trust_env=not endpoint.is_loopback,
+                follow_redirects=False,
+            )
+        except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
+            raise Unfinished(
+                "can't use the proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY, or the hosts in "
+                "NO_PROXY. Write a proxy as http://HOST:PORT or socks5://HOST:PORT, or unset it."
+            ) from None
 
     async def post(self, body: bytes, received: Received) -> None:
         request = httpx.Request(

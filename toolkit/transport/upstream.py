@@ -4,12 +4,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import lru_cache
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
-from toolkit.errors import BadInput, Unfinished
+from toolkit.errors import BadInput
 from toolkit.transport.endpoints import is_loopback
-from toolkit.transport.http import MAX_CONNECT_S, new_client
+from toolkit.transport.http import MAX_CONNECT_S, tls_context_for
 from toolkit.transport.loopback import Incoming
 
 MAX_SILENCE_S = 600
@@ -27,15 +28,25 @@ def passed_on(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 class Upstream:
-    """Each call in flight has its own client, since httpx's pool slows down as it grows."""
+    """Each call in flight has its own transport, since httpx's pool slows down as it grows.
+
+    A bare transport keeps no cookie and follows no redirect, so a key goes to this host alone.
+    """
 
     def __init__(self, url: str) -> None:
         self.url = _checked(url)
         self.base_path = self.url.raw_path.decode().rstrip("/")
         try:  # A fault in the environment shows now, and not at the first call.
-            self._idle = deque([new_client(httpx.Client, self.url)])
-        except Unfinished as error:
-            raise BadInput(f"--record {error}") from None
+            self._proxy = _proxy_for(self.url)
+            self._idle = deque([self._new_transport()])
+        except (ValueError, httpx.InvalidURL):  # Its text would show the proxy's password.
+            raise BadInput(
+                "--record can't use the proxy in HTTPS_PROXY or ALL_PROXY. Write it as "
+                "http://HOST:PORT or socks5://HOST:PORT, or unset it."
+            ) from None
+
+    def _new_transport(self) -> httpx.HTTPTransport:
+        return httpx.HTTPTransport(verify=tls_context_for(self.url), proxy=self._proxy)
 
     def is_below_base(self, target: str) -> bool:
         return f"{target.partition('?')[0]}/".startswith(f"{self.base_path}/")
@@ -47,7 +58,6 @@ class Upstream:
 
     @contextmanager
     def sending(self, call: Incoming) -> Iterator[httpx.Response]:
-        """Send a call. It follows no redirect, so a key goes to this host alone."""
         headers = httpx.Headers(passed_on(call.headers), encoding="latin-1")
         headers["accept-encoding"] = "identity"  # so that the end of a stream can be seen
         url = self.url_for(call.target)
@@ -55,19 +65,25 @@ class Upstream:
             call.method, url, headers=headers, content=call.body, extensions=_TIMEOUT
         )
         try:
-            client = self._idle.pop()
+            transport = self._idle.pop()
         except IndexError:
-            client = new_client(httpx.Client, self.url)
+            transport = self._new_transport()
         try:
-            with closing(client.send(request, stream=True)) as response:
+            with closing(transport.handle_request(request)) as response:
                 yield response
         finally:
-            client.cookies.clear()  # They are the caller's, and would pile up here.
-            self._idle.append(client)
+            self._idle.append(transport)
 
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+
+def _proxy_for(url: httpx.URL) -> str | None:
+    """A proxy would carry a key for loopback off the machine in clear, so loopback has none."""
+    proxies = {} if is_loopback(str(url)) or proxy_bypass(url.host) else getproxies()
+    named = proxies.get("https") or proxies.get("all")
+    return f"http://{named}" if named and "://" not in named else named
 
 
 @lru_cache(maxsize=256)
