@@ -1,11 +1,15 @@
 """The embedded models, for real. Each skips where its extra or its weights are absent."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.support import load_or_skip
+from tests.writing import ROOT
 from toolkit import replay
+from toolkit.cassette.folder import Folder
+from toolkit.local.builds import has_outdated_answers
 
 ITEMS = [
     {"text": "The cat sat by the door.\nI was charged twice on my invoice.", "label": "billing"},
@@ -39,6 +43,19 @@ def test_minilm_reads_to_the_end_of_a_long_text():
     assert invoice.logits[0] > invoice.logits[1]
     assert parcel.logits[0] < parcel.logits[1]
     assert parcel.input_tokens == 60 * 7 + 30 * 5 + 2
+
+
+@pytest.mark.parametrize(
+    ("study", "model", "was_cut"),
+    [
+        ("example", "minilm-whole", True),
+        ("example", "flan-t5-base", False),
+        ("demo", "minilm", False),
+    ],
+)
+def test_answers_to_texts_that_an_earlier_release_cut_are_not_reused(study, model, was_cut):
+    recording = Folder(ROOT / "tests/recordings/format-1" / study / "v1")
+    assert has_outdated_answers(recording, recording.model(model), Path()) == was_cut
 
 
 @pytest.mark.parametrize("name", ["google/flan-t5-small", "distilbert/distilgpt2"])

@@ -68,6 +68,7 @@ def test_a_retired_models_finished_runs_are_kept_and_the_rest_is_named(lab):
     site = pages("s")
     assert note in site["methods"]
     assert "gone was skipped after 2 of its 3 runs." in site["index"]
+    assert "only the runs that it finished" in run("check", "s", "--require", "n > 0").stderr
     assert "is finished and up to date" in lab.record().stderr
 
     lab.server.respond = right

@@ -12,11 +12,11 @@ from toolkit.scores.grid import Grid, build_grid
 from toolkit.study.item import Item, Question
 from toolkit.study.renames import (
     Names,
+    current_name,
     earlier_models,
     earlier_task_sets,
     renamed_items,
     renamed_study,
-    today,
     with_namesakes,
 )
 from toolkit.study.tags import bare_text
@@ -64,8 +64,12 @@ def on_new_terms(
         return question
 
     items = [replace(i, questions=tuple(regraded(i, q) for q in i.questions)) for i in items]
-    names = {task.name: today(task.name, task_sets) or "" for task in old.study.tasks}
-    runs = [_renamed(run, model, names) for run in old.runs if (model := today(run.model, models))]
+    names = {task.name: current_name(task.name, task_sets) or "" for task in old.study.tasks}
+    runs = [
+        _renamed(run, model, names)
+        for run in old.runs
+        if (model := current_name(run.model, models))
+    ]
     grid = build_grid(renamed_study(old.study, models, task_sets), items, runs)
     return grid, list(relabelled.values())
 

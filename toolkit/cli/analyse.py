@@ -59,7 +59,8 @@ def check(
     given = {column: value for column, value in filters.items() if value is not None}
     replayed = arguments.replayed(recording, cassettes)
     for model in (model for model in replayed.folder.manifest.study.models if model.skip):
-        tell(f"{model.name} was skipped, so it is not checked.")
+        checked = "only the runs that it finished are" if model.kept_runs else "it is not"
+        tell(f"{model.name} was skipped, so {checked} checked.")
     lines = _policy_lines(replayed, policy, given) if policy else []
     checks = (
         check_requirements(replayed, requirements, given, label, prevalence) if requirements else ()

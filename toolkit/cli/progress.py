@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.table import Table
 
 LINE_EVERY_S = 15
-MOST_CHANGES_SHOWN = 12
+MAX_CHANGES_SHOWN = 12
 
 
 def tell_version(version: Version) -> None:
@@ -28,9 +28,9 @@ def tell_version(version: Version) -> None:
             "create": f"New version: {version.path}.",
         }[version.action]
     )
-    for change in version.changes[:MOST_CHANGES_SHOWN]:
+    for change in version.changes[:MAX_CHANGES_SHOWN]:
         tell(f"  changed: {change}")
-    if (more := len(version.changes) - MOST_CHANGES_SHOWN) > 0:
+    if (more := len(version.changes) - MAX_CHANGES_SHOWN) > 0:
         tell(f"  and {counted(more, 'more change')}")
 
 

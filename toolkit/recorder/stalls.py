@@ -4,7 +4,7 @@ import asyncio
 import time
 
 TICK_S = 0.05
-LEAST_STALL_S = 0.3
+MIN_STALL_S = 0.3
 TOLERATED_SHARE = 0.1
 """Of an exchange's duration. A reply that took far longer than the stall was hardly delayed."""
 STEPS_OF_A_TRANSFER = 3
@@ -28,7 +28,7 @@ class Stalls:
         now = time.time(), time.monotonic()
         gap_s = max(after - before for before, after in zip(self._seen, now))
         self._seen = now
-        if gap_s > LEAST_STALL_S:
+        if gap_s > MIN_STALL_S:
             self._total_s += gap_s
         return self._total_s
 

@@ -45,18 +45,22 @@ def renamed_study(old: Study, models: Names, task_sets: Names) -> Study:
     """The earlier study under today's names, without what has given its name to another."""
     return replace(
         old,
-        models=[replace(m, name=name) for m in old.models if (name := today(m.name, models))],
-        tasks=[replace(t, name=name) for t in old.tasks if (name := today(t.name, task_sets))],
+        models=[
+            replace(m, name=name) for m in old.models if (name := current_name(m.name, models))
+        ],
+        tasks=[
+            replace(t, name=name) for t in old.tasks if (name := current_name(t.name, task_sets))
+        ],
     )
 
 
 def renamed_items(old: Sequence[Item], task_sets: Names) -> list[Item]:
-    names = {name: today(name, task_sets) for name in {item.task_set for item in old}}
+    names = {name: current_name(name, task_sets) for name in {item.task_set for item in old}}
     return [replace(item, task_set=name) for item in old if (name := names[item.task_set])]
 
 
-def today(before: str, names: Names) -> str | None:
-    """What an earlier name has become. None if it is gone, and another now bears the name."""
+def current_name(before: str, names: Names) -> str | None:
+    """Return what an earlier name has become, or None if another now bears it."""
     kept = None if before in names else before
     return next((now for now, earlier in names.items() if earlier == before), kept)
 
