@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from tests.protocols.wire import CHOICE, completion, model, read
 from tests.report.test_sentences import pages
-from tests.standin import error
+from tests.standin import Reply, error
 from tests.support import everything_in, right, run
 from tests.writing import ROOT
 from toolkit.protocols.costs import cost_usd, worst_cost_usd
@@ -25,6 +25,7 @@ from toolkit.protocols.wire import build_request
 from toolkit.study.schema import Price
 
 DAY = datetime(2026, 12, 29, tzinfo=UTC)
+NOW = DAY.isoformat()
 LISTED = [
     ("openai-chat", "openai", "gpt-6-luna"),
     ("openai-decisions", "openai-decisions", "gpt-6-luna"),
@@ -55,7 +56,7 @@ def test_stored_rates_give_the_lists_own_cost(service, provider, name, plain, ca
         genai_request_timestamp=DAY,
     )
     price = list_price(model(service, model=name, url=None), DAY)
-    ours = cost_usd(Reading((), Usage(total, out, cached, None, stored)), price)
+    ours = cost_usd(Reading((), Usage(total, out, cached, None, stored)), price, NOW)
     assert ours == pytest.approx(float(theirs.total_price), rel=1e-12)
 
 
@@ -66,8 +67,8 @@ def test_a_long_prompt_is_billed_as_a_cache_write():
     )
     reading = read(sent, "openai-chat")
     price = Price(input=0.1, cache_write=0.125, output=0.5)
-    assert cost_usd(reading, price) == pytest.approx(0.00250475)
-    assert cost_usd(reading, Price(input=0.1, output=0.5)) == pytest.approx(0.002005)
+    assert cost_usd(reading, price, NOW) == pytest.approx(0.00250475)
+    assert cost_usd(reading, Price(input=0.1, output=0.5), NOW) == pytest.approx(0.002005)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,12 @@ def test_a_long_prompt_is_billed_as_a_cache_write():
         ("chat", {"model": "gpt-6-luna"}, None),
         ("chat", {"url": "https://llm.example/v1/chat/completions", "model": "gpt-6-luna"}, None),
         ("openai-chat", {"model": "gpt-6-luna"}, "openai"),
+        ("openai-chat", {"model": "gpt-6-luna", "body": {"service_tier": "unlisted"}}, None),
+        (
+            "gemini",
+            {"model": "models/gemini-3.8-flash", "url": None},
+            "google",
+        ),
         ("openai-chat", {"model": "a-model-of-next-year"}, None),
         (
             "openai-chat",
@@ -95,6 +102,47 @@ def test_the_day_and_the_service_tier_choose_the_rate():
     assert list_price(gemini, DAY.replace(year=2027)).input == 2 * list_price(gemini, DAY).input
     flex = model("openai-chat", model="gpt-6-luna", body={"service_tier": "flex"})
     assert list_price(flex, DAY).input == 0.05
+
+
+def luna(lab, served, **keys):
+    """Return a listed model whose replies come from that tier, with 1,000 tokens in and out."""
+    reply = completion('{"answer": "A"}', prompt_tokens=1000, completion_tokens=1000)
+    lab.server.respond = lambda call: Reply(reply | {"service_tier": served})
+    return lab.model(service="openai-chat", model="gpt-6-luna", **keys)
+
+
+@pytest.mark.parametrize(
+    ("requested", "served", "usd"),
+    [
+        ("auto", "priority", 0.0012),
+        ("priority", "default", 0.0006),
+        ("flex", None, 0.0003),
+        ("auto", "unlisted", None),
+    ],
+)
+def test_a_request_costs_what_the_tier_that_served_it_does(lab, requested, served, usd):
+    lab.write(1, [luna(lab, served, body={"service_tier": requested})]).record()
+    assert spend(lab) == [pytest.approx(usd)]
+    if served == "priority":
+        cells = re.sub(r"[|\s]+", " ", pages("s")["methods"])
+        assert ("m priority 0.2 " in cells, "flex" in cells) == (True, False)
+
+
+def test_claudes_speed_is_its_tier():
+    price = list_price(model("anthropic", model="claude-opus-5", body={"speed": "fast"}), DAY)
+
+    def cost(speed):
+        usage = {"input_tokens": 1000, "output_tokens": 0, "speed": speed}
+        return cost_usd(read({"usage": usage}, "anthropic"), price, NOW)
+
+    assert cost("fast") == cost(None) == pytest.approx(2 * cost("standard"))
+
+
+def test_a_budget_allows_for_the_cap_and_for_a_projects_priority_tier(lab):
+    lab.write(4, [luna(lab, "priority", max_tokens=1000)]).record("--budget", 0.001, code=3)
+    assert not lab.server.calls
+    lab.record("--budget", 0.003, code=3)
+    assert len(lab.server.calls) == 2
 
 
 def test_windows_come_from_the_list_where_it_has_them():
@@ -130,7 +178,7 @@ def test_the_cost_that_vercel_states(gateway, cost):
 def test_the_worst_case_covers_a_token_for_each_byte_and_the_whole_cap(cap, service):
     asked, price = model(service, max_tokens=cap), Price(input=1, cache_write=2, output=1000)
     request = build_request(CHOICE, asked)
-    dearest = cost_usd(Reading((), Usage(len(request), cap, 0, None, len(request))), price)
+    dearest = cost_usd(Reading((), Usage(len(request), cap, 0, None, len(request))), price, NOW)
     assert dearest <= worst_cost_usd(request, CHOICE, asked, price) <= dearest + 0.0021
 
 
@@ -167,19 +215,34 @@ def raise_prices(monkeypatch):
 
 
 def test_a_newer_list_changes_no_figure_and_makes_no_version(lab, raise_prices):
+    lab.write(4, [jev(lab)]).record()
+    sealed = everything_in("cassettes")
+    raise_prices()
+    lab.record()
+    assert everything_in("cassettes") == sealed
+
+
+def test_each_answer_costs_what_the_list_said_when_it_was_asked(lab, raise_prices):
     each = 100 * 0.042e-6
     lab.write(4, [jev(lab)]).record("--limit", 2)
     raise_prices()
+    unfinished = everything_in("cassettes")
+    lab.record("--dry-run")
+    assert everything_in("cassettes") == unfinished
     lab.record()
-    sealed = everything_in("cassettes")
-    lab.record()
-    assert (everything_in("cassettes"), spend(lab)) == (sealed, [pytest.approx(4 * each)])
+    assert spend(lab) == [pytest.approx((2 + 2 * 2) * each)]
+    assert not lab.v1.with_name("v2").exists()
+    assert re.search(r"m 0.042 .* m 0.084 ", re.sub(r"[|\s]+", " ", pages("s")["methods"]))
 
-    # Reused answers keep their rates, under a new name too. What is asked afresh gets today's.
-    lab.write(4, [jev(lab, "renamed"), jev(lab, "later", instructions="So: {question}")]).record()
-    assert spend(lab) == pytest.approx([4 * each, 8 * each])
-    lab.write(4, [jev(lab, "renamed", instructions="Well: {question}")]).record()
-    assert spend(lab) == pytest.approx([8 * each])
+    raise_prices()
+    lab.write(5, [jev(lab, "renamed"), jev(lab, "later", instructions="So: {question}")]).record()
+    assert spend(lab) == pytest.approx([(6 + 4) * each, 5 * 4 * each])
+
+
+def test_correcting_served_as_corrects_the_rates(lab):
+    for name, rate in (("gpt-6-luna", 0.0006), ("gpt-4.1", 0.01)):
+        lab.write(1, [luna(lab, None, served_as=[name])]).record()
+        assert (spend(lab), len(lab.server.calls)) == ([pytest.approx(rate)], 1)
 
 
 def test_replay_needs_no_list_and_notices_an_edited_rate(lab):

@@ -47,10 +47,6 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     def price_of(self, model: Model) -> Price | None:
         return model.price or self.list_prices.get(model.name)
 
-    def kept_prices(self, names: Mapping[str, str]) -> dict[str, ListPrice]:
-        """Return the list prices for a later version. `names` maps its models to these."""
-        return {new: self.list_prices[old] for new, old in names.items() if old in self.list_prices}
-
     @property
     def is_import(self) -> bool:
         return self.origin == "import"

@@ -43,6 +43,7 @@ class Traffic:
     accepted: int
     """Provider errors that count on the user's word, or on an earlier release's."""
     served: Counter[Served]
+    service_tiers: set[str | None]
     first_started: str | None
     last_started: str | None
     concurrency: int | None

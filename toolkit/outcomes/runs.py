@@ -44,7 +44,7 @@ def _replay_run(
     run = Run(model.name, number)
     readings = _read_exchanges(folder, cassette, model)
     price = folder.manifest.price_of(model)
-    costs = {n: cost_usd(reading, price) for n, reading in readings.items()}
+    costs = {e.number: cost_usd(readings[e.number], price, e.started) for e in cassette.exchanges}
 
     errors = {number for number, reading in readings.items() if reading.fault}
     # A provider error needs to be upheld. The first rules kept no evidence, and what earlier
@@ -163,6 +163,7 @@ def _add_totals(
         estimated=len(cassette.exchanges) - len(unknown) - billed,
         accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),
         served=Counter((r.served_model, r.served_provider) for _, r in counted if r.served_model),
+        service_tiers={r.usage.service_tier for r in readings.values() if r.from_model},
         first_started=min(dates, default=None),
         last_started=max(dates, default=None),
         concurrency=max((exchange.concurrency for exchange, _ in counted), default=None),

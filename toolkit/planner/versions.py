@@ -134,7 +134,9 @@ def choose_version(
     rebuilt = list(_rebuilt_models(latest, prepared))
     unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.frozen)
     if unchanged and not (retrying or rebuilt) and (old.seal or old.rules == RULES):
-        return Version.resumed(prepared, latest)
+        prices = old.list_prices if old.seal else list_prices(old.study, old.list_prices)
+        resumed = Version.resumed(prepared, latest)
+        return dataclasses.replace(resumed, manifest=replace(old, list_prices=prices))
 
     origin: Origin = "retry-errors" if retrying else "changed"
     manifest = _manifest(prepared, items_sha256, origin, earlier, reuse)
@@ -178,7 +180,7 @@ def _manifest(
     earlier: list[Folder],
     reuse: Reuse | None,
 ) -> Manifest:
-    # A model that reuses an answer keeps its list price, so that the answer's cost stays.
+    # A model that reuses an answer takes its list price along, so that the answer's cost stays.
     kept: dict[str, ListPrice] = {}
     for slot, source in reuse.claims.items() if reuse else ():
         if price := source.folder.manifest.list_prices.get(source.model.name):

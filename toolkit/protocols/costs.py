@@ -1,7 +1,7 @@
 """What a request cost, is likely to cost, and could cost at most."""
 
-from toolkit.protocols.documents import parse_object, whole_amount
-from toolkit.protocols.price_list import ListPrice
+from toolkit.protocols.documents import Document, parse_object, whole_amount
+from toolkit.protocols.price_list import ListPrice, Rates
 from toolkit.protocols.reading import Reading, Usage
 from toolkit.protocols.services import is_chat
 from toolkit.study.item import CHARS_PER_TOKEN, Item
@@ -18,9 +18,11 @@ _MAX_TEMPLATE_TOKENS = 1000
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
-def cost_usd(reading: Reading, price: Price | None) -> float | None:
+def cost_usd(reading: Reading, price: Price | None, started: str) -> float | None:
     """Return the cost that a reply states, else its cost at `price`, else None."""
     usage = reading.usage
+    if isinstance(price, ListPrice):
+        price = price.applied(started, usage.service_tier)
     if usage.billed_usd is not None or price is None:
         return usage.billed_usd
     # No request has 0 tokens. Some gateways say so when they have not counted.
@@ -31,12 +33,12 @@ def cost_usd(reading: Reading, price: Price | None) -> float | None:
     return _at_price(usage, price)
 
 
-def likely_cost_usd(request: bytes, item: Item, model: Model, price: Price | None) -> float | None:
+def likely_cost_usd(request: bytes, model: Model, price: Price | None) -> float | None:
     """Estimate a request's cost before any reply has come."""
     if price is None:
         return None
     read = len(request) // CHARS_PER_TOKEN
-    written = min(_output_cap(request), LIKELY_OUTPUT_TOKENS) if is_chat(model) else 0
+    written = min(_output_cap(_body(request)), LIKELY_OUTPUT_TOKENS) if is_chat(model) else 0
     return _uncached(read, written, price)
 
 
@@ -45,11 +47,15 @@ def worst_cost_usd(request: bytes, item: Item, model: Model, price: Price | None
     if price is None:
         return None
     read = len(request) + _MAX_TEMPLATE_TOKENS  # No token is shorter than a byte.
+    body, prices = {}, [price]
     if is_chat(model):
-        written = _output_cap(request)
+        written = _output_cap(body := _body(request))
     else:  # A decision model may count the state once for each question. It writes only labels.
         read, written = read * len(item.questions), read
-    return _uncached(read, written, price)
+    # A request that names no tier gets that of the OpenAI project, which may be priority.
+    if isinstance(price, ListPrice) and body.get("service_tier", "auto") == "auto":
+        prices.append(price.service_tiers.get("priority", price))
+    return max(_uncached(read, written, one) for one in prices)
 
 
 def _uncached(read: int, written: int, price: Price) -> float:
@@ -58,15 +64,18 @@ def _uncached(read: int, written: int, price: Price) -> float:
     return max(_at_price(Usage(read, written), price), _at_price(stored, price))
 
 
-def _output_cap(request: bytes) -> int:
-    body = parse_object(request.decode()) or {}
+def _body(request: bytes) -> Document:
+    return parse_object(request.decode()) or {}
+
+
+def _output_cap(body: Document) -> int:
     caps = filter(None, (whole_amount(body.get(field)) for field in _CAP_FIELDS))
     return max(caps, default=MAX_OUTPUT_TOKENS) * (whole_amount(body.get("n")) or 1)
 
 
 def _at_price(usage: Usage, price: Price) -> float:
     read = usage.input_tokens or 0
-    if isinstance(price, ListPrice):
+    if isinstance(price, Rates):
         price = price.for_input(read)
     plain = price.input or 0
     cached = min(usage.cached_tokens or 0, read)

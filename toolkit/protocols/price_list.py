@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from toolkit.protocols.services import SERVICES
+from toolkit.protocols.usage import STANDARD_TIER, named_tier
 from toolkit.study.schema import Model, Price, Study
 
 if TYPE_CHECKING:
@@ -23,8 +24,6 @@ _RATE_NAMES = {
     "cached_input": "cache_read_mtok",
     "cache_write": "cache_write_mtok",
 }
-_TIER_FIELDS = ("service_tier", "speed")
-"""Fields of a request that choose between a model's prices."""
 _UNLISTED_WINDOWS = {
     "inception/mercury-decide": 65_536,
     "liquid/d1": 65_536,
@@ -32,27 +31,53 @@ _UNLISTED_WINDOWS = {
 }
 
 
-class ListPrice(Price, frozen=True, kw_only=True):
-    """A model's price as the list gave it on one day."""
+class Rates(Price, frozen=True, kw_only=True):
+    """The price of one service tier, which may rise with the input's length."""
 
     above: list[tuple[int, Price]] = []
     """The prices of a whole request whose input has more than so many tokens, fewest first."""
-    listed_as: str
-    """The list's names for the provider and the model."""
-    source: str
-    date: str
-    """The day for which it was looked up, in UTC."""
 
     def for_input(self, tokens: int) -> Price:
         passed = [price for start, price in self.above if tokens > start]
         return passed[-1] if passed else self
 
 
+class ListPrice(Rates, frozen=True, kw_only=True):
+    """A model's price as the list gave it on one day. Its own rates are the requested tier's."""
+
+    requested_tier: str
+    service_tiers: dict[str, Rates]
+    """The rates of every tier, since a reply may come from another than was requested."""
+    listed_as: str
+    """The list's names for the provider and the model."""
+    source: str
+    date: str
+    """The day for which it was looked up, in UTC."""
+    earlier: "list[tuple[datetime, ListPrice]]" = []
+    """The prices that this one replaced, each with the time when it ended, oldest first."""
+
+    def applied(self, started: str, service_tier: str | None) -> Rates | None:
+        """Return the rates of an exchange, or None if the list lacks the tier that served it."""
+        ended_later = (old for end, old in self.earlier if datetime.fromisoformat(started) < end)
+        price = next(ended_later, self)
+        return price.service_tiers.get(service_tier) if service_tier else price
+
+
 def list_prices(study: Study, kept: Mapping[str, ListPrice]) -> dict[str, ListPrice]:
-    """Return a price for each listed model that has none: the one in `kept`, else today's."""
+    """Price each model that has no `price`. What it was asked before now keeps `kept`'s rates."""
     unpriced = (model for model in study.without_skipped().models if not model.price)
-    found = {model.name: kept.get(model.name) or list_price(model) for model in unpriced}
+    found = {model.name: _updated(kept.get(model.name), list_price(model)) for model in unpriced}
     return {name: price for name, price in found.items() if price}
+
+
+def _updated(kept: ListPrice | None, today: ListPrice | None) -> ListPrice | None:
+    # Another entry means that served_as was corrected, so the kept rates were another model's.
+    if not (kept and today and kept.listed_as == today.listed_as):
+        return today or kept
+    if kept.service_tiers == today.service_tiers:
+        return kept
+    ended = datetime.now(UTC), structs.replace(kept, earlier=[])
+    return structs.replace(today, earlier=[*kept.earlier, ended])
 
 
 def list_price(model: Model, day: datetime | None = None) -> ListPrice | None:
@@ -61,16 +86,24 @@ def list_price(model: Model, day: datetime | None = None) -> ListPrice | None:
         return None
     import genai_prices
 
+    def rates_at(when: datetime, context: dict[str, Any] | None = None) -> Rates:
+        return _rates((_entry(model, when, context) or entry).model_price)
+
     # A few providers charge less at night, and a recording may run at any hour.
-    by_hour = ((_entry(model, day.replace(hour=hour)) or entry).model_price for hour in range(24))
-    rates = max(by_hour, key=lambda one: _price(one, 0).input or 0)
-    if rates.input_mtok is None:  # An entry with no rates may be free, or may be unknown.
+    hours = (day.replace(hour=hour) for hour in range(24))
+    dearest = max(hours, key=lambda hour: rates_at(hour).input or 0)
+    tiers = {STANDARD_TIER: rates_at(dearest)}
+    for context in (dict(variant.when) for variant in entry.model.price_variants or ()):
+        name, own = named_tier(context), rates_at(dearest, context)
+        if name and own != tiers[STANDARD_TIER]:  # The list gives those where it has no others.
+            tiers[name] = own
+    requested = tiers.get(tier := named_tier(model.body) or STANDARD_TIER)
+    if not requested or requested.input is None:  # An entry with no rates may not be free.
         return None
-    tiered = (getattr(getattr(rates, name), "tiers", ()) for name in _RATE_NAMES.values())
-    starts = sorted({tier.start for tiers in tiered for tier in tiers})
     return ListPrice(
-        **structs.asdict(_price(rates, 0)),
-        above=[(start, _price(rates, start + 1)) for start in starts],
+        **structs.asdict(requested),
+        requested_tier=tier,
+        service_tiers=tiers,
         listed_as=f"{entry.provider.id}: {entry.model.id}",
         source=f"genai-prices {genai_prices.__version__}",
         date=day.date().isoformat(),
@@ -82,7 +115,9 @@ def context_window(model: Model) -> int | None:
     return (entry and entry.model.context_window) or _UNLISTED_WINDOWS.get(model.model or "")
 
 
-def _entry(model: Model, when: datetime) -> "PriceCalculation | None":
+def _entry(
+    model: Model, when: datetime, context: dict[str, Any] | None = None
+) -> "PriceCalculation | None":
     """Find a model under the provider that its address names, or else under its service's."""
     url, own = model.url or "", SERVICES[model.service].listed_under
     if not (own or url.startswith("https://")):
@@ -93,8 +128,7 @@ def _entry(model: Model, when: datetime) -> "PriceCalculation | None":
     at_url = [one.id for one in get_snapshot().providers if re.match(one.api_pattern, url)]
     if not (provider := at_url[0] if at_url and own not in at_url else own):
         return None
-    context = {name: str(model.body[name]) for name in _TIER_FIELDS if name in model.body}
-    asked = model.model or ""
+    asked = (model.model or "").removeprefix("models/")  # Google takes either form.
     # A deployment may have any name, and a gateway may put the maker's name before the id.
     for name in (*model.served_as, asked, *([] if at_url else [asked.partition("/")[2]])):
         with suppress(LookupError):
@@ -106,6 +140,13 @@ def _entry(model: Model, when: datetime) -> "PriceCalculation | None":
                 price_context=context,
             )
     return None
+
+
+def _rates(listed: "ModelPrice") -> Rates:
+    by_length = (getattr(getattr(listed, name), "tiers", ()) for name in _RATE_NAMES.values())
+    starts = sorted({tier.start for tiers in by_length for tier in tiers})
+    above = [(start, _price(listed, start + 1)) for start in starts]
+    return Rates(**structs.asdict(_price(listed, 0)), above=above)
 
 
 def _price(rates: "ModelPrice", input_tokens: int) -> Price:

@@ -31,6 +31,7 @@ class Usage(Struct, frozen=True, gc=False):
     billed_usd: float | None = None
     cache_write_tokens: int | None = None
     """Likewise a part of the input."""
+    service_tier: str | None = None
 
 
 class Answer(Struct, frozen=True, gc=False):

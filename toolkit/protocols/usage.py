@@ -1,4 +1,4 @@
-"""The tokens and the cost that a reply states."""
+"""The tokens, the cost and the service tier that a reply states."""
 
 from contextlib import suppress
 
@@ -13,6 +13,8 @@ _CHAT_NAMES = (
 )
 _OTHER_NAMES = "input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"
 _ANTHROPIC_CACHE = "cache_read_input_tokens", "cache_creation_input_tokens"
+STANDARD_TIER = "standard"
+_STANDARD_NAMES = ("auto", "default", "on_demand", "standard_only")
 
 
 def read_usage(reply: Document) -> Usage:
@@ -30,7 +32,16 @@ def read_usage(reply: Document) -> Usage:
         written = _with_thinking(written, read, usage, of_writes)
     gateway = child(child(reply, "provider_metadata"), "gateway")
     billed = _vercel_cost(gateway) if "cost" in gateway else _stated_cost(usage)
-    return Usage(read, written, cached, billed, stored)
+    tier = named_tier({"service_tier": reply.get("service_tier"), "speed": usage.get("speed")})
+    return Usage(read, written, cached, billed, stored, tier)
+
+
+def named_tier(fields: Document) -> str | None:
+    """Return the service tier that these fields name. Anthropic's field for it is `speed`."""
+    name = fields.get("speed") or fields.get("service_tier")
+    if not isinstance(name, str):
+        return None
+    return STANDARD_TIER if name in _STANDARD_NAMES else name
 
 
 def _stated_cost(usage: Document) -> float | None:

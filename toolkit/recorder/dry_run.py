@@ -51,7 +51,7 @@ def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
     for item in (prepared.asked[ask.key] for ask in work.pending):
         sizes.append(len(request := build_request(item, model)))
         if per_byte is None:
-            costs.append(likely_cost_usd(request, item, model, work.meter.price))
+            costs.append(likely_cost_usd(request, model, work.meter.price))
         else:
             costs.append(per_byte * len(request))
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from toolkit.cassette.manifest import read_manifest
+from toolkit.cassette.manifest import read_manifest, write_manifest
 from toolkit.cassette.versions import locked, versions
 from toolkit.errors import BadInput, Unfinished, listed
 from toolkit.local import systemone
@@ -160,6 +160,8 @@ def _record(
             raise _unfinished(works, "Nothing was asked.")
         if version.action != "resume":
             create_version(version)
+        elif version.manifest.list_prices != read_manifest(version.path).list_prices:
+            write_manifest(version.path, version.manifest)
         ledger = stack.enter_context(keeping_ledger(version.path, version.manifest))
         for work in works:
             # Machines that share a study by --model then never hold two states of one file.

@@ -96,7 +96,7 @@ class Work:
 
     def count_spend(self, exchange: Exchange, reading: Reading, item: Item, request: bytes) -> None:
         price, billable = self.meter.price, may_be_billed(reading)
-        cost = cost_usd(reading, price)
+        cost = cost_usd(reading, price, exchange.started)
         if cost is not None and (cost or billable):
             self.meter.add_cost(cost, len(request), paid_here=not exchange.reused_from)
         elif cost is None and billable and not exchange.reused_from:

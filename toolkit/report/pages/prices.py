@@ -1,19 +1,22 @@
 """The rates behind a recording's costs, for the Methods page."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Annotated
 
 from toolkit.protocols.price_list import ListPrice
+from toolkit.protocols.usage import STANDARD_TIER
 from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column, ModelName, Row
 from toolkit.study.schema import Price
 
 
 class PriceRow(Row, kw_only=True):
-    """One row for each model that was costed by a price, and one for each of its higher tiers."""
+    """One row for each model that was costed by a price, and each of its rates."""
 
     model: ModelName
-    tier: Annotated[str, Column("Input tokens", TEXT, "The requests that the row applies to.")]
+    service_tier: Annotated[str, Column("Service tier", TEXT, "Where it is not the standard.")]
+    length: Annotated[str, Column("Input tokens", TEXT, "The requests that the row applies to.")]
     input: Annotated[str, Column("Input", TEXT, "USD per million tokens.")]
     cached_input: Annotated[str, Column("Cached input", TEXT, "USD per million tokens.")]
     cache_write: Annotated[str, Column("Cache write", TEXT, "USD per million tokens.")]
@@ -24,25 +27,39 @@ class PriceRow(Row, kw_only=True):
 
 
 def price_rows(view: View) -> list[PriceRow]:
-    manifest, rows = view.replayed.folder.manifest, []
+    manifest = view.replayed.folder.manifest
+    rows: list[PriceRow] = []
     costed = {row.model for row in view.tables.spend if row.estimated}
     for model in view.study.models:
         price = manifest.price_of(model)
         if not price or price.is_free or model.name not in costed:
             continue
         if isinstance(price, ListPrice):
-            source = f"{price.source} ({price.listed_as})"
-            tiers = [("", price), *((f"over {start:,}", one) for start, one in price.above)]
-            rows += [_row(model.name, tier, one, source, price.date) for tier, one in tiers]
+            traffic = (sheet.run.traffic for sheet in view.replayed.grid.sheets_of(model.name))
+            served = {tier for one in traffic if one for tier in one.service_tiers}
+            for listed in (*(old for _, old in price.earlier), price):
+                rows += _listed_rows(model.name, listed, served)
         else:
-            rows.append(_row(model.name, "", price, "the study file", ""))
+            rows.append(_row(model.name, "", "", price, "the study file", ""))
     return rows
 
 
-def _row(model: str, tier: str, price: Price, source: str, date: str) -> PriceRow:
+def _listed_rows(model: str, price: ListPrice, served: set[str | None]) -> Iterator[PriceRow]:
+    """Yield the rates of the tier that was requested, and of any other that served."""
+    source = f"{price.source} ({price.listed_as})"
+    for tier, rates in price.service_tiers.items():
+        if tier in served or tier == price.requested_tier:
+            name = "" if tier == STANDARD_TIER else tier
+            yield _row(model, name, "", rates, source, price.date)
+            for start, longer in rates.above:
+                yield _row(model, name, f"over {start:,}", longer, source, price.date)
+
+
+def _row(model: str, tier: str, length: str, price: Price, source: str, date: str) -> PriceRow:
     return PriceRow(
         model=model,
-        tier=tier,
+        service_tier=tier,
+        length=length,
         input=_rate(price.input),
         cached_input=_rate(price.cached_input),
         cache_write=_rate(price.cache_write),
