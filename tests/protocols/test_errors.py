@@ -99,6 +99,7 @@ def test_skip_is_advised_only_for_a_model_that_is_unknown_or_gone(lab, status, e
     said = lab.write(3, [lab.model(service="chat")]).record(code=3).stderr
     assert error["message"] in said
     assert ("skip =" in said, "key_env" in said) == (advice == "skip", advice == "key")
+    assert "--accept-errors" not in said
 
 
 def told_to_wait(delay):

@@ -33,6 +33,7 @@ def test_a_mark_that_carries_meaning_is_kept(label, option):
     [
         *[("B)", "B"), ("(b)", "B"), ("B:", "B"), ("Yes!", "yes"), ("$B$", "B"), ("5.", "5")],
         *[("it is late", "It is late."), ("“B”", "B"), ("**B**.", "B"), ("**B.**", "B")],
+        ("是。", "是"),
     ],
 )
 def test_a_mark_that_only_frames_a_label_is_forgiven(label, option):

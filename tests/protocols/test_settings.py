@@ -1,12 +1,15 @@
 """A documented setting is sent in a form that the model takes, or is refused with the fix."""
 
+import httpx
 import pytest
 
 from tests.protocols.wire import body, model
 from toolkit.errors import BadInput
+from toolkit.transport.endpoints import endpoint_for
 
 COLD = {"body": {"temperature": 0}}
 OLD_API = {"headers": {"anthropic-version": "2023-06-01"}}
+DISABLED = {"body": {"thinking": {"type": "disabled"}}}
 LOGPROBS = {"reply": "logprobs"}
 OPENAI = [("openai-chat", ""), ("openai-responses", ""), ("openrouter-chat", "openai/")]
 
@@ -25,6 +28,8 @@ def test_logprobs_on_openais_models(service, prefix):
 
     assert listed("gpt-6-luna", effort="none") == listed("gpt-5.4-mini") == 5
     assert listed("gpt-4.1") == 20
+    assert listed("gpt-6-luna", served_as=["an-alias"], effort="none") == 5
+    assert listed("a-deployment", served_as=["gpt-6-luna"], effort="none") == 5
     for name, keys in (("gpt-6-luna", {}), ("gpt-5.6-sol", {}), ("gpt-5.4", {"effort": "low"})):
         assert 'effort = "none"' in refusal(service, prefix + name, **LOGPROBS, **keys)
     for name in ("gpt-6.1-sol", "gpt-6.2-astra", "gpt-5.5-pro", "o3"):
@@ -40,6 +45,13 @@ def test_logprobs_on_openais_models(service, prefix):
         ("openai-chat", "gpt-6-astra", {"effort": "none"}, 'effort = "low"'),
         ("openai-chat", "gpt-6-luna", {"effort": "minimal"}, 'effort = "low"'),
         ("openai-chat", "gpt-5.4", LOGPROBS | {"body": {"top_logprobs": 9}}, "at most 5"),
+        ("openai-chat", "gpt-4.1-mini", {"effort": "none"}, "Remove effort"),
+        ("openai-chat", "mine", COLD | {"served_as": ["gpt-6-luna"]}, "while it reasons"),
+        ("openai-chat", "gpt-6-luna", {"body": {"logprobs": True}}, "Remove it from body"),
+        ("openai-chat", "gpt-5.4", {"body": {"top_logprobs": 9}}, "at most 5"),
+        ("anthropic", "claude-opus-5-5", DISABLED, 'effort = "low" in place'),
+        ("anthropic", "claude-sonnet-5-5", DISABLED, "thinking = false"),
+        ("anthropic", "mine", COLD | {"served_as": ["claude-opus-5"]}, "takes no temperature"),
         ("openai-responses", "m", {"body": {"max_tokens": 9}}, "Use the key max_tokens"),
         ("gemini", "gemini-3.8-flash", LOGPROBS, 'reply = "probabilities"'),
         ("openrouter-chat", "anthropic/claude-sonnet-5.5", LOGPROBS, 'reply = "probabilities"'),
@@ -85,6 +97,18 @@ def test_temperature_is_sent_where_it_is_taken(service, name, keys):
 )
 def test_thinking_is_turned_off_as_each_claude_wants(name, off):
     assert body("anthropic", model=name, thinking=False)["thinking"] == {"type": off}
+
+
+def test_thinking_on_a_service_that_lacks_it_points_to_effort():
+    with pytest.raises(BadInput, match="Use effort"):
+        model("openai-responses", thinking=False)
+
+
+def test_a_header_replaces_ours_in_any_letter_case():
+    given = {"Anthropic-Version": "2023-06-01", "user-agent": "mine", "authorization": "old"}
+    haiku = model("anthropic", model="claude-haiku-4-5", headers=given, key_env="K", **COLD)
+    sent = httpx.Headers(endpoint_for(haiku, {"K": "key"}, "").headers)
+    assert [sent[name] for name in given] == ["2023-06-01", "mine", "Bearer key"]
 
 
 def test_no_fix_leads_to_another_refusal():

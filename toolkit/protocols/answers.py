@@ -30,7 +30,7 @@ _PAIRS = {
     "\u2018\u2019",
 }
 _MOST_MARKS = 20
-_CLOSING_PUNCTUATION = re.compile(r"([.,:;]|\D!|^\w+\))$")
+_CLOSING_PUNCTUATION = re.compile(r"([.,:;\u3002]|\D!|^\w+\))$")
 """As in `B.`, `yes!` and `B)`. After a digit, `!` may be a factorial."""
 
 

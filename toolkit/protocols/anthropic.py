@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from toolkit.protocols.answers import REFUSED
-from toolkit.protocols.api import CHAT_KEYS, Api, with_fields
+from toolkit.protocols.api import CHAT_KEYS, Api, model_id, with_fields
 from toolkit.protocols.documents import Document, child, text_in_parts
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answer, Answers
@@ -58,16 +58,19 @@ def text_of(reply: Document, model: Model) -> str:
 
 def _claude(model: Model) -> tuple[str, float] | None:
     """Return the family and the release, such as ("sonnet", 5.5), if the id is Claude's."""
-    family = re.search(r"claude-.*?(haiku|sonnet|opus|fable|mythos)", model.model or "")
+    family = re.search(r"claude-.*?(haiku|sonnet|opus|fable|mythos)", model_id(model))
     if not family:
         return None
     digits = re.search(r"-(\d)(?:[-.](\d))?(?!\d)", family.string[family.start() :])
     return family[1], float(f"{digits[1]}.{digits[2] or 0}") if digits else 5
 
 
+def _thinking_off(model: Model) -> str:
+    return "between_tools" if _claude(model) == ("sonnet", 5.5) else "disabled"
+
+
 def _resolve(model: Model) -> Model:
-    off = "between_tools" if _claude(model) == ("sonnet", 5.5) else "disabled"
-    thinking = {"type": "adaptive" if model.thinking else off}
+    thinking = {"type": "adaptive" if model.thinking else _thinking_off(model)}
     fields = {
         "max_tokens": model.max_tokens or _DEFAULT_MAX_TOKENS,
         "thinking": None if model.thinking is None else thinking,
@@ -100,19 +103,24 @@ def _sampling_problems(model: Model, release: float) -> Iterator[str]:
 
 
 def _reasoning_problems(model: Model, family: str, release: float) -> Iterator[str]:
-    name = model.model
-    if model.thinking is False and _always_thinks(family, release):
-        yield f'{name} always thinks. Write effort = "low" in place of thinking = false.'
-    if model.thinking is False and release >= 5 and model.effort in ("xhigh", "max"):
+    """These read the body, where a setting stands whether a key or the user put it there."""
+    name, thinking = model.model, child(model.body, "thinking").get("type")
+    effort = child(model.body, "output_config").get("effort")
+    is_off = thinking in ("disabled", "between_tools")
+    if is_off and _always_thinks(family, release):
+        yield f'{name} always thinks. Write effort = "low" in place of its setting for thinking.'
+    if thinking == "disabled" != _thinking_off(model):
+        yield f"{name} rejects that thinking in body. Write the key thinking = false instead."
+    if is_off and release >= 5 and effort in ("xhigh", "max"):
         yield f'with thinking = false, the most that {name} takes is effort = "high". Write that.'
-    if release < 4.6 and child(model.body, "thinking").get("type") == "adaptive":
+    if release < 4.6 and thinking == "adaptive":
         yield (
             f"{name} thinks only to a budget. In place of thinking = true, write "
             'body = { thinking = { type = "enabled", budget_tokens = 4000 } }.'
         )
-    if model.effort and release < (4.5 if family == "opus" else 4.6):
+    if effort and release < (4.5 if family == "opus" else 4.6):
         yield f"{name} takes no effort. Remove it."
-    if model.effort == "xhigh" and release < 4.7:
+    if effort == "xhigh" and release < 4.7:
         yield f'{name} has no effort "xhigh". Write effort = "high".'
 
 

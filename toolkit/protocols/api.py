@@ -1,5 +1,6 @@
 """What a module must provide to speak an API."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -41,6 +42,12 @@ class Api(NamedTuple):
     """Returns a reply's list of tokens, in OpenAI's form."""
     messages_field: str = "messages"
     """The field of a chat request that holds the conversation."""
+
+
+def model_id(model: Model) -> str:
+    """Return the id that says which settings a model takes. A deployment may have any name."""
+    known = (name for name in model.served_as if re.search(r"(gpt|claude|gemini)-|^o\d", name))
+    return next(known, model.model or "")
 
 
 def with_fields(model: Model, fields: Document) -> Model:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from toolkit.protocols import openai_models
 from toolkit.protocols.answers import REFUSED
-from toolkit.protocols.api import CHAT_KEYS, Api, with_fields
+from toolkit.protocols.api import CHAT_KEYS, Api, model_id, with_fields
 from toolkit.protocols.documents import Document, child, first_child, text_in_parts
 from toolkit.protocols.logprobs import MOST_LISTED, with_probabilities
 from toolkit.protocols.prompts import conversation
@@ -62,7 +62,7 @@ def logprobs_of(reply: Document) -> object:
 
 
 def logprobs_problems(model: Model) -> Iterator[str]:
-    if model.reply == "logprobs" and re.search(r"\b(claude-|gemini-3\.8-)", model.model or ""):
+    if model.reply == "logprobs" and re.search(r"\b(claude-|gemini-3\.8-)", model_id(model)):
         yield f'{model.model} gives no logprobs. Write reply = "probabilities".'
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from toolkit.protocols.api import model_id
 from toolkit.protocols.documents import child
 from toolkit.study.item import Item
 from toolkit.study.schema import Model
@@ -10,6 +11,7 @@ from toolkit.study.schema import Model
 _ALWAYS_REASONS = re.compile(
     r"o\d(-|$)|gpt-5(-mini|-nano)?(-20.*)?$|gpt-[\d.]+-(astra|pro)\b|gpt-6\.[12]-sol"
 )
+_NEVER_REASONS = re.compile(r"gpt-[34]")
 _REASONS_BY_DEFAULT = re.compile(r"gpt-(5\.[56]|6)\b")
 _REASONS_IF_ASKED = re.compile(r"gpt-5\.[1-4]\b")
 _LISTS_FIVE_TOKENS = re.compile(r"gpt-(5\.[4-6]|6)\b")
@@ -22,6 +24,8 @@ def top_logprobs(model: Model) -> int | None:
 
 
 def setting_problems(model: Model) -> Iterator[str]:
+    if _effort(model) and _NEVER_REASONS.match(_name(model)):
+        yield f"{model.model} does not reason. Remove effort."
     if _effort(model) == "none" and _ALWAYS_REASONS.match(_name(model)):
         yield f'{model.model} always reasons. Write effort = "low".'
     if _effort(model) == "minimal" and re.match(r"gpt-(5\.\d|6)\b", _name(model)):
@@ -35,9 +39,11 @@ def setting_problems(model: Model) -> Iterator[str]:
 def logprobs_problems(model: Model) -> Iterator[str]:
     if model.reply == "logprobs":
         yield from _only_without_reasoning(model, "logprobs", 'Write reply = "probabilities"')
+    elif model.body.get("logprobs"):
+        yield from _only_without_reasoning(model, "logprobs", "Remove it from body")
     asked = model.body.get("top_logprobs")
-    if (most := top_logprobs(model)) and isinstance(asked, int) and asked > most:
-        yield f"{model.model} lists at most {most} tokens. Remove top_logprobs from body."
+    if _LISTS_FIVE_TOKENS.match(_name(model)) and isinstance(asked, int) and asked > 5:
+        yield f"{model.model} lists at most 5 tokens. Lower top_logprobs in body."
 
 
 def item_problems(item: Item, model: Model) -> Iterator[str]:
@@ -61,7 +67,7 @@ def _only_without_reasoning(model: Model, setting: str, fix: str) -> Iterator[st
 
 
 def _name(model: Model) -> str:
-    return (model.model or "").removeprefix("openai/")
+    return model_id(model).removeprefix("openai/")
 
 
 def _effort(model: Model) -> object:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from toolkit.errors import BadInput, excerpt, listed, suggest
 from toolkit.protocols.prompts import PLACEHOLDERS, earlier_messages
-from toolkit.protocols.services import SERVICES, is_chat, limits_of
+from toolkit.protocols.services import SERVICES, is_chat, limits_of, merged_headers
 from toolkit.study.schema import Model
 
 _TASK = "{text}\n\nQuestion: {question}\n\nOptions:\n{options}\n\n"
@@ -59,7 +59,7 @@ def resolve_model(model: Model, where: str, *, named_questions: bool = False) ->
         model,
         url=url.replace("{model}", model.model or ""),
         key_env=model.key_env or (service.key_envs[0] if own_host and service.key_envs else None),
-        headers={**service.headers, **model.headers},
+        headers=merged_headers(service.headers, model.headers),
         prompt=model.prompt or (_CHAT_PROMPTS[model.reply] if is_chat(model) else "{text}"),
         prompt_for_questions=model.prompt_for_questions
         or (_PROMPTS_FOR_QUESTIONS.get(model.reply) if ours else None),
@@ -80,7 +80,9 @@ def _check_service(model: Model, where: str) -> None:
     for key in model.__struct_fields__:
         takers = [name for name, service in SERVICES.items() if key in service.api.keys]
         if takers and model.service not in takers and getattr(model, key) != getattr(unset, key):
-            raise BadInput(f"{where}: {key} applies only to {listed(takers, 9)}. Remove it.")
+            has_effort = key == "thinking" and is_chat(model)
+            fix = 'Use effort instead, such as "none" or "low"' if has_effort else "Remove it"
+            raise BadInput(f"{where}: {key} applies only to {listed(takers, 9)}. {fix}.")
 
 
 def _check(model: Model, where: str) -> None:

@@ -122,6 +122,12 @@ def limits_of(model: Model) -> Limits:
     return Limits(*(first or second for first, second in zip(own, usual)))
 
 
+def merged_headers(defaults: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
+    """Return the defaults, with each replaced by a given header of that name in any letter case."""
+    spelling = {name.lower(): name for name in defaults}
+    return {**defaults, **{spelling.get(name.lower(), name): text for name, text in given.items()}}
+
+
 def is_chat(model: Model) -> bool:
     return model.service in SERVICES and SERVICES[model.service].api.text_of is not None
 

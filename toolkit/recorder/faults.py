@@ -95,6 +95,8 @@ def why_stopped(
     if last.fault == "unreachable":
         return unreachable(endpoint, prepared.redactor.text(connection_error))
     reading = read_reply(last.failure, prepared.asked[last.ask.key], model, prepared.study.scoring)
+    if last.fault == "rejected" and not work.log.was_answered:
+        return turned_away(endpoint, last.failure, reading)
     if last.fault:
         return _errors(stop, endpoint, last.failure, reading) + (f" {_CACHED}" if cached else "")
 

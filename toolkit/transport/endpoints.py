@@ -12,7 +12,7 @@ from dotenv import dotenv_values
 
 from toolkit.errors import BadInput
 from toolkit.masking.studies import secrets_in_headers, secrets_in_setting, secrets_in_url
-from toolkit.protocols.services import SERVICES
+from toolkit.protocols.services import SERVICES, merged_headers
 from toolkit.study.schema import Model
 from toolkit.textfile import read_text
 from toolkit.version import VERSION
@@ -76,19 +76,20 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
     if key_env in own_envs:
         key_env = next((name for name in (key_env, *own_envs) if name in environment), key_env)
     shown = key_env if key_env and _may_be_shown(key_env, environment) else UNSHOWN
-    headers = {
+    defaults = {
         "Content-Type": "application/json",
         "Accept": "application/json",
         "Accept-Encoding": "gzip",
         "Cache-Control": "no-cache",  # A gateway's stored reply is no new sample.
         "User-Agent": f"decision-replay/{VERSION}",
-        **model.headers,
     }
+    headers = merged_headers(defaults, model.headers)
     secrets = secrets_in_headers(model.headers.items())
     secrets += [key for value in model.headers.values() for key in secrets_in_setting(value)]
     if key_env and (key := environment.get(key_env)):
         name = model.key_header
-        headers[name] = f"Bearer {key}" if name.lower() == "authorization" else key
+        sent = f"Bearer {key}" if name.lower() == "authorization" else key
+        headers = merged_headers(headers, {name: sent})
         secrets.append(key)
     elif key_env:
         missing.append(shown)
