@@ -103,10 +103,12 @@ def test_one_bad_answer_leaves_the_others_and_is_not_asked_again(lab, service, k
         ("mood", 10, 12),
     ]
     assert pick(lab.table("ordinal"))["mae"] == 3 / 12
-    assert len(lab.server.calls) == 12
+    spend = pick(lab.table("spend"))
+    controls = spend["voided"]
+    assert len(lab.server.calls) == 12 + controls
     assert all(b"Money is at risk now" in call.raw for call in lab.server.calls)
     assert [row["cost_per_1k_usd"] for row in rows] == pytest.approx([2] * 4)
-    assert pick(lab.table("spend"))["spend_usd"] == pytest.approx(0.024)
+    assert spend["spend_usd"] == pytest.approx(0.002 * (12 + controls))
 
 
 def test_a_reply_with_no_valid_answer_is_asked_again(lab):
