@@ -1,4 +1,4 @@
-"""A gate for CI on the `results`, `ordinal` and `labels` tables."""
+"""A gate for CI on the figures of a model, or of one of its labels."""
 
 import operator
 import re
@@ -9,10 +9,13 @@ from msgspec.structs import replace
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
-from toolkit.scores.columns import RATE, SCORE, Column, columns_of
+from toolkit.scores.columns import CHANGE, FLAG, RATE, SCORE, TEXT, Column, ModelRow, columns_of
 from toolkit.scores.grid import Grid, build_grid
+from toolkit.scores.judges import JudgeRow, judges_table
 from toolkit.scores.mistakes import LabelRow, labels_table
+from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
+from toolkit.scores.rates import RateRow, rates_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
@@ -31,6 +34,15 @@ _OPERATORS: dict[str, Callable[[float, float], bool]] = {
 _REQUIREMENT = re.compile(
     rf"\s*(\w+)\s*({'|'.join(_OPERATORS)})\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*"
 )
+
+_OF_A_LABEL = columns_of(RateRow) | columns_of(LabelRow)
+# In `option_order`, names such as `low` and `p` would not say what they are of.
+_OF_ORDERS = {
+    name: name for name in columns_of(OptionOrderRow) if name.startswith(("flip", "steady"))
+}
+_OF_ORDERS |= {"flip_rate_low": "low", "flip_rate_high": "high"}
+_OF_A_MODEL = {name: columns_of(OptionOrderRow)[column] for name, column in _OF_ORDERS.items()}
+_OF_A_MODEL |= columns_of(JudgeRow) | columns_of(OrdinalRow) | columns_of(ResultRow)
 
 
 class Check(NamedTuple):
@@ -58,8 +70,8 @@ def check_requirements(
                 f"{listed(known, 30)}."
             )
     mix = _mix(replayed, filters, label, prevalence)
-    columns = columns_of(LabelRow) if label else columns_of(OrdinalRow) | columns_of(ResultRow)
-    figures = {name: column for name, column in columns.items() if not column.key}
+    columns = _OF_A_LABEL if label else _OF_A_MODEL
+    figures = {name: c for name, c in columns.items() if not c.key and c.unit not in (TEXT, FLAG)}
     for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
         found = _label_values(grid, rows, name, label, mix) if label else _values(grid, rows, name)
         if not (values := list(found)):
@@ -106,6 +118,20 @@ def _values(
 ) -> Iterator[tuple[ResultRow, float | None]]:
     """The column's value in each row to which it applies."""
     scopes = all_scopes(grid)
+    # A score has a kappa with or without raters.
+    has_raters = any(entry.question.ratings for entry in grid.entries)
+    if name in _OF_ORDERS:
+        yield from _first_runs(
+            grid, rows, option_order_table(grid), _OF_ORDERS[name], "swap or rotations"
+        )
+        return
+    if (
+        name not in columns_of(ResultRow)
+        and name in columns_of(JudgeRow)
+        and (has_raters or name not in columns_of(OrdinalRow))
+    ):
+        yield from _first_runs(grid, rows, judges_table(grid), name, "raters")
+        return
     if name in columns_of(ResultRow):
         if columns_of(ResultRow)[name].of_one_question:
             scopes = of_single_questions(grid, scopes)
@@ -119,15 +145,28 @@ def _values(
         yield row, found.get((row.model, row.run, Place.of(row)))
 
 
+def _first_runs(
+    grid: Grid, rows: list[ResultRow], table: Sequence[ModelRow], name: str, needs: str
+) -> Iterator[tuple[ResultRow, float | None]]:
+    """The same, from a table that covers first runs in some scopes."""
+    if not table:
+        raise BadInput(f"--require: this recording has no such figure, which needs {needs}.")
+    found = {(row.model, Place.of(row)): getattr(row, name) for row in table}
+    places = {place for _, place in found}
+    for row in rows:
+        if Place.of(row) in places and row.run == grid.first_runs[row.model].run.number:
+            yield row, found.get((row.model, Place.of(row)))
+
+
+def is_true_rate(requirement: str) -> bool:
+    """Whether a label's requirement is about `rates`, which no mix or prevalence weights."""
+    return _parse(requirement, _OF_A_LABEL)[1] not in columns_of(LabelRow)
+
+
 def _label_values(
     grid: Grid, rows: list[ResultRow], name: str, label: str, mix: Mix
 ) -> Iterator[tuple[ResultRow, float | None]]:
     """`labels` covers first runs, at each task set's shortest padding."""
-    found = {
-        (r.model, Place.of(r)): getattr(r, name)
-        for r in labels_table(grid, mix)
-        if r.label == label
-    }
     options = {
         scope.place: {option for entry in grid.at(scope.rows) for option in entry.question.options}
         for scope in shortest_scopes(grid)
@@ -137,6 +176,15 @@ def _label_values(
     if label not in known:
         hint = suggest(label, known) if known else "Choose a task set, at its shortest padding."
         raise BadInput(f"--label: these rows have no label {label!r}. {hint}")
+    if name not in columns_of(LabelRow):
+        rates = [row for row in rates_table(grid) if row.label == label]
+        yield from _first_runs(grid, rows, rates, name, "both labelled and unlabelled items")
+        return
+    found = {
+        (r.model, Place.of(r)): getattr(r, name)
+        for r in labels_table(grid, mix)
+        if r.label == label
+    }
     for row in (row for row in rows if label in options.get(Place.of(row), ())):
         yield row, found.get((row.model, Place.of(row)))
 
@@ -148,7 +196,7 @@ def _parse(
         raise BadInput(f"Can't read --require {text!r}. Write it in quotes: 'accuracy >= 0.95'.")
     name, sign, bound = match[1], match[2], float(match[3])
     if name not in figures:
-        of_a_label = name in columns_of(LabelRow)
+        of_a_label = name in _OF_A_LABEL
         hint = (
             "It is a figure of one label, so give --label."
             if of_a_label
@@ -157,6 +205,8 @@ def _parse(
         raise BadInput(f"--require: unknown column {name!r}. {hint}")
     if figures[name].unit in (RATE, SCORE) and bound > 2:
         raise BadInput(f"--require: {name} runs from 0 to 1. Write {bound / 100:g}.")
+    if figures[name].unit == CHANGE and abs(bound) >= 1:
+        raise BadInput(f"--require: {name} is a share, and not points. Write {bound / 100:g}.")
     return text.strip(), name, _OPERATORS[sign], bound
 
 

@@ -1,5 +1,6 @@
 """The items that are most worth labelling."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from toolkit.scores.pairing import Pairing
 from toolkit.scores.scopes import Place, shortest_scopes
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.stats.dice import rank
-from toolkit.study.item import Item
+from toolkit.study.item import Item, Question
 
 
 class Picked(NamedTuple):
@@ -29,9 +30,11 @@ class Picked(NamedTuple):
         return [*self.disputed, *self.random]
 
 
-def pick_items(advised: Advised, disputed: int, random: int) -> Picked:
+def pick_items(
+    advised: Advised, disputed: int, random: int, raters: Collection[str] = ()
+) -> Picked:
     grid = advised.replayed.grid
-    drawn = _drawn(grid, random)
+    drawn = _drawn(grid, random, raters)
     if not disputed:
         return Picked([], drawn, 0)
     if not (leader := advised.verdict):
@@ -61,8 +64,16 @@ def _labels_could_help(row: VerdictRow, leader: VerdictRow) -> bool:
     return spared - (row.cost_per_1k_usd or 0) > leader.saving_per_1k_usd
 
 
-def _drawn(grid: Grid, count: int) -> list[Item]:
-    """An item with a picked label can be drawn too, or the sample would lack the hard ones."""
+def _drawn(grid: Grid, count: int, raters: Collection[str]) -> list[Item]:
+    """An item with a picked label can be drawn too, or the sample would lack the hard ones.
+
+    Raters get the items that one of them has yet to rate, whether or not those have a gold.
+    """
     rows = np.concatenate([scope.rows for scope in shortest_scopes(grid) if scope.question is None])
-    items = [entry.item for entry in grid.at(np.unique(rows[~grid.labelled[rows]]))]
+    items = [entry.item for entry in grid.at(np.unique(rows))]
+    items = [item for item in items if any(_is_wanted(one, raters) for one in item.questions)]
     return sorted(items, key=lambda i: rank(grid.study.seed, "label", i.task_set, i.id))[:count]
+
+
+def _is_wanted(question: Question, raters: Collection[str]) -> bool:
+    return not question.ratings.keys() >= set(raters) if raters else question.gold is None

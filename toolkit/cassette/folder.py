@@ -97,17 +97,31 @@ class Folder:
 def _check_fit(items: list[Item], study: Study, path: Path) -> None:
     """Hashes can be forged, so they don't show that the items belong to the study."""
     levels = {(task.name, level) for task in study.tasks for level in task.padding}
+    columns = {model.name for model in study.models if model.is_column}
     if (
         {(item.task_set, item.padding) for item in items} != levels
         or len({(i.task_set, *(q.name for q in i.questions)) for i in items}) > len(study.tasks)
         or len({item.key for item in items}) < len(items)
         or any(q.any_gold not in (None, *q.options) for item in items for q in item.questions)
+        or not all(_fits_judging(item, columns) for item in items)
     ):
         raise CheckFailed(f"{path}: these are not the items of its manifest's study. {RESTORE}")
 
 
+def _fits_judging(item: Item, column_models: set[str]) -> bool:
+    questions = item.questions
+    given = [one.answers for one in item.answered.values()]
+    return (
+        item.answered.keys() == column_models
+        and all(len(answers) == len(questions) for answers in given)
+        and all(a.choice in (None, *q.options) for own in given for a, q in zip(own, questions))
+        and all(label in q.options for q in questions for label in q.ratings.values())
+        and not (item.swapped and any(len(q.options) < 2 for q in questions))
+    )
+
+
 def runs_of(study: Study) -> Iterator[tuple[Model, int]]:
-    return ((model, run) for model in study.models for run in range(1, model.runs + 1))
+    return ((model, run) for model in study.asked_models for run in range(1, model.runs + 1))
 
 
 def cassette_path(folder: Path, model: Model, run: int) -> Path:

@@ -11,6 +11,7 @@ from toolkit.cassette.blobs import Blob, Blobs
 from toolkit.protocols.reading import Status
 from toolkit.study.item import (
     MOST_COUNTED,
+    Answered,
     Content,
     Item,
     Key,
@@ -28,6 +29,7 @@ class StoredQuestion(Struct, kw_only=True, omit_defaults=True, gc=False):
     options: Annotated[Options, Meta(min_length=1)]
     gold: str | None
     picked_gold: str | None = None
+    ratings: dict[str, str] = {}
 
 
 class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
@@ -43,9 +45,12 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     extra: dict[str, str] = {}
     cluster: str | None = None
     count: Annotated[int, Meta(ge=1, le=MOST_COUNTED)] = 1
+    swapped: str | Blob | None = None
+    answered: dict[str, Answered] = {}
 
     def lifted(self, blobs: Blobs) -> Item:
         text = blobs.text(self.state) if isinstance(self.state, Blob) else self.state
+        swapped = blobs.text(self.swapped) if isinstance(self.swapped, Blob) else self.swapped
         return Item(
             task_set=self.task_set,
             id=self.id,
@@ -59,12 +64,15 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
                     options=q.options,
                     gold=q.gold,
                     picked_gold=q.picked_gold,
+                    ratings=q.ratings,
                 )
                 for q in self.questions
             ),
             extra=self.extra,
             cluster=self.cluster,
             count=self.count,
+            swapped=None if swapped is None else State(swapped, None, self.json),
+            answered=self.answered,
         )
 
 

@@ -31,6 +31,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         and first.gold is not None
         and len(plain) == len(first.options)
         and (item.cluster, item.count) == (None, 1)
+        and not (first.ratings or item.swapped or item.answered)
     ):
         return ItemLine(
             task_set=item.task_set,
@@ -59,12 +60,15 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
                 options=q.options,
                 gold=q.gold,
                 picked_gold=q.picked_gold,
+                ratings=q.ratings,
             )
             for q in item.questions
         ],
         extra=item.extra,
         cluster=item.cluster,
         count=item.count,
+        swapped=_stored(item.swapped.text, blobs) if item.swapped else None,
+        answered=item.answered,
     )
 
 

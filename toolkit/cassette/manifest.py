@@ -123,7 +123,7 @@ def read_manifest(folder: Path) -> Manifest:
             raise needs_upgrade(path, f"it uses the service {excerpt(model.service)!r}")
     check_study(study, [], str(path))
     check_references(study, str(path))
-    askable = manifest.is_import or all(m.service and m.url for m in study.models)
+    askable = manifest.is_import or all(m.service and m.url for m in study.asked_models)
     if not (study.without_skipped().models and study.tasks and askable):
         raise CheckFailed(f"{path}: its study lacks a task set, a model or a service. {RESTORE}")
     return manifest

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     metavar="'COLUMN >= X'",
     help="A limit on a figure, such as accuracy_low, ece or mae_high. Repeatable.",
 )
-@click.option("--label", metavar="LABEL", help="Test this label's precision and recall instead.")
+@click.option("--label", metavar="LABEL", help="Test this label's precision, recall or true rate.")
 @click.option("--prevalence", type=FRACTION, metavar="P", help="That label's share in production.")
 @click.option("--policy", type=PATH, metavar="FILE", help="Test a policy from recommend --out.")
 @arguments.one_model
@@ -50,7 +50,7 @@ def check(
     Example:
       toolkit check cassettes/demo --model word-counts --require 'accuracy_low >= 0.7'
     """
-    from toolkit.advice.gate import assumed_share, check_requirements
+    from toolkit.advice.gate import assumed_share, check_requirements, is_true_rate
 
     if not (requirements or policy) or (label and not requirements):
         raise BadInput("Say what to check, as in --require 'accuracy >= 0.9', or give --policy.")
@@ -71,7 +71,8 @@ def check(
         found = "undefined" if value is None else repr(value)
         if label:
             place = f"{label}, {place}"
-            if not prevalence and (own := assumed_share(replayed, given, label, row)) is not None:
+            weighted = not (prevalence or is_true_rate(requirement))
+            if weighted and (own := assumed_share(replayed, given, label, row)) is not None:
                 place += f"; at the sample's own share of {own:.3g}, which --prevalence replaces"
         lines.append((passed, requirement, f"{found}; {place}"))
     for passed, requirement, found in lines:

@@ -15,6 +15,7 @@ from toolkit.errors import ToolkitError, Unfinished, clipped, counted
 
 if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
+    from toolkit.report.view import View
     from toolkit.scores.columns import Bundle, Row
 
 MOST_ROWS = 60
@@ -157,6 +158,7 @@ def say_results(replayed: "Replayed") -> None:
                 f"and {picked:,} picked, which accuracy leaves out."
             )
     say()
+    _say_judging(view)
     labelled = replayed.grid.labelled
     figures = (
         "n n_effective? accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
@@ -176,6 +178,22 @@ def say_results(replayed: "Replayed") -> None:
     )
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")
+
+
+def _say_judging(view: "View") -> None:
+    from toolkit.report.sentences.findings import judge_findings
+
+    if not (view.replayed.complete and view.featured):
+        return
+    if sentences := judge_findings(view, view.featured[0]).lead:
+        say_sentences(sentences)
+        say()
+        say_table(
+            view.tables.judges,
+            "model task_set? question? padding? standing agreement between_raters gap "
+            "shared_gap_high kappa kappa_low",
+        )
+        say_table(view.tables.rates, "model task_set? question? label raw corrected low narrower")
 
 
 def tell_corrections(replayed: "Replayed") -> None:

@@ -1,21 +1,24 @@
 """The cells of a row of outcomes, each in its type."""
 
 import re
-import unicodedata
 from pathlib import Path
 
 import msgspec
 
 from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.interchange.columns import REQUIRED
-from toolkit.protocols.documents import Document, amount, parse_object
+from toolkit.protocols.documents import Document, parse_object
 from toolkit.protocols.reading import STATUSES, Status
+from toolkit.readers.numbers import NumberKind, read_number
 from toolkit.readers.tables import FileRow, column_key, trim, unguarded
 from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
-UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
-_COUNTS = ("input_tokens", "padding")
+_KINDS: dict[str, NumberKind] = {
+    "input_tokens": "count",
+    "padding": "count",
+    "confidence": "probability",
+}
 
 
 class Cells:
@@ -43,19 +46,8 @@ class Cells:
         return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
 
     def number(self, column: str) -> float | None:
-        if (text := unicodedata.normalize("NFKC", self.text(column))).lower() in UNKNOWN:
-            return None
-        text = text.removeprefix("$") if column.endswith("_usd") else text
-        if column in _COUNTS and re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", text):
-            text = re.sub("[, ]", "", text)
-        if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
-            text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
-        if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and column == "confidence":
-            text = f"{text[:-1]}e-2"
-        plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
-        if not plain or amount(float(text)) is None:
-            raise self.error(f"{column} is {excerpt(text)!r}. Write a plain number such as 2.")
-        return float(text)
+        kind = _KINDS.get(column, "usd" if column.endswith("_usd") else "plain")
+        return read_number(self.text(column), kind, f"{self.path}, {self.place}: {column}")
 
     def whole(self, column: str, *, least: int = 0) -> int | None:
         if (number := self.number(column)) is not None and (number % 1 or number < least):
@@ -74,9 +66,7 @@ class Cells:
         return status
 
     def confidence(self) -> float | None:
-        if (number := self.number("confidence")) is not None and number > 1:
-            raise self.error(f"confidence is {number:g}. Write a probability from 0 to 1.")
-        return number
+        return self.number("confidence")
 
     def vector(self) -> Document | None:
         if not (text := self.text("probabilities")):

@@ -9,23 +9,30 @@ from toolkit.advice.picking import Picked
 from toolkit.interchange.export import csv_cell
 from toolkit.study.item import Item, Question, as_text
 from toolkit.study.tags import bare_text, untagged
-from toolkit.tasks.sheets import MOST_CELL_CHARS, PICKED, RANDOM, check_code, label_columns
+from toolkit.tasks.sheets import (
+    MOST_CELL_CHARS,
+    PICKED,
+    RANDOM,
+    RATED_BY,
+    check_code,
+    label_columns,
+)
 
 NOT_ASKED = "(not asked)"
 MOST_PROMPT_CHARS = 255
 _SheetRow = dict[str, str]
 
 
-def sheet_bytes(picked: Picked, every: Sequence[Item], *, workbook: bool) -> bytes:
-    """`every` is all the recording's items."""
+def sheet_bytes(picked: Picked, every: Sequence[Item], *, workbook: bool, rater: str = "") -> bytes:
+    """`every` is all the recording's items. A rater's own sheet shows no label that is known."""
     several = len({item.task_set for item in every}) > 1
     drawn = [(item, PICKED) for item in picked.disputed] + [(i, RANDOM) for i in picked.random]
     asked = _by_heading(picked.items)
     shared = shared_questions(picked.items, every)
-    rows = [dict.fromkeys(asked, NOT_ASKED) | _row(item, how, shared) for item, how in drawn]
+    rows = [dict.fromkeys(asked, NOT_ASKED) | _row(item, how, shared, rater) for item, how in drawn]
     leading = ["id", "task_set", "text"] if several else ["id", "text"]
     own = [name for name in ("question", "options") if any(name in row for row in rows)]
-    columns = [*leading, *own, "drawn", *asked, "check"]
+    columns = [*leading, *own, "drawn", *asked, *([RATED_BY] if rater else []), "check"]
     cells = [columns, *([row.get(name, "") for name in columns] for row in rows)]
     return _workbook(cells, shared) if workbook else _csv(cells)
 
@@ -51,7 +58,7 @@ def _asks(question: Question) -> tuple[str, str]:
     return as_text(untagged(question.text)), listed
 
 
-def _row(item: Item, drawn: str, shared: dict[str, Question]) -> _SheetRow:
+def _row(item: Item, drawn: str, shared: dict[str, Question], rater: str) -> _SheetRow:
     row = {"id": item.id, "task_set": item.task_set, "text": bare_text(item), "drawn": drawn}
     labelled = dict(zip(label_columns(item), item.questions))
     own = [
@@ -64,6 +71,8 @@ def _row(item: Item, drawn: str, shared: dict[str, Question]) -> _SheetRow:
     # In a half-filled sheet, picked labels that came filled in would crowd the random sample.
     known = {name: q.gold if drawn == RANDOM else q.any_gold for name, q in labelled.items()}
     row["check"] = check_code(item.id, drawn)
+    if rater:
+        return row | dict.fromkeys(labelled, "") | {RATED_BY: rater}
     return row | {name: gold or "" for name, gold in known.items()}
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from toolkit.errors import excerpt, listed
-from toolkit.interchange.cells import UNKNOWN, Cells
+from toolkit.interchange.cells import Cells
 from toolkit.interchange.options import (
     Declared,
     Warn,
@@ -18,6 +18,7 @@ from toolkit.interchange.options import (
     strays_warning,
 )
 from toolkit.protocols.documents import Document
+from toolkit.readers.numbers import UNKNOWN
 from toolkit.study.item import YES_NO, Item, Key, Options, Question, QuestionType, State
 from toolkit.study.schema import Study
 from toolkit.tasks.counts import check_total, read_cluster, read_count

@@ -4,19 +4,22 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
+from msgspec.structs import replace
+
 from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
 from toolkit.cassette.reader import Cassette
 from toolkit.errors import CheckFailed
+from toolkit.outcomes.answered import answered_run
 from toolkit.outcomes.imported import imported_runs
 from toolkit.outcomes.outcome import Outcome, Run, Traffic, may_be_billed, total
 from toolkit.outcomes.rule import is_final
 from toolkit.protocols.costs import cost_usd
-from toolkit.protocols.reading import Reading
+from toolkit.protocols.reading import Answer, Reading
 from toolkit.protocols.wire import build_request, read_reply
-from toolkit.study.item import Item, Key
+from toolkit.study.item import Item, Key, Question
 from toolkit.study.schema import Model
 from toolkit.version import RULES
 
@@ -26,6 +29,9 @@ def replay_runs(folder: Folder) -> list[Run]:
         return imported_runs(folder)
     runs = []
     for model in folder.study.models:
+        if model.is_column:
+            runs.append(answered_run(model, folder.items, folder.study.scoring))
+            continue
         # Each run of a model sends the same bytes, so those of several are built only once.
         request_for: Callable[[Key], bytes] = partial(_request, folder, model)
         request_for = cache(request_for) if model.runs > 1 else request_for
@@ -125,8 +131,9 @@ def _outcome(
     answers = final.answers(len(item.questions))
     first = answers if len(attempts) == 1 else readings[attempts[0].number].answers(len(answers))
     stalled = last.stalled or (len(attempts) > 1 and any(one.stalled for one in attempts))
+    is_swapped = item.swapped and item.rotation
     return Outcome(
-        answers=answers,
+        answers=tuple(map(_unswapped, answers, item.questions)) if is_swapped else answers,
         first_right=tuple([q.is_right(a.choice) for q, a in zip(item.questions, first)]),
         attempts=len(attempts),
         cost_usd=cost,
@@ -135,6 +142,16 @@ def _outcome(
         latency_s=None if last.stalled else last.duration_us / 1e6,
         latency_all_s=None if stalled else duration_us / 1e6,
         input_tokens=final.usage.input_tokens,
+    )
+
+
+def _unswapped(answer: Answer, question: Question) -> Answer:
+    """Relabel a swapped pair's answer, so that a label means one candidate in both orders."""
+    other, vector = question.other_of_the_pair, answer.probabilities
+    return replace(
+        answer,
+        choice=answer.choice and other(answer.choice),
+        probabilities=vector and {other(label): p for label, p in vector.items()},
     )
 
 

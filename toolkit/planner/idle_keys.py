@@ -35,7 +35,7 @@ def idle_keys(
     for task in written.tasks:
         yield from _idle(f"task set {task.name!r}: ", _task_rules(task, by_task_set[task.name]))
     samples = [its[0] for its in by_task_set.values()]
-    for model in written.models:
+    for model in written.asked_models:
         filled = resolve(model)
         rules = _request_rules(model, samples, resolve) + _model_rules(model, filled)
         rules += _wording_rules(filled, written.tasks, samples)
@@ -45,7 +45,8 @@ def idle_keys(
                 f"model {model.name!r}: its prompt never asks for JSON, so a server that ignores "
                 "schemas gives no usable reply. Describe the reply's shape in the prompt."
             )
-    yield from _idle("", _study_rules(written))
+    has_raters = any(question.ratings for item in items for question in item.questions)
+    yield from _idle("", _study_rules(written, has_raters=has_raters))
 
 
 def _hides_the_shape(model: Model) -> bool:
@@ -188,7 +189,7 @@ def _wording_rules(model: Model, tasks: list[TaskSet], samples: list[Item]) -> R
     return [(key, True, f"nothing shows it. {fix}") for key, fix in rules.items()]
 
 
-def _study_rules(study: Study) -> Rules:
+def _study_rules(study: Study, *, has_raters: bool) -> Rules:
     one_model = len(study.models) == 1
     record = study.record
     labels_only = all(is_chat(m) and not owes_probabilities(m) for m in study.models)
@@ -214,7 +215,7 @@ def _study_rules(study: Study) -> Rules:
         ),
         (
             "[recommend] margin",
-            one_model and study.recommend.margin != Recommend().margin,
+            one_model and study.recommend.margin != Recommend().margin and not has_raters,
             "there is one model. Add another",
         ),
     ]

@@ -123,7 +123,7 @@ class Reuse:
         return model.runs
 
     def _requests(self) -> Iterator[tuple[Slot, _Request]]:
-        for model in self.prepared.frozen.models:
+        for model in self.prepared.frozen.asked_models:
             routes = {run: _route(model, run) for run in range(1, model.runs + 1)}
             for key, item in self.prepared.asked.items():
                 body = sha256(build_request(item, model))

@@ -18,8 +18,9 @@ def likely_slips(task: TaskSet) -> Iterator[str]:
     shown = set(map(column_key, state.columns))
     for name, asked in questions_of(task).items():
         where = f"task set {task.name!r}" + (f", question {name!r}" if task.questions else "")
-        if column_key(column := asked.label or name) in shown:
-            yield f"{where}: the state shows the model its right answer. Remove {{{column}}}."
+        for column in asked.raters or [asked.label or name]:
+            if column_key(column) in shown:
+                yield f"{where}: the state shows the model its right answer. Remove {{{column}}}."
         levels = [str(level) for level in asked.options or () if asked.type == "score"]
         if all(level.isdecimal() for level in levels) and levels != sorted(levels, key=int):
             yield f"{where}: its levels count in the order given, so {levels[0]} is the lowest."

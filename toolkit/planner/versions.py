@@ -211,5 +211,6 @@ def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
 
 
 def _has_provider_errors(folder: Folder) -> bool:
-    failures = replay_recording(folder.path).tables.failures
+    asked = {model.name for model in folder.study.asked_models}
+    failures = (row for row in replay_recording(folder.path).tables.failures if row.model in asked)
     return any(row.status == "provider_error" and row.outcomes for row in failures)

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from msgspec import structs
 
 from toolkit.errors import BadInput, excerpt, listed, suggest
+from toolkit.protocols.column import resolve_column
 from toolkit.protocols.prompts import PLACEHOLDERS, earlier_messages
 from toolkit.protocols.services import SERVICES, is_chat, limits_of, merged_headers
 from toolkit.study.schema import Model
@@ -45,6 +46,8 @@ _PROMPTS_FOR_QUESTIONS = {
 def resolve_model(model: Model, where: str, *, named_questions: bool = False) -> Model:
     """Check a model and fill in its defaults. `body` gains the fields that its keys stand for."""
     _check_service(model, where)
+    if model.is_column:
+        return resolve_column(model, where)
     _check(model, where)
     service = SERVICES[model.service]
     if not (url := model.url or service.url):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from toolkit.protocols import (
     anthropic,
     chat,
+    column,
     function,
     gemini_decisions,
     openai_decisions,
@@ -99,6 +100,7 @@ SERVICES: dict[str | None, Service] = {
     "chat": Service(chat.API),
     "local": Service(systemone.LOCAL, _EMBEDDED_URL, embedded=True),
     "python": Service(function.API, _EMBEDDED_URL, embedded=True),
+    "column": Service(column.API),
 }
 
 _MODEL_LIMITS = {

@@ -202,7 +202,7 @@ def over_budget(budget: Budget, work: Work, worst_usd: float | None) -> str:
 def explain_failures(replayed: Replayed) -> Iterator[str]:
     """The server's words behind scored provider errors, and behind any common failure."""
     folder = replayed.folder
-    for model in folder.study.models:
+    for model in folder.study.asked_models:
         runs = [sheet.run for sheet in replayed.grid.sheets_of(model.name)]
         failed: dict[str, list[tuple[int, Key]]] = {}
         for run in runs:

@@ -47,4 +47,4 @@ class RecordFlags:
         chosen = [model for model in study.models if not self.models or model.name in self.models]
         if self.models and (skipped := next((model for model in chosen if model.skip), None)):
             raise BadInput(f"{where}: {skipped.name} is skipped. Remove its skip to ask it.")
-        return [model for model in chosen if not model.skip]
+        return [model for model in chosen if not (model.skip or model.is_column)]

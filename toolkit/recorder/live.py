@@ -118,7 +118,7 @@ def _sealed_if_whole(version: Version, works: list[Work]) -> Replayed:
         # What was left out this time may have stopped on failures that are still in doubt.
         prepared = version.prepared
         checked = {w.model.name for w in works if w.total == len(prepared.asked) * w.model.runs}
-        others = (m for m in prepared.study.models if not (m.skip or m.name in checked))
+        others = (m for m in prepared.study.asked_models if not (m.skip or m.name in checked))
         stored = Version.resumed(prepared, replayed.folder)
         if all(find_work(stored, model, prepared.asked).is_finished() for model in others):
             seal(replayed)
@@ -137,7 +137,7 @@ def plan_work(
     for work in works:
         if work.pending and work.meter.is_blind and not _may_state_cost(work):
             raise BadInput(f"{prepared.path}, model {work.model.name!r}: {faults.SPEND_UNKNOWN}")
-    others = [find_work(version, m, ()) for m in prepared.study.models if m not in chosen]
+    others = [find_work(version, m, ()) for m in prepared.study.asked_models if m not in chosen]
     return works, Budget(flags.budget_usd, [work.meter for work in (*works, *others)])
 
 

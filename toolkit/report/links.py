@@ -6,6 +6,7 @@ from toolkit.advice.drift import FlipRow
 from toolkit.advice.regrade import RelabelledRow
 from toolkit.protocols.reading import FAILURES
 from toolkit.scores.columns import Row
+from toolkit.scores.judges import SplitRow
 from toolkit.scores.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
@@ -28,7 +29,7 @@ def address_of(row: Row, name: str) -> str | None:
         case ConfusionRow() if name == "n":
             answer = {"show": "scored-failed"} if row.choice is None else {"choice": row.choice}
             return _explorer(Place.of(row), model=row.model, gold=row.gold, **answer)
-        case SuspectRow() | FlipRow() | RelabelledRow() if name == "item_id":
+        case SuspectRow() | SplitRow() | FlipRow() | RelabelledRow() if name == "item_id":
             return _explorer(Place.of(row), item=row.item_id)
     return None
 

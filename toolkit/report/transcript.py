@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from toolkit.cassette.folder import Folder
 from toolkit.errors import BadInput, suggest
+from toolkit.outcomes.answered import answered_run
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import read_reply
 from toolkit.study.item import Item
@@ -38,6 +39,11 @@ def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[st
                 *([f"Voided: {voided}"] if voided else _read_as(item, reading)),
                 "",
             ]
+    for item in (item for item in asked.values() if not item.rotation):
+        for model in (m for m in folder.study.models if m.is_column and wanted in (None, m)):
+            [outcome] = answered_run(model, [item], folder.study.scoring).outcomes.values()
+            opening = f"{model.name}, {item.key}, from the task file"
+            lines += [opening, *_read_as(item, Reading(outcome.answers)), ""]
     folder.check_read_files()
     yield from lines or ["Nothing has been recorded for this item yet."]
 

@@ -143,6 +143,11 @@ class View:
         skipped = [model for model in manifest.study.models if model.skip]
         absent = [model.name for model in skipped if not model.kept_runs]
         notes = [f"Skipped, and so in no figure: {listed(absent)}."] if absent else []
+        if columns := [model.name for model in self.study.models if model.is_column]:
+            notes.append(
+                f"The answers of {listed(columns)} came from the task file, so no exchanges stand "
+                "behind them."
+            )
         return notes + [
             f"{model.name} was skipped after {model.kept_runs} of its {model.runs} runs."
             for model in skipped

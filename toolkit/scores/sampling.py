@@ -9,15 +9,19 @@ from toolkit.study.mix import mixes_of
 from toolkit.study.schema import ALL, Recommend
 
 
-def sample_of(grid: Grid, rows: Counts, weights: Floats | None = None) -> Sample:
+def sample_of(
+    grid: Grid, rows: Counts, weights: Floats | None = None, *, is_labelled_part: bool = False
+) -> Sample:
     """Return the sample of `rows`, which hold an item with a count that many times in a row.
 
     Each occurrence is an independent draw. But a label is given to all of an item's occurrences
     at once, so in a labelled part they go together, the more so the more labels are lacking.
+    `is_labelled_part` says that they are one, although raters who tie leave some without a gold.
     """
     if not len(rows) or grid.counts.max() == 1:
         return Sample.of(grid.clusters[rows], weights)
-    lacking = grid.unlabelled_share[rows] if grid.labelled[rows].all() else np.zeros(len(rows))
+    is_labelled_part = is_labelled_part or bool(grid.labelled[rows].all())
+    lacking = grid.unlabelled_share[rows] if is_labelled_part else np.zeros(len(rows))
     starts = np.flatnonzero(np.append(True, rows[1:] != rows[:-1]))
     occurrence = np.arange(len(rows)) - np.repeat(starts, np.diff(starts, append=len(rows)))
     counts = grid.independent_counts[rows]

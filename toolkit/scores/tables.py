@@ -22,6 +22,7 @@ from toolkit.scores.first_methods import first_cascades, first_thresholds
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.harms import HarmRow
+from toolkit.scores.judges import JudgeRow, SplitRow, judges_table, splits_table
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import (
     OrdinalComparisonRow,
@@ -29,6 +30,7 @@ from toolkit.scores.ordinal import (
     ordinal_comparisons_table,
     ordinal_table,
 )
+from toolkit.scores.rates import RateRow, rates_table
 from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
@@ -56,6 +58,9 @@ class Tables(Bundle, kw_only=True):
     rot_contrasts: list[RotContrastRow] = []
     ordinal: list[OrdinalRow] = []
     ordinal_comparisons: list[OrdinalComparisonRow] = []
+    judges: list[JudgeRow] = []
+    splits: list[SplitRow] = []
+    rates: list[RateRow] = []
     wordings: list[WordingRow] = []
     verdicts: list[VerdictRow] = []
     thresholds: list[ThresholdRow] = []
@@ -101,6 +106,8 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         tables.agreement = agreement_table(grid, scopes)
         tables.repeatability = repeatability_table(grid, scopes)
         tables.ordinal_comparisons = ordinal_comparisons_table(grid, labelled)
+        tables.judges, tables.splits = judges_table(grid), splits_table(grid)
+        tables.rates = rates_table(grid)
         tables.wordings = wordings_table(grid, labelled)
         tables.rot = rot_table(grid)
         tables.rot_contrasts = rot_contrasts_table(grid)

@@ -98,9 +98,10 @@ def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
 def _position_bias(orders: list[OptionOrderRow]) -> Iterator[WarningRow]:
     biased = [row for row in orders if row.p is not None and row.p <= SIGNIFICANCE]
     for row in {(row.model, row.task_set, row.question): row for row in reversed(biased)}.values():
+        moving = "swapping the pair" if row.swapped else "rotating the options"
         text = (
             f"{row.model} favours position {row.position} on {_where(row.task_set, row.question)}: "
-            f"{row.position_share:.0%} of its picks are there, and rotating the options "
+            f"{row.position_share:.0%} of its picks are there, and {moving} "
             f"changes its answer on {row.flip_rate:.0%} of items."
         )
         yield _warning("position-bias", row.model, row.task_set, text, row.question)

@@ -85,7 +85,7 @@ class Sample:
             return None
         return share(_sum(self.weights * values), _sum(self.weights))
 
-    def factor(self, values: Flags | Counts) -> float:
+    def factor(self, values: Flags | Counts | Floats) -> float:
         """Return how many of these values are worth one independent value of average weight.
 
         The values lie between -1 and 1. The factor is their variance between clusters over the

@@ -70,6 +70,10 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         "relabelled": sum(any(x and y and x != y for x, y in own) for own in golds),
         "newly labelled": sum(any(y and not x for x, y in own) for own in golds),
         "no longer labelled": sum(any(x and not y for x, y in own) for own in golds),
+        "rated otherwise": sum(_ratings(a) != _ratings(b) for a, b in pairs),
+        "answered otherwise in the file": sum(
+            a.answered.get(model, one) != one for a, b in pairs for model, one in b.answered.items()
+        ),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
     lines = [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
@@ -77,6 +81,10 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         kinds = zip(("labels for accuracy", "picked labels"), label_counts(old), label_counts(new))
         lines += [f"{kind}: {was:,} -> {now:,}" for kind, was, now in kinds if was != now]
     return lines
+
+
+def _ratings(item: Item) -> object:
+    return {question.name: question.ratings for question in item.questions if question.ratings}
 
 
 def _wording(item: Item) -> object:

@@ -6,6 +6,7 @@ from itertools import combinations, product
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
+from toolkit.study.judging import check_raters, check_swap
 from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL, Family, Model, Study, TaskSet
 
@@ -20,6 +21,8 @@ def check_study(study: Study, groups: Sequence[str], where: str) -> None:
     check_names([FIRST_ATTEMPT, BOTH_VALID, *(one.name for one in study.subsets)], "subset", where)
     for task in study.tasks:
         _check_task(task, f"{where}, task set {task.name!r}")
+        check_raters(task, f"{where}, task set {task.name!r}")
+        check_swap(task, f"{where}, task set {task.name!r}")
     for model in study.models:
         if groups and model.group:
             _check_known(model.group, groups, f"{where}, model {model.name!r}: unknown group")
@@ -157,8 +160,8 @@ def check_source(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: only a file has label_is, header and encoding. Remove them.")
     if not task.file and (task.unlabelled or task.labels):
         raise BadInput(f"{where}: only a file can lack labels. Remove unlabelled and labels.")
-    if not task.file and (task.state or task.questions):
-        raise BadInput(f"{where}: only a file has state and questions. Remove them.")
+    if not task.file and (task.state or task.questions or task.raters):
+        raise BadInput(f"{where}: only a file has state, questions and raters. Remove them.")
 
 
 def _check_known(name: str, known: Sequence[str], complaint: str) -> None:

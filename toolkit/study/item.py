@@ -1,6 +1,7 @@
 """The item: one state, and the questions that one request asks about it."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -33,6 +34,17 @@ def strings_in(value: object) -> Iterator[str]:
             yield from strings_in(inner)
     elif isinstance(value, str):
         yield value
+
+
+def most_given(labels: Iterable[str]) -> list[str]:
+    """Return the label that is given most often, or those that tie for it."""
+    counts = Counter(labels)
+    return [label for label, times in counts.items() if times == max(counts.values())]
+
+
+def majority(labels: Iterable[str]) -> str | None:
+    """Return the label that is given most often. A tie has none."""
+    return leaders[0] if len(leaders := most_given(labels)) == 1 else None
 
 
 class Key(NamedTuple):
@@ -82,6 +94,8 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
     """The right answer, if it is known."""
     picked_gold: str | None = None
     """The same, where it was sought because models disagree. Such items are no fair sample."""
+    ratings: dict[str, str] = {}
+    """Each rater's label."""
 
     @property
     def any_gold(self) -> str | None:
@@ -95,6 +109,30 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
         options = list(self.options.items())
         return structs.replace(self, options=dict(options[by:] + options[:by]))
 
+    def other_of_the_pair(self, label: str) -> str:
+        """Exchange the first two options, which stand for a pair's candidates."""
+        first, second, *_ = self.options
+        return {first: second, second: first}.get(label, label)
+
+
+class GivenAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
+    """An answer that the task file holds."""
+
+    choice: str | None = None
+    """None if its cell names no option."""
+    probabilities: dict[str, float] | None = None
+    confidence: float | None = None
+    """The choice's probability, where the others' are unknown."""
+    is_empty: bool = False
+
+
+class Answered(Struct, frozen=True, omit_defaults=True, gc=False):
+    """What the task file holds of one model for one item."""
+
+    answers: tuple[GivenAnswer, ...]
+    cost_usd: float | None = None
+    latency_s: float | None = None
+
 
 class Item(Struct, frozen=True, kw_only=True, gc=False):
     """An item at one padding and one rotation."""
@@ -103,7 +141,7 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     id: str
     padding: int = 0
     rotation: int = 0
-    """How many options were moved from the front to the back."""
+    """How many options were moved from the front to the back. A swapped pair has 1."""
     state: State
     questions: tuple[Question, ...]
     extra: dict[str, str] = {}
@@ -112,6 +150,10 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     """The source that it shares with other items, such as a conversation."""
     count: int = 1
     """How many times it occurred in a random sample."""
+    swapped: State | None = None
+    """In a pair: the state with the two candidates exchanged."""
+    answered: dict[str, Answered] = {}
+    """By model, for those whose service is `column`."""
 
     @property
     def key(self) -> Key:
@@ -133,6 +175,18 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
             for q in self.questions
         )
         return structs.replace(self, rotation=by, questions=questions)
+
+    def as_swapped(self, state: State) -> "Item":
+        """Return the pair as it is asked the second time, when the other label is right."""
+        questions = tuple(
+            structs.replace(
+                q,
+                gold=q.gold and q.other_of_the_pair(q.gold),
+                picked_gold=q.picked_gold and q.other_of_the_pair(q.picked_gold),
+            )
+            for q in self.questions
+        )
+        return structs.replace(self, rotation=1, state=state, questions=questions)
 
 
 def label_counts(items: Iterable[Item]) -> tuple[int, int]:

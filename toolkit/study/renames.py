@@ -69,7 +69,7 @@ def what_is_asked(model: Model) -> bytes:
     asked = model.service, model.model, model.url, model.headers, model.body, model.schema_bounds
     wording = model.reply, model.system, model.prompt, model.instructions, model.wording
     # An imported model has no requests, so nothing but its name says which it is.
-    return msgspec.json.encode([asked, wording] if model.service else model.name)
+    return msgspec.json.encode([asked, wording, model.answers] if model.service else model.name)
 
 
 def _content(item: Item) -> object:

@@ -1,4 +1,4 @@
-"""The orders in which an item's options are asked."""
+"""The orders in which an item's options, or a pair's candidates, are asked."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,9 @@ def with_rotations(items: Iterable[Item], study: Study) -> dict[Key, Item]:
     asked = {}
     for item in items:
         asked[item.key] = item
+        if item.swapped:
+            swapped = item.as_swapped(item.swapped)
+            asked[swapped.key] = swapped
         orders = min(rotations.get(item.task_set, 1), item.most_options)
         for order in range(1, orders):
             rotated = item.rotated(order * item.most_options // orders)

@@ -13,7 +13,7 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
 ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
-ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "count"]
+ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "count", "rater"]
 LabelIs = Literal["text", "letter", "index", "number"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
@@ -36,6 +36,8 @@ class NamedQuestion(Section, frozen=True, kw_only=True):
     """As for a task set."""
     label: str | None = None
     """The column with its right answer. Else the question's name."""
+    raters: list[str] = []
+    """As for a task set, in place of `label`."""
     mix: dict[str, Fraction] = {}
     """As for a task set. Only one of its questions may have it."""
 
@@ -63,6 +65,8 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """A file's items are `choice` unless you say so. Data sets and generators know their own."""
     columns: dict[ColumnRole, str | list[str]] = {}
     """The file's own names, or dotted paths into JSON. `options` may be a list of columns."""
+    raters: list[str] = []
+    """Columns with one rater's labels each, in place of `label`. The gold is the majority."""
     label_is: LabelIs | None = None
     """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`."""
     header: list[str] = []
@@ -97,6 +101,8 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Tag an unpadded text as padded ones are tagged, so that only the length differs."""
     rotations: Count = 1
     """Ask each item in this many orders of its options, to test for position bias."""
+    swap: list[str] = []
+    """Two fields of the state to ask exchanged too. The first two options stand for them."""
     credit: str | None = None
     """Who made the data, and its licence. The site shows it."""
 
@@ -137,9 +143,19 @@ class Model(Section, frozen=True, kw_only=True):
     service: str | None = None
     """The [service](../manual/services.md) to ask. Required, here or in a group or the defaults."""
     model: str | None = None
-    """The id to ask for. Required, except for `python`, and for `local`, which has MiniLM."""
+    """The id to ask for. Required, except for `python`, `column` and `local`, which has MiniLM."""
     function: str | None = None
     """Python: your own function, as `module:name`."""
+    answers: str | dict[str, str] | None = None
+    """Column: the task file's column that holds its answers, or a table of them by question."""
+    probability: str | dict[str, str] | None = None
+    """Column: the same for each answer's probability, or for every option's, as JSON."""
+    probability_of: str | None = None
+    """Column: the one of two options that `probability` is about, whatever the answer."""
+    cost: str | None = None
+    """Column: the column with each item's cost in USD. Else `price.request`."""
+    latency: str | None = None
+    """Column: the column with each item's seconds, or milliseconds if its name ends in `_ms`."""
     skip: str | None = None
     """A reason not to ask this model any more. The methods page gives it."""
     kept_runs: Annotated[int, Meta(ge=0, le=MOST_RUNS)] | None = None
@@ -200,6 +216,11 @@ class Model(Section, frozen=True, kw_only=True):
     """Requests in flight for this model. Else as under `[record]`, or 1 if it is embedded."""
     requests_per_minute: Positive | None = None
     """A limit shared with the other models of the same provider."""
+
+    @property
+    def is_column(self) -> bool:
+        """Whether its answers come with the items, so that it is never asked."""
+        return self.service == "column"
 
     @property
     def skip_note(self) -> str:
@@ -349,6 +370,11 @@ class Study(Section, frozen=True, kw_only=True):
 
     def model_named(self, name: str) -> Model | None:
         return next((model for model in self.models if model.name == name), None)
+
+    @property
+    def asked_models(self) -> list[Model]:
+        """Those that get requests, and so have cassettes."""
+        return [model for model in self.models if not model.is_column]
 
     def with_models(self, models: list[Model]) -> "Study":
         return structs.replace(self, models=models)

@@ -11,6 +11,7 @@ from toolkit.errors import BadInput, suggest
 from toolkit.stats.dice import Dice
 from toolkit.study.checks import check_source
 from toolkit.study.item import Item
+from toolkit.study.judging import check_column_models
 from toolkit.study.mix import check_mix
 from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.datasets import DATASETS
@@ -36,13 +37,14 @@ class Built(NamedTuple):
 def build_items(
     study: Study, study_path: Path, warn: Callable[[str], None] = lambda _: None
 ) -> Built:
+    check_column_models(study, str(study_path))
     places: dict[str, list[str]] = {}
     tasks: list[TaskSet] = []
     items: list[Item] = []
     for given in study.tasks:
         where = f"{study_path}, task set {given.name!r}"
         check_source(given, where)
-        task, source = _open(given, study.seed, study_path.parent, where)
+        task, source = _open(given, study, study_path.parent, where)
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
@@ -89,13 +91,13 @@ def _file_path(written: str) -> Path:
     return Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
-def _open(task: TaskSet, seed: int, folder: Path, where: str) -> tuple[TaskSet, Source]:
+def _open(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSet, Source]:
     if task.file is not None:
-        return task, file_source(task, folder / _file_path(task.file))
+        return task, file_source(task, folder / _file_path(task.file), study.models)
     if task.generator is not None:
         if task.question:
             raise BadInput(f"{where}: a generator writes its own questions. Remove question.")
-        return generate(task, seed, where)
+        return generate(task, study.seed, where)
     if task.dataset not in DATASETS:
         hint = suggest(task.dataset or "", DATASETS)
         raise BadInput(f"{where}: unknown dataset {task.dataset!r}. {hint}")
@@ -119,6 +121,8 @@ def _items(
             extra=draft.extra,
             cluster=draft.cluster,
             count=draft.count,
+            swapped=draft.swapped,
+            answered=draft.answered,
         )
 
     if task.padding == [0]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -14,15 +14,18 @@ from toolkit.errors import BadInput, excerpt, listed, suggest
 from toolkit.readers.formats import json_cell
 from toolkit.readers.tables import FileRow, FileTable, column_key, read_table, value_of
 from toolkit.stats.dice import rank
-from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text
-from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
+from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text, majority
+from toolkit.study.schema import LabelIs, Model, NamedQuestion, TaskSet
+from toolkit.tasks.answered import answer_columns, check_answered, read_answered
 from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
 from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.labels import distinct_labels, find_label, label_key, marks_no_value
 from toolkit.tasks.marks import marked_options
 from toolkit.tasks.options import shared_options
+from toolkit.tasks.raters import conflicting_copies, one_row_for_each_item, rating_column
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.states import StateTemplate
+from toolkit.tasks.swap import swapped_state
 
 DETECTED = "its file looks like"
 ALLOW_UNLABELLED = "give the task set unlabelled = true"
@@ -41,9 +44,12 @@ class _Plan(NamedTuple):
     label_is: LabelIs | None
     options_in_columns: bool
     unlabelled: bool
+    raters: dict[str, str]
+    """The column of each rater's labels, which then take the place of `gold_column`."""
 
 
-def file_source(task: TaskSet, path: Path) -> Source:
+def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Source:
+    """`models` are the study's. Those whose service is `column` have their answers in the file."""
     named = {str(role): name for role, name in task.columns.items() if isinstance(name, str)}
     spread = given if isinstance(given := task.columns.get("options"), list) else []
     text_column = named.get("text", "text")
@@ -51,10 +57,17 @@ def file_source(task: TaskSet, path: Path) -> Source:
     if state and not state.columns:
         raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
     asked = questions_of(task)
-    gold_columns = [question.label or name for name, question in asked.items()]
-    read = [*(state.columns if state else [text_column]), *gold_columns, *named.values(), *spread]
+    gold_columns = [c for name, one in asked.items() for c in one.raters or [one.label or name]]
+    where = f"{path} (task set {task.name!r})"
+    in_file = [model for model in models if model.is_column and not model.skip]
+    answers = [column for model in in_file for column in answer_columns(model, list(asked), where)]
+    shown = state.columns if state else [text_column]
+    read = [*shown, *gold_columns, *named.values(), *spread, *answers]
     read = [text_column if name == column_key(text_column) else name for name in read]
-    optional_columns = gold_columns if task.unlabelled else []
+    optional_columns = [*gold_columns] if task.unlabelled and not _has_raters(task) else []
+    # If no model is asked, none needs a text.
+    needs_text = bool(state) or "text" in named or not in_file or len(in_file) < len(models)
+    optional_columns += [] if needs_text else [text_column]
     table = read_table(
         path,
         [name for name in dict.fromkeys(read) if name not in optional_columns],
@@ -66,20 +79,36 @@ def file_source(task: TaskSet, path: Path) -> Source:
 
     columns = {role: column_key(name) for role, name in ({"text": text_column} | named).items()}
     paths = [name for name in map(column_key, read) if "." in name]
-    taken = {*columns.values(), *map(column_key, (*gold_columns, *spread))}
+    taken = {*columns.values(), *map(column_key, (*gold_columns, *spread, *answers))}
     taken |= {
         name.partition(".")[0] for name in paths if _holds_json(table, name.partition(".")[0])
     }
     optional = ("id",) if task.questions else ("id", "question", "options")
     columns |= {role: role for role in optional if role not in {*columns, *taken}}
+    raters: list[str] = []
+    if "rater" in columns:
+        parts = [*map(column_key, (*shown, *spread))]
+        parts += [columns[role] for role in ("question", "options", "cluster") if role in columns]
+        table, raters = one_row_for_each_item(
+            table,
+            path,
+            rater=columns["rater"],
+            labels=list(map(column_key, gold_columns)),
+            id_column=columns.get("id"),
+            content=[column for column in parts if column in table.columns],
+            used={*parts, *map(column_key, read)},
+        )
     for whole in table.rows:
         _settle_marks(whole, columns, column_key(gold_columns[0]), path)
         _settle_labels(whole, [name for name in map(column_key, gold_columns) if "." in name], path)
-    rows = [_by_role(row, columns, gold_columns[0], state, path) for row in table.rows]
+    rows = [_by_role(row, columns, gold_columns[0], state) for row in table.rows]
+    if needs_text and (empty := next((row for row in rows if not row.cells["text"]), None)):
+        raise BadInput(f"{path}, {empty.place}: the text is empty. Fill it in or drop the row.")
     for whole, row in zip(table.rows, rows) if spread else ():
         row.cells["options"] = json.dumps([whole.cells.get(column_key(c), "") for c in spread])
-    plans = [_plan(task, name, one, table, rows, path) for name, one in asked.items()]
+    plans = [_plan(task, name, one, table, rows, path, raters) for name, one in asked.items()]
     not_extra = {*columns.values(), *taken, *_long_columns(state, table.rows)}
+    not_extra |= {column for plan in plans for column in plan.raters.values()}
 
     drafts = []
     for whole, row, item_id in zip(table.rows, rows, _ids(rows, path)):
@@ -90,21 +119,26 @@ def file_source(task: TaskSet, path: Path) -> Source:
                 f"{path}, {row.place}: a JSON state can be padded only in a field of text. Give "
                 'state one field that is "{text}" alone, or remove padding.'
             )
+        questions = tuple(_question(plan, whole, row, path) for plan in plans)
+        find = partial(_answer_option, plans, row)
         draft = Draft(
             id=item_id,
             place=row.place,
             parts=[field or row.cells["text"]],
-            questions=tuple(_question(plan, whole, row, path) for plan in plans),
+            questions=questions,
             extra={key: whole.cells[key] for key in sorted(whole.cells) if key not in not_extra},
             cluster=read_cluster(row.cells.get("cluster", "")),
             count=read_count(row.cells.get("count", ""), f"{path}, {row.place}"),
+            swapped=swapped_state(state, whole, task.swap, where) if state and task.swap else None,
+            answered={m.name: read_answered(m, whole, questions, find, path) for m in in_file},
             frame=partial(state.filled, whole) if state and field else None,
             is_json=not isinstance(content, str),
         )
         drafts.append(draft)
     check_total((draft.count for draft in drafts), str(path))
     notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
-    notes += [*_shifted_rows(plans, table), *_joined_rows(table, path)]
+    notes += [*_shifted_rows(plans, table), *_joined_rows(table, path), *conflicting_copies(drafts)]
+    notes += [note for m in in_file for note in check_answered(m, table.rows, drafts, path)]
     kind = None if task.questions else task.type or "choice"
     return Source(drafts, kind, pad_with="filler", notes=notes)
 
@@ -204,8 +238,13 @@ def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
         type=task.type or "choice",
         options=task.options,
         label=str(task.columns.get("label", "label")),
+        raters=task.raters,
     )
     return task.questions or {SOLE_QUESTION: sole}
+
+
+def _has_raters(task: TaskSet) -> bool:
+    return "rater" in task.columns or any(one.raters for one in questions_of(task).values())
 
 
 def _long_columns(state: StateTemplate | None, rows: list[FileRow]) -> list[str]:
@@ -214,7 +253,7 @@ def _long_columns(state: StateTemplate | None, rows: list[FileRow]) -> list[str]
 
 
 def _by_role(
-    row: FileRow, columns: dict[str, str], first_gold: str, state: StateTemplate | None, path: Path
+    row: FileRow, columns: dict[str, str], first_gold: str, state: StateTemplate | None
 ) -> FileRow:
     """The row under our column names, with its whole state as the text."""
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
@@ -225,7 +264,7 @@ def _by_role(
         cells["own text"] = cells.get("text", "")
         cells["text"] = as_text(state.filled(row))
     elif state or "text" not in cells:
-        raise BadInput(f"{path}, {row.place}: the text is empty. Fill it in or drop the row.")
+        cells["text"] = ""
     return FileRow(row.place, cells)
 
 
@@ -236,18 +275,27 @@ def _plan(
     table: FileTable,
     rows: list[FileRow],
     path: Path,
+    raters_in_rows: list[str],
 ) -> _Plan:
     column, whole = column_key(asked.label or name), table.rows
+    raters = {rater: rating_column(column, rater) for rater in raters_in_rows}
+    raters |= {key: key for key in sorted(map(column_key, asked.raters))}
+    unlabelled = task.unlabelled or bool(raters)
     if asked.options is None and asked.type != "yes-no" and column in table.class_names:
         asked = replace(asked, options=[*table.class_names[column]])
     of_question = f" for {name}" if task.questions else ""
-    if not task.unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
+    if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
         raise BadInput(
             f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, "
             f"or {ALLOW_UNLABELLED}."
         )
-    labels = [one.cells.get(column) for one, row in zip(whole, rows) if "options" not in row.cells]
-    if task.unlabelled:
+    shared = [one.cells for one, row in zip(whole, rows) if "options" not in row.cells]
+    labels = [cells.get(column) for cells in shared]
+    if raters:
+        rated = ([cells[c] for c in raters.values() if c in cells] for cells in shared)
+        known = [[label for label in own if not marks_no_value(label)] for own in rated]
+        labels = [label for own in known for label in own] + [None] * (not all(known))
+    elif unlabelled:
         labels = [None if marks_no_value(label or "") else label for label in labels]
     where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
     if None in labels and asked.options is None and asked.type != "yes-no":
@@ -262,7 +310,7 @@ def _plan(
         )
     options = shared_options(asked, list(filter(None, labels)), where)
     in_columns = isinstance(task.columns.get("options"), list)
-    return _Plan(name, asked, column, options, task.label_is, in_columns, task.unlabelled)
+    return _Plan(name, asked, column, options, task.label_is, in_columns, unlabelled, raters)
 
 
 def _means_no_label(typed: str) -> bool:
@@ -275,10 +323,37 @@ def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question
     own = row.cells.get("options") if plan.asked.type != "yes-no" else None
     in_columns = bool(own) and plan.options_in_columns
     options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
-    typed = whole.cells.get(plan.gold_column)
-    label_is = None if plan.asked.type == "yes-no" else plan.label_is
-    gold = named_option(typed, options, label_is, by_text=in_columns) if typed else None
-    if typed and gold is None and not (plan.unlabelled and _means_no_label(typed)):
+    typed = {rater: whole.cells.get(column) for rater, column in plan.raters.items()}
+    found = {rater: _label(plan, x, options, row, where) for rater, x in typed.items() if x}
+    ratings = {rater: label for rater, label in found.items() if label}
+    gold = majority(ratings.values())
+    if not plan.raters and (label := whole.cells.get(plan.gold_column)):
+        gold = _label(plan, label, options, row, where)
+    if not (text := row.cells.get("question") or plan.asked.question):
+        raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
+    return Question(
+        name=plan.name, type=plan.asked.type, text=text, options=options, gold=gold, ratings=ratings
+    )
+
+
+def _option(plan: _Plan, typed: str, options: Options, row: FileRow) -> str | None:
+    if plan.asked.type == "yes-no":
+        return named_option(typed, options, None, by_text=False)
+    by_text = plan.options_in_columns and "options" in row.cells
+    return named_option(typed, options, plan.label_is, by_text=by_text)
+
+
+def _answer_option(plans: list[_Plan], row: FileRow, typed: str, question: Question) -> str | None:
+    [plan] = (plan for plan in plans if plan.name == question.name)
+    return _option(plan, typed, question.options, row)
+
+
+def _label(plan: _Plan, typed: str, options: Options, row: FileRow, where: str) -> str | None:
+    """Return the option that a label's cell names, or None if the cell says that there is none."""
+    own = plan.asked.type != "yes-no" and "options" in row.cells
+    in_columns = own and plan.options_in_columns
+    gold = _option(plan, typed, options, row)
+    if gold is None and not (plan.unlabelled and _means_no_label(typed)):
         of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
         fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
         hint = (
@@ -289,9 +364,7 @@ def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question
         if _means_no_label(typed):
             hint = f"If it means that there is none, {ALLOW_UNLABELLED}."
         raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")
-    if not (text := row.cells.get("question") or plan.asked.question):
-        raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
-    return Question(name=plan.name, type=plan.asked.type, text=text, options=options, gold=gold)
+    return gold
 
 
 def _ids(rows: list[FileRow], path: Path) -> list[str]:

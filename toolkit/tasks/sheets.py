@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, counted, excerpt, listed, suggest
 from toolkit.readers.tables import FileRow, column_key, fold, read_table, unguarded
 from toolkit.stats.dice import rank
-from toolkit.study.item import Item, Question
+from toolkit.study.item import Item, Question, majority
 from toolkit.study.tags import bare_text
 from toolkit.tasks.labels import find_label, label_key
 from toolkit.textfile import encoding_notice
 
 RANDOM, PICKED = "random", "picked"
 OWN_COLUMNS = ("id", "task_set", "text", "drawn", "check", "question", "options")
+RATED_BY = "rated_by"
+"""In a rater's own sheet, the column with that rater's name."""
 MOST_CELL_CHARS = 32_767
 Sheets = Mapping[Path, Collection[str]]
 """Each with the task sets that list it."""
@@ -48,28 +50,43 @@ def with_labels(
 ) -> list[Item]:
     """For one task set's items, once they are made, so that a label never alters a request."""
     finder = _Finder(items, unasked)
-    found: dict[tuple[str, str], _Given] = {}
+    # By item and question, and then by rater. A label that is nobody's rating has an empty name.
+    found: dict[tuple[str, str], dict[str, _Given]] = {}
     for path, task_sets in sheets.items():
         rows = _filled_rows(path, items[0], task_sets, warn)
         read = [(row, item) for row in rows if (item := finder.item_of(row, path))]
         for row, item in read:
             where = f"{path}, {row.place}"
-            is_random = _is_random(row, item, where)
+            is_random, rater = _is_random(row, item, where), _rater(row, rows[0], where)
             for question, column in zip(item.questions, label_columns(item)):
                 if typed := _cell(row, column):
-                    given = _Given(_gold(typed, question, where), is_random, where)
-                    found[item.id, question.name] = _agreed(
-                        found.get((item.id, question.name)), given
-                    )
+                    given = _Given(_gold(typed, question, rater, where), is_random, where)
+                    by_rater = found.setdefault((item.id, question.name), {})
+                    by_rater[rater] = _agreed(by_rater.get(rater), given)
         for doubt in _doubts(read, path):
             warn(doubt)
 
     def labelled(item: Item, question: Question) -> Question:
-        if question.gold is not None or not (given := found.get((item.id, question.name))):
-            return question
-        return replace(question, **{"gold" if given.is_random else "picked_gold": given.gold})
+        by_rater = found.get((item.id, question.name))
+        return _with_given(question, by_rater) if by_rater else question
 
     return [replace(i, questions=tuple(labelled(i, q) for q in i.questions)) for i in items]
+
+
+def _with_given(question: Question, by_rater: dict[str, _Given]) -> Question:
+    """A label that is nobody's rating settles the gold. Else the majority of the ratings does."""
+    ratings = question.ratings | {rater: one.gold for rater, one in by_rater.items() if rater}
+    settled = by_rater[""].gold if "" in by_rater else None if question.ratings else question.gold
+    gold = settled or majority(ratings.values())
+    if question.gold or question.ratings or any(one.is_random for one in by_rater.values()):
+        return replace(question, gold=gold, ratings=dict(sorted(ratings.items())))
+    return replace(question, picked_gold=gold)  # Picked items are no fair sample of ratings either.
+
+
+def _rater(row: FileRow, first: FileRow, where: str) -> str:
+    if bool(rater := column_key(_cell(row, RATED_BY))) != bool(_cell(first, RATED_BY)):
+        raise BadInput(f"{where}: only some rows of this sheet have {RATED_BY}. Fill it in on all.")
+    return rater
 
 
 def _cell(row: FileRow, column: str) -> str:
@@ -159,12 +176,12 @@ def _doubts(read: list[tuple[FileRow, Item]], path: Path) -> Iterator[str]:
         )
 
 
-def _gold(typed: str, question: Question, where: str) -> str:
+def _gold(typed: str, question: Question, rater: str, where: str) -> str:
     if (gold := find_label(typed, question.options)) is None:
         hint = suggest(typed, question.options)
         raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option. {hint}")
-    if question.gold not in (None, gold):
-        raise BadInput(f"{where}: the task file gives {question.gold!r}. Make the two agree.")
+    if (in_file := question.ratings.get(rater) if rater else question.gold) not in (None, gold):
+        raise BadInput(f"{where}: the task file gives {in_file!r}. Make the two agree.")
     return gold
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toolkit.stats.dice import Dice
-from toolkit.study.item import Content, Question, QuestionType, State
+from toolkit.study.item import Answered, Content, Question, QuestionType, State
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -18,6 +18,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     extra: dict[str, str] = {}
     cluster: str | None = None
     count: int = 1
+    swapped: State | None = None
+    answered: dict[str, Answered] = {}
     place: str = ""
     """In its file, such as 'line 7'."""
     is_json: bool = False

@@ -41,6 +41,8 @@ class TaskSetRow(Row, kw_only=True):
     n: Annotated[int, Column("Items", COUNT, "How many it has.")]
     padding: Annotated[str, Column("Padding", TEXT, "Its lengths, and the kind of padding.")]
     rotations: Annotated[int | str, Column("Rotations", COUNT, "How many, if there are several.")]
+    swap: Annotated[str, Column("Swapped", TEXT, "The fields that were also asked exchanged.")]
+    raters: Annotated[int | str, Column("Raters", COUNT, "How many labelled it.")]
 
 
 class QuestionRow(Row, kw_only=True):
@@ -66,7 +68,7 @@ def contents(view: View, settings: Settings) -> Contents:
         [settings.cassettes.rstrip("/"), *view.replayed.folder.path.resolve().parts[-2:]]
     )
     prompts: dict[str, list[str]] = {}
-    for model in (model for model in study.models if model.service):
+    for model in (model for model in study.asked_models if model.service):
         prompts.setdefault(_templates(model, study), []).append(model.name)
     single = [
         row for row in view.tables.results if row.task_set in grid.levels and not row.question
@@ -114,6 +116,8 @@ def _model_row(model: Model, spend: SpendRow) -> AskedModelRow:
 def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
     levels = view.replayed.grid.levels[task.name]
     kind = f" ({task.pad_with}, {task.position})" if task.pad_with else ""
+    items = (item for item in view.replayed.grid.items if item.task_set == task.name)
+    raters = {rater for item in items for one in item.questions for rater in one.ratings}
     return TaskSetRow(
         task_set=task.name,
         source=task.dataset or task.generator or ("a file" if view.private else task.file or ""),
@@ -122,6 +126,8 @@ def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
         n=max(map(len, levels.values())),
         padding=listed(levels, 20) + kind if max(levels) else "",
         rotations=task.rotations if task.rotations > 1 else "",
+        swap=listed(task.swap),
+        raters=len(raters) or "",
     )
 
 

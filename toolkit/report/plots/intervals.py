@@ -22,6 +22,7 @@ from toolkit.report.plots.canvas import (
     look,
 )
 from toolkit.scores.baselines import BaselineRow
+from toolkit.scores.judges import JudgeRow
 from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.repeatability import RepeatabilityRow
 from toolkit.scores.results import ResultRow
@@ -107,6 +108,20 @@ def _change_axis(axes: Axes) -> None:
         lambda change, _: f"{round(change * 100, 6) + 0:g}".replace("-", MINUS)
     )
     axes.xaxis.set_major_formatter(in_points)
+
+
+def rater_plot(rows: list[JudgeRow], models: Sequence[str]) -> Plot:
+    marks = [
+        (row.model, Estimate(row.gap, row.gap, row.shared_gap_high))
+        for row in rows
+        if row.gap is not None and row.shared_gap_high is not None
+    ]
+    figure, axes, gaps = _by_model(marks, points, models)
+    _change_axis(axes)
+    margin = axes.axvline(rows[0].margin, color=INK, linestyle="--", linewidth=0.8)
+    canvas.legend_below(figure, [margin], ["Margin"], 1)
+    axes.set_xlabel("Gap to a rater (points), to its 95% bound")
+    return Plot(figure, f"Points by which each model falls short of a rater: {gaps}.")
 
 
 def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str]) -> Plot:

@@ -8,6 +8,7 @@ from toolkit.report.cells import cell_text
 from toolkit.report.choice import Rival, standings
 from toolkit.report.numbers import cost_ratio, percent, points, span
 from toolkit.report.sentences.advice import advice_sections
+from toolkit.report.sentences.judges import pair_findings, rate_findings, trust_findings
 from toolkit.report.sentences.levels import against_the_others, level_findings
 from toolkit.report.sentences.rot import rot_findings
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
@@ -41,12 +42,27 @@ def findings(view: View) -> list[str]:
 
 def asked_for_advice(view: View) -> list[str]:
     """What goes above the findings on padding, in a study that sets out to decide something."""
-    if not (view.tables.rot and view.replayed.complete) or view.study.recommend == Recommend():
+    if not (view.tables.rot and view.replayed.complete):
         return []
-    return _advice(view, view.advised.place) if view.advised.place else []
+    trust, place = list(trust_findings(view, view.featured[0])), view.advised.place
+    return trust + (_advice(view, place) if place and view.study.recommend != Recommend() else [])
+
+
+def judge_findings(view: View, place: Place) -> Findings:
+    """The true rate leads only where the study has no choice between models to make first."""
+    lead = [*trust_findings(view, place), *pair_findings(view, place)]
+    rates = list(rate_findings(view, place))
+    if rates and not lead and _advice(view, place):
+        return Findings([], rates)
+    return Findings([*lead, *rates], [])
 
 
 def findings_at(view: View, place: Place) -> Findings:
+    judging, models = judge_findings(view, place), _model_findings(view, place)
+    return Findings([*judging.lead, *models.lead], [*models.rest, *judging.rest])
+
+
+def _model_findings(view: View, place: Place) -> Findings:
     advice, failures = _advice(view, place), _failures(view, view.first_runs(place))
     if not view.has_labels(place):
         return Findings([*advice, *_without_labels(view, place)], list(failures))

@@ -1,0 +1,30 @@
+"""Amounts as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from typing import Literal
+
+from toolkit.errors import BadInput, excerpt
+
+UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
+NumberKind = Literal["plain", "count", "usd", "probability"]
+_TOO_LARGE = 1e15
+
+
+def read_number(cell: str, kind: NumberKind, what: str) -> float | None:
+    """Return the cell's number, or None if it is unknown. `what` opens the error's message."""
+    if (text := unicodedata.normalize("NFKC", cell)).lower() in UNKNOWN:
+        return None
+    text = text.removeprefix("$") if kind == "usd" else text
+    if kind == "count" and re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+", text):
+        text = re.sub("[, ]", "", text)
+    if re.fullmatch(r"(0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,})|\d,\d+[eE][-+]?\d+", text):
+        text = text.replace(",", ".")  # A decimal comma, where it can't be one of thousands.
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?%", text) and kind == "probability":
+        text = f"{text[:-1]}e-2"
+    plain = re.fullmatch(r"\+?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", text)
+    if not plain or float(text) >= _TOO_LARGE:
+        raise BadInput(f"{what} is {excerpt(text)!r}. Write a plain number such as 2.")
+    if kind == "probability" and float(text) > 1:
+        raise BadInput(f"{what} is {float(text):g}. Write a probability from 0 to 1.")
+    return float(text)

@@ -1,0 +1,150 @@
+"""Whether a judge can be trusted, what the true rate is, and whether a pair's order matters."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text
+from toolkit.report.numbers import points
+from toolkit.report.view import View
+from toolkit.scores.judges import JudgeRow, Standing
+from toolkit.scores.option_order import OptionOrderRow
+from toolkit.scores.rates import RateRow
+from toolkit.scores.scopes import Place, ScopedRow
+from toolkit.stats.paired import SIGNIFICANCE
+
+MOST_SCOPES = 6
+MOST_PAIR_MODELS = 3
+_BEST_FIRST: list[Standing | None] = ["within", "unsettled", "chance", "beyond", None]
+_OPENINGS: dict[Standing | None, str] = {
+    "within": "{model} can be trusted on {where}: it is shown to be within {margin} of a rater.",
+    "unsettled": (
+        "{model} can't be trusted on {where} yet: it is not shown to be within {margin} of a "
+        "rater, nor to fall further short."
+    ),
+    "chance": (
+        "{model} can't be trusted on {where}: it is within {margin} of a rater, but not shown to "
+        "agree with them more than by chance."
+    ),
+    "beyond": (
+        "{model} can't be trusted on {where}: it is shown to fall more than {margin} short of a "
+        "rater."
+    ),
+    None: "Whether {model} is as good as a rater on {where} is unknown, since no item has two.",
+}
+_OTHERS: dict[Standing | None, str] = {
+    "within": "Also shown to be within {margin}",
+    "unsettled": "Not settled either way",
+    "chance": "Not shown to do better than chance",
+    "beyond": "Shown to fall more than {margin} short",
+}
+
+
+def ranked_judges(rows: Iterable[JudgeRow]) -> list[JudgeRow]:
+    """Sort one scope's rows, the most trusted first."""
+    return sorted(rows, key=lambda r: (_BEST_FIRST.index(r.standing), r.gap or 0, -(r.kappa or 0)))
+
+
+def _by_scope(view: View, place: Place, rows: Iterable[ScopedRow]) -> list[list[ScopedRow]]:
+    """Group the rows that are about `place`, or about one of its task sets or questions."""
+    task_sets = {place.task_set, *view.members(place.task_set)}
+    found: dict[Place, list[ScopedRow]] = {}
+    for row in rows:
+        is_part = row.task_set in task_sets and place.question in (None, row.question)
+        if is_part and row.padding == place.padding:
+            found.setdefault(Place.of(row), []).append(row)
+    return list(found.values())
+
+
+def trust_findings(view: View, place: Place) -> Iterator[str]:
+    scopes = list(map(ranked_judges, _by_scope(view, place, view.tables.judges)))
+    for best, *others in scopes[:MOST_SCOPES]:
+        opening = _OPENINGS[best.standing].format(
+            model=best.model, where=view.name(best), margin=_margin(best)
+        )
+        if len(scopes) > 1:
+            yield " ".join([opening, *_agreement(best)])
+        else:
+            yield opening
+            yield " ".join([*_agreement(best), *_kappa(best)]) or "No rated item was scored."
+            yield from _others(others)
+    if more := scopes[MOST_SCOPES:]:
+        yield f"The table of judges has {counted(len(more), 'more question')}."
+
+
+def _margin(row: JudgeRow) -> str:
+    return f"{row.margin * 100:g} point{'s' * (row.margin != 0.01)}"
+
+
+def _agreement(row: JudgeRow) -> Iterator[str]:
+    if row.standing:
+        allowing = f", allowing for {row.candidates} models" if row.candidates > 1 else ""
+        yield (
+            f"Its agreement with a rater is {cell_text(row, 'agreement')}, and theirs with each "
+            f"other is {cell_text(row, 'between_raters')}, on {counted(row.n_rated, 'item')}. "
+            f"The gap is {cell_text(row, 'gap')} points, and with 95% certainty at most "
+            f"{cell_text(row, 'shared_gap_high')}{allowing}."
+        )
+    if row.standing == "unsettled" and (row.gap or 0) < row.margin:
+        yield "More rated items could settle it."
+
+
+def _kappa(row: JudgeRow) -> Iterator[str]:
+    if row.kappa is not None:
+        yield (
+            f"Its kappa against the gold is {cell_text(row, 'kappa')} (95% interval "
+            f"{cell_text(row, 'kappa_low')})."
+        )
+
+
+def _others(rows: list[JudgeRow]) -> Iterator[str]:
+    for standing, group in groupby(rows, lambda row: row.standing):
+        if opening := _OTHERS.get(standing):
+            gaps = listed((f"{row.model} (gap {points(row.gap or 0)})" for row in group), 12)
+            yield f"{opening.format(margin=_margin(rows[0]))}: {gaps}."
+
+
+def rate_findings(view: View, place: Place) -> Iterator[str]:
+    """Give one label and one model, both fixed beforehand, since a chosen interval covers less."""
+    wanted = view.study.recommend
+    for rows in _by_scope(view, place, view.tables.rates)[:MOST_SCOPES]:
+        rows = [row for row in rows if row.model == wanted.model] or rows
+        yield _rate(view, next((row for row in rows if row.label == wanted.positive), rows[0]))
+
+
+def _rate(view: View, row: RateRow) -> str:
+    gain = f"{cell_text(row, 'narrower')} narrower" if row.narrower > 0 else "no narrower"
+    return (
+        f"The true share of {row.label} on {view.name(row)} is about {cell_text(row, 'corrected')} "
+        f"(95% interval {cell_text(row, 'low')}), where {row.model} alone says "
+        f"{cell_text(row, 'raw')}. That interval is {gain} than the "
+        f"{counted(row.n_labelled, 'labelled item')} would give alone. It holds if they are a "
+        f"random part of the {row.n:,}."
+    )
+
+
+def pair_findings(view: View, place: Place) -> Iterator[str]:
+    swapped = (row for row in view.tables.option_order if row.swapped)
+    for rows in _by_scope(view, place, swapped)[:MOST_SCOPES]:
+        for row in rows[:MOST_PAIR_MODELS]:
+            yield " ".join(_pair(view, row))
+        if more := rows[MOST_PAIR_MODELS:]:
+            yield f"The table of swapped pairs has {counted(len(more), 'more model')}."
+
+
+def _pair(view: View, row: OptionOrderRow) -> Iterator[str]:
+    yield (
+        f"Swapping the pair changes the verdict of {row.model} on {cell_text(row, 'flip_rate')} of "
+        f"{view.name(row)} (95% interval {cell_text(row, 'low')})."
+    )
+    if row.p is not None and row.p <= SIGNIFICANCE:
+        share = cell_text(row, "position_share")
+        place = "first" if row.position == 1 else "second"
+        yield f"It favours the {place} place, which gets {share} of its picks."
+    elif row.flipped:
+        yield "Neither place is shown to be favoured."
+    if row.steady_accuracy is not None:
+        yield (
+            f"When both orders must agree, its accuracy is {cell_text(row, 'steady_accuracy')} "
+            f"(95% interval {cell_text(row, 'steady_accuracy_low')})."
+        )

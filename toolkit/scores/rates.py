@@ -1,0 +1,86 @@
+"""`rates`: each label's true share, where people labelled a random part of what a model judged."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import numpy as np
+
+from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, high_end, key, low_end
+from toolkit.scores.grid import Grid
+from toolkit.scores.sampling import sample_of
+from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
+from toolkit.stats.corrected_rate import corrected_rate, labelled_rate
+from toolkit.study.item import Question, most_given
+
+
+class RateRow(ModelRow, kw_only=True):
+    """One row for each label and each model's first run, where only some items have a label."""
+
+    label: Annotated[str, key("Label", "One of the options.")]
+    n: Annotated[int, Column("Items", COUNT, "All that the model was given.")]
+    n_labelled: Annotated[
+        int, Column("Labelled", COUNT, "Those that have a gold, or on which the raters tie.")
+    ]
+    raw: Annotated[float, Column("Judged", RATE, "The share that the model gave this label.")]
+    corrected: Annotated[
+        float, Column("Corrected", RATE, "The share that people would give it, if they saw all.")
+    ]
+    low: Annotated[float, low_end("Zou and Donner's (2008) method", RATE, "")]
+    high: Annotated[float, high_end(RATE, "")]
+    alone: Annotated[float, Column("Labels alone", RATE, "The share among the labelled items.")]
+    alone_low: Annotated[float, low_end(WILSON, RATE, "", "Their interval")]
+    alone_high: Annotated[float, high_end(RATE, "")]
+    narrower: Annotated[
+        float,
+        Column("Narrower by", RATE, "The share of that interval's width that the model saves."),
+    ]
+
+
+def rates_table(grid: Grid) -> list[RateRow]:
+    """Pools get no row, since their task sets may be labelled in different proportions."""
+    if grid.labelled.all():
+        return []
+    # A balanced sample takes its labelled items by their label, and so not at random.
+    balanced = {task.name for task in grid.study.tasks if task.balanced and task.size}
+    scopes = [scope for scope in shortest_scopes(grid) if scope.task_set not in balanced]
+    return [row for scope in of_single_questions(grid, scopes) for row in _rows(grid, scope)]
+
+
+def _rows(grid: Grid, scope: Scope) -> Iterator[RateRow]:
+    questions = [entry.question for entry in grid.at(scope.rows)]
+    options = questions[0].options
+    if any(question.options.keys() != options.keys() for question in questions):
+        return
+    leaders = list(map(_leading_labels, questions))
+    known = np.array(list(map(bool, leaders)))
+    if known.all() or not known.any():
+        return
+    every = sample_of(grid, scope.rows)
+    labelled = sample_of(grid, scope.rows[known], is_labelled_part=True)
+    codes = {label: code for code, label in grid.label_codes.labels.items()}
+    for label in options:
+        truth = np.array([(label in own) / len(own) for own in leaders if own])
+        alone = labelled_rate(truth, labelled)
+        for model, choices in grid.label_codes.choices.items():
+            given = choices[scope.rows] == codes.get(label, len(codes))
+            rate = corrected_rate(given, every, given[known], truth, labelled)
+            yield RateRow(
+                model=model,
+                **scope.columns,
+                label=label,
+                n=every.n,
+                n_labelled=labelled.n,
+                raw=every.total(given) / every.n,
+                corrected=rate.share,
+                low=rate.low,
+                high=rate.high,
+                alone=alone.share,
+                alone_low=alone.low,
+                alone_high=alone.high,
+                narrower=1 - (rate.high - rate.low) / (alone.high - alone.low),
+            )
+
+
+def _leading_labels(question: Question) -> list[str]:
+    """Return the gold, or the labels that tie. Leaving ties out would bias the labelled part."""
+    return [question.gold] if question.gold else most_given(question.ratings.values())

@@ -1,0 +1,109 @@
+"""Cohen's (1960) kappa, and its quadratic weighting (1968), with a Bayesian interval.
+
+The bootstrap covers too seldom where a judge is nearly perfect on few items. So one more item is
+spread evenly over the table's cells, and tables are drawn from that Dirichlet distribution.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from toolkit.stats.ordinal import quadratic_kappa
+from toolkit.stats.proportions import Interval
+from toolkit.stats.sample import Sample
+from toolkit.stats.summaries import Counts, Floats, count, percentiles, portable
+
+DRAWS = 1000
+_SEED = 3
+_PIECES = 20
+"""The extra item is broken into this many pieces, which leaves about a millionth of it."""
+
+
+class Labelled(NamedTuple):
+    """Two labels for each item, which count from 0."""
+
+    gold: Counts
+    answer: Counts
+    """It may be `labels`, for an answer that matches no gold."""
+    labels: int
+    are_levels: bool = False
+
+
+def kappa(pairs: Labelled) -> float | None:
+    """Return None where both give one and the same label throughout."""
+    gold, answer, labels, are_levels = pairs
+    if are_levels:
+        return quadratic_kappa(gold, answer)
+    n = len(gold)
+    golds, answers = (np.bincount(side, minlength=labels + 1) for side in (gold, answer))
+    by_chance = n * n - int(golds @ answers)
+    return 1 - n * count(gold != answer) / by_chance if by_chance else None
+
+
+def kappa_interval(pairs: Labelled, sample: Sample) -> Interval:
+    if (estimate := kappa(pairs)) is None:
+        return Interval()
+    gold, answer, weights = _drawn_tables(pairs, sample.factor(_influence(pairs, estimate)))
+    if pairs.are_levels:
+        observed = (weights * (gold - answer) ** 2).sum(1)
+        squares = (weights * (gold**2 + answer**2)).sum(1)
+        by_chance = squares - 2 * (weights * gold).sum(1) * (weights * answer).sum(1)
+    else:
+        observed = (weights * (gold != answer)).sum(1)
+        golds, answers = (_shares(side, weights, pairs.labels + 1) for side in (gold, answer))
+        by_chance = 1 - (golds * answers).sum(1)
+    low, high = percentiles(1 - observed / by_chance.clip(1e-12), 0.025, 0.975)
+    # No drawn table is perfect, so the ends are moved out to hold an estimate that is.
+    return Interval(min(estimate, portable(low or 0)), max(estimate, portable(high or 0)))
+
+
+def _influence(pairs: Labelled, estimate: float) -> Floats:
+    """Return how far each item pulls kappa, on a scale from 0 to 1.
+
+    Clusters matter through this, and not through agreement alone: if a cluster's items share their
+    label, the agreement to expect by chance is uncertain too.
+    """
+    gold, answer, labels, are_levels = pairs
+    n = len(gold)
+    if are_levels:
+        distance = (gold - answer) ** 2
+        by_chance = sum(
+            own**2 - 2 * own * int(other.sum()) / n + int((other**2).sum()) / n
+            for own, other in ((gold, answer), (answer, gold))
+        )
+    else:
+        distance = gold != answer
+        golds, answers = (np.bincount(side, minlength=labels + 1) for side in (gold, answer))
+        by_chance = 2 - (answers[gold] + golds[answer]) / n
+    pull: Floats = distance - (1 - estimate) * by_chance
+    return (pull - float(pull.min())) / (float(np.ptp(pull)) or 1)
+
+
+def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Floats]:
+    """Return a row for each table: its cells' golds, answers and shares.
+
+    The extra item's weight is broken up at random and dealt to random cells (Sethuraman 1994). That
+    gives the same distribution as a draw for each cell, but the work doesn't grow with the labels.
+    """
+    from scipy.special import gammaincinv
+
+    cells, counts = np.unique(pairs.gold * (pairs.labels + 1) + pairs.answer, return_counts=True)
+    bits = np.random.PCG64(_SEED)
+
+    def uniform(columns: int) -> Floats:
+        words = bits.random_raw(DRAWS * columns).reshape(DRAWS, columns)
+        return ((words >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
+
+    left = np.cumprod(np.hstack([-np.log(uniform(1)), uniform(_PIECES)]), 1)
+    gold, answer = (
+        np.hstack([np.tile(seen, (DRAWS, 1)), (uniform(_PIECES) * pairs.labels).astype(np.int64)])
+        for seen in np.divmod(cells, pairs.labels + 1)
+    )
+    weights = np.hstack([gammaincinv(counts / factor, uniform(len(cells))), -np.diff(left)])
+    return gold, answer, weights / weights.sum(1, keepdims=True)
+
+
+def _shares(labels: Counts, weights: Floats, width: int) -> Floats:
+    places = labels + np.arange(DRAWS)[:, None] * width
+    shares = np.bincount(places.ravel(), weights.ravel(), DRAWS * width)
+    return shares.reshape(DRAWS, width).astype(np.float64)
