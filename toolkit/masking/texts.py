@@ -59,7 +59,8 @@ class TextMasker:
         """Return the name that a text stands under, which a neighbouring field may give."""
         name = texts[place].name or ""
         if not name:  # ["x-api-key", ...] may be a name and its value, or just two names.
-            before = texts[place - 1].value[-40:] if place else ""
+            is_long = place and len(texts[place].value) >= LONG_CHARS
+            before = texts[place - 1].value[-40:] if is_long else ""
             return "token" if self.names.kind(before) is NameKind.LISTED else ""
         if name.lower() not in ("value", "pass"):
             return name
