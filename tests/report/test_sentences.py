@@ -15,6 +15,7 @@ from toolkit.planner.prepare import prepare
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.numbers import MINUS
 from toolkit.report.sentences.findings import findings
+from toolkit.report.sentences.safe_lengths import safe_length_findings
 from toolkit.report.settings import Settings
 from toolkit.report.site import study_site
 from toolkit.report.view import View
@@ -26,7 +27,9 @@ def answers(model, wrong_below, total=40, **more):
 
 def found(rows, **study):
     imported(rows, **study)
-    return findings(View(replay_recording(find_recording(Path("i")))))
+    view = View(replay_recording(find_recording(Path("i"))))
+    safe_lengths = list(safe_length_findings(view))  # They have their own tests.
+    return [sentence for sentence in findings(view) if sentence not in safe_lengths]
 
 
 def said(*command, code=0):
@@ -233,7 +236,7 @@ def test_a_pool_hides_no_loss_and_every_pool_is_read():
         f"({MINUS}30.0 points)."
     )
     assert (
-        "On the hard task sets at full padding, these lost significantly: a (30.0 points)."
+        "On the hard task sets (pooled) at full padding, these lost significantly: a (30.0 points)."
     ) in sentences
 
 
@@ -262,12 +265,14 @@ def test_the_two_claims_of_context_rot(lab):
     }
     text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["rot"])
     for opening in (
-        "On all task sets and over all models, the change in accuracy was 25.0 points worse with "
-        "look-alike padding than with filler padding",
-        "On all task sets, the change in accuracy was 25.0 points worse for decision models than "
-        "for reasoning models",
+        "On all task sets (pooled) and over all models, the change in accuracy was 25.0 points "
+        "worse with look-alike padding than with filler padding",
+        "On all task sets (pooled), the change in accuracy was 25.0 points worse for decision "
+        "models than for reasoning models",
     ):
-        assert re.search(rf"{opening} \(95% interval 1\d\.\d to 3\d\.\d worse\), which is s", text)
+        assert re.search(
+            re.escape(opening) + r" \(95% interval 1\d\.\d to 3\d\.\d worse\), which is s", text
+        )
     assert "|quick|1|1|2|slow|0|0|2|" in text
 
 
@@ -491,8 +496,8 @@ def test_a_few_items_that_are_asked_twice_show_no_steadiness(lab):
     task = {"file": "items.csv", "question": "Which?", "padding": [0, 80]}
     lab.write(6, tasks=[task | {"name": at, "position": at} for at in ("start", "end")]).record()
     assert (
-        f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0). Since some items count twice, these "
-        "intervals are wider than the table's."
+        f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0). Since some items count more than "
+        "once, these intervals are widened."
     ) in pages("s")["index"]
 
 

@@ -1,5 +1,6 @@
 """`toolkit recommend`: the advice under the caller's own limits."""
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,8 @@ class Advised:
     """The scopes that answer the reader's question. Only their rows may lead, or make a policy."""
     wants_a_threshold: bool
     """Whether the caller or the study gave `max_error`."""
+    every_verdict: list[VerdictRow]
+    """Those of all scopes, which `at` leaves whole."""
 
     def _leading(self, rows: list[ScopedRow]) -> list[ScopedRow]:
         return [row for row in rows if Place.of(row) in self.asked_about]
@@ -56,7 +59,8 @@ class Advised:
         # With `positive` set, a scope with no guard says "No guard". Only the leading one may.
         is_about_it = own["guards"] or place == self.place
         settings = self.settings if is_about_it else replace(self.settings, positive=None)
-        return Advised(self.replayed, settings, Advice(**own), {place}, self.wants_a_threshold)
+        own_tables = Advice(**own)
+        return dataclasses.replace(self, settings=settings, tables=own_tables, asked_about={place})
 
     @cached_property
     def thresholds(self) -> list[ThresholdRow]:
@@ -107,7 +111,7 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
         tables = advise(grid, scopes, settings)
     asked_about = {scope.place for scope in scopes if is_asked_about(grid, scope, settings)}
     asked_for_one = "max_error" in overrides or settings.max_error != Recommend().max_error
-    advised = Advised(replayed, settings, tables, asked_about, asked_for_one)
+    advised = Advised(replayed, settings, tables, asked_about, asked_for_one, tables.verdicts)
     named = [str(overrides[key]) for key in ("question", "task_set") if key in overrides]
     lacks_its_verdict = tables.verdicts and not advised.verdict
     if named and (lacks_its_verdict or (tables.thresholds and not advised.place)):

@@ -42,6 +42,7 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     item: str
     padding: int = 0
     rotation: int = 0
+    position: str = ""
     attempt: int = 1
     final: bool = False
     """Whether the retry rule took this attempt as the outcome."""
@@ -74,7 +75,7 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
 
     @property
     def key(self) -> Key:
-        return _shared_key(self.task_set, self.item, self.padding, self.rotation)
+        return _shared_key(self.task_set, self.item, self.padding, self.rotation, self.position)
 
     @property
     def reply_bytes(self) -> bytes:

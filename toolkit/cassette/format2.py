@@ -38,6 +38,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     task_set: str
     id: str
     padding: int = 0
+    position: str = ""
     state: str | Blob
     json: bool = False
     tokens: int | None = None
@@ -55,6 +56,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
             task_set=self.task_set,
             id=self.id,
             padding=self.padding,
+            position=self.position,
             state=State(text, self.tokens, self.json),
             questions=tuple(
                 Question(

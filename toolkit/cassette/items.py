@@ -30,7 +30,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         and isinstance(first.text, str)
         and first.gold is not None
         and len(plain) == len(first.options)
-        and (item.cluster, item.count) == (None, 1)
+        and (item.cluster, item.count, item.position) == (None, 1, "")
         and not (first.ratings or item.swapped or item.answered)
     ):
         return ItemLine(
@@ -49,6 +49,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         task_set=item.task_set,
         id=item.id,
         padding=item.padding,
+        position=item.position,
         state=text,
         json=item.state.is_json,
         tokens=item.state.tokens,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from toolkit.errors import ToolkitError, Unfinished, clipped, counted
+from toolkit.errors import ToolkitError, Unfinished, clipped, counted, listed
 
 if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
@@ -159,6 +159,7 @@ def say_results(replayed: "Replayed") -> None:
             )
     say()
     _say_judging(view)
+    _say_rot(view)
     labelled = replayed.grid.labelled
     figures = (
         "n n_effective? accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
@@ -176,6 +177,8 @@ def say_results(replayed: "Replayed") -> None:
         [row for place in view.featured for row in view.ordinal(place)],
         "model task_set? question? padding? n mae mae_low within_one too_low too_high rps",
     )
+    if left_out := [view.name(place) for place in view.places if place not in view.featured]:
+        say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")
 
@@ -194,6 +197,16 @@ def _say_judging(view: "View") -> None:
             "shared_gap_high kappa kappa_low",
         )
         say_table(view.tables.rates, "model task_set? question? label raw corrected low narrower")
+
+
+def _say_rot(view: "View") -> None:
+    from toolkit.report.sentences.rot import rot_lead
+    from toolkit.report.sentences.safe_lengths import safe_length_columns
+
+    if sentences := list(rot_lead(view)):
+        say_sentences(sentences)
+        say()
+    say_table(view.tables.safe_lengths, safe_length_columns(view.tables.safe_lengths))
 
 
 def tell_corrections(replayed: "Replayed") -> None:

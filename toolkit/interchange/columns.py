@@ -30,6 +30,14 @@ class OutcomeRow(Row, kw_only=True):
     padding: Annotated[
         int, key("Padding", "The length that the state was padded to, or 0.", TOKENS)
     ]
+    position: Annotated[
+        str | None,
+        key(
+            "Position",
+            "Where the task stood in its padding: `start`, `middle`, `end` or `spread`.",
+            undefined="it is unpadded, or its task set has one position",
+        ),
+    ]
     rotation: Annotated[
         int, key("Rotation", "How many options were moved to the back, or 0.", COUNT)
     ]

@@ -35,6 +35,7 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     question=question.name if item.has_named_questions else None,
                     item_id=key.item,
                     padding=key.padding,
+                    position=key.position or None,
                     rotation=key.rotation,
                     gold=question.gold,
                     choice=answer.choice,
@@ -74,6 +75,7 @@ def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:
             "task_set": item.task_set,
             "item_id": item.id,
             "padding": item.padding,
+            "position": item.position or None,
         }
         extra = {f"item_{k}" if k in taken else k: value for k, value in item.extra.items()}
         yield own | {"text": item.state.text or None} | {k: extra[k] for k in extra if k not in own}

@@ -66,7 +66,8 @@ def import_outcomes(
     }:
         check_names([ALL, *names], "question", files)
     check_references(study, where)
-    check_subsets(study, items, where)
+    ids = {t.name: {item.id for item in items if item.task_set == t.name} for t in study.tasks}
+    check_subsets(study, ids, where)
     check_recommend(study, items, where)
     for task in study.tasks:
         own = [item for item in items if item.task_set == task.name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, without_lone_labels
 from toolkit.protocols.reading import Answer
 from toolkit.readers.tables import read_table
-from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
+from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Position, Question
 from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
 from toolkit.textfile import encoding_notice
@@ -68,7 +69,10 @@ def _parsed(cells: Cells) -> ParsedRow:
     padding, rotation = cells.whole("padding") or 0, cells.whole("rotation") or 0
     if padding > MOST_PADDING_TOKENS:
         raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
-    key = Key(cells.text("task_set"), cells.text("item_id"), padding, rotation)
+    # Other tools use a column of this name for other things.
+    position = cells.text("position").lower() if padding else ""
+    position = position if position in get_args(Position) else ""
+    key = Key(cells.text("task_set"), cells.text("item_id"), padding, rotation, position)
     return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.vector())
 
 

@@ -137,6 +137,7 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
             task_set=key.task_set,
             id=key.item,
             padding=key.padding,
+            position=key.position,
             state=State(""),
             questions=tuple(questions[key] for questions in asked[key.task_set]),
             cluster=cluster,

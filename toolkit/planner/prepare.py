@@ -80,8 +80,8 @@ def prepare(path: Path) -> Prepared:
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items, places = build_items(written.with_models(masked), path, warnings.append)
-    check_subsets(study, items, str(path))
+    study, items, places, ids = build_items(written.with_models(masked), path, warnings.append)
+    check_subsets(study, ids, str(path))
     check_recommend(study, items, str(path))
     for model in study.models:
         check_wording(model, items, f"{path}, model {model.name!r}")

@@ -15,6 +15,7 @@ from toolkit.scores.baselines import BaselineRow, answered_enough
 from toolkit.scores.columns import COUNT, Column, Scoped
 from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.results import ResultRow, first_run_rows
+from toolkit.scores.rot import RotRow
 from toolkit.scores.scopes import Place, Scope, all_scopes, independent, of_single_questions
 from toolkit.scores.tables import Tables
 from toolkit.stats.summaries import Counts
@@ -22,6 +23,12 @@ from toolkit.study.schema import Study
 
 MOST_FEATURED = 4
 MOST_FEATURED_WITH_QUESTIONS = 12
+PLACED = {
+    "start": "at the start",
+    "middle": "in the middle",
+    "end": "at the end",
+    "spread": "spread throughout",
+}
 
 
 class SummaryRow(ResultRow, kw_only=True):
@@ -191,17 +198,27 @@ class View:
         """A pool's change with padding leaves out its task sets that have none."""
         if (padded := self.padded_members(scope.task_set)) == self.members(scope.task_set):
             return self.name(scope)
-        return f"{listed(padded)} at {scope.padding} padding"
+        return f"{listed(padded)}{' (pooled)' * (len(padded) > 1)} at {scope.padding} padding"
 
     def name(self, scope: Place | Scoped) -> str:
-        """Such as 'tickets', 'tickets at 4,000 tokens' or 'the easy task sets at full padding'."""
+        """Such as 'tickets', 'tickets at 4,000 tokens' or 'all task sets (pooled)'."""
         name = scope.task_set
         if name not in self.replayed.grid.levels:
-            name = "all task sets" if name == "all" else f"the {name} task sets"
+            name = "all task sets (pooled)" if name == "all" else f"the {name} task sets (pooled)"
         if scope.question:
             name = f"the {scope.question} question of {name}"
         if isinstance(scope.padding, str):
             return f"{name} at {scope.padding} padding"
         if scope.padding:
-            return f"{name} at {scope.padding:,} tokens"
+            return f"{name} at {scope.padding:,} tokens{self._position_of(scope)}"
         return f"{name} without padding" if self.padded else name
+
+    def _position_of(self, scope: Place | Scoped) -> str:
+        if isinstance(scope, RotRow) and scope.position:
+            return f" with the task {PLACED[scope.position]}"
+        return " (positions pooled)" if scope.task_set in self.with_positions else ""
+
+    @cached_property
+    def with_positions(self) -> set[str]:
+        """The task sets that were asked at several positions."""
+        return {item.task_set for item in self.replayed.grid.items if item.position}

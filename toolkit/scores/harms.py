@@ -10,10 +10,13 @@ from toolkit.scores.columns import COUNT, Column, ModelRow, key
 from toolkit.scores.grid import NO_LABEL, WHOLE, Grid
 from toolkit.scores.guards import GuardRow, Screened
 from toolkit.scores.pairing import Pairing
+from toolkit.scores.positions import longer_parts
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope
 from toolkit.scores.slices import slices_of
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.cascade import Steps, shown_beyond
 from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import binomial_cdf
 from toolkit.stats.selection import floored
@@ -22,16 +25,20 @@ from toolkit.stats.summaries import Counts, Flags, count
 FEWEST_ERRORS = 3
 LEAST_LOSS = 0.1
 TIMES_THE_LIMIT = 2
+PADDING = "padding"
 Claim = Literal["verdict", "threshold", "recall", "false-alarms"]
 
 
 class HarmRow(ModelRow, kw_only=True):
-    """One row for each label, question, task set or slice on which some advice is much worse."""
+    """One row for each label, question, task set or slice on which some advice is much worse.
+
+    A longer padding gets a row if the same advice is shown to break its promise there.
+    """
 
     advice: Annotated[
         Claim, key("Advice", "`verdict`, `threshold`, or a guard's `recall` or `false-alarms`.")
     ]
-    kind: Annotated[str, key("Kind", "`label`, `question`, `task set` or `slice`.")]
+    kind: Annotated[str, key("Kind", "`label`, `question`, `task set`, `slice` or `padding`.")]
     name: Annotated[str, key("Which", "Its name. A slice is a column and its value.")]
     n: Annotated[int, Column("Items", COUNT, "Its items that the advice is about.")]
     n_labelled: Annotated[int, Column("Labelled", COUNT, "Those whose right answer is known.")]
@@ -101,6 +108,11 @@ class Harms:
             *(_Group("slice", f"{column} = {value}", some, some) for column, value, some in slices),
         ]
 
+    @cached_property
+    def _longer(self) -> list[_Group]:
+        parts = longer_parts(self._grid, self._scope)
+        return [_Group(PADDING, name, rows, rows) for name, rows in parts]
+
     def _groups(self, labels: Counts | None = None) -> list[_Group]:
         """`labels` has a code for each of `_answers`. Else the gold's."""
         codes, (rows, judged) = self._grid.label_codes, self._answers
@@ -117,24 +129,38 @@ class Harms:
         if not row.advises_a_change:
             return
         kept = self._marked(pair.rows[pair.kept_from(row.kept_from)])
-        shared, codes = self._marked(pair.rows), self._grid.label_codes
+        shared = self._marked(pair.rows)
         for group in self._groups(pair.likeliest_labels[self._answers[1]]):
             rows, judged = group.rows[shared[group.rows]], group.judged[shared[group.rows]]
-            losses, gains, known = pair.judged(judged)
+            losses, gains, _ = pair.judged(judged)
             lost, gained = count(losses & kept[rows]), count(gains & kept[rows])
             least = max(FEWEST_ERRORS, max(LEAST_LOSS, TIMES_THE_LIMIT * row.margin) * len(rows))
             if lost - gained >= least and (
                 not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
             ):
-                own, theirs = (
-                    known & (codes.choices[model][judged] != codes.golds[judged])
-                    for model in (row.model, row.baseline)
-                )
-                wrong = count(np.where(kept[rows], own, theirs))
-                harm = self._row(row.model, "verdict", group, len(rows), wrong)
-                harm.n_labelled, harm.baseline_wrong = count(known), count(theirs)
-                harm.open_disagreements = count(losses & kept[rows] & ~known)
-                yield harm
+                yield self._against_baseline(pair, group._replace(judged=judged), kept[rows])
+        for group in self._longer:
+            if not len((longer := pair.at(self._scope._replace(rows=group.rows))).rows):
+                continue
+            kept = longer.kept_from(row.kept_from)
+            steps = Steps.of(
+                longer.confidence, longer.losses & kept, longer.gains & kept, longer.sample
+            )
+            if shown_beyond(steps, row.margin)[-1]:
+                yield self._against_baseline(longer, group._replace(judged=longer.rows), kept)
+
+    def _against_baseline(self, pair: Pairing, group: _Group, kept: Flags) -> HarmRow:
+        """`kept` says for each of the group's judged rows whether the cheap answer is kept."""
+        codes, (losses, _, known) = self._grid.label_codes, pair.judged(group.judged)
+        own, theirs = (
+            known & (codes.choices[sheet.model][group.judged] != codes.golds[group.judged])
+            for sheet in (pair.cheap, pair.baseline)
+        )
+        wrong = count(np.where(kept, own, theirs))
+        harm = self._row(pair.cheap.model, "verdict", group, len(kept), wrong)
+        harm.n_labelled, harm.baseline_wrong = count(known), count(theirs)
+        harm.open_disagreements = count(losses & kept & ~known)
+        return harm
 
     def of_threshold(self, row: ThresholdRow) -> Iterator[HarmRow]:
         if row.threshold is not None:
@@ -144,7 +170,8 @@ class Harms:
 
     def of_guard(self, row: GuardRow) -> Iterator[HarmRow]:
         sheet = self._grid.first_runs[row.model]
-        rows, scores, positive = Screened.of(self._grid, sheet, self._scope.rows, row.positive)
+        every = np.concatenate([self._scope.rows, *(group.rows for group in self._longer)])
+        rows, scores, positive = Screened.of(self._grid, sheet, every, row.positive)
         if row.min_recall:
             among, allowed = map(self._marked, (rows[positive], rows[row.band.allows(scores)]))
             yield from self._over(row.model, "recall", among, allowed, 1 - row.min_recall)
@@ -161,6 +188,11 @@ class Harms:
             much = wrong >= max(FEWEST_ERRORS, min(TIMES_THE_LIMIT * limit, (1 + limit) / 2) * n)
             if much and binomial_cdf(n - wrong, n, 1 - limit) <= SIGNIFICANCE:
                 yield self._row(model, advice, group, n, wrong)
+        for group in self._longer:
+            if len(rows := group.rows[among[group.rows]]):
+                errors, size = sample_of(self._grid, rows).effective_counts(erred[rows])
+                if errors and binomial_cdf(size - errors, size, 1 - limit) <= SIGNIFICANCE:
+                    yield self._row(model, advice, group, len(rows), count(erred[rows]))
 
     def _marked(self, rows: Counts) -> Flags:
         marks = np.zeros(len(self._grid.entries), bool)

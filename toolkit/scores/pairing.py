@@ -44,6 +44,10 @@ class Pairing:
         self.open: Flags = self.losses & ~self.known & (cheap.valid[rows] | ~self.unanswered)
         """The losses that a label could settle."""
 
+    def at(self, scope: Scope) -> "Pairing":
+        """Return the same two models on other items."""
+        return Pairing(self.grid, self.cheap, self.baseline, scope, self._mix)
+
     def judged(self, rows: Counts) -> tuple[Flags, Flags, Flags]:
         """Return where the cheap model may lose, where it surely gains, and where gold is known."""
         codes = self.grid.label_codes

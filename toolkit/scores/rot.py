@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolkit.scores import columns
 from toolkit.scores.columns import (
     CHANGE,
     FLAG,
     NOT_IMPORTED,
+    RATE,
     TOKENS,
     UNSHARED,
     Column,
@@ -20,22 +22,31 @@ from toolkit.scores.columns import (
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.ordinal import error_changes, is_score, levels_of
+from toolkit.scores.positions import PositionName, by_position
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, has_clusters, level_scopes, pooled_parts, repeats_items
 from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
 from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
-from toolkit.stats.proportions import Interval
+from toolkit.stats.proportions import Z_95, Interval
+from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Flags, Floats, count, percentiles
 from toolkit.study.item import YES
 
 _REPEATED = "an item is there twice"
+_HAS_TANGO = "it has Tango's interval"
 NONE_VALID = "no item has a valid answer at both lengths"
 
 
 class RotRow(ModelRow, kw_only=True):
-    """One row for each model at each padding above 0, and at `full` in each pool."""
+    """One row for each model at each padding above 0, and at `full` in each pool.
 
+    Several positions get a row each, and one row that pools them.
+    """
+
+    position: PositionName = None
     n: Annotated[int, Column("Items", columns.COUNT, "The items scored both padded and unpadded.")]
+    unpadded_accuracy: Annotated[float, Column("Unpadded", RATE, "Their accuracy unpadded.")]
+    accuracy: Annotated[float, Column("Padded", RATE, "Their accuracy padded.")]
     change: Annotated[
         float, Column("Change (points)", CHANGE, "Padded minus unpadded accuracy, item by item.")
     ]
@@ -67,6 +78,16 @@ class RotRow(ModelRow, kw_only=True):
         ),
     ] = None
     tango_high: Annotated[float | None, high_end(CHANGE, _REPEATED)] = None
+    widened_low: Annotated[
+        float | None,
+        low_end(
+            "the bootstrap, widened by the reach that Tango's has when no item changes",
+            CHANGE,
+            _HAS_TANGO,
+            "95% interval, widened",
+        ),
+    ] = None
+    widened_high: Annotated[float | None, high_end(CHANGE, _HAS_TANGO)] = None
     failed: Annotated[
         int,
         Column(
@@ -92,9 +113,10 @@ class RotRow(ModelRow, kw_only=True):
 
     @property
     def interval(self) -> Interval:
-        """The safest that it has."""
-        own = Interval(self.tango_low, self.tango_high)
-        return Interval(self.low, self.high) if self.tango_low is None else own
+        """The one that sentences and plots use. The plain bootstrap can be too narrow."""
+        if self.tango_low is None:
+            return Interval(self.widened_low, self.widened_high)
+        return Interval(self.tango_low, self.tango_high)
 
 
 class LengthRow(ModelRow, kw_only=True):
@@ -114,9 +136,8 @@ class LengthRow(ModelRow, kw_only=True):
 def unpadded_twins(grid: Grid) -> Counts:
     """For each row, that of the same question with no padding, or -1."""
     unpadded = {(e.key, e.place): row for row, e in enumerate(grid.entries) if not e.key.padding}
-    return np.array(
-        [unpadded.get((e.key._replace(padding=0), e.place), -1) for e in grid.entries], np.int64
-    )
+    twins = ((e.key._replace(padding=0, position=""), e.place) for e in grid.entries)
+    return np.array([unpadded.get(twin, -1) for twin in twins], np.int64)
 
 
 def full_padding_scopes(grid: Grid) -> Iterator[Scope]:
@@ -130,7 +151,16 @@ def rot_table(grid: Grid) -> list[RotRow]:
     if not (padded := [scope for scope in level_scopes(grid) if scope.padding]):
         return []
     twins = unpadded_twins(grid)
-    table = with_holm([row for s in padded for row in _changes(grid, s, twins, stratify=True)])
+    single: list[RotRow] = []
+    pooled: list[RotRow] = []
+    for scope in padded:
+        positions = by_position(grid, scope.rows)
+        for position, rows in positions.items():
+            own = _changes(grid, scope._replace(rows=rows), twins, stratify=True)
+            single += [replace(row, position=position) for row in own]
+        if None not in positions:
+            pooled += _changes(grid, scope, twins, stratify=False)
+    table = with_holm(single) + with_holm(pooled)
     for scope in full_padding_scopes(grid):
         table += with_holm(_changes(grid, scope, twins, stratify=False))
     return table
@@ -160,6 +190,8 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
                 model=sheet.model,
                 **scope.columns,
                 n=count(scored),
+                unpadded_accuracy=count(sheet.correct[before[scored]]) / count(scored),
+                accuracy=count(sheet.correct[rows[scored]]) / count(scored),
                 change=change,
                 low=interval.low,
                 high=interval.high,
@@ -169,6 +201,8 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
                 tango_high=tango.high,
                 failed=count(scored & (sheet.valid[rows] != sheet.valid[before])),
             )
+            if tango.low is None:
+                row.widened_low, row.widened_high = _widened(interval, sample.where(scored))
             if (valid := scored & sheet.valid[rows] & sheet.valid[before]).any():
                 figures = _paired_change(grid, sheet, rows, before, valid)
                 row.change_if_valid, row.p_if_valid, _ = figures
@@ -176,6 +210,14 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
                 _add_changes_in_error(row, grid, rows, before, count(valid))
             table.append(row)
     return table
+
+
+def _widened(bootstrap: Interval, sample: Sample) -> Interval:
+    """A bootstrap has no width if no item changes, so add the reach of Tango's in that case."""
+    if bootstrap.low is None or bootstrap.high is None:
+        return bootstrap
+    reach = Z_95 * Z_95 / (sample.n_clusters + Z_95 * Z_95)
+    return Interval(max(-1.0, bootstrap.low - reach), min(1.0, bootstrap.high + reach))
 
 
 def _paired_change(

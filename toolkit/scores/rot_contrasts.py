@@ -1,4 +1,4 @@
-"""`rot_contrasts`: whether one kind of padding, model or group loses more than another."""
+"""`rot_contrasts`: which kind of padding, position, model or group loses more."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -10,28 +10,34 @@ from toolkit.scores import columns
 from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, low_end
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
+from toolkit.scores.positions import by_position
 from toolkit.scores.rot import NONE_VALID, full_padding_scopes, unpadded_twins
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes
 from toolkit.stats.contrasts import Changes, contrast
 from toolkit.stats.summaries import Counts, Flags
 
-ContrastKind = Literal["padding", "models", "groups"]
+ContrastKind = Literal["padding", "positions", "models", "groups"]
 
 
 class RotContrastRow(Row, kw_only=True):
-    """One row for each contrast at full padding. Holm's method corrects each kind in each pool."""
+    """One row for each contrast at full padding. Holm's method corrects each kind in each pool.
 
-    kind: Annotated[ContrastKind, key("Kind", "`padding`, `models` or `groups`.")]
-    a: Annotated[str, key("A", "A kind of padding, a model or a group.")]
+    Positions are contrasted within each task set that has several.
+    """
+
+    kind: Annotated[ContrastKind, key("Kind", "`padding`, `positions`, `models` or `groups`.")]
+    a: Annotated[str, key("A", "A kind of padding, a position, a model or a group.")]
     b: Annotated[str, key("B", "The other.")]
     model: Annotated[
         str | None,
         key(
-            "Model", "Whose paddings are contrasted.", undefined="it is about several models"
+            "Model",
+            "The model that it is about.",
+            undefined="it is about several models",
         )._replace(null_reads="(all)"),
     ]
-    task_set: Annotated[str, key("Task set", "A pool, or the only task set.")]
+    task_set: Annotated[str, key("Task set", "A pool, or a task set.")]
     question: columns.QuestionName = None
     difference: Annotated[
         float, Column("Difference (points)", CHANGE, "The change of `a` minus that of `b`.")
@@ -66,6 +72,7 @@ class _Measured:
         self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
+        self._positions = np.array([entry.key.position for entry in grid.at(rows)], object)
         self._sums, before = sample_of(grid, rows).cluster_sums, twins[rows]
         self.cluster_size = int(grid.cluster_sizes[rows].sum()) / len(rows)
         runs = grid.first_runs.items()
@@ -73,8 +80,9 @@ class _Measured:
         self._valid = {m: self._scored[m] & s.valid[rows] & s.valid[before] for m, s in runs}
         self._gains = {m: s.correct[rows].astype(np.int64) - s.correct[before] for m, s in runs}
 
-    def side(self, models: Sequence[str], padding: str | None = None) -> _Side:
+    def side(self, models: Sequence[str], padding: str = "", position: str = "") -> _Side:
         chosen = self._kinds == padding if padding else True
+        chosen = self._positions == position if position else chosen
 
         def changes(counted: dict[str, Flags]) -> Changes:
             gains = np.sum([self._gains[m] * counted[m] for m in models], 0)
@@ -99,7 +107,21 @@ def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
         table += with_holm(list(_by_padding(measured, models)))
         table += with_holm(list(_between(measured, "groups", groups)))
         table += with_holm(list(_between(measured, "models", {model: [model] for model in models})))
+    for name, levels in grid.levels.items():
+        rows = grid.occurrences(levels[max(levels)])
+        positions = list(filter(None, by_position(grid, rows)))
+        if positions and (twins[rows] >= 0).any():
+            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins)
+            table += with_holm(list(_by_position(measured, models, positions)))
     return table
+
+
+def _by_position(
+    measured: _Measured, models: list[str], positions: list[str]
+) -> Iterator[RotContrastRow]:
+    for model in models:
+        sides = {position: measured.side([model], position=position) for position in positions}
+        yield from _rows(measured, "positions", sides, model)
 
 
 def _by_padding(measured: _Measured, models: list[str]) -> Iterator[RotContrastRow]:

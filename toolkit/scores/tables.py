@@ -35,6 +35,7 @@ from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
 from toolkit.scores.rot_contrasts import RotContrastRow, rot_contrasts_table
+from toolkit.scores.safe_lengths import SafeLengthRow, safe_lengths_table
 from toolkit.scores.scopes import PoolRow, all_scopes, measurable, pools_table
 from toolkit.scores.sensitivity import (
     SensitivityComparisonRow,
@@ -54,6 +55,7 @@ class Tables(Bundle, kw_only=True):
     comparisons: list[ComparisonRow] = []
     agreement: list[AgreementRow] = []
     repeatability: list[RepeatabilityRow] = []
+    safe_lengths: list[SafeLengthRow] = []
     rot: list[RotRow] = []
     rot_contrasts: list[RotContrastRow] = []
     ordinal: list[OrdinalRow] = []
@@ -109,6 +111,7 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         tables.judges, tables.splits = judges_table(grid), splits_table(grid)
         tables.rates = rates_table(grid)
         tables.wordings = wordings_table(grid, labelled)
+        tables.safe_lengths = safe_lengths_table(grid)
         tables.rot = rot_table(grid)
         tables.rot_contrasts = rot_contrasts_table(grid)
         advice = advise(grid, scopes, grid.study.recommend, as_released=rules < 3)

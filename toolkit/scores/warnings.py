@@ -56,8 +56,9 @@ def warnings_table(
             text = f"{model} was added after an earlier version of this study had been scored."
             table.append(_warning("added-late", model, None, text))
         if not (sheet.run.missing or sheet.present.all()):
+            answered = {one._replace(rotation=0) for one in sheet.run.outcomes}
             text = (
-                f"{model} answered {len({key[:3] for key in sheet.run.outcomes}):,} of the "
+                f"{model} answered {len(answered):,} of the "
                 f"{len(grid.items):,} items. "
                 "Each comparison uses only the items that both models answered."
             )

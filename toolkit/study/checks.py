@@ -1,7 +1,7 @@
 """Rules that span several keys of a study."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations, product
 
 from toolkit.errors import BadInput, listed, suggest
@@ -78,10 +78,10 @@ def check_recommend(study: Study, items: Sequence[Item], where: str) -> None:
     check_prevalence(settings, own, where)
 
 
-def check_subsets(study: Study, items: Sequence[Item], where: str) -> None:
-    """An id that matches nothing would leave an item in, or out, without a word."""
+def check_subsets(study: Study, known: Mapping[str, Collection[str]], where: str) -> None:
+    """Refuse an id that no item has. `known` has each task set's ids, sampled or not."""
     for subset in study.subsets:
-        ids = {item.id for item in items if subset.task_set in (None, item.task_set)}
+        ids = {one for name in known if subset.task_set in (None, name) for one in known[name]}
         if unknown := [
             one for one in (*(subset.include or []), *subset.exclude) if str(one) not in ids
         ]:
@@ -140,6 +140,10 @@ def _check_task(task: TaskSet, where: str) -> None:
         )
     if not task.padding or len(set(task.padding)) < len(task.padding):
         raise BadInput(f"{where}: list each padding once, as in padding = [0, 4000].")
+    if task.position == [] or len(set(task.positions)) < len(task.positions):
+        raise BadInput(f'{where}: list each position once, as in position = ["start", "end"].')
+    if len(task.positions) > 1 and 0 not in task.padding:
+        raise BadInput(f"{where}: positions are compared with the unpadded item. Add 0 to padding.")
     if any(isinstance(name, list) for role, name in task.columns.items() if role != "options"):
         raise BadInput(f"{where}: only options can be several columns. To join texts, use state.")
     if task.questions and isinstance(task.columns.get("options"), list):

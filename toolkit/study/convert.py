@@ -43,6 +43,8 @@ def _tidy(raw: Any, kind: inspect.Type, where: str) -> Any:
                 raw = _tidy(raw, member, where)
         case inspect.LiteralType(values=words), str():
             return _known(raw, [str(word) for word in words], f"{where}: unknown value")
+        case inspect.ListType(item_type=inspect.LiteralType() as word), list():
+            return [_tidy(one, word, where) for one in raw]
         case inspect.StructType(fields=fields), dict():
             kinds = {field.name: field.type for field in fields}
             keys = [_known(key, list(kinds), f"{where}: unknown key") for key in raw]

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct, structs
 
 QuestionType = Literal["choice", "yes-no", "score"]
+Position = Literal["start", "middle", "end", "spread"]
 Content = str | dict[str, Any] | list[Any]
 """Words for a model to read, as text or as JSON."""
 Options = dict[str, Content | None]
@@ -54,11 +55,13 @@ class Key(NamedTuple):
     item: str
     padding: int = 0
     rotation: int = 0
+    position: str = ""
 
     def __str__(self) -> str:
         padding = f", padding {self.padding}" if self.padding else ""
         rotation = f", rotation {self.rotation}" if self.rotation else ""
-        return f"item {self.item!r} of {self.task_set}{padding}{rotation}"
+        position = f", position {self.position}" if self.position else ""
+        return f"item {self.item!r} of {self.task_set}{padding}{position}{rotation}"
 
 
 class State(Struct, frozen=True, gc=False):
@@ -135,13 +138,15 @@ class Answered(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Item(Struct, frozen=True, kw_only=True, gc=False):
-    """An item at one padding and one rotation."""
+    """An item at one padding, position and rotation."""
 
     task_set: str
     id: str
     padding: int = 0
     rotation: int = 0
     """How many options were moved from the front to the back. A swapped pair has 1."""
+    position: str = ""
+    """Where the task stands in its padding, if its task set has several positions."""
     state: State
     questions: tuple[Question, ...]
     extra: dict[str, str] = {}
@@ -157,7 +162,7 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def key(self) -> Key:
-        return Key(self.task_set, self.id, self.padding, self.rotation)
+        return Key(self.task_set, self.id, self.padding, self.rotation, self.position)
 
     @property
     def has_named_questions(self) -> bool:

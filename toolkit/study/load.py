@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from toolkit.errors import BadInput
 from toolkit.study import schema
 from toolkit.study.checks import check_study
@@ -59,6 +61,11 @@ def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> sche
     check_study(study, list(groups), str(path))
     for name in (name for name in groups if all(model.group != name for model in study.models)):
         warn(f'[groups.{name}] has no effect, since no model has group = "{name}".')
+    given = tidy_keys(raw.get("recommend", {}), schema.Recommend, str(path))
+    if "margin" in given and study.recommend.margin == schema.Recommend().margin:
+        # A manifest stores defaults too, so it could not show that this margin was chosen.
+        margin = study.scoring.margin or study.recommend.margin
+        return replace(study, scoring=replace(study.scoring, margin=margin))
     return study
 
 

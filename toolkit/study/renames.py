@@ -76,6 +76,7 @@ def _content(item: Item) -> object:
     return (
         item.id,
         item.padding,
+        item.position,
         item.state.text or item.task_set,
         repr([(q.text, q.options) for q in item.questions]),
     )

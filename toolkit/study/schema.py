@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from toolkit.study.item import Content, Item, Options, QuestionType
+from toolkit.study.item import Content, Item, Options, Position, QuestionType
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -95,8 +95,8 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Lengths to pad the text to, in cl100k_base tokens. 0 is unpadded."""
     pad_with: Literal["look-alike", "filler"] | None = None
     """Else `filler` for a file, and what the context-rot study used for the others."""
-    position: Literal["start", "middle", "end", "spread"] | None = None
-    """Where the task stands in its padding. Else `middle`, or the generator's own."""
+    position: Position | list[Position] | None = None
+    """Where the task stands in its padding, or a list. Else `middle`, or the generator's own."""
     tag_unpadded: bool = False
     """Tag an unpadded text as padded ones are tagged, so that only the length differs."""
     rotations: Count = 1
@@ -105,6 +105,10 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Two fields of the state to ask exchanged too. The first two options stand for them."""
     credit: str | None = None
     """Who made the data, and its licence. The site shows it."""
+
+    @property
+    def positions(self) -> list[Position]:
+        return [self.position] if isinstance(self.position, str) else self.position or []
 
 
 class Price(Section, frozen=True, kw_only=True):
@@ -272,6 +276,8 @@ class Scoring(Section, frozen=True, kw_only=True):
     """Whether an item that is rejected as too long stays in `n`. It is always counted and shown."""
     unusable_probabilities: Literal["ignored", "wrong"] = "ignored"
     """Whether a label stands without the probabilities that were asked for, or is `invalid`."""
+    margin: Fraction | None = None
+    """The loss that a safe length may have. Else `margin` if `[recommend]` gives it, or 0.05."""
 
     @property
     def left_out(self) -> list[str]:
@@ -367,6 +373,12 @@ class Study(Section, frozen=True, kw_only=True):
     subsets: list[Subset] = []
     pools: list[Pool] = []
     recommend: Recommend = Recommend()
+
+    @property
+    def wide_margin(self) -> float:
+        """The margin for findings other than advice: the study's own, or else 5 points."""
+        is_own = self.recommend.margin != Recommend().margin
+        return self.scoring.margin or (self.recommend.margin if is_own else 0.05)
 
     def model_named(self, name: str) -> Model | None:
         return next((model for model in self.models if model.name == name), None)

@@ -32,6 +32,8 @@ class Built(NamedTuple):
     """At every padding."""
     places: dict[str, list[str]]
     """For each task set from a file, where its items stand there."""
+    ids: dict[str, set[str]]
+    """For each task set, the ids in its source, whether or not they were sampled."""
 
 
 def build_items(
@@ -39,6 +41,7 @@ def build_items(
 ) -> Built:
     check_column_models(study, str(study_path))
     places: dict[str, list[str]] = {}
+    ids: dict[str, set[str]] = {}
     tasks: list[TaskSet] = []
     items: list[Item] = []
     for given in study.tasks:
@@ -50,6 +53,7 @@ def build_items(
         if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
             raise BadInput(f"{where}: only a choice has an order of options. Remove rotations.")
         sheets = label_sheets(task, study, study_path.parent)
+        positions = task.positions or [source.position]
         task = structs.replace(
             task,
             # A path could name a person or a machine, and replay has no use for it.
@@ -58,7 +62,7 @@ def build_items(
             type=source.type,
             padding=sorted(task.padding),
             pad_with=task.pad_with or source.pad_with,
-            position=task.position or source.position,
+            position=positions if len(positions) > 1 else positions[0],
             credit=task.credit or source.credit,
         )
         chosen = sample(task, source.drafts, study.seed, where)
@@ -68,11 +72,12 @@ def build_items(
         check_mix(task, made, where)
         tasks.append(with_source_mix(task, source.drafts, chosen))
         items += made
+        ids[task.name] = set(rows)
         for note in notes:
             warn(f"task set {task.name!r}: {note}")
         if task.file:
             places[task.name] = list({item.id: rows[item.id] for item in made}.values())
-    return Built(structs.replace(study, tasks=tasks), items, places)
+    return Built(structs.replace(study, tasks=tasks), items, places, ids)
 
 
 def label_sheets(task: TaskSet, study: Study, folder: Path) -> Sheets:
@@ -111,11 +116,12 @@ def _open(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSe
 def _items(
     task: TaskSet, source: Source, targets: list[Draft], seed: int, where: str
 ) -> Iterator[Item]:
-    def item(draft: Draft, padding: int, text: str, tokens: int | None) -> Item:
+    def item(draft: Draft, padding: int, text: str, tokens: int | None, position: str = "") -> Item:
         return Item(
             task_set=task.name,
             id=draft.id,
             padding=padding,
+            position=position if len(task.positions) > 1 else "",
             state=draft.state(text, tokens),
             questions=draft.questions,
             extra=draft.extra,
@@ -140,11 +146,12 @@ def _items(
         else:
             lines = other_records(draft, spare, seed, where)
         framed = draft if source.look_alike else tagged(draft, seed)
-        padder = Padder(framed.parts, task.position or "middle", lines)
+        padder = Padder(framed.parts, lines)
         least_tokens = count_tokens(framed.text)
         for level in task.padding:
-            if level and least_tokens <= level:
-                yield item(framed, level, *padder.pad(level))
-            else:  # Unpadded, or too long to pad: the scores warn of the second.
-                whole = framed if task.tag_unpadded else draft
-                yield item(whole, level, whole.text, count_tokens(whole.text))
+            for position in task.positions if level else [""]:
+                if level and least_tokens <= level:
+                    yield item(framed, level, *padder.pad(level, position), position)
+                else:  # Unpadded, or too long to pad: the scores warn of the second.
+                    whole = framed if task.tag_unpadded else draft
+                    yield item(whole, level, whole.text, count_tokens(whole.text), position)

@@ -25,17 +25,16 @@ def filler(dice: Dice) -> Iterator[str]:
 
 
 class Padder:
-    """Pads one task to any length. A longer level keeps the lines of a shorter one."""
+    """Pads one task to any length. Every length and position takes the same lines, in order."""
 
-    def __init__(self, parts: list[str], position: str, lines: Iterator[str]) -> None:
-        self._parts = parts if position == "spread" else ["\n".join(parts)]
-        self._position = position
+    def __init__(self, parts: list[str], lines: Iterator[str]) -> None:
+        self._parts = parts
         self._supply = lines
         self._lines: list[str] = []
         self._tokens_before = [0]
 
-    def pad(self, length: int) -> tuple[str, int]:
-        """The text and its token count. A task that is already longer is left whole."""
+    def pad(self, length: int, position: str) -> tuple[str, int]:
+        """Return the text and its token count. A task that is already longer is left whole."""
         text = "\n".join(self._parts)
         tokens = count_tokens(text)
         budget = 0
@@ -44,14 +43,14 @@ class Padder:
             budget += length - tokens
             if budget <= 0:
                 break
-            text = self._assemble(budget)
+            text = self._assemble(budget, position)
             tokens = count_tokens(text)
             if abs(tokens - length) <= TOLERANCE_TOKENS // 2:
                 break
         return text, tokens
 
-    def _assemble(self, budget: int) -> str:
-        slices = 1 if self._position in ("start", "end") else len(self._parts) + 1
+    def _assemble(self, budget: int, position: str) -> str:
+        parts = self._parts if position == "spread" else ["\n".join(self._parts)]
         while self._tokens_before[-1] <= budget:
             self._lines.append(next(self._supply))
             self._tokens_before.append(
@@ -61,14 +60,14 @@ class Padder:
         stub = first_tokens(self._lines[whole], max(0, budget - self._tokens_before[whole] - 1))
         lines = [*self._lines[:whole], stub.rstrip()]
 
-        if self._position == "start":
-            pieces = [*self._parts, *lines]
-        elif self._position == "end":
-            pieces = [*lines, *self._parts]
+        if position == "start":
+            pieces = [*parts, *lines]
+        elif position == "end":
+            pieces = [*lines, *parts]
         else:
             pieces, start = [], 0
-            for number, part in enumerate(self._parts, 1):
-                end = self._nearest_line(budget * number // slices, whole)
+            for number, part in enumerate(parts, 1):
+                end = self._nearest_line(budget * number // (len(parts) + 1), whole)
                 pieces += [*lines[start:end], part]
                 start = end
             pieces += lines[start:]

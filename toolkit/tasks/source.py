@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toolkit.stats.dice import Dice
-from toolkit.study.item import Answered, Content, Question, QuestionType, State
+from toolkit.study.item import Answered, Content, Position, Question, QuestionType, State
 
 
 class Draft(Struct, frozen=True, kw_only=True):
@@ -57,6 +57,6 @@ class Source(NamedTuple):
     """None where a question does not name its own target. Padding then tags the target, and
     takes its look-alikes from the drafts that were not sampled."""
     pad_with: Literal["look-alike", "filler"] = "look-alike"
-    position: Literal["start", "middle", "end", "spread"] = "middle"
+    position: Position = "middle"
     credit: str | None = None
     notes: Sequence[str] = ()

@@ -139,6 +139,7 @@
       ["Item", "text", field(1)],
       index.levels.length > 1 && ["Task set", "text", field(0)],
       index.items.some((item) => item[2]) && ["Padding", "", field(2)],
+      index.items.some((item) => item[6]) && ["Position", "text", (row) => index.items[row][6] ?? null],
       index.items.some((item) => item[4]) && ["Text", "text long", field(4)],
       labelled && ["Right label", "text", field(3)],
       ...(runs.length === 1 ? [
@@ -152,6 +153,8 @@
       ]),
     ].filter(Boolean);
   }
+
+  const placeOf = ([set, , padding, , , , position]) => `${padding}${position ?? ""}:${set}`;
 
   function list(view) {
     const columns = listColumns(view);
@@ -169,8 +172,7 @@
     const sorter = (text, at) =>
       button(`tk-sort-${at}`, text, { sort: text, down: at === by && !view.down ? 1 : "", page: "" });
     const shown = rows.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(([row, [id, ...rest]]) => {
-      const [set, , padding] = index.items[row];
-      const link = make("a", { href: address({ ...view, item: id, open: `${padding}:${set}` }) }, id);
+      const link = make("a", { href: address({ ...view, item: id, open: placeOf(index.items[row]) }) }, id);
       return [link, ...rest.map((value) => value?.toLocaleString("en", { maximumFractionDigits: 4 }) ?? "–")];
     });
     const narrowed = [view.gold && `right label ${view.gold}`, view.choice && `answer ${view.choice}`].filter(Boolean);
@@ -244,13 +246,13 @@
 
   async function item(view) {
     const place = view.open ?? `${view.padding ?? 0}:${view.task_set ?? index.levels[0][0]}`;
-    const row = index.items.findIndex(([set, id, padding]) => id === view.item && `${padding}:${set}` === place);
+    const row = index.items.findIndex((one) => one[1] === view.item && placeOf(one) === place);
     const back = make("p", {}, make("a", { href: address({ ...view, item: "", open: "" }) }, "← Back to the list"));
     if (row < 0) return [back, make("p", {}, "There is no such item.")];
-    const [set, id, padding] = index.items[row];
+    const [set, id, padding, , , , position] = index.items[row];
     const detail = (await load(String(index.bundles.findLast((first) => first <= row))))[row];
     const chosenFirst = (rows) => [...rows].sort((a, b) => (b.model === view.model) - (a.model === view.model));
-    const facts = [set, padding && `padded to ${padding.toLocaleString("en")} tokens`, ...(detail.extra ?? []).map((pair) => pair.join(": "))];
+    const facts = [set, padding && `padded to ${padding.toLocaleString("en")} tokens`, position && `position: ${position}`, ...(detail.extra ?? []).map((pair) => pair.join(": "))];
     return [
       back,
       make("h2", { id: "tk-item", tabIndex: -1 }, `Item ${id}`),

@@ -122,6 +122,7 @@ def _index(view: View) -> dict[str, object]:
         "pools": list(pools(grid).items()),
         "items": [
             [*e.key[:3], _shown(view, e, e.question.gold), previews[e.key[:2]], e.name]
+            + ([e.key.position] if e.key.position else [])
             for e in grid.entries
         ],
         "runs": [

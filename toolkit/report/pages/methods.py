@@ -115,15 +115,15 @@ def _model_row(model: Model, spend: SpendRow) -> AskedModelRow:
 
 def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
     levels = view.replayed.grid.levels[task.name]
-    kind = f" ({task.pad_with}, {task.position})" if task.pad_with else ""
-    items = (item for item in view.replayed.grid.items if item.task_set == task.name)
+    kind = f" ({task.pad_with}, {listed(task.positions)})" if task.pad_with else ""
+    items = [item for item in view.replayed.grid.items if item.task_set == task.name]
     raters = {rater for item in items for one in item.questions for rater in one.ratings}
     return TaskSetRow(
         task_set=task.name,
         source=task.dataset or task.generator or ("a file" if view.private else task.file or ""),
         type=task.type or "",
         settings=", ".join(f"{key} {json.dumps(value)}" for key, value in task.settings.items()),
-        n=max(map(len, levels.values())),
+        n=len({item.id for item in items}),
         padding=listed(levels, 20) + kind if max(levels) else "",
         rotations=task.rotations if task.rotations > 1 else "",
         swap=listed(task.swap),

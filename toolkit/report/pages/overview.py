@@ -10,6 +10,7 @@ from toolkit.report.cells import cell_text
 from toolkit.report.choice import standings
 from toolkit.report.numbers import cost_ratio, points, significant, span
 from toolkit.report.pages import Contents
+from toolkit.report.pages.rot import position_plots
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.intervals import accuracy_plot, change_plot, error_plot
 from toolkit.report.sentences.findings import asked_for_advice, findings_at
@@ -46,6 +47,7 @@ def contents(view: View) -> Contents:
         "rot_lead": [*asked_for_advice(view), *rot_lead(view)],
         "rot_details": list(rot_details(view)),
         "rot_place": Place.of(changes[0]) if changes else None,
+        "position_plots": position_plots(view),
         "rot_plot": partial(change_plot, changes, pooled, view.models),
         "findings_at": {place: findings_at(view, place) for place in view.places if ranked},
         "tiles_at": partial(_tiles, view),

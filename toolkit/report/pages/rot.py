@@ -8,6 +8,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import length_plot
 from toolkit.report.plots.intervals import change_plot, padding_kinds_plot
+from toolkit.report.plots.positions import positions_plot
 from toolkit.report.sentences.rot import (
     headline_rot,
     is_a_drop,
@@ -16,6 +17,7 @@ from toolkit.report.sentences.rot import (
     rot_lead,
     untested_changes,
 )
+from toolkit.report.sentences.safe_lengths import safe_length_columns
 from toolkit.report.view import View
 from toolkit.scores.columns import (
     COUNT,
@@ -28,6 +30,7 @@ from toolkit.scores.columns import (
     Row,
 )
 from toolkit.scores.results import ResultRow
+from toolkit.scores.rot import RotRow
 from toolkit.scores.scopes import Place
 from toolkit.stats.summaries import share
 from toolkit.study.schema import TaskSet
@@ -46,7 +49,7 @@ class DropsRow(Row, kw_only=True):
     uncorrected: Annotated[
         int, Column("With no correction", COUNT, "Losses whose bootstrap interval excludes 0.")
     ]
-    tests: Annotated[int, Column("Tests", COUNT, "One for each task set at each padding.")]
+    tests: Annotated[int, Column("Tests", COUNT, "One for each task set, padding and position.")]
 
 
 class SurenessRow(ModelRow, kw_only=True):
@@ -67,6 +70,8 @@ def contents(view: View) -> Contents:
     return {
         "lead": list(rot_lead(view) if view.tables.rot else untested_changes(view)),
         "details": list(rot_details(view)),
+        "safe_columns": safe_length_columns(view.tables.safe_lengths),
+        "position_plots": position_plots(view),
         "accuracy_plots": list(_against_length(view, tasks)),
         "warnings": [row.text for row in view.tables.warnings if row.kind in _WARNINGS],
         "pool_plots": list(_pool_plots(view)),
@@ -78,10 +83,20 @@ def contents(view: View) -> Contents:
     }
 
 
+def position_plots(view: View) -> dict[str, Drawing]:
+    """A heat map for each task set that has several positions."""
+    by_task_set: dict[str, list[RotRow]] = {}
+    for row in (row for row in view.tables.rot if row.position and not row.question):
+        by_task_set.setdefault(row.task_set, []).append(row)
+    return {name: partial(positions_plot, rows) for name, rows in by_task_set.items()}
+
+
 def _drops(view: View, model: str) -> DropsRow:
-    levels = view.replayed.grid.levels
     rows = [
-        r for r in view.tables.rot if r.model == model and r.task_set in levels and not r.question
+        row
+        for row in view.tables.rot
+        if row.model == model and row.task_set in view.replayed.grid.levels and not row.question
+        if row.position or row.task_set not in view.with_positions
     ]
     uncorrected = sum(row.significant and row.change < 0 for row in rows)
     return DropsRow(
@@ -132,6 +147,7 @@ def _kinds_plot(view: View, tasks: list[TaskSet]) -> Drawing | None:
             for task in tasks
             if task.pad_with == kind
             for row in Place(task.name, max(task.padding)).among(view.tables.rot)
+            if not row.position
         ]
         for kind in ("look-alike", "filler")
     }

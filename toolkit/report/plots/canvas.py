@@ -165,6 +165,12 @@ def lay_out(figure: Figure) -> None:
         figure.set_layout_engine(None)
 
 
+def remove_frame(axes: Axes) -> None:
+    axes.tick_params(length=0)
+    axes.grid(visible=False)
+    axes.spines[:].set_visible(False)
+
+
 def as_percent() -> FuncFormatter:
     return FuncFormatter(lambda rate, _: f"{round(rate * 100, 6):g}%")
 

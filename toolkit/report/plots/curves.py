@@ -172,7 +172,7 @@ def length_plot(
         names.append(name)
     axes.yaxis.set_major_formatter(canvas.as_percent())
     axes.set_xticks(levels)
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: _tokens(at)))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda at, _: short_length(at)))
     ylabel = "Accuracy, 95% interval"
     axes.set(ylim=(-0.03, 1.03), xlabel="Padded to (tokens)", ylabel=ylabel)
     axes.set_title(short(title, 44))
@@ -180,5 +180,5 @@ def length_plot(
     return Plot(figure, f"{ylabel} against padded length on {title}, for each model.")
 
 
-def _tokens(length: float) -> str:
+def short_length(length: float) -> str:
     return f"{length / 1000:g}k" if length >= 1000 else f"{length:g}" if length else "none"

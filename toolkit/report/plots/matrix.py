@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from toolkit.report.numbers import points
@@ -52,7 +51,7 @@ def pairwise_plot(
     axes.set_xticks(middles, labels, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks(middles, labels)
     axes.set(xlim=(0, len(names)), ylim=(len(names), 0))
-    _bare(axes)
+    canvas.remove_frame(axes)
     found = sum(map(is_significant, rows))
     return Plot(
         figure, f"Differences in accuracy for {len(rows)} pairs; {found} are significant.", links
@@ -77,11 +76,5 @@ def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[
     axes.set_yticks(range(len(golds)), names[: len(golds)])
     axes.set(xlim=(-0.5, len(choices) - 0.5), ylim=(len(golds) - 0.5, -0.5))
     axes.set(xlabel="Chosen", ylabel="Right label", title=short(model))
-    _bare(axes)
+    canvas.remove_frame(axes)
     return Plot(figure, f"Confusion matrix of {model}. The table below has its counts.")
-
-
-def _bare(axes: Axes) -> None:
-    axes.tick_params(length=0)
-    axes.grid(visible=False)
-    axes.spines[:].set_visible(False)

@@ -11,7 +11,7 @@ from toolkit.report.sentences.sample import sample_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
-from toolkit.scores.harms import HarmRow
+from toolkit.scores.harms import PADDING, HarmRow
 from toolkit.scores.scopes import Place
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
@@ -200,7 +200,11 @@ def _harms(
             ((harm.baseline_wrong or 0) - harm.wrong - harm.open_disagreements) / harm.n
         )
     )
-    if harms:
+    if padded := [harm for harm in harms if harm.kind == PADDING]:
+        yield _fails_when_padded(padded)
+    elif isinstance(row, VerdictRow):
+        yield from _unproven_when_padded(view, advised, row)
+    if harms := [harm for harm in harms if harm.kind != PADDING]:
         named = "; ".join(map(_harm, harms[:MOST_HARMS_NAMED]))
         more = len(harms) - MOST_HARMS_NAMED
         rest = f" The table harms has {more:,} more." if more > 0 else ""
@@ -208,7 +212,31 @@ def _harms(
         yield f"Beware: it {verb} much worse on {named}.{rest}"
 
 
+def _fails_when_padded(harms: list[HarmRow]) -> str:
+    named = "; ".join(f"{harm.name} ({_harm_counts(harm)})" for harm in harms[:MOST_HARMS_NAMED])
+    more = len(harms) - MOST_HARMS_NAMED
+    rest = f" The table harms has {more:,} more." if more > 0 else ""
+    verb = "may fail" if any(harm.open_disagreements for harm in harms) else "fails"
+    return f"Beware: this advice {verb} on longer inputs, at {named}.{rest}"
+
+
+def _unproven_when_padded(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
+    """Name the first longer padding whose own verdict does not cover this advice."""
+    if not (row.advises_a_change and isinstance(row.padding, int)):
+        return
+    for other in advised.every_verdict:
+        if (other.model, other.task_set, other.question) == (row.model, row.task_set, row.question):
+            is_longer = isinstance(other.padding, str) or other.padding > row.padding
+            if is_longer and not (other.advises_a_change and other.kept_from <= row.kept_from):
+                yield f"Beware: this advice is not shown to hold on {view.name(other)}."
+                return
+
+
 def _harm(row: HarmRow) -> str:
+    return f"the {row.kind} {clipped(row.name, 80)} ({_harm_counts(row)})"
+
+
+def _harm_counts(row: HarmRow) -> str:
     """An item with no label is never called right or wrong."""
     went = {"recall": "positives allowed", "false-alarms": "negatives blocked"}.get(
         row.advice, "wrong"
@@ -222,4 +250,4 @@ def _harm(row: HarmRow) -> str:
             f"{'and ' * bool(counts)}{row.open_disagreements:,} of {row.n - row.n_labelled:,} with "
             "no label differ from the baseline"
         )
-    return f"the {row.kind} {clipped(row.name, 80)} ({', '.join(counts)})"
+    return ", ".join(counts)

@@ -1,20 +1,21 @@
 """What padding did, in plain sentences. Any claim of a change rests on `p_holm`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import MINUS, points, significant, span, unsigned_points
+from toolkit.report.sentences.safe_lengths import safe_length_findings
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
-from toolkit.report.view import View
+from toolkit.report.view import PLACED, View
 from toolkit.scores.comparisons import is_significant
 from toolkit.scores.rot import RotRow
 from toolkit.scores.rot_contrasts import RotContrastRow
 from toolkit.scores.scopes import Place
 from toolkit.stats.paired import SIGNIFICANCE
-from toolkit.stats.proportions import Z_95, Interval
 
 MOST_NAMED = 12
+MOST_POSITION_CONTRASTS = 3
 FAILURES_MATTER_FROM = 0.02
 
 
@@ -23,7 +24,7 @@ def headline_rot(view: View) -> list[RotRow]:
     for name in [*(pool.name for pool in view.study.pools), "all"]:
         if rows := Place(name, "full").among(view.tables.rot):
             return rows
-    wholes = [row for row in view.tables.rot if row.question is None]
+    wholes = [row for row in view.tables.rot if not (row.question or row.position)]
     return Place.of(wholes[-1]).among(wholes) if wholes else []
 
 
@@ -71,7 +72,8 @@ def rot_findings(view: View) -> list[str]:
 
 
 def rot_lead(view: View) -> Iterator[str]:
-    """What changed, and whatever would make that misleading."""
+    """The safe lengths, what changed, and whatever would make that misleading."""
+    yield from safe_length_findings(view)
     if not (rows := headline_rot(view)):
         return
     where = view.name_of_change(rows[0])
@@ -90,6 +92,7 @@ def rot_lead(view: View) -> Iterator[str]:
             f"On {where}, padding made no significant change to the {figure.removeprefix('the ')}"
             f"{of_answers}, after Holm's correction."
         )
+    yield from _positions(view)
     yield from _failures(view, filter(is_significant, view.tables.rot))
     yield from _hidden_by_the_pool(view, rows)
     yield from cut_inputs(view)
@@ -136,14 +139,14 @@ def rot_details(view: View) -> Iterator[str]:
         return
     yield from _contrasts(view, rows[0].task_set, leading=False)
     unmoved = [row for row in rows if not is_significant(row)]
-    intervals = {row.model: _cautious(view, row) for row in unmoved if row.mae_change is None}
+    intervals = {row.model: row.interval for row in unmoved if row.mae_change is None}
     if steady := {model: one for model, one in intervals.items() if is_steady(one)}:
         names = (f"{model} ({within(one)})" for model, one in steady.items())
         yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
     if unsure := [row for row in unmoved if row.model not in steady]:
         note = uncorrected(one for model, one in intervals.items() if model not in steady)
-        if any(intervals.get(row.model, row.interval) != row.interval for row in unsure):
-            note += " Since some items count twice, these intervals are wider than the table's."
+        if any(row.widened_low is not None and row.model in intervals for row in unsure):
+            note += " Since some items count more than once, these intervals are widened."
         quoted = {model: f", 95% interval {span(*one)}" for model, one in intervals.items()}
         names = (f"{row.model} ({_size(row)}{quoted.get(row.model, '')})" for row in unsure)
         yield (
@@ -152,15 +155,6 @@ def rot_details(view: View) -> Iterator[str]:
         )
     yield from _other_pools(view, rows[0].task_set)
     yield from _by_question(view, Place.of(rows[0]))
-
-
-def _cautious(view: View, row: RotRow) -> Interval:
-    """Widens a bootstrap, which has no width if no item changes, by Tango's reach in that case."""
-    if row.tango_low is not None or row.low is None or row.high is None:
-        return row.interval
-    distinct = row.n / max(1, len(view.members(row.task_set)))
-    slack = Z_95**2 / (distinct + Z_95**2)
-    return Interval(max(-1, row.low - slack), min(1, row.high + slack))
 
 
 def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
@@ -203,7 +197,7 @@ def _other_pools(view: View, headline: str) -> Iterator[str]:
 
 def _by_question(view: View, whole: Place) -> Iterator[str]:
     """Whole items can hold steady while one of their questions does not."""
-    rows = [row for row in view.tables.rot if row.question]
+    rows = [row for row in view.tables.rot if row.question and not row.position]
     told = [row for row in rows if Place.of(row).whole == whole]
     pooled, levels = {row.question for row in told}, view.replayed.grid.levels
     for name in view.padded_members(whole.task_set):  # A pool has only the questions that all ask.
@@ -227,13 +221,31 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
         whom = f"for {row.model}" if row.model else "over all models"
         caveat = "" if row.same_items else " The two kinds pad different tasks, which blurs this."
-        yield f"{where} and {whom}, {_contrast(row, 'with', 'padding')}{caveat}"
+        yield f"{where} and {whom}, {_contrast(row, 'with {} padding'.format)}{caveat}"
     groups = [row for row in rows if row.kind == "groups"]
     for row in groups[:1] if leading else groups[1:]:
-        yield f"{where}, {_contrast(row, 'for', 'models')}"
+        yield f"{where}, {_contrast(row, 'for {} models'.format)}"
 
 
-def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
+def _positions(view: View) -> Iterator[str]:
+    """For each task set with several positions: each model's largest significant contrast."""
+    rows = [row for row in view.tables.rot_contrasts if row.kind == "positions"]
+    for task_set in dict.fromkeys(row.task_set for row in rows):
+        where = f"On {task_set} at {max(view.replayed.grid.levels[task_set]):,} tokens"
+        own = [row for row in rows if row.task_set == task_set]
+        largest: dict[str | None, RotContrastRow] = {}
+        for row in sorted(filter(is_significant, own), key=lambda row: -abs(row.difference)):
+            largest.setdefault(row.model, row)
+        for model, row in list(largest.items())[:MOST_POSITION_CONTRASTS]:
+            told = _contrast(row, lambda position: f"with the task {PLACED[position]}")
+            yield f"{where} and for {model}, {told}"
+        if others := list(largest)[MOST_POSITION_CONTRASTS:]:
+            yield f"{where}, the positions also differ for {listed(others, MOST_NAMED)}."
+        if not largest:
+            yield f"{where}, no two positions are shown to differ, which does not make them equal."
+
+
+def _contrast(row: RotContrastRow, side: Callable[[str], str]) -> str:
     worse, better = (row.a, row.b) if row.difference <= 0 else (row.b, row.a)
     low, high = (-row.high, -row.low) if row.difference <= 0 else (row.low, row.high)
     verdict = "is significant" if is_significant(row) else "is not significant"
@@ -246,7 +258,6 @@ def _contrast(row: RotContrastRow, preposition: str, noun: str) -> str:
     # In words, since the table's signs depend on which of the two comes first.
     reach = f"{unsigned_points(low)}{' better' * (low < 0)} to {unsigned_points(high)} worse"
     return (
-        f"the change in accuracy was {unsigned_points(row.difference)} points worse {preposition} "
-        f"{worse} {noun} than {preposition} {better} {noun} (95% interval {reach}), "
-        f"which {verdict}.{without}"
+        f"the change in accuracy was {unsigned_points(row.difference)} points worse {side(worse)} "
+        f"than {side(better)} (95% interval {reach}), which {verdict}.{without}"
     )
