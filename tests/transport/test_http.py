@@ -63,4 +63,4 @@ def test_a_hostile_reply_is_one_counted_failure(lab, reply, cause):
     lab.server.respond = lambda call: reply if call.number == 0 else right(call)
     lab.write(record={"retries": 0, "timeout_s": 1.5 if reply.endless else 60}).record()
     assert [(row["cause"], row["outcomes"]) for row in lab.table("failures")] == [(cause, 1)]
-    assert (lab.v1 / "m.run1.jsonl").stat().st_size < 1_000_000
+    assert max(map(len, (lab.v1 / "m.run1.jsonl").read_bytes().splitlines())) < 250_000
