@@ -29,6 +29,7 @@ nav:
       - manual/own-models.md
       - manual/recording.md
       - manual/deciding.md
+      - manual/policies.md
       - manual/figures.md
       - manual/importing.md
       - manual/publishing.md

@@ -1,19 +1,28 @@
 """A written policy, applied by the manual's own snippets, and checked on a later recording."""
 
 import json
+import re
 import shutil
 import subprocess
 from collections import Counter
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import toolkit
 from tests import tickets
 from tests.guides.following import blocks
 from tests.standin import error
 from tests.support import gold, right, run, wrong
+from toolkit.advice.request import shared_request
+from toolkit.protocols.resolve import resolve_model
+from toolkit.protocols.services import SERVICES
+from toolkit.protocols.wire import build_request
+from toolkit.study.item import Item, Question, State
+from toolkit.study.schema import Model
 
+KEY = "canary4Fq9Zt7Lm2Xw8Rb5Nc"
 YES_NO = {"type": "yes-no", "options": None}
 GUARDED = [
     {"id": n, "text": f"case {n} x", "label": ("yes", "no", "no")[n % 3]} for n in range(300)
@@ -22,7 +31,7 @@ GUARDED = [
 
 def in_python(policy, replies):
     scope = {}
-    exec(blocks("manual/deciding.md", "python")[0], scope)
+    exec(blocks("manual/policies.md", "python")[0], scope)
     return [scope["decide"](policy, answers) for answers in replies]
 
 
@@ -30,7 +39,7 @@ def in_javascript(policy, replies):
     if not shutil.which("node"):
         pytest.skip("node is not on the path")
     calls = f"{json.dumps(replies)}.map((answers) => decide({json.dumps(policy)}, answers))"
-    [snippet] = blocks("manual/deciding.md", "javascript")
+    [snippet] = blocks("manual/policies.md", "javascript")
     Path("apply.js").write_text(f"{snippet}\nconsole.log(JSON.stringify({calls}));")
     return json.loads(subprocess.check_output(["node", "apply.js"]))
 
@@ -93,12 +102,12 @@ def test_a_guard(lab, applied, positive):
     lab.write(GUARDED, task=YES_NO, record={"retries": 0}).record()
     tables, shares = applied("--positive", positive)
     assert (len(shares), shares["review"]) == (3, tables["guards"][0]["reviewed"])
-    run("check", "s", "--policy", "p.json")
+    assert run("check", "s", "--policy", "p.json").stdout.startswith("Holds")
     lab.server.respond = lambda call: (
         guarding(call) if call.number % 30 < 2 else call.answer("yes", 7)
     )
     lab.record("--new", "--accept-errors")
-    assert "FAIL  better than" in run("check", "s", "--policy", "p.json", code=1).stdout
+    assert "broken       better than" in run("check", "s", "--policy", "p.json", code=1).stdout
 
 
 def test_whole_items_need_every_answer(lab, applied):
@@ -133,10 +142,102 @@ def test_what_a_policy_holds(lab):
     assert (tested["p"] <= 0.05, asked["recalibration"]["slope"]) == (True, tested["slope"])
 
 
+AWKWARD = 'case {} "quoted" \\ $& $1 <<state>> {{text}} caf\N{LATIN SMALL LETTER E WITH ACUTE}\nend'
+
+
+def asked_in_python(policy, states):
+    scope = {}
+    exec(blocks("manual/policies.md", "python")[0], scope)
+    return [scope["decide"](policy, scope["ask"](policy, state)) for state in states]
+
+
+def asked_in_javascript(policy, states):
+    if not shutil.which("node"):
+        pytest.skip("node is not on the path")
+    [snippet] = blocks("manual/policies.md", "javascript")
+    Path("ask.mjs").write_text(
+        f"{snippet}\nconst policy = {json.dumps(policy)}, all = [];\n"
+        f"for (const state of {json.dumps(states)})\n"
+        "  all.push(decide(policy, await ask(policy, state)));\n"
+        "console.log(JSON.stringify(all));"
+    )
+    return json.loads(subprocess.check_output(["node", "ask.mjs"]))
+
+
+@pytest.mark.parametrize(
+    ("model", "state"),
+    [({"prompt": "Read {text} <<state>>"}, None), ({}, {"ticket": "{text}", "shop": ["x"]})],
+)
+def test_the_snippets_go_from_a_text_to_a_decision(lab, monkeypatch, model, state):
+    def respond(call):
+        number = int(re.search(r"case (\d+)", str(call.text))[1])
+        if number == 999:
+            return error(500)
+        unsure = call.model == "m" and number % 4 == 1
+        label, cost = (wrong if unsure else gold)(number), 1e-5 if call.model == "m" else 0.01
+        return call.answer(label, 0.5 if unsure else 0.9, cost=cost)
+
+    monkeypatch.setenv("MY_KEY", KEY)
+    lab.server.respond = respond
+    items = [{"text": AWKWARD.format(n), "label": gold(n)} for n in range(100)]
+    models = [lab.model(key_env="MY_KEY", headers={"X-Shop": "7"}, **model), lab.model("llm")]
+    lab.write(items, models, task={"state": state}).record()
+    recorded = [call.body for call in lab.server.calls]
+    policy = toolkit.recommend("s", margin=0.05).policy
+    assert not re.search(f"{KEY}|quoted", json.dumps(policy))
+
+    texts = [AWKWARD.format(n) for n in (0, 1, 999)]
+    states = [state | {"ticket": text} for text in texts] if state else texts
+    for ask in (asked_in_python, asked_in_javascript):
+        lab.server.calls.clear()
+        assert ask(policy, states) == ["accept", "escalate", "escalate"]
+        for call in lab.server.calls[:2]:
+            assert call.body in recorded
+            assert (call.headers["authorization"], call.headers["x-shop"]) == (f"Bearer {KEY}", "7")
+
+
+@pytest.mark.parametrize("state", ["a text", {"a": ["text"]}])
+@pytest.mark.parametrize(
+    "service", [name for name in SERVICES if name not in ("local", "python", "column")]
+)
+def test_every_service_has_a_request_with_a_place_for_the_state(service, state):
+    model = resolve_model(Model(name="m", service=service, model="m", url="https://x.invalid"), "")
+    asked = Question(text="Which?", options=dict.fromkeys("AB"))
+    item = Item(task_set="t", id="1", state=State.of(state), questions=(asked,))
+    other = replace(item, state=State.of(json.loads(json.dumps(state).replace("text", "mail"))))
+    request = shared_request([item], model, None)
+    assert request.filled(other.state) == json.loads(build_request(other, model))
+
+
+def test_a_policy_holds_nothing_that_only_some_items_say(lab):
+    items = [
+        {"text": f"case {n} secret", "question": f"secret {n}?", "label": f"secret {n} {gold(n)}"}
+        | {"options": json.dumps([f"secret {n} {label}" for label in "ABCD"])}
+        for n in range(100)
+    ]
+    lab.server.respond = lambda call: call.answer(
+        call.options[call.number % 4], cost=1e-5 if call.model == "m" else 0.01
+    )
+    models = [lab.model(), lab.model("llm", body={"history": "a secret of one customer"})]
+    lab.write(items, models, task={"options": None}).record()
+    policy = toolkit.recommend("s", margin=0.05).policy
+    assert (policy["kind"], policy["request"]) == ("replace", None)
+    assert "secret" not in json.dumps(policy)
+
+
+@pytest.mark.parametrize(("volume", "share"), [(None, 0.02), (500_000, 0.0017), (100, 0.1)])
+def test_the_share_to_audit_fills_a_horizon_in_a_year(lab, volume, share):
+    record(lab)
+    assert toolkit.recommend("s", volume=volume).policy["audit"]["share"] == share
+
+
 def test_a_later_recording_is_held_to_the_promises(lab):
     record(lab)
     run("recommend", "s", "--out", "p.json")
-    assert "pass  net loss against llm <= 0.02" in run("check", "s", "--policy", "p.json").stdout
+    assert (
+        "holds        net loss against llm <= 0.02"
+        in run("check", "s", "--policy", "p.json").stdout
+    )
 
     def drifted(call):
         if call.model == "llm" or call.number % 10:
@@ -145,12 +246,13 @@ def test_a_later_recording_is_held_to_the_promises(lab):
 
     record(lab, "--new", respond=drifted)
     result = run("check", "s", "--policy", "p.json", code=1)
-    assert "FAIL  net loss against llm <= 0.02  (30 of 300, or 0.1;" in result.stdout
+    assert "broken       net loss against llm <= 0.02  (30 of 300, or 0.1)" in result.stdout
     assert "m is now served as m-20270101, and was m." in result.stderr
     assert toolkit.diff("s/v1", toolkit.replay("s")).tables["builds"][0]["new"] == "m-20270101"
 
     record(lab, task={"question": "Which one?"})
-    assert "FAIL  the same questions" in run("check", "s", "--policy", "p.json", code=1).stdout
+    said = run("check", "s", "--policy", "p.json", code=1).stdout
+    assert "broken       the same questions" in said
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
-"""`check --policy` passes only what the later recording really shows."""
+"""`check --policy` says only what the later recording really shows."""
 
+import csv
 import json
 import random
+import re
+import shlex
+from pathlib import Path
 
 import pytest
+from scipy.stats import binomtest
 
 import toolkit
 from tests.imports import imported, outcome
@@ -21,39 +26,81 @@ def pair(costs=(0.001, 0.01), seconds=(1, 1)):
     ]
 
 
-def failures(first, later, *flags, **study):
+def checked(first, later, *flags, **study):
+    """The first word of the answer, each line that does not hold, and all that was printed."""
     imported(first, "first")
     run("recommend", "first", "--out", "p.json", *flags)
-    run("check", "first", "--policy", "p.json")
+    assert run("check", "first", "--policy", "p.json").stdout.startswith("Holds")
     imported(later, "later", **study)
-    said = run("check", "later", "--policy", "p.json", code=1).stdout
-    return [line.removeprefix("FAIL  ") for line in said.splitlines() if "FAIL" in line]
+    result = run("check", "later", "--policy", "p.json", code=(0, 1))
+    answer = result.stdout.partition(":")[0]
+    assert result.exit_code == (answer == "Broken")
+    return answer, re.findall(r"(?m)^(?:broken|not settled) +(.*?)  ", result.stdout), result.output
+
+
+def with_losses(count, **more):
+    return [
+        outcome("cheap", i, False, 0.9, cost_usd=0.001, latency_s=1) | more for i in range(count)
+    ] + [row | more if 300 <= n < 300 + count else row for n, row in enumerate(pair())][count:]
 
 
 @pytest.mark.parametrize(
-    ("first", "later", "found"),
+    ("losses", "answer"), [(1, "Holds"), (3, "Not settled"), (10, "Not settled"), (11, "Broken")]
+)
+def test_a_loss_has_three_answers(losses, answer):
+    assert checked(pair(), with_losses(losses))[0] == answer
+
+
+def test_unlabelled_disagreements_are_named_and_break_nothing():
+    study = {"tasks": [{"name": "t", "unlabelled": True}]}
+    answer, _, said = checked(pair(), with_losses(40, gold=""), **study)
+    assert answer == "Not settled"
+    named = re.search(r"Label 40 items: (.*) and 20 more", said)[1].split(", ")
+    run(*shlex.split(re.search(r"`toolkit (label .*)`", said)[1]))
+    sheet = csv.DictReader(Path("labels.csv").read_text("utf-8-sig").splitlines())
+    assert set(named) < {row["id"] for row in sheet} == {r["item_id"] for r in pair()[:40]}
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "answer"),
     [
-        (pair(), pair((None, 0.01)), "a price is unknown"),
-        (pair(), pair((0.001, 0)), "no"),
-        (pair((0, 0), (0.1, 1)), pair((0, 0), (5, 1)), "no"),
+        (pair(), pair((None, 0.01)), "Not settled"),
+        (pair(), pair((0.001, 0)), "Broken"),
+        (pair((0, 0), (0.1, 1)), pair((0, 0), (5, 1)), "Broken"),
     ],
 )
-def test_a_saving_that_is_gone(first, later, found):
-    assert failures(first, later) == [f"a saving  ({found})"]
+def test_a_saving_that_is_gone_or_unknown(first, later, answer):
+    assert checked(first, later)[:2] == (answer, ["a saving"])
 
 
-def test_items_on_which_the_baseline_was_down_are_not_enough():
-    later = pair()[:304] + [row | DOWN for row in pair()[304:]]
-    assert failures(pair(), later) == [
-        "enough items, from every task set  (4, where the policy was made from 300)"
-    ]
+def test_a_smaller_share_kept_is_shown():
+    def cascade(unsure):
+        cheap = [
+            outcome("cheap", i, False, 0.5, cost_usd=0.001, latency_s=1) for i in range(unsure)
+        ]
+        return cheap + pair()[unsure:]
+
+    assert "keeps 63.0%, and kept 75.0%" in checked(cascade(75), cascade(111))[2]
 
 
-def test_items_with_no_label_are_not_enough_for_a_threshold():
+@pytest.mark.parametrize("answered", [0, 4])
+def test_a_baseline_that_was_down_settles_nothing(answered):
+    later = pair()[: 300 + answered] + [row | DOWN for row in pair()[300 + answered :]]
+    later[:30] = with_losses(30)[:30]
+    answer, _, said = checked(pair(), later)
+    assert (answer, "--retry-errors" in said) == ("Not settled", True)
+
+
+def test_a_threshold_has_three_answers():
     first = pair()[:300]
     later = first[:4] + [row | {"gold": ""} for row in first[4:]]
-    [failure] = failures(first, later, tasks=[{"name": "t", "unlabelled": True}])
-    assert failure.startswith("enough items, from every task set  (4,")
+    answer, _, said = checked(first, later, tasks=[{"name": "t", "unlabelled": True}])
+    assert (answer, "--pick 0 --random 296" in said) == ("Not settled", True)
+    for errors in (8, 9, 21, 22):
+        imported(with_losses(errors)[:300], f"e{errors}")
+        said = run("check", f"e{errors}", "--policy", "p.json", code=(0, 1)).stdout
+        less, more = (binomtest(errors, 300, 0.05, side).pvalue for side in ("less", "greater"))
+        assert said.startswith("Holds" if less <= 0.05 else "Broken" if more <= 0.05 else "Not")
 
 
 def test_a_failed_call_counts_against_a_guard():
@@ -70,6 +117,10 @@ def test_a_failed_call_counts_against_a_guard():
     said = run("recommend", "down", "--positive", "yes").stdout
     assert "On 400 items the call failed" in said
     assert "--retry-errors" in said
+    run("recommend", "up", "--positive", "yes", "--out", "p.json")
+    said = run("check", "down", "--policy", "p.json").stdout
+    assert said.startswith("Not settled")
+    assert "200 failed calls counted among them" in said
     imported(rows[:600] + [row | DOWN for row in rows[600:606]], "blip")
     cuts = toolkit.recommend("blip", positive="yes").policy["cuts"]
     assert cuts["allow_below"] < up["cuts"]["allow_below"]
@@ -84,4 +135,5 @@ def test_new_descriptions_of_yes_and_no_are_a_new_wording(lab):
     lab.write(items, task={"type": "yes-no", "options": None}).record()
     run("recommend", "s", "--positive", "yes", "--out", "p.json")
     lab.write(items, task={"type": "yes-no", "options": {"yes": "Grave", "no": "Not"}}).record()
-    assert "FAIL  the same questions" in run("check", "s", "--policy", "p.json", code=1).stdout
+    said = run("check", "s", "--policy", "p.json", code=1).stdout
+    assert "broken       the same questions" in said

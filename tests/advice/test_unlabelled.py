@@ -71,7 +71,7 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
     assert "The right label is unknown." in run("show", "s", "007").stdout
     run("check", "s", "--require", "accuracy >= 0", code=1)
     run("recommend", "s", "--out", "p.json")
-    assert "3 unlabelled disagreements count" in run("check", "s", "--policy", "p.json").stdout
+    assert "3 unlabelled disagreements counted" in run("check", "s", "--policy", "p.json").stdout
 
     first = pages("s")["index"]
     assert "m and llm gave the same answer on 95.0% of items" in first

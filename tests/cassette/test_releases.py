@@ -260,4 +260,5 @@ def test_a_project_made_from_traffic_keeps_its_answers_labels_and_policy(server,
     assert before.items() <= everything_in("cassettes").items()
     [verdict] = toolkit.replay("traffic").tables["verdicts"]
     assert (verdict["verdict"], verdict["threshold"], verdict["n_labelled"]) == ("cascade", 0.9, 30)
-    run("check", "traffic", "--policy", "policy.json")
+    checked = run("check", "traffic", "--policy", "policy.json")
+    assert (checked.stdout[:5], checked.stderr) == ("Holds", "")

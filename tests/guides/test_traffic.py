@@ -124,7 +124,7 @@ def test_from_capture_to_policy(application, upstream, monkeypatch):
     assert final["kept"] == 0.75 > (unlabelled["kept"] or 0)
 
     policy, deciding = json.loads(Path("policy.json").read_text()), {}
-    exec(*blocks("manual/deciding.md", "python"), deciding)
+    exec(blocks("manual/policies.md", "python")[0], deciding)
     for top, accepted in ((0.9, True), (0.5, False)):
         vector = dict(zip(TEAMS, [top, 1 - top, 0]))
         [name] = policy["questions"]

@@ -1,6 +1,7 @@
 """policy.json: a piece of advice, frozen for an application to apply."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,24 +9,31 @@ import msgspec
 from msgspec import Meta, Struct
 
 from toolkit.advice.recommend import Advised
+from toolkit.advice.request import Request, shared_request
+from toolkit.cassette.lines import sha256
 from toolkit.errors import BadInput, CheckFailed, excerpt, listed, needs_upgrade
 from toolkit.protocols.answers import sum_tolerance
 from toolkit.protocols.prompts import instructions_content, systemone_question
 from toolkit.protocols.services import is_chat
 from toolkit.replayer.replayed import Replayed
+from toolkit.scores.audits import LabelShares, hits_of, label_shares
 from toolkit.scores.columns import Level
-from toolkit.scores.grid import WHOLE, Grid
+from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.pairing import Pairing
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, Scope, all_scopes
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.monitor import HORIZON, upper_bound
 from toolkit.stats.recalibration import CLIP
-from toolkit.study.item import Question
-from toolkit.study.schema import Fraction, Model
+from toolkit.study.item import Item, Question
+from toolkit.study.schema import Count, Fraction, Model, Recommend
 from toolkit.study.wording import worded
 from toolkit.textfile import read_text
 
-POLICY_FORMAT = 1
+POLICY_FORMAT = 2
+DEFAULT_AUDIT_SHARE, MAX_AUDIT_SHARE = 0.02, 0.1
 Probability = Annotated[float, Meta(ge=0, le=1)]
 _NOTE = "Every cut is on probabilities[label], never on a reply's confidence field."
 
@@ -36,8 +44,21 @@ class Build(Struct):
     model: str | None
     served: list[str]
     """What its replies called it."""
-    request: dict[str, Any]
-    """What else shaped its requests."""
+    settings: dict[str, str]
+    """A hash of each key that shapes its requests. A baseline's own may quote users."""
+    labels: LabelShares = {}
+    """How often it gave each label, in a policy that has a baseline."""
+
+
+class Audit(Struct):
+    share: Probability
+    """Of live requests, to send to the baseline too."""
+    limit: Fraction
+    """The share of audits that may be hits."""
+    horizon: Count
+    """How many audits share a 5% chance of a false alarm."""
+    n_effective: Count
+    """How many independent items stood behind the policy's own figures."""
 
 
 class Recalibration(Struct):
@@ -74,8 +95,13 @@ class Policy(Struct, kw_only=True):
     """Whether the choice is the one that came back, and not the most probable."""
     rescale: bool = False
     questions: dict[str, AskedQuestion] = {}
+    request: Request | None = None
+    """None if the items' requests differ in more than their state, or were not made by toolkit."""
+    audit: Audit | None = None
+    """None if there is no baseline to audit with."""
     model: Build
     baseline: Build | None = None
+    study: str | None = None
     task_set: str
     question: str | None
     padding: Level
@@ -84,6 +110,11 @@ class Policy(Struct, kw_only=True):
     @property
     def place(self) -> Place:
         return Place(self.task_set, self.padding, self.question)
+
+    @property
+    def kept_from(self) -> float:
+        """For `Pairing.kept_from`."""
+        return -math.inf if self.kind == "replace" else self.cuts.get("threshold", math.inf)
 
     def encoded(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -94,6 +125,9 @@ def read_policy(path: Path) -> Policy:
         raw = msgspec.json.decode(read_text(path), type=dict[str, Any])
         if isinstance(found := raw.get("format"), int) and found > POLICY_FORMAT:
             raise needs_upgrade(path, f"it has policy format {found}")
+        for build in (raw.get("model"), raw.get("baseline")):
+            if isinstance(build, dict) and isinstance(build.get("request"), dict):  # Format 1
+                build["settings"] = _hashed(build["request"])
         return msgspec.convert(raw, Policy)
     except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as error:
         raise BadInput(
@@ -144,7 +178,8 @@ def policy_for(advised: Advised) -> Policy:
         padding=row.padding,
         digest=replayed.digest,
     )
-    policy.questions = questions_of(replayed, model, policy)
+    policy.questions = questions_of(items_at(replayed.grid, policy.place), model, policy)
+    add_request_and_audit(policy, replayed, advised.settings)
     for one in replayed.tables.calibration:
         here = (one.model, one.task_set, one.padding) == (row.model, row.task_set, row.padding)
         asked = policy.questions.get(one.question or next(iter(policy.questions)))
@@ -152,6 +187,38 @@ def policy_for(advised: Advised) -> Policy:
             scaling = one.slope or 0.0, one.intercept or 0.0
             asked.recalibration = Recalibration(one.scaled_label, *scaling, CLIP)
     return policy
+
+
+def add_request_and_audit(policy: Policy, replayed: Replayed, settings: Recommend) -> None:
+    """Fill in what an application and `toolkit watch` need, from the policy's own recording."""
+    grid, model = replayed.grid, replayed.folder.model(policy.model.name)
+    items = items_at(grid, policy.place)
+    policy.study = replayed.folder.path.resolve().parent.name
+    if not replayed.folder.manifest.is_import:
+        task = next(task for task in grid.study.tasks if task.name == items[0].task_set)
+        policy.request = shared_request(items, model, task.state)
+    if not policy.baseline:
+        return
+    cheap, baseline = (grid.first_runs[build.name] for build in (policy.model, policy.baseline))
+    pair = Pairing(grid, cheap, baseline, scope_at(grid, policy.place), Mix(grid, settings))
+    answered = baseline.reached[pair.rows]
+    rows, sample = pair.rows[answered], pair.sample.where(answered)
+    for build in (policy.model, policy.baseline):
+        build.labels = label_shares(grid, build.name, rows, sample)
+    # With no labels, every hit was a loss, so the verdict itself bounds their share by the margin.
+    limit, kept = policy.promises["margin"], pair.kept_from(policy.kept_from)
+    if pair.known.any():
+        bound = upper_bound(*sample.effective_counts(hits_of(pair, kept)[answered]))
+        limit = min(max(limit, bound), 0.99)
+    n_effective = max(1, pair.sample.effective_size(kept))
+    policy.audit = Audit(_audit_share(settings.volume), limit, HORIZON, n_effective)
+
+
+def _audit_share(monthly_volume: int | None) -> float:
+    """Return the share that fills one horizon in a year, to two digits."""
+    if not monthly_volume:
+        return DEFAULT_AUDIT_SHARE
+    return min(float(f"{HORIZON / 12 / monthly_volume:.2g}"), MAX_AUDIT_SHARE)
 
 
 def _advice(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
@@ -192,23 +259,55 @@ def scope_at(grid: Grid, place: Place) -> Scope:
 def build_of(replayed: Replayed, name: str) -> Build:
     model = replayed.folder.model(name)
     served = {row.served_model: None for row in replayed.tables.served if row.model == name}
+    return Build(name, model.service, model.model, list(filter(None, served)), settings_of(model))
+
+
+def settings_of(model: Model) -> dict[str, str]:
     keys = ("prompt", "prompt_for_questions", "system", "body", *["reply"] * is_chat(model))
-    request = {key: value for key in keys if (value := getattr(model, key))}
-    return Build(name, model.service, model.model, list(filter(None, served)), request)
+    return _hashed({key: value for key in keys if (value := getattr(model, key))})
 
 
-def questions_of(replayed: Replayed, model: Model, policy: Policy) -> dict[str, AskedQuestion]:
-    """Those whose answers the policy reads, as this model was asked them."""
+def _hashed(settings: dict[str, Any]) -> dict[str, str]:
+    encode = msgspec.json.Encoder(order="sorted").encode
+    return {key: sha256(encode(value))[:16] for key, value in settings.items()}
+
+
+def changed_settings(build: Build, model: Model) -> list[str]:
+    """Return the keys in which the model is asked otherwise than the policy's build was."""
+    old, new = build.settings, settings_of(model)
+    keys = [key for key in old | new if old.get(key) != new.get(key)]
+    return ["model"] * (build.model != model.model) + keys
+
+
+def items_at(grid: Grid, place: Place) -> list[Item]:
+    return list({entry.key: entry.item for entry in grid.at(scope_at(grid, place).rows)}.values())
+
+
+def questions_of(items: Sequence[Item], model: Model, policy: Policy) -> dict[str, AskedQuestion]:
+    """Return the questions whose answers the policy reads, as this model is asked them."""
     by_name: dict[str, list[tuple[Question, dict[str, Any]]]] = {}
-    entries = replayed.grid.at(scope_at(replayed.grid, policy.place).rows)
-    for entry in entries:
-        item = worded(entry.item, model)
-        for one in item.questions if entry.place == WHOLE else [item.questions[entry.place]]:
+    for item in (worded(item, model) for item in items):
+        for one in (one for one in item.questions if policy.question in (None, one.name)):
             instructions = instructions_content(model.instructions, item, one)
             by_name.setdefault(one.name, []).append((one, systemone_question(one, instructions)))
-    if any(len(asked) < len(entries) for asked in by_name.values()):
+    if any(len(asked) < len(items) for asked in by_name.values()):
         raise BadInput("A policy is for one set of questions. Choose it with --task-set.")
     return {name: _asked(asked, model, policy) for name, asked in by_name.items()}
+
+
+def reworded_questions(items: Sequence[Item], model: Model, policy: Policy) -> list[str]:
+    """Return the names of the questions that are no longer asked as the policy has them."""
+    now = questions_of(items, model, policy)
+    return [
+        name
+        for name in now | policy.questions
+        if (old := policy.questions.get(name)) is None
+        or (new := now.get(name)) is None
+        or any(
+            getattr(old, part) not in (None, getattr(new, part))
+            for part in ("type", "instructions", "criteria")
+        )
+    ]
 
 
 def _asked(

@@ -1,12 +1,23 @@
-"""`toolkit check --policy`: whether a frozen policy keeps its promises on a recording."""
+"""`toolkit check --policy`: whether a frozen policy keeps its promises on a recording.
+
+A promise holds if it is shown to, with all that is unknown counted against it. It is broken if it
+is shown to be, with all that is unknown counted for it. Anything between is not settled.
+"""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from toolkit.advice.policy import Policy, build_of, questions_of, scope_at
-from toolkit.errors import BadInput, listed
+from toolkit.advice.policy import (
+    Policy,
+    build_of,
+    changed_settings,
+    items_at,
+    reworded_questions,
+    scope_at,
+)
+from toolkit.errors import BadInput, counted, listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.baselines import beats_a_constant
 from toolkit.scores.grid import Grid
@@ -16,125 +27,176 @@ from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope, spans
 from toolkit.stats.bands import Band
 from toolkit.stats.calibration import auroc
+from toolkit.stats.cascade import passes, shown_beyond
+from toolkit.stats.paired import SIGNIFICANCE
+from toolkit.stats.proportions import binomial_tails
+from toolkit.stats.sample import Sample
 from toolkit.stats.selection import floored
-from toolkit.stats.summaries import Counts, count
+from toolkit.stats.summaries import Counts, Flags, count
 
-_SLACK = 1e-12
-PLENTY = 200
+Answer = Literal["holds", "not settled", "broken"]
+MIN_ITEMS_TO_BREAK = 100
+"""With fewer, a lost saving or a model no better than a constant guess may well be chance."""
 _USEFUL = "better than a constant guess"
 
 
 class Promise(NamedTuple):
-    kept: bool
+    answer: Answer
     what: str
     found: str
 
 
 class PolicyCheck(NamedTuple):
     promises: list[Promise]
+    to_label: list[str]
+    """The ids of the items whose labels could settle it, the most useful first."""
+    failed_calls: int
+    """Those that count against it until they are asked again."""
     notes: list[str]
+
+    @property
+    def answer(self) -> Answer:
+        given = {promise.answer for promise in self.promises}
+        return "broken" if "broken" in given else _answer(given == {"holds"}, broken=False)
 
 
 def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
-    """A promise fails if the rate that is seen is beyond its limit, or if no item can show it."""
     replayed.require_complete()
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
-    scope = scope_at(grid, policy.place)
-    now = questions_of(replayed, model, policy)
-    reworded = [
-        name
-        for name in now | policy.questions
-        if (old := policy.questions.get(name)) is None
-        or (new := now.get(name)) is None
-        or any(
-            getattr(old, part) not in (None, getattr(new, part))
-            for part in ("type", "instructions", "criteria")
-        )
-    ]
-    found = f"reworded: {listed(reworded)}" if reworded else "they are worded as before"
-    promises = [Promise(not reworded, "the same questions", found)]
-    checks = {"guard": _of_a_guard, "threshold": _of_a_threshold}.get(policy.kind, _of_a_verdict)
-    if not (checked := list(checks(replayed, scope, policy))):
+    scope, mix = scope_at(grid, policy.place), Mix(grid, grid.study.recommend)
+    sheet, rows = grid.first_runs[model.name], scope.rows
+    judged, to_label = rows[(sheet.reached & grid.labelled)[rows]], rows[~grid.labelled[rows]]
+    failed = ~sheet.reached[rows] & (policy.kind == "guard")
+    if policy.baseline:
+        baseline = grid.first_runs[replayed.folder.model(policy.baseline.name).name]
+        pair = Pairing(grid, sheet, baseline, scope, mix)
+        kept = pair.kept_from(policy.kept_from)
+        judged, failed = pair.rows[~pair.unanswered], kept & ~baseline.reached[pair.rows]
+        surest_first = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
+        to_label = pair.rows[surest_first][(pair.open & kept)[surest_first]]
+        promises = list(_of_a_verdict(pair, policy, len(judged)))
+    else:
+        checks = _of_a_guard if policy.kind == "guard" else _of_a_threshold
+        promises = list(checks(grid, scope, mix, policy, len(judged)))
+    if not promises:
         raise BadInput(
             "--policy: it makes no promise. Write it again with toolkit recommend --out."
         )
-    judged, seen = _judged(grid, scope, policy), policy.observed
-    before = int(seen.get("n") or (seen.get("positives") or 0) + (seen.get("negatives") or 0))
-    enough = spans(grid, scope, judged) and 2 * len(judged) >= min(before, PLENTY)
-    found = f"{len(judged):,}, where the policy was made from {before:,}"
-    promises.append(Promise(enough, "enough items, from every task set", found))
-    return PolicyCheck(promises + checked, list(_changed_builds(replayed, policy)))
+    reworded = reworded_questions(items_at(grid, policy.place), model, policy)
+    found = f"reworded: {listed(reworded)}" if reworded else "they are worded as before"
+    promises.append(Promise(_answer(not reworded, broken=True), "the same questions", found))
+    if len(judged) and not spans(grid, scope, judged):
+        promises.append(Promise("not settled", "items from every task set", "one has none"))
+    return PolicyCheck(
+        promises, _ids(grid, to_label), count(failed), list(_changed_builds(replayed, policy))
+    )
 
 
-def _judged(grid: Grid, scope: Scope, policy: Policy) -> Counts:
-    """The rows that can show a promise to be broken."""
-    sheet = grid.first_runs[policy.model.name]
-    if policy.baseline:
-        baseline = grid.first_runs[policy.baseline.name]
-        return scope.rows[(sheet.present & baseline.valid)[scope.rows]]
-    return scope.rows[(sheet.reached & grid.labelled)[scope.rows]]
+def _ids(grid: Grid, rows: Counts) -> list[str]:
+    return [key.item for key in dict.fromkeys(entry.key for entry in grid.at(rows))]
 
 
-def _mix(grid: Grid) -> Mix:
-    return Mix(grid, grid.study.recommend)
+def _answer(holds: bool, *, broken: bool) -> Answer:
+    return "holds" if holds else "broken" if broken else "not settled"
 
 
-def _whether(what: str, holds: bool) -> Promise:
-    return Promise(holds, what, "yes" if holds else "no")
+def _whether(what: str, holds: bool, judged: int, found: str = "") -> Promise:
+    answer = _answer(holds, broken=judged >= MIN_ITEMS_TO_BREAK)
+    return Promise(answer, what, found or ("yes" if holds else "no"))
 
 
-def _at_most(what: str, limit: float, events: float, among: float, more: str = "") -> Promise:
-    rate = f", or {events / among:.4g}" if among else ""
-    kept = bool(among) and events / among <= limit + _SLACK
-    return Promise(kept, f"{what} <= {limit:g}", f"{events:,.0f} of {among:,.0f}{rate}{more}")
+def _share(events: float, among: float) -> str:
+    return f"{events:,.0f} of {among:,.0f}" + (f", or {events / among:.4g}" if among else "")
 
 
-def _of_a_verdict(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
-    if policy.baseline and (margin := policy.promises.get("margin")):
-        names = policy.model.name, replayed.folder.model(policy.baseline.name).name
-        cheap, baseline = (replayed.grid.first_runs[name] for name in names)
-        pair = Pairing(replayed.grid, cheap, baseline, scope, _mix(replayed.grid))
-        kept = pair.kept_from(-np.inf if policy.kind == "replace" else policy.cuts.get("threshold"))
-        lost = pair.sample.total(pair.losses & kept) - pair.sample.total(pair.gains & kept)
-        more = f"; {names[0]} answers {count(kept):,}"
-        if unsettled := count(pair.open & kept):
-            more += f"; {unsettled:,} unlabelled disagreements count as losses"
-        if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
-            more += f"; {unanswered:,} items that {names[1]} did not answer count as losses"
-        yield _at_most(f"net loss against {names[1]}", margin, lost, len(kept), more)
-        yield _whether(_USEFUL, pair.beats_a_constant)
-        if pair.is_priced:
-            yield _whether("a saving", pair.is_a_saving(kept))
-        else:
-            yield Promise(False, "a saving", "a price is unknown")
+def _of_a_verdict(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promise]:
+    if not (margin := policy.promises.get("margin")):
+        return
+    kept, baseline = pair.kept_from(policy.kept_from), pair.baseline.model
+    what = f"net loss against {baseline} <= {margin:g}"
+    if not judged:
+        yield Promise("not settled", what, f"{baseline} answered none of the same items")
+        return
+    lost = pair.sample.total(pair.losses & kept) - pair.sample.total(pair.gains & kept)
+    found = _share(lost, len(kept))
+    if unsettled := count(pair.open & kept):
+        found += f"; {counted(unsettled, 'unlabelled disagreement')} counted as lost"
+    if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
+        found += f"; {counted(unanswered, 'item')} that {baseline} did not answer counted as lost"
+    if kept.any():
+        step = count(pair.steps.thresholds >= policy.kept_from) - 1
+        holds = bool(passes(pair.steps, margin, SIGNIFICANCE)[step])
+        broken = bool(shown_beyond(pair.steps_at_best, margin)[step])
+        yield Promise(_answer(holds, broken=broken), what, found)
+    yield _saving(pair, kept, policy, judged)
+    yield _whether(_USEFUL, pair.beats_a_constant, judged)
 
 
-def _of_a_threshold(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
+def _saving(pair: Pairing, kept: Flags, policy: Policy, judged: int) -> Promise:
+    found = f"{pair.cheap.model} keeps {pair.sample.share(kept):.1%}"
+    if share := policy.observed.get("kept"):
+        found += f", and kept {share:.1%}"
+    if not pair.is_priced:
+        return Promise("not settled", "a saving", f"{found}; a price is unknown")
+    saved = pair.per_1k(pair.baseline.billed_usd[pair.rows] - pair.cost_usd(kept))
+    if (before := policy.observed.get("saving_per_1k_usd")) and saved is not None:
+        found += f"; it saves USD {saved:.3g} per 1,000, and saved {before:.3g}"
+    return _whether("a saving", pair.is_a_saving(kept), judged, found)
+
+
+def _at_most(
+    what: str, limit: float, sample: Sample, errors: Flags, unknown: Flags, alpha: float
+) -> Promise:
+    """Test a rate of errors. `alpha` is the chance of calling a sound promise broken."""
+    holds = broken = False
+    if sample.n:
+        most, n = sample.effective_counts(errors | unknown)
+        holds = bool(binomial_tails(most, n, limit) <= SIGNIFICANCE)
+        right, n = sample.effective_counts(~errors)
+        broken = bool(binomial_tails(right, n, 1 - limit) <= alpha)
+    found = _share(sample.total(errors | unknown), sample.n)
+    if unknown.any():
+        found += f"; {counted(count(unknown), 'failed call')} counted among them"
+    return Promise(_answer(holds, broken=broken), f"{what} <= {limit:g}", found)
+
+
+def _of_a_threshold(
+    grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
+) -> Iterator[Promise]:
     if (limit := policy.promises.get("max_error")) and "threshold" in policy.cuts:
-        grid, sheet = replayed.grid, replayed.grid.first_runs[policy.model.name]
+        sheet = grid.first_runs[policy.model.name]
         rows = scope.rows[sheet.scored[scope.rows]]
-        total = _mix(grid).sample(rows).total
         covered = floored(sheet.confidence[rows]) >= policy.cuts["threshold"]
-        yield _at_most("error", limit, total(covered & ~sheet.correct[rows]), total(covered))
-        yield _whether(_USEFUL, beats_a_constant(grid, sheet, scope.rows, _mix(grid)))
+        sample, errors = mix.sample(rows).where(covered), ~sheet.correct[rows][covered]
+        error = _at_most("error", limit, sample, errors, np.zeros_like(errors), SIGNIFICANCE)
+        yield error._replace(found=f"{error.found}; it answers {sample.n:,} of {len(rows):,}")
+        yield _whether(_USEFUL, judged > 0 and beats_a_constant(grid, sheet, rows, mix), judged)
 
 
-def _of_a_guard(replayed: Replayed, scope: Scope, policy: Policy) -> Iterator[Promise]:
-    grid, sheet = replayed.grid, replayed.grid.first_runs[policy.model.name]
+def _of_a_guard(
+    grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
+) -> Iterator[Promise]:
+    sheet = grid.first_runs[policy.model.name]
     rows, scores, positive = Screened.of(grid, sheet, scope.rows, policy.positive or "")
     band = Band(policy.cuts.get("allow_below"), policy.cuts.get("block_above"))
     allowed, blocked = band.allows(scores), band.blocks(scores)
-    more = f"; {count(~allowed & ~blocked):,} of {len(scores):,} go to review"
-    positives, negatives = positive & sheet.reached[rows], ~positive & sheet.reached[rows]
+    sample, failed = mix.sample(rows), ~sheet.reached[rows]
+
+    def at_most(what: str, limit: float, errors: Flags, among: Flags) -> Promise:
+        alpha = SIGNIFICANCE / len(policy.promises)
+        return _at_most(what, limit, sample.where(among), errors[among], failed[among], alpha)
+
     if recall := policy.promises.get("min_recall"):
-        missed = count(positives & allowed)
-        yield _at_most("positives allowed", 1 - recall, missed, count(positives), more)
+        yield at_most("positives allowed", 1 - recall, allowed, positive)
     if limit := policy.promises.get("max_false_alarms"):
-        yield _at_most("negatives blocked", limit, count(negatives & blocked), count(negatives))
+        yield at_most("negatives blocked", limit, blocked, ~positive)
     if policy.promises:  # A guard that only fails sends everything to review, and misses nothing.
         answered = ~np.isnan(scores)
-        area = auroc(positive[answered], scores[answered]) or 0
-        yield _whether(_USEFUL, area > 0.5 and 2 * count(answered) > len(scores))
+        area = auroc(positive[answered], scores[answered])
+        found = f"{count(~allowed & ~blocked):,} of {len(scores):,} go to review"
+        useful = (area or 0) > 0.5 and 2 * count(answered) > judged
+        has_both = positive.any() and not positive.all()
+        yield _whether(_USEFUL, useful, judged if has_both else 0, found)
 
 
 def _changed_builds(replayed: Replayed, policy: Policy) -> Iterator[str]:
@@ -142,7 +204,5 @@ def _changed_builds(replayed: Replayed, policy: Policy) -> Iterator[str]:
         new = build_of(replayed, old.name)
         if old.served and new.served and old.served != new.served:
             yield f"{old.name} is now served as {listed(new.served)}, and was {listed(old.served)}."
-        if changed := [
-            k for k in old.request | new.request if old.request.get(k) != new.request.get(k)
-        ]:
+        if changed := changed_settings(old, replayed.folder.model(old.name)):
             yield f"{old.name} is now asked with another {listed(changed)}."

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from toolkit.cli import analyse, files, importing, label, recommend, review, run, serve
+from toolkit.cli import check, files, importing, label, recommend, review, run, serve
 from toolkit.cli.output import complain
 from toolkit.errors import ToolkitError
 from toolkit.version import VERSION
@@ -57,7 +57,7 @@ for _command in (
     recommend.recommend,
     label.label,
     review.diff,
-    analyse.check,
+    check.check,
     importing.import_,
     files.export,
     serve.serve,

@@ -1,4 +1,4 @@
-"""check."""
+"""`toolkit check`: test a recording against requirements or a policy."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,11 +7,20 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import FRACTION, PATH
-from toolkit.cli.output import say, tell
-from toolkit.errors import BadInput, CheckFailed, counted
+from toolkit.cli.output import say, tell, tell_next, wrapped
+from toolkit.errors import BadInput, CheckFailed, counted, listed
 
 if TYPE_CHECKING:
+    from toolkit.advice.policy import Policy
+    from toolkit.advice.promises import PolicyCheck
     from toolkit.replayer.replayed import Replayed
+
+MOST_IDS_SHOWN = 20
+_OPENINGS = {
+    "holds": "Holds: with 95% certainty, {policy} keeps its promises on {recording}.",
+    "not settled": "Not settled: {recording} shows neither that {policy} holds nor that it fails.",
+    "broken": "Broken: {policy} does not keep its promises on {recording}.",
+}
 
 
 @click.command()
@@ -43,8 +52,8 @@ def check(
 ) -> None:
     """Test a recording against requirements or a policy.
 
-    Exits 1 if it fails. Every failure counts as wrong, even where the study leaves it out.
-    In a score, a failure counts as the level farthest from the right one.
+    Exits 1 if a requirement fails or the policy is broken. Every failure counts as wrong, even
+    where the study leaves it out. In a score, it counts as the level farthest from the right one.
 
     \b
     Example:
@@ -59,9 +68,9 @@ def check(
     given = {column: value for column, value in filters.items() if value is not None}
     replayed = arguments.replayed(recording, cassettes)
     for model in (model for model in replayed.folder.manifest.study.models if model.skip):
-        checked = "only the runs that it finished are" if model.kept_runs else "it is not"
-        tell(f"{model.name} was skipped, so {checked} checked.")
-    lines = _policy_lines(replayed, policy, given) if policy else []
+        what = "only the runs that it finished are" if model.kept_runs else "it is not"
+        tell(f"{model.name} was skipped, so {what} checked.")
+    results = _check_policy(replayed, policy, given) if policy else []
     checks = (
         check_requirements(replayed, requirements, given, label, prevalence) if requirements else ()
     )
@@ -74,17 +83,16 @@ def check(
             weighted = not (prevalence or is_true_rate(requirement))
             if weighted and (own := assumed_share(replayed, given, label, row)) is not None:
                 place += f"; at the sample's own share of {own:.3g}, which --prevalence replaces"
-        lines.append((passed, requirement, f"{found}; {place}"))
-    for passed, requirement, found in lines:
-        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found})")
-    if failed := sum(not passed for passed, _, _ in lines):
-        raise CheckFailed(f"{failed:,} of {counted(len(lines), 'check')} failed.")
-    tell("Next: to catch a change in the model, record with `--new` and run this check again.")
+        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
+        results.append(passed)
+    if failed := results.count(False):
+        raise CheckFailed(f"{failed:,} of {counted(len(results), 'check')} failed.")
+    if not policy:
+        tell("Next: to catch a change in the model, record with `--new` and run this check again.")
 
 
-def _policy_lines(
-    replayed: "Replayed", path: Path, filters: dict[str, object]
-) -> list[tuple[bool, str, str]]:
+def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) -> list[bool]:
+    """Print the answer and each promise. Return, for each, whether it is not broken."""
     from toolkit.advice.policy import read_policy
     from toolkit.advice.promises import check_policy
 
@@ -93,7 +101,27 @@ def _policy_lines(
     policy = read_policy(path)
     policy.model.name = str(filters.get("model", policy.model.name))
     policy.task_set = str(filters.get("task_set", policy.task_set))
-    promises, notes = check_policy(replayed, policy)
-    for note in notes:
+    checked = check_policy(replayed, policy)
+    say(wrapped(_OPENINGS[checked.answer].format(policy=path, recording=replayed.folder.path)))
+    for answer, what, found in checked.promises:
+        say(f"{answer:<11}  {what}  ({found})")
+    for note in checked.notes:
         tell(note)
-    return list(promises)
+    if checked.answer == "not settled":
+        _say_how_to_settle(checked, policy, replayed.folder.path)
+    return [promise.answer != "broken" for promise in checked.promises]
+
+
+def _say_how_to_settle(checked: "PolicyCheck", policy: "Policy", recording: Path) -> None:
+    if checked.failed_calls:
+        calls = counted(checked.failed_calls, "failed call")
+        say(f"Record with --retry-errors, to ask {calls} again.")
+    if ids := checked.to_label:
+        say(wrapped(f"Label {counted(len(ids), 'item')}: {listed(ids, MOST_IDS_SHOWN)}."))
+        command, names = f"toolkit label {{}} --pick 0 --random {len(ids)}", []
+        if policy.baseline:
+            command = f"toolkit label {{}} --pick {len(ids)} --model {{}} --baseline {{}}"
+            names = [policy.model.name, policy.baseline.name]
+        tell_next(f"{command} --out labels.csv", "writes them to a sheet", recording, *names)
+    elif not checked.failed_calls:
+        say("No label is missing. Add items to the study, or the prices that it lacks.")
