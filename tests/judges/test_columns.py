@@ -115,6 +115,13 @@ def test_bad_input(lab, model, task, message):
     assert message in lab.write(answered(), [TODAY | model], task).record(code=2).stderr
 
 
+def test_its_outcomes_go_out_and_come_back_under_the_same_study(lab):
+    lab.write(answered(), [TODAY]).record()
+    run("export", "cassettes/s", "--format", "outcomes", "--out", "out.csv")
+    run("import", "out.csv", "--name", "back", "--study", lab.path)
+    assert lab.replay("cassettes/back")["tables"]["results"][0]["correct"] == 7
+
+
 def test_a_function_with_a_price_has_that_cost(lab):
     Path("rule.py").write_text("def answer(state, question):\n    return 'A'\n")
     model = {"name": "f", "service": "python", "function": "rule:answer", "price": {"request": 0.5}}

@@ -68,6 +68,14 @@ def test_a_tie_in_both_orders_is_no_flip_and_a_failure_is_wrong(lab):
     assert (row["n"], row["flipped"], row["steady_accuracy"]) == (39, 0, 37 / 40)
 
 
+def test_a_judge_gains_nothing_by_where_the_better_candidate_stands(lab):
+    lab.server.respond = judging(lambda *_: "A")
+    rows = [row | {"x": "A", "y": "A"} for row in pairs()]
+    lab.write(rows, task=TASK | {"raters": ["x", "y"]}).record()
+    [row] = lab.table("judges")
+    assert (lab.result()["accuracy"], row["agreement"], row["standing"]) == (1, 0.5, "beyond")
+
+
 def test_adding_swap_asks_only_the_other_order(lab):
     lab.server.respond = judging(fair)
     lab.write(pairs(4), task=TASK | {"swap": None}).record()

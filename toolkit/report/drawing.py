@@ -44,7 +44,7 @@ def draw_version(
     is_latest: bool,
 ) -> BuiltVersion:
     """`keys` are those that an earlier release let into a recording."""
-    planned = pages_of(view, versions, before, settings)
+    planned = _pages_of(view, versions, before, settings)
     common = {
         "view": view,
         "tables": view.tables,
@@ -83,7 +83,7 @@ def _mask(page: BuiltPage, key: str) -> None:
     }
 
 
-def pages_of(
+def _pages_of(
     view: View, versions: list[VersionRow], before: View | None, settings: Settings
 ) -> list[tuple[str, str, Callable[[View], Contents]]]:
     """The pages that apply to a recording."""
@@ -101,7 +101,12 @@ def pages_of(
         (has.comparisons or has.wordings, "comparisons", "Comparisons", comparisons.contents),
         (has.reliability, "calibration", "Calibration", calibration.contents),
         (has.results, "cost", "Cost and latency", cost.contents),
-        (has.confusion or has.option_order, "mistakes", "Mistakes", mistakes.contents),
+        (
+            has.confusion or any(not row.swapped for row in has.option_order),
+            "mistakes",
+            "Mistakes",
+            mistakes.contents,
+        ),
         (has.results, "results", "All results", results.contents),
         (True, "items", "Items", lambda _: {}),
         (True, "methods", "Methods", partial(methods.contents, settings=settings)),

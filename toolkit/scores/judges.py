@@ -29,7 +29,6 @@ from toolkit.stats.proportions import Interval
 from toolkit.stats.raters import agreement_among, agreement_with, upper_bound
 from toolkit.stats.summaries import Counts, mean
 from toolkit.study.item import Question
-from toolkit.study.schema import Recommend
 
 Standing = Literal["within", "beyond", "chance", "unsettled"]
 _NO_KAPPA = "no item has a gold, or the model and the gold give one label throughout"
@@ -56,7 +55,7 @@ class JudgeRow(ModelRow, kw_only=True):
     kappa_low: Annotated[float | None, low_end("draws from a Dirichlet", SCORE, _NO_KAPPA)]
     kappa_high: Annotated[float | None, high_end(SCORE, _NO_KAPPA)]
     n_rated: Annotated[
-        int, Column("Rated twice", COUNT, "The items with two raters or more, which the rest use.")
+        int, Column("Items", COUNT, "Those with two raters or more, which the rest are taken on.")
     ]
     agreement: Annotated[
         float | None,
@@ -64,7 +63,7 @@ class JudgeRow(ModelRow, kw_only=True):
             "With a rater",
             RATE,
             "The mean share of an item's raters who gave the model's answer. On a score, each "
-            "counts less by the share of the scale between the two.",
+            "counts less by the share of the scale between the two. A pair counts in both orders.",
             _ONE_RATER,
         ),
     ]
@@ -146,7 +145,7 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
     counted = scope.rows[sheet.counted[scope.rows]]
     rows = counted[[len(entry.question.ratings) > 1 for entry in grid.at(counted)]]
     own, theirs = np.array(list(_agreements(grid, sheet, rows))).reshape(-1, 2).T
-    candidates, margin = len(grid.first_runs), _margin(grid)
+    candidates, margin = len(grid.first_runs), grid.study.wide_margin
     high = shared_high = standing = None
     if len(rows):
         # Ties have no gold, but are as much a part of the labelled sample as the rest.
@@ -174,11 +173,6 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
     )
 
 
-def _margin(grid: Grid) -> float:
-    margin = grid.study.recommend.margin
-    return 0.05 if margin == Recommend().margin else margin
-
-
 def _standing(low: float, high: float, kappa_low: float | None, margin: float) -> Standing:
     if high <= margin:
         # Where nearly all items have one label, a judge that always gives it agrees with everyone.
@@ -201,11 +195,18 @@ def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
 
 
 def _agreements(grid: Grid, sheet: Sheet, rows: Counts) -> Iterator[tuple[float, float]]:
-    """Yield the model's agreement with each item's raters, and theirs with each other."""
+    """Yield the model's agreement with each item's raters, and theirs with each other.
+
+    A pair counts in both orders, or a judge could gain by where the better candidate tends to be.
+    """
     for row, entry in zip(rows.tolist(), grid.at(rows)):
-        ratings, choice = _Ratings.of(entry.question), sheet.choices[row]
-        answer = None if choice is None else list(entry.question.options).index(choice)
-        yield agreement_with(answer, *ratings), agreement_among(*ratings)
+        ratings, choices = _Ratings.of(entry.question), [sheet.choices[row]]
+        if entry.item.swapped and (other := sheet.run.outcomes.get(entry.key._replace(rotation=1))):
+            answer = entry.answer_in(other)
+            choices += [] if answer.status in grid.study.scoring.left_out else [answer.choice]
+        places = (list(entry.question.options).index(c) if c else None for c in choices)
+        own = sum(agreement_with(place, *ratings) for place in places)
+        yield own / len(choices), agreement_among(*ratings)
 
 
 def splits_table(grid: Grid) -> list[SplitRow]:

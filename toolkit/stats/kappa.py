@@ -13,7 +13,7 @@ from toolkit.stats.proportions import Interval
 from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Floats, count, percentiles, portable
 
-DRAWS = 1000
+DRAWS = 2000
 _SEED = 3
 _PIECES = 20
 """The extra item is broken into this many pieces, which leaves about a millionth of it."""

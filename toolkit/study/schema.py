@@ -277,7 +277,7 @@ class Scoring(Section, frozen=True, kw_only=True):
     unusable_probabilities: Literal["ignored", "wrong"] = "ignored"
     """Whether a label stands without the probabilities that were asked for, or is `invalid`."""
     margin: Fraction | None = None
-    """The loss that a safe length may have. Else `margin` if `[recommend]` gives it, or 0.05."""
+    """For safe lengths, and a judge's gap to a rater. Else that in `[recommend]`, or 0.05."""
 
     @property
     def left_out(self) -> list[str]:

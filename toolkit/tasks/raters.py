@@ -56,7 +56,7 @@ def one_row_for_each_item(
     names = set()
     merged = []
     for rows in groups.values():
-        cells = {k: v for row in rows for k, v in row.cells.items() if k not in dropped}
+        cells = {k: v for row in reversed(rows) for k, v in row.cells.items() if k not in dropped}
         typed = {k: v for row in reversed(rows) for k, v in row.typed.items() if k not in dropped}
         for row, column in ((row, c) for row in rows for c in labels if c in row.cells):
             if not (name := column_key(row.cells.get(rater, ""))):
@@ -73,11 +73,12 @@ def one_row_for_each_item(
 
 
 def _conflicts(rows: Sequence[FileRow]) -> Iterator[tuple[FileRow, FileRow, str]]:
-    """Yield each row, earlier row and column in which two filled cells differ."""
+    """Yield each row, earlier row and column in which two filled cells differ by more than spelling."""
     first: dict[str, FileRow] = {}
     for row in rows:
         for column, cell in row.cells.items():
-            if (earlier := first.setdefault(column, row)).cells[column] != cell:
+            before = (earlier := first.setdefault(column, row)).cells[column]
+            if before != cell and label_key(before) != label_key(cell):
                 yield row, earlier, column
 
 
