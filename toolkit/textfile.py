@@ -9,6 +9,8 @@ from typing import NamedTuple
 from toolkit.errors import BadInput
 
 MAX_FILE_MB = 500
+MAX_UNPACKED_MB = 10 * MAX_FILE_MB
+"""For all the files of an archive, which are read one at a time."""
 MAX_NESTING = 64
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)

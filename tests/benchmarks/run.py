@@ -151,6 +151,17 @@ class Bench:
         first_request_s = self.arrivals[-1] - started
         return folder, measure([TOOLKIT, "replay"], folder, times=times), first_request_s
 
+    def archive(self, folder):
+        empty = self.folder("archive")
+        export = ["export", "medqa", "--format", "archive", "--out", empty.resolve() / "medqa.zip"]
+        measure([TOOLKIT, *export], folder)
+        unpacked = measure([TOOLKIT, "replay", "medqa"], folder, times=3)
+        zipped = measure([TOOLKIT, "replay", "medqa.zip"], empty, times=3)
+        self.report(
+            "Replay its archive: CPU over the folder's", zipped.cpu_s / unpacked.cpu_s, 1.25
+        )
+        self.report("The same, for peak memory", zipped.peak_mib / unpacked.peak_mib, 1.25)
+
     def medqa(self, inspect_cpu_s):
         folder, replay, first_request_s = self.full_study("medqa", ITEMS)
         floor_s = statistics.median(cpu_of(lambda: decode_and_hash(folder)) for _ in range(3))
@@ -162,6 +173,7 @@ class Bench:
         )
         self.report("The same, over decoding and hashing its lines", replay.cpu_s / floor_s, 8)
         self.report("The same: peak MiB", replay.peak_mib, 300)
+        self.archive(folder)
         self.report(
             "Resume MedQA: time to the first request over a replay's",
             first_request_s / replay.wall_s,

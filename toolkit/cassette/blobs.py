@@ -1,6 +1,6 @@
 """Long strings, stored once and named by their SHA-256."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -20,6 +20,14 @@ class Blob(msgspec.Struct, frozen=True, gc=False):
 
 Pieces = str | list[str | Blob]
 """A request: plain text, or pieces that join to its exact bytes."""
+
+
+class _Holder(msgspec.Struct):
+    """The fields of an item's or an exchange's line that can name a blob."""
+
+    text: str | Blob = ""
+    state: str | Blob = ""
+    request: Pieces = ""
 
 
 class Blobs:
@@ -55,6 +63,12 @@ class Blobs:
             return pieces.encode()
         return b"".join(p.encode() if isinstance(p, str) else self._read(p) for p in pieces)
 
+    def files(self, blobs: Iterable[Blob]) -> Iterator[tuple[str, bytes]]:
+        """Yield each blob's path within the recording, and its bytes."""
+        for blob in sorted(blobs, key=lambda blob: blob.blob):
+            name = self._path(blob).relative_to(self._folder.parent).as_posix()
+            yield name, b'"%s"' % self._read(blob)
+
     def _read(self, blob: Blob) -> bytes:
         if blob not in self._escaped:
             literal = read_file(self._path(blob)).rstrip(b"\n")
@@ -65,6 +79,14 @@ class Blobs:
 
     def _path(self, blob: Blob) -> Path:
         return self._folder / blob.blob[:2] / f"{blob.blob}.json"
+
+
+def blobs_named_in(lines: bytes) -> set[Blob]:
+    """Return the blobs that hold the states or the requests of these JSON lines."""
+    named = (line for line in lines.split(b"\n") if b'{"blob":"' in line)
+    holders = (msgspec.json.decode(line, type=_Holder) for line in named)
+    pieces = (piece for one in holders for piece in (one.text, one.state, *one.request))
+    return {piece for piece in pieces if isinstance(piece, Blob)}
 
 
 def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:

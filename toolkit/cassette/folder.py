@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
+from toolkit.cassette.archive import children
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import Header
 from toolkit.cassette.items import decode_items
@@ -85,7 +86,7 @@ class Folder:
 
     def check_whole(self) -> None:
         """Once all is read. Call it late: it can name only a file, where others name the item."""
-        for path in sorted(self.path.glob("[!.]*.jsonl")):
+        for path in children(self.path, "[!.]*.jsonl"):
             if path.name not in self.hashes:
                 raise CheckFailed(f"{path}: the file is no part of this recording. Remove it.")
         for name in self.manifest.seal.files if self.manifest.seal else ():

@@ -7,6 +7,7 @@ from zlib import crc32
 
 import msgspec
 
+from toolkit.cassette.archive import member_at
 from toolkit.errors import CheckFailed, excerpt, needs_upgrade
 
 RESTORE = "Restore it from version control or from its author."
@@ -34,9 +35,10 @@ def refuse_newer_line(line: bytes, error: Exception, path: Path) -> None:
 
 def read_file(path: Path) -> bytes:
     """A recording's file with Unix line ends, whatever git did to them."""
-    if not path.is_file() or path.is_symlink():
+    member = member_at(path)
+    if not (member.exists() if member else path.is_file() and not path.is_symlink()):
         raise CheckFailed(f"{path}: the file is missing, or is a link. {RESTORE}")
-    data = path.read_bytes()
+    data = member.read() if member else path.read_bytes()
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
 

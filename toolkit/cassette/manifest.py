@@ -14,6 +14,7 @@ from toolkit.errors import CheckFailed, excerpt, needs_upgrade
 from toolkit.protocols.price_list import ListPrice
 from toolkit.protocols.services import SERVICES
 from toolkit.study.checks import check_references, check_study
+from toolkit.study.design import Design
 from toolkit.study.schema import PACING_KEYS, Model, Price, Study
 from toolkit.version import FORMAT, RULES
 
@@ -42,7 +43,13 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     study: Study
     list_prices: dict[str, ListPrice] = {}
     """By model. They are no part of the fingerprint, so a newer list makes no new version."""
+    earlier_designs: list[Design] = []
+    """Those under which this study was recorded before, oldest first."""
     seal: Seal | None = None
+
+    @property
+    def design(self) -> Design:
+        return Design.of(self.study, self.items_sha256)
 
     def price_of(self, model: Model) -> Price | None:
         return model.price or self.list_prices.get(model.name)
@@ -113,6 +120,8 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         lifted = {"study": format1.lifted_study(raw["study"])} if raw.get("format") == 1 else {}
         manifest = msgspec.convert(raw | lifted, Manifest)
+        for design in manifest.earlier_designs:
+            msgspec.convert(design.keys, Study)
     except msgspec.ValidationError as error:
         raise needs_upgrade(path, f"this one can't read it ({excerpt(str(error), 150)})") from None
     if unknown := next(_unknown_keys(raw, msgspec.to_builtins(manifest)), None):

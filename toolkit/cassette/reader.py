@@ -1,6 +1,5 @@
 """Reading one run's cassette, which may go on over several files."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from toolkit.cassette.archive import exists
 from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
 from toolkit.cassette.lines import RESTORE, is_intact, read_file, refuse_newer_line, sha256
 from toolkit.errors import CheckFailed, needs_upgrade
@@ -62,7 +62,7 @@ def read_cassette(first: Path, parts: Sequence[Path] | None = None) -> Cassette:
     """
     cassette = Cassette(first)
     for path in parts or part_paths(first):
-        if not os.path.lexists(path):  # A link is refused, so that nothing is written through it.
+        if not exists(path):  # A link is refused, so that nothing is written through it.
             break
         data = read_file(path)
         cassette.hashes[path.name] = sha256(data)

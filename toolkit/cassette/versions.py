@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from toolkit.cassette.archive import children, exists, member_at
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import write_file
@@ -15,11 +16,15 @@ from toolkit.errors import BadInput, suggest
 from toolkit.study.item import Item
 
 
+def is_version(path: Path) -> bool:
+    return bool(re.fullmatch(r"v[1-9][0-9]*", path.name))
+
+
 def versions(study_folder: Path) -> list[Path]:
-    """A study's recordings, oldest first."""
-    found = [path for path in study_folder.glob("v*") if re.fullmatch(r"v[1-9][0-9]*", path.name)]
+    """Return the recordings in a study's folder or in an archive, oldest first."""
+    found = filter(is_version, children(study_folder, "v*"))
     # Deleting a version may leave its folder behind, with what a file manager put in it.
-    filled = (path for path in found if any(path.glob("[!.]*.json*")))
+    filled = (path for path in found if children(path, "[!.]*.json*"))
     return sorted(filled, key=lambda path: int(path.name[1:]))
 
 
@@ -37,12 +42,14 @@ def all_recordings(cassettes: Path) -> list[Path]:
 
 
 def find_recording(given: Path, cassettes: Path = Path("cassettes")) -> Path:
-    """A version's folder; or a study's folder or name, for its latest version."""
+    """Take a version's folder, or for its latest version a study's folder, name or archive."""
     for path in (given, cassettes / given):
-        if (path / MANIFEST).exists() or (path / ITEMS).exists():
+        if exists(path / MANIFEST) or exists(path / ITEMS):
             return path
         if found := versions(path):
             return found[-1]
+    if given.is_file() and member_at(given):
+        raise BadInput(f"{given}: toolkit export did not write it. Unzip it, and give the folder.")
     known = [str(path) for path in all_recordings(cassettes)]
     fix = suggest(str(given), known) if known else "Make one with: toolkit record STUDY.toml"
     raise BadInput(f"{given}: there is no recording here. {fix}")

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,7 +10,10 @@ from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import say, tell, tell_next, warn
 from toolkit.cli.overwriting import write_output
-from toolkit.errors import BadInput, counted
+from toolkit.errors import BadInput, counted, listed
+
+if TYPE_CHECKING:
+    from toolkit.replayer.replayed import Replayed
 
 
 @click.command()
@@ -90,15 +93,17 @@ def init(
     "--format",
     "kind",
     required=True,
-    type=click.Choice(["outcomes", "tables", "vcr"]),
+    type=click.Choice(["outcomes", "tables", "archive", "vcr"]),
     help="What to write.",
 )
 @click.option("--out", required=True, type=PATH, help="A file, or for tables a folder.")
+@click.option("--public", is_flag=True, help="Write an archive although the project is private.")
 @arguments.cassettes
-def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
-    """Write outcomes, tables or a vcrpy cassette.
+def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path) -> None:
+    """Write outcomes, tables, an archive or a vcrpy cassette.
 
-    Outcomes are CSV, or JSON Lines if --out ends in .jsonl. Tables are CSV and LaTeX.
+    Outcomes are CSV, or JSON Lines if --out ends in .jsonl. Tables are CSV and LaTeX, and those
+    for a paper go in the folder paper. An archive is one zip file, to hand to a reviewer.
 
     \b
     Example:
@@ -108,18 +113,60 @@ def export(recording: Path, kind: str, out: Path, cassettes: Path) -> None:
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.interchange.export import export_outcomes, export_tables
 
+    if public and kind != "archive":
+        raise BadInput("Only --format archive takes --public. Remove it.")
     replayed = arguments.replayed(recording, cassettes)
-    if kind == "vcr":
+    if kind == "archive":
+        files = {out: _archive(replayed, out, public=public)}
+    elif kind == "tables":
+        files = export_tables(replayed, out) | _paper_tables(replayed, out / "paper")
+    elif kind == "vcr":
         files = {
             out: b"# Written by toolkit export.\n" + stock_yaml(playable(replayed.folder.path))
         }
     else:
-        files = (export_tables if kind == "tables" else export_outcomes)(replayed, out)
+        files = export_outcomes(replayed, out)
     write_output(files)
     tell(f"Wrote {out}.")
     replayed.require_complete()
     command = f"toolkit replay {{}} --expect {replayed.digest}"
-    tell_next(command, "lets a reader check where this came from", replayed.folder.path)
+    source = out if kind == "archive" else replayed.folder.path
+    tell_next(command, "lets a reader check where this came from", source)
+
+
+def _private_by(replayed: "Replayed") -> str | None:
+    from toolkit.report.project import read_project
+
+    return read_project(replayed.folder.path.resolve().parent.parent, private=False).private_by
+
+
+def _paper_tables(replayed: "Replayed", out: Path) -> dict[Path, bytes]:
+    from toolkit.report.paper import paper_tables
+    from toolkit.report.view import View
+
+    return paper_tables(View(replayed, private=bool(_private_by(replayed))), out)
+
+
+def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
+    from toolkit.cassette.archive import SUFFIX
+    from toolkit.interchange.archive import CITATION, archive_bytes, read_citation
+    from toolkit.transport.endpoints import read_environment
+
+    if out.suffix.lower() != SUFFIX:
+        raise BadInput(f"{out}: an archive is a zip file. Give --out a name that ends in .zip.")
+    if not public and (private_by := _private_by(replayed)):
+        raise BadInput(
+            f"{private_by} makes this project private, and an archive holds every text and every "
+            "reply. If you may share those, add --public."
+        )
+    citation = read_citation(Path(CITATION))
+    data = archive_bytes(replayed, citation, read_environment(Path("tasks", "study.toml")))
+    if "authors" not in citation:
+        warn(f"the archive names no authors. To name them, put a {CITATION} in this folder.")
+    tasks = replayed.folder.study.tasks
+    if uncredited := [task.name for task in tasks if not (task.credit or task.generator)]:
+        warn(f"it gives no licence for {listed(uncredited)}. Add credit to the study file.")
+    return data
 
 
 @click.command()

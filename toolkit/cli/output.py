@@ -89,7 +89,7 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from toolkit.report.cells import cell_text, chosen_columns, is_text
+    from toolkit.report.cells import cell_text, chosen_columns, column_blocks, is_text
 
     if not rows:
         return
@@ -100,7 +100,8 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
         heading = column.heading.split() if sys.stdout.isatty() else [column.heading]
         widths[name] = max(map(cell_len, [*heading, *cells[name]]))
     console = Console(width=UNFOLDED_WIDTH)
-    for block in _blocks(widths, [name for name, column in columns.items() if column.key]):
+    keys = [name for name, column in columns.items() if column.key]
+    for block in column_blocks({name: one + 2 for name, one in widths.items()}, keys, _room() + 2):
         table = Table(box=None, pad_edge=False)
         for name in block:
             justify: Literal["left", "right"] = "left" if is_text(rows[:1], name) else "right"
@@ -113,17 +114,6 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
         if len(rows) > MOST_ROWS:
             say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
         say()
-
-
-def _blocks(widths: dict[str, int], keys: list[str]) -> list[list[str]]:
-    """Each block repeats the columns that tell the rows apart."""
-    blocks: list[list[str]] = [[]]
-    for name in widths:
-        crowded = sum(widths[one] + 2 for one in blocks[-1]) + widths[name] > _room()
-        if crowded and name not in keys and set(blocks[-1]) - set(keys):
-            blocks.append(list(keys))
-        blocks[-1].append(name)
-    return blocks
 
 
 def _room() -> int:

@@ -32,8 +32,13 @@ def refuse_inside_a_recording(out: Path) -> None:
 
 
 def _is_same_kind(path: Path, data: bytes) -> bool:
-    """Whether the file opens with most of the names that `data` opens with, and no others."""
+    """Whether both are archives, or the file opens with most of `data`'s names and no others."""
+    from toolkit.cassette.archive import COMMENT
+
     with path.open("rb") as file:
+        if data.startswith(b"PK") and data.endswith(COMMENT):
+            file.seek(max(0, path.stat().st_size - len(COMMENT)))
+            return file.read() == COMMENT
         old, new = _opening_names(file.read(_OPENING_BYTES)), _opening_names(data[:_OPENING_BYTES])
     return bool(old) and old <= new and len(old) >= _LEAST_SHARED_NAMES * len(new)
 

@@ -107,6 +107,11 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
         say(f"Missing from the environment and .env: {', '.join(missing)}")
     for one in (one for one in estimates if one.code):
         say(f"{one.model} would run the Python code {one.code}.")
+    say(f"Design: {version.manifest.design.sha256}")
+    if version.latest:
+        say("Some outcomes are recorded already, so say that if you register this hash.")
+    else:
+        say("To register the study, post that hash before you record. replay --expect takes it.")
     for one in estimates:
         say(f"\nA request to {one.model}:\n{one.request}")
     if any(one.requests for one in estimates):
@@ -115,7 +120,9 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
 
 @click.command()
 @click.argument("recordings", nargs=-1, type=PATH)
-@click.option("--expect", metavar="DIGEST", help="Fail unless the recording has this digest.")
+@click.option(
+    "--expect", metavar="HASH", help="Fail unless this is the digest, or the hash of the design."
+)
 @arguments.as_json
 @arguments.cassettes
 def replay(
@@ -123,8 +130,8 @@ def replay(
 ) -> None:
     """Check recordings and rescore them, offline.
 
-    A recording is a version's folder, or a study's folder for its latest version. With none
-    given, all are replayed.
+    A recording is a version's folder, a study's folder for its latest version, or an archive.
+    With none given, all are replayed.
 
     \b
     Example:
@@ -157,6 +164,8 @@ def _replay_one(
         say_json(replayed, replayed.tables)
     else:
         say_results(replayed)
+        if expect and (design := replayed.folder.manifest.design.sha256) in expect.lower():
+            say(f"Its design is the one expected: {design}")
         if replayed.reproduced:
             say(f"Every stored figure was reproduced. Digest: {replayed.digest}\n")
     tell_corrections(replayed)

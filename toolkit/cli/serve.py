@@ -91,7 +91,7 @@ def serve(
         return
     if is_cassette_file(recording) and not recording.exists():
         raise BadInput(f"{recording}: there is no such file. Make it with --record --upstream URL.")
-    path = recording if recording.is_file() else find_recording(recording, cassettes)
+    path = recording if is_cassette_file(recording) else find_recording(recording, cassettes)
     ignored = Ignored(ignore_fields, ignore_patterns)
     server = ReplayServer(playable(path, model, run), path, ignored, names)
     with _listening(server.handle, port) as address:

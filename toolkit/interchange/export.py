@@ -11,14 +11,11 @@ import msgspec
 from msgspec.structs import astuple
 
 from toolkit.interchange.columns import OutcomeRow
+from toolkit.interchange.latex import latex_text
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import DATE, TEXT, Row, columns_of
 from toolkit.scores.grid import Grid
 from toolkit.study.item import Key
-
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {char: f"\\{char}" for char in "&%$#_{}"}
 
 
 def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
@@ -114,8 +111,7 @@ def latex_bytes(rows: Sequence[Row]) -> bytes:
 def _latex_cell(value: object) -> str:
     if value is None:
         return "--"
-    text = f"{value:.4g}" if isinstance(value, float) else " ".join(str(value).split())
-    return "".join(_LATEX.get(char, char) if char.isprintable() else "?" for char in text)
+    return latex_text(f"{value:.4g}" if isinstance(value, float) else str(value))
 
 
 def export_outcomes(replayed: Replayed, out: Path) -> dict[Path, bytes]:

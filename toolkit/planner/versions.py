@@ -19,6 +19,7 @@ from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
 from toolkit.local.builds import has_outdated_answers
+from toolkit.planner.leaks import stored_keys
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.reuse import Reuse, Slot
 from toolkit.protocols.price_list import ListPrice, list_prices
@@ -26,6 +27,7 @@ from toolkit.protocols.wire import read_reply
 from toolkit.replayer.replayed import replay_recording
 from toolkit.study.changes import all_changes
 from toolkit.study.checks import check_references
+from toolkit.study.design import Design
 from toolkit.study.renames import earlier_models, earlier_task_sets
 from toolkit.study.schema import Model
 from toolkit.version import RULES
@@ -187,7 +189,16 @@ def _manifest(
             kept.setdefault(slot.model, price)
     late, prices = _added_late(prepared, earlier), list_prices(prepared.frozen, kept)
     made = new_manifest(prepared.frozen, items_sha256, origin, late, prices)
-    return replace(made, places={name: packed(own) for name, own in prepared.places.items()})
+    places = {name: packed(own) for name, own in prepared.places.items()}
+    return replace(made, places=places, earlier_designs=_earlier_designs(made, earlier))
+
+
+def _earlier_designs(manifest: Manifest, earlier: list[Folder]) -> list[Design]:
+    """Leave out any that holds a key, which an earlier release may have let in."""
+    manifests = (folder.manifest for folder in reversed(earlier))
+    designs = {one.sha256: one for old in manifests for one in (*old.earlier_designs, old.design)}
+    designs.pop(manifest.design.sha256, None)
+    return [design for design in designs.values() if not stored_keys(design.study)]
 
 
 def _reusable(earlier: list[Folder]) -> list[Folder]:

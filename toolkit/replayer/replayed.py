@@ -57,11 +57,21 @@ class Replayed:
         return "every outcome is recorded, but it is not sealed"
 
     def require_digest(self, expected: str) -> None:
-        if self.digest != expected.strip().lower().removeprefix("sha256:"):
+        """Raise unless `expected` is the recording's digest or the hash of its design."""
+        manifest, wanted = self.folder.manifest, expected.strip().lower().removeprefix("sha256:")
+        if wanted in (self.digest, manifest.design.sha256):
+            return
+        for earlier in (one for one in manifest.earlier_designs if one.sha256 == wanted):
+            changes = "".join(f"\n  {line}" for line in manifest.design.changes_since(earlier))
             raise CheckFailed(
-                f"{self.folder.path}: its digest is {self.digest or 'not set, as it is partial'}, "
-                f"not {expected}. Check that this is the version that was cited."
+                f"{self.folder.path}: that is the hash of an earlier design of this study. Check "
+                f"that its authors report what changed since:{changes}"
             )
+        raise CheckFailed(
+            f"{self.folder.path}: its digest is {self.digest or 'not set, as it is partial'}, "
+            f"not {expected}. Nor is that the hash of its design, which is "
+            f"{manifest.design.sha256}. Check that this is the version that was cited."
+        )
 
     def require_complete(self) -> None:
         if not self.complete:

@@ -1,6 +1,6 @@
 """A table's cells as text, on the site and in the terminal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from toolkit.report.numbers import DASH, p_value, percent, points, significant, unsigned_points
@@ -53,6 +53,29 @@ def varying(rows: Sequence[Row], names: str) -> str:
         return len(values) > 1 or (name in _SHOWN_IF_SET and any(values))
 
     return " ".join(filter(tells, names.split()))
+
+
+def dash_reasons(rows: Sequence[Row], columns: dict[str, Column]) -> dict[str, list[str]]:
+    """Return the headings of the columns that have a dash, by its reason."""
+    dashes: dict[str, list[str]] = {}
+    for name, column in columns.items():
+        explained = column.opens_interval or column.null_reads
+        if not explained and any(getattr(row, name) is None for row in rows):
+            is_of_several = column.of_one_question and "question" in columns
+            why = column.undefined + ", or the row covers several questions" * is_of_several
+            dashes.setdefault(why, []).append(column.heading)
+    return dashes
+
+
+def column_blocks(widths: Mapping[str, float], keys: list[str], room: float) -> list[list[str]]:
+    """Split columns into blocks that fit. Each repeats `keys`, which tell the rows apart."""
+    blocks: list[list[str]] = [[]]
+    for name in widths:
+        crowded = sum(widths[one] for one in blocks[-1]) + widths[name] > room
+        if crowded and name not in keys and set(blocks[-1]) - set(keys):
+            blocks.append(list(keys))
+        blocks[-1].append(name)
+    return blocks
 
 
 def filled(rows: Sequence[Row]) -> str:

@@ -44,7 +44,7 @@ def draw_version(
     is_latest: bool,
 ) -> BuiltVersion:
     """`keys` are those that an earlier release let into a recording."""
-    planned = _pages_of(view, versions, before, settings)
+    planned = pages_of(view, versions, before, settings)
     common = {
         "view": view,
         "tables": view.tables,
@@ -83,7 +83,7 @@ def _mask(page: BuiltPage, key: str) -> None:
     }
 
 
-def _pages_of(
+def pages_of(
     view: View, versions: list[VersionRow], before: View | None, settings: Settings
 ) -> list[tuple[str, str, Callable[[View], Contents]]]:
     """The pages that apply to a recording."""

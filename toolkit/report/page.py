@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from toolkit.interchange.export import csv_bytes
 from toolkit.report.built import ASSETS, BuiltPage
-from toolkit.report.cells import chosen_columns, is_text
+from toolkit.report.cells import chosen_columns, dash_reasons, is_text
 from toolkit.report.links import address_of
 from toolkit.report.plots.canvas import PHONE_IN, Drawing
 from toolkit.report.plots.files import inline_svg, link_boxes, render
@@ -91,14 +91,6 @@ class Page:
         shown = shown_rows(rows)
         some, columns = [row for row, _ in shown], chosen_columns(rows, names)
         styles = {name: _style(some, name) for name in columns}
-        # In words, since a tooltip is lost on a phone and on a keyboard.
-        dashes: dict[str, list[str]] = {}
-        for name, column in columns.items():
-            explained = column.opens_interval or column.null_reads
-            if not explained and any(getattr(row, name) is None for row in some):
-                is_of_several = column.of_one_question and "question" in columns
-                why = column.undefined + ", or the row covers several questions" * is_of_several
-                dashes.setdefault(why, []).append(column.heading)
         body = (
             table_row(row, styles, link, anchor(row), self.scope(place) if place else "")
             for row, place in shown
@@ -111,7 +103,7 @@ class Page:
             total=len(rows),
             tall=len(rows) > TALL_TABLE_ROWS,
             columns=[(name, column, styles[name]) for name, column in columns.items()],
-            dashes=dashes,
+            dashes=dash_reasons(some, columns),
             offers=[self._offer(label, "csv", csv_bytes(rows))],
         )
 
@@ -143,15 +135,18 @@ class Page:
         )
 
     def _offer(self, label: str, kind: str, data: bytes) -> Offer:
-        stem = (
-            f"downloads/{self.built.name}-" + "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
-        )
+        stem = f"downloads/{self.built.name}-{slug(label)}"
         path, copy = f"{stem}.{kind}", 1
         while path in self.built.files:
             copy += 1
             path = f"{stem}-{copy}.{kind}"
         self.built.files[path] = data
         return Offer(path, kind.upper())
+
+
+def slug(label: str) -> str:
+    """Return a label as part of a file's name."""
+    return "-".join(re.findall("[a-z0-9]+", label.lower()))[:60]
 
 
 def _style(rows: Sequence[Row], name: str) -> str:

@@ -43,6 +43,8 @@ class Column(NamedTuple):
     """What to show for null, where that is a value and no gap."""
     of_one_question: bool = False
     """Whether a row about several questions at once can never have it."""
+    method: str = ""
+    """How an interval is found, for a caption."""
 
 
 class Row(msgspec.Struct, kw_only=True, gc=False):
@@ -79,7 +81,7 @@ def key(heading: str, definition: str, unit: Unit = TEXT, undefined: str = "") -
 
 def low_end(method: str, unit: Unit, undefined: str, heading: str = "95% interval") -> Column:
     definition = f"The low end of the 95% interval, by {method}."
-    return Column(heading, unit, definition, undefined, opens_interval=True)
+    return Column(heading, unit, definition, undefined, opens_interval=True, method=method)
 
 
 def high_end(unit: Unit, undefined: str) -> Column:

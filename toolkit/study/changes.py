@@ -27,8 +27,12 @@ def all_changes(
         for now, before in names.items()
         if now != before
     ]
-    keys = _changes(*map(msgspec.to_builtins, (renamed_study(old, models, task_sets), new)))
+    keys = key_changes(renamed_study(old, models, task_sets), new)
     return [*renames, *keys, *_item_changes(renamed_items(old_items, task_sets), new_items)]
+
+
+def key_changes(old: Study, new: Study) -> Iterator[str]:
+    return _changes(msgspec.to_builtins(old), msgspec.to_builtins(new))
 
 
 def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:

@@ -73,7 +73,7 @@ def one_row_for_each_item(
 
 
 def _conflicts(rows: Sequence[FileRow]) -> Iterator[tuple[FileRow, FileRow, str]]:
-    """Yield each row, earlier row and column in which two filled cells differ by more than spelling."""
+    """Yield each row, earlier row and column whose cells differ by more than their spelling."""
     first: dict[str, FileRow] = {}
     for row in rows:
         for column, cell in row.cells.items():

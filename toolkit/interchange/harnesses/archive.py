@@ -9,15 +9,13 @@ from typing import Any
 
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, json_values
-from toolkit.textfile import MAX_FILE_MB, read_bytes
+from toolkit.textfile import MAX_FILE_MB, MAX_UNPACKED_MB, read_bytes
 
 if sys.version_info >= (3, 14):
     import zipfile
 else:
     from backports.zstd import zipfile
 
-MAX_UNPACKED_MB = 10 * MAX_FILE_MB
-"""In all. Its members are read one at a time, and most of each is a transcript that we drop."""
 _SAMPLE = re.compile(r"samples/.*_epoch_\d+(/sample)?\.json", re.DOTALL)
 """A sample is one file or, in a converted log, a folder that holds its lists in chunks."""
 _CHUNK = re.compile(r"(samples/.*_epoch_\d+/(?:messages|attachments))/(\d+)\.json", re.DOTALL)

@@ -78,6 +78,7 @@ def contents(view: View, settings: Settings) -> Contents:
         "path": shlex.quote(readable(path)),
         "repository": settings.repository,
         "models": [_model_row(model, spend[model.name]) for model in study.models],
+        "earlier_designs": _earlier_designs(view),
         "prices": price_rows(view),
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip_note}"
@@ -96,6 +97,18 @@ def contents(view: View, settings: Settings) -> Contents:
             for model in study.models
             if model.body
         ],
+    }
+
+
+def _earlier_designs(view: View) -> dict[str, list[str]]:
+    """Return what changed since each, by its hash. A private site names only the keys."""
+    manifest = view.replayed.folder.manifest
+    return {
+        earlier.sha256: [
+            line.partition(": ")[0] if view.private else line
+            for line in manifest.design.changes_since(earlier)
+        ]
+        for earlier in manifest.earlier_designs
     }
 
 

@@ -105,7 +105,7 @@ def _unsettled(rows: list[SafeLengthRow]) -> Iterator[str]:
     ]:
         yield f"To show the next length would take about {listed(sizes, MOST_NAMED)}."
     if bounds := [_bound(row) for row in too_few if not row.items_needed]:
-        yield f"These are unsettled, and more items may not help: {listed(bounds, MOST_NAMED)}."
+        yield f"More items may not settle it for {listed(bounds, MOST_NAMED)}."
     if unknown := [
         f"{row.model} ({row.unknown:,} at {row.next_tokens:,} tokens)"
         for row in rows

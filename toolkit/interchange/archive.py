@@ -1,0 +1,174 @@
+"""`export --format archive`: one zip file that holds a recording and what a reader needs."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+import yaml
+
+from toolkit.cassette.archive import zipped
+from toolkit.cassette.blobs import blobs_named_in
+from toolkit.cassette.lines import read_file
+from toolkit.cassette.versions import is_version
+from toolkit.errors import BadInput, excerpt
+from toolkit.masking.names import is_key_like
+from toolkit.planner.leaks import stored_keys
+from toolkit.replayer.replayed import Replayed
+from toolkit.study.design import set_keys
+from toolkit.study.schema import Section, Study
+from toolkit.textfile import read_text
+from toolkit.transport.endpoints import service_secrets
+
+CITATION = "CITATION.cff"
+UNNAMED_AUTHORS = [{"name": "The authors of this study"}]
+_CITATION_KEYS_KEPT = ("authors", "contact", "license", "repository-code", "preferred-citation")
+_HOW_TO_CHECK = """\
+## Check it
+
+Install toolkit {release} or later. Its Python package is `decision-replay`, which is installed from
+its repository. Then give it this zip file, or the folder that you unzipped it into:
+
+    toolkit replay ARCHIVE.zip --expect {digest}
+
+That recomputes every figure from the stored answers, and exits with 0 if all are the same. It needs
+no key and no network, and runs nothing that is in the archive. It can't prove what a provider sent.
+
+If the authors posted a hash of the design beforehand, give that to `--expect` too. This design's is
+
+    {design}
+
+To read the results as a site:
+
+    toolkit init review
+    cp ARCHIVE.zip review/cassettes/
+    cd review
+    mkdocs serve
+
+## What is here
+
+| Path | Holds |
+|---|---|
+| `{version}/` | The recording: every item, every answer and the scores |
+| `study.toml` | The study file, written out from the recording |
+| `CREDITS.md` | Who made the data, and its licences |
+| `CITATION.cff` | How to cite this study |
+
+The digest covers only the recording. To record the study again, you also need any task file or
+Python module that `study.toml` names.
+"""
+
+
+def archive_bytes(
+    replayed: Replayed, own_citation: dict[str, Any], environment: Mapping[str, str]
+) -> bytes:
+    """Return the archive of a finished recording. It is refused if it would hold a key."""
+    replayed.require_complete()
+    path, study = replayed.folder.path, replayed.folder.manifest.study
+    version = path.name if is_version(path) else "v1"
+    keys = service_secrets(environment)
+    keys += [environment.get(model.key_env or "", "") for model in study.models]
+    secrets = [key.encode() for key in (*stored_keys(study), *filter(is_key_like, keys))]
+    pages = {
+        "README.md": _readme(replayed, version),
+        CITATION: _citation(replayed, version, own_citation),
+        "CREDITS.md": _credits(study),
+        "study.toml": study_file(study),
+    }
+
+    def checked(name: str, data: bytes) -> tuple[str, bytes]:
+        if any(secret in data for secret in secrets):
+            raise BadInput(
+                f"{path}: {name} would publish a key, so no archive is written. Take the key out "
+                "of the study or its items, and record again."
+            )
+        return name, data
+
+    files = chain(
+        ((name, text.encode()) for name, text in pages.items()),
+        ((f"{version}/{name}", data) for name, data in _sealed_files(replayed)),
+    )
+    return zipped(checked(name, data) for name, data in files)
+
+
+def _sealed_files(replayed: Replayed) -> Iterator[tuple[str, bytes]]:
+    """Yield what the seal covers, and so nothing else that lies in the folder."""
+    folder, blobs = replayed.folder, set()
+    for name in folder.manifest.seal.files if folder.manifest.seal else ():
+        yield name, (data := read_file(folder.path / name))
+        blobs |= blobs_named_in(data) if name.endswith(".jsonl") else set()
+    yield from folder.blobs.files(blobs)
+
+
+def read_citation(path: Path) -> dict[str, Any]:
+    """Return what a project's own CITATION.cff says of its authors and its licence."""
+    if not path.exists():
+        return {}
+    try:
+        # Dates and numbers stay as they were typed.
+        own = dict(yaml.load(read_text(path, max_mb=1), yaml.BaseLoader) or {})
+    except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+        problem = excerpt(" ".join(str(error).split()), 200)
+        raise BadInput(f"{path}: this is no YAML table ({problem}). Mend it.") from None
+    return {key: own[key] for key in _CITATION_KEYS_KEPT if own.get(key)}
+
+
+def _readme(replayed: Replayed, version: str) -> str:
+    manifest = replayed.folder.manifest
+    check = _HOW_TO_CHECK.format(
+        release=replayed.scored_by,
+        digest=replayed.digest,
+        design=manifest.design.sha256,
+        version=version,
+    )
+    imported = "These outcomes were imported, so no exchanges stand behind them."
+    parts = [f"# {manifest.study.title}", manifest.study.description, imported * manifest.is_import]
+    return "\n\n".join([*filter(None, parts), check])
+
+
+def _citation(replayed: Replayed, version: str, own: dict[str, Any]) -> str:
+    study = replayed.folder.study
+    last = max(filter(None, (row.last_started for row in replayed.tables.spend)), default="")
+    digest = {"type": "other", "value": replayed.digest, "description": "The recording's digest"}
+    keys = {
+        "cff-version": "1.2.0",
+        "message": "If you use this study, please cite it with its digest.",
+        "type": "dataset",
+        "title": study.title,
+        "abstract": study.description,
+        "authors": UNNAMED_AUTHORS,
+        "version": version,
+        "date-released": last[:10],
+        "identifiers": [digest],
+    }
+    filled = {key: value for key, value in (keys | own).items() if value}
+    return yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, width=100)
+
+
+def _credits(study: Study) -> str:
+    unknown = "The study gives no credit or licence. Ask its authors before you reuse these items."
+    made = "Generated by toolkit."
+    sections = (
+        f"## {task.name}\n\n{task.credit or (made if task.generator else unknown)}"
+        for task in study.tasks
+    )
+    replies = "## Replies\n\nThe terms of each model's provider may limit what you do with them.\n"
+    return "\n\n".join(["# Credits and licences", *sections, replies])
+
+
+def study_file(study: Study) -> str:
+    """Return TOML for a study as it was recorded."""
+    opening = "# Written by toolkit export from the recording, with what toolkit filled in.\n\n"
+    return opening + re.sub(r"\n{3,}", "\n\n", tomlkit.dumps(_toml_value(study)))
+
+
+def _toml_value(value: Any) -> Any:
+    if isinstance(value, Section):
+        return {key: _toml_value(inner) for key, inner in set_keys(value).items()}
+    if isinstance(value, dict):
+        return {key: _toml_value(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_toml_value, value))
+    return "" if value is None else value  # TOML has no null, and an empty description is none.
