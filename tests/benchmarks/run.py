@@ -19,7 +19,7 @@ import msgspec
 import vcr
 
 import toolkit
-from tests.benchmarks import peers, sites
+from tests.benchmarks import peers, sites, traffic
 from tests.benchmarks.measure import cpu_of, measure, ours
 from tests.benchmarks.proxy import proxy_medians
 from tests.benchmarks.studies import fabricate, pointed_at, write_questions
@@ -247,6 +247,7 @@ PARTS = {
     "versions": sites.many_versions,
     "models": sites.many_models,
     "diff": sites.large_diff,
+    "traffic": traffic.large_log,
 }
 
 

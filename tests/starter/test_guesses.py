@@ -1,5 +1,6 @@
 """`init --from` asks where a guess could score the wrong thing, and its fix works at once."""
 
+import csv
 import json
 import re
 import shlex
@@ -35,10 +36,86 @@ def test_a_test_split_has_no_labels():
     assert {(q.gold, *q.options) for i in read() for q in i.questions} == {(None, "bug", "billing")}
 
 
-@pytest.mark.parametrize(("column", "count"), [("idx", 3), ("row", 3), ("row", 40), ("answer", 40)])
-def test_a_column_with_no_repeats_is_never_the_label(column, count):
-    rows = [{"text": f"case {n}", column: n} for n in range(count)]
-    assert "which column holds the labels?" in init("t.csv", table(rows), code=2).stderr
+def test_labels_that_never_repeat_get_a_question():
+    rows = [{"text": f"case {n}", "answer": n} for n in range(40)]
+    assert "though few of them repeat?" in init("t.csv", table(rows), code=2).stderr
+
+
+def test_unknown_names_get_three_rows_and_the_flags():
+    data = table({"Betreff": t, "Abteilung": x} for t, x in TICKETS * 2)
+    assert init("t.csv", data, code=2).stderr.splitlines()[-4:] == [
+        "  betreff              abteilung",
+        "  I was charged twice  billing",
+        "  The app won't open   bug",
+        "  Refund me            billing",
+    ]
+    init("t.csv", None, "--text", "Betreff", "--label", "Abteilung")
+    assert tickets() == TICKETS * 2
+
+
+def causes(first):
+    return table(
+        {first: f"Wet {n}", "choice1": f"Rain {n}", "choice2": f"Sun {n}"}
+        | {"question": ("cause", "effect")[n % 2], "label": n % 2}
+        for n in range(8)
+    )
+
+
+def test_a_premise_is_sent():
+    init("t.csv", causes("premise"))
+    assert (read()[1].state.text, read()[1].questions[0].text) == ("Wet 1", "effect")
+
+
+def test_a_few_distinct_texts_get_a_question_or_else_a_warning():
+    words = "meant to be one of 'cause', 'effect'?"
+    assert words in init("t.csv", causes("scene"), code=2).stderr
+    assert words in init("t.csv", None, "--text", "question").stdout
+
+
+def test_one_text_with_several_labels_gets_a_question():
+    data = table({"text": t, "about": a, "label": x + a} for t, x in TICKETS for a in "12")
+    assert "as 'I was charged twice' has billing1, billing2?" in init("t.csv", data, code=2).stderr
+    assert "Check this" not in init("t.csv", None, "--text", "text,about").stdout
+
+
+@pytest.mark.parametrize("written", [",".join, " | ".join, json.dumps, str])
+def test_labels_that_are_lists_become_a_question_each(written):
+    tags = [["billing"], ["Late parcel", "billing"], ["late parcel"], []]
+    data = table({"text": f"case {n}", "tags": written(own)} for n, own in enumerate(tags))
+    assert "a list of labels?" in init("t.csv", data, "--label", "tags", code=2).stderr
+    init("t.csv", None, "--label", "tags", "--label-is", "list")
+    assert [{q.name: q.gold for q in item.questions} for item in read()] == [
+        {"billing": billing, "late parcel": late}
+        for billing, late in [("yes", "no"), ("yes", "yes"), ("no", "yes"), ("no", "no")]
+    ]
+    assert read()[0].extra == {}
+
+
+def test_a_label_may_hold_a_comma():
+    rows = [("Hi", "Sales, Europe"), ("Ho", "Sales, Asia"), ("Hm", "Sales")]
+    init("t.csv", table({"text": t, "label": x} for t, x in rows))
+    assert tickets() == rows
+
+
+@pytest.mark.parametrize("orient", ["index", "columns"])
+def test_items_that_are_keyed_by_id(orient):
+    frame = pandas.DataFrame(TICKETS, columns=["message", "team"], index=[51, 52, 53])
+    init("t.json", frame.to_json(orient=orient))
+    assert tickets() == TICKETS
+    assert orient == "columns" or [item.id for item in read()] == ["51", "52", "53"]
+
+
+@pytest.mark.parametrize(
+    "style",
+    [{}, {"quoting": csv.QUOTE_ALL}, {"doublequote": False, "escapechar": "\\"}, {"sep": "\t"}],
+)
+def test_a_file_that_is_quoted_with_apostrophes(style):
+    rows = [('Hello, a 5" disk', "bug"), *TICKETS]
+    frame = pandas.DataFrame(rows, columns=["text", "label"])
+    if "sep" in style or "escapechar" in style:
+        style = style | {"quoting": csv.QUOTE_NONNUMERIC}
+    init("t.csv", frame.to_csv(index=False, quotechar="'", **style))
+    assert tickets() == rows
 
 
 @pytest.mark.parametrize("mark", ["NA", "-", "n/a", "NULL", "?"])
@@ -95,7 +172,7 @@ def test_a_comma_may_be_in_a_columns_name():
 
 def test_a_topic_beside_answers_is_not_taken_as_the_label():
     rows = [{"Category": "xyx"[a], "Question": q, "Best Answer": o[a]} for q, o, a in QUIZ]
-    assert "It could be category, best_answer." in init("t.csv", table(rows), code=2).stderr
+    assert "which column holds the labels?" in init("t.csv", table(rows), code=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -122,7 +199,7 @@ def test_options_that_are_marked_right_or_wrong(targets):
 def test_a_header_that_leaves_columns_unnamed():
     rows = [f"{x},{t},{'and more' * (x == 'bug')},," for t, x in TICKETS]
     said = init("t.csv", "\n".join(["v1,v2,,,", *rows]), code=2).stderr
-    init("t.csv", None, *suggested(said, "--header"))
+    init("t.csv", None, *suggested(said, "--header"), "--text", "v2", "--label", "v1")
     assert tickets() == TICKETS
 
 
@@ -134,7 +211,8 @@ def test_tabs_win_where_each_text_has_a_comma():
 
 def test_multiple_choice_with_no_header():
     data = "".join(f"{q},{','.join(o)},{'ABC'[a]}\n" for q, o, a in QUIZ)
-    init("t.csv", None, *suggested(init("t.csv", data, code=2).stderr, "--header"))
+    assert "--header" in init("t.csv", data, code=2).stderr
+    init("t.csv", None, "--header", "question,A,B,C,answer")
     assert list(map(seen, read())) == QUIZ
 
 

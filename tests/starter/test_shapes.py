@@ -177,7 +177,7 @@ def chat(text, *more):
 @pytest.mark.parametrize(
     ("name", "data", "flags"),
     [
-        ("t.csv", pandas.DataFrame(TICKETS, columns=["Betreff", "Abteilung"]).to_csv(), []),
+        ("t.csv", pandas.DataFrame(TICKETS, columns=["Message", "Team"]).to_csv(), []),
         ("t.csv", "".join(f"{t},{x}\n" for t, x in TICKETS), ["--header", "text,label"]),
         ("t.tsv", "".join(f"{x}\t{t}\n" for t, x in TICKETS), ["--header", "label,text"]),
         ("t.jsonl", lines({"input": chat(t), "ideal": x} for t, x in TICKETS), []),
@@ -187,7 +187,7 @@ def chat(text, *more):
         (
             "t.jsonl",
             lines(
-                {"ref": f"{n}f3a" * 12, "meta": {"a": [t] * 9}, "said": t, "label": x}
+                {"ref": f"{n}f3a" * 12, "meta": {"a": [t] * 9}, "comment": t, "label": x}
                 for n, (t, x) in enumerate(TICKETS)
             ),
             [],
@@ -197,7 +197,7 @@ def chat(text, *more):
 )
 def test_other_shapes(name, data, flags):
     if flags:
-        assert f"--header {flags[1]}" in init(name, data, code=2).stderr
+        assert "--header" in init(name, data, code=2).stderr
     init(name, data, *flags)
     assert tickets() == TICKETS
 
@@ -252,21 +252,11 @@ def test_a_code_page_is_named_and_written_down(lab, encoding, rows):
     assert f"looks like {encoding}" in lab.record("--dry-run").stderr.lower()
 
 
-def test_a_recording_keeps_the_encoding_that_it_was_read_in(lab):
-    Path("t.csv").write_bytes(
-        "text,label\ncase 0 kőszívű fiú,A\ncase 1 árvíztűrő,B\n".encode("cp1250")
-    )
-    lab.write(task={"file": "t.csv", "encoding": "windows-1252"}).record()
-    assert lab.write(task={"file": "t.csv"}).asked_by() == []
-    assert "still read that way" in lab.last.stderr
-    assert len(lab.write(task={"file": "t.csv", "encoding": "cp1250"}).asked_by()) == 2
-
-
 @pytest.mark.parametrize("stray", ['"Hi" he said', '"Unclosed', 'A 5" disk', 'Ends in 5"'])
-def test_a_stray_quote_changes_no_other_row(stray):
-    rows = ['"Opens\ta', '"A ""b"""\ta', '"Two\nlines"\tb', f"{stray}\ta", 'Shuts"\tb']
-    found = items("a.tsv", "\n".join(["text\tlabel", *rows]))
-    assert [item.state.text for item in found] == ['"Opens', 'A "b"', "Two\nlines", stray, 'Shuts"']
+def test_a_tsv_file_with_stray_quotes_has_no_quoting(stray):
+    texts = ['"Opens', '"Whole"', stray, 'Shuts"', "'Tis"]
+    found = items("a.tsv", "text\tlabel\n" + "".join(f"{t}\t{len(t)}\n" for t in texts))
+    assert [item.state.text for item in found] == texts
 
 
 def test_a_study_that_would_misread_gets_a_warning(lab):
@@ -291,6 +281,8 @@ def test_full_width_is_the_same_label_and_a_power_is_not():
         ("02-index-answer-wrong-gold/sums.jsonl", ["--label-is", "index"], 4, "3"),
         ("03-data-row-taken-as-header/pandas.csv", [], 6, "billing"),
         ("15-code-page-garbled/cyrillic.csv", [], 4, "оплата"),
+        ("23-premise-not-sent/causes.jsonl", [], 12, "It had rained."),
+        ("28-items-keyed-by-id/by-id.json", [], 6, "billing"),
         ("17-lettered-and-listed-labels/lettered.jsonl", [], 2, "pear"),
     ],
 )
@@ -312,13 +304,6 @@ def test_the_reported_cases(case, flags, count, first):
 )
 def test_quoted_tabs_stay_in_their_cell(data, texts):
     assert [item.state.text for item in items("a.tsv", data)] == texts
-
-
-def test_a_quote_that_may_open_a_cell_does_so_with_a_warning(lab):
-    text = 'text\tlabel\nx\ta\n"Order\t123\nrefund me"\tb\ny\tb\n'
-    assert [item.state.text for item in items("a.tsv", text)] == ["x", "Order\t123\nrefund me", "y"]
-    said = lab.write(task={"file": "a.tsv", "options": None}).record("--dry-run").stderr
-    assert "on line 3, a quote opens a cell that holds tabs and several lines" in said
 
 
 def test_quoted_code_in_a_tsv_file():

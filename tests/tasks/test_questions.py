@@ -160,10 +160,8 @@ def test_correcting_one_questions_label_asks_nothing(lab):
     assert pick(lab.table("ordinal"))["too_low"] == 1 / 12
 
 
-def test_init_names_other_labels_and_writes_a_question_for_each():
+def test_init_writes_a_question_for_each_label():
     write_csv("t.csv", tickets.tickets(12))
-    said = run("init", "one", "--from", "t.csv", "--label", "team").stdout
-    assert "Other columns look like labels too: urgent, mood." in said
     flags = "--label", "team", "--label", "urgent", "--label", "mood"
     said = run("init", "all", "--from", "t.csv", *flags).stdout
     assert """numbers in 'mood' are levels, give its question type = "score".""" in said

@@ -16,6 +16,10 @@ RECHECK = "asked once more, to see whether it still fails"
 NOT_SENT = "the server could not be reached"
 UNPROVEN = "it was not shown to be the model's fault"
 BURST = "it came in a run of failures that was too long to be the model's"
+CAPTURED = "it is the reply that the application got"
+
+TRAFFIC = "traffic"
+"""The `reused_from` of an exchange that an application made, and a log captured."""
 
 # Every run has the same keys. Sharing them is quicker than making them, and takes less memory.
 _shared_key = lru_cache(maxsize=1 << 16)(Key)
@@ -47,18 +51,18 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     final: bool = False
     """Whether the retry rule took this attempt as the outcome."""
     started: str
-    """ISO 8601, in UTC."""
+    """ISO 8601, in UTC. It is empty if it was captured by a log that has no times."""
     duration_us: int
     """From sending to the last byte. Waiting for a turn is no part of it."""
     stalled: bool = False
-    """Whether the recorder itself stood still meanwhile, so that the duration is no latency."""
+    """Whether the duration is no latency, since the recorder stood still or a log has none."""
     void: str | None = None
     """Why it is no attempt, if that was known as it ended. A later `Void` line may say so too."""
     round: int | UnsetType = UNSET
     """Its round of the sign test, counted over all the model's runs."""
     concurrency: int = 1
     reused_from: str | None = None
-    """The earlier version that paid for it."""
+    """The earlier version that paid for it, or `traffic`."""
     method: str = "POST"
     url: str
     proxy_path: str | UnsetType = UNSET
@@ -76,6 +80,11 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     @property
     def key(self) -> Key:
         return _shared_key(self.task_set, self.item, self.padding, self.rotation, self.position)
+
+    @property
+    def is_captured(self) -> bool:
+        """Such an exchange is an outcome whatever it holds, since the application took it."""
+        return self.reused_from == TRAFFIC
 
     @property
     def reply_bytes(self) -> bytes:

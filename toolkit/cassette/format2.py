@@ -48,6 +48,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     count: Annotated[int, Meta(ge=1, le=MOST_COUNTED)] = 1
     swapped: str | Blob | None = None
     answered: dict[str, Answered] = {}
+    call_columns: dict[str, str] = {}
 
     def lifted(self, blobs: Blobs) -> Item:
         text = blobs.text(self.state) if isinstance(self.state, Blob) else self.state
@@ -75,6 +76,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
             count=self.count,
             swapped=None if swapped is None else State(swapped, None, self.json),
             answered=self.answered,
+            call_columns=self.call_columns,
         )
 
 

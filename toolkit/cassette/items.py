@@ -31,7 +31,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         and first.gold is not None
         and len(plain) == len(first.options)
         and (item.cluster, item.count, item.position) == (None, 1, "")
-        and not (first.ratings or item.swapped or item.answered)
+        and not (first.ratings or item.swapped or item.answered or item.call_columns)
     ):
         return ItemLine(
             task_set=item.task_set,
@@ -70,6 +70,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
         count=item.count,
         swapped=_stored(item.swapped.text, blobs) if item.swapped else None,
         answered=item.answered,
+        call_columns=item.call_columns,
     )
 
 

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 @click.option(
     "--study", metavar="NAME", help="A study that comes with toolkit, such as medqa or context-rot."
 )
-@click.option("--from", "source", type=PATH, metavar="FILE", help="Your own examples, or traffic.")
+@click.option(
+    "--from",
+    "sources",
+    multiple=True,
+    type=PATH,
+    metavar="FILE",
+    help="Your own examples, or traffic. Repeat it for traffic in several files.",
+)
 @click.option("--text", metavar="COLUMNS", help="With --from: the column of texts, or several.")
 @click.option(
     "--label",
@@ -45,17 +52,22 @@ if TYPE_CHECKING:
 @click.option("--options", metavar="COLUMNS", help="With --from: the columns of options.")
 @click.option(
     "--label-is",
-    type=click.Choice(["text", "letter", "index", "number"]),
-    help="With --from: how a label names its option. An index is from 0, and a number from 1.",
+    type=click.Choice(["text", "letter", "index", "number", "list"]),
+    help="With --from: how a label names its option. An index is from 0, and a number from 1. "
+    "A list names all that apply.",
 )
 @click.option("--header", metavar="NAMES", help="With --from: names for a file with no header.")
 @click.option("--encoding", metavar="NAME", help="With --from: the encoding, if you know it.")
 @click.option("--unlabelled", is_flag=True, help="With --from: labels may be missing.")
-@click.option("--private", is_flag=True, help="Keep the data out of git and out of the site.")
+@click.option(
+    "--private/--public",
+    default=None,
+    help="Keep the data out of git and off the site, or don't. Only traffic is private by default.",
+)
 def init(
-    folder: Path, study: str | None, source: Path | None, private: bool, **columns: Any
+    folder: Path, study: str | None, sources: tuple[Path, ...], private: bool | None, **flags: Any
 ) -> None:
-    """Start a project: the demo, a published study, or your own file.
+    """Start a project: the demo, a published study, your own file or your traffic.
 
     \b
     Example:
@@ -63,23 +75,31 @@ def init(
     """
     from toolkit.starter.from_file import Hints, propose_study
     from toolkit.starter.from_traffic import propose_from_traffic
-    from toolkit.starter.project import Proposal, is_free, shipped_study, write_project
-    from toolkit.starter.traffic import read_traffic
+    from toolkit.starter.project import is_free, shipped_study, write_project
+    from toolkit.traffic.logs import is_traffic, read_log
 
-    if (study and source) or (any(columns.values()) and not source):
+    if (study and sources) or (any(flags.values()) and not sources):
         raise BadInput("Give --study or --from. Only --from takes flags about columns.")
-    traffic = read_traffic(source) if source and not any(columns.values()) else None
-    proposal: Proposal | None
-    if source and traffic is not None:
-        proposal = propose_from_traffic(source, traffic)
-    else:
-        proposal = propose_study(source, Hints(**columns)) if source else None
+    hints, proposal = Hints(**flags), None
+    log = None if hints.names_columns else read_log(sources, hints.cluster)
+    if log and (hints.questions or hints.label_is):
+        raise BadInput("Traffic brings its own questions. To reword them, edit the study file.")
+    if log:
+        proposal = propose_from_traffic(sources[0], log, hints.cluster)
+    elif sources[1:]:
+        raise BadInput("Only traffic can be in several files, and it takes no flags about columns.")
+    elif sources:
+        proposal = propose_study(sources[0], hints)
+    if private is None:
+        private = bool(log) or any(map(is_traffic, sources))
     tasks = proposal.files if proposal else shipped_study(study or "demo")
-    write_project(folder, tasks, private=private)
+    write_project(folder, tasks, sources, private=private)
     for note in proposal.notes if proposal else ():
         say(note)
-    if traffic and not private:
-        say("Real traffic may be confidential. --private keeps it out of git and off the site.")
+    if private:
+        say("The project is private: git ignores its data, and its site shows no texts.")
+    elif log:
+        say("The project is public: git tracks every request and reply, and its site shows them.")
     study_file = next(name for name in tasks if name.endswith(".toml"))
     record = f"toolkit record tasks/{study_file}"
     steps = [record, "mkdocs serve"] if is_free(tasks[study_file]) else [f"{record} --dry-run"]

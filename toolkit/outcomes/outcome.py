@@ -38,6 +38,8 @@ class Traffic:
     exchanges: int
     voided: int
     reused: int
+    captured: int
+    """Those of the reused ones that an application made."""
     billed: int
     estimated: int
     accepted: int

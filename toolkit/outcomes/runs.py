@@ -104,8 +104,9 @@ def _first_problem(
             problem = "is extra"
         elif exchange.url != model.url or folder.blobs.join(exchange.request) != request:
             problem = f"is not the request that the manifest and {ITEMS} give"
-        elif same_rules and exchange.final != is_final(
-            readings[exchange.number], attempt, folder.study.record
+        elif same_rules and exchange.final != (
+            exchange.is_captured
+            or is_final(readings[exchange.number], attempt, folder.study.record)
         ):
             problem = "does not follow the retry rule"
         else:
@@ -171,11 +172,12 @@ def _add_totals(
         for flaw in reading.flaws
     )
     billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
-    dates = [exchange.started for exchange, _ in counted]
+    dates = [exchange.started for exchange, _ in counted if exchange.started]
     run.traffic = Traffic(
         exchanges=len(cassette.exchanges),
         voided=len(cassette.exchanges) - len(counted),
         reused=sum(exchange.reused_from is not None for exchange, _ in counted),
+        captured=sum(exchange.is_captured for exchange, _ in counted),
         billed=billed,
         estimated=len(cassette.exchanges) - len(unknown) - billed,
         accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),

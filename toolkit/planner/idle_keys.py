@@ -169,6 +169,8 @@ def _wording_rules(model: Model, tasks: list[TaskSet], samples: list[Item]) -> R
     def is_unseen(item: Item, **changed: object) -> bool:
         return build_request(item, model) == build_request(replace(item, **changed), model)
 
+    if model.request:
+        return []
     if any(is_unseen(item, state=State("other")) for item in samples):
         return [("prompt", True, 'body replaces it, so no item is sent. Use reply = "text"')]
     if model.wording or (

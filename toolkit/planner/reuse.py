@@ -103,7 +103,7 @@ class Reuse:
         item, study, carried = self.prepared.asked[key], self.prepared.study, []
         for exchange in earlier.attempts:
             reading = read_reply(exchange, item, model, study.scoring)
-            final = is_final(reading, exchange.attempt, study.record)
+            final = exchange.is_captured or is_final(reading, exchange.attempt, study.record)
             now = replace(exchange, **key._asdict(), final=final, round=UNSET)
             carried.append(Carried(now, reading, _upheld(earlier, now, reading)))
             if final:

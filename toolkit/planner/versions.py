@@ -10,6 +10,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from toolkit.cassette.exchange import CAPTURED, Exchange
 from toolkit.cassette.folder import Folder, cassette_path, runs_of
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256
@@ -19,6 +20,7 @@ from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
 from toolkit.local.builds import has_outdated_answers
+from toolkit.planner.captured import captured_exchange
 from toolkit.planner.leaks import stored_keys
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.reuse import Reuse, Slot
@@ -28,6 +30,7 @@ from toolkit.replayer.replayed import replay_recording
 from toolkit.study.changes import all_changes
 from toolkit.study.checks import check_references
 from toolkit.study.design import Design
+from toolkit.study.item import Key
 from toolkit.study.renames import earlier_models, earlier_task_sets
 from toolkit.study.schema import Model
 from toolkit.version import RULES
@@ -54,13 +57,8 @@ class Version:
         if self.latest and self.action in ("finished", "resume"):
             return self.latest.cassette(model, run)
         cassette = Cassette(cassette_path(self.path, model, run))
-        if not self.reuse:
-            return cassette
-        for key in self.prepared.asked:
-            for exchange, _, upheld in self.reuse.carried(model, run, key):
-                source = self.reuse.claims[Slot(model.name, run, key)].folder.path
-                if source != self.path:
-                    exchange.reused_from = exchange.reused_from or source.name
+        for key in self.prepared.asked if self.reuse or model.captured else ():
+            for exchange, upheld in self._earlier_attempts(model, run, key):
                 exchange.number = len(cassette.exchanges) + 1
                 cassette.exchanges.append(exchange)
                 if upheld:
@@ -68,6 +66,25 @@ class Version:
         if self.latest and self.action == "update":
             self._keep_as_void(cassette, self.latest, model, run)
         return cassette
+
+    def _earlier_attempts(
+        self, model: Model, run: int, key: Key
+    ) -> Iterator[tuple[Exchange, str | None]]:
+        """Yield what is reused or else what was captured, each with the reason to uphold it."""
+        carried = self.reuse.carried(model, run, key) if self.reuse else []
+        # After --new, and in the versions that continue it, the model itself is asked.
+        first = self.reuse.folders[-1].manifest if self.reuse else self.manifest
+        if run == 1 and first.origin != "new" and all(c.exchange.is_captured for c in carried):
+            item = self.prepared.asked[key]
+            if captured := captured_exchange(item, model):
+                reading = read_reply(captured, item, model, self.prepared.study.scoring)
+                yield captured, CAPTURED if reading.flaw else None
+                return
+        for exchange, _, upheld in carried:
+            source = self.reuse and self.reuse.claims[Slot(model.name, run, key)].folder.path
+            if source and source != self.path:
+                exchange.reused_from = exchange.reused_from or source.name
+            yield exchange, upheld
 
     def _keep_as_void(self, cassette: Cassette, old: Folder, model: Model, run: int) -> None:
         """An update in place replaces the files, and what it drops may still have cost money."""

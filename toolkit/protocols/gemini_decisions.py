@@ -58,7 +58,7 @@ def _usage(reply: Document) -> Usage:
     )
 
 
-def _resolve(model: Model) -> Model:
+def with_key_header(model: Model) -> Model:
     is_default = model.key_header == "Authorization"
     return structs.replace(model, key_header="x-goog-api-key") if is_default else model
 
@@ -72,4 +72,4 @@ def _item_problems(item: Item, model: Model) -> Iterator[str]:
             )
 
 
-API = Api(request, read, resolve=_resolve, item_problems=_item_problems, usage=_usage)
+API = Api(request, read, resolve=with_key_header, item_problems=_item_problems, usage=_usage)

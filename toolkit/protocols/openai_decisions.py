@@ -68,7 +68,8 @@ def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
         return score_answer(vector, given.get("score"), question.options, scoring)
     if question.type == "choice":
         return choice_answer(given.get("choice"), vector, question.options, scoring)
-    if not any(question.options.values()):
+    # A captured request may have had descriptions that the study lacks, or the other way round.
+    if "probability" in given or not ("choice" in given or any(question.options.values())):
         return yes_no_answer(given.get("probability"))
     labels = {"True": YES, "False": NO}
     vector = vector and {labels.get(value, value): p for value, p in vector.items()}

@@ -58,7 +58,8 @@ class ListPrice(Rates, frozen=True, kw_only=True):
 
     def applied(self, started: str, service_tier: str | None) -> Rates | None:
         """Return the rates of an exchange, or None if the list lacks the tier that served it."""
-        ended_later = (old for end, old in self.earlier if datetime.fromisoformat(started) < end)
+        earlier = self.earlier if started else ()  # A captured exchange may have no date.
+        ended_later = (old for end, old in earlier if datetime.fromisoformat(started) < end)
         price = next(ended_later, self)
         return price.service_tiers.get(service_tier) if service_tier else price
 

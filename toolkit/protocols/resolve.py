@@ -48,6 +48,8 @@ def resolve_model(model: Model, where: str, *, named_questions: bool = False) ->
     _check_service(model, where)
     if model.is_column:
         return resolve_column(model, where)
+    if model.request and is_chat(model) and model.reply == "label":
+        model = structs.replace(model, reply="text")
     _check(model, where)
     service = SERVICES[model.service]
     if not (url := model.url or service.url):
@@ -58,6 +60,8 @@ def resolve_model(model: Model, where: str, *, named_questions: bool = False) ->
     own_host = _origin(url, where) == _origin(service.url or url, where)
     ours = named_questions and is_chat(model) and not model.prompt
     model = service.api.resolve(model)
+    if model.request:
+        model = structs.replace(model, body={})
     model = structs.replace(
         model,
         url=url.replace("{model}", model.model or ""),
@@ -115,6 +119,10 @@ def _check(model: Model, where: str) -> None:
 
 
 def _check_own_call(model: Model, where: str) -> None:
+    if model.captured and not model.request:
+        raise BadInput(f'{where}: captured replies need their requests. Add request = "COLUMN".')
+    if model.request and (model.body or model.reply not in ("label", "text")):
+        raise BadInput(f"{where}: its requests are sent as they are. Remove body and reply.")
     if model.answer_field and model.reply != "text":
         raise BadInput(f'{where}: answer_field needs reply = "text". Add that, or remove it.')
     field = SERVICES[model.service].api.messages_field

@@ -7,12 +7,14 @@ from typing import Protocol
 import msgspec
 
 from toolkit.errors import excerpt
-from toolkit.protocols.answers import without_lone_labels
+from toolkit.protocols.answers import choice_answer, without_lone_labels
 from toolkit.protocols.documents import Document, child, parse_object
 from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
+from toolkit.protocols.own_calls import TOOL_NAME, called_tool
 from toolkit.protocols.prompts import earlier_messages
 from toolkit.protocols.reading import Answers, Failure, Reading, Usage
 from toolkit.protocols.services import SERVICES, owes_probabilities
+from toolkit.protocols.written import NULL
 from toolkit.study.item import Item
 from toolkit.study.load import merged
 from toolkit.study.schema import Model, Scoring
@@ -36,6 +38,8 @@ class Reply(Protocol):
 
 def build_request(item: Item, model: Model) -> bytes:
     """The exact body to send. `model` comes from a manifest, so it depends on no default."""
+    if model.request:
+        return item.call_columns.get(model.request, "").encode()
     api = SERVICES[model.service].api
     body = api.request(worded(item, model), model)
     if body.keys().isdisjoint(model.body):
@@ -60,7 +64,7 @@ def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> R
         result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
     else:
         result = _read_answers(reply, usage, item, model, scoring)
-    served, provider = reply.get("model"), reply.get("provider")
+    served, provider = reply.get("model") or reply.get("modelVersion"), reply.get("provider")
     return Reading(
         result,
         usage,
@@ -75,8 +79,13 @@ def _read_answers(
     service = SERVICES[model.service]
     if not (answers := service.api.read(reply, worded(item, model), model, scoring)):
         return transport_failure("not a reply of this API")
+    if model.answer_field == TOOL_NAME and answers[0].status not in ("refused", "truncated"):
+        return (
+            choice_answer(called_tool(reply) or NULL, None, item.questions[0].options, scoring),
+        )
     # No model read the request, so these are a gateway's words, such as "Please top up".
-    if not (usage.input_tokens or service.embedded) and all(a.status == "invalid" for a in answers):
+    is_counted = usage.input_tokens or service.embedded or model.captured  # A log may lack usage.
+    if not is_counted and all(a.status == "invalid" for a in answers):
         return transport_failure("no answer, and no input tokens")
     if scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
         return without_lone_labels(answers)

@@ -3,7 +3,8 @@
 import re
 
 from toolkit.protocols.answers import labelled_answer, own_label
-from toolkit.protocols.documents import Document, parse_object, value_at
+from toolkit.protocols.documents import AMBIGUOUS, Document, parse_object, value_at
+from toolkit.protocols.own_calls import prefill_of
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.protocols.systemone import read_answers
 from toolkit.study.item import SOLE_QUESTION, Item, Question
@@ -20,11 +21,31 @@ _THINK_END = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THINK_START = re.compile(r"<think(?:ing)?>", re.IGNORECASE)
 _MARKUP = re.compile(r"`+ ?json\w*|`{3,}\w*|<\|\w+\|>|</?(s|json|answer)>", re.IGNORECASE)
 """A code fence, an end-of-text token, or a tag that only frames the answer."""
+_TAG = re.compile(r"<([A-Za-z_][\w-]*)>([^<>]+)(?:</\1>|\Z)")
+"""The last one may be open, since its end is often the request's stop sequence."""
+
+
+def own_fields(content: str, prefill: str, scoring: Scoring) -> Document | str | None:
+    """Read the reply to a user's own request as a JSON object, as tags, or else as words."""
+    for text in (prefill + content, content) if prefill else (content,):
+        if isinstance(given := _object_or_words(text, scoring), dict):
+            return given
+        final = _THINK_END.split(text)[-1]
+        tags: Document = {}
+        for name, inner in () if _THINK_START.search(final) else _TAG.findall(final):
+            tags[name] = value if tags.get(name, value := inner.strip()) == value else AMBIGUOUS
+        if tags:
+            return tags
+    return given
 
 
 def written_answers(content: str, item: Item, model: Model, scoring: Scoring) -> Answers:
     each, own = len(item.questions), model.reply == "text"
-    given = _object_or_words(content, scoring)
+    if own:
+        prefill = prefill_of(parse_object(_own_request(item, model)) or {})
+        given = own_fields(content, prefill, scoring)
+    else:
+        given = _object_or_words(content, scoring)
     if isinstance(given, str):
         if each > 1 or not given.strip() or (scoring.parse == "strict" and not own):
             return (_NO_OBJECT,) * each
@@ -34,7 +55,7 @@ def written_answers(content: str, item: Item, model: Model, scoring: Scoring) ->
     if given is None:
         return (_NO_OBJECT,) * each
     if own:
-        return tuple([_in_its_field(given, one, model, scoring) for one in item.questions])
+        return tuple([_in_its_field(given, one, item, model, scoring) for one in item.questions])
     if model.reply == "systemone":
         return read_answers(given, item, scoring, stated=True)
     with_vectors = model.reply == "probabilities"
@@ -68,13 +89,21 @@ def _answer(given: object, question: Question, scoring: Scoring, with_vector: bo
     return labelled_answer(label, vector, question, scoring, stated=True)
 
 
-def _in_its_field(given: Document, question: Question, model: Model, scoring: Scoring) -> Answer:
+def _own_request(item: Item, model: Model) -> str:
+    return item.call_columns.get(model.request or "", "{}")
+
+
+def _in_its_field(
+    given: Document, question: Question, item: Item, model: Model, scoring: Scoring
+) -> Answer:
     paths = model.answer_field
+    if model.request and not paths and len(given) == len(item.questions) == 1:
+        [paths] = given
     path = (paths.get(question.name) if isinstance(paths, dict) else paths) or question.name
     if (value := value_at(given, path)) is not None:
         return _own_answer(value, question, scoring)
     # An optional field may be left out, but a mistyped one is named nowhere.
-    known = str([given, model.body, model.system, model.prompt])
+    known = str([given, model.body, model.system, model.prompt]) + _own_request(item, model)
     is_named = re.search(rf"""["']{re.escape(path.rpartition(".")[2])}["']""", known)
     return Answer("valid", NULL) if NULL in question.options and is_named else _NO_FIELD
 

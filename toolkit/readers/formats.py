@@ -1,18 +1,13 @@
-"""Delimited text, JSON and workbooks, each down to cells of text."""
+"""JSON and workbooks, each down to cells of text."""
 
-import csv
 import datetime
 import io
 import json
 import re
 import warnings
 import zipfile
-from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +18,6 @@ from toolkit.textfile import MAX_FILE_MB, MAX_NESTING, read_bytes, too_deep
 MAX_COLUMNS = 1000
 MAX_ROWS = 2_000_000
 
-_LINE = re.compile(r".*\n|.+")
 _BETWEEN_RECORDS = re.compile(r"[\s\ufeff]*")
 
 
@@ -44,108 +38,20 @@ class Layout(NamedTuple):
     lines: Callable[[], Iterator[Line]]
 
 
-def delimited_layouts(text: str, path: Path) -> list[Layout]:
-    csv.field_size_limit(MAX_FILE_MB * 1_000_000)
-    layouts = {mark: partial(_delimited_lines, text, mark, path) for mark in ",;\t|"}
-    layouts["\t"] = partial(_tabbed_lines, text)
-    return [Layout(*layout) for layout in layouts.items()]
-
-
 def too_many_rows(path: Path) -> BadInput:
     return BadInput(f"{path}: the file is over the limit of {MAX_ROWS:,} rows. Use a part of it.")
 
 
-def _physical_lines(text: str, start: int = 0) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text, start))
-
-
-def _reader(lines: Iterator[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-
-
-def _delimited_lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
-    reader, start = _reader(_physical_lines(text), delimiter), 1
-    try:
-        for cells in reader:
-            yield Line(f"line {start}", cells)
-            start = reader.line_num + 1
-    except csv.Error:
-        raise BadInput(
-            f"{path}, line {start}: a quoted cell does not end where it should. "
-            'Close it, and write a quote inside it as "".'
-        ) from None
-
-
-def _tabbed_lines(text: str) -> Iterator[Line]:
-    """Such files often have no quoting, so each row is read as quoted only if that makes sense."""
-    # Only the first row is sure to be whole, and not a part of a quoted cell with tabs in it.
-    tabs = next((line.count("\t") for line in islice(_physical_lines(text), 50) if "\t" in line), 0)
-    quoting, at, number = _Quoting(text), 0, 1
-    while match := _LINE.match(text, at):
-        cells, spanned = _split(match[0]), [match[0]]
-        if '"' in match[0]:
-            with suppress(csv.Error):
-                quoted = next(reader := _reader(_physical_lines(text, at), "\t"))
-                lines = list(islice(_physical_lines(text, at), reader.line_num))
-                meant = len(lines) == 1 or any(re.fullmatch('".*"', cell) for cell in cells)
-                if (
-                    (meant and len(quoted) == len(cells))
-                    or not _may_be_rows(lines, quoted, tabs)
-                    or (len(lines) > 1 and len(quoted) <= tabs + 1 and quoting.may_join(lines))
-                ):
-                    cells, spanned = quoted, lines
-        yield Line(f"line {number}", cells)
-        at, number = at + sum(map(len, spanned)), number + len(spanned)
-
-
-def _split(line: str) -> list[str]:
-    return line.rstrip("\n").split("\t")
-
-
-def _may_be_rows(lines: list[str], quoted: list[str], tabs: int) -> bool:
-    """Whether what reads as one row with a quoted cell could be whole rows with stray quotes."""
-    ends = [line.count("\t") for line in (lines[0], lines[-1])]
-    swallows_tabs = any("\t" in cell and "\n" in cell for cell in quoted)
-    return ends == [tabs, tabs] or (swallows_tabs and all(0 < n <= tabs for n in ends))
-
-
-@dataclass
-class _Quoting:
-    """What the whole file shows of whether a quote opens a cell."""
-
-    text: str
-
-    def may_join(self, lines: list[str]) -> bool:
-        """Not if each line has a cell that other lines have too, as rows share their labels."""
-        if not self._parses:
-            return False
-        rows = (enumerate(_split(line)) for line in lines)
-        repeated = ({at for at, cell in row if self._uses[at, cell] > 1} for row in rows)
-        return not set.intersection(*repeated)
-
-    @cached_property
-    def _parses(self) -> bool:
-        try:
-            deque(_reader(_physical_lines(self.text), "\t"), maxlen=0)
-        except csv.Error:
-            return False
-        return True
-
-    @cached_property
-    def _uses(self) -> Counter[tuple[int, str]]:
-        return Counter(
-            cell for line in _physical_lines(self.text) for cell in enumerate(_split(line))
-        )
-
-
 def json_records(text: str, path: Path) -> Iterator[JsonRecord]:
-    """Objects one after another, in a list, or in a list that one object wraps."""
+    """Read objects one after another, in a list, in a list that one object wraps, or by id."""
     if too_deep(text):
         raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
     opening = list(islice(values := _json_values(text, path), 2))
     records: Iterable[tuple[str, Any]] = chain(opening, values)
     if len(opening) == 1 and (inner := _wrapped_list(opening[0][1])) is not None:
         records = ((f"record {number}", value) for number, value in enumerate(inner, 1))
+    elif len(opening) == 1 and (by_id := _rows_by_id(opening[0][1])):
+        records = ((f"record {excerpt(key)!r}", row) for key, row in by_id.items())
     for place, record in records:
         if not isinstance(record, dict):
             raise BadInput(f'{path}, {place}: expected an object, as in {{"text": "..."}}.')
@@ -191,6 +97,22 @@ def _wrapped_list(value: Any) -> list[Any] | None:
         )
         return lists[0] if len(lists) == 1 and not own else None
     return value if isinstance(value, list) else None
+
+
+def _rows_by_id(value: Any) -> dict[str, dict[str, Any]]:
+    """Return the rows of an object that holds only objects with a key in common.
+
+    Its keys are their ids, unless it is in pandas' default form, with a key for each column.
+    """
+    inner = list(value.values()) if isinstance(value, dict) else []
+    if len(inner) < 2 or not all(isinstance(one, dict) for one in inner):
+        return {}
+    if not set(inner[0]).intersection(*inner):
+        return {}
+    if all(key.isdigit() for key in inner[0]):
+        return {key: {name: value[name].get(key) for name in value} for key in inner[0]}
+    has_ids = any(name.lower() == "id" for row in inner for name in row)
+    return {key: row if has_ids else {"id": key} | row for key, row in value.items()}
 
 
 def json_cell(value: Any) -> str:

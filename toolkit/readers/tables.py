@@ -5,17 +5,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from toolkit.errors import BadInput, excerpt, listed, suggest
+from toolkit.errors import BadInput, clipped, excerpt, listed
+from toolkit.readers.delimited import delimited_layouts
 from toolkit.readers.formats import (
     MAX_ROWS,
     JsonRecord,
     Layout,
     Line,
-    delimited_layouts,
     json_cell,
     json_records,
     too_many_rows,
@@ -116,8 +117,8 @@ def read_table(
     for name in required:
         if column_key(name) not in table.columns:
             found = listed(map(excerpt, table.columns), 12)
-            hint = suggest(name, table.columns)
-            hint = hint if hint.startswith("Did") else "Add it, or rename a column."
+            close = get_close_matches(column_key(clipped(name)), map(clipped, table.columns), n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else "Add it, or rename a column."
             raise BadInput(f"{path}: there is no column {name!r}, only {found}. {hint}")
     return table
 

@@ -136,7 +136,7 @@ def _read_cassette(work: Work, run: int, cassette: Cassette, version: Version) -
         stored = exchange.request
         request = stored.encode() if isinstance(stored, str) else build_request(item, work.model)
         work.count_spend(exchange, reading, item, request)
-        sent_at = datetime.fromisoformat(exchange.started).timestamp()
+        sent_at = datetime.fromisoformat(exchange.started).timestamp() if exchange.started else 0
         if not (entry := log.add(run, exchange, reading, sent_at)):
             continue
         entry.is_old = True

@@ -1,4 +1,7 @@
-"""What a private site leaves out of its tables."""
+"""What a private site may show. A key or a table that is not listed here is left out."""
+
+import re
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,10 +13,61 @@ from toolkit.scores.mistakes import SuspectRow
 from toolkit.scores.tables import Tables
 from toolkit.scores.warnings import WarningRow
 from toolkit.study.item import Question
-from toolkit.study.schema import TaskSet
+from toolkit.study.schema import Model, NamedQuestion, Section, Study, Subset, TaskSet
+
+_SHOWN_KEYS: dict[type[Section], tuple[str, ...]] = {
+    Study: (
+        *("title", "seed", "tasks", "models", "record", "scoring"),
+        *("families", "subsets", "pools", "recommend"),
+    ),
+    TaskSet: (
+        *("name", "dataset", "generator", "settings", "type", "questions", "size", "balanced"),
+        *("tuning", "padding", "pad_with", "position", "tag_unpadded", "rotations"),
+        *("swap", "credit"),
+    ),
+    NamedQuestion: ("type",),
+    Model: (
+        *("name", "title", "service", "model", "group", "provider", "runs", "kept_runs"),
+        *("price", "reply", "effort", "thinking", "max_tokens", "concurrency"),
+    ),
+    Subset: ("name", "task_set"),
+}
+"""The other sections hold only numbers, fixed words, labels and the names of models and sets."""
+_SHOWN_TABLES = (
+    *("results", "baselines", "agreement", "comparisons", "repeatability", "lengths", "pools"),
+    *("calibration", "reliability", "risk_coverage", "thresholds", "guards", "cascades"),
+    *("verdicts", "frontiers", "ordinal", "ordinal_comparisons", "option_order", "wordings"),
+    *("rot", "rot_contrasts", "safe_lengths", "sensitivity", "sensitivity_comparisons"),
+    *("failures", "served", "spend", "judges"),
+)
+"""These are shown whole. `Cover.tables` adds those that are shown in part."""
+_HIDDEN = "(private)"
 
 _Asked = tuple[str, str | None, str]
 """A task set, a question and an item's id."""
+
+
+def _with_shown_keys(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_shown_keys, value))
+    if isinstance(value, dict):
+        return {name: _with_shown_keys(inner) for name, inner in value.items()}
+    if type(value) not in _SHOWN_KEYS:
+        return value
+    keys = {key: _with_shown_keys(getattr(value, key)) for key in _SHOWN_KEYS[type(value)]}
+    if isinstance(value, NamedQuestion):
+        keys["question"] = ""
+    elif isinstance(value, Model) and value.skip:
+        keys["skip"] = "the reason is private"
+    return type(value)(**keys)
+
+
+def _changed_key(change: str) -> str:
+    """Cut a line such as 'models.a.body.user: "x" -> "y"' after the study file's own key."""
+    path = change.partition(": ")[0]
+    keys = "|".join((*Model.__struct_fields__, *TaskSet.__struct_fields__))
+    known = re.match(rf"(models|tasks)\..+?\.({keys})(?=\.|$)", path)
+    return known[0] if known else path
 
 
 def _asked(row: FlipRow | RelabelledRow | SuspectRow) -> _Asked:
@@ -29,7 +83,7 @@ def _own_options(task: TaskSet, entries: list[Entry]) -> bool:
 
 
 class Cover:
-    """Hides labels where each item has its own, since those are a part of its text."""
+    """Passes on what a site may show. Labels that are an item's own are a part of its text."""
 
     def __init__(self, grid: Grid, *, private: bool) -> None:
         self._private = private
@@ -51,17 +105,22 @@ class Cover:
         if label is None or not (question := self._questions.get(asked)):
             return label
         if not (options := list(question.options)):
-            return "(private)"
+            return _HIDDEN
         return f"option {options.index(label) + 1}" if label in options else "no option"
+
+    def study(self, study: Study) -> Study:
+        shown: Study = _with_shown_keys(study) if self._private else study
+        return shown
 
     def tables(self, tables: Tables) -> Tables:
         if not self._private:
             return tables
-        return replace(
-            tables,
-            slices=[],
+        return Tables(
+            **{name: getattr(tables, name) for name in _SHOWN_TABLES},
             confusion=[row for row in tables.confusion if row.task_set not in self.task_sets],
             labels=[row for row in tables.labels if row.task_set not in self.task_sets],
+            rates=[] if self.task_sets else tables.rates,
+            splits=[row for row in tables.splits if row.task_set not in self.task_sets],
             suspect_items=list(map(self._suspect, tables.suspect_items)),
             harms=self.harms(tables.harms),
             warnings=list(map(self._warning, tables.warnings)),
@@ -72,7 +131,7 @@ class Cover:
         if not self._private:
             return list(rows)
         hidden = ("slice", "label") if self.task_sets else ("slice",)
-        return [replace(row, name="(private)") if row.kind in hidden else row for row in rows]
+        return [replace(row, name=_HIDDEN) if row.kind in hidden else row for row in rows]
 
     def diff(self, diff: Diff, older: "Cover") -> Diff:
         if not self._private:
@@ -80,7 +139,7 @@ class Cover:
 
         def old(row: FlipRow | RelabelledRow) -> str | None:
             was_own = older.task_sets and row.task_set not in self.task_sets
-            return "(private)" if was_own else self.label(_asked(row), row.old)
+            return _HIDDEN if was_own else self.label(_asked(row), row.old)
 
         flips = [
             replace(
@@ -99,7 +158,7 @@ class Cover:
             )
             for row in diff.relabelled
         ]
-        keys = [replace(row, change=row.change.partition(": ")[0]) for row in diff.changes]
+        keys = [replace(row, change=_changed_key(row.change)) for row in diff.changes]
         return replace(diff, flips=flips, relabelled=relabelled, changes=keys)
 
     def _suspect(self, row: SuspectRow) -> SuspectRow:

@@ -43,9 +43,9 @@ class View:
     replayed: Replayed
     private: bool = False
 
-    @property
+    @cached_property
     def study(self) -> Study:
-        return self.replayed.grid.study
+        return self.cover.study(self.replayed.grid.study)
 
     @property
     def version(self) -> str:
@@ -154,6 +154,13 @@ class View:
             notes.append(
                 f"The answers of {listed(columns)} came from the task file, so no exchanges stand "
                 "behind them."
+            )
+        if captured := [
+            run.model for run in self.replayed.grid.runs if run.traffic and run.traffic.captured
+        ]:
+            notes.append(
+                f"The answers of {listed(captured)} were captured from an application's traffic, "
+                "with its costs and latencies."
             )
         return notes + [
             f"{model.name} was skipped after {model.kept_runs} of its {model.runs} runs."

@@ -11,25 +11,35 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolkit.errors import BadInput, clipped, counted, excerpt, listed
+from toolkit.errors import BadInput, counted, excerpt, listed
 from toolkit.readers.tables import FileTable, UnnamedCells, column_key, read_table
 from toolkit.starter import columns
 from toolkit.starter.clusters import cluster_note, guess_cluster
-from toolkit.starter.columns import Roles, cells_of
-from toolkit.starter.headers import refuse_data_as_header
-from toolkit.starter.project import Proposal, study_name
+from toolkit.starter.columns import Roles, ask, cells_of
+from toolkit.starter.doubts import (
+    FEW_ROWS,
+    Doubt,
+    Given,
+    column_doubts,
+    item_doubts,
+    list_question,
+    marks_in,
+)
+from toolkit.starter.preview import described, first_item
+from toolkit.starter.project import TUNING_SHARE, Proposal, study_name
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
-from toolkit.study.item import NO, YES, Question, QuestionType, as_text
-from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
+from toolkit.study.checks import check_names
+from toolkit.study.item import NO, YES, Question, QuestionType
+from toolkit.study.schema import ALL, LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS
-from toolkit.tasks.files import ALLOW_UNLABELLED, file_source
+from toolkit.tasks.files import LabelMissing, file_source
+from toolkit.tasks.label_lists import labels_in
 from toolkit.tasks.labels import as_yes_no, distinct_labels, label_key, marks_no_value
 from toolkit.tasks.source import Draft
 from toolkit.textfile import read_bytes, readable
 
-MOST_LABELS_OF_A_LIKELY_COLUMN = 20
-MOST_OPTIONS_SHOWN = 8
+MAX_LISTED_LABELS = 200
 _PLACEHOLDERS = ["first label", "second label"]
 
 
@@ -46,6 +56,11 @@ class Hints(NamedTuple):
     encoding: str | None = None
     unlabelled: bool = False
 
+    @property
+    def names_columns(self) -> bool:
+        """Whether they ask for the file to be read as a table, even if it looks like traffic."""
+        return bool(self.text or self.labels or self.options or self.header or self.encoding)
+
 
 def propose_study(path: Path, hints: Hints) -> Proposal:
     """A fix is given as a flag, since there is no study file yet to hold a key."""
@@ -57,8 +72,8 @@ def propose_study(path: Path, hints: Hints) -> Proposal:
             f"{error.where}: the row has more cells than the header. Put quotes around text that "
             f"holds the separator, or name every column with --header {names}."
         ) from None
-    except BadInput as error:
-        raise BadInput(str(error).replace(ALLOW_UNLABELLED, "give --unlabelled")) from None
+    except LabelMissing as error:
+        raise BadInput(f"{error.opening} give --unlabelled.") from None
 
 
 def _proposed(path: Path, hints: Hints) -> Proposal:
@@ -72,8 +87,7 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         header=header,
         encoding=hints.encoding,
     )
-    if not (header or texts or labels):
-        refuse_data_as_header(table, path)
+    given = Given(bool(texts), bool(labels))
     if hints.unlabelled and not (
         labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
     ):
@@ -81,8 +95,9 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     cluster = _spelled(hints.cluster) if hints.cluster else guess_cluster(table)
     table = table._replace(columns=[name for name in table.columns if name != cluster])
     roles = columns.guess_roles(table, path, texts, labels, options)
-    if not (hints.unlabelled or roles.options or labels):
-        _refuse_marks_as_labels(table, roles.labels[0], path)
+    warnings = _unless_in_doubt(column_doubts(table, roles, given), table, path)
+    if not (roles.options or hints.label_is):
+        _ask_about_labels(table, roles.labels, path, marks=not (hints.unlabelled or labels))
     if len(hints.questions) not in (0, len(roles.labels)):
         raise BadInput("Give --question once for each --label, in the same order, or not at all.")
 
@@ -94,20 +109,26 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         header=header,
         encoding=hints.encoding or table.encoding,
         label_is=hints.label_is,
+        tuning=TUNING_SHARE,
     )
-    task = _with_questions(task, table, roles, hints)
+    if hints.label_is == "list":
+        task = _with_listed_labels(task, table, roles, hints)
+    else:
+        task = _with_questions(task, table, roles, hints)
     if cluster:
         task.columns["cluster"] = cluster
     if "options" in task.columns and not task.label_is:
         task = replace(task, label_is=_label_is(task, path))
     drafts = file_source(task, path).drafts
+    warnings += _unless_in_doubt(item_doubts(drafts, given), table, path)
     toml = study_toml(readable(path.stem), task, drafts[0].questions)
     files = {f"{name}.toml": render("study.toml", opening=toml, baseline=None)}
     notes = [
         *_what_was_read(path, table, task, roles, drafts),
         *([cluster_note(cluster, drafts)] if cluster else []),
-        *_doubts(table, task, roles, drafts),
-        *_first_item(drafts[0]),
+        *warnings,
+        *_advice(table, task, roles, drafts),
+        *first_item(drafts[0].text, drafts[0].questions, with_gold=True),
     ]
     return Proposal(files | {task.file or "": read_bytes(path)}, notes)
 
@@ -117,7 +138,7 @@ def _names(flag: str | None) -> list[str]:
 
 
 def _text_columns(path: Path, hints: Hints) -> list[str]:
-    """A comma parts several names, unless it is in one column's own."""
+    """Split `--text` on commas, unless a column has that exact name."""
     if not hints.text or "," not in hints.text:
         return [hints.text] if hints.text else []
     with suppress(BadInput):
@@ -126,17 +147,25 @@ def _text_columns(path: Path, hints: Hints) -> list[str]:
     return _names(hints.text)
 
 
-def _marks_in(table: FileTable, column: str) -> list[str]:
-    named = table.class_names.get(column_key(column), ())
-    return [c for c in cells_of(table, column) if marks_no_value(c) and c not in named]
+def _unless_in_doubt(doubts: Iterator[Doubt], table: FileTable, path: Path) -> list[str]:
+    """Ask the first question that is open, or else return the settled ones as warnings."""
+    warnings = []
+    for question, is_settled in doubts:
+        if not is_settled:
+            raise ask(table, path, question)
+        warnings.append(f"Check this: {question}")
+    return warnings
 
 
-def _refuse_marks_as_labels(table: FileTable, column: str, path: Path) -> None:
-    if marks := _marks_in(table, column):
+def _ask_about_labels(table: FileTable, labels: list[str], path: Path, *, marks: bool) -> None:
+    if marks and (found := marks_in(table, labels[0])):
         raise BadInput(
-            f"{path}: does {marks[0]!r} in {column!r} mean that a row has no label? If so, give "
-            f"--unlabelled. If it is a label, give --label {shlex.quote(column)}."
+            f"{path}: does {found[0]!r} in {labels[0]!r} mean that a row has no label? If so, give "
+            f"--unlabelled. If it is a label, give --label {shlex.quote(labels[0])}."
         )
+    for column in (column for column in labels if "." not in column):
+        if question := list_question(table, column):
+            raise ask(table, path, question)
 
 
 def _spelled(name: str) -> str:
@@ -168,6 +197,32 @@ def _with_questions(task: TaskSet, table: FileTable, roles: Roles, hints: Hints)
     )
     return replace(
         task, question=None if has_its_own else one.question, type=one.type, options=one.options
+    )
+
+
+def _with_listed_labels(task: TaskSet, table: FileTable, roles: Roles, hints: Hints) -> TaskSet:
+    """Ask a yes/no question for each label that the column lists."""
+    if len(roles.labels) > 1 or roles.options or hints.questions:
+        raise BadInput("With --label-is list, give one --label, and no --options or --question.")
+    column = _spelled(roles.labels[0])
+    found = distinct_labels(label for cell in cells_of(table, column) for label in labels_in(cell))
+    if not 0 < len(found) <= MAX_LISTED_LABELS:
+        raise BadInput(
+            f"--label-is list needs 1 to {MAX_LISTED_LABELS} labels, and {column!r} has "
+            f"{len(found):,}. Check the column."
+        )
+    questions = {
+        label: NamedQuestion(
+            question=f"Does '{label}' apply to this text?", type="yes-no", label=column
+        )
+        for label in found
+    }
+    check_names([ALL, *questions], "question", f"the column {column!r}")
+    return replace(
+        task,
+        columns={"text": _spelled(roles.text)},
+        questions=questions,
+        unlabelled=hints.unlabelled,
     )
 
 
@@ -207,7 +262,10 @@ def _label_is(task: TaskSet, path: Path) -> LabelIs | None:
             places = tuple(q.gold and list(q.options).index(q.gold) for q in asked)
             fitting.setdefault(places, (reading, asked[0]))
     if len(fitting) > 1:
-        told = (f"--label-is {how} makes it {_gold(first)}" for how, first in fitting.values())
+        told = (
+            f"--label-is {how} makes it {described(first, first.gold)}"
+            for how, first in fitting.values()
+        )
         raise BadInput(
             f"{path}: the labels can be read in {len(fitting)} ways. For the first item's right "
             f"answer, {', and '.join(told)}. Give the one that is meant."
@@ -222,13 +280,6 @@ def _labels_in(task: TaskSet, path: Path) -> list[str]:
     column = str(task.columns["label"])
     table = read_table(path, optional=[column], header=task.header, encoding=task.encoding)
     return cells_of(table, column)
-
-
-def _gold(question: Question) -> str:
-    if question.gold is None:
-        return "unknown"
-    meaning = question.options[question.gold]
-    return excerpt(f"{question.gold}: {as_text(meaning)}" if meaning else question.gold)
 
 
 def _golds(drafts: list[Draft], place: int) -> Counter[str]:
@@ -248,11 +299,13 @@ def _what_was_read(
     yield f"Texts are in {texts}{asked} and " + (
         f"labels in {labels}." if labelled else "no item has a label."
     )
+    if is_list := task.label_is == "list":
+        yield f"It asks yes or no for each of: {listed(task.questions, 100)}"
     if own := task.columns.get("options"):
         where = listed(map(repr, [own] if isinstance(own, str) else own), 12)
         by_place = labelled and task.label_is not in (None, "text")
         yield f"Options are in {where}{f', and a label is the {task.label_is} of one' * by_place}."
-    for place, column in enumerate(roles.labels if labelled and not own else ()):
+    for place, column in enumerate(roles.labels if labelled and not (own or is_list) else ()):
         seen = [f"{excerpt(label)} ({n:,})" for label, n in _golds(drafts, place).most_common()]
         where = f" in {_spelled(column)!r}" if len(roles.labels) > 1 else ""
         yield f"{counted(len(seen), 'label')}{where}: {listed(seen, 100)}".removesuffix(": ")
@@ -260,7 +313,7 @@ def _what_was_read(
         yield f"No model sees {listed(map(repr, unsent), 12)}. To send a column, use state."
 
 
-def _doubts(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
+def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
     if any(question.type == "yes-no" for question in drafts[0].questions):
         yield "The embedded model is at chance on yes/no, so try a hosted one."
     for question, column in zip(drafts[0].questions, roles.labels):
@@ -268,14 +321,14 @@ def _doubts(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) 
             yield f"A 1 in {_spelled(column)!r} is read as yes, so word the question to fit."
     first = [draft.questions[0] for draft in drafts]
     places = [list(one.options).index(one.gold) for one in first if one.gold]
-    if roles.options and len(places) > columns.FEW_ROWS and len({*places}) == 1:
+    if roles.options and len(places) > FEW_ROWS and len({*places}) == 1:
         yield "The right option is always in the same place, so set rotations to test for bias."
     lacking = any(question.gold is None for draft in drafts for question in draft.questions)
     if lacking and not roles.options:
         yield "Where labels are missing, make sure that the study lists every option."
     for place, column in enumerate(() if roles.options else map(_spelled, roles.labels)):
         labels = _golds(drafts, place)
-        if marks := _marks_in(table, column):
+        if task.label_is != "list" and (marks := marks_in(table, column)):
             taken = (
                 "no label" if task.unlabelled else "a label. If it means none, give --unlabelled"
             )
@@ -285,32 +338,3 @@ def _doubts(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) 
             yield f"Seen only once, so perhaps a typing slip: {listed(rare)}."
         if len(labels) > 2 and all(label_key(label).isdigit() for label in labels):
             yield f'If the numbers in {column!r} are levels, give its question type = "score".'
-    others = [
-        name
-        for name in ([] if roles.options or "." in roles.labels[0] else table.columns)
-        if name in drafts[0].extra
-        and len(cells_of(table, name)) == len(table.rows)
-        and columns.repeats(table, name, MOST_LABELS_OF_A_LIKELY_COLUMN)
-    ]
-    if others:
-        names = (*map(_spelled, roles.labels), others[0])
-        flags = shlex.join(word for name in names for word in ("--label", name))
-        yield (
-            f"Other columns look like labels too: {listed(others, 10)}. To ask about several in "
-            f"one request, repeat the flag, as in {flags}."
-        )
-
-
-def _first_item(draft: Draft) -> Iterator[str]:
-    """So that a misreading shows at once."""
-    lines = [f"Text: {clipped(draft.text, 600)}"]
-    for question in draft.questions:
-        options = [_gold(replace(question, gold=label)) for label in question.options]
-        more = len(options) - MOST_OPTIONS_SHOWN
-        lines += [f"Question: {clipped(as_text(question.text), 300)}"]
-        lines += [f"- {option}" for option in options[:MOST_OPTIONS_SHOWN]]
-        lines += [f"- and {more:,} more"] if more > 0 else []
-        lines += [f"Right answer: {_gold(question)}"]
-    yield "\nThe first item, as a model will see it:"
-    yield from (f"  {line}" for line in "\n".join(lines).split("\n"))
-    yield ""

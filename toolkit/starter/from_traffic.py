@@ -1,200 +1,187 @@
 """A first study for an application's traffic, with its own model as the baseline."""
 
 import json
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
 
-import msgspec
 from msgspec.structs import replace
 
-from toolkit.errors import BadInput, counted, listed
-from toolkit.protocols.documents import text_in_parts
+from toolkit.errors import BadInput, counted, excerpt, listed
+from toolkit.protocols.anthropic import SAMPLING_FIELDS, VERSION_WITH_SAMPLING
 from toolkit.protocols.price_list import list_price
-from toolkit.protocols.prompts import PLACEHOLDERS
 from toolkit.protocols.services import SERVICES
-from toolkit.readers.tables import column_key
-from toolkit.starter.calls import Taken, take_apart
-from toolkit.starter.chat_fields import BARE, decided_fields
-from toolkit.starter.project import Proposal, study_name
+from toolkit.starter.preview import first_item
+from toolkit.starter.project import TUNING_SHARE, Proposal, study_name
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import traffic_toml
-from toolkit.starter.traffic import Captured
-from toolkit.stats.dice import rank
-from toolkit.study.item import NO, SOLE_QUESTION, YES
-from toolkit.study.schema import Model, NamedQuestion, TaskSet
-from toolkit.tasks.labels import as_yes_no
+from toolkit.study.item import SOLE_QUESTION, as_text
+from toolkit.study.schema import Model, Price
 from toolkit.textfile import readable
+from toolkit.traffic.addresses import CAPTURED
+from toolkit.traffic.calls import CapturedCall
+from toolkit.traffic.entries import CLUSTER_FIELDS, LeftOut
+from toolkit.traffic.formats import CAPTURE
+from toolkit.traffic.kinds import MIN_SHARE, Kind, address, find_kinds
+from toolkit.traffic.labels import unlisted_answers
+from toolkit.traffic.logs import TrafficLog
+from toolkit.traffic.rows import questions_of
+from toolkit.traffic.sharing import MIN_SOURCES, sources_of
+from toolkit.traffic.task_sets import Proposed, propose_task_set
 
-MOST_STUDIES, MOST_TASK_SETS = 5, 20
-Thing = TypeVar("Thing")
+BATCH_DISCOUNT = 0.5
+"""OpenAI and Anthropic both bill a batch at half their list price."""
+_UNKNOWN_URL = "https://unknown.invalid/v1/chat/completions"
 
 
-class _Group(NamedTuple):
-    """The requests that ask the same."""
-
-    model: Model
-    task: TaskSet
-    calls: list[Taken]
-
-
-def propose_from_traffic(path: Path, captured: list[Captured]) -> Proposal:
-    read = list(filter(None, map(take_apart, captured)))
-    if not read:
+def propose_from_traffic(path: Path, log: TrafficLog, cluster: str | None) -> Proposal:
+    fields, left_out = [cluster] if cluster else CLUSTER_FIELDS, Counter(log.left_out)
+    if cluster and log.calls and not any(cluster in call.entry.clusters for call in log.calls):
         raise BadInput(
-            f"{path}: none of its {counted(len(captured), 'request')} is a call to System One, "
-            "OpenAI Decisions or a chat API with text in it. Capture some that are."
+            f"{path}: no call has the field {cluster!r}. Give a dotted path into the request or "
+            "the line of the log, as in --cluster metadata.ticket."
         )
-    groups = [_group(calls) for calls in _alike(read, lambda c: (_call_of(c.model), c.questions))]
-    distinct = sum(len(group.calls) for group in groups)
+    # Asking again for a few missing replies would need a key, and mix two dates.
+    answered = {address(call) for call in log.calls if call.entry.reply}
+    calls = [call for call in log.calls if call.entry.reply or address(call) not in answered]
+    left_out[LeftOut.FAILED] += len(log.calls) - len(calls)
+    if not calls:
+        found = "; ".join(_reasons(left_out)) or "it is empty"
+        raise BadInput(f"{path}: it holds no call that can be studied ({found}). {CAPTURE}")
+    kinds = _chosen(find_kinds(calls), left_out)
+    if not kinds:
+        raise BadInput(
+            f"{path}: nearly each of its calls has its own questions or options, so no study fits "
+            "them. Put them in a table with the columns text, question and options."
+        )
+
     files: dict[str, bytes] = {}
-    notes: list[str] = []
-    taken = 0
-    for number, sharing in enumerate(_alike(groups, _study_of)[:MOST_STUDIES], 1):
+    taken = sum(len(kind.calls) for kind in kinds)
+    notes = [f"Took {counted(taken, 'call')} from {path}."]
+    if log.unsampled:
+        notes += [
+            f"The log is large, so these are a random sample: {log.unsampled:,} are not in it."
+        ]
+    notes += [f"Left out {reason}." for reason in _reasons(left_out)]
+    studies = _by_study([propose_task_set(kind, fields) for kind in kinds])
+    for number, task_sets in enumerate(studies, 1):
         name = study_name(path) + (f"-{number}" if number > 1 else "")
-        sharing = _merged(sharing)[:MOST_TASK_SETS]
-        files |= _files(name, readable(path.stem), sharing, read)
-        notes += _notes(name, sharing)
-        taken += sum(len(group.calls) for group in sharing)
-    tally = (
-        f"Took {counted(taken, 'request')} from {path}, dropped {len(read) - distinct:,} as "
-        f"repeats, and could not read {len(captured) - len(read):,}."
-    )
-    if taken < distinct:
-        tally += f" {distinct - taken:,} more were left out, since too few others ask the same."
-    if any(call.model.url is None for call in read) and not any(one.url for one in captured):
-        notes.append("The file has no addresses, so the service is a guess. Check it.")
-    return Proposal(files, [tally, *notes])
+        baseline = _baseline(task_sets)
+        files |= _files(name, readable(path.stem), task_sets, baseline)
+        notes += _notes(name, task_sets, baseline)
+    first = studies[0][0]
+    notes += first_item(as_text(first.rows[0]["text"]), questions_of(first.task), with_gold=False)
+    return Proposal(files, notes)
 
 
-def _alike(things: Iterable[Thing], key: Callable[[Thing], object]) -> list[list[Thing]]:
-    """Grouped, the commonest first."""
-    groups: dict[bytes, list[Thing]] = {}
-    for thing in things:
-        groups.setdefault(msgspec.json.encode(key(thing)), []).append(thing)
-    return sorted(groups.values(), key=_size, reverse=True)
+def _reasons(left_out: Counter[LeftOut]) -> list[str]:
+    return [f"{count:,} that {why.value}" for why, count in left_out.most_common() if count]
 
 
-def _size(things: list[Any]) -> int:
-    return sum(len(thing.calls) if isinstance(thing, _Group) else 1 for thing in things)
+def _chosen(kinds: list[Kind], left_out: Counter[LeftOut]) -> list[Kind]:
+    """Keep the common kinds. Those with no labels are kept only if there is nothing else."""
+    unanswered = [kind for kind in kinds if not kind.calls[0].entry.reply]
+    deciding = [kind for kind in kinds if kind.has_labels] or unanswered or kinds[:1]
+    total = sum(len(kind.calls) for kind in deciding)
+    chosen = [kind for kind in deciding if len(kind.calls) >= MIN_SHARE * total]
+    if len(deciding) > 1:  # Such a kind's options may be one user's own words.
+        chosen = [kind for kind in chosen if len({*sources_of(kind.calls)}) >= MIN_SOURCES]
+    left_out[LeftOut.NO_DECISION] += sum(len(kind.calls) for kind in kinds) - total
+    left_out[LeftOut.RARE] += total - sum(len(kind.calls) for kind in chosen)
+    return chosen
 
 
-def _call_of(model: Model) -> Model:
-    """An application may move to another model and ask it the same."""
-    return replace(model, model=None)
+def _by_study(task_sets: list[Proposed]) -> list[list[Proposed]]:
+    """A study's baseline has one address, and one place in its replies for each question."""
+    studies: dict[object, list[Proposed]] = {}
+    for one in task_sets:
+        key = address(one.kind.calls[0]), *one.answer_fields.items()
+        studies.setdefault(key, []).append(one)
+    return list(studies.values())
 
 
-def _study_of(group: _Group) -> object:
-    """A model has one body and one system message, unless that is the task set's question."""
-    movable = group.model.system and not group.task.questions
-    return replace(_call_of(group.model), system="{question}" if movable else group.model.system)
+def _calls(task_sets: Sequence[Proposed]) -> list[CapturedCall]:
+    return [call for one in task_sets for call in one.kind.calls]
 
 
-def _group(calls: list[Taken]) -> _Group:
-    model, questions = calls[0].model, calls[0].questions
-    task = TaskSet(name="", state="{text}", unlabelled=True, questions=questions)
-    if not questions:
-        model, task = _as_asked_in_chat(model, task, [call.written for call in calls])
-    own = {  # A question's name is also its column of labels.
-        name: replace(one, label=f"label_{name}") if column_key(name) in ("id", "text") else one
-        for name, one in task.questions.items()
-    }
-    distinct = [same[0] for same in _alike(calls, lambda call: call.state)]
-    return _Group(model, replace(task, questions=own), distinct)
-
-
-def _as_asked_in_chat(model: Model, task: TaskSet, replies: list[str]) -> tuple[Model, TaskSet]:
-    opening = [text_in_parts(one.get("content")) for one in model.body.get("messages", [])[:1]]
-    words = model.system or "".join(opening) or "Answer what the text asks."
-    fields = decided_fields(model, replies)
-    if len(fields) > 1:
-        names = {re.sub(r"\W+", "_", path): path for path in fields}
-        asked = {n: _question(f"{words}\n\nGive the {p}.", fields[p]) for n, p in names.items()}
-        return replace(model, answer_field=names), replace(task, questions=asked)
-    [(path, labels)] = fields.items() or [(BARE, [])]
-    one = _question(words, labels)
-    model = replace(model, answer_field=None if path in (BARE, SOLE_QUESTION) else path)
-    return model, replace(task, question=words, type=one.type, options=one.options)
-
-
-def _question(words: str, labels: list[str]) -> NamedQuestion:
-    if sorted(str(as_yes_no(label)) for label in labels) == [NO, YES] and len(max(labels)) > 1:
-        return NamedQuestion(question=words, type="yes-no")
-    return NamedQuestion(question=words, options=dict.fromkeys(labels))
-
-
-def _merged(groups: list[_Group]) -> list[_Group]:
-    """A system message that is written anew for each request goes in the task file."""
-    if len(groups) <= MOST_TASK_SETS or groups[0].task.questions:
-        return groups
-    calls = [call for group in groups for call in group.calls]
-    model, task = _as_asked_in_chat(groups[0].model, groups[0].task, [c.written for c in calls])
-    return [_Group(model, replace(task, question=None), calls)]
-
-
-def _files(name: str, title: str, groups: list[_Group], read: list[Taken]) -> dict[str, bytes]:
-    model, tasks, files = groups[0].model, [], {}
-    used = Counter(call.model.model for call in read if call.model.service == model.service)
+def _baseline(task_sets: Sequence[Proposed]) -> Model:
+    calls, paths = _calls(task_sets), task_sets[0].answer_fields
     model = replace(
-        model, model=max((c.model.model for c in groups[0].calls), key=used.__getitem__)
+        calls[0].baseline,
+        captured=CAPTURED if calls[0].entry.reply else None,
+        answer_field=paths[SOLE_QUESTION] if list(paths) == [SOLE_QUESTION] else paths or None,
     )
-    literal = len(groups) == 1 and groups[0].task.question
-    has_placeholder = any(f"{{{word}}}" in (model.system or "") for word in PLACEHOLDERS)
-    if has_placeholder and groups[0].task.questions:
-        model = _with_system_in_body(model)
-    elif model.system and not groups[0].task.questions and (has_placeholder or not literal):
-        model = replace(model, system="{question}")
-    for number, (_, task, calls) in enumerate(groups, 1):
-        own = f"{name}-set-{number}" if len(groups) > 1 else name
-        tasks.append(replace(task, name=own, file=f"{own}.jsonl"))
-        files[f"{own}.jsonl"] = "".join(_line(call, task) for call in calls).encode()
-    study = traffic_toml(title, tasks, model)
-    return {f"{name}.toml": render("study.toml", opening=study, baseline=model.name)} | files
+    if model.captured and not (model.url or SERVICES[model.service].url):
+        model = replace(model, url=_UNKNOWN_URL)
+    requests = (row["request"] for one in task_sets for row in one.rows)
+    if model.service == "anthropic" and any(one.keys() & SAMPLING_FIELDS for one in requests):
+        # The calls can only have used the older version, since today's rejects those fields.
+        model = replace(model, headers={"anthropic-version": VERSION_WITH_SAMPLING})
+    if all(call.entry.is_batch for call in calls) and (full := list_price(model)):
+        rates = {name: getattr(full, name) for name in Price.__struct_fields__}
+        halved = {name: rate * BATCH_DISCOUNT for name, rate in rates.items() if rate}
+        model = replace(model, price=Price(**halved))
+    return model
 
 
-def _with_system_in_body(model: Model) -> Model:
-    """There it is sent as it stands, though it holds a word such as {text}."""
-    if model.service == "anthropic":
-        return replace(model, system=None, body=model.body | {"system": model.system})
-    messages = [{"role": "system", "content": model.system}, *model.body.get("messages", [])]
-    return replace(model, system=None, body=model.body | {"messages": messages})
+def _files(name: str, title: str, task_sets: list[Proposed], baseline: Model) -> dict[str, bytes]:
+    tasks, files = [], {}
+    for number, one in enumerate(task_sets, 1):
+        own = f"{name}-set-{number}" if len(task_sets) > 1 else name
+        tasks.append(replace(one.task, name=own, file=f"{own}.jsonl", tuning=TUNING_SHARE))
+        lines = (json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in one.rows)
+        files[f"{own}.jsonl"] = b"".join(lines)
+    study = traffic_toml(title, tasks, baseline)
+    return {f"{name}.toml": render("study.toml", opening=study, baseline=baseline.name)} | files
 
 
-def _line(call: Taken, task: TaskSet) -> str:
-    row: dict[str, object] = {"text": call.state}
-    if not (task.question or task.questions):
-        row["question"] = call.model.system
-    # With a letter first, no spreadsheet takes an id for a number.
-    row = {"id": "r" + rank(json.dumps(row)).hex()[:12]} | row
-    return json.dumps(row, ensure_ascii=False) + "\n"
-
-
-def _notes(name: str, groups: list[_Group]) -> Iterator[str]:
-    model = groups[0].model
-    sizes = listed(f"{len(group.calls):,}" for group in groups)
-    yield (
-        f"tasks/{name}.toml has {counted(len(groups), 'task set')} ({sizes} items) and no labels. "
-        f"Its baseline is your own model, named {model.name}, which record will ask again."
+def _notes(name: str, task_sets: list[Proposed], baseline: Model) -> Iterator[str]:
+    calls, items = _calls(task_sets), sum(len(one.rows) for one in task_sets)
+    sets = f" in {len(task_sets)} task sets" if task_sets[1:] else ""
+    repeats = ", and counts each as often as it occurred" if items < len(calls) else ""
+    yield f"\ntasks/{name}.toml has {counted(items, 'item')}{sets}{repeats}."
+    yield f"Its baseline is {excerpt(baseline.model or '')}, named {baseline.name}. " + (
+        "Its answers are those that were captured, so it needs no key and costs nothing."
+        if baseline.captured
+        else "The log has no replies, so record will send each request as it is."
     )
-    for _, task, _ in groups if model.reply == "text" else ():
-        for one in task.questions.values() or [task]:
-            if one.type != "yes-no" and not one.options:
-                yield "Nothing shows which labels your call may give, so list them under options."
-            elif one.options:
-                yield f"Its labels seem to be {listed(one.options, 30)}. Add any that are missing."
-    if field := model.answer_field:
-        paths = list(field.values()) if isinstance(field, dict) else [field]
-        yield f"Of your call's reply, the study compares only {listed(paths, 30)}."
-    if earlier := model.body.get("messages"):
-        yield (
-            f"Your call has {counted(len(earlier), 'message')} before the text, such as examples. "
-            f"Only {model.name} is sent them, in its body. Give a chat candidate the same body and "
-            'reply = "text", and put what other models need in the options\' descriptions.'
+    for one in task_sets:
+        yield from _task_set_notes(one)
+    if baseline.answer_field:
+        yield f"Of each reply, it compares only {listed(task_sets[0].answer_fields.values(), 32)}."
+    if any(call.entry.is_rebuilt for call in calls):
+        yield "The log holds LangChain's messages, so each exchange was rebuilt as a chat call."
+    if not any(call.entry.url for call in calls):
+        yield f"The log has no addresses, so the service of {baseline.name} is a guess. Check it."
+    if baseline.price:
+        yield "These calls were a batch, so their price is half of the list's."
+    elif not (SERVICES[baseline.service].states_cost or list_price(baseline)):
+        yield f"Give {baseline.name} a price, so that the verdict can say what you would save."
+
+
+def _task_set_notes(one: Proposed) -> Iterator[str]:
+    if "cluster" in one.task.columns:
+        source = (
+            f"with the same {one.cluster_field}" if one.cluster_field else "of one conversation"
         )
-    sent = [model.body, [one.question for _, task, _ in groups for one in task.questions.values()]]
-    if re.search(rb"[:,\[]null[,}\]]", msgspec.json.encode(sent)):
-        yield "A study file can't hold null, so fields that were null are left out."
-    if not (SERVICES[model.service].states_cost or list_price(model)):
-        yield f"Give {model.name} a price there, so that the verdict can say what you would save."
+        count = len({row.get("cluster") or (row["id"],) for row in one.rows})
+        yield (
+            f"Calls {source} count as one cluster, which makes {counted(count, 'cluster')}. "
+            "If they are unrelated, remove cluster from columns."
+        )
+    first = one.kind.calls[0]
+    if not one.kind.has_labels:
+        yield "Nothing shows which labels your call may give, so list them under options."
+        answers = Counter(text for call in one.kind.calls for text in call.answers.values())
+        if answers:
+            yield f"Too few users or texts share its answers, which are {_with_counts(answers)}."
+    elif not (first.fields or first.questions):
+        for labels in one.kind.fields.values():
+            yield f"Its labels seem to be {listed(map(excerpt, labels), 30)}."
+        if others := unlisted_answers(one.kind.calls, one.kind.fields):
+            seen = _with_counts(others)
+            yield f"Other answers count as invalid, unless you add them to options: {seen}."
+
+
+def _with_counts(answers: Counter[str]) -> str:
+    return listed(f"{excerpt(text)!r} ({count:,})" for text, count in answers.most_common())

@@ -10,7 +10,13 @@ from tomlkit.items import KeyType, SingleKey, Table
 from toolkit.protocols.price_list import list_price
 from toolkit.protocols.services import SERVICES
 from toolkit.study.item import Content, Question, as_text
-from toolkit.study.schema import Model, NamedQuestion, Section, TaskSet
+from toolkit.study.schema import Model, NamedQuestion, Price, Section, TaskSet
+
+_COMMENTS = {
+    "tuning": "The share of items that you may study to improve a model. The rest are held out.",
+    "request": "The column with each request, which is sent as it is.",
+    "captured": "The column with its reply. To ask again, record with --new.",
+}
 
 
 def study_toml(title: str, task: TaskSet, asked: Sequence[Question]) -> str:
@@ -51,6 +57,8 @@ def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
     tables = tomlkit.aot()
     for task in tasks:
         table = _table(_set_keys(task, TaskSet(name="")))
+        if task.type == "choice" and not task.options:
+            table.add(tomlkit.comment('options = ["first label", "second label"]'))
         if task.questions:
             named = tomlkit.table(is_super_table=True)
             for name, question in task.questions.items():
@@ -60,7 +68,7 @@ def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
     baseline = _table(_set_keys(model, Model(name="")))
     if model.url:
         baseline.add(tomlkit.comment('key_env = "MY_KEY"  # the variable that holds its key'))
-    if not (SERVICES[model.service].states_cost or list_price(model)):
+    if not (model.price or SERVICES[model.service].states_cost or list_price(model)):
         baseline.add(
             tomlkit.comment("price = { input = 0.10, output = 0.50 }  # USD per million tokens")
         )
@@ -80,10 +88,14 @@ def _table(keys: dict[str, Any]) -> Table:
         if key == "options":  # TOML has no null, and an empty description is none.
             value = {label: meaning or "" for label, meaning in value.items()}
         table.add(key, _inline(value))
+        if key in _COMMENTS:
+            table[key].comment(_COMMENTS[key])
     return table
 
 
 def _inline(value: Any) -> Any:
+    if isinstance(value, Price):
+        value = _set_keys(value, Price())
     if isinstance(value, dict):
         table = tomlkit.inline_table()
         table.update({key: _inline(inner) for key, inner in value.items() if inner is not None})

@@ -159,6 +159,8 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     """In a pair: the state with the two candidates exchanged."""
     answered: dict[str, Answered] = {}
     """By model, for those whose service is `column`."""
+    call_columns: dict[str, str] = {}
+    """The cells that models name as `request` or `captured`."""
 
     @property
     def key(self) -> Key:

@@ -14,7 +14,7 @@ Fraction = Annotated[float, Meta(gt=0, lt=1)]
 
 ReplyShape = Literal["label", "probabilities", "logprobs", "systemone", "text"]
 ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "count", "rater"]
-LabelIs = Literal["text", "letter", "index", "number"]
+LabelIs = Literal["text", "letter", "index", "number", "list"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
 MOST_RUNS = 1000
@@ -68,7 +68,8 @@ class TaskSet(Section, frozen=True, kw_only=True):
     raters: list[str] = []
     """Columns with one rater's labels each, in place of `label`. The gold is the majority."""
     label_is: LabelIs | None = None
-    """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`."""
+    """How a label names its option: `index` counts from 0, and `number` from 1. Else `text`.
+    With `list`, a cell lists the names of the yes/no questions whose answer is yes."""
     header: list[str] = []
     """Names for the columns of a file whose header row is absent or incomplete."""
     encoding: str | None = None
@@ -192,10 +193,14 @@ class Model(Section, frozen=True, kw_only=True):
     """Chat: the cap on output, reasoning included."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     """The field that carries the cap, for `chat` and `openrouter-chat`."""
+    request: str | None = None
+    """The task file's column whose JSON is sent as the whole body, unchanged."""
+    captured: str | None = None
+    """With `request`: the column with the reply that it got, which is the first run's answer."""
     reply: ReplyShape = "label"
     """Chat: what to ask for. With `text`, nothing of ours is added to your request."""
     answer_field: str | dict[str, str] | None = None
-    """Where a `text` reply's JSON holds the label, as a dotted path or a table by question."""
+    """A `text` reply's label: a dotted path into JSON, a tag, `@tool`, or a table by question."""
     schema_bounds: bool = False
     """Chat: give each probability a `minimum` and `maximum` in the schema. Claude rejects them."""
     system: str | None = None

@@ -14,6 +14,7 @@ from toolkit.study.item import Item
 from toolkit.study.judging import check_column_models
 from toolkit.study.mix import check_mix
 from toolkit.study.schema import Study, TaskSet
+from toolkit.tasks.call_columns import with_call_columns
 from toolkit.tasks.datasets import DATASETS
 from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
@@ -65,6 +66,7 @@ def build_items(
             position=positions if len(positions) > 1 else positions[0],
             credit=task.credit or source.credit,
         )
+        source = source._replace(drafts=with_call_columns(task, source.drafts, study.models, where))
         chosen = sample(task, source.drafts, study.seed, where)
         made = list(_items(task, source, chosen, study.seed, where))
         notes, rows = list(source.notes), {draft.id: draft.place for draft in source.drafts}
@@ -127,6 +129,7 @@ def _items(
             extra=draft.extra,
             cluster=draft.cluster,
             count=draft.count,
+            call_columns=draft.call_columns,
             swapped=draft.swapped,
             answered=draft.answered,
         )

@@ -19,6 +19,7 @@ from toolkit.study.schema import LabelIs, Model, NamedQuestion, TaskSet
 from toolkit.tasks.answered import answer_columns, check_answered, read_answered
 from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
 from toolkit.tasks.counts import check_total, read_cluster, read_count
+from toolkit.tasks.label_lists import with_a_column_for_each_label
 from toolkit.tasks.labels import distinct_labels, find_label, label_key, marks_no_value
 from toolkit.tasks.marks import marked_options
 from toolkit.tasks.options import shared_options
@@ -27,11 +28,18 @@ from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.states import StateTemplate
 from toolkit.tasks.swap import swapped_state
 
-DETECTED = "its file looks like"
-ALLOW_UNLABELLED = "give the task set unlabelled = true"
+_ALLOW_UNLABELLED = "give the task set unlabelled = true"
 LONGEST_SLICE_CHARS = 100
 """A column of the state is also kept to slice results by, unless it is longer than this."""
 _MARKED = "marked options"  # No column's key has a space.
+
+
+class LabelMissing(BadInput):
+    """A row has no label. `init` ends the message with its own flag, in place of the key."""
+
+    def __init__(self, opening: str) -> None:
+        super().__init__(f"{opening} {_ALLOW_UNLABELLED}.")
+        self.opening = opening
 
 
 class _Plan(NamedTuple):
@@ -98,7 +106,10 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
             content=[column for column in parts if column in table.columns],
             used={*parts, *map(column_key, read)},
         )
-    for whole in table.rows:
+    if task.label_is == "list":
+        asked = with_a_column_for_each_label(task, table, where)
+        taken |= {column_key(one.label or "") for one in asked.values()}
+    for whole in table.rows if task.label_is != "list" else ():
         _settle_marks(whole, columns, column_key(gold_columns[0]), path)
         _settle_labels(whole, [name for name in map(column_key, gold_columns) if "." in name], path)
     rows = [_by_role(row, columns, gold_columns[0], state) for row in table.rows]
@@ -148,7 +159,7 @@ def _notes(
 ) -> Iterator[str]:
     """Signs of a misreading. A study that a release took must go on working, so they only warn."""
     if table.encoding:
-        yield f'{DETECTED} {table.encoding}. Confirm that with encoding = "{table.encoding}".'
+        yield f'its file looks like {table.encoding}. Confirm with encoding = "{table.encoding}".'
     described = any(drafts[0].questions[0].options.values()) or "options" in rows[0].cells
     if not described and (unsent := [c for c in option_columns(table.columns) if c not in used]):
         yield f"no model sees {listed(unsent)}. If they are options, list them as columns.options."
@@ -168,7 +179,7 @@ def _doubtful_options(plans: list[_Plan]) -> Iterator[str]:
         if marks := [repr(label) for label in plan.options if marks_no_value(label)]:
             yield (
                 f"{listed(marks)} in {plan.gold_column!r} is taken as an option. List the options "
-                f"to confirm that. If it means no label, leave it out and {ALLOW_UNLABELLED}."
+                f"to confirm that. If it means no label, leave it out and {_ALLOW_UNLABELLED}."
             )
 
 
@@ -285,9 +296,8 @@ def _plan(
         asked = replace(asked, options=[*table.class_names[column]])
     of_question = f" for {name}" if task.questions else ""
     if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
-        raise BadInput(
-            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, "
-            f"or {ALLOW_UNLABELLED}."
+        raise LabelMissing(
+            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, or"
         )
     shared = [one.cells for one, row in zip(whole, rows) if "options" not in row.cells]
     labels = [cells.get(column) for cells in shared]
@@ -302,12 +312,10 @@ def _plan(
         raise BadInput(
             f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
         )
-    if labels and asked.options is None and task.label_is not in (None, "text"):
+    if labels and asked.options is None and task.label_is not in (None, "text", "list"):
         raise BadInput(f"{where}: label_is needs options to count in. List them, or remove it.")
     if asked.options is None and labels and all(_means_no_label(x or "") for x in labels):
-        raise BadInput(
-            f"{where}: every label is {labels[0]!r}. If none is known, {ALLOW_UNLABELLED}."
-        )
+        raise LabelMissing(f"{where}: every label is {labels[0]!r}. If none is known,")
     options = shared_options(asked, list(filter(None, labels)), where)
     in_columns = isinstance(task.columns.get("options"), list)
     return _Plan(name, asked, column, options, task.label_is, in_columns, unlabelled, raters)
@@ -361,9 +369,10 @@ def _label(plan: _Plan, typed: str, options: Options, row: FileRow, where: str) 
             if (fit := next(fits, None))
             else suggest(typed, options)
         )
+        problem = f"{where}: the label {excerpt(typed)!r} is not an option{of}."
         if _means_no_label(typed):
-            hint = f"If it means that there is none, {ALLOW_UNLABELLED}."
-        raise BadInput(f"{where}: the label {excerpt(typed)!r} is not an option{of}. {hint}")
+            raise LabelMissing(f"{problem} If it means that there is none,")
+        raise BadInput(f"{problem} {hint}")
     return gold
 
 

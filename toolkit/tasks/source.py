@@ -20,6 +20,7 @@ class Draft(Struct, frozen=True, kw_only=True):
     count: int = 1
     swapped: State | None = None
     answered: dict[str, Answered] = {}
+    call_columns: dict[str, str] = {}
     place: str = ""
     """In its file, such as 'line 7'."""
     is_json: bool = False

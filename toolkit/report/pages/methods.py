@@ -82,7 +82,7 @@ def contents(view: View, settings: Settings) -> Contents:
         "prices": price_rows(view),
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip_note}"
-            for model in view.replayed.folder.manifest.study.models
+            for model in view.cover.study(view.replayed.folder.manifest.study).models
             if model.skip
         ],
         "task_sets": [_task_set_row(view, task) for task in study.tasks],
@@ -133,7 +133,7 @@ def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
     raters = {rater for item in items for one in item.questions for rater in one.ratings}
     return TaskSetRow(
         task_set=task.name,
-        source=task.dataset or task.generator or ("a file" if view.private else task.file or ""),
+        source=task.dataset or task.generator or task.file or "a file" * view.private,
         type=task.type or "",
         settings=", ".join(f"{key} {json.dumps(value)}" for key, value in task.settings.items()),
         n=len({item.id for item in items}),
@@ -155,7 +155,12 @@ def _question_rows(study: Study) -> list[QuestionRow]:
 
 
 def _templates(model: Model, study: Study) -> str:
-    if is_chat(model):
+    if model.request:
+        named = {
+            "request": f"as it stands in the column {model.request}",
+            "answer field": model.answer_field and as_text(model.answer_field),
+        }
+    elif is_chat(model):
         several = model.prompt_for_questions if any(t.questions for t in study.tasks) else None
         named = {
             "system": model.system,

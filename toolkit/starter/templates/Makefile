@@ -13,6 +13,7 @@ site:
 	mkdocs build --strict
 
 # Pushes the built site to the gh-pages branch. A partial recording (exit 3) goes out labelled.
+# The branch keeps no earlier commit, which might show what has since been made private.
 publish:
 	toolkit replay || [ $$? -eq 3 ]
-	mkdocs gh-deploy --strict --force --remote-name $(REMOTE)
+	mkdocs gh-deploy --strict --force --no-history --remote-name $(REMOTE)

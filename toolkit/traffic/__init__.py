@@ -1,0 +1,1 @@
+"""Turns an application's captured calls into a task file's rows."""

@@ -1,0 +1,238 @@
+"""Finding the exchanges in each kind of file that holds traffic."""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from toolkit.errors import BadInput, excerpt
+from toolkit.fixtures.stored import playable
+from toolkit.protocols.documents import Document, amount, child, children
+from toolkit.study.item import strings_in
+from toolkit.textfile import read_text
+from toolkit.traffic.entries import LeftOut, LoggedExchange, new_entry, parse_json, parse_time
+from toolkit.traffic.langsmith import bodies_of
+from toolkit.transport.codings import decoded
+
+Entries = Iterator[LoggedExchange | LeftOut]
+
+_OPENING_RECORDS = 50
+_RESPONSES_FIELDS = {
+    *("model", "input", "instructions", "text", "tools", "tool_choice", "reasoning", "store"),
+    *("temperature", "top_p", "max_output_tokens", "stream", "user", "metadata", "response"),
+}
+"""A table may have the columns `model` and `input` too, but it also has others."""
+_UNREAD_TRACES = {"resourceSpans": "OpenTelemetry", "traceId": "Langfuse or OpenTelemetry"}
+CAPTURE = "Capture some with toolkit serve --record, or log each request's body as a line of JSON."
+
+
+@dataclass
+class Reader:
+    """Reads files one after another, and pairs a batch's requests with its results at the end."""
+
+    cluster_fields: Sequence[str]
+    _batch_requests: list[Document] = field(default_factory=list)
+    _batch_replies: dict[str, Document] = field(default_factory=dict)
+
+    def entries(self, path: Path) -> Entries | None:
+        """Return None if the file is no traffic."""
+        suffix = path.suffix.lower()
+        if suffix in (".yaml", ".yml"):
+            return self._vcr(path)
+        if suffix in (".jsonl", ".ndjson"):
+            records: Iterator[Any] = _lines(path)
+        elif suffix in (".json", ".har"):
+            whole = parse_json(read_text(path))
+            if isinstance(whole, dict) and "entries" in child(whole, "log"):
+                return map(self._har, children(child(whole, "log"), "entries"))
+            if suffix == ".har":
+                raise BadInput(f"{path}: this is no whole HAR file. Export it again.")
+            records = iter(whole if isinstance(whole, list) else [whole]) if whole else _lines(path)
+        else:
+            return None
+        try:
+            opening = list(islice(records, _OPENING_RECORDS))
+        except BadInput:  # A table may be in any encoding, and its reader has better messages.
+            return None
+        objects = [one for one in opening if isinstance(one, dict)]
+        if objects and objects[0].get("kind") == "header" and "fingerprint" in objects[0]:
+            return self._cassette(path)
+        if any(map(_is_traffic, objects)):
+            return self._records(chain(opening, records))
+        for name, tool in _UNREAD_TRACES.items():
+            if objects and name in objects[0] and objects[0].keys().isdisjoint(("text", "label")):
+                raise BadInput(
+                    f"{path}: traces from {tool} don't hold the calls as sent. {CAPTURE}"
+                )
+        return None
+
+    def batch_entries(self, path: Path) -> Entries:
+        if self._batch_replies and not self._batch_requests:
+            raise BadInput(
+                f"{path}: this is a batch's output, which has no requests. Give its input file "
+                f"too, as in --from INPUT.jsonl --from {path.name}."
+            )
+        for record in self._batch_requests:
+            reply = self._batch_replies.get(str(record["custom_id"]))
+            if self._batch_replies and not reply:
+                yield LeftOut.FAILED
+                continue
+            request = record.get("body") or record.get("params")
+            entry = self._entry(request, reply, url=record.get("url"), context=[record])
+            yield (
+                entry._replace(is_batch=bool(reply)) if isinstance(entry, LoggedExchange) else entry
+            )
+
+    @property
+    def _entry(self) -> "partial[LoggedExchange | LeftOut]":
+        return partial(new_entry, cluster_fields=self.cluster_fields)
+
+    def _records(self, records: Iterable[Any]) -> Entries:
+        for record in records:
+            if not isinstance(record, dict):
+                yield LeftOut.DAMAGED
+            elif "run_type" in record:
+                yield self._run(record)
+            elif "custom_id" not in record:
+                yield self._logged(record)
+            elif "body" in record or "params" in record:
+                self._batch_requests.append(record)
+            else:
+                response = child(record, "response")
+                reply = child(response, "body") or child(child(record, "result"), "message")
+                has_failed = _has_failed(response.get("status_code"))
+                self._batch_replies[str(record["custom_id"])] = {} if has_failed else reply
+
+    def _logged(self, record: Document) -> LoggedExchange | LeftOut:
+        if _has_failed(record.get("status")):
+            return LeftOut.FAILED
+        beside = ("response", "url", "status", "started", "latency_s", "latency_ms")
+        bare = {name: value for name, value in record.items() if name not in beside}
+        return self._entry(
+            _wrapped_request(record) or bare,
+            record.get("response"),
+            url=record.get("url"),
+            started=record.get("started"),
+            latency_s=record.get("latency_s") or (amount(record.get("latency_ms")) or 0) / 1000,
+            context=[record],
+        )
+
+    def _run(self, run: Document) -> LoggedExchange | LeftOut:
+        if run["run_type"] != "llm":
+            return LeftOut.OTHER_STEP
+        if run.get("error"):
+            return LeftOut.FAILED
+        request, reply, is_rebuilt = bodies_of(run)
+        start, end = parse_time(run.get("start_time")), parse_time(run.get("end_time"))
+        entry = self._entry(
+            request,
+            reply,
+            started=start,
+            latency_s=start and end and (end - start).total_seconds(),
+            context=[child(run, "extra")],  # The run's own session_id names its project.
+        )
+        return entry._replace(is_rebuilt=is_rebuilt) if isinstance(entry, LoggedExchange) else entry
+
+    def _har(self, entry: Document) -> LoggedExchange | LeftOut:
+        request, response = child(entry, "request"), child(entry, "response")
+        if _has_failed(response.get("status")):
+            return LeftOut.FAILED
+        content = child(response, "content")
+        reply = content.get("text")
+        if content.get("encoding") == "base64":
+            with suppress(ValueError):
+                reply = base64.b64decode(str(reply)).decode(errors="replace")
+        return self._entry(
+            child(request, "postData").get("text"),
+            reply,
+            url=request.get("url"),
+            started=entry.get("startedDateTime"),
+            latency_s=(amount(entry.get("time")) or 0) / 1000,
+        )
+
+    def _cassette(self, path: Path) -> Entries:
+        for one in playable(path):
+            if _has_failed(one.status):
+                yield LeftOut.FAILED
+            else:
+                latency_s = None if one.stalled else one.duration_us / 1e6
+                yield self._entry(
+                    one.request, one.reply, url=one.url, started=one.started, latency_s=latency_s
+                )
+
+    def _vcr(self, path: Path) -> Entries:
+        try:
+            cassette = yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            pairs = [(dict(x["request"]), dict(x["response"])) for x in cassette["interactions"]]
+        except yaml.YAMLError as error:
+            problem = excerpt(str(error), 200)
+            raise BadInput(f"{path}: not valid YAML ({problem}). Mend it.") from None
+        except (KeyError, TypeError, ValueError):
+            fix = "Give one with interactions."
+            raise BadInput(f"{path}: this is no vcrpy cassette. {fix}") from None
+        for request, response in pairs:
+            if _has_failed(child(response, "status").get("code", response.get("status_code"))):
+                yield LeftOut.FAILED
+            else:
+                yield self._entry(_vcr_body(request), _vcr_body(response), url=request.get("uri"))
+
+
+def _lines(path: Path) -> Iterator[Any]:
+    """Yield each line's value. The file is streamed, since a log may not fit in memory."""
+    try:
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        with path.open(encoding=encoding) as lines:
+            yield from (parse_json(line.lstrip("\ufeff")) for line in lines if line.strip())
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
+    except ValueError:
+        raise BadInput(f"{path}: this is not Unicode text. Save it as UTF-8.") from None
+
+
+def _has_failed(status: object) -> bool:
+    return isinstance(status, int) and not 200 <= status < 300
+
+
+def _wrapped_request(record: Document) -> Document | None:
+    for name in ("request", "body", "params"):
+        given = record.get(name)
+        if isinstance(body := parse_json(given) if isinstance(given, str) else given, dict):
+            return body
+    return None
+
+
+def _is_traffic(record: Document) -> bool:
+    if not record.keys().isdisjoint({"label", "ideal", "gold"}):
+        return False
+    is_result = "custom_id" in record and ("response" in record or "result" in record)
+    if is_result or {"run_type", "inputs"} <= record.keys():
+        return True
+    fields = (_wrapped_request(record) or record).keys()
+    if "questions" in fields:
+        return "state" in fields or "input" in fields
+    if {"model", "input"} <= fields:
+        return "instructions" in fields or fields <= _RESPONSES_FIELDS
+    is_gemini = any(
+        "parts" in one for one in children(_wrapped_request(record) or record, "contents")
+    )
+    return is_gemini or {"model", "messages"} <= fields
+
+
+def _vcr_body(message: Document) -> str:
+    if "parsed_body" in message:  # Some projects store JSON as YAML.
+        return json.dumps(message["parsed_body"], default=str, skipkeys=True)
+    body = message.get("body", message.get("content"))
+    body = body.get("string") if isinstance(body, dict) else body
+    if not isinstance(body, bytes):
+        return str(body or "")
+    headers = {str(name).lower(): value for name, value in child(message, "headers").items()}
+    coding = " ".join(strings_in(headers.get("content-encoding")))
+    return (decoded(body, coding) or b"").decode(errors="replace")

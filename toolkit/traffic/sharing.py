@@ -1,0 +1,73 @@
+"""Which calls come from one source, and which words are the application's and not a user's."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from toolkit.stats.dice import rank
+from toolkit.traffic.calls import CapturedCall
+
+NEARLY_ALL = 0.9
+MIN_SOURCES = 3
+T = TypeVar("T", bound=Hashable)
+
+
+class Clusters(NamedTuple):
+    names: list[str | None]
+    """For each call."""
+    field: str | None
+    """The field of the log that gave them. None if they come from the turns."""
+
+
+def find_clusters(calls: Sequence[CapturedCall], fields: Iterable[str]) -> Clusters:
+    """Use the first field that has several values. Failing that, use the turns."""
+    for field in fields:
+        names = [call.entry.clusters.get(field) for call in calls]
+        if len({*names} - {None}) > 1:
+            return Clusters(names, field)
+    return Clusters(_conversations(calls), None)
+
+
+def with_sources(calls: Sequence[CapturedCall]) -> list[CapturedCall]:
+    """Give each call its source, by whichever field shows the fewest users.
+
+    Where none does, it is the call's conversation or else its turns, so repeats are one source.
+    """
+    own = [name or call.turns for call, name in zip(calls, _conversations(calls))]
+    ways = [own]
+    for field in sorted({field for call in calls for field in call.entry.clusters}):
+        names = [call.entry.clusters.get(field) for call in calls]
+        if len({*names} - {None}) > 1:
+            ways.append([name or source for name, source in zip(names, own)])
+    fewest = min(ways, key=lambda sources: len({*sources}))
+    return [call._replace(source=source) for call, source in zip(calls, fewest)]
+
+
+def sources_of(calls: Iterable[CapturedCall]) -> list[Hashable]:
+    return [call.source for call in calls]
+
+
+def shared(things: Iterable[Iterable[T]], sources: Iterable[Hashable]) -> set[T]:
+    """Return what nearly every source has. `things` are those of each call."""
+    counts: Counter[T] = Counter()
+    seen: set[Hashable] = set()
+    for own, source in zip(things, sources):
+        if source not in seen:  # One busy user must not make their own words common.
+            seen.add(source)
+            counts.update(set(own))
+    least = max(MIN_SOURCES, NEARLY_ALL * len(seen))
+    return {thing for thing, count in counts.items() if count >= least}
+
+
+def _conversations(calls: Sequence[CapturedCall]) -> list[str | None]:
+    """Name the calls that go on from another call's turns, and that call too.
+
+    Many conversations may open with the same few words, so only a call that is unique counts.
+    """
+    times = Counter(call.turns for call in calls)
+    openings = [
+        next((turns[:n] for n in range(1, len(turns) + 1) if times[turns[:n]] == 1), None)
+        for turns in (call.turns for call in calls)
+    ]
+    sizes = Counter(openings)
+    return ["c" + rank(one).hex()[:12] if one and sizes[one] > 1 else None for one in openings]
