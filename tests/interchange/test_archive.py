@@ -13,8 +13,10 @@ from tests.support import cases, everything_in, published_in, run
 from tests.writing import ROOT
 from toolkit import replay, use_cassette
 from toolkit.cassette import archive
-from toolkit.cassette.manifest import read_manifest
+from toolkit.cassette.manifest import new_manifest, read_manifest
 from toolkit.cassette.versions import all_recordings
+from toolkit.interchange.study_file import study_file
+from toolkit.planner.prepare import prepare
 
 KEY = "k9Xq2LmV7bTzR4wPn8YcH3dF"
 
@@ -89,6 +91,18 @@ def test_it_holds_what_a_reviewer_needs_and_nothing_else(study):
     shutil.copy("items.csv", "unzipped")
     said = run("record", "unzipped/study.toml", "--dry-run").stdout
     assert f"Design: {read_manifest(study.v1).design.sha256}" in said
+
+
+@pytest.mark.parametrize("name", ["demo", "example", "medqa", "showcase-padding"])
+def test_the_study_file_of_a_shipped_study_gives_the_same_design(name, datasets):
+    shutil.copytree(ROOT / "tasks", "tasks")
+    path = Path("tasks", f"{name}.toml")
+    path.write_text(path.read_text().replace("size = 200", "size = 4"))
+    first = prepare(path)
+    path.write_text(study_file(first.frozen))
+    again = prepare(path)
+    assert (again.items, again.warnings) == (first.items, first.warnings)
+    assert len({new_manifest(p.frozen, "", "first", []).design.sha256 for p in (first, again)}) == 1
 
 
 def test_the_projects_own_citation_names_the_authors(study):

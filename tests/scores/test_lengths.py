@@ -71,6 +71,7 @@ def test_a_loss_in_the_middle_of_long_inputs_is_found_and_located(lab, datasets)
     )
     assert "50.0 points worse with the task in the middle than with the task at the start" in said
     assert "On t at 200 tokens (positions pooled), accuracy fell" in said
+    assert "The padded rows of t pool the positions." in said
 
     tables = lab.replay()["tables"]
     lengths = {row["position"]: row["tokens"] for row in tables["safe_lengths"]}
@@ -123,6 +124,15 @@ def test_an_items_positions_are_not_counted_as_independent_items():
     alone, pooled = replay("cassettes/i").tables["results"]
     assert (pooled["n"], pooled["n_effective"]) == (600, pytest.approx(200, abs=10))
     assert pooled["accuracy_low"] <= alone["accuracy_low"]
+
+
+def test_copies_at_more_positions_do_not_narrow_a_contrast_of_models():
+    def contrast(positions):
+        rows = [row for model in "ab" for row in padded({0: 0}, 40, model)]
+        rows += [r for m in "ab" for at in positions for r in padded({100: 0}, 40, m, position=at)]
+        return pick(imported(rows)["rot_contrasts"], kind="models")["high"]
+
+    assert contrast(POSITIONS) == pytest.approx(contrast([""]))
 
 
 def test_another_tools_position_column_is_ignored():

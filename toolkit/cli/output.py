@@ -167,6 +167,8 @@ def say_results(replayed: "Replayed") -> None:
         [row for place in view.featured for row in view.ordinal(place)],
         "model task_set? question? padding? n mae mae_low within_one too_low too_high rps",
     )
+    if view.positions_note:
+        say(view.positions_note)
     if left_out := [view.name(place) for place in view.places if place not in view.featured]:
         say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
     for warning in view.tables.warnings:

@@ -1,12 +1,10 @@
 """`export --format archive`: one zip file that holds a recording and what a reader needs."""
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 import yaml
 
 from toolkit.cassette.archive import zipped
@@ -14,11 +12,11 @@ from toolkit.cassette.blobs import blobs_named_in
 from toolkit.cassette.lines import read_file
 from toolkit.cassette.versions import is_version
 from toolkit.errors import BadInput, excerpt
+from toolkit.interchange.study_file import study_file
 from toolkit.masking.names import is_key_like
 from toolkit.planner.leaks import stored_keys
 from toolkit.replayer.replayed import Replayed
-from toolkit.study.design import set_keys
-from toolkit.study.schema import Section, Study
+from toolkit.study.schema import Study
 from toolkit.textfile import read_text
 from toolkit.transport.endpoints import service_secrets
 
@@ -156,19 +154,3 @@ def _credits(study: Study) -> str:
     )
     replies = "## Replies\n\nThe terms of each model's provider may limit what you do with them.\n"
     return "\n\n".join(["# Credits and licences", *sections, replies])
-
-
-def study_file(study: Study) -> str:
-    """Return TOML for a study as it was recorded."""
-    opening = "# Written by toolkit export from the recording, with what toolkit filled in.\n\n"
-    return opening + re.sub(r"\n{3,}", "\n\n", tomlkit.dumps(_toml_value(study)))
-
-
-def _toml_value(value: Any) -> Any:
-    if isinstance(value, Section):
-        return {key: _toml_value(inner) for key, inner in set_keys(value).items()}
-    if isinstance(value, dict):
-        return {key: _toml_value(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_toml_value, value))
-    return "" if value is None else value  # TOML has no null, and an empty description is none.

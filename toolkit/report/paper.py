@@ -12,6 +12,7 @@ from toolkit.report.page import Page, slug
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
+from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
 
 _OPENING = f"% Written by toolkit export. It needs the packages {PACKAGES}.\n"
@@ -66,4 +67,6 @@ def _caption(view: View, label: str, rows: Sequence[Row]) -> str:
         places = {Place(*(getattr(row, name) for name in Place._fields)) for row in rows}
         if len(places) == 1 and not any(getattr(row, "position", None) for row in rows):
             caption += f", on {view.name(places.pop())}"
+    if isinstance(rows[0], ResultRow) and view.positions_note:
+        caption += f". {view.positions_note.removesuffix('.')}"
     return f"{caption}." if view.replayed.complete else f"{caption}. The recording is partial."

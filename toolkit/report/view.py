@@ -194,6 +194,13 @@ class View:
     def baseline(self, place: Place) -> BaselineRow:
         return place.among(self.tables.baselines)[0]
 
+    @property
+    def positions_note(self) -> str:
+        """For a table of results, which has no column for the position."""
+        if not self.with_positions:
+            return ""
+        return f"The padded rows of {listed(sorted(self.with_positions))} pool the positions."
+
     def members(self, pool: str) -> list[str]:
         """The pool's task sets. A name that is no pool's has none."""
         return [row.task_set for row in self.tables.pools if row.pool == pool]
@@ -215,7 +222,7 @@ class View:
         if scope.question:
             name = f"the {scope.question} question of {name}"
         if isinstance(scope.padding, str):
-            return f"{name} at {scope.padding} padding"
+            return f"{name}{self._position_of(scope)} at {scope.padding} padding"
         if scope.padding:
             return f"{name} at {scope.padding:,} tokens{self._position_of(scope)}"
         return f"{name} without padding" if self.padded else name

@@ -75,6 +75,7 @@ class _Measured:
         self._positions = np.array([entry.key.position for entry in grid.at(rows)], object)
         self._sums, before = sample_of(grid, rows).cluster_sums, twins[rows]
         self.cluster_size = int(grid.cluster_sizes[rows].sum()) / len(rows)
+        self.positions_per_item = len(np.unique(rows)) / len(np.unique(before))
         runs = grid.first_runs.items()
         self._scored = {m: s.scored[rows] & s.scored[before] for m, s in runs}
         self._valid = {m: self._scored[m] & s.valid[rows] & s.valid[before] for m, s in runs}
@@ -142,6 +143,8 @@ def _between(
 def _rows(
     measured: _Measured, kind: ContrastKind, sides: dict[str, _Side], model: str | None
 ) -> Iterator[RotContrastRow]:
+    # The cluster that is added for safety has each of its items at every position of a side.
+    size = measured.cluster_size * (1 if kind == "positions" else measured.positions_per_item)
     for a, b in combinations([name for name, one in sides.items() if one.scored.pairs.any()], 2):
         has_a, has_b = sides[a].scored.pairs > 0, sides[b].scored.pairs > 0
         row = RotContrastRow(
@@ -150,10 +153,10 @@ def _rows(
             b=b,
             model=model,
             task_set=measured.name,
-            **contrast(sides[a].scored, sides[b].scored, measured.cluster_size)._asdict(),
+            **contrast(sides[a].scored, sides[b].scored, size)._asdict(),
             same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
         )
         if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
-            if_valid = contrast(sides[a].valid, sides[b].valid, measured.cluster_size)
+            if_valid = contrast(sides[a].valid, sides[b].valid, size)
             row.difference_if_valid, row.p_if_valid = if_valid.difference, if_valid.p
         yield row

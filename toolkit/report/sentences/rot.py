@@ -142,7 +142,9 @@ def rot_details(view: View) -> Iterator[str]:
     intervals = {row.model: row.interval for row in unmoved if row.mae_change is None}
     if steady := {model: one for model, one in intervals.items() if is_steady(one)}:
         names = (f"{model} ({within(one)})" for model, one in steady.items())
-        yield f"Accuracy held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
+        is_pooled = view.members(rows[0].task_set) or rows[0].task_set in view.with_positions
+        figure = "Pooled accuracy" if is_pooled else "Accuracy"
+        yield f"{figure} held steady, at 95% certainty, for {listed(names, MOST_NAMED)}."
     if unsure := [row for row in unmoved if row.model not in steady]:
         note = uncorrected(one for model, one in intervals.items() if model not in steady)
         if any(row.widened_low is not None and row.model in intervals for row in unsure):
