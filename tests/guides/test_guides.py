@@ -56,11 +56,13 @@ def test_repeating_a_study(server, monkeypatch):
     # Every model answers a few questions, on the stand-in.
     server.respond = lambda call: call.answer(call.options[0], cost=1e-4)
     [task] = tomllib.loads(Path("tasks/medqa.toml").read_text())["tasks"]
-    pointed_at(server.url, "medqa", "tasks", tasks=[task | {"size": 8}], subsets=[])
+    pointed_at(server.url, "medqa", "tasks", tasks=[task | {"size": 8}])
     for block in rest:
         follow(block, monkeypatch)
     assert len(server.calls) == 68_742 // 1273 * 8
     assert Path("build/tables/results.tex").exists()
+    assert Path("build/tables/paper/results.tex").exists()
+    run("replay", "build/medqa.zip")
     assert list(Path("build/site/studies/medqa/v1/downloads").glob("*.pdf"))
 
 

@@ -13,7 +13,7 @@ from tests.imports import imported, outcome
 from tests.support import gold, run, wrong
 from toolkit import replay
 from toolkit.report import page
-from toolkit.report.plots import curves, frontier, intervals, matrix
+from toolkit.report.plots import curves, frontier, intervals, matrix, positions
 from toolkit.report.plots.canvas import labels_for
 from toolkit.report.settings import Settings
 from toolkit.report.site import study_site
@@ -52,7 +52,7 @@ def dots(figure):
 def test_these_tests_know_every_plot():
     names = [
         name
-        for module in (curves, frontier, intervals, matrix)
+        for module in (curves, frontier, intervals, matrix, positions)
         for name, _ in inspect.getmembers(module)
         if name.endswith("_plot")
     ]
@@ -68,6 +68,7 @@ def test_these_tests_know_every_plot():
             "length",
             "padding_kinds",
             "pairwise",
+            "positions",
             "precision_recall",
             "reliability",
             "repeatability",
@@ -98,6 +99,22 @@ def test_the_plots_of_a_plain_study(lab, drawn):
         t.get_position(): t.get_text() for t in plot("Confusion matrix of poor")[1].axes[0].texts
     }
     assert (cells[0, 0], cells[1, 0], (0, 1) in cells) == ("3", "2", False)
+
+
+def test_the_heat_map_has_lengths_across_and_positions_down(drawn):
+    wrong_below = {(0, ""): 2, (100, "start"): 2, (100, "end"): 4, (900, "start"): 6}
+    rows = [
+        outcome("m", n, n >= wrong_below.get((padding, at), 20), padding=padding, position=at)
+        for padding, at in (*wrong_below, (900, "end"))
+        for n in range(20)
+    ]
+    imported(rows, "s")
+    axes = drawn()("Accuracy by length and position")[1].axes[0]
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["start", "end"]
+    assert axes.collections[0].get_array().ravel().tolist() == [0.9, 0.9, 0.7, 0.9, 0.8, 0]
+    assert {text.get_position(): text.get_text() for text in axes.texts}[2.5, 1.5] == (
+        "0.0% \N{BULLET}"
+    )
 
 
 def test_a_guards_curves_are_scikit_learns(lab, drawn):
