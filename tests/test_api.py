@@ -17,7 +17,7 @@ def test_the_public_names_and_arguments():
         "Unfinished __version__ diff recommend record register_vcr replay use_cassette"
     )
     assert arguments(toolkit.record) == (
-        "study cassettes models limit budget_usd concurrency new retry_errors accept_errors"
+        "study cassettes models limit budget_usd concurrency new retry_errors accept_errors tuning"
     )
     assert arguments(toolkit.diff) == "old new"
     assert set(arguments(toolkit.recommend).split()) == {"recording", *Recommend.__struct_fields__}

@@ -57,7 +57,8 @@ class Recording:
     def items(self) -> list[dict[str, Any]]:
         """A row for each item at each padding, with its text and the task file's other columns.
 
-        A column whose name `outcomes` has too gets the prefix `item_`.
+        A column whose name `outcomes` has too gets the prefix `item_`. Where the study has tuning
+        items, `tuning` says which they are.
         """
         from toolkit.interchange.export import item_rows
 
@@ -141,6 +142,7 @@ def record(
     new: bool = False,
     retry_errors: bool = False,
     accept_errors: bool = False,
+    tuning: bool = False,
 ) -> Recording:
     """Run a study live, as `toolkit record` does. It also works inside a running event loop.
 
@@ -151,7 +153,15 @@ def record(
 
     names = [models] if isinstance(models, str) else models
     flags = RecordFlags(
-        Path(cassettes), names, limit, budget_usd, concurrency, new, retry_errors, accept_errors
+        Path(cassettes),
+        names,
+        limit,
+        budget_usd,
+        concurrency,
+        new,
+        retry_errors,
+        accept_errors,
+        tuning,
     )
     return Recording(record_study(Path(study), flags, Watcher()))
 

@@ -106,7 +106,7 @@ def test_too_few_items_say_what_they_support():
     )
     assert lines[2:4] == [
         "These items do support a margin of 3 points, at which cheap could answer 70.0% of items.",
-        "Even if the two never differed, 2 points would take 149 items.",
+        "Even if the two never differed, 2 points would take 217 items at the next look.",
     ]
     assert said("--margin", 0.03)[0].startswith("Cascade")
     needed = toolkit.recommend("i").tables["verdicts"][0]["items_needed"]
@@ -244,7 +244,11 @@ def test_a_guard_whose_cuts_meet_reviews_only_that_value():
 @pytest.mark.parametrize(
     ("positives", "missed", "shortfall"),
     [
-        (20, 0, "Nothing can be allowed, since it takes 72 positives to show a recall of 95%."),
+        (
+            20,
+            0,
+            "Nothing can be allowed. The next look needs 99 positives to show a recall of 95%.",
+        ),
         (100, 9, "That allows nothing, since too many positives were given a probability of 0."),
     ],
 )
@@ -276,7 +280,7 @@ def test_a_guard():
     ]
     assert said("--min-recall", 0.99)[:2] == [
         "Undecided: on t, there are too few items to make g a guard for yes.",
-        "Nothing can be allowed, since it takes 299 positives to show a recall of 99%.",
+        "Nothing can be allowed. The next look needs 437 positives to show a recall of 99%.",
     ]
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
     page = pages("i", plots="latest")["recommendations"]

@@ -6,6 +6,7 @@ The tests run a share of these. For all 1,000: python -m tests.benchmarks.guaran
 import numpy as np
 from scipy.stats import norm
 
+from tests.benchmarks.tuning import advice_at
 from tests.worlds import MARGIN, MAX_ERROR, advice_on, at_the_margin, reference, truth_at
 from toolkit.stats.bands import band
 from toolkit.stats.calibration import risk_coverage
@@ -78,11 +79,11 @@ def guards(each, studies, limits):
 
 
 def items_needed(n, studies, table):
-    """How many numbers were given, and how many of them did for a fresh study of that size."""
+    """How many numbers were given, and how many of them did at a second look of that size."""
     dice, given, did = np.random.default_rng(n), 0, 0
     for _ in range(studies):
         if size := getattr(advice_on(reference(dice, n)), table)[0].items_needed:
-            row = getattr(advice_on(reference(dice, min(size, 3000))), table)[0]
+            row = getattr(advice_at(2, reference(dice, min(size, 3000))), table)[0]
             given += 1
             did += bool(row.kept if table == "verdicts" else row.threshold)
     return given, did

@@ -16,6 +16,7 @@ from toolkit.protocols.services import SERVICES
 from toolkit.study.checks import check_references, check_study
 from toolkit.study.design import Design
 from toolkit.study.schema import PACING_KEYS, Model, Price, Study
+from toolkit.study.tuning import Seen
 from toolkit.version import FORMAT, RULES
 
 MANIFEST, ITEMS, SCORES, OUTCOMES = "manifest.json", "items.jsonl", "scores.json", "outcomes.jsonl"
@@ -45,6 +46,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """By model. They are no part of the fingerprint, so a newer list makes no new version."""
     earlier_designs: list[Design] = []
     """Those under which this study was recorded before, oldest first."""
+    looks: dict[str, list[int]] = {}
+    """By model: the versions that judged it anew, this one included if it does."""
+    seen: list[Seen] = []
+    """Like `looks`, it comes from the earlier versions, so that replay needs none of them."""
     seal: Seal | None = None
 
     @property

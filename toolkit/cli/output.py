@@ -131,6 +131,7 @@ def say_json(replayed: "Replayed", tables: "Bundle", **more: object) -> None:
 
 
 def say_results(replayed: "Replayed") -> None:
+    from toolkit.report.sentences.looks import seen_notices
     from toolkit.report.view import View
     from toolkit.study.item import label_counts
 
@@ -171,6 +172,12 @@ def say_results(replayed: "Replayed") -> None:
         say(view.positions_note)
     if left_out := [view.name(place) for place in view.places if place not in view.featured]:
         say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
+    for notice in seen_notices(view.tables.looks):
+        say(wrapped(notice))
+    say_table(
+        [row for place in view.featured for row in place.among(view.tables.looks) if row.n_seen],
+        "model task_set? question? padding? n_seen seen_accuracy n_unseen accuracy low",
+    )
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")
 

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     "--model", "models", multiple=True, metavar="NAME", help="Only this model. Repeatable."
 )
 @click.option("--limit", type=int, metavar="N", help="Only the first N items of each task set.")
+@click.option("--tuning", is_flag=True, help="Only the tuning items, set against the last wording.")
 @click.option(
     "--budget",
     "budget_usd",
@@ -61,6 +62,7 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
       toolkit record tasks/demo.toml --limit 20 --budget 0.50
     """
     from toolkit.cli.progress import Progress
+    from toolkit.cli.tuning import say_tuning
     from toolkit.recorder.faults import explain_failures
     from toolkit.recorder.flags import RecordFlags
     from toolkit.recorder.live import record_study
@@ -71,11 +73,14 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
         return
     with Progress() as progress:
         replayed = record_study(study, flags, progress)
-    say_results(replayed)
+    if not flags.tuning:
+        say_results(replayed)
     for sentence in explain_failures(replayed):
         warn(sentence)
     tell_corrections(replayed)
-    if replayed.complete:
+    if flags.tuning:
+        say_tuning(replayed, study)
+    elif replayed.complete:
         tell_what_follows_a_seal(replayed)
     else:
         tell("Record again without --model or --limit to finish it.")

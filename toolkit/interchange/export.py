@@ -16,6 +16,7 @@ from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import DATE, TEXT, Row, columns_of
 from toolkit.scores.grid import Grid
 from toolkit.study.item import Key
+from toolkit.study.tuning import name_of, tuning_items
 
 
 def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
@@ -67,6 +68,8 @@ def _cluster_names(grid: Grid) -> dict[Key, str]:
 
 def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:
     taken = {*OutcomeRow.__struct_fields__, "text"}
+    tuning = tuning_items(replayed.grid.items, replayed.grid.study)
+    taken |= {"tuning"} if tuning else set()
     for item in replayed.grid.items:
         own: dict[str, object] = {
             "task_set": item.task_set,
@@ -74,6 +77,7 @@ def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:
             "padding": item.padding,
             "position": item.position or None,
         }
+        own |= {"tuning": name_of(item) in tuning} if tuning else {}
         extra = {f"item_{k}" if k in taken else k: value for k, value in item.extra.items()}
         yield own | {"text": item.state.text or None} | {k: extra[k] for k in extra if k not in own}
 

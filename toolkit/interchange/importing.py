@@ -16,7 +16,9 @@ from toolkit.interchange.options import Warn
 from toolkit.interchange.sources import read_sources
 from toolkit.outcomes.imported import encode_outcomes
 from toolkit.outcomes.outcome import Run
+from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.leaks import refuse_pasted_keys
+from toolkit.planner.looks import looks_of
 from toolkit.replayer.replayed import Replayed, replay_recording, seal
 from toolkit.study.checks import (
     check_names,
@@ -76,12 +78,15 @@ def import_outcomes(
 
     study_folder = cassettes / name
     with locked(study_folder):
-        if not all(Folder(old).manifest.is_import for old in versions(study_folder)):
+        earlier = list(map(Folder, versions(study_folder)))
+        if not all(old.manifest.is_import for old in earlier):
             raise BadInput(f"{study_folder}: it holds a recorded study. Choose another --name.")
         created = next_version(study_folder)
+        now = Planned(int(created.name[1:]), study, items, Path())
+        manifest = replace(manifest, looks=looks_of(now, recorded_in(earlier)))
         with drafting(study_folder, manifest, items) as draft:
             write_file(draft / OUTCOMES, encode_outcomes(runs))
-            seal(replayed := replay_recording(draft))
+            seal(replayed := replay_recording(draft, to_seal=True))
     replayed.folder = Folder(created)
     return replayed
 

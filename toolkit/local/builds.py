@@ -23,6 +23,11 @@ def has_outdated_answers(recording: Folder, model: Model, study_folder: Path) ->
     return False
 
 
+def builds_of(recording: Folder, model: Model) -> set[str]:
+    """Return what the model's replies call it. A function's name holds a hash of its code."""
+    return {str(reply.get("model")) for reply in _replies(recording, model)}
+
+
 def _replies(recording: Folder, model: Model) -> Iterator[Document]:
     for _, _, cassette in recording.cassettes(model):
         for *_, last in cassette.attempts().values():

@@ -1,14 +1,16 @@
 """How one call of `record` differs from the next, beyond the study file."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from toolkit.errors import BadInput, suggest
+from toolkit.planner.prepare import Prepared
 from toolkit.study.item import Key
 from toolkit.study.schema import Model, Study
+from toolkit.study.tuning import tuning_items
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class RecordFlags:
     new: bool = False
     retry_errors: bool = False
     accept_errors: bool = False
+    tuning: bool = False
 
     def __post_init__(self) -> None:
         if self.new and self.retry_errors:
@@ -31,8 +34,16 @@ class RecordFlags:
             if count is not None and count < 1:
                 raise BadInput(f"{flag} takes a whole number from 1 up.")
 
-    def chosen_keys(self, asked: Collection[Key]) -> list[Key]:
-        """List what each run is to finish: everything, or the first `limit` items of each set."""
+    def chosen_keys(self, prepared: Prepared) -> list[Key]:
+        """List what each run is to finish: all or the tuning items, up to `limit` of each set."""
+        asked = list(prepared.asked)
+        if self.tuning:
+            tuning = tuning_items(prepared.items, prepared.study)
+            if not (asked := [key for key in asked if key[:2] in tuning]):
+                raise BadInput(
+                    f"{prepared.path}: there are no tuning items. Give a task set a share of "
+                    "them, as in tuning = 0.33, or raise the share."
+                )
         ids: dict[str, dict[str, None]] = {}
         for key in asked:
             ids.setdefault(key.task_set, {})[key.item] = None

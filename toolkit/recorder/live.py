@@ -60,6 +60,7 @@ def open_study(
     """Return the study, the version to record into and the models to ask. Nothing is written."""
     prepared = prepare(path)
     chosen = flags.chosen_models(prepared.frozen, path)
+    flags.chosen_keys(prepared)  # It refuses a choice of nothing.
     check_limits(prepared, chosen)
     for text in prepared.warnings:
         watcher.warned(text)
@@ -102,6 +103,8 @@ def record_study(path: Path, flags: RecordFlags, watcher: Watcher) -> Replayed:
                 # Another toolkit may have written here before we had the lock.
                 if (version := _version_for(prepared, flags)).action != "finished":
                     works = _record(version, chosen, flags, watcher)
+                    if flags.tuning:  # Sealing would make it a look.
+                        return replay_recording(version.path)
                     return _sealed_if_whole(version, works)
         except OSError as error:
             raise Unfinished(
@@ -113,7 +116,7 @@ def record_study(path: Path, flags: RecordFlags, watcher: Watcher) -> Replayed:
 
 
 def _sealed_if_whole(version: Version, works: list[Work]) -> Replayed:
-    replayed = replay_recording(version.path)
+    replayed = replay_recording(version.path, to_seal=True)
     if not replayed.missing:
         # What was left out this time may have stopped on failures that are still in doubt.
         prepared = version.prepared
@@ -130,7 +133,7 @@ def plan_work(
 ) -> tuple[list[Work], Budget]:
     """Read what the chosen models have done so far, and what all the models have spent."""
     prepared = version.prepared
-    keys = flags.chosen_keys(prepared.asked)
+    keys = flags.chosen_keys(prepared)
     works = [find_work(version, m, keys, accept_errors=flags.accept_errors) for m in chosen]
     if flags.budget_usd is None:
         return works, Budget(None, [])

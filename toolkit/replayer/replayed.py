@@ -28,6 +28,8 @@ class Replayed:
     """Figures that this release gives otherwise than the older rules did."""
     scored_by: str | None = None
     """The release that gives the stored figures."""
+    is_final: bool = True
+    """Whether it has the tables that rank and advise."""
 
     @property
     def digest(self) -> str | None:
@@ -94,18 +96,23 @@ def without_cycle_collection() -> Iterator[None]:
 
 
 @without_cycle_collection()
-def replay_recording(path: Path) -> Replayed:
-    """Reads the recording's own files and nothing else, and writes nothing."""
+def replay_recording(path: Path, *, to_seal: bool = False) -> Replayed:
+    """Read the recording's own files and nothing else, and write nothing.
+
+    An unsealed one is ranked only `to_seal` it, since a verdict must count as a look.
+    """
     folder = Folder(path)
     manifest = folder.manifest
     items, runs = folder.items, replay_runs(folder)
     folder.check_whole()
 
-    grid = build_grid(folder.study, items, runs)
+    grid = replace(build_grid(folder.study, items, runs), looks=manifest.looks, seen=manifest.seen)
     rules = manifest.rules if manifest.seal else RULES
     if rules < 3 and grid.has_few_copies:
         grid = replace(grid, joins_copies=False)
-    replayed = Replayed(folder, grid, score(grid, manifest.added_late, rules))
+    is_final = bool(manifest.seal or to_seal) and not any(run.missing for run in runs)
+    tables = score(grid, manifest.added_late, rules, is_final=is_final)
+    replayed = Replayed(folder, grid, tables, is_final=is_final)
     if manifest.seal:
         stored = decode_scores(folder.read(SCORES), path / SCORES)
         found = list(differences(stored, replayed.tables))
@@ -121,6 +128,8 @@ def replay_recording(path: Path) -> Replayed:
 
 
 def seal(replayed: Replayed) -> None:
+    if not replayed.is_final:
+        raise ValueError("Only a whole recording that was replayed with to_seal can be sealed.")
     folder = replayed.folder
     scores = encode_scores(replayed.tables)
     write_file(folder.path / SCORES, scores)

@@ -27,6 +27,7 @@ from toolkit.report.pages import (
 from toolkit.report.plots.canvas import styled
 from toolkit.report.rendering import escape
 from toolkit.report.sentences.findings import findings
+from toolkit.report.sentences.looks import seen_notices
 from toolkit.report.settings import Settings
 from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
@@ -87,7 +88,7 @@ def pages_of(
     view: View, versions: list[VersionRow], before: View | None, settings: Settings
 ) -> list[tuple[str, str, Callable[[View], Contents]]]:
     """The pages that apply to a recording."""
-    has = view.replayed.tables
+    has, is_tuned = view.replayed.tables, any(task.tuning for task in view.study.tasks)
     pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
         (True, "index", "Findings", overview.contents),
         (
@@ -102,7 +103,9 @@ def pages_of(
         (has.reliability, "calibration", "Calibration", calibration.contents),
         (has.results, "cost", "Cost and latency", cost.contents),
         (
-            has.confusion or any(not row.swapped for row in has.option_order),
+            has.confusion
+            or any(not row.swapped for row in has.option_order)
+            or (has.baselines and is_tuned),
             "mistakes",
             "Mistakes",
             mistakes.contents,
@@ -122,6 +125,7 @@ def _notices(view: View, settings: Settings) -> list[str]:
             f"Partial recording: {replayed.progress()}. Nothing here is ranked or tested."
         )
     notices += view.provenance
+    notices += seen_notices(view.tables.looks)
     if replayed.corrections:
         notices.append("Some figures correct those that were stored. Methods lists them.")
     if settings.plots == "first":

@@ -10,6 +10,7 @@ from toolkit.scores.judges import SplitRow
 from toolkit.scores.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.results import ResultRow
 from toolkit.scores.scopes import Place
+from toolkit.scores.wrong_answers import MistakeRow
 
 _EXPLORER_FILTERS = {
     "n": "scored",
@@ -29,7 +30,9 @@ def address_of(row: Row, name: str) -> str | None:
         case ConfusionRow() if name == "n":
             answer = {"show": "scored-failed"} if row.choice is None else {"choice": row.choice}
             return _explorer(Place.of(row), model=row.model, gold=row.gold, **answer)
-        case SuspectRow() | SplitRow() | FlipRow() | RelabelledRow() if name == "item_id":
+        case MistakeRow() | SuspectRow() | SplitRow() | FlipRow() | RelabelledRow() if (
+            name == "item_id"
+        ):
             return _explorer(Place.of(row), item=row.item_id)
     return None
 

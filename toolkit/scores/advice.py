@@ -8,6 +8,7 @@ from toolkit.scores.default_baseline import default_baseline
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow, guard_rows
 from toolkit.scores.harms import HarmRow, Harms
+from toolkit.scores.looks import look_at
 from toolkit.scores.pairing import Pairing
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope, independent, is_asked_about, of_single_questions, spans
@@ -29,8 +30,8 @@ def advise(
 ) -> Advice:
     """Return the advice for every scope, the one that `settings` ask about first.
 
-    Rules 1 and 2 gave each threshold for its model alone, and took the most accurate of the dearer
-    models as the baseline. Both were sound, so `as_released` does the same for what they sealed.
+    Rules 1 and 2 gave each threshold for its model alone, took the most accurate of the dearer
+    models as the baseline, and planned for one look. `as_released` does so for what they sealed.
     """
     advice, runs, mix = Advice(), grid.first_runs, Mix(grid, settings)
     if settings.baseline:
@@ -44,7 +45,9 @@ def advise(
         sheets = [one for one in chosen if spans(grid, scope, scope.rows[one.present[scope.rows]])]
         pairings = (Pairing(grid, s, baseline, scope, mix) for s in sheets if s is not baseline)
         pairs = {pair.cheap.model: pair for pair in pairings if spans(grid, scope, pair.rows)}
-        for verdict in verdict_rows(list(pairs.values()), settings, baselines):
+        for verdict in verdict_rows(
+            [*pairs.values()], settings, baselines, as_released=as_released
+        ):
             advice.verdicts.append(verdict)
             advice.harms += harms.of_verdict(verdict, pairs[verdict.model])
         advice.cascades += [
@@ -55,13 +58,21 @@ def advise(
         rivals = sum(bool(sheet.has_probability[scope.rows].any()) for sheet in sheets)
         candidates = 1 if as_released else max(1, rivals)
         for sheet in (sheet for sheet in sheets if sheet.scored[scope.rows].any()):
-            threshold = threshold_row(grid, sheet, scope, mix, settings.max_error, candidates)
+            threshold = threshold_row(
+                grid, sheet, scope, mix, settings.max_error, candidates, as_released=as_released
+            )
             advice.thresholds.append(threshold)
-            advice.harms += harms.of_threshold(threshold)
+            advice.harms += _unseen(harms, grid, scope, sheet.model).of_threshold(threshold)
         for guard in guard_rows(grid, sheets, scope, mix, settings):
             advice.guards.append(guard)
-            advice.harms += harms.of_guard(guard)
+            advice.harms += _unseen(harms, grid, scope, guard.model).of_guard(guard)
     return advice
+
+
+def _unseen(harms: Harms, grid: Grid, scope: Scope, model: str) -> Harms:
+    """Return the search for harms among the scope's items that the model's advice rests on."""
+    look = look_at(grid, scope.rows, [model])
+    return Harms(grid, scope._replace(rows=look.rows)) if look.n_seen else harms
 
 
 def _prominence(grid: Grid, scope: Scope, settings: Recommend) -> tuple[bool, ...]:

@@ -39,7 +39,7 @@ class CascadeRow(Row, kw_only=True):
     task_set: columns.TaskSetName
     question: columns.QuestionName
     padding: columns.Padding
-    n: Annotated[int, Column("Items", COUNT, "The items that both were asked.")]
+    n: Annotated[int, Column("Items", COUNT, "Those that `verdicts` counts.")]
     n_scored: columns.ScoredItems
     threshold: Annotated[
         float | None,
@@ -96,7 +96,8 @@ class CascadeRow(Row, kw_only=True):
 
 
 def widest_cascade(pair: Pairing, margin: float) -> CascadeRow:
-    step = shown_within(pair.steps, margin).cascade if pair.beats_a_constant else None
+    may_promise = pair.beats_a_constant and not pair.look.all_seen
+    step = shown_within(pair.steps, margin, pair.look.risk()).cascade if may_promise else None
     threshold = None if step is None else float(pair.steps.thresholds[step])
     return cascade_row(pair, threshold, pair.kept_from(threshold), margin)
 

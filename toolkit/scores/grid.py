@@ -1,8 +1,8 @@
 """Outcomes as arrays over one list of questions, which is what every table reads."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
 from toolkit.study.distinct import cluster_numbers, distinct_items
 from toolkit.study.item import Item, Key, Question
 from toolkit.study.schema import Study
+from toolkit.study.tuning import Seen
 
 
 def known_mean(values: Floats) -> float | None:
@@ -156,6 +157,15 @@ class Grid:
     sheets: list[Sheet]
     joins_copies: bool = True
     """Whether copies are one cluster. See `has_few_copies` for when they are not."""
+    looks: Mapping[str, list[int]] = field(default_factory=dict)
+    seen: Sequence[Seen] = ()
+    """Both as the manifest gives them."""
+
+    @cached_property
+    def rows_of_seen(self) -> list[Flags]:
+        """For each of `seen`, the rows of its items."""
+        names = ({(seen.task_set, one) for one in seen.ids} for seen in self.seen)
+        return [np.array([entry.key[:2] in own for entry in self.entries], bool) for own in names]
 
     @cached_property
     def first_runs(self) -> dict[str, Sheet]:

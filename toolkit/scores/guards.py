@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from toolkit.scores import columns
+from toolkit.scores import columns, looks
 from toolkit.scores.baselines import answered_enough
 from toolkit.scores.columns import AMOUNT, COUNT, RATE, SCORE, TEXT, THRESHOLD, Column, ModelRow
 from toolkit.scores.grid import Grid, Sheet
@@ -13,7 +13,6 @@ from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope
 from toolkit.stats import bands
 from toolkit.stats.calibration import auroc
-from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Flags, Floats, count
 from toolkit.study.schema import Recommend
@@ -95,6 +94,9 @@ class GuardRow(ModelRow, kw_only=True):
         ),
     ]
     candidates: columns.Candidates
+    look: looks.LookNumber = 1
+    n_seen: looks.SeenItems = 0
+    all_seen: looks.NoneLeft = False
     cheapest_cut: Annotated[
         float | None,
         Column(
@@ -162,7 +164,9 @@ def _guard(
     label: str,
     candidates: int,
 ) -> GuardRow:
-    rows, scores, positive = screened = Screened.of(grid, sheet, scope.rows, label)
+    labelled = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
+    look = looks.look_at(grid, labelled, [sheet.model])
+    rows, scores, positive = screened = Screened.of(grid, sheet, look.rows, label)
     sample, failed = mix.sample(rows), ~sheet.reached[rows]
     limits = settings.min_recall, settings.max_false_alarms
     min_recall, max_false_alarms = limits if any(limits) else DEFAULT_LIMITS
@@ -181,9 +185,10 @@ def _guard(
         max_false_alarms=max_false_alarms,
         class_auroc=auroc(*screened.answered),
         candidates=candidates,
+        **look.columns,
     )
-    if (row.class_auroc or 0) > 0.5:
-        alpha = SIGNIFICANCE / candidates
+    if (row.class_auroc or 0) > 0.5 and not look.all_seen:
+        alpha = look.risk(candidates)
         cuts = bands.band(at_worst, positive, sample, min_recall, max_false_alarms, alpha)
         row.allow_below, row.block_above = cuts
         if cuts != bands.Band():

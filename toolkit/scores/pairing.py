@@ -1,4 +1,4 @@
-"""A cheap model beside a baseline, on the items that both were asked."""
+"""A cheap model beside a baseline, on the items that both were asked and that were not seen."""
 
 from functools import cached_property
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from toolkit.scores.baselines import right_by_a_constant
 from toolkit.scores.grid import NO_LABEL, Grid, Sheet
+from toolkit.scores.looks import look_at
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope
 from toolkit.stats.cascade import Steps
@@ -32,7 +33,8 @@ class Pairing:
         self._mix, codes = mix, grid.label_codes
         # A study may leave out what is too long for a model, but never the baseline's failed calls.
         asked = cheap.present & baseline.present & (baseline.counted | ~baseline.reached)
-        self.rows = rows = scope.rows[asked[scope.rows]]
+        self.look = look_at(grid, scope.rows[asked[scope.rows]], [cheap.model], baseline.model)
+        self.rows = rows = self.look.rows
         self.likeliest_labels: Counts = np.where(
             codes.golds == NO_LABEL, codes.choices[baseline.model], codes.golds
         )

@@ -23,6 +23,7 @@ from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.harms import HarmRow
 from toolkit.scores.judges import JudgeRow, SplitRow, judges_table, splits_table
+from toolkit.scores.looks import LookRow, looks_table
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import (
     OrdinalComparisonRow,
@@ -69,6 +70,7 @@ class Tables(Bundle, kw_only=True):
     cascades: list[CascadeRow] = []
     guards: list[GuardRow] = []
     harms: list[HarmRow] = []
+    looks: list[LookRow] = []
     calibration: list[CalibrationRow] = []
     reliability: list[ReliabilityRow] = []
     risk_coverage: list[RiskCoverageRow] = []
@@ -89,7 +91,7 @@ class Tables(Bundle, kw_only=True):
     warnings: list[WarningRow] = []
 
 
-def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
+def score(grid: Grid, added_late: Sequence[str], rules: int, *, is_final: bool) -> Tables:
     """A partial recording gets only the tables that rank nothing."""
     scopes = all_scopes(grid)
     labelled = measurable(grid, scopes)
@@ -103,7 +105,7 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         served=accounts.served_table(grid),
         failures=accounts.failures_table(grid),
     )
-    if not any(run.missing for run in grid.runs):
+    if is_final:
         tables.comparisons = comparisons_table(grid, labelled)
         tables.agreement = agreement_table(grid, scopes)
         tables.repeatability = repeatability_table(grid, scopes)
@@ -112,6 +114,7 @@ def score(grid: Grid, added_late: Sequence[str], rules: int) -> Tables:
         tables.rates = rates_table(grid)
         tables.wordings = wordings_table(grid, labelled)
         tables.safe_lengths = safe_lengths_table(grid)
+        tables.looks = looks_table(grid, scopes)
         tables.rot = rot_table(grid)
         tables.rot_contrasts = rot_contrasts_table(grid)
         advice = advise(grid, scopes, grid.study.recommend, as_released=rules < 3)

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from toolkit.scores import columns
+from toolkit.scores import columns, looks
 from toolkit.scores.baselines import beats_a_constant
 from toolkit.scores.columns import COUNT, FLAG, RATE, THRESHOLD, Column, ModelRow
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Scope
 from toolkit.stats.calibration import risk_coverage
-from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.planning import for_a_threshold
 from toolkit.stats.selection import floored, widest_safe
 
@@ -55,7 +54,7 @@ class ThresholdRow(ModelRow, kw_only=True):
         Column(
             "Items needed",
             COUNT,
-            "A size of study that would give a threshold four times in five or more.",
+            "How many items would give a threshold at the next look, four times in five or more.",
             "it has a threshold, or no size is that likely to do",
         ),
     ] = None
@@ -78,18 +77,30 @@ class ThresholdRow(ModelRow, kw_only=True):
         ),
     ] = None
     candidates: columns.Candidates
+    look: looks.LookNumber = 1
+    n_seen: looks.SeenItems = 0
+    all_seen: looks.NoneLeft = False
 
 
 def threshold_row(
-    grid: Grid, sheet: Sheet, scope: Scope, mix: Mix, max_error: float, candidates: int
+    grid: Grid,
+    sheet: Sheet,
+    scope: Scope,
+    mix: Mix,
+    max_error: float,
+    candidates: int,
+    *,
+    as_released: bool = False,
 ) -> ThresholdRow:
-    rows = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
-    sample, usable, alpha = mix.sample(rows), sheet.has_probability[rows], SIGNIFICANCE / candidates
+    labelled = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
+    look = looks.look_at(grid, labelled, [sheet.model])
+    rows, alpha = look.rows, look.risk(candidates)
+    sample, usable = mix.sample(rows), sheet.has_probability[rows]
     correct, confidence = sheet.correct[rows], floored(sheet.confidence[rows])
-    answered, useful = sample.where(usable), beats_a_constant(grid, sheet, scope.rows, mix)
+    answered, useful = sample.where(usable), beats_a_constant(grid, sheet, rows, mix)
     factor = answered.factor(correct[usable])
     cuts = risk_coverage(correct[usable], confidence[usable], answered.weights / factor)
-    cuts = cuts if useful else []
+    cuts = cuts if useful and not look.all_seen else []
     row = ThresholdRow(
         model=sheet.model,
         **scope.columns,
@@ -99,13 +110,15 @@ def threshold_row(
         n_probability=answered.n,
         beats_constant=useful,
         candidates=candidates,
+        **look.columns,
     )
     if cut := widest_safe(cuts, max_error, alpha):
         covered = usable & (confidence >= cut.threshold)
         row.threshold, row.coverage = cut.threshold, sample.share(covered)
         row.error = sample.share(~correct, among=covered)
     else:
-        row.items_needed = for_a_threshold(cuts, len(rows), max_error, alpha)
+        then = alpha if as_released else look.next_risk(candidates)
+        row.items_needed = for_a_threshold(cuts, len(rows), max_error, then)
         looser = (x for x in _LOOSER_LIMITS if x > max_error and widest_safe(cuts, x, alpha))
         row.error_shown = next(looser, None)
     return row

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from toolkit.scores import columns
+from toolkit.scores import columns, looks
 from toolkit.scores.baselines import answered_enough
 from toolkit.scores.columns import (
     COUNT,
@@ -23,15 +23,19 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.pairing import Pairing
 from toolkit.stats import planning
+from toolkit.stats.bands import fewest_for
 from toolkit.stats.cascade import SECOND_TEST_SHARE, Steps, shown_beyond, shown_within
-from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.summaries import count, share
 from toolkit.study.schema import Recommend
 
 Verdict = Literal["replace", "cascade", "keep", "undecided"]
 Reason = Literal[
-    "no-saving", "constant", "worse", "unpriced", "unanswered", "unlabelled", "too-few"
+    "no-saving", "constant", "worse", "unpriced", "unanswered", "unlabelled", "too-few", "seen"
 ]
+_REASONS_BY_HOPE = (
+    *("unanswered", "unlabelled", "too-few", "seen", "unpriced"),
+    *("worse", "constant", "no-saving"),
+)
 _SHARES_WORTH_PLANNING_FOR = (0.25, 0.5, 0.75)
 _LOOSER_MARGINS = [m / 200 for m in (*range(1, 10), *range(10, 30, 2), *range(30, 61, 10))]
 _NO_CHANGE = "no change is advised"
@@ -59,7 +63,8 @@ class VerdictRow(Row, kw_only=True):
             "Why not",
             TEXT,
             "To keep: `no-saving`, `constant` (no better than a constant guess) or `worse`. "
-            "Undecided: `unpriced`, `unanswered` (by the baseline), `unlabelled` or `too-few`.",
+            "Undecided: `unpriced`, `unanswered` (by the baseline), `unlabelled`, `too-few` or "
+            "`seen` (the wording may have been fitted to every item).",
             "a change is advised",
         ),
     ] = None
@@ -123,8 +128,17 @@ class VerdictRow(Row, kw_only=True):
         Column(
             "Items needed",
             COUNT,
-            "A size of study that would show a saving four times in five or more.",
+            "How many items would show a saving at the next look, four times in five or more.",
             "it is decided, or no size is that likely to do",
+        ),
+    ] = None
+    fewest_items: Annotated[
+        int | None,
+        Column(
+            "Fewest items",
+            COUNT,
+            "How many independent items the next look would need if the two never differed.",
+            "it is decided",
         ),
     ] = None
     margin: Annotated[float, Column("Margin (points)", GAP, "As `[recommend]` gives it.")]
@@ -136,6 +150,9 @@ class VerdictRow(Row, kw_only=True):
         float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
     ] = None
     candidates: columns.Candidates
+    look: looks.LookNumber
+    n_seen: looks.SeenItems
+    all_seen: looks.NoneLeft
     agreement: Annotated[
         float | None,
         Column(
@@ -166,24 +183,29 @@ class VerdictRow(Row, kw_only=True):
         return -math.inf if self.threshold is None else self.threshold
 
 
-def verdict_rows(pairs: list[Pairing], settings: Recommend, baselines: int) -> list[VerdictRow]:
+def verdict_rows(
+    pairs: list[Pairing], settings: Recommend, baselines: int, *, as_released: bool = False
+) -> list[VerdictRow]:
     """Return one scope's rows. `baselines` is how many models the baseline was chosen among."""
     candidates = max(1, sum(bool(pair.saves[-1]) for pair in pairs))
-    enough = answered_enough({pair.cheap.model: len(pair.rows) for pair in pairs})
-    rows = (_verdict(pair, settings, candidates, baselines) for pair in pairs)
+    enough = answered_enough({pair.cheap.model: pair.look.n_asked for pair in pairs})
+    rows = [_verdict(pair, settings, candidates, baselines) for pair in pairs]
+    for row, pair in zip(rows, pairs):
+        if row.verdict == "undecided":
+            risk = pair.look.risk if as_released else pair.look.next_risk
+            _plan(row, pair, risk(candidates))
     return sorted(rows, key=lambda row: (row.model not in enough, _standing(row)))
 
 
 def _standing(row: VerdictRow) -> tuple[float, ...]:
     if row.advises_a_change:
         return 0, -(row.saving_per_1k_usd or 0), -(row.saving_s or 0), -(row.accuracy or 0)
-    reasons = ("unanswered", "unlabelled", "too-few", "unpriced", "worse", "constant", "no-saving")
     merit = (row.accuracy if row.n_labelled == row.n else row.agreement) or 0
-    return 1, reasons.index(row.reason), -row.n * merit, row.cost_per_1k_usd or 0
+    return 1, _REASONS_BY_HOPE.index(row.reason), -row.n * merit, row.cost_per_1k_usd or 0
 
 
 def _verdict(pair: Pairing, settings: Recommend, candidates: int, baselines: int) -> VerdictRow:
-    rows, alpha, margin = pair.rows, SIGNIFICANCE / candidates, settings.margin
+    rows, alpha, margin = pair.rows, pair.look.risk(candidates), settings.margin
     alone = pair.against_baseline(True)
     row = VerdictRow(
         model=pair.cheap.model,
@@ -198,12 +220,16 @@ def _verdict(pair: Pairing, settings: Recommend, candidates: int, baselines: int
         unanswered=count(pair.unanswered),
         margin=margin,
         candidates=candidates,
+        **pair.look.columns,
         agreement=pair.agreement,
         accuracy=share(alone.both + alone.only_a, alone.n),
         baseline_accuracy=share(alone.both + alone.only_b, alone.n),
         cost_per_1k_usd=pair.per_1k(pair.cheap.billed_usd[rows]),
         baseline_cost_per_1k_usd=pair.per_1k(pair.baseline.billed_usd[rows]),
     )
+    if pair.saves[-1] and pair.look.all_seen:
+        row.verdict, row.reason = "undecided", "seen"
+        return row
     if not (pair.saves[-1] and pair.beats_a_constant):
         row.reason = "constant" if pair.saves[-1] else "no-saving"
         return row
@@ -212,7 +238,7 @@ def _verdict(pair: Pairing, settings: Recommend, candidates: int, baselines: int
         row.kept_at_best = _kept(pair, _best_step(pair, pair.steps_if_labelled, margin, alpha))
     if step is not None and pair.is_priced:
         _advise(row, pair, step, settings.volume)
-    elif step is None and _is_worse(pair, margin, SIGNIFICANCE / baselines):
+    elif step is None and _is_worse(pair, margin, pair.look.risk(baselines)):
         row.reason = "worse"
     else:
         _leave_undecided(row, pair, alpha)
@@ -254,12 +280,17 @@ def _leave_undecided(row: VerdictRow, pair: Pairing, alpha: float) -> None:
         row.reason = "unanswered"
     else:
         row.reason = "unlabelled" if row.kept_at_best else "too-few"
-    if pair.is_priced:
-        row.items_needed = _items_needed(pair, margin, alpha)
     for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):
         if (step := _best_step(pair, pair.steps, looser, alpha)) is not None:
             row.margin_shown, row.kept_then = looser, _kept(pair, step)
             break
+
+
+def _plan(row: VerdictRow, pair: Pairing, alpha: float) -> None:
+    """Say how many items would settle it. Rates on items that were seen would promise too much."""
+    row.fewest_items = fewest_for(row.margin, alpha)
+    if row.reason not in ("unpriced", "seen"):
+        row.items_needed = _items_needed(pair, row.margin, alpha)
 
 
 def _items_needed(pair: Pairing, margin: float, alpha: float) -> int | None:

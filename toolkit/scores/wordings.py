@@ -18,19 +18,19 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid
+from toolkit.scores.looks import LookNumber, NoneLeft, SeenItems, look_at
 from toolkit.scores.ordinal import is_score, levels_of
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
-from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import Interval, binomial_cdf, wilson_of_the_best
 from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, count
 from toolkit.study.schema import Model
 from toolkit.study.wording import variants
 
-_NOT_BEST = "it is not the best"
-_NO_RATE = "it is not the best, or the measure is `mae`"
+_NOT_BEST = "it is not the best, or every item was seen"
+_NO_RATE = "it is not the best, every item was seen, or the measure is `mae`"
 
 
 class WordingRow(ModelRow, kw_only=True):
@@ -54,7 +54,8 @@ class WordingRow(ModelRow, kw_only=True):
         ),
     ]
     low: Annotated[
-        float | None, low_end("Wilson's method at 5% over the number of models", RATE, _NO_RATE)
+        float | None,
+        low_end("Wilson's method at the look's risk over the number of models", RATE, _NO_RATE),
     ]
     high: Annotated[float | None, high_end(RATE, _NO_RATE)]
     p: Annotated[
@@ -63,12 +64,18 @@ class WordingRow(ModelRow, kw_only=True):
             "p",
             P,
             "One-sided, that the best is better: McNemar's, or sign flips.",
-            "it is the best",
+            "it is the best, or every item was seen",
         ),
     ]
     beaten: Annotated[
-        bool, Column("Beaten", FLAG, "`p` is at most 5% over the number of others (Hsu 1984).")
+        bool,
+        Column(
+            "Beaten", FLAG, "`p` is at most the look's risk over the number of others (Hsu 1984)."
+        ),
     ]
+    look: LookNumber
+    n_seen: SeenItems
+    all_seen: NoneLeft
 
 
 def wordings_table(grid: Grid, scopes: Sequence[Scope]) -> list[WordingRow]:
@@ -92,26 +99,29 @@ def _distinct(grid: Grid, scope: Scope, models: list[Model]) -> list[Model]:
 
 def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     sheets, in_levels = [grid.first_runs[model.name] for model in models], is_score(grid, scope)
+    look = look_at(grid, scope.rows[grid.labelled[scope.rows]], [model.name for model in models])
     if in_levels:
-        levels = [levels_of(grid, sheet, scope.rows, with_failures=True) for sheet in sheets]
+        levels = [levels_of(grid, sheet, look.rows, with_failures=True) for sheet in sheets]
         shared = np.all([one.given for one in levels], axis=0)
         losses = np.stack([one.errors for one in levels], 1)[shared]
     else:
-        shared = np.all([sheet.scored[scope.rows] for sheet in sheets], axis=0)
-        losses = np.stack([~s.correct[scope.rows] for s in sheets], 1)[shared].astype(np.int64)
+        shared = np.all([sheet.scored[look.rows] for sheet in sheets], axis=0)
+        losses = np.stack([~s.correct[look.rows] for s in sheets], 1)[shared].astype(np.int64)
     if not (n := len(losses)):
         return []
     totals = losses.sum(axis=0).tolist()
-    sample = sample_of(grid, scope.rows[shared])
+    sample = sample_of(grid, look.rows[shared])
     best, expected = totals.index(min(totals)), loss_of_the_best(losses, sample)
     right = sample.effective_counts(losses[:, best] == 0)
-    interval = Interval() if in_levels else wilson_of_the_best(*right, len(models))
+    interval = Interval() if in_levels else wilson_of_the_best(*right, len(models) * look.number**2)
     if expected is not None and not in_levels:
         expected = 1 - expected
+    if look.all_seen:
+        expected, interval = None, Interval()
     rows = []
     for place, model in enumerate(models):
         excess = losses[:, place] - losses[:, best]
-        p = None if place == best else _worse_p(excess, sample, in_levels)
+        p = None if place == best or look.all_seen else _worse_p(excess, sample, in_levels)
         row = WordingRow(
             model=model.name,
             **scope.columns,
@@ -123,7 +133,8 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
             low=interval.low if p is None else None,
             high=interval.high if p is None else None,
             p=p,
-            beaten=p is not None and p <= SIGNIFICANCE / (len(models) - 1),
+            beaten=p is not None and p <= look.risk(len(models) - 1),
+            **look.columns,
         )
         rows.append(row)
     return rows

@@ -12,6 +12,7 @@ from toolkit.study.schema import Study
 
 ItemName = tuple[str, str]
 """A task set and an id."""
+Why = Literal["changed", "joined", "quoted"]
 
 
 class Seen(Struct, frozen=True, kw_only=True):
@@ -19,7 +20,7 @@ class Seen(Struct, frozen=True, kw_only=True):
 
     models: list[str]
     task_set: str
-    why: Literal["changed", "joined", "quoted"]
+    why: Why
     """They were open to view before the wording changed or the model joined, or are quoted."""
     ids: list[str]
 

@@ -1,16 +1,20 @@
 """A model's own wording of a question."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput, suggest
-from toolkit.study.item import Item, Question
+from toolkit.study.item import Item, Question, strings_in
 from toolkit.study.schema import PACING_KEYS, Model, Study, Wording
 from toolkit.study.tags import pointed, tag_of, untagged
 
 _NO_PART_OF_A_REQUEST = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
+_NO_PART_OF_AN_ANSWER = {"skip", "kept_runs", "url", "headers", *_NO_PART_OF_A_REQUEST}
+_WORDS = ("system", "prompt", "prompt_for_questions", "instructions", "wording", "function")
 
 
 def worded(item: Item, model: Model) -> Item:
@@ -48,6 +52,21 @@ def check_wording(model: Model, items: Sequence[Item], where: str) -> None:
             if unknown := [label for label in wording.options if label not in question.options]:
                 hint = suggest(unknown[0], question.options)
                 raise BadInput(f"{place}: {unknown[0]!r} is no option, and labels stay. {hint}")
+
+
+def own_words(model: Model) -> dict[str, Any]:
+    """Return the keys that a model sets and that could be fitted to items, with their values."""
+    given, unset = msgspec.to_builtins(model), msgspec.to_builtins(Model(name=""))
+    keys = [*_WORDS, "revision"] if model.function else _WORDS
+    words = {key: given[key] for key in keys if given[key] != unset[key]}
+    # A body may hold examples, and also settings such as "low", which are one word each.
+    prose = [text for text in strings_in(model.body) if not re.fullmatch(r"[!-~]*", text)]
+    return words | {"body": prose} if prose else words
+
+
+def request_settings(model: Model) -> dict[str, Any]:
+    """Return the keys that can change a model's answers."""
+    return {k: v for k, v in msgspec.to_builtins(model).items() if k not in _NO_PART_OF_AN_ANSWER}
 
 
 def variants(study: Study) -> list[list[Model]]:

@@ -7,7 +7,7 @@
   const waiting = new Map();
   const loaded = new Map();
   const make = window.toolkitMake;
-  let index, filters, output, texts;
+  let index, filters, output, texts, heldOut;
 
   window.toolkitLoaded = (name, data) => waiting.get(name)(data);
 
@@ -36,6 +36,17 @@
   const raw = (text) => make("pre", { className: "tk-raw", tabIndex: 0 }, text);
   const note = (...text) => make("p", { className: "tk-note" }, ...text);
   const digits = (value) => (value === null ? "–" : String(Number(value.toPrecision(3))));
+
+  const isHidden = (view, row) => heldOut.has(row) && view.held_out !== "shown";
+
+  function heldOutNote(view) {
+    const shown = view.held_out === "shown";
+    const onclick = () => { location.hash = address({ ...view, held_out: shown ? "" : "shown" }); };
+    return heldOut.size > 0 && note(
+      shown ? "Held-out texts are shown. If you change a wording after reading them, judge it on new items. "
+        : "Held-out texts are hidden, and are not searched. Advice on a new wording rests on them, and holds only if its author has not read them. ",
+      make("button", { id: "tk-held-out", className: "tk-download", onclick }, shown ? "Hide them" : "Show them"));
+  }
 
   // Each filter is a name, and the letters of the outcomes that it keeps.
   function outcomeFilters() {
@@ -80,7 +91,7 @@
         && question === (view.question ?? null)
         && (Number.isNaN(level) || padding === level)
         && (!view.gold || gold === view.gold)
-        && (!view.search || holdsAll(`${id} ${texts[set]?.[id] ?? preview}`.toLowerCase()))
+        && (!view.search || holdsAll(`${id} ${isHidden(view, row) ? "" : texts[set]?.[id] ?? preview}`.toLowerCase()))
         && (view.show === "disagree" ? disagree(row) : runs.some((run) => kept(run, row)));
     });
   }
@@ -140,7 +151,7 @@
       index.levels.length > 1 && ["Task set", "text", field(0)],
       index.items.some((item) => item[2]) && ["Padding", "", field(2)],
       index.items.some((item) => item[6]) && ["Position", "text", (row) => index.items[row][6] ?? null],
-      index.items.some((item) => item[4]) && ["Text", "text long", field(4)],
+      index.items.some((item) => item[4]) && ["Text", "text long", (row) => (isHidden(view, row) ? "(held out)" : field(4)(row))],
       labelled && ["Right label", "text", field(3)],
       ...(runs.length === 1 ? [
         ["Answer", "text", (row) => run.choices[row] ?? `(${FAILURE_NAMES[run.codes[row].toLowerCase()] ?? "not asked"})`],
@@ -179,6 +190,7 @@
     const grid = table(headings, shown, columns.map(([, kind]) => kind), sorter);
     grid.querySelectorAll("th")[by].setAttribute("aria-sort", view.down ? "descending" : "ascending");
     return [
+      heldOutNote(view),
       make("p", { id: "tk-count", role: "status" },
         `${rows.length.toLocaleString("en")} item${rows.length === 1 ? "" : "s"}`,
         narrowed.length > 0 && ` with ${narrowed.join(" and ")}. `,
@@ -244,19 +256,26 @@
     ];
   }
 
+  const withoutTexts = (detail) => ({
+    attempts: [],
+    questions: detail.questions.map((one) => ({ ...one, text: "", options: one.options.map(([label]) => [label]) })),
+  });
+
   async function item(view) {
     const place = view.open ?? `${view.padding ?? 0}:${view.task_set ?? index.levels[0][0]}`;
     const row = index.items.findIndex((one) => one[1] === view.item && placeOf(one) === place);
     const back = make("p", {}, make("a", { href: address({ ...view, item: "", open: "" }) }, "← Back to the list"));
     if (row < 0) return [back, make("p", {}, "There is no such item.")];
     const [set, id, padding, , , , position] = index.items[row];
-    const detail = (await load(String(index.bundles.findLast((first) => first <= row))))[row];
+    const whole = (await load(String(index.bundles.findLast((first) => first <= row))))[row];
+    const detail = isHidden(view, row) ? withoutTexts(whole) : whole;
     const chosenFirst = (rows) => [...rows].sort((a, b) => (b.model === view.model) - (a.model === view.model));
     const facts = [set, padding && `padded to ${padding.toLocaleString("en")} tokens`, position && `position: ${position}`, ...(detail.extra ?? []).map((pair) => pair.join(": "))];
     return [
       back,
       make("h2", { id: "tk-item", tabIndex: -1 }, `Item ${id}`),
       note(facts.filter(Boolean).join(" · ")),
+      heldOut.has(row) && heldOutNote(view),
       detail.text ? raw(detail.text) : null,
       detail.questions.length > 1 && note("Latency and cost are those of the one request that asked all its questions."),
       ...detail.questions.flatMap((one) => question(one, chosenFirst)),
@@ -290,6 +309,7 @@
   function start() {
     load("index").then((data) => {
       index = data;
+      heldOut = new Set(index.heldOut);
       filters = outcomeFilters();
       output = make("div", {});
       root.replaceChildren(controls(), output);

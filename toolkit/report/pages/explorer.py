@@ -19,6 +19,7 @@ from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
 from toolkit.study.item import Content, Key, as_text, strings_in
+from toolkit.study.tuning import held_out_items
 
 PREVIEW_CHARS = 80
 BUNDLE_BYTES = 600_000
@@ -111,6 +112,7 @@ def _texts(view: View) -> dict[str, dict[str, str]]:
 
 def _index(view: View) -> dict[str, object]:
     grid = view.replayed.grid
+    held_out = set() if view.private else held_out_items(grid.items, grid.study)
     previews: dict[tuple[str, str], str] = {}
     for entry in grid.entries:  # The shortest padding comes first, and shows the task best.
         previews.setdefault(entry.key[:2], "" if view.private else _preview(entry))
@@ -120,6 +122,7 @@ def _index(view: View) -> dict[str, object]:
         ),
         "levels": [[name, list(levels)] for name, levels in grid.levels.items()],
         "pools": list(pools(grid).items()),
+        "heldOut": [row for row, entry in enumerate(grid.entries) if entry.key[:2] in held_out],
         "items": [
             [*e.key[:3], _shown(view, e, e.question.gold), previews[e.key[:2]], e.name]
             + ([e.key.position] if e.key.position else [])

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Annotated
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from toolkit.cassette.places import unpacked
 from toolkit.errors import excerpt
@@ -15,12 +15,14 @@ from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column
 from toolkit.scores.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.scopes import Place
+from toolkit.scores.wrong_answers import MistakeRow, wrong_answers
 from toolkit.study.item import Key
 from toolkit.study.tags import bare_text
+from toolkit.study.tuning import held_out_items
 
 MOST_MATRICES = 4
 MOST_LABELS_IN_A_MATRIX = 12
-SUSPECT_CHARS = 200
+TEXT_CHARS = 200
 
 
 class ShownSuspectRow(SuspectRow, kw_only=True):
@@ -46,7 +48,19 @@ def contents(view: View) -> Contents:
         "commonest": {place: row for place, row in commonest.items() if place in view.places},
         "confusion": confusion,
         "suspects": list(_suspects(view)),
+        "mistakes": [_shown(view, row) for row in wrong_answers(view.replayed.grid)],
+        "tuned": [task.name for task in view.study.tasks if task.tuning],
     }
+
+
+def _shown(view: View, row: MistakeRow) -> MistakeRow:
+    asked = row.task_set, row.question, row.item_id
+    return replace(
+        row,
+        gold=view.cover.label(asked, row.gold) or "",
+        answer=view.cover.label(asked, row.answer),
+        text="" if view.private else excerpt(row.text, TEXT_CHARS),
+    )
 
 
 def _suspects(view: View) -> Iterator[ShownSuspectRow]:
@@ -56,12 +70,14 @@ def _suspects(view: View) -> Iterator[ShownSuspectRow]:
         ids = dict.fromkeys(item.id for item in folder.items if item.task_set == task.name)
         stored = unpacked(folder.manifest.places.get(task.name, ""))
         places |= {(task.name, one): f"{task.file}, {place}" for one, place in zip(ids, stored)}
+    held_out = held_out_items(folder.items, folder.study)
     for row in view.tables.suspect_items:
         item = items[Key(row.task_set, row.item_id, int(row.padding))]
+        text = "(held out)" if (row.task_set, row.item_id) in held_out else bare_text(item)
         where = places.get((row.task_set, row.item_id), "")
         yield ShownSuspectRow(
             **asdict(row),
-            text="" if view.private else excerpt(bare_text(item), SUSPECT_CHARS),
+            text="" if view.private else excerpt(text, TEXT_CHARS),
             where=where.rpartition(", ")[2] if view.private else where,
         )
 

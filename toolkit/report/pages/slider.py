@@ -9,6 +9,7 @@ from toolkit.advice.recommend import Advised
 from toolkit.report.numbers import DASH, limit, percent, significant
 from toolkit.report.view import View
 from toolkit.scores.grid import Sheet
+from toolkit.scores.looks import look_at
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place
 from toolkit.stats.selection import floored
@@ -43,7 +44,8 @@ def slider_json(view: View, advised: Advised, place: Place) -> str | None:
     for model, marks in promised.items():
         sheet = grid.first_runs[model]
         behind = None if baseline is sheet else baseline
-        if stops := list(_stops(view, advised.mix, sheet, behind, rows, marks)):
+        unseen = look_at(grid, rows, [model], behind.model if behind else None).rows
+        if stops := list(_stops(view, advised.mix, sheet, behind, unseen, marks)):
             tracks.append(_Track(model, behind.model if behind else None, stops))
     return msgspec.json.encode(tracks[:MOST_MODELS]).decode() if tracks else None
 

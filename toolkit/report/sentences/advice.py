@@ -7,6 +7,7 @@ from toolkit.advice.recommend import Advised
 from toolkit.errors import clipped, counted, listed
 from toolkit.report.numbers import limit, percent
 from toolkit.report.sentences.guards import guard_sentences
+from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.sentences.sample import sample_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
 from toolkit.report.view import View
@@ -24,7 +25,8 @@ CLOSE_REVIEW_SHARES = 0.02
 NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's confidence field."
 _SCOPE = "model task_set? question? padding?"
 VERDICT_COLUMNS = (
-    f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n n_effective? items_needed"
+    f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n n_effective? "
+    "look? items_needed"
 )
 THRESHOLD_COLUMNS = f"{_SCOPE} n n_effective? threshold coverage error error_shown items_needed"
 GUARD_COLUMNS = (
@@ -78,6 +80,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         if (first := leading[0]).candidates > 1 and first.coverage:
             sentences.append(f"The certainty allows for choosing among {first.candidates} models.")
         if not sections:
+            sentences += look_sentences(view.study, first)
             sentences += sample_sentences(
                 view, advised, Place.of(first), first.n, first.n_effective
             )
@@ -135,9 +138,9 @@ def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
 def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
     rows, runs = view.rows_at(Place.of(row)), view.replayed.grid.first_runs
     cheap, baseline = runs[row.model], runs[row.baseline]
-    if row.n < len(rows):
+    if unasked := len(rows) - row.n - (0 if row.all_seen else row.n_seen):
         yield (
-            f"This leaves out {len(rows) - row.n:,} of {len(rows):,} items, which one of the two "
+            f"This leaves out {unasked:,} of {len(rows):,} items, which one of the two "
             f"was not asked, or which were too long for {row.baseline}."
         )
     if row.unanswered:
@@ -172,6 +175,8 @@ def threshold_sentence(view: View, row: ThresholdRow) -> str:
         )
     if not row.n_probability:
         return f"{model} gives no usable probabilities, so it can have no threshold."
+    if row.all_seen:
+        return f"{model} gets no threshold: on {where}, {ALL_SEEN}."
     if not row.beats_constant:
         return (
             f"{model} gets no threshold: on {where}, it does no better than always giving the "

@@ -10,6 +10,7 @@ from toolkit.report.numbers import cost_ratio, percent, points, span
 from toolkit.report.sentences.advice import advice_sections
 from toolkit.report.sentences.judges import pair_findings, rate_findings, trust_findings
 from toolkit.report.sentences.levels import against_the_others, level_findings
+from toolkit.report.sentences.looks import unseen_accuracy
 from toolkit.report.sentences.rot import rot_findings
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.sentences.wordings import wording_findings
@@ -73,6 +74,7 @@ def _model_findings(view: View, place: Place) -> Findings:
         lead = [best, *who_is_ahead(view, place), *advice]
     else:
         lead = [*advice, best, *_best_of_groups(view, place), *_cost(view, place)]
+    lead += unseen_accuracy(place.among(view.tables.looks))
     lead += _spread(view, place)
     rest = [*_share_labelled(view, place), *_by_question(view, place), *_confidence(rows)]
     return Findings(lead, [*(one for one in standing if one not in lead), *rest, *failures])

@@ -6,11 +6,12 @@ from toolkit.advice.recommend import Advised
 from toolkit.errors import counted
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import limit, percent, significant
+from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.looks import risk_at
 from toolkit.scores.scopes import Place
 from toolkit.stats.bands import fewest_for
-from toolkit.stats.paired import SIGNIFICANCE
 
 
 def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
@@ -22,12 +23,17 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
     if row.class_auroc <= 0.5:
         yield f"No guard: on {where}, {model} finds {label} no better than chance does ({area})."
         return
+    if row.all_seen:
+        yield f"Undecided: on {where}, {ALL_SEEN} about {model} as a guard for {label} ({area})."
+        yield from look_sentences(view.study, row)
+        return
     if row.reviewed is None:
         why = "too few items, or too many failed calls," if row.failed_calls else "too few items"
         yield f"Undecided: on {where}, there are {why} to make {model} a guard for {label}."
     else:
         yield _band(row, where)
         yield _per_1k(row)
+    yield from look_sentences(view.study, row)
     yield from _shortfalls(row)
     if not advised.mix.applies_to(view.rows_at(Place.of(row))):
         yield (
@@ -79,19 +85,21 @@ def _per_1k(row: GuardRow) -> str:
 def _shortfalls(row: GuardRow) -> Iterator[str]:
     independent = "independent " * (row.n_effective < row.positives + row.negatives)
     none_failed = ", and more for each failed call" * bool(row.failed_calls)
-    alpha = SIGNIFICANCE / row.candidates / (2 if row.min_recall and row.max_false_alarms else 1)
+    cuts = 2 if row.min_recall and row.max_false_alarms else 1
+    alpha = risk_at(row.look + 1, row.candidates * cuts)  # More items make another look.
     if row.min_recall and row.allow_below is None:
         yield (
-            f"Nothing can be allowed, since it takes {fewest_for(1 - row.min_recall, alpha):,} "
-            f"{independent}positives to show a recall of {limit(row.min_recall)}{none_failed}."
+            f"Nothing can be allowed. The next look needs "
+            f"{fewest_for(1 - row.min_recall, alpha):,} {independent}positives to show a recall "
+            f"of {limit(row.min_recall)}{none_failed}."
         )
     if row.allow_below == 0:
         yield "That allows nothing, since too many positives were given a probability of 0."
     if row.max_false_alarms and row.block_above is None:
         yield (
-            f"Nothing can be blocked, since it takes {fewest_for(row.max_false_alarms, alpha):,} "
-            f"{independent}negatives to show false alarms of at most "
-            f"{limit(row.max_false_alarms)}{none_failed}."
+            f"Nothing can be blocked. The next look needs "
+            f"{fewest_for(row.max_false_alarms, alpha):,} {independent}negatives to show false "
+            f"alarms of at most {limit(row.max_false_alarms)}{none_failed}."
         )
     if row.failed_calls:
         yield (

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted
 from toolkit.report.numbers import cost_ratio, percent, significant
+from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
 from toolkit.scores.pairing import LEAST_TIME_SAVED
 from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
-from toolkit.stats.bands import fewest_for
-from toolkit.stats.paired import SIGNIFICANCE
 
 
 def _points(margin: float) -> str:
@@ -48,6 +47,7 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         f"answer ({row.unanswered:,}) to show a loss of at most {margin}.",
         "unlabelled": f"Undecided: on {where}, {model} and {baseline} disagree too often to show a "
         f"loss of at most {margin} without more labels.",
+        "seen": f"Undecided: on {where}, {ALL_SEEN} about {model} in place of {baseline}.",
         "too-few": f"Undecided: on {where}, there are too few {_items(row)} to show whether "
         f"{model} could stand in for {baseline} within {margin} of accuracy.",
     }[row.reason or "too-few"]
@@ -73,7 +73,7 @@ def _saving(row: VerdictRow) -> str:
 
 
 def evidence(view: View, row: VerdictRow) -> Iterator[str]:
-    """What was seen, and what would settle an open question."""
+    """Say what was observed, on which items, and what would settle an open question."""
     items = counted(row.n, "item")
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
         if not view.replayed.grid.first_runs[row.model].valid[view.rows_at(Place.of(row))].all():
@@ -86,6 +86,7 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
         if row.accuracy == row.baseline_accuracy:
             scored = f"tied {row.baseline} at {own}"
         yield f"Alone on {counted(row.n_scored, 'item')}, {row.model} {scored}{_price(row)}."
+    yield from look_sentences(view.study, row)
     if row.kept_at_best is not None:
         yield _unlabelled(row, row.kept_at_best)
     if row.reason == "unpriced" and row.margin_shown:
@@ -93,7 +94,7 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
             f"On accuracy alone, it could answer {percent(row.kept_then or 0)} of items within "
             f"{_points(row.margin_shown)}."
         )
-    if row.reason not in ("too-few", "unlabelled", "unanswered"):
+    if row.reason not in ("too-few", "unlabelled", "unanswered", "seen"):
         return
     if row.margin_shown and row.kept_then:
         does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
@@ -101,11 +102,15 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
             f"These items do support a margin of {_points(row.margin_shown)}, at which "
             f"{row.model} could {does}."
         )
-    if row.n_effective < (fewest := fewest_for(row.margin, SIGNIFICANCE / row.candidates)):
-        kind = "items" if row.n_effective == row.n else "independent items"
-        yield f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} {kind}."
+    if (fewest := row.fewest_items) and (row.all_seen or row.n_effective < fewest):
+        kind = f"{'independent ' * (row.n_effective < row.n)}{'new ' * row.all_seen}items"
+        yield (
+            f"Even if the two never differed, {_points(row.margin)} would take {fewest:,} {kind} "
+            "at the next look."
+        )
     if row.items_needed:
-        yield f"A study of {row.items_needed:,} such items would very likely show a saving."
+        more = ", besides those left out," * bool(row.n_seen)
+        yield f"A study of {row.items_needed:,} such items{more} would very likely show a saving."
 
 
 def _unlabelled(row: VerdictRow, at_best: float) -> str:

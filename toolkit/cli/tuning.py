@@ -1,0 +1,72 @@
+"""`record --tuning` and `export --format mistakes`. Neither tells of the held-out items."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from toolkit.cli.output import say, say_table, tell, tell_next, wrapped
+from toolkit.cli.overwriting import write_output
+from toolkit.errors import BadInput, counted, listed
+from toolkit.interchange.mistakes import mistakes_file
+from toolkit.recorder.tuning import TuningRow, tuning_rows
+from toolkit.replayer.replayed import Replayed
+from toolkit.report.cells import cell_text
+from toolkit.scores.grid import NO_LABEL
+from toolkit.scores.wrong_answers import wrong_answers
+
+MOST_IDS = 30
+
+
+def export_mistakes(replayed: Replayed, out: Path) -> None:
+    """Write the wrong answers. The version may be unfinished, as `record --tuning` leaves it."""
+    grid = replayed.grid
+    if (grid.label_codes.golds == NO_LABEL).all():
+        raise BadInput(
+            f"{replayed.folder.path}: no item has a label, so no answer is known to be wrong. "
+            "Label some with toolkit label."
+        )
+    write_output({out: mistakes_file(rows := wrong_answers(grid), out)})
+    untuned = [task.name for task in grid.study.tasks if not task.tuning]
+    which = "" if untuned else ", of tuning items only"
+    tell(f"Wrote {counted(len(rows), 'wrong answer')} to {out}{which}.")
+    if untuned:
+        tell(
+            f"No item of {listed(untuned)} is held out, so a wording that you change now can be "
+            "judged only on new items."
+        )
+    else:
+        tell("Next: change the wording, and try it with `toolkit record --tuning`.")
+
+
+def say_tuning(replayed: Replayed, study: Path) -> None:
+    rows, path = tuning_rows(replayed), replayed.folder.path
+    say(f"{path}: the tuning items only, so this is no look.\n")
+    compared = [row for row in rows if row.against]
+    changes = "accuracy_before mended broken p" if compared else ""
+    say_table(rows, f"model task_set? question? n accuracy {changes}")
+    if not rows:
+        say("No tuning item has both a label and an answer. toolkit label picks some to label.")
+    for row in compared:
+        for line in _sentences(row, several_sets=len(replayed.grid.levels) > 1):
+            say(wrapped(line, "    "))
+    if any((row.mended or 0) > (row.broken or 0) for row in compared):
+        say("You have studied these items, so the held-out ones may gain less.")
+    tell_next("toolkit export {} --format mistakes --out mistakes.csv", "lists what is wrong", path)
+    if not replayed.complete:
+        tell(f"Once the wording is final, record {study} without --tuning to have it judged.")
+
+
+def _sentences(row: TuningRow, *, several_sets: bool) -> Iterator[str]:
+    scope = [f"the {row.question} question"] * bool(row.question) + [row.task_set] * several_sets
+    opening = f"Against {row.against}, {row.model}{' on ' * bool(scope)}{' of '.join(scope)}"
+    if not (row.mended or row.broken):
+        yield f"{opening} is right on the very same items."
+        return
+    change = "gain" if (row.mended or 0) > (row.broken or 0) else "loss"
+    chance = f"The {change} is more than chance" if row.beyond_chance else "That may be chance"
+    yield (
+        f"{opening} has {counted(row.mended or 0, 'item')} mended and {row.broken:,} broken. "
+        f"{chance} (p = {cell_text(row, 'p')})."
+    )
+    for name, ids in (("Mended", row.mended_ids), ("Broken", row.broken_ids)):
+        if ids:
+            yield f"  {name}: {listed(ids, MOST_IDS)}"

@@ -1,0 +1,53 @@
+"""Which items some advice rests on, and which look it is, in plain sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from toolkit.errors import counted, listed
+from toolkit.report.cells import cell_text
+from toolkit.scores.guards import GuardRow
+from toolkit.scores.looks import LookRow
+from toolkit.scores.thresholds import ThresholdRow
+from toolkit.scores.verdicts import VerdictRow
+from toolkit.study.schema import Study
+
+ALL_SEEN = "the wording may have been fitted to every item, so they can promise nothing"
+
+
+def look_sentences(study: Study, row: GuardRow | ThresholdRow | VerdictRow) -> Iterator[str]:
+    if row.all_seen:
+        next_time = " Set tuning = 0.33 as you do, so that some stay held out for the next change."
+        yield (
+            "To earn a promise, add items with new ids, and record again with the wording as it "
+            f"is.{next_time * (not all(task.tuning for task in study.tasks))}"
+        )
+        return
+    if row.n_seen:
+        yield f"This leaves out {counted(row.n_seen, 'item')} that the wording may be fitted to."
+    if row.look > 1:
+        yield f"This is look {row.look} at {row.model}, and each further look gets a stricter test."
+
+
+def seen_notices(rows: Sequence[LookRow]) -> Iterator[str]:
+    """Say that the figures on all the items flatter, and whose."""
+    if models := dict.fromkeys(row.model for row in rows if row.n_seen):
+        whose = "" if all(row.model in models for row in rows) else f" of {listed(models)}"
+        yield (
+            f"The wording{whose} may have been fitted to some items, so figures on all of them "
+            "flatter. Advice leaves those items out."
+        )
+    if quoted := max((row.n_quoted for row in rows), default=0):
+        yield (
+            f"A wording quotes {counted(quoted, 'item')} that should have stayed unread. If those "
+            "were mistakes, leaving them out flatters too, so judge it on new items."
+        )
+
+
+def unseen_accuracy(rows: Sequence[LookRow]) -> Iterator[str]:
+    """Give the accuracy to expect of each model that has seen some of one scope's items."""
+    known = [row for row in rows if row.n_seen and row.accuracy is not None]
+    known.sort(key=lambda row: -(row.accuracy or 0))
+    if scores := [
+        f"{row.model} scored {cell_text(row, 'accuracy')} (95% interval {cell_text(row, 'low')})"
+        for row in known
+    ]:
+        yield f"On the items that the wording was not fitted to, {listed(scores)}."
