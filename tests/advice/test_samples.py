@@ -80,6 +80,28 @@ def test_every_test_and_interval_allows_for_clusters():
         ("calibration", "p"),
     ]:
         assert copied[table][0][column] == approx(alone[table][0][column], abs=1e-5), column
+    gap = r"(?s)Its gap.*?95% interval [^|]+"
+    assert re.search(gap, pages("copied")["index"])[0] == re.search(gap, pages("alone")["index"])[0]
+
+
+def test_a_cluster_is_the_same_as_a_float_and_import_asks_for_one():
+    rows = [row | {"cluster": f"{n // 4}{'.0' * (n % 2)}"} for n, row in enumerate(llm(40))]
+    assert imported(rows)["results"][0]["n_effective"] == 10
+    write_csv("chats.csv", [row | {"chat": 1} for row in llm(4)])
+    assert "call it cluster" in run("import", "chats.csv", "--name", "chats").stderr
+
+
+def test_one_reply_that_varies_is_one_change_whatever_its_count():
+    def counted(rows, **more):
+        return [row | {"count": 1 if n else 500} | more for n, row in enumerate(rows)]
+
+    before, after = model("m", lambda _: True, n=40), model("m", bool, n=40)
+    [runs] = imported(counted(before, run=1) + counted(after, run=2))["repeatability"]
+    assert (runs["n"], runs["agreement"]) == (40, 39 / 40)
+    imported(counted(before), "old")
+    imported(counted(after), "new")
+    [drift] = json.loads(run("diff", "old", "new", "--json").stdout)["tables"]["drift"]
+    assert (drift["broken"], drift["p"]) == (1, 1)
 
 
 def test_a_counted_item_is_asked_once_and_counts_as_so_many_draws(lab, server):
@@ -149,6 +171,23 @@ def test_a_balanced_sample_is_advised_on_at_its_files_mix(lab, server):
     assert verdict["n_effective"] < 100
 
 
+def test_a_balanced_task_set_may_give_the_mix_of_its_one_named_question(lab):
+    asked = {"answer": {"question": "Which?", "options": list("ABCD"), "label": "label"}}
+    task = {"question": None, "options": None, "questions": asked, "mix": {"A": 0.4}}
+    lab.write(40, task=task | {"size": 8, "balanced": True}).record()
+    [task] = json.loads((lab.v1 / "manifest.json").read_text())["study"]["tasks"]
+    assert task["mix"] == approx({"A": 0.4, "B": 0.2, "C": 0.2, "D": 0.2})
+
+
+def test_the_default_baseline_is_judged_at_the_mix():
+    rows = model("tiny", lambda i: i % 3, cost=0.0001)
+    rows += model("good-at-a", lambda i: i % 8 != 1, cost=0.1)
+    rows += model("bad-at-a", lambda i: i % 16, cost=0.1)
+    mixed = imported(rows, tasks=[{"name": "t", "mix": {"A": 0.9}}])
+    assert mixed["verdicts"][0]["baseline"] == "good-at-a"
+    assert imported(rows, "plain")["verdicts"][0]["baseline"] == "bad-at-a"
+
+
 def screening():
     """30% are positives. The model says yes to all of them, and to 1 in 14 of the others."""
     return guard("g", lambda i: 0.9 if i < 270 or i >= 950 else 0.6 if i < 300 else 0.1, 1000, 300)
@@ -160,6 +199,7 @@ def test_precision_is_gated_at_the_prevalence_of_production():
     assert "the sample's own share of 0.3" in run(*gate).stdout
     found = run(*gate, "--prevalence", 0.01, code=1).stdout
     assert float(found.split("(")[1].split(";")[0]) == approx(0.01 / (0.01 + 0.99 / 14))
+    assert "weighted to a share of 0.01" in found
     imported(screening(), "mixed", tasks=[{"name": "t", "mix": {"yes": 0.01}}])
     assert run("check", "mixed", *gate[2:], code=1).stdout == found
 
@@ -175,7 +215,8 @@ def test_a_guard_is_costed_at_the_prevalence_of_production():
     assert (rare["allow_below"], rare["block_above"]) == (own["allow_below"], own["block_above"])
     assert (own["reviewed"], rare["reviewed"]) == (0.35, approx(0.01 + 0.99 / 14))
     assert "the sample's own mix" not in " ".join(said("--positive", "yes", "--prevalence", 0.01))
-    assert "positive" in run("recommend", "i", "--prevalence", 0.01, code=2).stderr
+    assert "--positive" in run("recommend", "i", "--prevalence", 0.01, code=2).stderr
+    assert "0.01 for 1%" in run("recommend", "i", "--prevalence", "1%", code=2).stderr
 
 
 def test_retries_count_in_a_saving():
@@ -280,5 +321,5 @@ def test_out_replaces_only_what_the_same_command_wrote():
         (outcomes, "o.csv"),
         (tables, "t"),
     ]:
-        run(*command, "--out", out)
-        run(*command, "--out", out)
+        assert "Replaced" not in run(*command, "--out", out).stderr
+        assert f"Replaced the earlier {out}" in run(*command, "--out", out).stderr

@@ -180,7 +180,8 @@ def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
             lone_label = now.scored & ~before.scored[twins]
             shared = (twins >= 0) & now.counted & before.counted[twins] & ~lone_label
             for scope in scopes:
-                if len(rows := scope.rows[shared[scope.rows]]):
+                # Each item counts once, or one reply that varies would pass for many changes.
+                if len(rows := np.unique(scope.rows[shared[scope.rows]])):
                     one = _Matched(scope, before, now, twins[rows], rows, None)
                     known = one.labelled
                     sides = (old, before, known.old_rows), (new, now, known.new_rows)
@@ -242,7 +243,7 @@ def _has_the_same_replies(one: _Matched) -> bool:
 
 
 def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
-    for before, now in dict.fromkeys(_changed(one)):
+    for before, now in _changed(one):
         yield FlipRow(
             model=one.new.model,
             **one.scope.columns,

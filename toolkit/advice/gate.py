@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput, listed, suggest
@@ -19,7 +20,6 @@ from toolkit.scores.rates import RateRow, rates_table
 from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
-from toolkit.stats.summaries import share
 from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL
 
@@ -93,15 +93,21 @@ def _mix(
 
 
 def assumed_share(
-    replayed: Replayed, filters: Mapping[str, object], label: str, row: ResultRow
-) -> float | None:
-    """Return the label's share of the row's items, unless the study gives their mix."""
-    grid = replayed.grid
+    replayed: Replayed,
+    filters: Mapping[str, object],
+    label: str,
+    prevalence: float | None,
+    row: ResultRow,
+) -> str:
+    """Say which share of the label the row's figures assume, and where that comes from."""
+    grid, mix = replayed.grid, _mix(replayed, filters, label, prevalence)
     [rows] = (scope.rows for scope in shortest_scopes(grid) if scope.place == Place.of(row))
-    if _mix(replayed, filters, label, None).applies_to(rows):
-        return None
-    golds = [entry.question.gold for entry in grid.at(rows[grid.labelled[rows]])]
-    return share(golds.count(label), len(golds))
+    rows = rows[grid.labelled[rows]]
+    has_label = np.array([entry.question.gold == label for entry in grid.at(rows)], bool)
+    share = mix.sample(rows).share(has_label) or 0
+    if mix.applies_to(rows):
+        return f"weighted to a share of {share:.3g}"
+    return f"at the sample's own share of {share:.3g}, which --prevalence replaces"
 
 
 def _names(grid: Grid, row: ResultRow, column: str) -> list[str]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path)
 FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+FRACTION.name = "share, such as 0.01 for 1%"  # Click says that bad input "is not a valid" one.
 
 recording = click.argument("recording", type=PATH)
 cassettes = click.option(

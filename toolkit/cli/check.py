@@ -80,9 +80,8 @@ def check(
         found = "undefined" if value is None else repr(value)
         if label:
             place = f"{label}, {place}"
-            weighted = not (prevalence or is_true_rate(requirement))
-            if weighted and (own := assumed_share(replayed, given, label, row)) is not None:
-                place += f"; at the sample's own share of {own:.3g}, which --prevalence replaces"
+            if value is not None and not is_true_rate(requirement):
+                place += f"; {assumed_share(replayed, given, label, prevalence, row)}"
         say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
         results.append(passed)
     if failed := results.count(False):

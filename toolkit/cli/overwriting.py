@@ -1,10 +1,11 @@
-"""Writing to --out without destroying a file that the same command did not write."""
+"""Writing to --out, which replaces a file only with another of its kind."""
 
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from toolkit.errors import BadInput
+from toolkit.cli.output import tell
+from toolkit.errors import BadInput, listed
 from toolkit.textfile import write_files
 
 _OPENING_BYTES = 1 << 16
@@ -14,14 +15,18 @@ _LEAST_SHARED_NAMES = 0.7
 
 def write_output(files: Mapping[Path, bytes]) -> None:
     """Write the files, or none of them if one would replace a file of another kind."""
-    for path, data in files.items():
+    for path in files:
         refuse_inside_a_recording(path)
-        if path.is_file() and path.stat().st_size and not _is_same_kind(path, data):
+    existing = [path for path in files if path.is_file() and path.stat().st_size]
+    for path in existing:
+        if not _is_same_kind(path, files[path]):
             raise BadInput(
                 f"{path}: it is there already, and this command did not write it. Choose another "
                 "--out, or delete the file first."
             )
     write_files(files)
+    if existing:
+        tell(f"Replaced the earlier {listed(existing, 3)}.")
 
 
 def refuse_inside_a_recording(out: Path) -> None:

@@ -43,7 +43,9 @@ def read_outcome_rows(
         if table.encoding:
             warn(encoding_notice(path, table.encoding))
         if unused := [excerpt(column, 40) for column in table.columns if column not in read]:
-            warn(f"{path}: these columns are not used: {listed(unused, 20)}.")
+            hint = " If one names each item's source, such as a conversation, call it cluster."
+            hint *= "cluster" not in table.columns
+            warn(f"{path}: these columns are not used: {listed(unused, 20)}.{hint}")
     parsed = with_unknown_golds(parsed, rules, warn)
     parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
     parsed = with_top_few_marked(parsed, warn)

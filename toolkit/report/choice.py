@@ -5,8 +5,9 @@ from typing import NamedTuple
 from toolkit.report.view import View
 from toolkit.scores.comparisons import is_significant
 from toolkit.scores.results import ResultRow
+from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Place
-from toolkit.stats.paired import SIGNIFICANCE, Paired, mcnemar_p, newcombe_interval
+from toolkit.stats.paired import SIGNIFICANCE, mcnemar_p, newcombe_interval
 from toolkit.stats.proportions import Interval
 
 
@@ -40,7 +41,8 @@ def standings(view: View, place: Place) -> Standings | None:
     """A pair must be significant in each family that has it. One in none gets Bonferroni's test."""
     if not (rows := view.ranked(place)):
         return None
-    best, runs, items = rows[0], view.replayed.grid.first_runs, view.rows_at(place)
+    grid = view.replayed.grid
+    best, runs, items = rows[0], grid.first_runs, view.rows_at(place)
     tested: dict[str, list[bool]] = {}
     for row in place.among(view.tables.comparisons):
         if best.model in (row.a, row.b):
@@ -51,7 +53,7 @@ def standings(view: View, place: Place) -> Standings | None:
     for rival in rows[1:]:
         own, theirs = runs[rival.model], runs[best.model]
         shared = items[(own.scored & theirs.scored)[items]]
-        table = Paired.of(own.correct[shared], theirs.correct[shared])
+        table = sample_of(grid, shared).paired(own.correct[shared], theirs.correct[shared])
         if (gap := table.difference) is not None:
             alone = (mcnemar_p(table) or 0) <= SIGNIFICANCE / (len(rows) - 1)
             is_worse = gap < 0 and all(tested.get(rival.model, [alone]))

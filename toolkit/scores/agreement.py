@@ -22,7 +22,7 @@ class AgreementRow(Row, kw_only=True):
     task_set: columns.TaskSetName
     question: columns.QuestionName
     padding: columns.Padding
-    n: Annotated[int, Column("Items", COUNT, "The items to which both gave a valid answer.")]
+    n: Annotated[int, Column("Both answered", COUNT, "The items with two valid answers.")]
     agreement: Annotated[
         float, Column("Agreement", RATE, "The share with the same answer. Both may be wrong.")
     ]

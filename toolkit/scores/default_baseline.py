@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.scores.baselines import answered_enough
-from toolkit.scores.grid import WHOLE, Grid, known_mean
+from toolkit.scores.grid import WHOLE, Grid
+from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import pools, shortest_scopes
-from toolkit.stats.summaries import Counts, count, share
+from toolkit.stats.summaries import Counts
 from toolkit.study.schema import ALL, Recommend
 
 
@@ -25,16 +26,18 @@ def default_baseline(grid: Grid, settings: Recommend, margin: float) -> DefaultB
     """Return the dearest model within `margin` of the best accuracy.
 
     The cheapest model is never the baseline, since nothing could replace it. If no other is within
-    the margin, the most accurate of the others is.
+    the margin, the most accurate of the others is. Prices and accuracies are weighted to the mix.
     """
     rows, runs = _rows_asked_about(grid, settings), grid.first_runs
     reached = {model: rows[sheet.reached[rows]] for model, sheet in runs.items()}
     ranked = answered_enough({model: len(own) for model, own in reached.items()})
     few = [model for model in runs if model not in (*ranked, settings.model)]
-    prices = {model: known_mean(runs[model].billed_usd[reached[model]]) for model in ranked}
+    mix = Mix(grid, settings)
+    samples = {model: mix.sample(reached[model]) for model in ranked}
+    prices = {m: samples[m].mean(runs[m].billed_usd[reached[m]]) for m in ranked}
     dear = "dearest"
     if all(price == 0 for price in prices.values()):
-        prices = {model: known_mean(runs[model].waited_s[reached[model]]) for model in ranked}
+        prices = {m: samples[m].mean(runs[m].waited_s[reached[m]]) for m in ranked}
         dear = "slowest"
     known = {model: price for model, price in prices.items() if price is not None}
 
@@ -42,8 +45,8 @@ def default_baseline(grid: Grid, settings: Recommend, margin: float) -> DefaultB
         return known.get(model, math.inf)
 
     def accuracy(model: str) -> float:
-        own = reached[model]
-        return share(count(runs[model].correct[own]), count(runs[model].scored[own])) or 0
+        scored = reached[model][runs[model].scored[reached[model]]]
+        return mix.sample(scored).share(runs[model].correct[scored]) or 0
 
     others = [model for model in ranked if model != settings.model] or ranked or list(runs)
     if not grid.labelled[rows].any():
@@ -58,9 +61,7 @@ def default_baseline(grid: Grid, settings: Recommend, margin: float) -> DefaultB
         why = why if chosen in known else "the most accurate of the models that have no price"
     else:
         chosen = max(pool, key=accuracy)
-        why = (
-            f"the most accurate model but for the {'fastest' if dear == 'slowest' else 'cheapest'}"
-        )
+        why = f"the most accurate of the {'slower' if dear == 'slowest' else 'dearer'} models"
     return DefaultBaseline(chosen, why, few, len(pool))
 
 

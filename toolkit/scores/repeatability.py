@@ -88,7 +88,8 @@ def repeatability_table(grid: Grid, scopes: Sequence[Scope]) -> list[Repeatabili
 
 
 def _repeats(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
-    valid = scope.rows[np.all([sheet.valid[scope.rows] for sheet in runs], axis=0)]
+    rows = np.unique(scope.rows)  # An item was asked once in each run, whatever its count.
+    valid = rows[np.all([sheet.valid[rows] for sheet in runs], axis=0)]
     usable = valid[~np.isnan([sheet.confidence[valid] for sheet in runs]).any(axis=0)]
     labels = [np.array(sheet.choices, dtype=object)[valid] for sheet in runs]
     same_label = np.array([a == b for a, b in combinations(labels, 2)], bool)

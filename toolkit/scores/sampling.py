@@ -58,7 +58,13 @@ class Mix:
         return found
 
     def applies_to(self, rows: Counts) -> bool:
-        return any((question_rows[rows] >= 0).any() for question_rows, _ in self._shares)
+        return bool(self.shares_at(rows))
+
+    def shares_at(self, rows: Counts) -> list[dict[str, float]]:
+        """Return each of the mixes to which some of `rows` are weighted."""
+        return [
+            shares for question_rows, shares in self._shares if (question_rows[rows] >= 0).any()
+        ]
 
     def sample(self, rows: Counts, labels: Counts | None = None) -> Sample:
         """Return the sample of `rows`, weighted to the mix.

@@ -53,7 +53,10 @@ def check_prevalence(settings: Recommend, items: Sequence[Item], where: str) -> 
     if not settings.prevalence:
         return
     if not settings.positive:
-        raise BadInput(f"{where}: prevalence is the share of one label. Give that as positive.")
+        raise BadInput(
+            f"{where}: prevalence is the share of one label. Give that as --positive, or as "
+            "positive under [recommend]."
+        )
     if settings.question in (None, ALL):
         for item in items:
             names = [one.name for one in item.questions if settings.positive in one.options]

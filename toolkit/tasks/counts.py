@@ -10,7 +10,9 @@ from toolkit.tasks.labels import marks_no_value
 
 def read_cluster(cell: str) -> str | None:
     """Return the cluster's name. An item whose cell is empty, or says NA, is on its own."""
-    return cell if cell and not marks_no_value(cell) else None
+    if not cell or marks_no_value(cell):
+        return None
+    return re.sub(r"^(-?\d+)\.0$", r"\1", cell)  # as pandas writes numbers in a column with gaps
 
 
 def read_count(cell: str, where: str) -> int:

@@ -52,7 +52,7 @@ def with_source_mix(task: TaskSet, drafts: list[Draft], chosen: list[Draft]) -> 
     source, sampled = (Counter(d.gold for d in some if d.gold) for some in (drafts, chosen))
     if not task.balanced or task.generator or source == sampled:
         return task
-    first = next(iter(task.questions), None)
+    first = None if task.mix else next(iter(task.questions), None)
     named = mixes_of(task).get(first, {})
     others = {label: source[label] for label in sorted(sampled) if label not in named}
     each = (1 - math.fsum(named.values())) / (sum(others.values()) or 1)
