@@ -62,6 +62,13 @@ def test_it_does_not_move_when_a_release_adds_a_key():
     }
 
 
+def test_a_private_site_names_only_the_key_that_changed(lab):
+    lab.write(models=[lab.model(body={"user": "x"})]).record()
+    lab.write(models=[lab.model(body={"user": "x", "tenant_acme": 1})]).record()
+    page = methods(private=True)
+    assert ("models.m.body" in page, "acme" in page) == (True, False)
+
+
 def test_what_changed_since_is_kept_although_the_pilot_is_updated_in_place(lab):
     posted = design(lab.write())
     lab.record("--limit", 2)
@@ -74,5 +81,3 @@ def test_what_changed_since_is_kept_although_the_pilot_is_updated_in_place(lab):
 
     page = methods(private=False)
     assert all(text in page for text in (posted, design(lab), *changes))
-    page = methods(private=True)
-    assert ("scoring.parse" in page, changes[0] in page) == (True, False)

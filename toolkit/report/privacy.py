@@ -112,6 +112,9 @@ class Cover:
         shown: Study = _with_shown_keys(study) if self._private else study
         return shown
 
+    def changes(self, lines: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(_changed_key, lines))) if self._private else lines
+
     def tables(self, tables: Tables) -> Tables:
         if not self._private:
             return tables

@@ -104,10 +104,7 @@ def _earlier_designs(view: View) -> dict[str, list[str]]:
     """Return what changed since each, by its hash. A private site names only the keys."""
     manifest = view.replayed.folder.manifest
     return {
-        earlier.sha256: [
-            line.partition(": ")[0] if view.private else line
-            for line in manifest.design.changes_since(earlier)
-        ]
+        earlier.sha256: view.cover.changes(manifest.design.changes_since(earlier))
         for earlier in manifest.earlier_designs
     }
 
