@@ -78,12 +78,14 @@ def timed(request, reply):
         ("log.jsonl", as_lines(tickets()).encode("utf-16"), None),
         ("log.jsonl", as_lines(each(timed)).encode("utf-8-sig") + b'{"cut": ', 0.25),
         ("log.json", json.dumps(tickets()), None),
+        ("log.jsonl", json.dumps(tickets(), indent=1), None),
+        ("log.log", as_lines(tickets()), None),
         ("log.har", json.dumps({"log": {"entries": [*each(har), {"request": {}}]}}), 0.25),
         ("log.yaml", yaml.safe_dump({"interactions": each(vcr)}), None),
         ("log.jsonl", as_lines([{"run_type": "chain", "inputs": {}}, *each(wrapped_run)]), 0.25),
         ("log.jsonl", as_lines(each(langchain_run)), 0.25),
     ],
-    ids=["utf-16", "torn", "list", "har", "vcr", "wrapped", "langchain"],
+    ids=["utf-16", "torn", "list", "list-as-lines", "log", "har", "vcr", "wrapped", "langchain"],
 )
 def test_the_captured_exchange_is_the_answer(name, data, latency_s):
     Path(name).write_bytes(data if isinstance(data, bytes) else data.encode())
@@ -176,6 +178,11 @@ def test_a_stream_is_joined(stream):
 def test_what_cannot_be_read_is_named(name, text, words):
     Path(name).write_text(text)
     assert words in run("init", "p", "--from", name, code=2).stderr
+
+
+def test_traffic_in_a_code_page_is_not_taken_for_a_table():
+    Path("x.jsonl").write_bytes(json.dumps(chat("café"), ensure_ascii=False).encode("cp1252"))
+    assert "Save it as UTF-8" in run("init", "p", "--from", "x.jsonl", code=2).stderr
 
 
 def test_a_table_of_results_is_no_traffic():

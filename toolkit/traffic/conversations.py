@@ -47,7 +47,7 @@ def _turn(message: Any) -> Turn:
         return Turn("user", _text(message))
     if "content" not in message and "parts" not in message and "role" not in message:
         return Turn("tool", _text(message))
-    role = str(message.get("role") or "user")
+    role = str(message.get("role") or "user").strip().lower()
     calls = [_text(child(call, "function")) for call in children(message, "tool_calls")]
     said = _text(message.get("content") or message.get("parts"))
     return Turn(_ROLES.get(role, role), "\n".join(filter(None, [said, *calls])))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -46,26 +46,23 @@ class Reader:
         suffix = path.suffix.lower()
         if suffix in (".yaml", ".yml"):
             return self._vcr(path)
-        if suffix in (".jsonl", ".ndjson"):
-            records: Iterator[Any] = _lines(path)
-        elif suffix in (".json", ".har"):
-            whole = parse_json(read_text(path))
-            if isinstance(whole, dict) and "entries" in child(whole, "log"):
-                return map(self._har, children(child(whole, "log"), "entries"))
-            if suffix == ".har":
-                raise BadInput(f"{path}: this is no whole HAR file. Export it again.")
-            records = iter(whole if isinstance(whole, list) else [whole]) if whole else _lines(path)
-        else:
+        if suffix not in (".jsonl", ".ndjson", ".json", ".har", ".log", ".txt"):
             return None
-        try:
-            opening = list(islice(records, _OPENING_RECORDS))
-        except BadInput:  # A table may be in any encoding, and its reader has better messages.
-            return None
-        objects = [one for one in opening if isinstance(one, dict)]
+        # A table may be in any encoding, so none is refused until the file proves to be traffic.
+        opening = list(islice(_lines(path, errors="replace"), _OPENING_RECORDS))
+        is_one_value = suffix in (".json", ".har") or "".join(opening[:1]).lstrip().startswith("[")
+        whole = parse_json(read_text(path)) if is_one_value else None
+        if isinstance(whole, dict) and "entries" in child(whole, "log"):
+            return map(self._har, children(child(whole, "log"), "entries"))
+        if suffix == ".har":
+            raise BadInput(f"{path}: this is no whole HAR file. Export it again.")
+        listed = whole and (whole if isinstance(whole, list) else [whole])
+        first = listed[:_OPENING_RECORDS] if listed else map(parse_json, opening)
+        objects = [one for one in first if isinstance(one, dict)]
         if objects and objects[0].get("kind") == "header" and "fingerprint" in objects[0]:
             return self._cassette(path)
         if any(map(_is_traffic, objects)):
-            return self._records(chain(opening, records))
+            return self._records(listed or map(parse_json, _lines(path)))
         for name, tool in _UNREAD_TRACES.items():
             if objects and name in objects[0] and objects[0].keys().isdisjoint(("text", "label")):
                 raise BadInput(
@@ -184,13 +181,15 @@ class Reader:
                 yield self._entry(_vcr_body(request), _vcr_body(response), url=request.get("uri"))
 
 
-def _lines(path: Path) -> Iterator[Any]:
-    """Yield each line's value. The file is streamed, since a log may not fit in memory."""
+def _lines(path: Path, errors: str = "strict") -> Iterator[str]:
+    """Yield the lines that are not blank, one by one, since a log may not fit in memory."""
     try:
+        if not path.is_file():  # The reader of tables says what is wrong with it.
+            return
         with path.open("rb") as file:
             encoding = json.detect_encoding(file.read(4))
-        with path.open(encoding=encoding) as lines:
-            yield from (parse_json(line.lstrip("\ufeff")) for line in lines if line.strip())
+        with path.open(encoding=encoding, errors=errors) as lines:
+            yield from (line.lstrip("\ufeff") for line in lines if line.strip())
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}. Check the path.") from None
     except ValueError:
