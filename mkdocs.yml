@@ -20,6 +20,7 @@ nav:
       - Check a study: guides/reviewer.md
       - Replace an LLM: guides/engineer.md
       - Set a guard: guides/guard.md
+      - Validate a judge: guides/judge.md
       - Start from traffic: guides/traffic.md
       - Test an application: manual/fixtures.md
   - Manual:
@@ -30,6 +31,7 @@ nav:
       - manual/recording.md
       - manual/deciding.md
       - manual/policies.md
+      - manual/judges.md
       - manual/figures.md
       - manual/importing.md
       - manual/publishing.md

@@ -39,7 +39,7 @@ def test_the_first_verdict(monkeypatch):
     follow(*blocks("index.md", "console"), monkeypatch)
 
 
-@pytest.mark.parametrize("name", ["demo", "showcase", "showcase-padding"])
+@pytest.mark.parametrize("name", ["demo", "showcase", "showcase-padding", "showcase-pairs"])
 def test_each_recording_of_the_clone_is_that_of_its_study_file(name, request):
     if "padding" in name:
         request.getfixturevalue("datasets")

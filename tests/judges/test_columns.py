@@ -1,6 +1,7 @@
 """Models whose answers are already in the task file."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,11 @@ def test_its_outcomes_go_out_and_come_back_under_the_same_study(lab):
     run("export", "cassettes/s", "--format", "outcomes", "--out", "out.csv")
     run("import", "out.csv", "--name", "back", "--study", lab.path)
     assert lab.replay("cassettes/back")["tables"]["results"][0]["correct"] == 7
+
+
+def test_a_tuning_run_shows_nothing_of_a_columns_held_out_items(lab):
+    lab.write(answered(40), [TODAY, lab.model()], {"tuning": 0.33})
+    assert "40" not in re.findall(r"\d+", lab.record("--tuning").stdout)
 
 
 def test_a_function_with_a_price_has_that_cost(lab):

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ from sklearn.metrics import cohen_kappa_score
 
 from tests.support import run, shared
 from tests.writing import write_csv
+from toolkit.replayer.replayed import replay_recording
+from toolkit.report.sentences.findings import findings
+from toolkit.report.view import View
+from toolkit.scores.judges import judges_table
+from toolkit.scores.rates import rates_table
+from toolkit.study.tuning import Seen
 
 RATERS = ["r1", "r2", "r3"]
 JUDGE = {"name": "judge", "service": "column", "answers": "judge"}
@@ -134,6 +141,24 @@ def test_the_studys_own_margin_and_the_gate(lab):
 def test_several_judges_share_the_five_percent(lab):
     lab.write(simulated(100, 0.9), [JUDGE, JUDGE | {"name": "twin"}], PASS_FAIL).record()
     assert all(r["shared_gap_high"] > r["gap_high"] > r["gap"] for r in lab.table("judges"))
+
+
+def test_items_that_a_wording_was_fitted_to_are_left_out(lab):
+    rows = simulated(200, 0.9) + [r | {"id": f"u{r['id']}"} for r in rows_of(*["---0"] * 50)]
+    lab.write(rows, [JUDGE], PASS_FAIL).record()
+    replayed = replay_recording(lab.v1)
+
+    def after_seeing(some):
+        seen = Seen(models=["judge"], task_set="t", why="changed", ids=[r["id"] for r in some])
+        grid = replace(replayed.grid, seen=[seen])
+        return *judges_table(grid), rates_table(grid)
+
+    row, rates = after_seeing(rows[:80])
+    assert (row.n, row.n_rated, row.n_seen, rates[0].n_labelled) == (120, 120, 80, 120)
+    row, rates = after_seeing(rows)
+    assert (row.standing, row.gap_high, rates) == ("seen", None, [])
+    replayed.tables.judges = [row]
+    assert "can't be trusted on t yet: the wording" in findings(View(replayed))[0]
 
 
 def test_the_true_rate_counts_a_tie_as_half(lab):

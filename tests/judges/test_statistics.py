@@ -29,12 +29,15 @@ def test_kappa_and_its_interval(n, labels, are_levels):
     assert kappa(pairs) == pytest.approx(expected)
 
     counts = np.bincount(pairs.gold * labels + pairs.answer, minlength=labels**2)
-    tables = np.random.default_rng(0).dirichlet(counts + 1 / labels**2, 20_000)
-    tables = tables.reshape(-1, labels, labels)
+    dice = np.random.default_rng(0)
+    tables = [dice.dirichlet(counts + extra / labels**2, 20_000) for extra in (1, 2)]
+    tables = np.reshape(tables, (-1, labels, labels))
     gaps = np.subtract(*np.indices((labels, labels))) ** 2
     gaps = gaps if are_levels else gaps > 0
     by_chance = np.einsum("da,db,ab->d", tables.sum(2), tables.sum(1), gaps)
-    low, high = np.quantile(1 - (tables * gaps).sum((1, 2)) / by_chance, [0.025, 0.975])
+    kappas = 1 - (tables * gaps).sum((1, 2)) / by_chance
+    ends = np.quantile(kappas.reshape(2, -1), [0.025, 0.975], axis=1)
+    low, high = ends.min(), ends.max()
     found = kappa_interval(pairs, Sample.simple(n))
     assert found == pytest.approx((low, max(high, expected)), abs=0.07 * (high - low))
 

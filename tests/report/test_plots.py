@@ -10,6 +10,7 @@ from pypdf import PdfReader
 from sklearn import metrics
 
 from tests.imports import imported, outcome
+from tests.judges.test_raters import JUDGE, PASS_FAIL, simulated
 from tests.support import gold, run, wrong
 from toolkit import replay
 from toolkit.report import page
@@ -70,6 +71,7 @@ def test_these_tests_know_every_plot():
             "pairwise",
             "positions",
             "precision_recall",
+            "rater",
             "reliability",
             "repeatability",
             "risk_coverage",
@@ -115,6 +117,13 @@ def test_the_heat_map_has_lengths_across_and_positions_down(drawn):
     assert {text.get_position(): text.get_text() for text in axes.texts}[2.5, 1.5] == (
         "0.0% \N{BULLET}"
     )
+
+
+def test_the_gap_to_a_rater_runs_to_its_bound(lab, drawn):
+    lab.write(simulated(40, 0.7), [JUDGE], PASS_FAIL).record()
+    [row], (_, figure) = lab.table("judges"), drawn()("Points by which each model falls short")
+    assert list(figure.axes[0].lines[0].get_xdata()) == [row["gap"], row["shared_gap_high"]]
+    assert list(figure.axes[0].lines[-1].get_xdata()) == [row["margin"]] * 2
 
 
 def test_a_guards_curves_are_scikit_learns(lab, drawn):

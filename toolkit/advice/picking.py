@@ -38,7 +38,7 @@ def pick_items(
     if not disputed:
         return Picked([], drawn, 0)
     if not (leader := advised.verdict):
-        raise BadInput("--pick needs two models that can disagree. Use --pick 0 --random K.")
+        raise BadInput("--pick needs two models that can disagree. Use --random K.")
     rivals = Place.of(leader).among(advised.tables.verdicts)
     if not (verdict := next((row for row in rivals if _labels_could_help(row, leader)), None)):
         return Picked([], drawn, 0, in_vain=any(row.open_disagreements for row in rivals))

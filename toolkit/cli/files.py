@@ -49,6 +49,13 @@ if TYPE_CHECKING:
     metavar="COLUMN",
     help="With --from: the column that names each item's source, such as a conversation.",
 )
+@click.option(
+    "--rater",
+    "raters",
+    multiple=True,
+    metavar="COLUMN",
+    help="With --from: the column of raters' names. Or repeat it, for each rater's labels.",
+)
 @click.option("--options", metavar="COLUMNS", help="With --from: the columns of options.")
 @click.option(
     "--label-is",

@@ -21,6 +21,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.looks import LookNumber, NoneLeft, SeenItems, look_at
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes, of_single_questions, shortest_scopes
 from toolkit.stats.kappa import Labelled, kappa, kappa_interval
@@ -30,13 +31,13 @@ from toolkit.stats.raters import agreement_among, agreement_with, upper_bound
 from toolkit.stats.summaries import Counts, mean
 from toolkit.study.item import Question
 
-Standing = Literal["within", "beyond", "chance", "unsettled"]
+Standing = Literal["within", "beyond", "chance", "seen", "unsettled"]
 _NO_KAPPA = "no item has a gold, or the model and the gold give one label throughout"
 _ONE_RATER = "no item has two raters"
 
 
-def _gap(heading: str, definition: str) -> Column:
-    return Column(heading, CHANGE, definition, _ONE_RATER)
+def _gap(heading: str, definition: str, *, is_bound: bool = False) -> Column:
+    return Column(heading, CHANGE, definition, _ONE_RATER + ", or all were seen" * is_bound)
 
 
 class JudgeRow(ModelRow, kw_only=True):
@@ -73,11 +74,19 @@ class JudgeRow(ModelRow, kw_only=True):
     ]
     gap: Annotated[float | None, _gap("Gap (points)", "`between_raters` less `agreement`.")]
     gap_high: Annotated[
-        float | None, _gap("Gap at most", "Its one-sided 95% bound, by Student's t.")
+        float | None, _gap("Gap at most", "Its one-sided 95% bound, by Student's t.", is_bound=True)
     ]
     candidates: columns.Candidates
+    look: LookNumber
+    n_seen: SeenItems
+    all_seen: NoneLeft
     shared_gap_high: Annotated[
-        float | None, _gap("At most, for all models", "That bound at 5% over `candidates`.")
+        float | None,
+        _gap(
+            "At most, for all models",
+            "That bound at this look's risk over `candidates`.",
+            is_bound=True,
+        ),
     ]
     margin: Annotated[float, Column("Margin", GAP, "The gap that the study accepts.")]
     standing: Annotated[
@@ -86,8 +95,8 @@ class JudgeRow(ModelRow, kw_only=True):
             "Standing",
             TEXT,
             "`within` if `shared_gap_high` is within the margin, but `chance` if `kappa_low` is "
-            "not then above 0. `beyond` if the gap is likewise shown to be wider. Else "
-            "`unsettled`.",
+            "not then above 0. `beyond` if the gap is likewise shown to be wider. "
+            "`seen` if `all_seen`. Else `unsettled`.",
             _ONE_RATER,
         ),
     ]
@@ -136,23 +145,26 @@ def judges_table(grid: Grid) -> list[JudgeRow]:
 
 
 def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
-    scored = scope.rows[sheet.scored[scope.rows]]
+    known = [bool(entry.question.gold or entry.question.ratings) for entry in grid.at(scope.rows)]
+    look = look_at(grid, scope.rows[known], [sheet.model])
+    scored = look.rows[sheet.scored[look.rows]]
     estimate, interval = None, Interval()
     if len(scored):
         pairs = _against_the_gold(grid, sheet, scored)
         estimate, interval = kappa(pairs), kappa_interval(pairs, sample_of(grid, scored))
 
-    counted = scope.rows[sheet.counted[scope.rows]]
+    counted = look.rows[sheet.counted[look.rows]]
     rows = counted[[len(entry.question.ratings) > 1 for entry in grid.at(counted)]]
     own, theirs = np.array(list(_agreements(grid, sheet, rows))).reshape(-1, 2).T
     candidates, margin = len(grid.first_runs), grid.study.wide_margin
-    high = shared_high = standing = None
-    if len(rows):
+    high = shared_high = None
+    standing: Standing | None = "seen" if len(rows) else None
+    if len(rows) and not look.all_seen:
         # Ties have no gold, but are as much a part of the labelled sample as the rest.
         gaps, sample = theirs - own, sample_of(grid, rows, is_labelled_part=True)
         high = upper_bound(gaps, sample, SIGNIFICANCE)
-        shared_high = upper_bound(gaps, sample, SIGNIFICANCE / candidates)
-        shared_low = -upper_bound(-gaps, sample, SIGNIFICANCE / candidates)
+        shared_high = upper_bound(gaps, sample, look.risk(candidates))
+        shared_low = -upper_bound(-gaps, sample, look.risk(candidates))
         standing = _standing(shared_low, shared_high, interval.low, margin)
     return JudgeRow(
         model=sheet.model,
@@ -167,6 +179,7 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
         gap=mean(theirs - own),
         gap_high=high,
         candidates=candidates,
+        **look.columns,
         shared_gap_high=shared_high,
         margin=margin,
         standing=standing,

@@ -7,17 +7,18 @@ import numpy as np
 
 from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, high_end, key, low_end
 from toolkit.scores.grid import Grid
+from toolkit.scores.looks import look_at
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
 from toolkit.stats.corrected_rate import corrected_rate, labelled_rate
-from toolkit.study.item import Question, most_given
+from toolkit.study.item import Options, Question, most_given
 
 
 class RateRow(ModelRow, kw_only=True):
     """One row for each label and each model's first run, where only some items have a label."""
 
     label: Annotated[str, key("Label", "One of the options.")]
-    n: Annotated[int, Column("Items", COUNT, "All that the model was given.")]
+    n: Annotated[int, Column("Items", COUNT, "All that it was given, less any that were seen.")]
     n_labelled: Annotated[
         int, Column("Labelled", COUNT, "Those that have a gold, or on which the raters tie.")
     ]
@@ -47,11 +48,17 @@ def rates_table(grid: Grid) -> list[RateRow]:
 
 
 def _rows(grid: Grid, scope: Scope) -> Iterator[RateRow]:
-    questions = [entry.question for entry in grid.at(scope.rows)]
-    options = questions[0].options
-    if any(question.options.keys() != options.keys() for question in questions):
+    options = grid.entries[scope.rows[0]].question.options
+    if any(entry.question.options.keys() != options.keys() for entry in grid.at(scope.rows)):
         return
-    leaders = list(map(_leading_labels, questions))
+    for model in grid.first_runs:
+        # A judge errs less on the items that its wording was fitted to than on the rest.
+        if not (look := look_at(grid, scope.rows, [model])).all_seen:
+            yield from _rows_of_a_model(grid, scope._replace(rows=look.rows), model, options)
+
+
+def _rows_of_a_model(grid: Grid, scope: Scope, model: str, options: Options) -> Iterator[RateRow]:
+    leaders = [_leading_labels(entry.question) for entry in grid.at(scope.rows)]
     known = np.array(list(map(bool, leaders)))
     if known.all() or not known.any():
         return
@@ -60,25 +67,24 @@ def _rows(grid: Grid, scope: Scope) -> Iterator[RateRow]:
     codes = {label: code for code, label in grid.label_codes.labels.items()}
     for label in options:
         truth = np.array([(label in own) / len(own) for own in leaders if own])
+        given = grid.label_codes.choices[model][scope.rows] == codes.get(label, len(codes))
         alone = labelled_rate(truth, labelled)
-        for model, choices in grid.label_codes.choices.items():
-            given = choices[scope.rows] == codes.get(label, len(codes))
-            rate = corrected_rate(given, every, given[known], truth, labelled)
-            yield RateRow(
-                model=model,
-                **scope.columns,
-                label=label,
-                n=every.n,
-                n_labelled=labelled.n,
-                raw=every.total(given) / every.n,
-                corrected=rate.share,
-                low=rate.low,
-                high=rate.high,
-                alone=alone.share,
-                alone_low=alone.low,
-                alone_high=alone.high,
-                narrower=1 - (rate.high - rate.low) / (alone.high - alone.low),
-            )
+        rate = corrected_rate(given, every, given[known], truth, labelled)
+        yield RateRow(
+            model=model,
+            **scope.columns,
+            label=label,
+            n=every.n,
+            n_labelled=labelled.n,
+            raw=every.total(given) / every.n,
+            corrected=rate.share,
+            low=rate.low,
+            high=rate.high,
+            alone=alone.share,
+            alone_low=alone.low,
+            alone_high=alone.high,
+            narrower=1 - (rate.high - rate.low) / (alone.high - alone.low),
+        )
 
 
 def _leading_labels(question: Question) -> list[str]:

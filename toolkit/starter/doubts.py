@@ -8,7 +8,15 @@ from typing import NamedTuple
 
 from toolkit.errors import excerpt, listed
 from toolkit.readers.tables import FileTable, column_key, fold
-from toolkit.starter.columns import LABEL_NAMES, Roles, cells_of, first_value
+from toolkit.starter.columns import (
+    LABEL_NAMES,
+    PASSAGE_NAMES,
+    QUESTION_NAMES,
+    TEXT_NAMES,
+    Roles,
+    cells_of,
+    first_value,
+)
 from toolkit.study.item import as_text
 from toolkit.tasks.label_lists import labels_in
 from toolkit.tasks.labels import label_key, marks_no_value
@@ -74,6 +82,7 @@ def item_doubts(drafts: Sequence[Draft], given: Given) -> Iterator[Doubt]:
         yield Doubt(
             f"why do some texts have several labels, as {_quoted(text)} has "
             f"{listed(sorted(labels))}? If another column tells the rows apart, add it to --text. "
+            "If each row is one person's rating, name the column of raters with --rater. "
             "To keep each row as an item, give both --text and --label.",
             all(given) or len(disputed) <= MAX_DISPUTED_SHARE * len(golds),
         )
@@ -96,6 +105,16 @@ def marks_in(table: FileTable, column: str) -> list[str]:
     """Return the cells, such as NA, that may mean that a row has no label."""
     named = table.class_names.get(column_key(column), ())
     return [cell for cell in cells_of(table, column) if marks_no_value(cell) and cell not in named]
+
+
+def may_hold_texts(table: FileTable) -> bool:
+    names = {*TEXT_NAMES, *PASSAGE_NAMES, *QUESTION_NAMES}
+    return any(
+        name in names
+        or not isinstance(first_value(table, name), str | None)
+        or _holds_sentences(table, name)
+        for name in table.columns
+    )
 
 
 def _quoted(text: str) -> str:

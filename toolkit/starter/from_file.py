@@ -24,9 +24,11 @@ from toolkit.starter.doubts import (
     item_doubts,
     list_question,
     marks_in,
+    may_hold_texts,
 )
 from toolkit.starter.preview import described, first_item
 from toolkit.starter.project import TUNING_SHARE, Proposal, study_name
+from toolkit.starter.raters import find_ratings, ratings_notes
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
 from toolkit.study.checks import check_names
@@ -50,6 +52,7 @@ class Hints(NamedTuple):
     labels: Sequence[str] = ()
     questions: Sequence[str] = ()
     cluster: str | None = None
+    raters: Sequence[str] = ()
     options: str | None = None
     label_is: LabelIs | None = None
     header: str | None = None
@@ -59,7 +62,7 @@ class Hints(NamedTuple):
     @property
     def names_columns(self) -> bool:
         """Whether they ask for the file to be read as a table, even if it looks like traffic."""
-        return bool(self.text or self.labels or self.options or self.header or self.encoding)
+        return any((self.text, self.labels, self.raters, self.options, self.header, self.encoding))
 
 
 def propose_study(path: Path, hints: Hints) -> Proposal:
@@ -82,19 +85,28 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     texts = _text_columns(path, hints)
     table = read_table(
         path,
-        [*texts, *labels, *options, *filter(None, [hints.cluster])],
+        [*texts, *labels, *hints.raters, *options, *filter(None, [hints.cluster])],
         optional=columns.KNOWN_NAMES,
         header=header,
         encoding=hints.encoding,
     )
     given = Given(bool(texts), bool(labels))
+    if ratings := find_ratings(table, hints.raters, labels):
+        # Some items may have no rating, so the study must list its options.
+        table, labels, hints = (
+            ratings.as_one_label(table),
+            ratings.labels,
+            hints._replace(unlabelled=True),
+        )
+    judges = ratings.models if ratings else []
+    has_texts = bool(texts) or not judges or may_hold_texts(table)
     if hints.unlabelled and not (
         labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
     ):
         labels = ["label"]
     cluster = _spelled(hints.cluster) if hints.cluster else guess_cluster(table)
     table = table._replace(columns=[name for name in table.columns if name != cluster])
-    roles = columns.guess_roles(table, path, texts, labels, options)
+    roles = columns.guess_roles(table, path, texts if has_texts else ["text"], labels, options)
     warnings = _unless_in_doubt(column_doubts(table, roles, given), table, path)
     if not (roles.options or hints.label_is):
         _ask_about_labels(table, roles.labels, path, marks=not (hints.unlabelled or labels))
@@ -117,18 +129,26 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         task = _with_questions(task, table, roles, hints)
     if cluster:
         task.columns["cluster"] = cluster
+    if not has_texts:
+        del task.columns["text"]
+    task = ratings.applied_to(task) if ratings else task
     if "options" in task.columns and not task.label_is:
         task = replace(task, label_is=_label_is(task, path))
-    drafts = file_source(task, path).drafts
-    warnings += _unless_in_doubt(item_doubts(drafts, given), table, path)
-    toml = study_toml(readable(path.stem), task, drafts[0].questions)
-    files = {f"{name}.toml": render("study.toml", opening=toml, baseline=None)}
+    drafts = file_source(task, path, judges).drafts
+    warnings += _unless_in_doubt(item_doubts(drafts, given), table, path) if has_texts else []
+    toml = study_toml(readable(path.stem), task, drafts[0].questions, judges)
+    files = {
+        f"{name}.toml": render("study.toml", opening=toml, baseline=None)
+        if has_texts
+        else toml.encode()
+    }
     notes = [
         *_what_was_read(path, table, task, roles, drafts),
         *([cluster_note(cluster, drafts)] if cluster else []),
+        *(ratings_notes(ratings, drafts) if ratings else []),
         *warnings,
         *_advice(table, task, roles, drafts),
-        *first_item(drafts[0].text, drafts[0].questions, with_gold=True),
+        *(first_item(drafts[0].text, drafts[0].questions, with_gold=True) if has_texts else []),
     ]
     return Proposal(files | {task.file or "": read_bytes(path)}, notes)
 
@@ -294,11 +314,14 @@ def _what_was_read(
         yield f"It was read as {table.encoding}. If its letters look wrong, give --encoding."
     texts = listed((repr(_spelled(name)) for name in roles.sent), 100)
     asked = f", questions in {task.columns['question']!r}," if "question" in task.columns else ""
-    labels = listed((repr(_spelled(name)) for name in roles.labels), 100)
+    labels = listed((repr(_spelled(name)) for name in task.raters or roles.labels), 100)
     labelled = any(question.gold for draft in drafts for question in draft.questions)
-    yield f"Texts are in {texts}{asked} and " + (
-        f"labels in {labels}." if labelled else "no item has a label."
-    )
+    if drafts[0].text:
+        yield f"Texts are in {texts}{asked} and " + (
+            f"labels in {labels}." if labelled else "no item has a label."
+        )
+    else:
+        yield f"Labels are in {labels}. No texts were found, so no model is asked."
     if is_list := task.label_is == "list":
         yield f"It asks yes or no for each of: {listed(task.questions, 100)}"
     if own := task.columns.get("options"):
@@ -314,7 +337,7 @@ def _what_was_read(
 
 
 def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
-    if any(question.type == "yes-no" for question in drafts[0].questions):
+    if drafts[0].text and any(question.type == "yes-no" for question in drafts[0].questions):
         yield "The embedded model is at chance on yes/no, so try a hosted one."
     for question, column in zip(drafts[0].questions, roles.labels):
         if question.type == "yes-no" and "1" in map(label_key, cells_of(table, column)):

@@ -52,7 +52,7 @@ def shipped_study(name: str) -> dict[str, bytes]:
 def is_free(study_file: bytes) -> bool:
     """Whether all its models run on this machine."""
     models = tomllib.loads(study_file.decode())["models"]
-    return all(model.get("service") in ("local", "python") for model in models)
+    return all(model.get("service") in ("local", "python", "column") for model in models)
 
 
 def write_project(

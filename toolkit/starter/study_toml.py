@@ -12,6 +12,7 @@ from toolkit.protocols.services import SERVICES
 from toolkit.study.item import Content, Question, as_text
 from toolkit.study.schema import Model, NamedQuestion, Price, Section, TaskSet
 
+_JUDGE_PRICE = "price = { request = 0.002 }  # USD for each verdict"
 _COMMENTS = {
     "tuning": "The share of items that you may study to improve a model. The rest are held out.",
     "request": "The column with each request, which is sent as it is.",
@@ -19,7 +20,9 @@ _COMMENTS = {
 }
 
 
-def study_toml(title: str, task: TaskSet, asked: Sequence[Question]) -> str:
+def study_toml(
+    title: str, task: TaskSet, asked: Sequence[Question], models: Sequence[Model]
+) -> str:
     of_the_question = ("question", "type", "options")
     keys = _set_keys(task, TaskSet(name=""))
     table = _table({key: value for key, value in keys.items() if key not in of_the_question})
@@ -33,7 +36,10 @@ def study_toml(title: str, task: TaskSet, asked: Sequence[Question]) -> str:
         _with_question(table, asked[0], task.question, shared="options" not in task.columns)
     tasks = tomlkit.aot()
     tasks.append(table)
-    return tomlkit.dumps({"title": title, "tasks": tasks})
+    judges = tomlkit.aot()
+    for model in models:
+        judges.append(_table(_set_keys(model, Model(name=""))).add(tomlkit.comment(_JUDGE_PRICE)))
+    return tomlkit.dumps({"title": title, "tasks": tasks} | ({"models": judges} if models else {}))
 
 
 def _with_question(

@@ -2,6 +2,8 @@
 
 The bootstrap covers too seldom where a judge is nearly perfect on few items. So one more item is
 spread evenly over the table's cells, and tables are drawn from that Dirichlet distribution.
+A rare label needs two such items, which are too many for a nearly perfect judge. So each end is the
+wider of the two.
 """
 
 from typing import NamedTuple
@@ -15,8 +17,8 @@ from toolkit.stats.summaries import Counts, Floats, count, percentiles, portable
 
 DRAWS = 2000
 _SEED = 3
-_PIECES = 20
-"""The extra item is broken into this many pieces, which leaves about a millionth of it."""
+_PIECES = 12
+"""An extra item is broken into this many pieces, which leaves out about 1/4,000 of it."""
 
 
 class Labelled(NamedTuple):
@@ -44,6 +46,17 @@ def kappa_interval(pairs: Labelled, sample: Sample) -> Interval:
     if (estimate := kappa(pairs)) is None:
         return Interval()
     gold, answer, weights = _drawn_tables(pairs, sample.factor(_influence(pairs, estimate)))
+    # No drawn table is perfect, so the ends are moved out to hold an estimate that is.
+    ends = [estimate]
+    for width in (-_PIECES, None):  # With one extra item, and with two.
+        kappas = _kappas(pairs, gold[:, :width], answer[:, :width], weights[:, :width])
+        ends += (portable(end or 0) for end in percentiles(kappas, 0.025, 0.975))
+    return Interval(min(ends), max(ends))
+
+
+def _kappas(pairs: Labelled, gold: Counts, answer: Counts, weights: Floats) -> Floats:
+    """Return the kappa of each drawn table."""
+    weights = weights / weights.sum(1, keepdims=True)
     if pairs.are_levels:
         observed = (weights * (gold - answer) ** 2).sum(1)
         squares = (weights * (gold**2 + answer**2)).sum(1)
@@ -52,9 +65,8 @@ def kappa_interval(pairs: Labelled, sample: Sample) -> Interval:
         observed = (weights * (gold != answer)).sum(1)
         golds, answers = (_shares(side, weights, pairs.labels + 1) for side in (gold, answer))
         by_chance = 1 - (golds * answers).sum(1)
-    low, high = percentiles(1 - observed / by_chance.clip(1e-12), 0.025, 0.975)
-    # No drawn table is perfect, so the ends are moved out to hold an estimate that is.
-    return Interval(min(estimate, portable(low or 0)), max(estimate, portable(high or 0)))
+    kappas: Floats = 1 - observed / by_chance.clip(1e-12)
+    return kappas
 
 
 def _influence(pairs: Labelled, estimate: float) -> Floats:
@@ -80,9 +92,9 @@ def _influence(pairs: Labelled, estimate: float) -> Floats:
 
 
 def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Floats]:
-    """Return a row for each table: its cells' golds, answers and shares.
+    """Return a row for each table: its cells' golds, answers and weights, the extra items' last.
 
-    The extra item's weight is broken up at random and dealt to random cells (Sethuraman 1994). That
+    An extra item's weight is broken up at random and dealt to random cells (Sethuraman 1994). That
     gives the same distribution as a draw for each cell, but the work doesn't grow with the labels.
     """
     from scipy.special import gammaincinv
@@ -94,13 +106,16 @@ def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Float
         words = bits.random_raw(DRAWS * columns).reshape(DRAWS, columns)
         return ((words >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
 
-    left = np.cumprod(np.hstack([-np.log(uniform(1)), uniform(_PIECES)]), 1)
-    gold, answer = (
-        np.hstack([np.tile(seen, (DRAWS, 1)), (uniform(_PIECES) * pairs.labels).astype(np.int64)])
-        for seen in np.divmod(cells, pairs.labels + 1)
-    )
-    weights = np.hstack([gammaincinv(counts / factor, uniform(len(cells))), -np.diff(left)])
-    return gold, answer, weights / weights.sum(1, keepdims=True)
+    def extra_item() -> Floats:
+        return -np.diff(np.cumprod(np.hstack([-np.log(uniform(1)), uniform(_PIECES)]), 1))
+
+    def with_random_labels(seen: Counts) -> Counts:
+        drawn = (uniform(2 * _PIECES) * pairs.labels).astype(np.int64)
+        return np.hstack([np.tile(seen, (DRAWS, 1)), drawn])
+
+    gold, answer = map(with_random_labels, np.divmod(cells, pairs.labels + 1))
+    own = gammaincinv(counts / factor, uniform(len(cells)))
+    return gold, answer, np.hstack([own, extra_item(), extra_item()])
 
 
 def _shares(labels: Counts, weights: Floats, width: int) -> Floats:

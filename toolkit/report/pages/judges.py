@@ -33,7 +33,7 @@ def contents(view: View) -> Contents:
         "plots": {
             place: partial(rater_plot, rows, view.models)
             for place, rows in list(judges.items())[:MOST_SCOPES_DRAWN]
-            if rows[0].standing
+            if any(row.shared_gap_high is not None for row in rows)
         },
         "judges": [row for rows in judges.values() for row in rows],
         "pairs": [row for row in view.tables.option_order if row.swapped],

@@ -6,6 +6,7 @@ from itertools import groupby
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import points
+from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
 from toolkit.scores.judges import JudgeRow, Standing
 from toolkit.scores.option_order import OptionOrderRow
@@ -15,13 +16,14 @@ from toolkit.stats.paired import SIGNIFICANCE
 
 MOST_SCOPES = 6
 MOST_PAIR_MODELS = 3
-_BEST_FIRST: list[Standing | None] = ["within", "unsettled", "chance", "beyond", None]
+_BEST_FIRST: list[Standing | None] = ["within", "unsettled", "seen", "chance", "beyond", None]
 _OPENINGS: dict[Standing | None, str] = {
     "within": "{model} can be trusted on {where}: it is shown to be within {margin} of a rater.",
     "unsettled": (
         "{model} can't be trusted on {where} yet: it is not shown to be within {margin} of a "
         "rater, nor to fall further short."
     ),
+    "seen": "{model} can't be trusted on {where} yet: " + ALL_SEEN + ".",
     "chance": (
         "{model} can't be trusted on {where}: it is within {margin} of a rater, but not shown to "
         "agree with them more than by chance."
@@ -35,6 +37,7 @@ _OPENINGS: dict[Standing | None, str] = {
 _OTHERS: dict[Standing | None, str] = {
     "within": "Also shown to be within {margin}",
     "unsettled": "Not settled either way",
+    "seen": "Not tested, since the wording may have been fitted to every item",
     "chance": "Not shown to do better than chance",
     "beyond": "Shown to fall more than {margin} short",
 }
@@ -63,10 +66,10 @@ def trust_findings(view: View, place: Place) -> Iterator[str]:
             model=best.model, where=view.name(best), margin=_margin(best)
         )
         if len(scopes) > 1:
-            yield " ".join([opening, *_agreement(best)])
+            yield " ".join([opening, *_agreement(view, best)])
         else:
             yield opening
-            yield " ".join([*_agreement(best), *_kappa(best)]) or "No rated item was scored."
+            yield " ".join([*_agreement(view, best), *_kappa(best)]) or "No rated item was scored."
             yield from _others(others)
     if more := scopes[MOST_SCOPES:]:
         yield f"The table of judges has {counted(len(more), 'more question')}."
@@ -76,8 +79,8 @@ def _margin(row: JudgeRow) -> str:
     return f"{row.margin * 100:g} point{'s' * (row.margin != 0.01)}"
 
 
-def _agreement(row: JudgeRow) -> Iterator[str]:
-    if row.standing:
+def _agreement(view: View, row: JudgeRow) -> Iterator[str]:
+    if row.shared_gap_high is not None:
         allowing = f", allowing for {row.candidates} models" if row.candidates > 1 else ""
         yield (
             f"Its agreement with a rater is {cell_text(row, 'agreement')}, and theirs with each "
@@ -87,6 +90,7 @@ def _agreement(row: JudgeRow) -> Iterator[str]:
         )
     if row.standing == "unsettled" and (row.gap or 0) < row.margin:
         yield "More rated items could settle it."
+    yield from look_sentences(view.study, row)
 
 
 def _kappa(row: JudgeRow) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.judges import JudgeRow
 from toolkit.scores.looks import LookRow
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
@@ -13,7 +14,9 @@ from toolkit.study.schema import Study
 ALL_SEEN = "the wording may have been fitted to every item, so they can promise nothing"
 
 
-def look_sentences(study: Study, row: GuardRow | ThresholdRow | VerdictRow) -> Iterator[str]:
+def look_sentences(
+    study: Study, row: GuardRow | JudgeRow | ThresholdRow | VerdictRow
+) -> Iterator[str]:
     if row.all_seen:
         next_time = " Set tuning = 0.33 as you do, so that some stay held out for the next change."
         yield (

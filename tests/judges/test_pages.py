@@ -1,0 +1,52 @@
+"""The guide on judges, and the pages of a study with raters."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from scripts.make_replies import TASKS, files
+from tests.guides.following import blocks, follow
+from tests.judges.test_raters import JUDGE, one_row_for_each_rating, simulated
+from tests.writing import ROOT
+from toolkit.replayer.replayed import replay_recording
+from toolkit.report.drawing import draw_version
+from toolkit.report.settings import Settings
+from toolkit.report.view import View
+
+
+def test_the_guide(monkeypatch):
+    Path("tasks").mkdir()
+    for name in ("replies.toml", "replies.csv"):
+        shutil.copy(TASKS / name, "tasks")
+    shutil.copytree(ROOT / "cassettes/showcase-pairs", "cassettes/showcase-pairs")
+    for block in blocks("guides/judge.md", "console"):
+        follow(block, monkeypatch)
+    raters, pairs = blocks("guides/judge.md", "toml")
+    assert raters in (TASKS / "replies.toml").read_text()
+    assert {*pairs.splitlines()} < {*(TASKS / "showcase-pairs.toml").read_text().splitlines()}
+
+
+@pytest.mark.parametrize("private", [False, True])
+def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
+    rows = [row | {"text": f"hush {row['id']}"} for row in simulated(60, 0.5)]
+    rows = [*one_row_for_each_rating(rows), {"id": "new", "text": "hush", "judge": "pass"}]
+    rows = [row | {"who": f"hush {row.get('who')}", "at": ""} for row in rows]
+    lab.write(rows, [JUDGE], {"options": ["pass", "fail"], "columns": {"rater": "who"}}).record()
+    view = View(replay_recording(lab.v1), private=private)
+    built = draw_version(view, [], None, Settings(plots="first"), [], is_latest=True)
+    pages = {page.name: page.markdown() for page in built.pages}
+    assert "be trusted on t: it is shown to fall" in re.findall("<li>(.*?)</li>", pages["index"])[2]
+    assert re.findall("## (.*)", pages["judges"]) == [
+        "Against the raters",
+        "The true rate",
+        "Where the raters split",
+    ]
+    assert "hush" not in pages["index"] + pages["judges"] + pages["methods"]
+    assert "no exchanges stand behind them" in pages["methods"]
+
+
+def test_the_task_files_are_those_that_the_script_writes():
+    for path, text in files().items():
+        assert path.read_text() == text
