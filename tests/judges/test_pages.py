@@ -8,12 +8,15 @@ import pytest
 
 from scripts.make_replies import TASKS, files
 from tests.guides.following import blocks, follow
-from tests.judges.test_raters import JUDGE, one_row_for_each_rating, simulated
+from tests.judges.test_raters import JUDGE, one_row_for_each_rating, rows_of, simulated
+from tests.support import published_in
 from tests.writing import ROOT
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.drawing import draw_version
+from toolkit.report.pages.explorer import data_files
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
+from toolkit.textfile import write_files
 
 
 def test_the_guide(monkeypatch):
@@ -50,3 +53,15 @@ def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
 def test_the_task_files_are_those_that_the_script_writes():
     for path, text in files().items():
         assert path.read_text() == text
+
+
+def test_an_items_page_has_its_ratings_without_the_names(lab):
+    rows = [
+        r | {"who": f"hush {r['who']}", "at": ""} for r in one_row_for_each_rating(rows_of("0010"))
+    ]
+    lab.write(rows, [JUDGE], {"options": ["pass", "fail"], "columns": {"rater": "who"}}).record()
+    write_files(
+        {Path(p): data for p, data in data_files(View(replay_recording(lab.v1)), []).items()}
+    )
+    shown = published_in("items")
+    assert (b"pass, pass, fail" in shown, b"hush" in shown) == (True, False)

@@ -155,4 +155,4 @@ def test_a_later_release_lists_its_corrections_and_may_add_figures(sealed, monke
 
 
 def test_the_shipped_recordings_replay():
-    assert run("replay", "--cassettes", ROOT / "cassettes").stdout.count("was reproduced") == 3
+    assert run("replay", "--cassettes", ROOT / "cassettes").stdout.count("was reproduced") == 4

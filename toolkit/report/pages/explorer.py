@@ -18,7 +18,7 @@ from toolkit.scores.grid import WHOLE, Entry, Sheet
 from toolkit.scores.scopes import pools
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
-from toolkit.study.item import Content, Key, as_text, strings_in
+from toolkit.study.item import Content, Item, Key, as_text, strings_in
 from toolkit.study.tuning import held_out_items
 
 PREVIEW_CHARS = 80
@@ -204,7 +204,18 @@ def _detail(view: View, entries: list[Entry]) -> _Detail:
     item, questions = entries[0].item, [_question(view, entry) for entry in entries]
     if view.private:
         return _Detail(questions, item.state.tokens)
-    return _Detail(questions, item.state.tokens, item.state.text, list(item.extra.items()))
+    return _Detail(questions, item.state.tokens, item.state.text, _facts(item))
+
+
+def _facts(item: Item) -> list[tuple[str, str]]:
+    """Return the item's other columns, and its ratings without the raters' names."""
+    facts = list(item.extra.items())
+    for question in (question for question in item.questions if question.ratings):
+        name = f"ratings of {question.name}" if item.has_named_questions else "ratings"
+        facts.append((name, ", ".join(question.ratings.values())))
+    if item.swapped:
+        facts.append(("rotation 1", "the pair swapped, with its answer relabelled to this order"))
+    return facts
 
 
 def _question(view: View, entry: Entry) -> _ShownQuestion:
