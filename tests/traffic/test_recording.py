@@ -39,6 +39,8 @@ def test_the_cost_is_that_of_the_cached_call():
     init([line(claude(n), reply) for n, reply in enumerate(replies)])
     outcomes = record(price={"input": 1, "cached_input": 0.1})
     assert [row["cost_usd"] for row in outcomes] == [pytest.approx(210e-6)] * 6
+    [spend] = json.loads(run("replay", "log", "--json").stdout)["tables"]["spend"]
+    assert (spend["concurrency"], spend["first_started"]) == (None, None)
     assert study()["models"][0]["headers"] == {"anthropic-version": "2023-06-01"}
 
 

@@ -185,5 +185,5 @@ def _add_totals(
         service_tiers={r.usage.service_tier for r in readings.values() if r.from_model},
         first_started=min(dates, default=None),
         last_started=max(dates, default=None),
-        concurrency=max((exchange.concurrency for exchange, _ in counted), default=None),
+        concurrency=max((e.concurrency for e, _ in counted if not e.is_captured), default=None),
     )

@@ -17,7 +17,7 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.grid import Grid
 
-_NO_EXCHANGE = "there is no exchange"
+_NO_EXCHANGE = "no exchange shows it"
 FirstStarted = Annotated[
     str | None, Column("From (UTC)", DATE, "The first attempt's start.", _NO_EXCHANGE)
 ]
