@@ -32,6 +32,7 @@ nav:
       - manual/deciding.md
       - manual/policies.md
       - manual/judges.md
+      - manual/tuning.md
       - manual/figures.md
       - manual/importing.md
       - manual/publishing.md

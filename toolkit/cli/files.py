@@ -120,22 +120,24 @@ def init(
     "--format",
     "kind",
     required=True,
-    type=click.Choice(["outcomes", "tables", "archive", "vcr"]),
+    type=click.Choice(["outcomes", "mistakes", "tables", "archive", "vcr"]),
     help="What to write.",
 )
 @click.option("--out", required=True, type=PATH, help="A file, or for tables a folder.")
 @click.option("--public", is_flag=True, help="Write an archive although the project is private.")
 @arguments.cassettes
 def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path) -> None:
-    """Write outcomes, tables, an archive or a vcrpy cassette.
+    """Write outcomes, mistakes, tables, an archive or a vcrpy cassette.
 
-    Outcomes are CSV, or JSON Lines if --out ends in .jsonl. Tables are CSV and LaTeX, and those
-    for a paper go in the folder paper. An archive is one zip file, to hand to a reviewer.
+    Outcomes and mistakes are CSV, or JSON Lines if --out ends in .jsonl. Mistakes leave out the
+    held-out items. Tables are CSV and LaTeX, and those for a paper go in the folder paper. An
+    archive is one zip file, to hand to a reviewer.
 
     \b
     Example:
       toolkit export cassettes/demo --format tables --out build/tables
     """
+    from toolkit.cli.tuning import export_mistakes
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.interchange.export import export_outcomes, export_tables
@@ -143,6 +145,9 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
     if public and kind != "archive":
         raise BadInput("Only --format archive takes --public. Remove it.")
     replayed = arguments.replayed(recording, cassettes)
+    if kind == "mistakes":
+        export_mistakes(replayed, out)
+        return
     if kind == "archive":
         files = {out: _archive(replayed, out, public=public)}
     elif kind == "tables":

@@ -103,15 +103,22 @@ class Planned:
         return (
             (bool(model.service) or model.name == old.name)  # An import has only its name.
             and request_settings(model) == request_settings(old)
-            and self.has_code_of(model, earlier, old)
+            and self.has_sources_of(model, earlier, old)
         )
 
-    def has_code_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
-        """Say whether a function is the one that answered there. Other models have no code."""
-        return not model.function or (
-            bool(builds_of(earlier.folder, old))
-            and not has_outdated_answers(earlier.folder, old, self.code_folder)
+    def has_sources_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
+        """Say whether what a model takes from outside the study file is as `old` had it there."""
+        if model.function:
+            return self._has_code_of(model, earlier, old)
+        return not model.request or all(
+            item.call_columns.get(model.request) == was.call_columns.get(old.request or "")
+            for name, item in self._least_padded.items()
+            if (was := earlier._least_padded.get(name))
         )
+
+    def _has_code_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
+        has_run = bool(builds_of(earlier.folder, old))
+        return has_run and not has_outdated_answers(earlier.folder, old, self.code_folder)
 
 
 @dataclass
@@ -120,8 +127,8 @@ class Recorded(Planned):
 
     folder: Folder
 
-    def has_code_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
-        return not model.function or builds_of(earlier.folder, old) == builds_of(self.folder, model)
+    def _has_code_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
+        return builds_of(earlier.folder, old) == builds_of(self.folder, model)
 
 
 def recorded_in(folders: Collection[Folder]) -> list[Recorded]:

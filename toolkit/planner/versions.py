@@ -20,10 +20,13 @@ from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
 from toolkit.local.builds import has_outdated_answers
+from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.captured import captured_exchange
 from toolkit.planner.leaks import stored_keys
+from toolkit.planner.looks import looks_of
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.reuse import Reuse, Slot
+from toolkit.planner.seen import seen_items
 from toolkit.protocols.price_list import ListPrice, list_prices
 from toolkit.protocols.wire import read_reply
 from toolkit.replayer.replayed import replay_recording
@@ -143,7 +146,7 @@ def choose_version(
     if not earlier or (new and not any(one.manifest.origin == "new" for one in unfinished)):
         prepared = _with_kept_runs(Reuse(prepared, []))
         manifest = _manifest(prepared, items_sha256, "new" if new else "first", earlier, None)
-        return Version("create", path, manifest, prepared)
+        return _with_looks(Version("create", path, manifest, prepared), earlier)
 
     latest, old = earlier[0], earlier[0].manifest
     retrying = retry_errors and (bool(old.seal) or old.origin != "retry-errors")
@@ -163,11 +166,26 @@ def choose_version(
     task_sets = earlier_task_sets(latest.items, prepared.items)
     changes = all_changes(old.study, latest.items, manifest.study, prepared.items, names, task_sets)
     created = Version("create", path, manifest, prepared, latest, reuse, [*rebuilt, *changes])
-    if old.seal or retrying or created.loses_an_answer():
-        return created
-    return dataclasses.replace(
+    if old.seal or retrying or _holds_out_more(old, manifest) or created.loses_an_answer():
+        return _with_looks(created, earlier)
+    updated = dataclasses.replace(
         created, action="update", path=latest.path, manifest=replace(manifest, origin=old.origin)
     )
+    return _with_looks(updated, earlier)
+
+
+def _with_looks(version: Version, folders: list[Folder]) -> Version:
+    """Add to the manifest which look this is, and which items were seen."""
+    prepared, earlier = version.prepared, recorded_in(folders)
+    now = Planned(int(version.path.name[1:]), prepared.study, prepared.items, prepared.path.parent)
+    looks, seen = looks_of(now, earlier), seen_items(now, prepared.written, earlier)
+    return dataclasses.replace(version, manifest=replace(version.manifest, looks=looks, seen=seen))
+
+
+def _holds_out_more(old: Manifest, new: Manifest) -> bool:
+    """Say whether an update in place would lose the record of which items were open to view."""
+    shares = {task.name: task.tuning or 1 for task in old.study.tasks}
+    return any((task.tuning or 1) < shares.get(task.name, 0) for task in new.study.tasks)
 
 
 def _with_kept_runs(reuse: Reuse) -> Prepared:

@@ -38,7 +38,7 @@ _SHOWN_TABLES = (
     *("calibration", "reliability", "risk_coverage", "thresholds", "guards", "cascades"),
     *("verdicts", "frontiers", "ordinal", "ordinal_comparisons", "option_order", "wordings"),
     *("rot", "rot_contrasts", "safe_lengths", "sensitivity", "sensitivity_comparisons"),
-    *("failures", "served", "spend", "judges"),
+    *("failures", "served", "spend", "judges", "looks"),
 )
 """These are shown whole. `Cover.tables` adds those that are shown in part."""
 _HIDDEN = "(private)"

@@ -14,7 +14,15 @@ from toolkit.study.tags import pointed, tag_of, untagged
 
 _NO_PART_OF_A_REQUEST = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
 _NO_PART_OF_AN_ANSWER = {"skip", "kept_runs", "url", "headers", *_NO_PART_OF_A_REQUEST}
-_WORDS = ("system", "prompt", "prompt_for_questions", "instructions", "wording", "function")
+_WORDS = (
+    "system",
+    "prompt",
+    "prompt_for_questions",
+    "instructions",
+    "wording",
+    "function",
+    "request",
+)
 
 
 def worded(item: Item, model: Model) -> Item:

@@ -7,6 +7,7 @@ from typing import Annotated
 from toolkit.errors import listed
 from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
+from toolkit.report.pages.held_out import held_out_rows
 from toolkit.report.pages.prices import price_rows
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
@@ -87,6 +88,7 @@ def contents(view: View, settings: Settings) -> Contents:
         ],
         "task_sets": [_task_set_row(view, task) for task in study.tasks],
         "questions": [] if view.private else _question_rows(view.study),
+        "held_out": held_out_rows(view),
         "credits": list(dict.fromkeys(task.credit for task in study.tasks if task.credit)),
         "accepted": sum(run.traffic.accepted for run in grid.runs if run.traffic),
         "imputed_costs": sum(row.cost_imputed for row in single),

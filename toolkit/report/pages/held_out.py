@@ -1,0 +1,29 @@
+"""How each task set is split into tuning items and held-out ones, for Methods."""
+
+from collections import Counter
+from typing import Annotated
+
+from toolkit.report.view import View
+from toolkit.scores.columns import COUNT, Column, Row, TaskSetName
+from toolkit.study.tuning import held_out_items, tuning_items
+
+
+class HeldOutRow(Row, kw_only=True):
+    """One row for each task set that has `tuning`."""
+
+    task_set: TaskSetName
+    tuning: Annotated[int, Column("Tuning items", COUNT, "Those that may be studied.")]
+    held_out: Annotated[int, Column("Held out", COUNT, "The others.")]
+
+
+def held_out_rows(view: View) -> list[HeldOutRow]:
+    grid = view.replayed.grid
+    tuning, held_out = (
+        Counter(task_set for task_set, _ in find(grid.items, grid.study))
+        for find in (tuning_items, held_out_items)
+    )
+    return [
+        HeldOutRow(task_set=task.name, tuning=tuning[task.name], held_out=held_out[task.name])
+        for task in view.study.tasks
+        if task.tuning
+    ]
