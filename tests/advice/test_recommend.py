@@ -154,7 +154,7 @@ def test_an_outage_of_the_baseline_is_no_gain(rule):
     assert said()[1].startswith("Alone on 360 items, cheap scored 80.0% against 100.0% for llm")
     assert said()[2] == (
         "On 240 items, llm gave no valid answer. Each counts as a loss unless cheap is known to be "
-        "right. To settle them, record with --retry-errors."
+        "right. To settle them, ask those items again and import the answers."
     )
 
 

@@ -12,6 +12,7 @@ import toolkit
 from tests.advice.test_recommend import cheap, guard, llm, model, said
 from tests.imports import imported, outcome, published
 from tests.report.test_sentences import pages
+from tests.standin import error
 from tests.support import cases, gold, right, run, wrong
 from tests.writing import write_csv, write_toml
 
@@ -114,6 +115,7 @@ def test_a_counted_item_is_asked_once_and_counts_as_so_many_draws(lab, server):
     assert (len(server.calls), result["attempts"]) == (6, 6)
     assert (result["n"], result["n_effective"], result["correct"]) == (1064, 1064, 1004)
     assert result["accuracy_low"] == approx(proportion_confint(1004, 1064, method="wilson")[0])
+    assert "the 6 that were asked stand for 1,064" in run("recommend", "s").stdout
 
 
 def test_a_size_samples_occurrences_and_not_rows(lab):
@@ -169,6 +171,12 @@ def test_a_balanced_sample_is_advised_on_at_its_files_mix(lab, server):
     assert (result["n_effective"], result["accuracy"] < 0.97) == (200, True)
     assert 1 - verdict["accuracy"] == approx((1 - result["accuracy"]) * 4 * 0.7)
     assert verdict["n_effective"] < 100
+    assert "mix of labels (A 70.0%, " in run("recommend", "s").stdout
+
+    told = run("export", "s", "--format", "outcomes", "--out", "o.csv").stderr
+    Path("mix.toml").write_text(told[told.index("[[tasks]]") : told.index("Next")])
+    run("import", "o.csv", "--name", "again", "--study", "mix.toml")
+    assert toolkit.replay("again").tables["verdicts"][0]["n_effective"] == verdict["n_effective"]
 
 
 def test_a_balanced_task_set_may_give_the_mix_of_its_one_named_question(lab):
@@ -177,6 +185,28 @@ def test_a_balanced_task_set_may_give_the_mix_of_its_one_named_question(lab):
     lab.write(40, task=task | {"size": 8, "balanced": True}).record()
     [task] = json.loads((lab.v1 / "manifest.json").read_text())["study"]["tasks"]
     assert task["mix"] == approx({"A": 0.4, "B": 0.2, "C": 0.2, "D": 0.2})
+
+
+def test_one_questions_mix_weights_whole_items_in_its_own_task_set_alone():
+    def rows(name, errs):
+        return [
+            outcome(name, n, not (errs and question == "b" and n % 4 == 0), cost_usd=1 - errs / 2)
+            | {"task_set": task_set, "question": question}
+            for task_set in ("t", "u")
+            for n in range(40)
+            for question in "ab"
+        ]
+
+    tasks = [{"name": "t", "questions": {"a": {"question": "?", "mix": {"A": 0.1}}}}]
+    verdicts = imported(rows("m", True) + rows("llm", False), tasks=tasks)["verdicts"]
+    found = {(row["task_set"], row["question"]): row["accuracy"] for row in verdicts}
+    for question in (None, "b"):
+        assert [found[name, question] for name in ("t", "u", "all")] == approx([0.9, 0.75, 0.825])
+
+    told = run("export", "i", "--format", "outcomes", "--out", "o.csv").stderr
+    Path("mix.toml").write_text(told[told.index("[[tasks]]") : told.index("Next")])
+    run("import", "o.csv", "--name", "again", "--study", "mix.toml")
+    assert toolkit.replay("again").tables["verdicts"] == verdicts
 
 
 def test_the_default_baseline_is_judged_at_the_mix():
@@ -223,6 +253,7 @@ def test_retries_count_in_a_saving():
     rows = model("cheap", lambda _: True, cost=0.03, attempts=4, cost_all_usd=0.12)
     [verdict] = imported(rows + llm(), recommend={"baseline": "llm"})["verdicts"]
     assert (verdict["reason"], verdict["cost_per_1k_usd"]) == ("no-saving", approx(120))
+    assert "the cost with retries" in said()[1]
 
 
 @pytest.mark.parametrize("status", ["invalid", "provider_error"])
@@ -235,7 +266,35 @@ def test_an_unlabelled_item_that_the_baseline_did_not_answer_is_a_loss(status):
         150,
         0.75,
     )
-    assert ("--retry-errors" in " ".join(said())) == (status == "provider_error")
+    assert "ask those items again and import" in " ".join(said())
+    assert "100.0% of the 450 items, out of 600, that both answered" in pages("i")["index"]
+
+
+def test_the_advice_says_how_to_get_a_baselines_missing_answers(lab, server):
+    def behaviour(call):
+        if call.body["model"] == "m" or call.number > 1:
+            return right(call)
+        return call.answer("Z") if call.number else error(500)
+
+    server.respond = behaviour
+    two_models(lab, 40)
+    told = run("recommend", "s").stdout
+    assert "record with --retry-errors, and read its replies with toolkit show" in told
+
+
+def test_a_baseline_that_failed_is_the_reason_if_its_answers_could_settle_the_verdict():
+    theirs = [row | {"status": "invalid", "choice": ""} for row in llm()[:150]] + llm()[150:]
+    [verdict] = imported(model("cheap", lambda i: i < 560) + theirs)["verdicts"]
+    assert verdict["reason"] == "unanswered"
+
+
+def test_a_flag_may_give_a_model_the_role_that_the_study_gives_another():
+    rows = cheap() + llm() + model("large", lambda _: True, cost=1)
+    imported(rows, recommend={"baseline": "llm", "model": "cheap"})
+    found = run("recommend", "i", "--model", "llm")
+    assert found.stdout.startswith("Replace large with llm.")
+    assert "# Remove baseline" in found.stderr
+    assert said("--baseline", "cheap")[0].startswith("Keep cheap")
 
 
 def test_a_harm_calls_only_labelled_items_wrong():

@@ -83,8 +83,12 @@ class Advised:
 
 
 def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
-    """The study's settings, less its guard if that label is no option of the chosen question."""
+    """Return the study's settings, less those that the overrides rule out."""
     own, question = grid.study.recommend, overrides.get("question")
+    if own.baseline == overrides.get("model"):
+        own = replace(own, baseline=None)
+    if own.model == overrides.get("baseline"):
+        own = replace(own, model=None)
     asked = [one for item in grid.items for one in item.questions if one.name == question]
     positive = overrides.get("positive", own.positive)
     if asked and not any(positive in one.options for one in asked):

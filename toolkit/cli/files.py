@@ -141,6 +141,7 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
     from toolkit.fixtures.stored import playable
     from toolkit.fixtures.translation import stock_yaml
     from toolkit.interchange.export import export_outcomes, export_tables
+    from toolkit.study.mix import mixes_as_toml
 
     if public and kind != "archive":
         raise BadInput("Only --format archive takes --public. Remove it.")
@@ -160,6 +161,8 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
         files = export_outcomes(replayed, out)
     write_output(files)
     tell(f"Wrote {out}.")
+    if kind == "outcomes" and (mixes := mixes_as_toml(replayed.grid.study)):
+        tell(f"It lacks the mix. To import it, give --study a file that says:\n\n{mixes}")
     replayed.require_complete()
     command = f"toolkit replay {{}} --expect {replayed.digest}"
     source = out if kind == "archive" else replayed.folder.path

@@ -140,7 +140,7 @@ def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
         table = tomlkit.dumps({"recommend": changed}).rstrip()
         tell(table.replace("]", "]  # or the table of this name that is there already", 1))
         if dropped := [key for key, value in kept.items() if value and used[key] is None]:
-            tell(f"# Remove {listed(dropped)}, since that guard is for another question.")
+            tell(f"# Remove {listed(dropped)}, since these keys rule that out.")
 
 
 def _write_policy(advised: "Advised", out: Path) -> None:

@@ -105,8 +105,9 @@ class Pairing:
 
     @cached_property
     def steps_if_answered(self) -> Steps:
-        """The steps if the baseline gave the cheap model's answer wherever it gave none."""
-        return self._steps(self.losses & ~self.unanswered, self.gains)
+        """The steps if the baseline's missing answers all came out in the cheap model's favour."""
+        gains = self.unanswered & ~self.losses
+        return self._steps(self.losses & ~self.unanswered, self.gains | gains)
 
     @cached_property
     def steps_at_best(self) -> Steps:

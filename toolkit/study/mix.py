@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 
+import tomlkit
+
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
-from toolkit.study.schema import ALL, Recommend, TaskSet
+from toolkit.study.schema import ALL, Recommend, Study, TaskSet
 
 _ROUNDING = 0.011
 """Shares such as 0.33, 0.33 and 0.33 are meant to add up to 1."""
@@ -15,6 +17,17 @@ def mixes_of(task: TaskSet) -> dict[str | None, dict[str, float]]:
     """Return the task set's mix by question. None stands for its only question."""
     asked = [(None, task.mix), *((name, one.mix) for name, one in task.questions.items())]
     return {name: mix for name, mix in asked if mix}
+
+
+def mixes_as_toml(study: Study) -> str:
+    """Return a study file that gives only the mixes, for `import --study`. It is empty if none."""
+    tasks = [
+        {"name": task.name}
+        | ({"questions": {name: {"question": name, "mix": mix}}} if name else {"mix": mix})
+        for task in study.tasks
+        for name, mix in mixes_of(task).items()
+    ]
+    return tomlkit.dumps({"tasks": tasks}) if tasks else ""
 
 
 def check_mix(task: TaskSet, items: Sequence[Item], where: str) -> None:

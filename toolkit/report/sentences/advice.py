@@ -8,7 +8,7 @@ from toolkit.errors import clipped, counted, listed
 from toolkit.report.numbers import limit, percent
 from toolkit.report.sentences.guards import guard_sentences
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
-from toolkit.report.sentences.sample import sample_sentences
+from toolkit.report.sentences.sample import how_to_settle, sample_sentences
 from toolkit.report.sentences.verdict import evidence, verdict_sentence
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
@@ -144,25 +144,18 @@ def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
             f"was not asked, or which were too long for {row.baseline}."
         )
     if row.unanswered:
-        yield _unanswered(row, count((baseline.present & ~baseline.reached)[rows]))
+        errors = count((baseline.present & ~baseline.reached)[rows])
+        yield (
+            f"On {counted(row.unanswered, 'item')}, {row.baseline} gave no valid answer. Each "
+            f"counts as a loss unless {row.model} is known to be right. "
+            f"{how_to_settle(view, failed_calls=errors > 0, unreadable=errors < row.unanswered)}"
+        )
     if failed := count((baseline.present & cheap.present & ~cheap.valid)[rows]):
         items = counted(failed, "item")
         yield f"On {items}, {row.model} gave no valid answer, which counts against it."
     for sheet in (cheap, baseline) if row.advises_a_change else ():
         if (guessed := count(sheet.cost_imputed[rows])) > len(rows) / 10:
             yield f"The cost of {sheet.model} is unknown on {guessed:,} items, so its mean is used."
-
-
-def _unanswered(row: VerdictRow, failed_calls: int) -> str:
-    """Say how the baseline's missing answers count, and what would bring them."""
-    fixes = ["record with --retry-errors"] if failed_calls else []
-    if failed_calls < row.unanswered:
-        fixes.append("read its replies with toolkit show, and mend how it is asked")
-    return (
-        f"On {counted(row.unanswered, 'item')}, {row.baseline} gave no valid answer. Each counts "
-        f"as a loss unless {row.model} is known to be right. To settle them, "
-        f"{', and '.join(fixes)}."
-    )
 
 
 def threshold_sentence(view: View, row: ThresholdRow) -> str:

@@ -123,10 +123,11 @@ def _is_a_choice(verdict: VerdictRow | None) -> bool:
 def _without_labels(view: View, place: Place) -> Iterator[str]:
     where = view.name(place)
     if pairs := place.among(view.tables.agreement):
-        row = max(pairs, key=lambda row: row.agreement)
+        row, n = max(pairs, key=lambda row: row.agreement * row.n), len(view.rows_at(place))
+        items = "items" if row.n == n else f"the {row.n:,} items, out of {n:,}, that both answered"
         yield (
             f"On {where}, {row.a} and {row.b} gave the same answer on "
-            f"{cell_text(row, 'agreement')} of items (95% interval {cell_text(row, 'low')})"
+            f"{cell_text(row, 'agreement')} of {items} (95% interval {cell_text(row, 'low')})"
             f"{', the most of any pair' * (len(pairs) > 1)}. Both may be wrong."
         )
     yield f"The accuracy on {where} is unknown, since no item has a label that was drawn at random."

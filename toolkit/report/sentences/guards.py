@@ -7,6 +7,7 @@ from toolkit.errors import counted
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import limit, percent, significant
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
+from toolkit.report.sentences.sample import how_to_settle
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.looks import risk_at
@@ -34,6 +35,11 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
         yield _band(row, where)
         yield _per_1k(row)
     yield from look_sentences(view.study, row)
+    if row.failed_calls:
+        yield (
+            f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
+            f"a false alarm in choosing the cuts. {how_to_settle(view, failed_calls=True)}"
+        )
     yield from _shortfalls(row)
     if not advised.mix.applies_to(view.rows_at(Place.of(row))):
         yield (
@@ -84,7 +90,7 @@ def _per_1k(row: GuardRow) -> str:
 
 def _shortfalls(row: GuardRow) -> Iterator[str]:
     independent = "independent " * (row.n_effective < row.positives + row.negatives)
-    none_failed = ", and more for each failed call" * bool(row.failed_calls)
+    none_failed = ", if none of their calls fails" * bool(row.failed_calls)
     cuts = 2 if row.min_recall and row.max_false_alarms else 1
     alpha = risk_at(row.look + 1, row.candidates * cuts)  # More items make another look.
     if row.min_recall and row.allow_below is None:
@@ -100,11 +106,6 @@ def _shortfalls(row: GuardRow) -> Iterator[str]:
             f"Nothing can be blocked. The next look needs "
             f"{fewest_for(row.max_false_alarms, alpha):,} {independent}negatives to show false "
             f"alarms of at most {limit(row.max_false_alarms)}{none_failed}."
-        )
-    if row.failed_calls:
-        yield (
-            f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
-            "a false alarm in choosing the cuts. To settle them, record with --retry-errors."
         )
 
 

@@ -2,12 +2,30 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from toolkit.advice.recommend import Advised
+from toolkit.errors import counted, listed
+from toolkit.report.numbers import percent
 from toolkit.report.view import View
 from toolkit.scores.scopes import Place, has_clusters
 from toolkit.study.mix import mixes_of
 
 NOTABLE_LOSS_OF_ITEMS = 0.05
+
+
+def _mix_text(shares: dict[str, float]) -> str:
+    commonest_first = sorted(shares, key=lambda label: -shares[label])
+    return listed(f"{label} {percent(shares[label])}" for label in commonest_first)
+
+
+def how_to_settle(view: View, *, failed_calls: bool, unreadable: bool = False) -> str:
+    """Say how to get the answers that are missing."""
+    if view.replayed.folder.manifest.is_import:
+        return "To settle them, ask those items again and import the answers."
+    fixes = ["record with --retry-errors"] * failed_calls
+    fixes += ["read its replies with toolkit show, and mend how it is asked"] * unreadable
+    return f"To settle them, {', and '.join(fixes)}."
 
 
 def sample_sentences(
@@ -16,8 +34,14 @@ def sample_sentences(
     """Say how many independent items the sample is worth, why, and what would help."""
     grid, rows = view.replayed.grid, view.rows_at(place)
     entries, weighted = grid.at(rows), advised.mix.applies_to(rows)
+    if (distinct := len(np.unique(rows))) < len(rows):
+        yield (
+            f"Each item counts as often as it occurred, so the {distinct:,} that were asked stand "
+            f"for {len(rows):,}."
+        )
     if weighted:
-        yield "The items are weighted, so that each label is as common as in production."
+        mixes = "; ".join(dict.fromkeys(map(_mix_text, advised.mix.shares_at(rows))))
+        yield f"These figures are weighted to production's mix of labels ({mixes})."
     task_sets = {entry.key.task_set for entry in entries}
     tasks = [task for task in grid.study.tasks if task.name in task_sets]
     if view.replayed.folder.manifest.rules < 3 and any(
@@ -29,7 +53,7 @@ def sample_sentences(
         )
     if n_effective > (1 - NOTABLE_LOSS_OF_ITEMS) * n:
         return
-    worth = f"These {n:,} items are worth about {n_effective:,} independent ones"
+    worth = f"These {n:,} items are worth about {counted(n_effective, 'independent one')}"
     if any(entry.item.cluster for entry in entries):
         yield (
             f"{worth}, since items of one cluster tend to fare alike. More clusters help more than "

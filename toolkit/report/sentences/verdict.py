@@ -74,18 +74,18 @@ def _saving(row: VerdictRow) -> str:
 
 def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     """Say what was observed, on which items, and what would settle an open question."""
-    items = counted(row.n, "item")
+    items, price = counted(row.n, "item"), _price(view, row)
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
         if not view.replayed.grid.first_runs[row.model].valid[view.rows_at(Place.of(row))].all():
             items = "the items that it answered"
         same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
-        yield f"Of {items}, {row.model} {same}{_price(row)}. That is agreement, not accuracy."
+        yield f"Of {items}, {row.model} {same}{price}. That is agreement, not accuracy."
     else:
         own, theirs = percent(row.accuracy), percent(row.baseline_accuracy)
         scored = f"scored {own} against {theirs} for {row.baseline}"
         if row.accuracy == row.baseline_accuracy:
             scored = f"tied {row.baseline} at {own}"
-        yield f"Alone on {counted(row.n_scored, 'item')}, {row.model} {scored}{_price(row)}."
+        yield f"Alone on {counted(row.n_scored, 'item')}, {row.model} {scored}{price}."
     yield from look_sentences(view.study, row)
     if row.kept_at_best is not None:
         yield _unlabelled(row, row.kept_at_best)
@@ -127,8 +127,11 @@ def _unlabelled(row: VerdictRow, at_best: float) -> str:
     )
 
 
-def _price(row: VerdictRow) -> str:
+def _price(view: View, row: VerdictRow) -> str:
     own, theirs = row.cost_per_1k_usd, row.baseline_cost_per_1k_usd
     if own is None or not theirs:
         return ""
-    return f", at {cost_ratio(own, theirs)} the cost" if own else ", at no cost"
+    grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
+    sheets = (grid.first_runs[model] for model in (row.model, row.baseline))
+    retries = " with retries" * any((s.billed_usd > s.cost_usd)[rows].any() for s in sheets)
+    return f", at {cost_ratio(own, theirs)} the cost{retries}" if own else ", at no cost"
