@@ -38,7 +38,9 @@ def exported(name="m.csv"):
 
 
 def test_a_trial_asks_the_tuning_items_and_sets_them_against_the_last_wording(lab, tuning):
-    asked = lab.write(100, task=DESCRIBED).asked_by("--tuning")
+    forecast = lab.write(100, task=DESCRIBED).record("--tuning", "--dry-run")
+    assert f"fitted to {len(tuning)} of the 100 items" in forecast.stderr
+    asked = lab.asked_by("--tuning")
     assert sorted(call.number for call in asked) == tuning
     mended = sorted(f"q{n}" for n in tuning if is_right(n, True) > is_right(n, False))
     broken = sorted(f"q{n}" for n in tuning if is_right(n, True) < is_right(n, False))

@@ -88,12 +88,14 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
 
 def _dry_run(study: Path, flags: "RecordFlags") -> None:
     from toolkit.cli.progress import Progress, tell_version
+    from toolkit.cli.tuning import tell_what_was_seen
     from toolkit.recorder.dry_run import dry_run
     from toolkit.report.numbers import significant
 
     version, estimates = dry_run(study, flags, Progress())
     tell("Dry run: nothing is sent or written.")
     tell_version(version)
+    tell_what_was_seen(version)
     say_table(estimates, "model requests reused input_tokens cost_usd host key")
     known = sum(one.cost_usd or 0 for one in estimates)
     unpriced = [one.model for one in estimates if one.cost_usd is None]

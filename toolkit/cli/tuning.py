@@ -7,11 +7,13 @@ from toolkit.cli.output import say, say_table, tell, tell_next, wrapped
 from toolkit.cli.overwriting import write_output
 from toolkit.errors import BadInput, counted, listed
 from toolkit.interchange.mistakes import mistakes_file
+from toolkit.planner.versions import Version
 from toolkit.recorder.tuning import TuningRow, tuning_rows
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.cells import cell_text
 from toolkit.scores.grid import NO_LABEL
 from toolkit.scores.wrong_answers import wrong_answers
+from toolkit.study.tuning import name_of
 
 MOST_IDS = 30
 
@@ -35,6 +37,16 @@ def export_mistakes(replayed: Replayed, out: Path) -> None:
         )
     else:
         tell("Next: change the wording, and try it with `toolkit record --tuning`.")
+
+
+def tell_what_was_seen(version: Version) -> None:
+    """Say, before anything is paid for, how many items a new wording leaves for advice."""
+    if seen := {(one.task_set, name) for one in version.manifest.seen for name in one.ids}:
+        every = len(set(map(name_of, version.prepared.items)))
+        tell(
+            f"A wording may have been fitted to {len(seen):,} of the {counted(every, 'item')}, so "
+            f"its advice will leave them out.{' Add items for a promise.' * (len(seen) == every)}"
+        )
 
 
 def say_tuning(replayed: Replayed, study: Path) -> None:

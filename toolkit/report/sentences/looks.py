@@ -50,7 +50,7 @@ def unseen_accuracy(rows: Sequence[LookRow]) -> Iterator[str]:
     known = [row for row in rows if row.n_seen and row.accuracy is not None]
     known.sort(key=lambda row: -(row.accuracy or 0))
     if scores := [
-        f"{row.model} scored {cell_text(row, 'accuracy')} (95% interval {cell_text(row, 'low')})"
+        f"{cell_text(row, 'accuracy')} for {row.model} (95% interval {cell_text(row, 'low')})"
         for row in known
     ]:
-        yield f"On the items that the wording was not fitted to, {listed(scores)}."
+        yield f"On the items that the wording was not fitted to, accuracy was {listed(scores)}."
