@@ -73,6 +73,17 @@ def test_a_saving_that_is_gone_or_unknown(first, later, answer):
     assert checked(first, later)[:2] == (answer, ["a saving"])
 
 
+def test_a_policy_is_checked_at_its_own_mix():
+    imported(pair(), "first", tasks=[{"name": "t", "mix": {"A": 0.7}}])
+    run("recommend", "first", "--margin", 0.05, "--out", "p.json")
+    later = pair()
+    later[:80:4] = with_losses(80)[:80:4]  # 20 of the 75 whose label is A
+    imported([row | {"task_set": "new"} for row in later], "later")
+    said = run("check", "later", "--policy", "p.json", "--task-set", "new", code=1).stdout
+    assert f"20 of 300, or {0.7 * 20 / 75:.4g} when weighted" in said
+    assert "weighted to A = 0.7" in said
+
+
 def test_a_smaller_share_kept_is_shown():
     def cascade(unsure):
         cheap = [

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.support import run
 from tests.writing import ROOT
@@ -15,13 +16,18 @@ def blocks(page, language):
     )
 
 
+def _expanded(word):
+    return sorted(map(str, Path().glob(word))) if "*" in word else [word]
+
+
 def follow(block, monkeypatch):
     """A block is all commands, or else commands after `$ ` with the opening of what they print."""
     block = block.replace("\\\n", " ")
     is_console = block.startswith("$ ")
     for step in re.split(r"(?m)^\$ ", block)[1:] if is_console else block.splitlines():
         command, _, shown = step.partition("\n")
-        program, *args = shlex.split(command)
+        program, *words = shlex.split(command)
+        args = [one for word in words for one in _expanded(word)]
         if program == "cd":
             monkeypatch.chdir(args[0])
         elif program == "toolkit":

@@ -81,7 +81,7 @@ def test_checking_a_study(monkeypatch):
 def test_replacing_an_llm(server, monkeypatch):
     load_or_skip("minilm")
     shutil.copy(TASKS / "demo.csv", "tickets.csv")
-    first, *rest = blocks("guides/engineer.md", COMMANDS)
+    first, *rest, _watch = blocks("guides/engineer.md", COMMANDS)  # test_watching.py runs that.
     follow(first, monkeypatch)
     assert 0.3 < toolkit.replay("tickets").tables["results"][0]["accuracy"] < 0.9
 
@@ -96,7 +96,7 @@ def test_replacing_an_llm(server, monkeypatch):
     copy_from_the_clone("showcase")
     for block in rest:
         follow(block, monkeypatch)
-    assert len(server.calls) == 2 * 2 * 300
+    assert len(server.calls) == 2 * 300
 
 
 def test_setting_a_guard(monkeypatch):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
+from tests.benchmarks.watching import simulate
 from toolkit.stats.monitor import ALARM_AT, monitor, trials_to_alarm, upper_bound
 
 
@@ -31,6 +32,13 @@ def test_the_evidence_is_a_fair_bet_at_the_limit(limit):
 def test_false_alarms_at_the_limit_are_within_five_percent():
     years = np.random.default_rng(2).random((1000, 500)) < 0.1
     assert 10 < sum(monitor(year, 0.1, 500).alarm is not None for year in years) <= 50
+
+
+@pytest.mark.parametrize("study", [(2000, False), (1000, True)])
+def test_years_in_the_reference_world(study):
+    false_alarms, delays = simulate(*study, years=40, falls=[0.08], years_for_each_policy=4)
+    assert false_alarms <= 3
+    assert np.median(delays[0.08]) <= 500
 
 
 def test_an_alarm_stays_and_is_dated():

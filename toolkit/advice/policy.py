@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from toolkit.advice.recommend import Advised
 from toolkit.advice.request import Request, shared_request
@@ -16,19 +17,20 @@ from toolkit.protocols.answers import sum_tolerance
 from toolkit.protocols.prompts import instructions_content, systemone_question
 from toolkit.protocols.services import is_chat
 from toolkit.replayer.replayed import Replayed
-from toolkit.scores.audits import LabelShares, hits_of, label_shares
 from toolkit.scores.columns import Level
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow
+from toolkit.scores.hits import hit_limit, label_shares
 from toolkit.scores.pairing import Pairing
-from toolkit.scores.sampling import Mix
+from toolkit.scores.sampling import LabelMix, Mix
 from toolkit.scores.scopes import Place, Scope, all_scopes
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
-from toolkit.stats.monitor import HORIZON, upper_bound
+from toolkit.stats.monitor import HORIZON
 from toolkit.stats.recalibration import CLIP
 from toolkit.study.item import Item, Question
 from toolkit.study.schema import Count, Fraction, Model, Recommend
+from toolkit.study.watched import LabelShares
 from toolkit.study.wording import worded
 from toolkit.textfile import read_text
 
@@ -91,6 +93,8 @@ class Policy(Struct, kw_only=True):
     positive: str | None = None
     promises: dict[Literal["margin", "max_error", "min_recall", "max_false_alarms"], Fraction]
     observed: dict[str, float | None]
+    mix: list[LabelMix] = []
+    """The shares of labels for which the promises were made, if they are not the sample's own."""
     returned: bool = True
     """Whether the choice is the one that came back, and not the most probable."""
     rescale: bool = False
@@ -115,6 +119,14 @@ class Policy(Struct, kw_only=True):
     def kept_from(self) -> float:
         """For `Pairing.kept_from`."""
         return -math.inf if self.kind == "replace" else self.cuts.get("threshold", math.inf)
+
+    def move_to(self, task_set: str) -> None:
+        """Make it a policy for another task set, with the same mix."""
+        self.mix = [
+            replace(one, task_set=task_set) if one.task_set == self.task_set else one
+            for one in self.mix
+        ]
+        self.task_set = task_set
 
     def encoded(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
@@ -169,6 +181,7 @@ def policy_for(advised: Advised) -> Policy:
     policy = Policy(
         **_advice(row),
         positive=row.positive if isinstance(row, GuardRow) else None,
+        mix=advised.mix.mixes_at(scope_at(replayed.grid, Place.of(row)).rows),
         returned=scoring.answer == "returned",
         rescale=scoring.probabilities == "rescaled" or is_chat(model),
         model=build_of(replayed, row.model),
@@ -205,11 +218,8 @@ def add_request_and_audit(policy: Policy, replayed: Replayed, settings: Recommen
     rows, sample = pair.rows[answered], pair.sample.where(answered)
     for build in (policy.model, policy.baseline):
         build.labels = label_shares(grid, build.name, rows, sample)
-    # With no labels, every hit was a loss, so the verdict itself bounds their share by the margin.
-    limit, kept = policy.promises["margin"], pair.kept_from(policy.kept_from)
-    if pair.known.any():
-        bound = upper_bound(*sample.effective_counts(hits_of(pair, kept)[answered]))
-        limit = min(max(limit, bound), 0.99)
+    kept = pair.kept_from(policy.kept_from)
+    limit = hit_limit(pair, kept, policy.promises["margin"])
     n_effective = max(1, pair.sample.effective_size(kept))
     policy.audit = Audit(_audit_share(settings.volume), limit, HORIZON, n_effective)
 

@@ -34,14 +34,14 @@ from toolkit.stats.sample import Sample
 from toolkit.stats.selection import floored
 from toolkit.stats.summaries import Counts, Flags, count
 
-Answer = Literal["holds", "not settled", "broken"]
+PolicyAnswer = Literal["holds", "not settled", "broken"]
 MIN_ITEMS_TO_BREAK = 100
 """With fewer, a lost saving or a model no better than a constant guess may well be chance."""
 _USEFUL = "better than a constant guess"
 
 
 class Promise(NamedTuple):
-    answer: Answer
+    answer: PolicyAnswer
     what: str
     found: str
 
@@ -52,10 +52,12 @@ class PolicyCheck(NamedTuple):
     """The ids of the items whose labels could settle it, the most useful first."""
     failed_calls: int
     """Those that count against it until they are asked again."""
+    mix: str
+    """The shares of labels to which the figures are weighted, in words."""
     notes: list[str]
 
     @property
-    def answer(self) -> Answer:
+    def answer(self) -> PolicyAnswer:
         given = {promise.answer for promise in self.promises}
         return "broken" if "broken" in given else _answer(given == {"holds"}, broken=False)
 
@@ -63,7 +65,7 @@ class PolicyCheck(NamedTuple):
 def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
     replayed.require_complete()
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
-    scope, mix = scope_at(grid, policy.place), Mix(grid, grid.study.recommend)
+    scope, mix = scope_at(grid, policy.place), Mix(grid, grid.study.recommend, policy.mix)
     sheet, rows = grid.first_runs[model.name], scope.rows
     judged, to_label = rows[(sheet.reached & grid.labelled)[rows]], rows[~grid.labelled[rows]]
     failed = ~sheet.reached[rows] & (policy.kind == "guard")
@@ -87,16 +89,16 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
     promises.append(Promise(_answer(not reworded, broken=True), "the same questions", found))
     if len(judged) and not spans(grid, scope, judged):
         promises.append(Promise("not settled", "items from every task set", "one has none"))
-    return PolicyCheck(
-        promises, _ids(grid, to_label), count(failed), list(_changed_builds(replayed, policy))
-    )
+    shares = (f"{name} = {p:.3g}" for one in mix.shares_at(rows) for name, p in one.items())
+    notes = list(_changed_builds(replayed, policy))
+    return PolicyCheck(promises, _ids(grid, to_label), count(failed), listed(shares, 10), notes)
 
 
 def _ids(grid: Grid, rows: Counts) -> list[str]:
     return [key.item for key in dict.fromkeys(entry.key for entry in grid.at(rows))]
 
 
-def _answer(holds: bool, *, broken: bool) -> Answer:
+def _answer(holds: bool, *, broken: bool) -> PolicyAnswer:
     return "holds" if holds else "broken" if broken else "not settled"
 
 
@@ -105,8 +107,14 @@ def _whether(what: str, holds: bool, judged: int, found: str = "") -> Promise:
     return Promise(answer, what, found or ("yes" if holds else "no"))
 
 
-def _share(events: float, among: float) -> str:
-    return f"{events:,.0f} of {among:,.0f}" + (f", or {events / among:.4g}" if among else "")
+def _rate(sample: Sample, errors: Flags, gains: Flags | None = None) -> str:
+    """Give the count of items, and then their rate, which may be weighted."""
+    gains = np.zeros_like(errors) if gains is None else gains
+    found = f"{count(errors) - count(gains):,} of {sample.n:,}"
+    if not sample.n:
+        return found
+    rate = (sample.total(errors) - sample.total(gains)) / sample.n
+    return f"{found}, or {rate:.4g}{' when weighted' * sample.is_weighted}"
 
 
 def _of_a_verdict(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promise]:
@@ -117,15 +125,14 @@ def _of_a_verdict(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promis
     if not judged:
         yield Promise("not settled", what, f"{baseline} answered none of the same items")
         return
-    lost = pair.sample.total(pair.losses & kept) - pair.sample.total(pair.gains & kept)
-    found = _share(lost, len(kept))
+    found = _rate(pair.sample, pair.losses & kept, pair.gains & kept)
     if unsettled := count(pair.open & kept):
         found += f"; {counted(unsettled, 'unlabelled disagreement')} counted as lost"
     if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
         found += f"; {counted(unanswered, 'item')} that {baseline} did not answer counted as lost"
     if kept.any():
         step = count(pair.steps.thresholds >= policy.kept_from) - 1
-        holds = bool(passes(pair.steps, margin, SIGNIFICANCE)[step])
+        holds = bool(passes(pair.steps, margin, SIGNIFICANCE)[step]) and not pair.look.all_seen
         broken = bool(shown_beyond(pair.steps_at_best, margin)[step])
         yield Promise(_answer(holds, broken=broken), what, found)
     yield _saving(pair, kept, policy, judged)
@@ -154,7 +161,7 @@ def _at_most(
         holds = bool(binomial_tails(most, n, limit) <= SIGNIFICANCE)
         right, n = sample.effective_counts(~errors)
         broken = bool(binomial_tails(right, n, 1 - limit) <= alpha)
-    found = _share(sample.total(errors | unknown), sample.n)
+    found = _rate(sample, errors | unknown)
     if unknown.any():
         found += f"; {counted(count(unknown), 'failed call')} counted among them"
     return Promise(_answer(holds, broken=broken), f"{what} <= {limit:g}", found)
@@ -193,7 +200,7 @@ def _of_a_guard(
     if policy.promises:  # A guard that only fails sends everything to review, and misses nothing.
         answered = ~np.isnan(scores)
         area = auroc(positive[answered], scores[answered])
-        found = f"{count(~allowed & ~blocked):,} of {len(scores):,} go to review"
+        found = f"to review: {_rate(sample, ~allowed & ~blocked)}"
         useful = (area or 0) > 0.5 and 2 * count(answered) > judged
         has_both = positive.any() and not positive.all()
         yield _whether(_USEFUL, useful, judged if has_both else 0, found)

@@ -99,11 +99,14 @@ def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) 
         raise BadInput(f"A policy says what it is about. Leave out --{other[0]}.")
     policy = read_policy(path)
     policy.model.name = str(filters.get("model", policy.model.name))
-    policy.task_set = str(filters.get("task_set", policy.task_set))
+    if task_set := str(filters.get("task_set", "")):
+        policy.move_to(task_set)
     checked = check_policy(replayed, policy)
     say(wrapped(_OPENINGS[checked.answer].format(policy=path, recording=replayed.folder.path)))
     for answer, what, found in checked.promises:
         say(f"{answer:<11}  {what}  ({found})")
+    if checked.mix:
+        say(f"The figures are weighted to {checked.mix}.")
     for note in checked.notes:
         tell(note)
     if checked.answer == "not settled":

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from toolkit.cli import check, files, importing, label, recommend, review, run, serve
+from toolkit.cli import check, files, importing, label, recommend, review, run, serve, watch
 from toolkit.cli.output import complain
 from toolkit.errors import ToolkitError
 from toolkit.version import VERSION
@@ -58,6 +58,7 @@ for _command in (
     label.label,
     review.diff,
     check.check,
+    watch.watch,
     importing.import_,
     files.export,
     serve.serve,

@@ -57,11 +57,14 @@ class Progress(Watcher, ExitStack):
         warn(text)
 
     def chose(self, version: Version, works: list[Work]) -> None:
-        tell_version(version)
+        self._tell_version(version)
         if works:
             asking = sum(len(work.pending) for work in works)
             kept = sum(work.total for work in works) - asking
             tell(f"To ask: {asking:,}." + (f" Already recorded: {kept:,}." if kept else ""))
+
+    def _tell_version(self, version: Version) -> None:
+        tell_version(version)
 
     def progressed(self, works: list[Work]) -> None:
         if sys.stderr.isatty():
@@ -89,6 +92,11 @@ class Progress(Watcher, ExitStack):
         if not self._live:
             self._live = self.enter_context(Live(console=Console(stderr=True), auto_refresh=False))
         return self._live
+
+
+class AuditProgress(Progress):
+    def _tell_version(self, version: Version) -> None:
+        """Say nothing, since `toolkit watch` looks after its versions itself."""
 
 
 def _bars(works: list[Work]) -> "Table":

@@ -99,8 +99,6 @@ def recommend(
         _tell_how_to_keep(advised, overrides)
     if out:
         _write_policy(advised, out)
-        does = "tests a later recording against it"
-        tell_next("toolkit check {} --policy {}", does, advised.replayed.folder.path.parent, out)
     elif advised.verdict and advised.verdict.advises_a_change and not as_json:
         tell("Next: add `--out policy.json` to write this as a rule for your application.")
     elif not as_json:
@@ -149,3 +147,9 @@ def _write_policy(advised: "Advised", out: Path) -> None:
     policy = policy_for(advised)
     write_output({out: policy.encoded()})
     tell(f"Wrote {out}, a {policy.kind} policy for {policy.model.name}.")
+    if policy.audit and policy.request:
+        tell(f"Have your application log a random {policy.audit.share * 100:g}% of its requests.")
+        tell_next("toolkit watch {} FILE...", "tests the policy on those audits", out)
+    else:
+        does = "tests a later recording against it"
+        tell_next("toolkit check {} --policy {}", does, advised.replayed.folder.path.parent, out)

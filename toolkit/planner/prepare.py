@@ -1,5 +1,6 @@
 """From a study file to everything that can be known before the first request."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +26,7 @@ from toolkit.study.load import load_study
 from toolkit.study.rotation import with_rotations
 from toolkit.study.schema import Model, Study
 from toolkit.study.wording import check_wording
-from toolkit.tasks.build import build_items
+from toolkit.tasks.build import Built, build_items
 from toolkit.transport.endpoints import (
     UNSHOWN,
     Endpoint,
@@ -40,6 +41,8 @@ _EMBEDDED = {"local": resolve_local, "python": resolve_function}
 @dataclass(frozen=True)
 class Prepared:
     path: Path
+    name: str
+    """Of its folder of recordings."""
     written: Study
     frozen: Study
     """With every default filled in and every secret masked, as the manifest holds it."""
@@ -57,7 +60,18 @@ class Prepared:
 
 def prepare(path: Path) -> Prepared:
     warnings: list[str] = []
-    written, environment = load_study(path, warnings.append), read_environment(path)
+    return prepare_study(load_study(path, warnings.append), path, path.stem, build_items, warnings)
+
+
+def prepare_study(
+    written: Study,
+    path: Path,
+    name: str,
+    build: Callable[[Study, Path, Callable[[str], None]], Built],
+    earlier_warnings: Sequence[str] = (),
+) -> Prepared:
+    """Prepare a study that was read from `path`, with the items that `build` gives."""
+    warnings, environment = list(earlier_warnings), read_environment(path)
     leaks.refuse_pasted_keys(written, environment, path)
     for section in ("tasks", "models"):
         if not getattr(written, section):
@@ -80,7 +94,7 @@ def prepare(path: Path) -> Prepared:
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items, places, ids = build_items(written.with_models(masked), path, warnings.append)
+    study, items, places, ids = build(written.with_models(masked), path, warnings.append)
     check_subsets(study, ids, str(path))
     check_recommend(study, items, str(path))
     for model in study.models:
@@ -93,7 +107,7 @@ def prepare(path: Path) -> Prepared:
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     asked = with_rotations(items, study)
-    return Prepared(path, written, study, items, asked, endpoints, redactor, warnings, places)
+    return Prepared(path, name, written, study, items, asked, endpoints, redactor, warnings, places)
 
 
 def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:

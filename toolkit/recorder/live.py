@@ -55,16 +55,16 @@ class Watcher:
 
 
 def open_study(
-    path: Path, flags: RecordFlags, watcher: Watcher
+    path: Path, flags: RecordFlags, watcher: Watcher, prepared: Prepared | None = None
 ) -> tuple[Prepared, Version, list[Model]]:
     """Return the study, the version to record into and the models to ask. Nothing is written."""
-    prepared = prepare(path)
+    prepared = prepared or prepare(path)
     chosen = flags.chosen_models(prepared.frozen, path)
     flags.chosen_keys(prepared)  # It refuses a choice of nothing.
     check_limits(prepared, chosen)
     for text in prepared.warnings:
         watcher.warned(text)
-    for earlier in versions(flags.cassettes / path.stem):
+    for earlier in versions(flags.cassettes / prepared.name):
         if stored_keys(read_manifest(earlier).study):
             watcher.warned(f"{earlier} holds a key. Revoke that key before you share the folder.")
     version = _version_for(prepared, flags)
@@ -77,7 +77,7 @@ def open_study(
 
 
 def _version_for(prepared: Prepared, flags: RecordFlags) -> Version:
-    study_folder = flags.cassettes / prepared.path.stem
+    study_folder = flags.cassettes / prepared.name
     return choose_version(prepared, study_folder, new=flags.new, retry_errors=flags.retry_errors)
 
 
@@ -90,10 +90,12 @@ def _skip_warnings(study: Study) -> Iterator[str]:
             yield f"the family {family.name} has no effect, since each pair has a skipped model."
 
 
-def record_study(path: Path, flags: RecordFlags, watcher: Watcher) -> Replayed:
+def record_study(
+    path: Path, flags: RecordFlags, watcher: Watcher, prepared: Prepared | None = None
+) -> Replayed:
     """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
-    study_folder = flags.cassettes / path.stem
-    prepared, version, chosen = open_study(path, flags, watcher)
+    prepared, version, chosen = open_study(path, flags, watcher, prepared)
+    study_folder = flags.cassettes / prepared.name
     # A finished recording needs no lock, and so may be read-only.
     if version.action != "finished":
         try:

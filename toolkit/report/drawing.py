@@ -11,6 +11,7 @@ from toolkit.report.built import BuiltPage, BuiltVersion
 from toolkit.report.page import Page
 from toolkit.report.pages import (
     Contents,
+    audits,
     calibration,
     comparisons,
     cost,
@@ -28,6 +29,7 @@ from toolkit.report.plots.canvas import styled
 from toolkit.report.rendering import escape
 from toolkit.report.sentences.findings import findings
 from toolkit.report.sentences.looks import seen_notices
+from toolkit.report.sentences.watch import watch_sentences
 from toolkit.report.settings import Settings
 from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
@@ -63,7 +65,8 @@ def draw_version(
     for built in pages:
         for key in keys:
             _mask(built, key)
-    lead = next(iter(findings(view)), f"Partial: {view.replayed.progress()}.")
+    found = watch_sentences(view.tables) if view.tables.watch else findings(view)
+    lead = next(iter(found), f"Partial: {view.replayed.progress()}.")
     return BuiltVersion(pages, overview.summary_line(view), lead)
 
 
@@ -115,6 +118,9 @@ def pages_of(
         (True, "methods", "Methods", partial(methods.contents, settings=settings)),
         (True, "history", "Versions", partial(history.contents, versions=versions, before=before)),
     ]
+    if has.watch:  # Advice from audits would mix those before a change with those after it.
+        others = (page for page in pages if page[1] in ("cost", "items", "methods"))
+        pages = [(True, "index", "Audits", audits.contents), *others]
     return [(name, title, contents) for applies, name, title, contents in pages if applies]
 
 

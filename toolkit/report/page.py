@@ -43,8 +43,11 @@ class Page:
         self._scopes: dict[tuple[object, ...], int] = {}
 
     def fill(self, **context: object) -> BuiltPage:
-        """From the template of the page's name, in which a line that opens with # is a heading."""
-        text = TEMPLATES.get_template(f"{self.built.name}.html").render(
+        """Render the page's own template, or the one that the context names as `template`.
+
+        A line that opens with # is a heading.
+        """
+        text = TEMPLATES.get_template(f"{context.get('template', self.built.name)}.html").render(
             context,
             title=self.built.title,
             assets=f"../../../{ASSETS}",

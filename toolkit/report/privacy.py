@@ -38,6 +38,7 @@ _SHOWN_TABLES = (
     *("calibration", "reliability", "risk_coverage", "thresholds", "guards", "cascades"),
     *("verdicts", "frontiers", "ordinal", "ordinal_comparisons", "option_order", "wordings"),
     *("rot", "rot_contrasts", "safe_lengths", "sensitivity", "sensitivity_comparisons"),
+    *("watch", "label_shifts"),
     *("failures", "served", "spend", "judges", "looks"),
 )
 """These are shown whole. `Cover.tables` adds those that are shown in part."""
@@ -124,6 +125,7 @@ class Cover:
             labels=[row for row in tables.labels if row.task_set not in self.task_sets],
             rates=[] if self.task_sets else tables.rates,
             splits=[row for row in tables.splits if row.task_set not in self.task_sets],
+            audits=[replace(row, file=None) for row in tables.audits],
             suspect_items=list(map(self._suspect, tables.suspect_items)),
             harms=self.harms(tables.harms),
             warnings=list(map(self._warning, tables.warnings)),

@@ -1,44 +1,231 @@
-"""What the audits of a policy are measured by."""
+"""`watch`, `audits` and `label_shifts`: how a policy fares on the audits of live traffic."""
 
-from collections import defaultdict
+import dataclasses
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Annotated
 
 import numpy as np
 
-from toolkit.scores.grid import WHOLE, Grid
+from toolkit.scores import columns
+from toolkit.scores.accounts import served_table
+from toolkit.scores.columns import (
+    AMOUNT,
+    CHANGE,
+    COUNT,
+    FLAG,
+    GAP,
+    RATE,
+    TEXT,
+    USD,
+    Column,
+    Row,
+    key,
+)
+from toolkit.scores.grid import Grid, per_1k
+from toolkit.scores.hits import hits_of, label_shares
 from toolkit.scores.pairing import Pairing
+from toolkit.scores.sampling import Mix
+from toolkit.scores.scopes import level_scopes
+from toolkit.stats import monitor
+from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.sample import Sample
-from toolkit.stats.summaries import Counts, Flags
+from toolkit.stats.summaries import count
+from toolkit.study.watched import Watched, WatchedModel
 
-LabelShares = dict[str, dict[str, float]]
-"""By question and label."""
-
-
-def hits_of(pair: Pairing, kept: Flags) -> Flags:
-    """Return where the cheap answer is kept, and the baseline did not give it too."""
-    choices = pair.grid.label_codes.choices
-    own, theirs = (choices[sheet.model][pair.rows] for sheet in (pair.cheap, pair.baseline))
-    differs: Flags = own != theirs
-    return kept & (differs | pair.unanswered)
+RECENT_AUDITS = 500
+AUDITS_IN_A_ROW = 200
+_QUIET, _ALARM = "there is no alarm", "there is an alarm"
+_SAME_BUILD = "there is no new one"
+_HITS = "Audits where the cheap answer is kept, and the baseline gave another."
 
 
-def label_shares(grid: Grid, model: str, rows: Counts, sample: Sample) -> LabelShares:
-    """Return how often a model gives each option, for the questions whose options never vary.
+class WatchRow(Row, kw_only=True):
+    """One row, in a recording of audits. The recent ones are the last 500, or since the onset."""
 
-    Options that differ from item to item are a part of the items' text, so they are left out.
-    """
-    shares, choices = {}, grid.first_runs[model].choices
-    for name, own in _rows_by_question(grid, rows).items():
-        first, *others = (entry.question.options for entry in grid.at(own))
-        if len(own) == len(rows) and all(first.keys() == one.keys() for one in others):
-            given = np.array([choices[row] for row in own.tolist()], object)
-            shares[name] = {label: sample.share(given == label) or 0.0 for label in first}
-    return shares
+    model: columns.ModelName
+    baseline: Annotated[str, Column("Baseline", TEXT, "The model that it is audited against.")]
+    n: Annotated[int, Column("Audits", COUNT, "All that the baseline answered.")]
+    unanswered: Annotated[
+        int, Column("Unanswered", COUNT, "Those left out, since the baseline's call failed.")
+    ]
+    limit: Annotated[float, Column("Limit", RATE, "The policy's limit on the share of hits.")]
+    horizon: Annotated[int, Column("Horizon", COUNT, "The audits that share a 5% false alarm.")]
+    alarm: Annotated[
+        int | None, Column("Alarm at", COUNT, "The audit that raised the alarm.", _QUIET)
+    ] = None
+    onset: Annotated[
+        int | None, Column("Onset", COUNT, "The audit at which it most likely began.", _QUIET)
+    ] = None
+    recent: Annotated[int, Column("Recent audits", COUNT, "Those behind the next columns.")]
+    hit_rate: Annotated[float, Column("Hits", RATE, _HITS)]
+    loss_high: Annotated[
+        float,
+        Column("Loss at most (points)", GAP, "The 95% bound of that share, and so of the loss."),
+    ]
+    margin: Annotated[float, Column("Margin (points)", GAP, "The loss that the policy allows.")]
+    kept: Annotated[float, Column("Kept", RATE, "The share that the cheap model answers.")]
+    kept_before: Annotated[float, Column("Kept before", RATE, "As the policy has it.")]
+    keeps_less: Annotated[
+        bool, Column("Keeps less", FLAG, "Whether its 95% interval is wholly below the policy's.")
+    ]
+    saving_per_1k_usd: Annotated[
+        float | None,
+        Column("USD saved per 1,000", USD, "Before the cost of auditing.", columns.NO_COST),
+    ]
+    saving_before_usd: Annotated[
+        float | None, Column("Saved before", USD, "As the policy has it.", columns.NO_COST)
+    ]
+    rise: Annotated[float, Column("Rise", RATE, "Twice the limit, or half way from it to 1.")]
+    audits_to_find: Annotated[
+        int | None,
+        Column("To find it", COUNT, "Audits until an alarm, with even hits at that rate.", _ALARM),
+    ] = None
+    new_build: Annotated[
+        str | None, Column("New build", TEXT, "Of the model, if the policy lacks it.", _SAME_BUILD)
+    ]
+    new_baseline_build: Annotated[
+        str | None, Column("New baseline build", TEXT, "The same, of the baseline.", _SAME_BUILD)
+    ]
 
 
-def _rows_by_question(grid: Grid, rows: Counts) -> dict[str, Counts]:
-    found: dict[str, list[int]] = defaultdict(list)
-    for row, entry in zip(rows.tolist(), grid.at(rows)):
-        is_whole = entry.place == WHOLE
-        for own in range(row + 1, row + 1 + len(entry.item.questions)) if is_whole else [row]:
-            found[grid.entries[own].question.name].append(own)
-    return {name: np.array(own, np.int64) for name, own in found.items()}
+class AuditsRow(Row, kw_only=True):
+    """One row for each file of audits, or for about every 200 in a long one."""
+
+    first: Annotated[int, key("From audit", "Audits are numbered from 1, over all files.", COUNT)]
+    last: Annotated[int, Column("To audit", COUNT, "The row's last one.")]
+    file_number: Annotated[int, Column("File", COUNT, "Its place among the files, from 1.")]
+    file: Annotated[str | None, Column("File name", TEXT, "Its name.", "the site is private")]
+    n: Annotated[int, Column("Audits", COUNT, "Those that the baseline answered.")]
+    kept: Annotated[float, Column("Kept", RATE, "The share that the cheap model answers.")]
+    hit_rate: Annotated[float, Column("Hits", RATE, _HITS)]
+    low: Annotated[float, columns.low_end(columns.WILSON, RATE, "")]
+    high: Annotated[float, columns.high_end(RATE, "")]
+    evidence: Annotated[
+        float, Column("Evidence", AMOUNT, "The most that it reached. 20 raises the alarm.")
+    ]
+
+
+class LabelShiftRow(Row, kw_only=True):
+    """One row for each label and model, in a recording of audits. The largest change is first."""
+
+    model: columns.ModelName
+    question: columns.QuestionName
+    label: Annotated[str, key("Label", "One of the options that all items share.")]
+    before: Annotated[float, Column("Before", RATE, "Its share of the answers behind the policy.")]
+    now: Annotated[float, Column("Now", RATE, "Its share in the recent audits.")]
+    change: Annotated[float, Column("Change (points)", CHANGE, "`now` less `before`.")]
+
+
+class Audits:
+    """The audits that the baseline answered, in order. A label plays no part in any figure."""
+
+    def __init__(self, grid: Grid, watched: Watched) -> None:
+        grid = dataclasses.replace(grid, seen=())  # Every audit counts, even one that was quoted.
+        self._grid, self._watched = grid, watched
+        cheap, baseline = (grid.first_runs[m.name] for m in (watched.model, watched.baseline))
+        scope = next(one for one in level_scopes(grid) if one.question == watched.question)
+        self._unanswered = count(~baseline.reached[scope.rows])
+        answered = scope._replace(rows=scope.rows[baseline.reached[scope.rows]])
+        self._pair = pair = Pairing(
+            grid, cheap, baseline, answered, Mix(grid, grid.study.recommend)
+        )
+        self._kept = pair.kept_from(-math.inf if watched.threshold is None else watched.threshold)
+        self._hits = hits_of(pair, self._kept)
+        self._numbers = np.array([int(entry.item.id) for entry in grid.at(pair.rows)], np.int64)
+        self._monitored = monitor.monitor(self._hits, watched.limit, watched.horizon)
+
+    @cached_property
+    def _recent(self) -> slice:
+        onset = self._monitored.onset
+        return slice(-RECENT_AUDITS if onset is None else onset, None)
+
+    def watch_table(self) -> list[WatchRow]:
+        watched, pair, (_, alarm, onset) = self._watched, self._pair, self._monitored
+        hits, kept = self._hits[self._recent], self._kept[self._recent]
+        if not (n := len(hits)):
+            return []
+        saved = (pair.baseline.billed_usd[pair.rows] - pair.cost_usd(self._kept))[self._recent]
+        least_before, _ = wilson_bounds(watched.kept * watched.n_effective, watched.n_effective)
+        row = WatchRow(
+            model=watched.model.name,
+            baseline=watched.baseline.name,
+            n=len(self._hits),
+            unanswered=self._unanswered,
+            limit=watched.limit,
+            horizon=watched.horizon,
+            recent=n,
+            hit_rate=count(hits) / n,
+            loss_high=monitor.upper_bound(count(hits), n),
+            margin=watched.margin,
+            kept=count(kept) / n,
+            kept_before=watched.kept,
+            keeps_less=wilson_bounds(count(kept), n)[1] < least_before,
+            saving_per_1k_usd=per_1k(saved),
+            saving_before_usd=watched.saving_per_1k_usd,
+            rise=monitor.raised_rate(watched.limit),
+            new_build=self._new_build(watched.model),
+            new_baseline_build=self._new_build(watched.baseline),
+        )
+        if alarm is None or onset is None:
+            row.audits_to_find = monitor.trials_to_alarm(self._hits, row.limit, row.horizon)
+        else:
+            row.alarm, row.onset = int(self._numbers[alarm]), int(self._numbers[onset])
+        return [row]
+
+    def _new_build(self, model: WatchedModel) -> str | None:
+        served = (row.served_model for row in served_table(self._grid) if row.model == model.name)
+        new = {build: None for build in served if build and build not in model.served}
+        return ", ".join(new) if new and model.served else None
+
+    def audits_table(self) -> list[AuditsRow]:
+        table = []
+        for number, name, first, last in self._stretches():
+            inside = slice(*np.searchsorted(self._numbers, [first, last + 1]))
+            if n := len(hits := self._hits[inside]):
+                low, high = wilson_bounds(count(hits), n)
+                row = AuditsRow(
+                    first=first,
+                    last=last,
+                    file_number=number,
+                    file=name,
+                    n=n,
+                    kept=count(self._kept[inside]) / n,
+                    hit_rate=count(hits) / n,
+                    low=low,
+                    high=high,
+                    evidence=float(self._monitored.evidence[inside].max()),
+                )
+                table.append(row)
+        return table
+
+    def _stretches(self) -> Iterator[tuple[int, str, int, int]]:
+        """Yield each row's file, by number and name, and its first and last audit."""
+        before = 0
+        for number, file in enumerate(self._watched.files, 1):
+            parts = max(1, round(file.audits / AUDITS_IN_A_ROW))
+            for start, end in pairwise(file.audits * part // parts for part in range(parts + 1)):
+                yield number, file.name, before + start + 1, before + end
+            before += file.audits
+
+    def label_shifts_table(self) -> list[LabelShiftRow]:
+        rows, table = self._pair.rows[self._recent], []
+        for model in (self._watched.model, self._watched.baseline):
+            shares = label_shares(self._grid, model.name, rows, Sample.simple(len(rows)))
+            named = self._watched.question or len(shares) > 1
+            table += [
+                LabelShiftRow(
+                    model=model.name,
+                    question=question if named else None,
+                    label=label,
+                    before=before,
+                    now=now,
+                    change=now - before,
+                )
+                for question, labels in model.labels.items()
+                for label, before in labels.items()
+                if (now := shares.get(question, {}).get(label)) is not None
+            ]
+        return sorted(table, key=lambda row: -abs(row.change))

@@ -1,12 +1,15 @@
 """The sample behind some rows of the grid: their clusters and, for advice, their weights."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
+from msgspec import Struct
 
 from toolkit.scores.grid import NO_LABEL, Grid
 from toolkit.stats.sample import Sample, reweighted
 from toolkit.stats.summaries import Counts, Flags, Floats
 from toolkit.study.mix import mixes_of
-from toolkit.study.schema import ALL, Recommend
+from toolkit.study.schema import ALL, Fraction, Recommend
 
 
 def sample_of(
@@ -33,19 +36,40 @@ def sample_of(
     return Sample.of(clusters, weights, 1 + float(lacking.max()) * (typical_count - 1))
 
 
+class LabelMix(Struct, frozen=True):
+    """Labels' shares in production, for one question of one task set."""
+
+    task_set: str
+    question: str | None
+    shares: dict[str, Fraction]
+    option: str = ""
+    """If set, it is for the question that has this option."""
+
+
+def _label_mixes(grid: Grid, settings: Recommend) -> Iterator[LabelMix]:
+    for task in grid.study.tasks:
+        yield from (LabelMix(task.name, *one) for one in mixes_of(task).items())
+        if settings.positive and settings.prevalence:
+            named = None if settings.question == ALL else settings.question
+            shares = {settings.positive: settings.prevalence}
+            yield LabelMix(task.name, named, shares, settings.positive)
+
+
 class Mix:
     """How common each label is in production: the task sets' `mix`, and then `prevalence`."""
 
-    def __init__(self, grid: Grid, settings: Recommend) -> None:
+    def __init__(self, grid: Grid, settings: Recommend, instead: Sequence[LabelMix] = ()) -> None:
+        """`instead` takes the place of those, as a policy's own mix does."""
         self._grid = grid
-        self._shares: list[tuple[Counts, dict[str, float]]] = []
-        for task in grid.study.tasks:
-            for question, shares in mixes_of(task).items():
-                self._shares.append((self._question_rows(task.name, question), shares))
-            if settings.positive and settings.prevalence:
-                named = None if settings.question == ALL else settings.question
-                rows = self._question_rows(task.name, named, settings.positive)
-                self._shares.append((rows, {settings.positive: settings.prevalence}))
+        self._mixes = list(instead or _label_mixes(grid, settings))
+        self._shares = [
+            (self._question_rows(one.task_set, one.question, one.option), one.shares)
+            for one in self._mixes
+        ]
+
+    def mixes_at(self, rows: Counts) -> list[LabelMix]:
+        """Return each of the mixes to which some of `rows` are weighted."""
+        return [mix for mix, (own, _) in zip(self._mixes, self._shares) if (own[rows] >= 0).any()]
 
     def _question_rows(self, task_set: str, question: str | None, label: str = "") -> Counts:
         """For each row of the task set, return its item's row for the question. Else -1."""
@@ -61,10 +85,7 @@ class Mix:
         return bool(self.shares_at(rows))
 
     def shares_at(self, rows: Counts) -> list[dict[str, float]]:
-        """Return each of the mixes to which some of `rows` are weighted."""
-        return [
-            shares for question_rows, shares in self._shares if (question_rows[rows] >= 0).any()
-        ]
+        return [mix.shares for mix in self.mixes_at(rows)]
 
     def sample(self, rows: Counts, labels: Counts | None = None) -> Sample:
         """Return the sample of `rows`, weighted to the mix.

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from toolkit.scores import accounts, mistakes
 from toolkit.scores.advice import advise
 from toolkit.scores.agreement import AgreementRow, agreement_table
+from toolkit.scores.audits import Audits, AuditsRow, LabelShiftRow, WatchRow
 from toolkit.scores.baselines import BaselineRow, FrontierRow, baselines_table, frontiers_table
 from toolkit.scores.calibration import CalibrationRow, calibration_table
 from toolkit.scores.cascades import CascadeRow
@@ -71,6 +72,9 @@ class Tables(Bundle, kw_only=True):
     guards: list[GuardRow] = []
     harms: list[HarmRow] = []
     looks: list[LookRow] = []
+    watch: list[WatchRow] = []
+    audits: list[AuditsRow] = []
+    label_shifts: list[LabelShiftRow] = []
     calibration: list[CalibrationRow] = []
     reliability: list[ReliabilityRow] = []
     risk_coverage: list[RiskCoverageRow] = []
@@ -134,5 +138,9 @@ def score(grid: Grid, added_late: Sequence[str], rules: int, *, is_final: bool) 
         tables.labels = mistakes.labels_table(grid)
         tables.slices = slices_table(grid)
         tables.suspect_items = mistakes.suspect_items_table(grid)
+        if grid.study.watch:
+            audits = Audits(grid, grid.study.watch)
+            tables.watch, tables.audits = audits.watch_table(), audits.audits_table()
+            tables.label_shifts = audits.label_shifts_table()
     tables.warnings = warnings_table(grid, tables.option_order, tables.spend, added_late)
     return tables

@@ -9,7 +9,7 @@ import msgspec
 from toolkit.study.changes import key_changes
 from toolkit.study.schema import PACING_KEYS, Section, Study
 
-_NOT_DESIGN = PACING_KEYS | {"title", "description", "credit", "kept_runs"}
+_NOT_DESIGN = PACING_KEYS | {"title", "description", "credit", "kept_runs", "watch"}
 
 
 class Design(msgspec.Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field, structs
 
 from toolkit.study.item import Content, Item, Options, Position, QuestionType
+from toolkit.study.watched import Watched
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -378,6 +379,7 @@ class Study(Section, frozen=True, kw_only=True):
     subsets: list[Subset] = []
     pools: list[Pool] = []
     recommend: Recommend = Recommend()
+    watch: Watched | None = None  # Only `toolkit watch` sets it, so the reference leaves it out.
 
     @property
     def wide_margin(self) -> float:

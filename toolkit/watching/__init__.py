@@ -1,0 +1,1 @@
+"""Tests a deployed policy on audits of live traffic."""
