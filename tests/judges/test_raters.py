@@ -218,7 +218,7 @@ def test_one_text_with_several_labels_is_pointed_out(lab):
         ({"who": ""}, "line 4: the rater is empty"),
         ({"text": "other"}, "line 4: its text differs from that on line 2"),
         ({"judge": "fail"}, "line 4: its judge differs from that on line 2"),
-        ({"label": "pas"}, "the label 'pas' is not an option"),
+        ({"label": "pas"}, "rater 'r2': the label 'pas' is not an option"),
     ],
 )
 def test_bad_rows_of_ratings(lab, change, message):
@@ -226,3 +226,16 @@ def test_bad_rows_of_ratings(lab, change, message):
     rows[2] |= change
     lab.write(rows, [JUDGE], {"options": ["pass", "fail"], "columns": {"rater": "who"}})
     assert message in lab.record(code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [
+        ({"columns": {"label": "r1"}}, "takes the place of label"),
+        ({"columns": {"rater": "id"}}, "takes the place of columns.rater"),
+        ({"label_is": "list"}, "raters can't give lists"),
+        ({"raters": ["r1", "r9"]}, "there is no column 'r9'"),
+    ],
+)
+def test_bad_keys(lab, task, message):
+    assert message in lab.write(rows_of("0000"), [JUDGE], PASS_FAIL | task).record(code=2).stderr

@@ -9,7 +9,7 @@ from toolkit.protocols.services import SERVICES, is_chat
 from toolkit.readers.tables import column_key
 from toolkit.study.item import Item, strings_in
 from toolkit.study.schema import Model, TaskSet
-from toolkit.tasks.files import questions_of
+from toolkit.tasks.row_questions import questions_of
 from toolkit.tasks.states import StateTemplate
 
 

@@ -35,9 +35,10 @@ from toolkit.study.checks import check_names
 from toolkit.study.item import NO, YES, Question, QuestionType
 from toolkit.study.schema import ALL, LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS
-from toolkit.tasks.files import LabelMissing, file_source
+from toolkit.tasks.files import file_source
 from toolkit.tasks.label_lists import labels_in
 from toolkit.tasks.labels import as_yes_no, distinct_labels, label_key, marks_no_value
+from toolkit.tasks.row_questions import LabelMissing
 from toolkit.tasks.source import Draft
 from toolkit.textfile import read_bytes, readable
 

@@ -7,6 +7,9 @@ from toolkit.study.schema import Study, TaskSet
 def check_raters(task: TaskSet, where: str) -> None:
     if task.raters and task.questions:
         raise BadInput(f"{where}: it has questions, so give each of them its own raters.")
+    has_raters = task.raters or any(question.raters for question in task.questions.values())
+    if task.label_is == "list" and (has_raters or "rater" in task.columns):
+        raise BadInput(f"{where}: raters can't give lists. Give each label a column of yes or no.")
     labelled = [(task.raters, task.columns.get("label"))]
     labelled += [(question.raters, question.label) for question in task.questions.values()]
     for raters, label in labelled:

@@ -2,58 +2,37 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from toolkit.errors import BadInput, excerpt, listed, suggest
+from toolkit.errors import BadInput, excerpt, listed
 from toolkit.readers.formats import json_cell
 from toolkit.readers.tables import FileRow, FileTable, column_key, read_table, value_of
 from toolkit.stats.dice import rank
-from toolkit.study.item import SOLE_QUESTION, Options, Question, as_text, majority
-from toolkit.study.schema import LabelIs, Model, NamedQuestion, TaskSet
+from toolkit.study.item import as_text
+from toolkit.study.schema import Model, TaskSet
 from toolkit.tasks.answered import answer_columns, check_answered, read_answered
-from toolkit.tasks.choices import READINGS, named_option, option_columns, own_options
 from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.label_lists import with_a_column_for_each_label
-from toolkit.tasks.labels import distinct_labels, find_label, label_key, marks_no_value
+from toolkit.tasks.labels import distinct_labels, find_label
 from toolkit.tasks.marks import marked_options
-from toolkit.tasks.options import shared_options
-from toolkit.tasks.raters import conflicting_copies, one_row_for_each_item, rating_column
+from toolkit.tasks.misreadings import signs_of_misreading
+from toolkit.tasks.raters import one_row_for_each_item
+from toolkit.tasks.row_questions import (
+    answer_option,
+    has_raters,
+    plan_question,
+    questions_of,
+    read_question,
+)
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.states import StateTemplate
 from toolkit.tasks.swap import swapped_state
 
-_ALLOW_UNLABELLED = "give the task set unlabelled = true"
 LONGEST_SLICE_CHARS = 100
 """A column of the state is also kept to slice results by, unless it is longer than this."""
 _MARKED = "marked options"  # No column's key has a space.
-
-
-class LabelMissing(BadInput):
-    """A row has no label. `init` ends the message with its own flag, in place of the key."""
-
-    def __init__(self, opening: str) -> None:
-        super().__init__(f"{opening} {_ALLOW_UNLABELLED}.")
-        self.opening = opening
-
-
-class _Plan(NamedTuple):
-    """One question, with where its rows keep their gold."""
-
-    name: str
-    asked: NamedQuestion
-    gold_column: str
-    options: Options
-    label_is: LabelIs | None
-    options_in_columns: bool
-    unlabelled: bool
-    raters: dict[str, str]
-    """The column of each rater's labels, which then take the place of `gold_column`."""
 
 
 def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Source:
@@ -72,7 +51,7 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
     shown = state.columns if state else [text_column]
     read = [*shown, *gold_columns, *named.values(), *spread, *answers]
     read = [text_column if name == column_key(text_column) else name for name in read]
-    optional_columns = [*gold_columns] if task.unlabelled and not _has_raters(task) else []
+    optional_columns = [*gold_columns] if task.unlabelled and not has_raters(task) else []
     # If no model is asked, none needs a text.
     needs_text = bool(state) or "text" in named or not in_file or len(in_file) < len(models)
     optional_columns += [] if needs_text else [text_column]
@@ -117,7 +96,9 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
         raise BadInput(f"{path}, {empty.place}: the text is empty. Fill it in or drop the row.")
     for whole, row in zip(table.rows, rows) if spread else ():
         row.cells["options"] = json.dumps([whole.cells.get(column_key(c), "") for c in spread])
-    plans = [_plan(task, name, one, table, rows, path, raters) for name, one in asked.items()]
+    plans = [
+        plan_question(task, name, one, table, rows, path, raters) for name, one in asked.items()
+    ]
     not_extra = {*columns.values(), *taken, *_long_columns(state, table.rows)}
     not_extra |= {column for plan in plans for column in plan.raters.values()}
 
@@ -130,8 +111,8 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
                 f"{path}, {row.place}: a JSON state can be padded only in a field of text. Give "
                 'state one field that is "{text}" alone, or remove padding.'
             )
-        questions = tuple(_question(plan, whole, row, path) for plan in plans)
-        find = partial(_answer_option, plans, row)
+        questions = tuple(read_question(plan, whole, row, path) for plan in plans)
+        find = partial(answer_option, plans, row)
         draft = Draft(
             id=item_id,
             place=row.place,
@@ -147,66 +128,10 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
         )
         drafts.append(draft)
     check_total((draft.count for draft in drafts), str(path))
-    notes = [*_notes(table, plans[0], rows, drafts, not_extra), *_doubtful_options(plans)]
-    notes += [*_shifted_rows(plans, table), *_joined_rows(table, path), *conflicting_copies(drafts)]
+    notes = [*signs_of_misreading(table, path, plans, rows, drafts, not_extra)]
     notes += [note for m in in_file for note in check_answered(m, table.rows, drafts, path)]
     kind = None if task.questions else task.type or "choice"
     return Source(drafts, kind, pad_with="filler", notes=notes)
-
-
-def _notes(
-    table: FileTable, plan: _Plan, rows: list[FileRow], drafts: list[Draft], used: set[str]
-) -> Iterator[str]:
-    """Signs of a misreading. A study that a release took must go on working, so they only warn."""
-    if table.encoding:
-        yield f'its file looks like {table.encoding}. Confirm with encoding = "{table.encoding}".'
-    described = any(drafts[0].questions[0].options.values()) or "options" in rows[0].cells
-    if not described and (unsent := [c for c in option_columns(table.columns) if c not in used]):
-        yield f"no model sees {listed(unsent)}. If they are options, list them as columns.options."
-    golds = [(row.cells["label"], draft.questions[0]) for row, draft in zip(rows, drafts)]
-    for reading in ("index", "number") if "options" in rows[0].cells and not plan.label_is else ():
-        other = [named_option(label, q.options, reading, by_text=False) for label, q in golds]
-        if all(other) and other != [question.gold for _, question in golds]:
-            yield (
-                "each label was matched to an option's text, but could be its place. Set "
-                f'label_is = "text" or "{reading}".'
-            )
-            return
-
-
-def _doubtful_options(plans: list[_Plan]) -> Iterator[str]:
-    for plan in (plan for plan in plans if plan.asked.options is None):
-        if marks := [repr(label) for label in plan.options if marks_no_value(label)]:
-            yield (
-                f"{listed(marks)} in {plan.gold_column!r} is taken as an option. List the options "
-                f"to confirm that. If it means no label, leave it out and {_ALLOW_UNLABELLED}."
-            )
-
-
-def _shifted_rows(plans: list[_Plan], table: FileTable) -> Iterator[str]:
-    """A comma outside quotes moves the rest of a text into the column of labels."""
-    for plan in (plan for plan in plans if plan.asked.options is None and plan.options):
-        following = dict(pairwise(table.columns)).get(plan.gold_column)
-        pairs = [(r.cells.get(plan.gold_column), r.cells.get(following or "")) for r in table.rows]
-        uses = Counter(label for label, _ in pairs if label)
-        for row, (label, next_cell) in zip(table.rows, pairs):
-            if label and next_cell and uses[label] == 1 and uses[next_cell] > 1:
-                yield (
-                    f"on {row.place}, the label {excerpt(label)!r} seems to end the text, "
-                    "since the next cell holds a label. Put quotes around text that has a comma."
-                )
-                break
-
-
-def _joined_rows(table: FileTable, path: Path) -> Iterator[str]:
-    """Two stray quotes in a TSV file look just like a quoted cell that holds tabs and lines."""
-    for row in table.rows if path.suffix.lower() in (".tsv", ".tab", ".txt") else ():
-        if any("\t" in cell and "\n" in cell for cell in row.cells.values()):
-            yield (
-                f"on {row.place}, a quote opens a cell that holds tabs and several lines. If those "
-                "are rows of their own, save the file as CSV, xlsx or JSON Lines."
-            )
-            break
 
 
 def _settle_marks(row: FileRow, columns: dict[str, str], gold: str, path: Path) -> None:
@@ -243,21 +168,6 @@ def _settle_labels(row: FileRow, paths: list[str], path: Path) -> None:
             row.cells.update((column, label) for label in labels if label)
 
 
-def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
-    sole = NamedQuestion(
-        question=task.question or "",
-        type=task.type or "choice",
-        options=task.options,
-        label=str(task.columns.get("label", "label")),
-        raters=task.raters,
-    )
-    return task.questions or {SOLE_QUESTION: sole}
-
-
-def _has_raters(task: TaskSet) -> bool:
-    return "rater" in task.columns or any(one.raters for one in questions_of(task).values())
-
-
 def _long_columns(state: StateTemplate | None, rows: list[FileRow]) -> list[str]:
     keys = map(column_key, state.columns if state else ())
     return [k for k in keys if any(len(row.cells.get(k, "")) > LONGEST_SLICE_CHARS for row in rows)]
@@ -277,103 +187,6 @@ def _by_role(
     elif state or "text" not in cells:
         cells["text"] = ""
     return FileRow(row.place, cells)
-
-
-def _plan(
-    task: TaskSet,
-    name: str,
-    asked: NamedQuestion,
-    table: FileTable,
-    rows: list[FileRow],
-    path: Path,
-    raters_in_rows: list[str],
-) -> _Plan:
-    column, whole = column_key(asked.label or name), table.rows
-    raters = {rater: rating_column(column, rater) for rater in raters_in_rows}
-    raters |= {key: key for key in sorted(map(column_key, asked.raters))}
-    unlabelled = task.unlabelled or bool(raters)
-    if asked.options is None and asked.type != "yes-no" and column in table.class_names:
-        asked = replace(asked, options=[*table.class_names[column]])
-    of_question = f" for {name}" if task.questions else ""
-    if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
-        raise LabelMissing(
-            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, or"
-        )
-    shared = [one.cells for one, row in zip(whole, rows) if "options" not in row.cells]
-    labels = [cells.get(column) for cells in shared]
-    if raters:
-        rated = ([cells[c] for c in raters.values() if c in cells] for cells in shared)
-        known = [[label for label in own if not marks_no_value(label)] for own in rated]
-        labels = [label for own in known for label in own] + [None] * (not all(known))
-    elif unlabelled:
-        labels = [None if marks_no_value(label or "") else label for label in labels]
-    where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
-    if None in labels and asked.options is None and asked.type != "yes-no":
-        raise BadInput(
-            f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
-        )
-    if labels and asked.options is None and task.label_is not in (None, "text", "list"):
-        raise BadInput(f"{where}: label_is needs options to count in. List them, or remove it.")
-    if asked.options is None and labels and all(_means_no_label(x or "") for x in labels):
-        raise LabelMissing(f"{where}: every label is {labels[0]!r}. If none is known,")
-    options = shared_options(asked, list(filter(None, labels)), where)
-    in_columns = isinstance(task.columns.get("options"), list)
-    return _Plan(name, asked, column, options, task.label_is, in_columns, unlabelled, raters)
-
-
-def _means_no_label(typed: str) -> bool:
-    """For a label that is no option. Test splits hide theirs behind -1."""
-    return marks_no_value(typed) or label_key(typed) == "-1"
-
-
-def _question(plan: _Plan, whole: FileRow, row: FileRow, path: Path) -> Question:
-    where = f"{path}, {row.place}"
-    own = row.cells.get("options") if plan.asked.type != "yes-no" else None
-    in_columns = bool(own) and plan.options_in_columns
-    options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
-    typed = {rater: whole.cells.get(column) for rater, column in plan.raters.items()}
-    found = {rater: _label(plan, x, options, row, where) for rater, x in typed.items() if x}
-    ratings = {rater: label for rater, label in found.items() if label}
-    gold = majority(ratings.values())
-    if not plan.raters and (label := whole.cells.get(plan.gold_column)):
-        gold = _label(plan, label, options, row, where)
-    if not (text := row.cells.get("question") or plan.asked.question):
-        raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
-    return Question(
-        name=plan.name, type=plan.asked.type, text=text, options=options, gold=gold, ratings=ratings
-    )
-
-
-def _option(plan: _Plan, typed: str, options: Options, row: FileRow) -> str | None:
-    if plan.asked.type == "yes-no":
-        return named_option(typed, options, None, by_text=False)
-    by_text = plan.options_in_columns and "options" in row.cells
-    return named_option(typed, options, plan.label_is, by_text=by_text)
-
-
-def _answer_option(plans: list[_Plan], row: FileRow, typed: str, question: Question) -> str | None:
-    [plan] = (plan for plan in plans if plan.name == question.name)
-    return _option(plan, typed, question.options, row)
-
-
-def _label(plan: _Plan, typed: str, options: Options, row: FileRow, where: str) -> str | None:
-    """Return the option that a label's cell names, or None if the cell says that there is none."""
-    own = plan.asked.type != "yes-no" and "options" in row.cells
-    in_columns = own and plan.options_in_columns
-    gold = _option(plan, typed, options, row)
-    if gold is None and not (plan.unlabelled and _means_no_label(typed)):
-        of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
-        fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
-        hint = (
-            f'Is label_is = "{fit}" meant?'
-            if (fit := next(fits, None))
-            else suggest(typed, options)
-        )
-        problem = f"{where}: the label {excerpt(typed)!r} is not an option{of}."
-        if _means_no_label(typed):
-            raise LabelMissing(f"{problem} If it means that there is none,")
-        raise BadInput(f"{problem} {hint}")
-    return gold
 
 
 def _ids(rows: list[FileRow], path: Path) -> list[str]:

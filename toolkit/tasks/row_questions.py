@@ -1,0 +1,160 @@
+"""The questions of a task file's row, each with its options, ratings and gold."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from toolkit.errors import BadInput, excerpt, suggest
+from toolkit.readers.tables import FileRow, FileTable, column_key
+from toolkit.study.item import SOLE_QUESTION, Options, Question, majority
+from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
+from toolkit.tasks.choices import READINGS, named_option, own_options
+from toolkit.tasks.labels import label_key, marks_no_value
+from toolkit.tasks.options import shared_options
+from toolkit.tasks.raters import rating_column
+
+ALLOW_UNLABELLED = "give the task set unlabelled = true"
+
+
+class LabelMissing(BadInput):
+    """A row has no label. `init` ends the message with its own flag, in place of the key."""
+
+    def __init__(self, opening: str) -> None:
+        super().__init__(f"{opening} {ALLOW_UNLABELLED}.")
+        self.opening = opening
+
+
+class QuestionPlan(NamedTuple):
+    """One question, with where its rows keep their gold."""
+
+    name: str
+    asked: NamedQuestion
+    gold_column: str
+    options: Options
+    label_is: LabelIs | None
+    options_in_columns: bool
+    unlabelled: bool
+    raters: dict[str, str]
+    """The column of each rater's labels, which then take the place of `gold_column`."""
+
+
+def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
+    sole = NamedQuestion(
+        question=task.question or "",
+        type=task.type or "choice",
+        options=task.options,
+        label=str(task.columns.get("label", "label")),
+        raters=task.raters,
+    )
+    return task.questions or {SOLE_QUESTION: sole}
+
+
+def has_raters(task: TaskSet) -> bool:
+    return "rater" in task.columns or any(one.raters for one in questions_of(task).values())
+
+
+def plan_question(
+    task: TaskSet,
+    name: str,
+    asked: NamedQuestion,
+    table: FileTable,
+    rows: list[FileRow],
+    path: Path,
+    raters_in_rows: list[str],
+) -> QuestionPlan:
+    """Settle what all the rows share of one question. `rows` have our own column names."""
+    column, whole = column_key(asked.label or name), table.rows
+    raters = {rater: rating_column(column, rater) for rater in raters_in_rows}
+    raters |= {key: key for key in sorted(map(column_key, asked.raters))}
+    unlabelled = task.unlabelled or bool(raters)
+    if asked.options is None and asked.type != "yes-no" and column in table.class_names:
+        asked = replace(asked, options=[*table.class_names[column]])
+    of_question = f" for {name}" if task.questions else ""
+    if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
+        raise LabelMissing(
+            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, or"
+        )
+    shared = [one.cells for one, row in zip(whole, rows) if "options" not in row.cells]
+    labels = [cells.get(column) for cells in shared]
+    if raters:
+        rated = ([cells[c] for c in raters.values() if c in cells] for cells in shared)
+        known = [[label for label in own if not marks_no_value(label)] for own in rated]
+        labels = [label for own in known for label in own] + [None] * (not all(known))
+    elif unlabelled:
+        labels = [None if marks_no_value(label or "") else label for label in labels]
+    where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
+    if None in labels and asked.options is None and asked.type != "yes-no":
+        raise BadInput(
+            f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
+        )
+    if labels and asked.options is None and task.label_is not in (None, "text", "list"):
+        raise BadInput(f"{where}: label_is needs options to count in. List them, or remove it.")
+    if asked.options is None and labels and all(_means_no_label(x or "") for x in labels):
+        raise LabelMissing(f"{where}: every label is {labels[0]!r}. If none is known,")
+    options = shared_options(asked, list(filter(None, labels)), where)
+    in_columns = isinstance(task.columns.get("options"), list)
+    return QuestionPlan(name, asked, column, options, task.label_is, in_columns, unlabelled, raters)
+
+
+def _means_no_label(typed: str) -> bool:
+    """For a label that is no option. Test splits hide theirs behind -1."""
+    return marks_no_value(typed) or label_key(typed) == "-1"
+
+
+def read_question(plan: QuestionPlan, whole: FileRow, row: FileRow, path: Path) -> Question:
+    where = f"{path}, {row.place}"
+    own = row.cells.get("options") if plan.asked.type != "yes-no" else None
+    in_columns = bool(own) and plan.options_in_columns
+    options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
+    typed = {rater: whole.cells.get(column) for rater, column in plan.raters.items()}
+    found = {
+        rater: _label(plan, x, options, row, f"{where}, rater {excerpt(rater)!r}")
+        for rater, x in typed.items()
+        if x
+    }
+    ratings = {rater: label for rater, label in found.items() if label}
+    gold = majority(ratings.values())
+    if not plan.raters and (label := whole.cells.get(plan.gold_column)):
+        gold = _label(plan, label, options, row, where)
+    if not (text := row.cells.get("question") or plan.asked.question):
+        raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
+    return Question(
+        name=plan.name, type=plan.asked.type, text=text, options=options, gold=gold, ratings=ratings
+    )
+
+
+def _option(plan: QuestionPlan, typed: str, options: Options, row: FileRow) -> str | None:
+    if plan.asked.type == "yes-no":
+        return named_option(typed, options, None, by_text=False)
+    by_text = plan.options_in_columns and "options" in row.cells
+    return named_option(typed, options, plan.label_is, by_text=by_text)
+
+
+def answer_option(
+    plans: list[QuestionPlan], row: FileRow, typed: str, question: Question
+) -> str | None:
+    [plan] = (plan for plan in plans if plan.name == question.name)
+    return _option(plan, typed, question.options, row)
+
+
+def _label(
+    plan: QuestionPlan, typed: str, options: Options, row: FileRow, where: str
+) -> str | None:
+    """Return the option that a label's cell names, or None if the cell says that there is none."""
+    own = plan.asked.type != "yes-no" and "options" in row.cells
+    in_columns = own and plan.options_in_columns
+    gold = _option(plan, typed, options, row)
+    if gold is None and not (plan.unlabelled and _means_no_label(typed)):
+        of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
+        fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
+        hint = (
+            f'Is label_is = "{fit}" meant?'
+            if (fit := next(fits, None))
+            else suggest(typed, options)
+        )
+        problem = f"{where}: the label {excerpt(typed)!r} is not an option{of}."
+        if _means_no_label(typed):
+            raise LabelMissing(f"{problem} If it means that there is none,")
+        raise BadInput(f"{problem} {hint}")
+    return gold
