@@ -19,6 +19,7 @@ nav:
       - Repeat a study: guides/researcher.md
       - Check a study: guides/reviewer.md
       - Replace an LLM: guides/engineer.md
+      - Improve a model: guides/tuning.md
       - Set a guard: guides/guard.md
       - Validate a judge: guides/judge.md
       - Start from traffic: guides/traffic.md
