@@ -1,4 +1,4 @@
-"""Write the seeded support tickets of the demo and the showcase, under tasks/."""
+"""Write the seeded support tickets of the demo, under tasks/."""
 
 import csv
 import io
@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from toolkit.stats.dice import Dice
-from toolkit.tasks.generators.routing import Routing
+from toolkit.tasks.generators.routing import REQUESTS, Routing
 
 TASKS = Path(__file__).parent.parent / "tasks"
-SIZES = {"demo.train.csv": 150, "demo.csv": 300, "showcase.train.csv": 150, "showcase.csv": 1000}
+SIZES = {"demo.train.csv": 150, "demo.csv": 300}
 
 MOODS = {
     "calm": ("", "", "No rush at all.", "I hope you are having a good week.", "I love your shop."),
@@ -63,13 +63,25 @@ def tickets() -> Iterator[dict[str, str]]:
         if text not in seen:
             seen.add(text)
             threat = "yes" if threatens else "no"
-            yield {"text": text, "team": str(draft.gold), "threat": threat, "mood": mood}
+            labels = {"team": draft.gold, "threat": threat, "mood": mood}
+            yield {"text": text, **labels, "template": _template(text, draft.gold)}
+
+
+def _template(text: str, team: str) -> str:
+    """Name the sentence that the request was made from. Tickets that share one are a cluster."""
+    [number] = (
+        number
+        for number, sentence in enumerate(REQUESTS[team], 1)
+        if all(part in text for part in sentence.split("{}"))
+    )
+    return f"{team}-{number}"
 
 
 def ticket_files() -> dict[str, bytes]:
     files, supply = {}, tickets()
     for name, size in SIZES.items():
-        writer = csv.DictWriter(text := io.StringIO(), ["id", "text", "team", "threat", "mood"])
+        columns = ["id", "text", "team", "threat", "mood", "template"]
+        writer = csv.DictWriter(text := io.StringIO(), columns)
         writer.writeheader()
         writer.writerows(
             {"id": f"{at:03}", **one} for at, one in enumerate(islice(supply, size), 1)

@@ -177,6 +177,18 @@ def with_failed_calls(studies):
     return per_study(studies, 4, study)
 
 
+def with_copied_labels(studies):
+    """A fifth of the labels are the cheap model's answers, which no test can notice."""
+
+    def study(dice):
+        draw, copied = reference(dice, 1000), dice.random(1000) < 0.2
+        shift = np.where(copied, draw.cheap, 0)
+        seen = Draw(draw.confidence, draw.cheap - shift, (draw.baseline - shift) % 4)
+        return judged(advice_on(seen), truth_at)
+
+    return per_study(studies, 7, study)
+
+
 def with_many_models(studies, models=13):
     """Each errs on 5.5% of 300 items at every confidence, so any threshold is false."""
 
@@ -215,6 +227,7 @@ def main(studies=1000):
     for labels in (None, 0, 300):
         print(f"repeats, labels {labels}:", with_repeats(studies, labels), flush=True)
     print("failed calls:", with_failed_calls(studies))
+    print("copied labels:", with_copied_labels(studies))
     print("13 models:", with_many_models(studies))
     print("a chosen baseline:", with_a_chosen_baseline(studies))
 

@@ -13,7 +13,7 @@ PAGE = "guides/tuning.md"
 
 def test_improving_a_model(monkeypatch):
     load_or_skip("minilm")
-    shutil.copy(ROOT / "tasks/routing.csv", ".")
+    shutil.copy(ROOT / "tasks/showcase.csv", ".")
     study, options, trained = blocks(PAGE, "toml")
     first, export, trial, judged, last = blocks(PAGE, "sh|console")
     Path("tickets.toml").write_text(study)

@@ -9,6 +9,7 @@ from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
 from toolkit.report.pages.held_out import held_out_rows
 from toolkit.report.pages.prices import price_rows
+from toolkit.report.sentences.sample import sampling_rules
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
@@ -93,6 +94,7 @@ def contents(view: View, settings: Settings) -> Contents:
         "accepted": sum(run.traffic.accepted for run in grid.runs if run.traffic),
         "imputed_costs": sum(row.cost_imputed for row in single),
         "imputed_durations": sum(row.latency_imputed for row in single),
+        "sampling": list(sampling_rules(view)),
         "prompts": prompts,
         "request_fields": [
             RequestFieldsRow(model=model.name, fields=json.dumps(model.body))

@@ -71,3 +71,20 @@ def sample_sentences(
             f"{worth}, since only some have a label and their counts are uneven. Label the rest, "
             "or give the task set a size and label all that it then holds."
         )
+
+
+def sampling_rules(view: View) -> Iterator[str]:
+    """Say how each task set's items count, for the Methods page."""
+    grid = view.replayed.grid
+    for task in grid.study.tasks:
+        rows = next(iter(grid.levels[task.name].values()))
+        if has_clusters(grid, rows):
+            named = any(entry.item.cluster for entry in grid.at(rows))
+            which = "items that share a source, and copies," if named else "copies of an item"
+            yield f"In {task.name}, {which} are one cluster in every interval and test."
+        if grid.counts[rows].max() > 1:
+            yield f"In {task.name}, each item was asked once, and counts as often as it occurred."
+        for mix in mixes_of(task).values():
+            shares = listed((f"{label} {percent(share)}" for label, share in mix.items()), 10)
+            mixed = "a mix" if task.name in view.cover.task_sets else f"this mix: {shares}"
+            yield f"Advice on {task.name} weights its labels to {mixed}."

@@ -17,7 +17,7 @@ TEAMS: Options = {
     "sales": "Stock, prices and advice before buying",
 }
 _THINGS = ("kettle", "desk lamp", "backpack", "monitor", "rain jacket", "toaster", "tent", "chair")
-_REQUESTS = {
+REQUESTS = {
     "billing": (
         "I was charged twice for the {}.",
         "Could you send a VAT invoice for the {}?",
@@ -87,7 +87,7 @@ class Routing(Generator, frozen=True, kw_only=True):
 
     def _draft(self, index: int, dice: Dice) -> Draft:
         team = list(TEAMS)[index % len(TEAMS)]
-        sentences = [dice.pick(_REQUESTS[team]).format(dice.pick(_THINGS))]
+        sentences = [dice.pick(REQUESTS[team]).format(dice.pick(_THINGS))]
         if has_aside := dice.between(0, 1):
             other = dice.pick([name for name in TEAMS if name != team])
             sentences = dice.shuffled([*sentences, dice.pick(_ASIDES[other])])
