@@ -41,8 +41,8 @@ def hits(dice, n, threshold, fall=0.0):
     return (draw.confidence >= threshold) & (cheap != draw.baseline)
 
 
-def simulate(n, labelled, years, falls=FALLS, years_for_each_policy=1):
-    """The years with a false alarm, and the audits that each fall took from half way through."""
+def simulate(n, labelled, years, falls=FALLS, years_for_each_policy=10):
+    """The years with a false alarm, and the audits that each fall took in every fifth year."""
     dice, half = np.random.default_rng(n), HORIZON // 2
     false_alarms, delays = 0, {fall: [] for fall in falls}
     for year in range(years):
@@ -51,7 +51,7 @@ def simulate(n, labelled, years, falls=FALLS, years_for_each_policy=1):
         unchanged = hits(dice, HORIZON, threshold)
         alarm = monitor(unchanged, limit).alarm
         false_alarms += alarm is not None
-        for fall in falls if alarm is None or alarm >= half else ():
+        for fall in falls if year % 5 == 0 and (alarm is None or alarm >= half) else ():
             found = monitor(np.append(unchanged[:half], hits(dice, half, threshold, fall)), limit)
             delays[fall].append(np.inf if found.alarm is None else found.alarm - half + 1)
     return false_alarms, delays

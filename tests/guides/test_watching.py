@@ -46,7 +46,7 @@ def test_audits_are_quiet_until_the_cheap_model_changes(lab, monkeypatch):
     unsure = 0.95
     assert sum(route(range(100, 300))) == 160
     said = run("watch", "policy.json", *Path("audits").iterdir(), code=1).stdout
-    assert said.startswith("Alarm: jev disagrees with llm")
+    assert said.startswith("Alarm: jev disagrees with the baseline")
 
     # The workflow's last step keeps a recording that replays from a fresh clone.
     *_, watching, keeping = yaml.safe_load(*blocks(GUIDE, "yaml"))["jobs"]["watch"]["steps"]

@@ -36,7 +36,7 @@ def test_false_alarms_at_the_limit_are_within_five_percent():
 
 @pytest.mark.parametrize("study", [(2000, False), (1000, True)])
 def test_years_in_the_reference_world(study):
-    false_alarms, delays = simulate(*study, years=40, falls=[0.08], years_for_each_policy=4)
+    false_alarms, delays = simulate(*study, years=50, falls=[0.08], years_for_each_policy=5)
     assert false_alarms <= 3
     assert np.median(delays[0.08]) <= 500
 

@@ -61,10 +61,10 @@ def test_quiet_and_then_an_alarm(lab):
     lab.server.respond = overconfident
     second = log("secret-2.jsonl", [4, *range(1, 40), *range(39), 7, 7])
     said = run("watch", "p.json", first, second, code=1).stdout
-    assert said.startswith("Alarm: m disagrees with llm")
+    assert said.startswith("Alarm: m disagrees with the baseline")
     assert "began at about audit 42, in secret-2.jsonl" in said
     assert "A new build has answered for m: m-2." in said
-    assert "Send every request to llm" in said
+    assert "Send every request to the baseline" in said
     assert len(lab.server.calls) == 2 * 121
 
     assert [path.name for path in AUDITS.glob("v*")] == ["v2"]
@@ -73,7 +73,8 @@ def test_quiet_and_then_an_alarm(lab):
     rows = [(row["last"], row["hit_rate"]) for row in replayed.tables["audits"]]
     assert rows == [(40, 0), (121, 20 / 81)]
 
-    run("report", "--private", "--out", "private")
+    assert (AUDITS / ".gitignore").read_text() == "*\n"
+    run("report", "--out", "private")
     [page] = Path("private").glob("studies/s-p-audits/v2/index.md")
     for words in ("began at about audit 42, in file 2", "evidence raised the alarm"):
         assert words in page.read_text()
@@ -169,6 +170,23 @@ def test_a_policy_from_the_last_release_is_watched_on_captured_calls(server):
     assert [call.text for call in server.calls if call.model == "large"] == ["T 0"]
     shutil.rmtree("cassettes/traffic")
     assert "recommend --out" in run("watch", "policy.json", "calls.jsonl", code=2).stderr
+
+
+def test_a_baseline_whose_requests_are_in_the_file(lab):
+    def request(number):
+        question = {"type": "choice", "instructions": "Which?", "criteria": dict.fromkeys("ABCD")}
+        return {"model": "llm", "state": f"case {number} own", "questions": {"answer": question}}
+
+    lab.server.respond = sound
+    items = [
+        {"text": f"case {n}", "label": gold(n), "body": json.dumps(request(n))} for n in range(100)
+    ]
+    lab.write(items, [lab.model(), lab.model("llm", request="body")]).record()
+    run("recommend", "s", "--margin", 0.05, "--out", "p.json")
+    lab.server.calls.clear()
+    assert "holds no request" in run("watch", "p.json", log("a.jsonl", [4]), code=2).stderr
+    watch(write_csv("b.csv", items[:3]))
+    assert request(2) in [call.body for call in lab.server.calls]
 
 
 @pytest.mark.parametrize("question", [None, "team"])

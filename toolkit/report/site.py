@@ -51,6 +51,8 @@ def study_site(
     hurry: bool = False,
 ) -> StudySite:
     """`notes` is the author's own Markdown, for the first page of the latest version."""
+    if any(read_manifest(path).study.watch for path in versions(folder)):
+        settings = dataclasses.replace(settings, private=True)  # Audits are live users' requests.
     cache = cache or PageCache(None, private=settings.private)
     paths, name = versions(folder), readable(folder.name)
     keys = sorted({key for path in paths for key in stored_keys(read_manifest(path).study)})

@@ -97,7 +97,7 @@ class AuditsRow(Row, kw_only=True):
     first: Annotated[int, key("From audit", "Audits are numbered from 1, over all files.", COUNT)]
     last: Annotated[int, Column("To audit", COUNT, "The row's last one.")]
     file_number: Annotated[int, Column("File", COUNT, "Its place among the files, from 1.")]
-    file: Annotated[str | None, Column("File name", TEXT, "Its name.", "the site is private")]
+    file: Annotated[str | None, Column("File name", TEXT, "Its name.", "it is on the site")]
     n: Annotated[int, Column("Audits", COUNT, "Those that the baseline answered.")]
     kept: Annotated[float, Column("Kept", RATE, "The share that the cheap model answers.")]
     hit_rate: Annotated[float, Column("Hits", RATE, _HITS)]

@@ -142,5 +142,6 @@ def score(grid: Grid, added_late: Sequence[str], rules: int, *, is_final: bool) 
             audits = Audits(grid, grid.study.watch)
             tables.watch, tables.audits = audits.watch_table(), audits.audits_table()
             tables.label_shifts = audits.label_shifts_table()
+            tables.looks = []  # The monitor pays nothing for looking again.
     tables.warnings = warnings_table(grid, tables.option_order, tables.spend, added_late)
     return tables

@@ -13,7 +13,7 @@ from toolkit.errors import BadInput, counted
 from toolkit.protocols.documents import Document
 from toolkit.protocols.prompts import PLACEHOLDERS
 from toolkit.protocols.services import is_chat
-from toolkit.readers.tables import column_key
+from toolkit.readers.tables import column_key, read_table
 from toolkit.stats.dice import rank
 from toolkit.study.item import Item
 from toolkit.study.schema import Model, Study, TaskSet
@@ -42,7 +42,8 @@ def read_audits(
     in the model. Of a conversation, only the first audit counts.
     """
     [task], (cheap, baseline) = study.tasks, study.models
-    logs = {path: _calls_in(path, task, baseline, warn) for path in paths if path.stat().st_size}
+    filled = (path for path in paths if path.read_bytes().strip())
+    logs = {path: _calls_in(path, task, baseline, warn) for path in filled}
     study = study.with_models([cheap, _with_captured_answers(baseline, list(logs.values()))])
     items: list[Item] = []
     files, seen, frozen = [], set[str | None](), task
@@ -115,6 +116,15 @@ def _of_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
     [task] = study.tasks
     if Path(task.file or "").suffix.lower() != path.suffix.lower():
         task = replace(task, header=[], encoding=None, sheet=None)
+    if (baseline := study.models[1]).request:
+        header = read_table(path, sheet=task.sheet, header=task.header, encoding=task.encoding)
+        if column_key(baseline.request or "") not in header.columns:
+            raise BadInput(
+                f"{path}: it holds no request to send to {baseline.name}. Give the captured calls "
+                f"to that model, or add the column {baseline.request!r}."
+            )
+        if column_key(baseline.captured or "") not in header.columns:
+            study = study.with_models([study.models[0], replace(baseline, captured=None)])
     # The task file may have counts where a file of audits has none.
     columns = dict(task.columns)
     counts = column_key(str(columns.pop("count", "")))

@@ -18,6 +18,7 @@ from toolkit.replayer.replayed import Replayed
 from toolkit.study.load import load_study
 from toolkit.study.schema import Study
 from toolkit.tasks.build import Built
+from toolkit.textfile import write_files
 from toolkit.watching.files import read_audits, refuse_overlaps
 from toolkit.watching.study import WRITE_IT_AGAIN, audit_study, find_study_file, watched_policy
 
@@ -45,6 +46,9 @@ def watch_policy(
     if any(not read_manifest(version).study.watch for version in earlier):
         raise BadInput(f"{flags.cassettes / name}: it holds a study. Give the policy another name.")
     prepared = prepare_study(written, study_file, name, build)
+    # Audits are live users' requests, even in a project whose own items are public.
+    if not earlier:
+        write_files({flags.cassettes / name / ".gitignore": b"*\n"})
     replayed = record_study(study_file, flags, watcher, prepared)
     _drop_earlier_versions(replayed.folder, watcher)
     return replayed

@@ -19,9 +19,9 @@ def watch_sentences(tables: Tables) -> list[str]:
     cells = {name: cell_text(row, name) for name in row.__struct_fields__}
     if row.alarm is None or row.onset is None:
         opening = (
-            "Quiet: after {n} audits, {model} is not shown to disagree with {baseline} more than "
-            "the policy allows. In the last {recent}, it kept an answer that differed in "
-            "{hit_rate}, and the limit on such hits is {limit}."
+            "Quiet: after {n} audits, {model} is not shown to disagree with the baseline more "
+            "than the policy allows. In {hit_rate} of the last {recent}, its answer was kept and "
+            "differed. The limit on such hits is {limit}."
         )
         closing = (
             "Quiet does not renew the promise. Those audits leave room for a loss of up to "
@@ -31,16 +31,21 @@ def watch_sentences(tables: Tables) -> list[str]:
     else:
         cells["onset_file"] = _file_of(row.onset, tables)
         opening = (
-            "Alarm: {model} disagrees with {baseline} more than the policy allows. It began at "
-            "about audit {onset}, in {onset_file}, and was shown at audit {alarm}. In the {recent} "
-            "audits since it began, it kept an answer that differed in {hit_rate}, and the limit "
+            "Alarm: {model} disagrees with the baseline more than the policy allows. It began at "
+            "about audit {onset}, in {onset_file}, and was shown at audit {alarm}. In {hit_rate} "
+            "of the {recent} audits since it began, its answer was kept and differed. The limit "
             "on such hits is {limit}."
         )
         closing = (
-            "Send every request to {baseline} for now. Then record the study again with requests "
-            "from audit {onset} on, and write a new policy. Labels will show which model is right."
+            "Send every request to the baseline for now. Then make a study of the requests from "
+            "audit {onset} on, and write a new policy. Labels will show which model is right."
         )
-    details = [_kept_and_saved(row, cells), *_builds(row), *_labels(tables), *_caveats(row, cells)]
+    details = [
+        _kept_and_saved(row, cells),
+        *_builds(row),
+        *_labels(tables, row),
+        *_caveats(row, cells),
+    ]
     return [opening.format_map(cells), *details, closing.format_map(cells)]
 
 
@@ -66,10 +71,11 @@ def _builds(row: WatchRow) -> Iterator[str]:
             yield f"A new build has answered for {model}: {build}."
 
 
-def _labels(tables: Tables) -> Iterator[str]:
+def _labels(tables: Tables, watch: WatchRow) -> Iterator[str]:
     moved = [
         f"{row.label}{f' ({row.question})' if row.question else ''} from "
-        f"{cell_text(row, 'before')} to {cell_text(row, 'now')} for {row.model}"
+        f"{cell_text(row, 'before')} to {cell_text(row, 'now')} for "
+        + ("the baseline" if row.model == watch.baseline else row.model)
         for row in tables.label_shifts[:LABELS_NAMED]
         if row.change
     ]
@@ -79,6 +85,6 @@ def _labels(tables: Tables) -> Iterator[str]:
 
 def _caveats(row: WatchRow, cells: dict[str, str]) -> Iterator[str]:
     if row.unanswered:
-        yield f"{row.baseline} failed on {counted(row.unanswered, 'more request')}, left out here."
+        yield f"The baseline failed on {counted(row.unanswered, 'more request')}, left out here."
     if row.n > row.horizon:
         yield f"Each {cells['horizon']} audits add at most 5% to the chance of a false alarm."
