@@ -87,7 +87,9 @@ def test_replacing_an_llm(server, monkeypatch):
 
     rows = csv.DictReader(Path("tasks/tickets.csv").read_text().splitlines())
     teams = {row["text"]: row["team"] for row in rows}
-    server.respond = lambda call: call.answer(teams[call.text.split("\n")[0]], 0.9, cost=0.0001)
+    server.respond = lambda call: call.answer(
+        teams[call.text.split("\n")[0]], 0.9, cost=1e-3 if "messages" in call.body else 1e-4
+    )
     study = Path("tasks/tickets.toml")
     uncommented = re.sub(r"^# (\[|\w+ = )", r"\1", study.read_text(), flags=re.MULTILINE)
     study.write_text(
