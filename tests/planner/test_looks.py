@@ -8,7 +8,7 @@ import pytest
 
 import toolkit
 from tests.support import LABELS, cases, gold, right, run, wrong
-from tests.writing import ROOT
+from tests.writing import ROOT, write_csv
 from toolkit.planner.prepare import prepare
 from toolkit.planner.versions import choose_version
 
@@ -72,6 +72,20 @@ def test_with_nothing_held_out_only_new_items_earn_a_promise(study):
     run("recommend", "cassettes/s", "--margin", 0.5, "--max-error", 0.5, "--out", "p.json", code=1)
     assert counts(study(items=ITEMS + 10, task=DESCRIBED)["m"]) == (3, 10, ITEMS)
     assert toolkit.recommend("cassettes/s", margin=0.5).verdict.startswith("Replace")
+
+
+def test_a_pool_is_promised_nothing_if_one_of_its_task_sets_was_all_seen(study, lab):
+    def record(question):
+        own = {"file": "items.csv", "question": question, "options": list(LABELS)}
+        tasks = [own | {"name": "t"} | TUNED, own | {"name": "u", "file": "more.csv"}]
+        lab.write(ITEMS, [lab.model("m"), lab.model("llm")], tasks=tasks).record()
+
+    write_csv("more.csv", cases(2 * ITEMS)[ITEMS:])
+    record("Which?")
+    record("Which one?")
+    seen = {row["task_set"] for row in lab.table("verdicts") if row["reason"] == "seen"}
+    assert seen == {row["task_set"] for row in lab.table("looks") if row["accuracy"] is None}
+    assert seen == {"all", "u"}
 
 
 def test_items_that_were_open_are_not_held_out_by_asking_later(study):

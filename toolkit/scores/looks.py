@@ -44,7 +44,7 @@ SeenItems = Annotated[
 NoneLeft = Annotated[
     bool, Column("All seen", FLAG, "Whether a task set has no item left that was not seen.")
 ]
-_NONE_UNSEEN = "no such item was scored"
+_NONE_LEFT = "a task set has no such item that was scored"
 
 
 def risk_at(look: int, shared_by: int) -> float:
@@ -122,14 +122,14 @@ class LookRow(ModelRow, kw_only=True):
     ]
     n_unseen: Annotated[int, Column("Not seen", COUNT, "The other items.")]
     seen_accuracy: Annotated[
-        float | None, Column("Accuracy, seen", RATE, "It flatters.", _NONE_UNSEEN)
+        float | None, Column("Accuracy, seen", RATE, "It flatters.", "no seen item was scored")
     ]
     accuracy: Annotated[
         float | None,
-        Column("Accuracy, not seen", RATE, "What to expect on new items.", _NONE_UNSEEN),
+        Column("Accuracy, not seen", RATE, "What to expect on new items.", _NONE_LEFT),
     ]
-    low: Annotated[float | None, low_end(WILSON, RATE, _NONE_UNSEEN)]
-    high: Annotated[float | None, high_end(RATE, _NONE_UNSEEN)]
+    low: Annotated[float | None, low_end(WILSON, RATE, _NONE_LEFT)]
+    high: Annotated[float | None, high_end(RATE, _NONE_LEFT)]
 
 
 def looks_table(grid: Grid, scopes: Sequence[Scope]) -> list[LookRow]:
@@ -147,6 +147,8 @@ def _look_row(grid: Grid, sheet: Sheet, scope: Scope) -> LookRow:
     rows, numbers = scope.rows[sheet.present[scope.rows]], grid.looks.get(sheet.model, [])
     seen = seen_rows(grid, [sheet.model], ("changed", "joined", "quoted"))
     old, new = (rows[(sheet.scored & part)[rows]] for part in (seen, ~seen))
+    if look_at(grid, rows, [sheet.model]).all_seen:  # The rest of a pool does not stand for it.
+        new = new[:0]
     low, high = sample_of(grid, new).interval(sheet.correct[new])
     return LookRow(
         model=sheet.model,

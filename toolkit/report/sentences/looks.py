@@ -11,7 +11,7 @@ from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.study.schema import Study
 
-ALL_SEEN = "the wording may have been fitted to every item, so they can promise nothing"
+ALL_SEEN = "the wording may have been fitted to every item of a task set, so nothing is promised"
 
 
 def look_sentences(
