@@ -1,8 +1,10 @@
 """A captured exchange enters the recording as it was, and a request is sent as it stands."""
 
 import json
+import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.standin import Reply
@@ -42,6 +44,26 @@ def test_the_cost_is_that_of_the_cached_call():
     [spend] = json.loads(run("replay", "log", "--json").stdout)["tables"]["spend"]
     assert (spend["concurrency"], spend["first_started"]) == (None, None)
     assert study()["models"][0]["headers"] == {"anthropic-version": "2023-06-01"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cost_and_latency_are_those_of_every_call_in_any_order(seed):
+    dice, calls, costs = random.Random(seed), [], []
+    for n in [0] * 20 + [1] * 2 + list(range(2, 8)):
+        written, read = dice.choice([(10_000, 0), (0, 10_000)])
+        usage = {"cache_creation_input_tokens": written, "cache_read_input_tokens": read}
+        seconds = round(dice.uniform(0.1, 5), 3)
+        calls.append(line(claude(n), claude_says(TEAMS[n % 2], **usage), latency_s=seconds))
+        costs.append((10 * 3 + 2 * 15 + written * 3.75 + read * 0.3) / 1e6)
+    dice.shuffle(calls)
+    init(calls)
+    assert (
+        len(record(price={"input": 3, "output": 15, "cached_input": 0.3, "cache_write": 3.75})) == 8
+    )
+    row = json.loads(run("replay", "log", "--json").stdout)["tables"]["results"][0]
+    assert row["cost_per_1k_usd"] == pytest.approx(1000 * np.mean(costs))
+    shown = [row[f"latency_{name}_s"] for name in ("p25", "median", "p95", "all_median")]
+    assert shown == pytest.approx(np.percentile([c["latency_s"] for c in calls], [25, 50, 95, 50]))
 
 
 def test_with_no_replies_each_request_is_sent_but_for_its_credentials(server):

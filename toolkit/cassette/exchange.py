@@ -37,6 +37,15 @@ class Header(Struct, frozen=True, kw_only=True, tag_field="kind", tag="header"):
     """The release that began the file."""
 
 
+class Repeat(Struct, frozen=True, gc=False):
+    """Another captured call that had the same state and got the same answer."""
+
+    started: str
+    duration_us: int
+    stalled: bool
+    reply: str
+
+
 class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False):
     """One attempt: a request and whatever came of it."""
 
@@ -76,6 +85,8 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     """Decompressed and masked."""
     reply_base64: str | None = None
     """The exact bytes, where they are not UTF-8 and `reply` only approximates them."""
+    repeats: list[Repeat] | UnsetType = UNSET
+    """For a captured exchange: the other calls that its item counts."""
 
     @property
     def key(self) -> Key:

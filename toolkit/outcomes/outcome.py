@@ -29,6 +29,8 @@ class Outcome(Struct, frozen=True, kw_only=True, gc=False):
     latency_s: float | None = None
     latency_all_s: float | None = None
     input_tokens: int | None = None
+    call_latencies_s: tuple[float, ...] = ()
+    """Where it stands for several captured calls: theirs, sorted. The other figures are means."""
 
 
 @dataclass

@@ -1,10 +1,11 @@
 """A recording's outcomes, with every stored request checked against a rebuilt one."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
+from statistics import fmean
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.cassette.folder import Folder
@@ -63,7 +64,8 @@ def _replay_run(
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
         last = attempts[-1]
         if last.final and last.number not in unproven:
-            run.outcomes[key] = _outcome(folder.asked[key], attempts, readings, costs)
+            outcome = _outcome(folder.asked[key], attempts, readings, costs)
+            run.outcomes[key] = _over_repeats(outcome, last, folder, model)
     run.missing = len(folder.asked) - len(run.outcomes)
     if folder.manifest.seal and run.missing:
         missing = next(key for key in folder.asked if key not in run.outcomes)
@@ -146,6 +148,33 @@ def _outcome(
     )
 
 
+def _over_repeats(outcome: Outcome, exchange: Exchange, folder: Folder, model: Model) -> Outcome:
+    """Give a captured exchange the mean cost and latency of all the calls that it stands for."""
+    if not exchange.repeats:
+        return outcome
+    calls = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats)]
+    item, price = folder.asked[exchange.key], folder.manifest.price_of(model)
+    readings = [read_reply(call, item, model, folder.study.scoring) for call in calls]
+    cost = _mean(cost_usd(one, price, call.started) for one, call in zip(readings, calls))
+    tokens = _mean(reading.usage.input_tokens for reading in readings)
+    latencies = tuple(sorted(call.duration_us / 1e6 for call in calls if not call.stalled))
+    return replace(
+        outcome,
+        cost_usd=cost,
+        cost_all_usd=cost,
+        unpriced_attempts=int(cost is None),
+        latency_s=_mean(latencies),
+        latency_all_s=_mean(latencies),
+        input_tokens=None if tokens is None else round(tokens),
+        call_latencies_s=latencies,
+    )
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
 def _unswapped(answer: Answer, question: Question) -> Answer:
     """Relabel a swapped pair's answer, so that a label means one candidate in both orders."""
     other, vector = question.other_of_the_pair, answer.probabilities
@@ -172,7 +201,8 @@ def _add_totals(
         for flaw in reading.flaws
     )
     billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
-    dates = [exchange.started for exchange, _ in counted if exchange.started]
+    repeats = [repeat.started for exchange, _ in counted for repeat in exchange.repeats or ()]
+    dates = list(filter(None, [*(exchange.started for exchange, _ in counted), *repeats]))
     run.traffic = Traffic(
         exchanges=len(cassette.exchanges),
         voided=len(cassette.exchanges) - len(counted),

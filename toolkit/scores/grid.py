@@ -123,6 +123,20 @@ class Sheet:
         self.latency_all_s = _floats([o.latency_all_s if o else None for o in outcomes])
         self.cost_imputed = np.zeros(len(entries), bool)
         self.latency_imputed = np.zeros(len(entries), bool)
+        self._call_latencies_s = {
+            row: o.call_latencies_s for row, o in enumerate(outcomes) if o and o.call_latencies_s
+        }
+
+    def per_call(self, latencies: Floats, rows: Counts) -> Floats:
+        """Return `latencies` at `rows`, with captured repeats' own in the place of their mean."""
+        values, order = latencies[rows], np.argsort(rows, kind="stable")
+        ordered = rows[order]
+        for row, own in self._call_latencies_s.items():
+            places = order[slice(*np.searchsorted(ordered, [row, row + 1]))]
+            # A sample may count the item less often, so its calls are taken at even steps.
+            steps = (np.arange(len(places)) + 0.5) * len(own) / max(len(places), 1)
+            values[places] = np.take(own, steps.astype(np.int64))
+        return values
 
     @cached_property
     def billed_usd(self) -> Floats:

@@ -184,7 +184,8 @@ def _result(
     asked = scope.rows[sheet.present[scope.rows]]
     scored = asked[sheet.scored[asked]]
     statuses = Counter(sheet.status[asked].tolist())
-    p25, median, p75, p95 = percentiles(_if_known(sheet.latency_s[asked]), 0.25, 0.5, 0.75, 0.95)
+    final_s, all_s = (sheet.per_call(one, asked) for one in (sheet.latency_s, sheet.latency_all_s))
+    p25, median, p75, p95 = percentiles(_if_known(final_s), 0.25, 0.5, 0.75, 0.95)
 
     usable = sheet.has_probability[scope.rows] & has_confidence
     right, confidence = sheet.calibrated(scope.rows[usable])
@@ -222,7 +223,7 @@ def _result(
         latency_p25_s=p25,
         latency_p75_s=p75,
         latency_p95_s=p95,
-        latency_all_median_s=percentiles(_if_known(sheet.latency_all_s[asked]), 0.5)[0],
+        latency_all_median_s=percentiles(_if_known(all_s), 0.5)[0],
         latency_imputed=count(sheet.latency_imputed[asked]),
         n_probability=len(confidence),
         auroc=calibration.auroc(right, confidence),

@@ -14,10 +14,15 @@ from toolkit.study.schema import Model, TaskSet
 from toolkit.tasks.source import Draft
 
 
-class CapturedCell(msgspec.Struct, forbid_unknown_fields=True):
+class CapturedReply(msgspec.Struct, forbid_unknown_fields=True):
     reply: dict[str, Any]
     started: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     latency_s: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
+
+
+class CapturedCell(CapturedReply):
+    repeats: list[CapturedReply] = []
+    """The other calls that the row counts, each with its own cost and latency."""
 
 
 def read_captured(cell: str) -> CapturedCell:

@@ -78,7 +78,7 @@ def new_entry(
         reply = parse_json(reply) or whole_reply(reply)
     if isinstance(reply, list):  # Gemini streams a list, unless it is asked for events.
         reply = whole_reply("".join(f"data: {json.dumps(part)}\n" for part in reply))
-    if isinstance(reply, dict) and too_deep(f"[[[{json.dumps(reply)}]]]"):
+    if isinstance(reply, dict) and too_deep(f"[[[[[{json.dumps(reply)}]]]]]"):
         return LeftOut.DAMAGED
     time, seconds = parse_time(started), amount(latency_s)
     return LoggedExchange(

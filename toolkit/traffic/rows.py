@@ -73,9 +73,13 @@ def row_of(call: CapturedCall, state: Content, cluster: str | None) -> Document:
     row |= {"cluster": cluster} if cluster else {}
     row[REQUEST] = json.loads(entry.request)
     if entry.reply:
-        timing = {"started": entry.started, "latency_s": entry.latency_s}
-        row[CAPTURED] = {"reply": json.loads(entry.reply)} | {k: v for k, v in timing.items() if v}
+        row[CAPTURED] = captured_reply(entry)
     return row
+
+
+def captured_reply(entry: LoggedExchange) -> Document:
+    timing = {"started": entry.started, "latency_s": entry.latency_s}
+    return {"reply": json.loads(entry.reply or "{}")} | {k: v for k, v in timing.items() if v}
 
 
 def rows_for(path: Path, task: TaskSet, baseline: Model, items: Sequence[Item] = ()) -> Rows | None:

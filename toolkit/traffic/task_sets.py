@@ -12,7 +12,6 @@ from toolkit.protocols.documents import Document
 from toolkit.protocols.own_calls import TOOL_NAME
 from toolkit.protocols.wire import read_reply
 from toolkit.readers.tables import column_key
-from toolkit.stats.dice import Dice
 from toolkit.study.item import NO, SOLE_QUESTION, YES, Item, Question, State
 from toolkit.study.schema import ALL, NamedQuestion, Scoring, TaskSet
 from toolkit.tasks.labels import as_yes_no, label_key
@@ -21,6 +20,7 @@ from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.kinds import Kind
 from toolkit.traffic.rows import (
     ASKED_IN_THE_TEXT,
+    captured_reply,
     instruction,
     instructions_of,
     questions_of,
@@ -140,14 +140,15 @@ def _counted_rows(
     for place, call in enumerate(kind.calls):
         key = json.dumps(state_of(call, common)), answer(call)
         repeats.setdefault(key, []).append(place)
-    dice, uses, rows = Dice("traffic"), Counter[str](), []
+    uses, rows = Counter[str](), []
     for places in repeats.values():
-        # The first of them would often be the one that paid to fill the provider's cache.
-        call = kind.calls[dice.pick(places)]
+        call, *others = (kind.calls[place] for place in places)
         names = {clusters[place] for place in places}
         row = row_of(call, state_of(call, common), names.pop() if len(names) == 1 else None)
+        if others and call.entry.reply:
+            row[CAPTURED]["repeats"] = [captured_reply(other.entry) for other in others]
         uses[row["id"]] += 1
         if uses[row["id"]] > 1:
             row["id"] += f"-{uses[row['id']]}"
-        rows.append(row | ({"count": len(places)} if places[1:] else {}))
+        rows.append(row | ({"count": len(places)} if others else {}))
     return rows
