@@ -14,7 +14,7 @@ from toolkit.cassette.versions import is_version
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.study_file import study_file
 from toolkit.masking.names import is_key_like
-from toolkit.planner.leaks import stored_keys
+from toolkit.masking.study_keys import stored_keys
 from toolkit.replayer.replayed import Replayed
 from toolkit.study.schema import Study
 from toolkit.textfile import read_text

@@ -7,12 +7,11 @@ from pathlib import Path
 import msgspec
 
 from toolkit.errors import BadInput
-from toolkit.masking.masks import is_distinct
 from toolkit.masking.names import is_key_like
-from toolkit.masking.shapes import shaped_secrets
-from toolkit.masking.studies import Redactor, secrets_in_setting
-from toolkit.study.item import Item, strings_in
-from toolkit.study.schema import Model, Study
+from toolkit.masking.studies import Redactor
+from toolkit.masking.study_keys import is_a_pasted_key, keys_in
+from toolkit.study.item import Item
+from toolkit.study.schema import Study
 from toolkit.transport.endpoints import service_secrets
 
 _FIX = 'Put it in a .env file as MY_KEY=..., and give the model key_env = "MY_KEY".'
@@ -26,18 +25,11 @@ def refuse_pasted_keys(study: Study, environment: Mapping[str, str], path: Path)
                 f"{path}, model {model.name!r}: key_env takes the name of a variable, never the "
                 f"key itself. {_FIX}"
             )
-    for place, key in _keys_in(study, list(filter(is_key_like, service_secrets(environment)))):
+    for place, key in keys_in(study, list(filter(is_key_like, service_secrets(environment)))):
         raise BadInput(
             f"{path}, {Redactor([key]).text(place)}: this holds a key, which the recording would "
             f"publish. {_FIX}"
         )
-
-
-def stored_keys(study: Study) -> list[str]:
-    """Return the keys that an earlier release let into a recording's study."""
-    names = (model.key_env or "" for model in study.models)
-    pasted = [name for name in names if _is_a_pasted_key(name)]
-    return list(dict.fromkeys(pasted + [key for _, key in _keys_in(study, [])]))
 
 
 def refuse_used_secrets(study: Study, items: list[Item], redactor: Redactor, path: Path) -> None:
@@ -68,34 +60,4 @@ def _holds(value: object, redactor: Redactor) -> bool:
 
 
 def _is_a_name(text: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not _is_a_pasted_key(text)
-
-
-def _is_a_pasted_key(name: str) -> bool:
-    """Return whether it has a run of letters and digits that no variable's name would."""
-    runs = re.findall("[A-Za-z0-9]{16,}", name)
-    return bool(shaped_secrets(name)) or any(not run.isalpha() or run.islower() for run in runs)
-
-
-def _keys_in(study: Study, known: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield the place and the value of each key in what is stored unmasked."""
-
-    def in_settings(settings: object, where: str) -> Iterator[tuple[str, str]]:
-        for name, value in msgspec.to_builtins(settings).items():
-            for text in strings_in(value):
-                for key in (*shaped_secrets(text), *(key for key in known if key in text)):
-                    yield where + name, key
-
-    for model in study.models:
-        where = f"model {model.name!r}, "
-        yield from in_settings(_unmasked_part(model), where)
-        for name, value in model.body.items():
-            for key in secrets_in_setting(msgspec.json.encode({name: value}).decode()):
-                # A server that wants no key is given a word such as "EMPTY".
-                if is_distinct(key) or not re.search("(?i)key|token", name):
-                    yield f"{where}body.{name}", key
-    yield from in_settings(study.with_models([]), "")
-
-
-def _unmasked_part(model: Model) -> Model:
-    return msgspec.structs.replace(model, url=None, headers={}, key_env=None)
+    return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not is_a_pasted_key(text)

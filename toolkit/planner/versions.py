@@ -20,9 +20,9 @@ from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
 from toolkit.local.builds import has_outdated_answers
+from toolkit.masking.study_keys import stored_keys
 from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.captured import captured_exchange
-from toolkit.planner.leaks import stored_keys
 from toolkit.planner.looks import looks_of
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.reuse import Reuse, Slot

@@ -13,8 +13,8 @@ from toolkit.errors import BadInput, Unfinished, listed
 from toolkit.local import systemone
 from toolkit.local.catalogue import load_decider
 from toolkit.local.functions import FunctionProcess, running
+from toolkit.masking.study_keys import stored_keys
 from toolkit.planner.carry import create_version
-from toolkit.planner.leaks import stored_keys
 from toolkit.planner.limits import check_limits
 from toolkit.planner.prepare import Prepared, prepare
 from toolkit.planner.safeguards import find_unreadable, refuse_changes_by_upgrade

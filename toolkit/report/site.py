@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toolkit.cassette.manifest import read_manifest
 from toolkit.cassette.versions import versions
-from toolkit.planner.leaks import stored_keys
+from toolkit.masking.study_keys import stored_keys
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.built import ASSETS, BuiltPage
 from toolkit.report.cache import PageCache
