@@ -105,7 +105,8 @@ def test_too_few_items_say_what_they_support():
         "llm within 2 points of accuracy."
     )
     assert lines[2:4] == [
-        "These items do support a margin of 3 points, at which cheap could answer 70.0% of items.",
+        "These items do support a margin of 3 points, at which cheap could answer 70.0% of items, "
+        "at a threshold of 0.95, and save USD 69.0 per 1,000 (69.0%).",
         "Even if the two never differed, 2 points would take 217 items at the next look.",
     ]
     assert said("--margin", 0.03)[0].startswith("Cascade")
@@ -177,7 +178,8 @@ def test_a_model_with_no_price_can_be_the_baseline():
         said()[0]
         == "Undecided: the cost of llm is unknown. Give it a price, which is 0 if it is free."
     )
-    assert "On accuracy alone, it could answer 70.0% of items within 2 points." in said()
+    could = "it could answer 70.0% of items within 2 points, at a threshold of 0.95."
+    assert f"On accuracy alone, {could}" in said()
 
 
 def test_a_sliver_is_no_cascade():
@@ -193,8 +195,9 @@ def test_thresholds():
     assert lines[lines.index("Thresholds:") + 1 :][:3] == [
         "Trust sure when probabilities[choice] is 0.95 or more. On t, that covers 70.0% of items, "
         "and with 95% certainty its error there is at most 5%.",
-        "On t, 50 items show no threshold at which few errs at most 5%. They do show one for an "
-        f"error of 10%. A study of {needed:,} such items would very likely show 5%.",
+        "On t, 50 items show no threshold at which few errs at most 5%. For an error of 10%, they "
+        f"show one at 0.9, which covers 100.0% of items. A study of {needed:,} such items would "
+        "very likely show 5%.",
         "On t, 40 items show no threshold at which poor errs at most 5%.",
     ]
     assert said("--model", "llm", "--baseline", "sure")[0] == "Keep sure: llm costs no less on t."

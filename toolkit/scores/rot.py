@@ -26,7 +26,7 @@ from toolkit.scores.positions import PositionName, by_position
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, has_clusters, level_scopes, pooled_parts, repeats_items
 from toolkit.stats.bootstrap import ratio_intervals, sign_flip_p
-from toolkit.stats.paired import Paired, mcnemar_p, tango_interval
+from toolkit.stats.paired import SIGNIFICANCE, Paired, mcnemar_p, tango_interval
 from toolkit.stats.proportions import Z_95, Interval
 from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Flags, Floats, count, percentiles
@@ -35,6 +35,15 @@ from toolkit.study.item import YES
 _REPEATED = "an item is there twice"
 _HAS_TANGO = "it has Tango's interval"
 NONE_VALID = "no item has a valid answer at both lengths"
+
+FromFailures = Annotated[
+    bool,
+    Column(
+        "From failures",
+        FLAG,
+        "Whether it is not significant, or is reversed, once failed answers are left out.",
+    ),
+]
 
 
 class RotRow(ModelRow, kw_only=True):
@@ -110,6 +119,7 @@ class RotRow(ModelRow, kw_only=True):
     p_if_valid: Annotated[
         float | None, Column("p without failures", columns.P, "As `p`, on those.", NONE_VALID)
     ] = None
+    from_failures: FromFailures = False
 
     @property
     def interval(self) -> Interval:
@@ -208,8 +218,17 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
                 row.change_if_valid, row.p_if_valid, _ = figures
             if is_score(grid, scope):
                 _add_changes_in_error(row, grid, rows, before, count(valid))
+            sizes = row.change, row.change_if_valid
+            if row.mae_change is not None:
+                sizes = row.mae_change, row.mae_change_if_valid
+            row.from_failures = bool(row.failed) and vanishes_if_valid(*sizes, row.p_if_valid)
             table.append(row)
     return table
+
+
+def vanishes_if_valid(change: float, if_valid: float | None, p_if_valid: float | None) -> bool:
+    """Return whether a change is not significant, or is reversed, once failures are left out."""
+    return p_if_valid is None or p_if_valid > SIGNIFICANCE or change * (if_valid or 0) < 0
 
 
 def _widened(bootstrap: Interval, sample: Sample) -> Interval:

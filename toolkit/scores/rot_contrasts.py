@@ -11,7 +11,13 @@ from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, 
 from toolkit.scores.comparisons import with_holm
 from toolkit.scores.grid import Grid
 from toolkit.scores.positions import by_position
-from toolkit.scores.rot import NONE_VALID, full_padding_scopes, unpadded_twins
+from toolkit.scores.rot import (
+    NONE_VALID,
+    FromFailures,
+    full_padding_scopes,
+    unpadded_twins,
+    vanishes_if_valid,
+)
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes
 from toolkit.stats.contrasts import Changes, contrast
@@ -58,6 +64,7 @@ class RotContrastRow(Row, kw_only=True):
     p_if_valid: Annotated[
         float | None, Column("p without failures", P, "By the same test, on those.", NONE_VALID)
     ] = None
+    from_failures: FromFailures = False
 
 
 class _Side(NamedTuple):
@@ -159,4 +166,10 @@ def _rows(
         if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
             if_valid = contrast(sides[a].valid, sides[b].valid, size)
             row.difference_if_valid, row.p_if_valid = if_valid.difference, if_valid.p
+        has_failures = any(
+            (one.valid.pairs < one.scored.pairs).any() for one in (sides[a], sides[b])
+        )
+        row.from_failures = has_failures and vanishes_if_valid(
+            row.difference, row.difference_if_valid, row.p_if_valid
+        )
         yield row

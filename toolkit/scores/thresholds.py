@@ -13,6 +13,7 @@ from toolkit.stats.planning import for_a_threshold
 from toolkit.stats.selection import floored, widest_safe
 
 NO_THRESHOLD = "no threshold qualifies"
+_NO_LOOSER = "it has a threshold, or would have none at 40%"
 _LOOSER_LIMITS = (0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4)
 
 
@@ -64,8 +65,15 @@ class ThresholdRow(ModelRow, kw_only=True):
             "Error that can be shown",
             RATE,
             "The lowest round `max_error` that these items do give a threshold for.",
-            "it has a threshold, or would have none at 40%",
+            _NO_LOOSER,
         ),
+    ] = None
+    threshold_then: Annotated[
+        float | None,
+        Column("Threshold at that error", THRESHOLD, "As `threshold` would be.", _NO_LOOSER),
+    ] = None
+    coverage_then: Annotated[
+        float | None, Column("Covered at that error", RATE, "As `coverage` would be.", _NO_LOOSER)
     ] = None
     beats_constant: Annotated[
         bool | None,
@@ -119,6 +127,9 @@ def threshold_row(
     else:
         then = alpha if as_released else look.next_risk(candidates)
         row.items_needed = for_a_threshold(cuts, len(rows), max_error, then)
-        looser = (x for x in _LOOSER_LIMITS if x > max_error and widest_safe(cuts, x, alpha))
-        row.error_shown = next(looser, None)
+        for looser in (one for one in _LOOSER_LIMITS if one > max_error):
+            if cut := widest_safe(cuts, looser, alpha):
+                row.error_shown, row.threshold_then = looser, cut.threshold
+                row.coverage_then = sample.share(usable & (confidence >= cut.threshold))
+                break
     return row

@@ -4,6 +4,7 @@ import math
 from typing import Annotated, Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolkit.scores import columns, looks
 from toolkit.scores.baselines import answered_enough
@@ -149,6 +150,24 @@ class VerdictRow(Row, kw_only=True):
     kept_then: Annotated[
         float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
     ] = None
+    threshold_then: Annotated[
+        float | None,
+        Column(
+            "Threshold at that margin",
+            THRESHOLD,
+            "As `threshold` would be.",
+            f"it would replace the baseline, or {_DECIDED}",
+        ),
+    ] = None
+    saving_then_per_1k_usd: Annotated[
+        float | None,
+        Column(
+            "USD saved at that margin",
+            USD,
+            "As `saving_per_1k_usd` would be.",
+            f"a cost is unknown, or {_DECIDED}",
+        ),
+    ] = None
     candidates: columns.Candidates
     look: looks.LookNumber
     n_seen: looks.SeenItems
@@ -282,7 +301,10 @@ def _leave_undecided(row: VerdictRow, pair: Pairing, alpha: float) -> None:
         row.reason = "unlabelled" if row.kept_at_best else "too-few"
     for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):
         if (step := _best_step(pair, pair.steps, looser, alpha)) is not None:
-            row.margin_shown, row.kept_then = looser, _kept(pair, step)
+            then = replace(row)
+            _advise(then, pair, step, None)
+            row.margin_shown, row.kept_then, row.threshold_then = looser, then.kept, then.threshold
+            row.saving_then_per_1k_usd = then.saving_per_1k_usd
             break
 
 

@@ -28,7 +28,10 @@ VERDICT_COLUMNS = (
     f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n n_effective? "
     "look? items_needed"
 )
-THRESHOLD_COLUMNS = f"{_SCOPE} n n_effective? threshold coverage error error_shown items_needed"
+THRESHOLD_COLUMNS = (
+    f"{_SCOPE} n n_effective? threshold coverage error error_shown threshold_then coverage_then "
+    "items_needed"
+)
 GUARD_COLUMNS = (
     f"{_SCOPE} positives allow_below block_above recall blocked false_alarms reviewed class_auroc"
 )
@@ -178,7 +181,10 @@ def threshold_sentence(view: View, row: ThresholdRow) -> str:
     items = counted(row.n, "item")
     told = [f"On {where}, {items} show no threshold at which {model} errs at most {bound}."]
     if row.error_shown:
-        told.append(f"They do show one for an error of {limit(row.error_shown)}.")
+        told.append(
+            f"For an error of {limit(row.error_shown)}, they show one at {row.threshold_then!r}, "
+            f"which covers {percent(row.coverage_then or 0)} of items."
+        )
     if row.items_needed:
         told.append(f"A study of {row.items_needed:,} such items would very likely show {bound}.")
     return " ".join(told)

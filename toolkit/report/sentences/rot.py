@@ -12,7 +12,6 @@ from toolkit.scores.comparisons import is_significant
 from toolkit.scores.rot import RotRow
 from toolkit.scores.rot_contrasts import RotContrastRow
 from toolkit.scores.scopes import Place
-from toolkit.stats.paired import SIGNIFICANCE
 
 MOST_NAMED = 12
 MOST_POSITION_CONTRASTS = 3
@@ -33,19 +32,8 @@ def pooled_rot(view: View) -> list[RotRow]:
     return [row for row in view.tables.rot if row.padding == "full" and not row.question]
 
 
-def is_from_failures(row: RotRow) -> bool:
-    """Whether the answers that did come back show no such change."""
-    if_valid = row.change_if_valid if row.mae_change is None else row.mae_change_if_valid
-    return bool(row.failed) and _fades(_change(row), if_valid, row.p_if_valid)
-
-
-def _fades(change: float, change_if_valid: float | None, p_if_valid: float | None) -> bool:
-    """Whether a change is no longer significant, or is reversed, once failures are left out."""
-    return p_if_valid is None or p_if_valid > SIGNIFICANCE or change * (change_if_valid or 0) < 0
-
-
 def is_a_drop(row: RotRow) -> bool:
-    return is_significant(row) and _loss(row) > 0 and not is_from_failures(row)
+    return is_significant(row) and _loss(row) > 0 and not row.from_failures
 
 
 def _loss(row: RotRow) -> float:
@@ -81,7 +69,7 @@ def rot_lead(view: View) -> Iterator[str]:
         where = f"whole items of {where}"
     figure = "accuracy" if rows[0].mae_change is None else "the mean error"
     significant_rows = sorted(filter(is_significant, rows), key=_change)
-    moved = [row for row in significant_rows if not is_from_failures(row)]
+    moved = [row for row in significant_rows if not row.from_failures]
     for verb, sign in (("fell", -1), ("rose", 1)):
         if models := [row for row in moved if _change(row) * sign > 0]:
             sizes = listed(map(_with_failures, models), MOST_NAMED)
@@ -160,9 +148,9 @@ def rot_details(view: View) -> Iterator[str]:
 
 
 def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
-    own = [r for r in rows if is_from_failures(r) and r.task_set in view.replayed.grid.levels]
+    own = [r for r in rows if r.from_failures and r.task_set in view.replayed.grid.levels]
     if own := [row for row in own if row.question is None] or [
-        r for r in headline_rot(view) if is_significant(r) and is_from_failures(r)
+        r for r in headline_rot(view) if is_significant(r) and r.from_failures
     ]:
         cases = (
             f"{r.model} on {view.name_of_change(r)} ({_size(r)}, {counted(r.failed, 'failure')})"
@@ -209,7 +197,7 @@ def _by_question(view: View, whole: Place) -> Iterator[str]:
         f"{row.model} on {row.question}{f' of {row.task_set}' * (row.question not in pooled)} "
         f"({_size(row)})"
         for row in filter(is_significant, told)
-        if not is_from_failures(row)
+        if not row.from_failures
     ]
     if moved:
         yield f"By question, padding made a significant change for {listed(moved)}."
@@ -252,7 +240,7 @@ def _contrast(row: RotContrastRow, side: Callable[[str], str]) -> str:
     low, high = (-row.high, -row.low) if row.difference <= 0 else (row.low, row.high)
     verdict = "is significant" if is_significant(row) else "is not significant"
     without, if_valid = "", row.difference_if_valid
-    if is_significant(row) and _fades(row.difference, if_valid, row.p_if_valid):
+    if is_significant(row) and row.from_failures:
         verdict = "comes from failures, and is not shown to be context rot"
     elif if_valid is not None and abs(if_valid - row.difference) > FAILURES_MATTER_FROM:
         way = "worse" if (if_valid <= 0) == (row.difference <= 0) else "better"

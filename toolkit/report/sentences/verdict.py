@@ -92,16 +92,12 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     if row.reason == "unpriced" and row.margin_shown:
         yield (
             f"On accuracy alone, it could answer {percent(row.kept_then or 0)} of items within "
-            f"{_points(row.margin_shown)}."
+            f"{_points(row.margin_shown)}{_from_threshold(row)}."
         )
     if row.reason not in ("too-few", "unlabelled", "unanswered", "seen"):
         return
     if row.margin_shown and row.kept_then:
-        does = "replace it" if row.kept_then == 1 else f"answer {percent(row.kept_then)} of items"
-        yield (
-            f"These items do support a margin of {_points(row.margin_shown)}, at which "
-            f"{row.model} could {does}."
-        )
+        yield looser_margin(row)
     if (fewest := row.fewest_items) and (row.all_seen or row.n_effective < fewest):
         kind = f"{'independent ' * (row.n_effective < row.n)}{'new ' * row.all_seen}items"
         yield (
@@ -111,6 +107,22 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     if row.items_needed:
         more = ", besides those left out," * bool(row.n_seen)
         yield f"A study of {row.items_needed:,} such items{more} would very likely show a saving."
+
+
+def looser_margin(row: VerdictRow) -> str:
+    """Say what an undecided verdict would be at the least margin that the items support."""
+    does = f"answer {percent(row.kept_then or 0)} of items{_from_threshold(row)}"
+    saves = ""
+    if (saving := row.saving_then_per_1k_usd) and (cost := row.baseline_cost_per_1k_usd):
+        saves = f", and save USD {significant(saving)} per 1,000 ({percent(saving / cost)})"
+    return (
+        f"These items do support a margin of {_points(row.margin_shown or 0)}, at which "
+        f"{row.model} could {'replace it' if row.threshold_then is None else does}{saves}."
+    )
+
+
+def _from_threshold(row: VerdictRow) -> str:
+    return "" if row.threshold_then is None else f", at a threshold of {row.threshold_then!r}"
 
 
 def _unlabelled(row: VerdictRow, at_best: float) -> str:
