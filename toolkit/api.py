@@ -215,7 +215,12 @@ def diff(old: Recording | str | PathLike[str], new: Recording | str | PathLike[s
 
 
 def _replayed(recording: Recording | str | PathLike[str]) -> "Replayed":
-    return (recording if isinstance(recording, Recording) else replay(recording))._replayed
+    from toolkit.cassette.versions import find_recording
+    from toolkit.replayer.replayed import open_recording
+
+    if isinstance(recording, Recording):
+        return recording._replayed
+    return open_recording(find_recording(Path(recording)))
 
 
 def use_cassette(

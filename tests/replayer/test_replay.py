@@ -12,6 +12,7 @@ from tests.support import cases, everything_in, right, run
 from tests.writing import ROOT
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
+from toolkit.errors import CheckFailed
 from toolkit.outcomes import runs
 from toolkit.replayer import replayed
 from toolkit.scores import results
@@ -152,6 +153,21 @@ def test_a_later_release_lists_its_corrections_and_may_add_figures(sealed, monke
     assert json.loads(result.stdout)["reproduced"] is False
     assert "brier: stored 0.09" in result.stderr
     assert f"toolkit {VERSION}" in result.stderr
+
+
+def test_a_table_is_computed_and_held_against_the_seal_when_it_is_first_read(sealed, monkeypatch):
+    monkeypatch.setattr(results.calibration, "brier_loss", lambda *given: 0.5)
+    tables = replayed.open_recording(sealed.v1).tables
+    assert tables.spend
+    for _ in range(2):
+        with pytest.raises(CheckFailed, match=r"brier: stored 0\.09"):
+            _ = tables.results
+
+
+@pytest.mark.parametrize("name", ["scores.json", "items.jsonl", "m.run1.jsonl"])
+def test_a_command_that_reads_few_tables_still_checks_every_hash(sealed, name):
+    (sealed.v1 / name).write_bytes((sealed.v1 / name).read_bytes().rstrip())
+    assert "no longer matches the seal" in run("recommend", "s", code=1).stderr
 
 
 def test_the_shipped_recordings_replay():

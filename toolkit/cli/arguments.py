@@ -21,8 +21,9 @@ one_model = click.option("--model", metavar="NAME", help="Only this model.")
 one_run = click.option("--run", type=int, metavar="N", help="Only this run.")
 
 
-def replayed(given: Path, cassettes: Path) -> "Replayed":
+def replayed(given: Path, cassettes: Path, *, every_figure: bool = False) -> "Replayed":
     from toolkit.cassette.versions import find_recording
-    from toolkit.replayer.replayed import replay_recording
+    from toolkit.replayer.replayed import open_recording, replay_recording
 
-    return replay_recording(find_recording(given, cassettes))
+    path = find_recording(given, cassettes)
+    return replay_recording(path) if every_figure else open_recording(path)

@@ -145,7 +145,7 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
 
     if public and kind != "archive":
         raise BadInput("Only --format archive takes --public. Remove it.")
-    replayed = arguments.replayed(recording, cassettes)
+    replayed = arguments.replayed(recording, cassettes, every_figure=kind == "archive")
     if kind == "mistakes":
         export_mistakes(replayed, out)
         return

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
     from toolkit.report.view import View
     from toolkit.scores.columns import Bundle, Row
+    from toolkit.scores.tables import Tables
 
 MOST_ROWS = 60
 UNFOLDED_WIDTH = 10_000
@@ -124,9 +125,9 @@ def _cell(text: str) -> str:
     return harmless(re.sub(r"[\t\n]", " ", clipped(text, MOST_CELL_CHARS)))
 
 
-def say_json(replayed: "Replayed", tables: "Bundle", **more: object) -> None:
+def say_json(replayed: "Replayed", tables: "Bundle | Tables", **more: object) -> None:
     line = {"recording": str(replayed.folder.path), "digest": replayed.digest}
-    state = {"complete": replayed.complete, "reproduced": replayed.reproduced}
+    state = {"complete": replayed.complete}
     click.echo(json.dumps(line | state | more | {"tables": tables.as_dicts()}))
 
 

@@ -164,11 +164,11 @@ def replay(
 def _replay_one(
     path: Path, cassettes: Path, expect: str | None, as_json: bool, *, superseded: bool
 ) -> None:
-    replayed = arguments.replayed(path, cassettes)
+    replayed = arguments.replayed(path, cassettes, every_figure=True)
     if expect is not None:
         replayed.require_digest(expect)
     if as_json:
-        say_json(replayed, replayed.tables)
+        say_json(replayed, replayed.tables, reproduced=replayed.reproduced)
     else:
         say_results(replayed)
         if expect and (design := replayed.folder.manifest.design.sha256) in expect.lower():

@@ -1,20 +1,30 @@
-"""Replay in full: check a recording's files, score it, and compare with what it stores."""
+"""Replay: check a recording's files, score it, and compare with what it stores."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+
+from msgspec import to_builtins
 
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE, sha256, write_file
 from toolkit.cassette.manifest import SCORES, write_seal
 from toolkit.errors import CheckFailed, Unfinished
 from toolkit.outcomes.runs import replay_runs
-from toolkit.replayer.stored import decode_scores, differences, encode_scores
+from toolkit.replayer.stored import (
+    StoredScores,
+    decode_scores,
+    differences,
+    encode_scores,
+    table_differences,
+)
+from toolkit.scores.columns import Row
 from toolkit.scores.grid import Grid, build_grid
-from toolkit.scores.tables import Tables, score
-from toolkit.version import RULES, VERSION
+from toolkit.scores.tables import Scorable, Tables
+from toolkit.version import RULES
 
 MOST_DIFFERENCES_SHOWN = 10
 
@@ -24,12 +34,19 @@ class Replayed:
     folder: Folder
     grid: Grid
     tables: Tables
-    corrections: list[str] = field(default_factory=list)
-    """Figures that this release gives otherwise than the older rules did."""
-    scored_by: str | None = None
-    """The release that gives the stored figures."""
+    stored: StoredScores | None = None
     is_final: bool = True
     """Whether it has the tables that rank and advise."""
+
+    @cached_property
+    def corrections(self) -> list[str]:
+        """The stored figures that this release gives otherwise. It computes every table."""
+        return list(differences(self.stored, self.tables)) if self.stored else []
+
+    @property
+    def scored_by(self) -> str | None:
+        """The release that gives the stored figures."""
+        return self.stored.toolkit if self.stored else None
 
     @property
     def digest(self) -> str | None:
@@ -95,12 +112,40 @@ def without_cycle_collection() -> Iterator[None]:
             gc.enable()
 
 
+def open_recording(path: Path) -> Replayed:
+    """Check a recording's files and seal. Each table is computed and checked when first read."""
+    folder, source = _read(path, to_seal=False)
+    if not folder.manifest.seal:
+        return Replayed(folder, source.grid, Tables(source), is_final=False)
+    stored = decode_scores(folder.read(SCORES), path / SCORES)
+    folder.check_read_files()
+
+    def check(name: str, rows: Sequence[Row]) -> None:
+        if folder.manifest.rules == RULES:
+            _refuse(list(table_differences(stored, name, to_builtins(rows))), path)
+
+    return Replayed(folder, source.grid, Tables(source, check), stored, source.is_final)
+
+
 @without_cycle_collection()
 def replay_recording(path: Path, *, to_seal: bool = False) -> Replayed:
-    """Read the recording's own files and nothing else, and write nothing.
+    """Check a recording's files and seal, and compute every stored figure.
 
     An unsealed one is ranked only `to_seal` it, since a verdict must count as a look.
     """
+    folder, source = _read(path, to_seal=to_seal)
+    replayed = Replayed(folder, source.grid, Tables(source), is_final=source.is_final)
+    if folder.manifest.seal:
+        replayed.stored = decode_scores(folder.read(SCORES), path / SCORES)
+        if replayed.corrections and folder.manifest.rules == RULES:
+            _refuse(replayed.corrections, path)
+        folder.check_read_files()
+    return replayed
+
+
+@without_cycle_collection()
+def _read(path: Path, *, to_seal: bool) -> tuple[Folder, Scorable]:
+    """Read the recording's own files and nothing else, and write nothing."""
     folder = Folder(path)
     manifest = folder.manifest
     items, runs = folder.items, replay_runs(folder)
@@ -111,22 +156,19 @@ def replay_recording(path: Path, *, to_seal: bool = False) -> Replayed:
     if rules < 3 and grid.has_few_copies:
         grid = replace(grid, joins_copies=False)
     is_final = bool(manifest.seal or to_seal) and not any(run.missing for run in runs)
-    tables = score(grid, manifest.added_late, rules, is_final=is_final)
-    replayed = Replayed(folder, grid, tables, is_final=is_final)
-    if manifest.seal:
-        stored = decode_scores(folder.read(SCORES), path / SCORES)
-        found = list(differences(stored, replayed.tables))
-        if found and manifest.rules == RULES:
-            shown = "".join(f"\n  {line}" for line in found[:MOST_DIFFERENCES_SHOWN])
-            raise CheckFailed(
-                f"{path / SCORES}: replay differs in {len(found):,} of the stored figures. "
-                f"{RESTORE}{shown}"
-            )
-        folder.check_read_files()
-        replayed.corrections, replayed.scored_by = found, stored.toolkit
-    return replayed
+    return folder, Scorable(grid, manifest.added_late, rules, is_final)
 
 
+def _refuse(found: list[str], path: Path) -> None:
+    if found:
+        shown = "".join(f"\n  {line}" for line in found[:MOST_DIFFERENCES_SHOWN])
+        raise CheckFailed(
+            f"{path / SCORES}: replay differs in {len(found):,} of the stored figures. "
+            f"{RESTORE}{shown}"
+        )
+
+
+@without_cycle_collection()
 def seal(replayed: Replayed) -> None:
     if not replayed.is_final:
         raise ValueError("Only a whole recording that was replayed with to_seal can be sealed.")
@@ -134,4 +176,5 @@ def seal(replayed: Replayed) -> None:
     scores = encode_scores(replayed.tables)
     write_file(folder.path / SCORES, scores)
     write_seal(folder.path, folder.hashes | {SCORES: sha256(scores)})
-    replayed.folder, replayed.scored_by = Folder(folder.path), VERSION
+    replayed.folder = Folder(folder.path)
+    replayed.stored = decode_scores(scores, folder.path / SCORES)

@@ -43,21 +43,27 @@ def decode_scores(data: bytes, path: Path) -> StoredScores:
 
 def differences(stored: StoredScores, tables: Tables) -> Iterator[str]:
     """Each stored figure that replay does not give. What replay has besides is no difference."""
-    replayed, row_types = tables.as_dicts(), Tables.row_types()
-    for name, rows in stored.tables.items():
-        if rows == replayed.get(name):
+    replayed = tables.as_dicts()
+    for name in stored.tables:
+        yield from table_differences(stored, name, replayed.get(name, []))
+
+
+def table_differences(stored: StoredScores, name: str, replayed: list[_StoredRow]) -> Iterator[str]:
+    """The same, for one table."""
+    if (rows := stored.tables.get(name, [])) == replayed:
+        return
+    row_type = Tables.row_types().get(name)
+    keys = keys_of(row_type) if row_type else []
+    by_name = {_row_name(row, keys): row for row in replayed}
+    for row in rows:
+        place = f"{name} ({_row_name(row, keys)})"
+        if (now := by_name.get(_row_name(row, keys))) is None:
+            yield f"{place}: stored, but replay gives no such row"
             continue
-        keys = keys_of(row_types[name]) if name in row_types else []
-        by_name = {_row_name(row, keys): row for row in replayed.get(name, [])}
-        for row in rows:
-            place = f"{name} ({_row_name(row, keys)})"
-            if (now := by_name.get(_row_name(row, keys))) is None:
-                yield f"{place}: stored, but replay gives no such row"
-                continue
-            for column, value in row.items():
-                # A warning's wording is no figure, so a later release may improve it.
-                if value != now.get(column) and (name, column) != ("warnings", "text"):
-                    yield f"{place}, {column}: stored {value!r}, replay gives {now.get(column)!r}"
+        for column, value in row.items():
+            # A warning's wording is no figure, so a later release may improve it.
+            if value != now.get(column) and (name, column) != ("warnings", "text"):
+                yield f"{place}, {column}: stored {value!r}, replay gives {now.get(column)!r}"
 
 
 def _row_name(row: _StoredRow, keys: list[str]) -> str:

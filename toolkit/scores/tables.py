@@ -1,17 +1,20 @@
-"""Every table of a recording."""
+"""Every table of a recording. Each is computed when it is first read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
 
-from msgspec.structs import replace
+import msgspec
 
 from toolkit.scores import accounts, mistakes
-from toolkit.scores.advice import advise
+from toolkit.scores.advice import Advice, advise
 from toolkit.scores.agreement import AgreementRow, agreement_table
 from toolkit.scores.audits import Audits, AuditsRow, LabelShiftRow, WatchRow
 from toolkit.scores.baselines import BaselineRow, FrontierRow, baselines_table, frontiers_table
 from toolkit.scores.calibration import CalibrationRow, calibration_table
 from toolkit.scores.cascades import CascadeRow
-from toolkit.scores.columns import Bundle
+from toolkit.scores.columns import Row
 from toolkit.scores.comparisons import ComparisonRow, comparisons_table
 from toolkit.scores.curves import (
     ReliabilityRow,
@@ -38,7 +41,7 @@ from toolkit.scores.results import ResultRow, results_table
 from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
 from toolkit.scores.rot_contrasts import RotContrastRow, rot_contrasts_table
 from toolkit.scores.safe_lengths import SafeLengthRow, safe_lengths_table
-from toolkit.scores.scopes import PoolRow, all_scopes, measurable, pools_table
+from toolkit.scores.scopes import PoolRow, Scope, all_scopes, measurable, pools_table
 from toolkit.scores.sensitivity import (
     SensitivityComparisonRow,
     SensitivityRow,
@@ -51,97 +54,156 @@ from toolkit.scores.verdicts import VerdictRow
 from toolkit.scores.warnings import WarningRow, warnings_table
 from toolkit.scores.wordings import WordingRow, wordings_table
 
-
-class Tables(Bundle, kw_only=True):
-    results: list[ResultRow] = []
-    comparisons: list[ComparisonRow] = []
-    agreement: list[AgreementRow] = []
-    repeatability: list[RepeatabilityRow] = []
-    safe_lengths: list[SafeLengthRow] = []
-    rot: list[RotRow] = []
-    rot_contrasts: list[RotContrastRow] = []
-    ordinal: list[OrdinalRow] = []
-    ordinal_comparisons: list[OrdinalComparisonRow] = []
-    judges: list[JudgeRow] = []
-    splits: list[SplitRow] = []
-    rates: list[RateRow] = []
-    wordings: list[WordingRow] = []
-    verdicts: list[VerdictRow] = []
-    thresholds: list[ThresholdRow] = []
-    cascades: list[CascadeRow] = []
-    guards: list[GuardRow] = []
-    harms: list[HarmRow] = []
-    looks: list[LookRow] = []
-    watch: list[WatchRow] = []
-    audits: list[AuditsRow] = []
-    label_shifts: list[LabelShiftRow] = []
-    calibration: list[CalibrationRow] = []
-    reliability: list[ReliabilityRow] = []
-    risk_coverage: list[RiskCoverageRow] = []
-    sensitivity: list[SensitivityRow] = []
-    sensitivity_comparisons: list[SensitivityComparisonRow] = []
-    frontiers: list[FrontierRow] = []
-    baselines: list[BaselineRow] = []
-    pools: list[PoolRow] = []
-    lengths: list[LengthRow] = []
-    option_order: list[OptionOrderRow] = []
-    confusion: list[mistakes.ConfusionRow] = []
-    labels: list[mistakes.LabelRow] = []
-    slices: list[SliceRow] = []
-    suspect_items: list[mistakes.SuspectRow] = []
-    spend: list[accounts.SpendRow] = []
-    served: list[accounts.ServedRow] = []
-    failures: list[accounts.FailureRow] = []
-    warnings: list[WarningRow] = []
+AnyRow = TypeVar("AnyRow", bound=Row)
 
 
-def score(grid: Grid, added_late: Sequence[str], rules: int, *, is_final: bool) -> Tables:
-    """A partial recording gets only the tables that rank nothing."""
-    scopes = all_scopes(grid)
-    labelled = measurable(grid, scopes)
-    unpooled = [scope for scope in labelled if scope.task_set in grid.levels]
-    tables = Tables(
-        results=results_table(grid, scopes),
-        ordinal=ordinal_table(grid, labelled),
-        reliability=reliability_table(grid, labelled),
-        baselines=baselines_table(grid, labelled),
-        spend=accounts.spend_table(grid),
-        served=accounts.served_table(grid),
-        failures=accounts.failures_table(grid),
+@dataclass
+class Scorable:
+    """What a recording's tables are computed from, and the work that several of them share."""
+
+    grid: Grid
+    added_late: Sequence[str]
+    rules: int
+    is_final: bool
+    """A recording that is not gets only the tables that rank nothing."""
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        return all_scopes(self.grid)
+
+    @cached_property
+    def labelled(self) -> list[Scope]:
+        return measurable(self.grid, self.scopes)
+
+    @property
+    def calibrated(self) -> list[Scope]:
+        """Rules 1 and 2 calibrated pools too."""
+        return [s for s in self.labelled if self.rules < 3 or s.task_set in self.grid.levels]
+
+    @cached_property
+    def advice(self) -> Advice:
+        grid = self.grid
+        advice = advise(grid, self.scopes, grid.study.recommend, as_released=self.rules < 3)
+        if self.rules == 1 and grid.cluster_sizes.max() == 1:  # With copies, they were unsound.
+            advice.thresholds = list(first_thresholds(grid, self.scopes))
+            advice.cascades = list(first_cascades(grid, self.scopes))
+        return advice
+
+    @cached_property
+    def results(self) -> list[ResultRow]:
+        return results_table(self.grid, self.scopes)
+
+    @cached_property
+    def option_order(self) -> list[OptionOrderRow]:
+        return option_order_table(self.grid) if self.is_final else []
+
+    @cached_property
+    def spend(self) -> list[accounts.SpendRow]:
+        return accounts.spend_table(self.grid)
+
+    @cached_property
+    def audits(self) -> Audits | None:
+        return Audits(self.grid, self.grid.study.watch) if self.grid.study.watch else None
+
+
+class _Table(Generic[AnyRow]):
+    """An attribute of `Tables` that computes its rows when it is first read."""
+
+    def __init__(
+        self,
+        row_type: type[AnyRow],
+        compute: Callable[[Scorable], list[AnyRow]],
+        *,
+        ranks: bool = True,
+    ) -> None:
+        self.row_type, self._compute, self._ranks = row_type, compute, ranks
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tables: "Tables", owner: type) -> list[AnyRow]:
+        source = tables._source
+        rows = self._compute(source) if source and (source.is_final or not self._ranks) else []
+        tables._check(self._name, rows)
+        vars(tables)[self._name] = rows
+        return rows
+
+
+class Tables:
+    """The tables of `source`. With no source, it has the `given` tables and the rest are empty.
+
+    `check` is called with each table's name and rows, before anything else sees them.
+    """
+
+    results = _Table(ResultRow, lambda s: s.results, ranks=False)
+    comparisons = _Table(ComparisonRow, lambda s: comparisons_table(s.grid, s.labelled))
+    agreement = _Table(AgreementRow, lambda s: agreement_table(s.grid, s.scopes))
+    repeatability = _Table(RepeatabilityRow, lambda s: repeatability_table(s.grid, s.scopes))
+    safe_lengths = _Table(SafeLengthRow, lambda s: safe_lengths_table(s.grid))
+    rot = _Table(RotRow, lambda s: rot_table(s.grid))
+    rot_contrasts = _Table(RotContrastRow, lambda s: rot_contrasts_table(s.grid))
+    ordinal = _Table(OrdinalRow, lambda s: ordinal_table(s.grid, s.labelled), ranks=False)
+    ordinal_comparisons = _Table(
+        OrdinalComparisonRow, lambda s: ordinal_comparisons_table(s.grid, s.labelled)
     )
-    if is_final:
-        tables.comparisons = comparisons_table(grid, labelled)
-        tables.agreement = agreement_table(grid, scopes)
-        tables.repeatability = repeatability_table(grid, scopes)
-        tables.ordinal_comparisons = ordinal_comparisons_table(grid, labelled)
-        tables.judges, tables.splits = judges_table(grid), splits_table(grid)
-        tables.rates = rates_table(grid)
-        tables.wordings = wordings_table(grid, labelled)
-        tables.safe_lengths = safe_lengths_table(grid)
-        tables.looks = looks_table(grid, scopes)
-        tables.rot = rot_table(grid)
-        tables.rot_contrasts = rot_contrasts_table(grid)
-        advice = advise(grid, scopes, grid.study.recommend, as_released=rules < 3)
-        tables = replace(tables, **advice.by_name())
-        if rules == 1 and grid.cluster_sizes.max() == 1:  # With copies, they were unsound.
-            tables.thresholds = list(first_thresholds(grid, scopes))
-            tables.cascades = list(first_cascades(grid, scopes))
-        tables.calibration = calibration_table(grid, labelled if rules < 3 else unpooled)
-        tables.risk_coverage = risk_coverage_table(grid, labelled)
-        tables.sensitivity = sensitivity_table(grid, labelled)
-        tables.sensitivity_comparisons = sensitivity_comparisons_table(grid, labelled)
-        tables.frontiers = frontiers_table(grid, tables.results, labelled)
-        tables.pools = pools_table(grid)
-        tables.lengths = lengths_table(grid)
-        tables.option_order = option_order_table(grid)
-        tables.confusion = mistakes.confusion_table(grid)
-        tables.labels = mistakes.labels_table(grid)
-        tables.slices = slices_table(grid)
-        tables.suspect_items = mistakes.suspect_items_table(grid)
-        if grid.study.watch:
-            audits = Audits(grid, grid.study.watch)
-            tables.watch, tables.audits = audits.watch_table(), audits.audits_table()
-            tables.label_shifts = audits.label_shifts_table()
-            tables.looks = []  # The monitor pays nothing for looking again.
-    tables.warnings = warnings_table(grid, tables.option_order, tables.spend, added_late)
-    return tables
+    judges = _Table(JudgeRow, lambda s: judges_table(s.grid))
+    splits = _Table(SplitRow, lambda s: splits_table(s.grid))
+    rates = _Table(RateRow, lambda s: rates_table(s.grid))
+    wordings = _Table(WordingRow, lambda s: wordings_table(s.grid, s.labelled))
+    verdicts = _Table(VerdictRow, lambda s: s.advice.verdicts)
+    thresholds = _Table(ThresholdRow, lambda s: s.advice.thresholds)
+    cascades = _Table(CascadeRow, lambda s: s.advice.cascades)
+    guards = _Table(GuardRow, lambda s: s.advice.guards)
+    harms = _Table(HarmRow, lambda s: s.advice.harms)
+    # The monitor pays nothing for looking again.
+    looks = _Table(LookRow, lambda s: [] if s.grid.study.watch else looks_table(s.grid, s.scopes))
+    watch = _Table(WatchRow, lambda s: s.audits.watch_table() if s.audits else [])
+    audits = _Table(AuditsRow, lambda s: s.audits.audits_table() if s.audits else [])
+    label_shifts = _Table(
+        LabelShiftRow, lambda s: s.audits.label_shifts_table() if s.audits else []
+    )
+    calibration = _Table(CalibrationRow, lambda s: calibration_table(s.grid, s.calibrated))
+    reliability = _Table(
+        ReliabilityRow, lambda s: reliability_table(s.grid, s.labelled), ranks=False
+    )
+    risk_coverage = _Table(RiskCoverageRow, lambda s: risk_coverage_table(s.grid, s.labelled))
+    sensitivity = _Table(SensitivityRow, lambda s: sensitivity_table(s.grid, s.labelled))
+    sensitivity_comparisons = _Table(
+        SensitivityComparisonRow, lambda s: sensitivity_comparisons_table(s.grid, s.labelled)
+    )
+    frontiers = _Table(FrontierRow, lambda s: frontiers_table(s.grid, s.results, s.labelled))
+    baselines = _Table(BaselineRow, lambda s: baselines_table(s.grid, s.labelled), ranks=False)
+    pools = _Table(PoolRow, lambda s: pools_table(s.grid))
+    lengths = _Table(LengthRow, lambda s: lengths_table(s.grid))
+    option_order = _Table(OptionOrderRow, lambda s: s.option_order)
+    confusion = _Table(mistakes.ConfusionRow, lambda s: mistakes.confusion_table(s.grid))
+    labels = _Table(mistakes.LabelRow, lambda s: mistakes.labels_table(s.grid))
+    slices = _Table(SliceRow, lambda s: slices_table(s.grid))
+    suspect_items = _Table(mistakes.SuspectRow, lambda s: mistakes.suspect_items_table(s.grid))
+    spend = _Table(accounts.SpendRow, lambda s: s.spend, ranks=False)
+    served = _Table(accounts.ServedRow, lambda s: accounts.served_table(s.grid), ranks=False)
+    failures = _Table(accounts.FailureRow, lambda s: accounts.failures_table(s.grid), ranks=False)
+    warnings = _Table(
+        WarningRow,
+        lambda s: warnings_table(s.grid, s.option_order, s.spend, s.added_late),
+        ranks=False,
+    )
+
+    def __init__(
+        self,
+        source: Scorable | None = None,
+        check: Callable[[str, Sequence[Row]], None] = lambda name, rows: None,
+        **given: Sequence[Row],
+    ) -> None:
+        self._source, self._check = source, check
+        vars(self).update(given)
+
+    @classmethod
+    def row_types(cls) -> dict[str, type[Row]]:
+        return {name: one.row_type for name, one in vars(cls).items() if isinstance(one, _Table)}
+
+    def by_name(self) -> dict[str, list[Row]]:
+        return {name: getattr(self, name) for name in self.row_types()}
+
+    def as_dicts(self) -> dict[str, list[dict[str, Any]]]:
+        return dict(msgspec.to_builtins(self.by_name()))
