@@ -3,7 +3,7 @@
 import pytest
 
 from tests.standin import error
-from tests.support import right, spawn, wait_for
+from tests.support import cases, right, spawn, wait_for
 
 
 def junk(call):
@@ -93,3 +93,19 @@ def test_a_stop_for_controls_that_look_cached_says_so(lab, failure):
     lab.server.respond = lambda c: failure(c) if c.number == 7 else right(c, id=f"r{c.number}")
     chat(lab, 8, retries=0).record("--limit", 7)
     assert "Turn off any cache" in lab.record(code=3).stderr
+
+
+@pytest.mark.parametrize("accept", [False, True])
+def test_junk_on_long_items_alone_is_shown_and_not_scored(lab, accept):
+    rows = cases(60)
+    for row in rows[::6]:
+        row["text"] += " and long" * 400
+    lab.server.respond = lambda call: junk(call) if "and long" in call.text else right(call)
+    assert len(chat(lab, rows).asked_by(code=3)) <= 61
+    assert "10 long items" in lab.last.stderr
+    assert "Please top up." in lab.last.stderr
+    if accept:
+        lab.record("--accept-errors")
+        assert lab.result()["invalid"] == 10
+    else:
+        assert is_perfect_once_mended(lab)

@@ -168,13 +168,46 @@ def test_an_error_is_upheld_after_so_many_rounds_with_one_control_each(broken, r
 
 
 @pytest.mark.parametrize("answered_at_first", [0, 30])
-def test_errors_on_long_items_alone_stop_the_model(answered_at_first):
+@pytest.mark.parametrize("retries", [0, 10])
+@pytest.mark.parametrize("broken", [ERROR, JUNK])
+@pytest.mark.parametrize(
+    "length", [lambda n: 5000 if n < 20 else 50, lambda n: 9000 - 400 * n if n < 20 else 50]
+)
+def test_failures_on_long_items_alone_stop_the_model(length, broken, retries, answered_at_first):
     def server(place, number):
-        return ERROR if number < 10 and place > answered_at_first else VALID
+        return broken if number < 20 and place > answered_at_first else VALID
 
-    simulation = Simulation(server, length=lambda number: 5000 if number < 10 else 50).run()
-    assert (type(simulation.end), simulation.blamed) == (Stop, set())
-    assert (simulation.resume(sound).end, simulation.blamed) == (Done(), set())
+    for seed in SEEDS[:3]:
+        simulation = Simulation(server, seed=seed, length=length, retries=retries).run()
+        assert (type(simulation.end), simulation.blamed) == (Stop, set())
+        assert (type(simulation.resume(server).end), simulation.blamed) == (Stop, set())
+        assert (simulation.resume(sound).end, simulation.blamed) == (Done(), set())
+
+
+def test_a_model_that_is_often_invalid_on_long_items_is_scored_for_one_control():
+    for seed in SEEDS:
+        simulation = Simulation(
+            lambda _, number: JUNK if number < 10 else VALID,
+            seed=seed,
+            length=lambda number: 5000 if number < 20 else 50,
+            retries=0,
+        ).run()
+        assert (simulation.end, simulation.blamed) == (Done(), set(range(10)))
+        assert len(simulation.sent) <= 62
+        assert simulation.resume(sound).blamed == set(range(10))
+
+
+@pytest.mark.parametrize(
+    ("reading", "failing"),
+    [(JUNK, {0, 7, 8, 9}), (Reading(Failure("too_long", "window")), {0, 1, 2, 3, 4})],
+)
+def test_the_longest_items_are_scored_if_chance_or_the_window_explains_them(reading, failing):
+    simulation = Simulation(
+        lambda _, number: reading if number in failing else VALID,
+        length=lambda number: 50 + 5000 // (1 + number) * (number < 5),
+        retries=0,
+    ).run()
+    assert (simulation.end, simulation.blamed) == (Done(), failing)
 
 
 def test_a_long_item_is_blamed_if_another_as_long_is_answered():

@@ -51,8 +51,12 @@ def find_burst(log: Log) -> list[LogEntry]:
 
 def chance_of_a_run(length: int, failures: int, successes: int) -> float:
     """Bound the probability that a random order holds a run of failures at least this long."""
-    in_one_gap = math.prod((failures - n) / (failures + successes - n) for n in range(length))
-    return (successes + 1) * in_one_gap
+    return (successes + 1) * chance_in_one_place(length, failures, successes)
+
+
+def chance_in_one_place(length: int, failures: int, successes: int) -> float:
+    """Return the probability that a random order begins with this many failures."""
+    return math.prod((failures - n) / (failures + successes - n) for n in range(length))
 
 
 def _bursts(entries: list[LogEntry], test: Test) -> Iterator[list[LogEntry]]:

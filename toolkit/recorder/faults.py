@@ -106,6 +106,12 @@ def why_stopped(
         what = f"the question {stop.question} got no valid answer on any of {count} items."
     elif stop.why == "never answered":
         what = f"none of its first {count} replies held a valid answer."
+    elif stop.why == "no control":
+        items = counted(len({entry.ask.key for entry in stop.failures}), "long item")
+        what = (
+            f"{items} got no valid answer, and only shorter ones are being answered, so none of "
+            "them is scored. Check the account's credit and limits."
+        )
     elif cached:
         what = f"its last replies held no valid answer. {_CACHED}"
     else:

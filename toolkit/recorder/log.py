@@ -48,6 +48,8 @@ class LogEntry:
     """The questions that got a valid answer."""
     unanswered: tuple[str, ...]
     """The questions that got none, in a reply that answers others, or in a control."""
+    is_invalid: bool
+    """Whether it has no valid answer and gives no cause, such as a refusal or a full window."""
     from_cache: bool
     round: int | None
     wait_s: float | None
@@ -109,6 +111,7 @@ class Log:
             fault=reading.fault,
             answered=answered,
             unanswered=unanswered if answered or role == "control" else (),
+            is_invalid=not answered and reading.status == "invalid",
             from_cache=from_cache,
             round=exchange.round or None,
             wait_s=wait_asked_s(exchange, reading),

@@ -4,6 +4,7 @@
 2. Breaker. Failures need a valid answer after them, from a control if nothing else gives one.
 3. Bursts. A run of failures that is too long for the model's own rate is voided.
 4. Sign test. A provider error counts once its item has failed 20 rounds that a control passed.
+5. Long items. An invalid reply needs a valid answer after it to an item about as long.
 """
 
 from toolkit.cassette.exchange import (
@@ -20,6 +21,7 @@ from toolkit.protocols.reading import Reading
 from toolkit.recorder.breaker import breaker, unproven
 from toolkit.recorder.bursts import find_burst
 from toolkit.recorder.log import Ask, Log
+from toolkit.recorder.long_items import check_long_items, unproven_by_length
 from toolkit.recorder.pacing import backoff_s
 from toolkit.recorder.sign_test import sign_test
 from toolkit.recorder.steps import Done, Send, Step, UpholdFailures, VoidFailures
@@ -30,7 +32,7 @@ MIN_PASS_REQUESTS = 100
 
 
 def next_step(log: Log) -> Step:
-    if step := _accept(log) or breaker(log) or _void_burst(log):
+    if step := _accept(log) or breaker(log) or _void_burst(log) or check_long_items(log):
         return step
     runs_at_once = max(1, MIN_PASS_REQUESTS // len(log.items))
 
@@ -50,7 +52,7 @@ def next_step(log: Log) -> Step:
 
 def closing_step(log: Log) -> VoidFailures | UpholdFailures | None:
     """Return what is still to be written when a model stops early, for any reason."""
-    if failures := unproven(log):
+    if failures := unproven(log) or unproven_by_length(log):
         return VoidFailures(failures, UNPROVEN)
     return _accept(log) or _void_burst(log)
 
