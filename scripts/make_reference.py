@@ -118,7 +118,7 @@ def _default(field: msgspec.structs.FieldInfo) -> str:
 
 def _choices(field: msgspec.structs.FieldInfo) -> str:
     words = re.findall(r"'([\w-]+)'", str(field.type)) if "Literal" in str(field.type) else []
-    return f" One of: {', '.join(f'`{word}`' for word in words)}." if words else ""
+    return f" One of: {', '.join(f'`{word}`' for word in dict.fromkeys(words))}." if words else ""
 
 
 def pages() -> dict[Path, str]:

@@ -18,7 +18,7 @@ from tests.report.test_sentences import pages
 from tests.standin import Reply, error
 from tests.support import everything_in, right, run
 from tests.writing import ROOT
-from toolkit.protocols.costs import cost_usd, worst_cost_usd
+from toolkit.protocols.costs import cost_bound, cost_usd
 from toolkit.protocols.price_list import context_window, list_price
 from toolkit.protocols.reading import Reading, Usage
 from toolkit.protocols.wire import build_request
@@ -172,14 +172,16 @@ def test_the_cost_that_vercel_states(gateway, cost):
 
 
 @given(
-    st.integers(1, 500), st.sampled_from(["chat", "openai-chat", "openai-responses", "anthropic"])
+    st.integers(1, 500),
+    st.sampled_from(["chat", "openai-chat", "openai-responses", "anthropic", "gemini-generate"]),
 )
 @settings(derandomize=True, deadline=None, max_examples=20)
 def test_the_worst_case_covers_a_token_for_each_byte_and_the_whole_cap(cap, service):
     asked, price = model(service, max_tokens=cap), Price(input=1, cache_write=2, output=1000)
     request = build_request(CHOICE, asked)
     dearest = cost_usd(Reading((), Usage(len(request), cap, 0, None, len(request))), price, NOW)
-    assert dearest <= worst_cost_usd(request, CHOICE, asked, price) <= dearest + 0.0021
+    usual, worst = cost_bound(request, CHOICE, asked, price)
+    assert dearest <= usual == worst <= dearest + 0.0021
 
 
 def jev(lab, name="m", **keys):

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from tests.standin import Reply
+from tests.standin import Reply, error
 from tests.support import right, spawn, wait_for
 
 
@@ -109,13 +109,50 @@ def test_cheap_first_replies_do_not_let_dear_ones_pass_the_cap(lab):
     )
     assert 0.25 - 0.06 < sum(billed) <= 0.25
     assert lab.server.most_in_flight == 4
-    assert "its next request may cost USD 0.06" in said
+    assert "the next request may cost USD 0.06" in said
 
 
-def test_a_request_with_no_cap_on_output_may_not_fit(lab):
-    lab.write(models=[lab.model(service="chat", price={"input": 1, "output": 10})])
-    assert lab.asked_by("--budget", 1, code=3) == []
-    assert "max_tokens" in lab.last.stderr
+def uncapped(lab, written, items=20):
+    """Set up a model whose worst case is USD 1.28, and that writes so many tokens each time."""
+    usage = {"prompt_tokens": 9, "completion_tokens": written}
+    lab.server.respond = lambda call: right(call, usage=usage).after(0.02)
+    model = lab.model(service="chat", price={"input": 0, "output": 10})
+    return lab.write(items, [model], record={"concurrency": 4})
+
+
+@pytest.mark.parametrize(("budget", "at_once"), [(0.05, 1), (3, 2)])
+def test_a_model_with_no_cap_on_output_finishes_under_a_small_budget(lab, budget, at_once):
+    warning = "no max_tokens, so one request could cost USD 1.28"
+    assert warning in uncapped(lab, 10).record("--dry-run").stderr
+    assert warning in lab.record("--budget", budget).stderr
+    assert (len(lab.server.calls), lab.server.most_in_flight) == (20, at_once)
+
+
+@pytest.mark.parametrize(("written", "asked"), [(10_000, 5), (100_000, 1)])
+def test_with_no_cap_on_output_only_the_last_request_can_pass_the_budget(lab, written, asked):
+    assert len(uncapped(lab, written).asked_by("--budget", 0.55, code=3)) == asked
+    assert lab.asked_by("--budget", 0.55, code=3) == []
+
+
+def test_a_kill_does_not_use_up_the_budget_of_a_model_with_no_cap_on_output(lab):
+    respond = uncapped(lab, 10).server.respond
+    lab.server.respond = lambda call: respond(call).after(60)
+    process = spawn("record", lab.path, "--budget", 0.5)
+    wait_for(lambda: lab.server.calls, process)
+    process.kill()
+    process.communicate()
+    lab.server.respond = respond
+    assert len(lab.asked_by("--budget", 0.5)) == 20
+
+
+def test_the_line_at_a_stop_counts_the_replies_that_were_in_flight(lab):
+    def respond(call):
+        return error(402).after(0.2) if call.number == 0 else right(call, cost=0.01).after(0.8)
+
+    lab.server.respond = respond
+    said = lab.write(4, record={"concurrency": 4}).record(code=3).stderr
+    assert "3/4 done" in said
+    assert "USD 0.0300, stopped" in said
 
 
 def test_a_server_on_loopback_is_free_only_if_the_study_says_so(lab):

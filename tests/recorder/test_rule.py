@@ -251,3 +251,10 @@ def test_a_retry_waits_for_the_next_pass_and_a_run_ends_before_the_next_begins()
 
 def test_a_model_that_never_fails_is_sent_nothing_extra():
     assert len(Simulation(sound).run().sent) == 60
+
+
+def test_a_resume_does_not_wait_out_an_earlier_backoff():
+    simulation = Simulation(lambda place, _: ERROR if place == 1 else VALID)
+    simulation.send(next_step(simulation.log))
+    assert next_step(simulation.log).not_before >= 1
+    assert simulation.resume(sound).now < 0.1

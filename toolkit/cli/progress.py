@@ -35,7 +35,8 @@ def tell_version(version: Version) -> None:
 
 
 def _status(work: Work) -> str:
-    spend = "spend unknown" if work.meter.known_usd is None else f"USD {work.meter.known_usd:.4f}"
+    is_unknown = work.meter.known_usd is None and work.meter.unpriced
+    spend = "spend unknown" if is_unknown else f"USD {work.meter.known_usd or 0:.4f}"
     parts = [f"{len(work.done):,}/{work.total:,} done", f"{len(work.failed):,} failed"]
     parts += [f"{len(work.failing):,} to ask again"] if work.failing else []
     parts.append(spend)

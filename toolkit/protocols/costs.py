@@ -1,6 +1,8 @@
 """What a request cost, is likely to cost, and could cost at most."""
 
-from toolkit.protocols.documents import Document, parse_object, whole_amount
+from typing import NamedTuple
+
+from toolkit.protocols.documents import Document, child, parse_object, whole_amount
 from toolkit.protocols.price_list import ListPrice, Rates
 from toolkit.protocols.reading import Reading, Usage
 from toolkit.protocols.services import is_chat
@@ -15,7 +17,15 @@ MIN_CACHED_TOKENS = 1024
 """OpenAI writes a prompt of this length to its cache, unasked."""
 _MAX_TEMPLATE_TOKENS = 1000
 """Servers wrap a request in words of their own, and bill them. System One's are about 270."""
-_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens")
+
+
+class CostBound(NamedTuple):
+    """The most that a request can cost. The two figures differ only if it has no cap on output."""
+
+    usual_usd: float
+    """With a reply of the usual length."""
+    worst_usd: float
 
 
 def cost_usd(reading: Reading, price: Price | None, started: str) -> float | None:
@@ -42,20 +52,21 @@ def likely_cost_usd(request: bytes, model: Model, price: Price | None) -> float 
     return _uncached(read, written, price)
 
 
-def worst_cost_usd(request: bytes, item: Item, model: Model, price: Price | None) -> float | None:
+def cost_bound(request: bytes, item: Item, model: Model, price: Price | None) -> CostBound | None:
     """Return the most that a request can cost at `price`, or None if there is no price."""
     if price is None:
         return None
     read = len(request) + _MAX_TEMPLATE_TOKENS  # No token is shorter than a byte.
     body, prices = {}, [price]
     if is_chat(model):
-        written = _output_cap(body := _body(request))
+        body = _body(request)
+        usual, most = _output_cap(body, LIKELY_OUTPUT_TOKENS), _output_cap(body)
     else:  # A decision model may count the state once for each question. It writes only labels.
-        read, written = read * len(item.questions), read
+        read, usual, most = read * len(item.questions), read, read
     # A request that names no tier gets that of the OpenAI project, which may be priority.
     if isinstance(price, ListPrice) and body.get("service_tier", "auto") == "auto":
         prices.append(price.service_tiers.get("priority", price))
-    return max(_uncached(read, written, one) for one in prices)
+    return CostBound(*(max(_uncached(read, n, one) for one in prices) for n in (usual, most)))
 
 
 def _uncached(read: int, written: int, price: Price) -> float:
@@ -68,9 +79,10 @@ def _body(request: bytes) -> Document:
     return parse_object(request.decode()) or {}
 
 
-def _output_cap(body: Document) -> int:
-    caps = filter(None, (whole_amount(body.get(field)) for field in _CAP_FIELDS))
-    return max(caps, default=MAX_OUTPUT_TOKENS) * (whole_amount(body.get("n")) or 1)
+def _output_cap(body: Document, default: int = MAX_OUTPUT_TOKENS) -> int:
+    settings = body | child(body, "generationConfig")  # Gemini's
+    caps = filter(None, (whole_amount(settings.get(field)) for field in _CAP_FIELDS))
+    return max(caps, default=default) * (whole_amount(body.get("n")) or 1)
 
 
 def _at_price(usage: Usage, price: Price) -> float:

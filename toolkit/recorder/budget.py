@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from toolkit.protocols.costs import CostBound
 from toolkit.study.schema import Price
 
 ASSUMED_WORST_USD = 1.0
@@ -29,13 +30,17 @@ class Meter:
         self._seen_usd += cost_usd
         self._seen_bytes += request_bytes
 
-    def add_unpriced(self, worst_usd: float | None) -> None:
+    def add_unpriced(self, bound: CostBound | None, *, interrupted: bool) -> None:
+        """A reply may time out because it is long, but an interruption says nothing of it."""
         self.unpriced += 1
-        self.set_aside_usd += self.needed_usd(worst_usd) or ASSUMED_WORST_USD * (worst_usd is None)
+        if bound:
+            self.set_aside_usd += max(self.needed_usd(bound), 0 if interrupted else bound.worst_usd)
+        else:
+            self.set_aside_usd += self.dearest_usd or ASSUMED_WORST_USD
 
-    def needed_usd(self, worst_usd: float | None) -> float:
+    def needed_usd(self, bound: CostBound | None) -> float:
         """Return how much must be left to send a request. Replies may state more than a price."""
-        return max(worst_usd or 0, self.dearest_usd or 0)
+        return max(bound.usual_usd if bound else 0, self.dearest_usd or 0)
 
     @property
     def mean_usd_per_byte(self) -> float | None:
@@ -57,17 +62,18 @@ class Budget:
     def spent_usd(self) -> float:
         return sum((meter.known_usd or 0) + meter.set_aside_usd for meter in self.meters)
 
-    async def reserve(self, owner: object, meter: Meter, worst_usd: float | None) -> bool:
+    async def reserve(self, owner: object, meter: Meter, bound: CostBound | None) -> bool:
         """Wait until the request fits. Return False if it never will.
 
-        One with no price goes alone until its model has stated a cost, and again near the cap.
+        One with no price or no cap on output goes alone once its worst case no longer fits, so
+        only the last request can pass the budget. With no price, so does a model's first.
         """
         while self.limit_usd is not None:
             left = self.limit_usd - self.spent_usd()
-            needed = meter.needed_usd(worst_usd)
-            held = needed if worst_usd is not None else max(needed, min(left, ASSUMED_WORST_USD))
+            worst_usd = bound.worst_usd if bound else ASSUMED_WORST_USD
+            held = max(meter.needed_usd(bound), min(left, worst_usd))
             free = left - sum(usd for _, usd in self._reserved.values())
-            fits = held <= free + _ROUNDING_USD if held else worst_usd is not None
+            fits = held <= free + _ROUNDING_USD if held else bound is not None
             if fits and not (meter.is_blind and self._has_one_out(meter)):
                 self._reserved[owner] = meter, held
                 break

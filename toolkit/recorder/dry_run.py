@@ -12,7 +12,7 @@ from toolkit.protocols.costs import likely_cost_usd
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request
 from toolkit.recorder.flags import RecordFlags
-from toolkit.recorder.live import Watcher, open_study, plan_work
+from toolkit.recorder.live import Watcher, open_study, plan_work, uncapped_models
 from toolkit.recorder.work import Work
 from toolkit.scores.columns import COUNT, NO_COST, TEXT, TOKENS, USD, Column, ModelName, Row
 from toolkit.study.item import CHARS_PER_TOKEN
@@ -40,6 +40,8 @@ def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, 
     for text in over_windows(prepared, chosen):
         watcher.warned(text)
     works, _ = plan_work(version, chosen, flags)
+    for text in uncapped_models(works):
+        watcher.warned(text)
     return version, [_estimate(work, prepared) for work in works]
 
 

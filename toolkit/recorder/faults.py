@@ -6,6 +6,7 @@ from toolkit.cassette.exchange import Exchange
 from toolkit.errors import counted, excerpt, listed
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
+from toolkit.protocols.costs import CostBound
 from toolkit.protocols.documents import parse_object
 from toolkit.protocols.failures import TIMEOUT, embedded_status, error_message
 from toolkit.protocols.reading import Reading
@@ -185,12 +186,21 @@ def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchan
     )
 
 
-def over_budget(budget: Budget, work: Work, worst_usd: float | None) -> str:
+def uncapped(model: Model, bound: CostBound) -> str:
+    text = (
+        f"{model.name} has no max_tokens, so one request could cost USD {bound.worst_usd:.3g}. "
+        "With less left of --budget, requests go one at a time, and the last can pass it."
+    )
+    fix = " To avoid both, set max_tokens first, since changing it asks the items again."
+    return text if model.request else text + fix  # A captured request is sent as it is.
+
+
+def over_budget(budget: Budget, work: Work, bound: CostBound | None) -> str:
     spent = sum(meter.known_usd or 0 for meter in budget.meters)
     if spent > (budget.limit_usd or 0):
         opening = "a request cost more than foreseen and passed"
-    elif needed := work.meter.needed_usd(worst_usd):
-        opening = f"its next request may cost USD {needed:.2g}, which could pass"
+    elif needed := work.meter.needed_usd(bound):
+        opening = f"the next request may cost USD {needed:.4g}, which could pass"
     else:
         opening = "another request could pass"
     text = f"{opening} the budget of USD {budget.limit_usd:g}, with {spent:.4g} spent"
@@ -200,8 +210,6 @@ def over_budget(budget: Budget, work: Work, worst_usd: float | None) -> str:
     text += ". Raise --budget to go on."
     if work.meter.is_blind:
         return f"{text} None of its costs is known yet. {_GIVE_A_PRICE}, for a closer bound."
-    if worst_usd and is_chat(work.model) and not work.model.max_tokens:
-        return f"{text} Setting max_tokens would lower that cost, but asks its items afresh."
     return text
 
 
@@ -235,7 +243,9 @@ def described(exchange: Exchange) -> str:
     if exchange.error:
         return f"no whole reply ({exchange.error})"
     said = excerpt(error_message(exchange.reply), 300)
-    return f"HTTP {_status(exchange)}" + (f' ("{said}")' if said else "")
+    # An error inside a 200 that names no status of its own is read as a 502, which nobody sent.
+    status = _status(exchange) if str(_status(exchange)) in exchange.reply else exchange.status
+    return f"HTTP {status}" + (f' ("{said}")' if said else "")
 
 
 def _status(exchange: Exchange) -> int:

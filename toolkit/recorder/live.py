@@ -19,7 +19,9 @@ from toolkit.planner.limits import check_limits
 from toolkit.planner.prepare import Prepared, prepare
 from toolkit.planner.safeguards import find_unreadable, refuse_changes_by_upgrade
 from toolkit.planner.versions import Version, choose_version
+from toolkit.protocols.costs import cost_bound
 from toolkit.protocols.services import SERVICES
+from toolkit.protocols.wire import build_request
 from toolkit.recorder import faults
 from toolkit.recorder.asker import Asker
 from toolkit.recorder.breaker import MIN_REPLIES_TO_STOP
@@ -146,6 +148,15 @@ def plan_work(
     return works, Budget(flags.budget_usd, [work.meter for work in (*works, *others)])
 
 
+def uncapped_models(works: list[Work]) -> Iterator[str]:
+    """Yield a warning for each model whose pending requests have no cap on output."""
+    for work in works:
+        for item in (work.log.items[ask.key] for ask in work.pending[:1]):
+            bound = cost_bound(build_request(item, work.model), item, work.model, work.meter.price)
+            if bound and bound.worst_usd > bound.usual_usd:
+                yield faults.uncapped(work.model, bound)
+
+
 def _may_state_cost(work: Work) -> bool:
     """A server of your own may be a gateway that states costs, so it gets one request to show."""
     service = SERVICES[work.model.service]
@@ -158,6 +169,8 @@ def _record(
     prepared = version.prepared
     works, budget = plan_work(version, chosen, flags)
     watcher.chose(version, works)
+    for text in uncapped_models(works) if flags.budget_usd is not None else ():
+        watcher.warned(text)
 
     with ExitStack() as stack:
         started = [(work, *_start(work, prepared, stack)) for work in works]

@@ -87,7 +87,7 @@ def _pass(log: Log, asks: list[Ask], dice: Dice) -> Send:
         last: last.ended_at + (last.wait_s or backoff_s(log.record.backoff_s, len(attempts)))
         for attempts in map(log.attempts, asks)
         for last in attempts[-1:]
-        if last.fault
+        if last.fault and (last.wait_s or not last.is_old)  # The user may have mended the fault.
     }
     return Send(
         sorted(dice.shuffled(asks), key=lambda ask: ask.run),

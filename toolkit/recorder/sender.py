@@ -11,7 +11,7 @@ from toolkit.errors import Unfinished
 from toolkit.local.functions import FunctionProcess
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
-from toolkit.protocols.costs import worst_cost_usd
+from toolkit.protocols.costs import cost_bound
 from toolkit.protocols.failures import DROPPED, TIMEOUT
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.services import has_logprobs
@@ -50,13 +50,15 @@ class Sender:
     halt: asyncio.Event = field(default_factory=asyncio.Event)
     connection_error: str = ""
     """Why the server could last not be reached. It may hold an address, so it is never stored."""
+    _why_stopped: str | None = None
     _connections: dict[int, Connection] = field(default_factory=dict)
 
     def stop(self, reason: str) -> None:
-        self.work.stopped = self.work.stopped or reason
+        self._why_stopped = self._why_stopped or reason
         self.halt.set()
 
     async def close(self) -> None:
+        self.work.stopped = self._why_stopped  # Only now are the replies in flight counted.
         for connection in self._connections.values():
             await connection.client.aclose()
 
@@ -100,9 +102,9 @@ class Sender:
     async def _reserve(self, ticket: object, request: bytes, item: Item) -> None:
         if self.budget.limit_usd is not None:
             model, meter = self.work.model, self.work.meter
-            worst_usd = worst_cost_usd(request, item, model, meter.price)
-            if not await self.budget.reserve(ticket, meter, worst_usd):
-                self.stop(faults.over_budget(self.budget, self.work, worst_usd))
+            bound = cost_bound(request, item, model, meter.price)
+            if not await self.budget.reserve(ticket, meter, bound):
+                self.stop(faults.over_budget(self.budget, self.work, bound))
 
     def _connection(self, worker: int) -> Connection | None:
         if worker not in self._connections:

@@ -10,7 +10,8 @@ from toolkit.cassette.exchange import Exchange
 from toolkit.cassette.reader import Cassette
 from toolkit.outcomes.outcome import may_be_billed
 from toolkit.planner.versions import Version
-from toolkit.protocols.costs import cost_usd, worst_cost_usd
+from toolkit.protocols.costs import cost_bound, cost_usd
+from toolkit.protocols.failures import INTERRUPTED
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import build_request, read_reply
 from toolkit.recorder.budget import Meter
@@ -100,7 +101,8 @@ class Work:
         if cost is not None and (cost or billable):
             self.meter.add_cost(cost, len(request), paid_here=not exchange.reused_from)
         elif cost is None and billable and not exchange.reused_from:
-            self.meter.add_unpriced(worst_cost_usd(request, item, self.model, price))
+            bound = cost_bound(request, item, self.model, price)
+            self.meter.add_unpriced(bound, interrupted=exchange.error == INTERRUPTED)
 
 
 def find_work(
