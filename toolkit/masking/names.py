@@ -22,17 +22,35 @@ _PUBLIC_NAME = re.compile(
 _UNBROKEN_RUN = re.compile(r"[A-Za-z0-9]{12}")
 _NO_VALUE = re.compile(r"(?i:yes|no|true|false|null|none)|\$\{.*|\{\{.*|\$[A-Z_]+|<.*>")
 """A switch, or a template's place for a value."""
-_CODE = re.compile(r"[A-Za-z_.]+[(\[].*|(?:[\w.]+\.)?(?P<variable>\w+)")
+_FILE = re.compile(r"(?!\w+://)(?:.+\.[a-z][a-z0-9]{1,6}|[^A-Z]*/[^A-Z]*)")
+"""It has an extension, or a slash and no capital. A key in base64 has a capital."""
+_FOLDER = re.compile(r"(?:~|[A-Z]:)?(?:[/\\][\w .-]+)+[/\\]?")
+_CALL = re.compile(r"[A-Za-z_.]++[(\[](?:.{0,200}[)\]](?!\w)|[\"'{]|\s|\\+n)")
+_VARIABLE = re.compile(r"(?:[\w.]+\.)?(\w+)")
+_NAME_END = (
+    r"""\\*+["']\]?|\*\*"""  # its quote, or Markdown's bold
+    # a type in source code
+    r"|\??[: ][ ]?(?:&(?:'static[ ])?|\w+\[|Secret)?[Ss]tr(?:ing)?[\]?]?(?:[ ]\|[ ]\w+)*(?=[ ]?=)"
+    r"""|(?:[ ][\w:]++="[^"<>]*+")++(?=>)"""  # the attributes of an XML tag
+)
+_SEPARATOR = (
+    r":[ ]++[|>][+-]?[ ]*+\r?\n(?P<indent>[ ]++)"  # a block in YAML
+    r"|[ \t]*+(?P<sign>:=|=>|[:=](?![=:]))(?:\*\*[ ])?[ \t]*+"
+    r"|>\s*+(?P<tag>(?:<!\[CDATA\[)?)"
+    r"""|,?\s++"?value"?[:=][ ]*+"""  # a name and a value that are two fields
+    r"|(?P<space>,?[ ]++)(?!-)"  # which only follows a command's flag
+)
 _AFTER_NAME = re.compile(
-    # The end of the name: its quote, a type in source code, or the attributes of an XML tag.
-    r"""(?:\\*+["']\]?|:[ ]?str(?=[ ]?=)|(?:[ ][\w:]++="[^"<>]*+")++(?=>))?"""
-    r"""(?:[ \t]*+(?P<sign>:=|=>|[:=](?![=:]))[ \t]*+|>\s*+(?P<tag>(?:<!\[CDATA\[)?)"""
-    r"""|\s++value:[ ]++)"""
-    r"""(?:(?P<quote>\\*+["'`]))?(?:(?:Bearer|Basic|Token)[ ])?"""
-    r"""(?P<value>(?(quote)(?:(?!(?P=quote))(?:\\.|.))++(?=(?P=quote))"""
-    r"""|(?(tag)[^<\]\n]{1,999}+(?=\s*+(?:</|\]\]>))|[^\s"'`\\<]{1,200}+)))"""
+    rf"(?:{_NAME_END})?(?:{_SEPARATOR})"
+    r"""(?(indent)|(?P<quote>\\*+["'`])?)(?:(?:Bearer|Basic|Token)[ ])?(?P<value>"""
+    r"(?(indent).++(?:\n(?P=indent).++)*+"
+    r"|(?(quote)(?:(?!(?P=quote))(?:\\.|.))++(?=(?P=quote))"
+    r"""|(?(tag)[^<\]\n]{1,999}+(?=\s*+(?:</|\]\]>))|[^\s"'`\\<]{1,200}+))))"""
 )
 """It reads only the start of an unquoted value, or a text full of names would be slow."""
+_LINE_START = re.compile(r"(?:\A|\n)[ \t]*+(?:- )?[\w.-]++\Z")
+_MORE_WORDS = re.compile(r"(?:[ ]++[^\s#:=|][^\s:=]*+){1,20}+(?<![.?!,;{])(?=[ ]*+(?:[\r\n#]|\Z))")
+"""The rest of a line that holds no other setting, and does not end as a sentence does."""
 _REST_OF_VALUE = re.compile(r"""[^\s"'`\\<&;]*""")
 _BY_POSITION = re.compile(
     r"Bearer[ ]((?=[\w.~+/-]{20}|[A-Za-z_.~+/-]*[0-9])[\w.~+/-]{7,}[\w=]=?)"
@@ -40,11 +58,8 @@ _BY_POSITION = re.compile(
     r"|[?&](?i:sig|[\w-]*signature)=([\w%.~+/=-]{20,})"
     r"""|[Aa]uthorization[\\"':= ]+Basic[ ]([\w+/]{8,}=*)"""
 )
-_NAME_AT_END = re.compile(
-    r"""(?:([\w-]+)(?:[\\"'\]]*|: ?str|(?: [\w:]+="[^"]*")+)\s*(?:[:=>]+|value:)\s*"""
-    r"""(?:[\\"'`]*|<!\[CDATA\[)(?:(?:Bearer|Basic|Token) )?|Bearer |://[^\s/:]*:)\Z"""
-)
-_LINE_END = re.compile(r"[ \t]*+(?:[\r\n#;&]|\\+n|\Z)")
+_LINE_END = re.compile(r"[ \t]*+(?:[\r\n#;&]|\\+n|--?[a-z]|\Z)")
+_LIKE_A_KEY = "0123456789abcdefghijKLMN"
 
 
 class NameKind(Enum):
@@ -76,43 +91,63 @@ class SecretNames:
         kind = self.kind(name)
         if kind is NameKind.OTHER or not value or ANY_MASK.fullmatch(value):
             return False
-        return not _NO_VALUE.fullmatch(value) if kind is NameKind.LISTED else is_key_like(value)
+        if kind is NameKind.VAGUE:
+            return is_key_like(value) and not (
+                name.lower().endswith("key") and _FILE.fullmatch(value)
+            )
+        is_working_folder = name.lower() == "pwd" and _FOLDER.fullmatch(value)
+        return not (is_working_folder or _NO_VALUE.fullmatch(value))
 
-    def announces_a_secret(self, before: str) -> bool:
-        """Return whether a value that follows this text stands under a name, or is a password."""
-        named = _NAME_AT_END.search(before)
-        return bool(named and (not named[1] or self.kind(named[1]) is not NameKind.OTHER))
+    def masks_between(self, before: str, after: str) -> bool:
+        """Return whether a key that stood between these two texts would be masked for its place."""
+        text = before + _LIKE_A_KEY + after
+        spans = (*self.spans(text), *positioned_spans(text))
+        return any(start == len(before) for start, _ in spans)
 
     def spans(self, text: str) -> Iterator[Span]:
         """Yield the place of each value that follows a listed name within a text."""
         done = 0
         # Lower case changes the length of one letter, and so would move the places.
         for word in self._last_word.finditer(text.replace("İ", "I").lower()):
-            if word.start() >= done and (after := _AFTER_NAME.match(text, word.end())):
-                before = text[max(0, word.start() - 40) : word.end()]
-                name = re.split(r"\\[nrt]|[^\w -]", before)[-1]
-                name = name if word[0] == "key" else name.rpartition(" ")[2]  # as in "API key:"
-                start, end = _value_span(name, after)
-                if self.is_secret(name, text[start:end]):
-                    is_cut = end == after.end() and not after["quote"] and after["tag"] is None
-                    rest = _REST_OF_VALUE.match(text, end) if is_cut else None
-                    yield start, (done := rest.end() if rest else end)
+            if word.start() < done or not (after := _AFTER_NAME.match(text, word.end())):
+                continue
+            before = text[max(0, word.start() - 80) : word.end()]
+            words = re.split(r"\\[nrt]|[^\w -]", before)[-1]
+            last = words.rpartition(" ")[2]
+            if after["space"] and not last.startswith("--"):
+                continue
+            name = words if word[0] == "key" else last  # as in "API key:"
+            is_yaml = after["sign"] == ":" and bool(_LINE_START.search(before))
+            for start, end in _value_spans(name, after, is_yaml=is_yaml):
+                if not self.is_secret(name, text[start:end]):
+                    break
+                yield start, (done := end)
 
 
-def _value_span(name: str, after: re.Match[str]) -> Span:
-    """Return the place of the value. It is empty where a sentence or source code goes on."""
-    start, value = after.start("value"), after["value"]
-    if after["quote"] or after["tag"] is not None:
-        return start, start + len(value.rstrip())
+def _value_spans(name: str, after: re.Match[str], *, is_yaml: bool) -> list[Span]:
+    """Return the place of the value. There is none where a sentence or source code goes on."""
+    text, start, value = after.string, after.start("value"), after["value"]
+    if after["quote"] or after["indent"] or after["tag"] is not None:
+        is_pem = after["indent"] and value.startswith("-----")  # Its shape masks it.
+        return [] if is_pem else [(start, start + len(value.rstrip()))]
     if after["sign"] == "=":  # The next setting of a query or of a connection string may follow.
         value = re.split(r"[&;,](?=[\w ]+=|$)|;(?=\w+$)", value)[0]
     value = value.rstrip(",;:.)]}")
     end = start + len(value)
-    is_prose = after["sign"] != "=" and value.isalpha() and not _LINE_END.match(after.string, end)
-    code = _CODE.fullmatch(value)  # such as getpass(), settings.API_KEY or a type
-    is_code = code and (code["variable"] or name).lower() in (name.lower(), "str", "string")
-    is_none = is_prose or is_code or len(value) < 3 or value.startswith("-----")
-    return start, start if is_none else end
+    variable = _VARIABLE.fullmatch(value)  # such as settings.API_KEY, or a type
+    is_variable = variable and variable[1].lower() in (name.lower(), "str", "string")
+    if is_variable or _CALL.match(text, start) or value.startswith(("-----", MASK)):
+        return []
+    more = _MORE_WORDS.match(text, end) if is_yaml else None
+    is_word = len(value) < 3 or value.isalpha()
+    if more and is_word:
+        return [(start, more.end())]
+    if more:  # The first word may be the whole secret, which a reply may repeat by itself.
+        return [(start, end), (more.end() - len(more[0].lstrip()), more.end())]
+    if len(value) < 3 or (is_word and after["sign"] != "=" and not _LINE_END.match(text, end)):
+        return []
+    rest = _REST_OF_VALUE.match(text, end) if end == after.end() else None
+    return [(start, rest.end() if rest else end)]
 
 
 def is_key_like(value: str) -> bool:

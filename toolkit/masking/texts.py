@@ -94,8 +94,8 @@ class TextMasker:
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if end > done:
                 # In a body such as XML, a named value is a field and no part of a prompt.
-                is_field = text.name is None and (start, end) in named
                 secret = value[max(start, done) : end]
+                is_field = text.name is None and (start, end) in named and "\n" not in secret
                 pieces += [value[done:start], self._mask_for(secret, is_credential=is_field)]
                 done = end
         return "".join([*pieces, value[done:]])
