@@ -20,7 +20,7 @@ _PUBLIC_NAME = re.compile(
     r"(?:page|next|cursor|continuation|sync|cache|idempotency|public)(?:token|key)$"
 )
 _UNBROKEN_RUN = re.compile(r"[A-Za-z0-9]{12}")
-_NO_VALUE = re.compile(r"(?i:yes|no|true|false|null|none)|\$\{.*|\{\{.*|\$[A-Z_]+|<.*>")
+_NO_VALUE = re.compile(r"(?i:yes|no|true|false|null|none)|\$[{(].*|\{\{.*|\$[A-Z_]+|<.*>")
 """A switch, or a template's place for a value."""
 _FILE = re.compile(r"(?!\w+://)(?:.+\.[a-z][a-z0-9]{1,6}|[^A-Z]*/[^A-Z]*)")
 """It has an extension, or a slash and no capital. A key in base64 has a capital."""
@@ -28,27 +28,32 @@ _FOLDER = re.compile(r"(?:~|[A-Z]:)?(?:[/\\][\w .-]+)+[/\\]?")
 _CALL = re.compile(r"[A-Za-z_.]++[(\[](?:.{0,200}[)\]](?!\w)|[\"'{]|\s|\\+n)")
 _VARIABLE = re.compile(r"(?:[\w.]+\.)?(\w+)")
 _NAME_END = (
-    r"""\\*+["']\]?|\*\*"""  # its quote, or Markdown's bold
+    r"""\\*+["']\]?|\*\*|\[\d*]"""  # its quote, Markdown's bold, or an array in C
     # a type in source code
     r"|\??[: ][ ]?(?:&(?:'static[ ])?|\w+\[|Secret)?[Ss]tr(?:ing)?[\]?]?(?:[ ]\|[ ]\w+)*(?=[ ]?=)"
     r"""|(?:[ ][\w:]++="[^"<>]*+")++(?=>)"""  # the attributes of an XML tag
 )
 _SEPARATOR = (
-    r":[ ]++[|>][+-]?[ ]*+\r?\n(?P<indent>[ ]++)"  # a block in YAML
-    r"|[ \t]*+(?P<sign>:=|=>|[:=](?![=:]))(?:\*\*[ ])?[ \t]*+"
+    r":[ ]++[|>][\d+-]{0,2}[ ]*+(?:#.{0,200}+)?[\r\n]++(?P<indent>[ ]++)"  # a block in YAML
+    r"|[ \t]*+(?P<sign>:=|=>|<-|[:=](?![=:]))(?:\*\*[ ])?[ \t]*+"
     r"|>\s*+(?P<tag>(?:<!\[CDATA\[)?)"
     r"""|,?\s++"?value"?[:=][ ]*+"""  # a name and a value that are two fields
-    r"|(?P<space>,?[ ]++)(?!-)"  # which only follows a command's flag
+    r"|(?P<space>,?[ ]++)(?!-)"  # after a command's flag, or before a quote as in SQL
 )
 _AFTER_NAME = re.compile(
     rf"(?:{_NAME_END})?(?:{_SEPARATOR})"
-    r"""(?(indent)|(?P<quote>\\*+["'`])?)(?:(?:Bearer|Basic|Token)[ ])?(?P<value>"""
-    r"(?(indent).++(?:\n(?P=indent).++)*+"
+    r"""(?(indent)|(?:(?:[bfru@](?=["']))?(?P<quote>"{3}|'{3}|\\*+["'`]))?)"""
+    r"""(?:(?:Bearer|Basic|Token)[ ])?(?P<value>"""
+    r"(?(indent).++(?:\n[\r\n]*+(?P=indent).++)*+"
     r"|(?(quote)(?:(?!(?P=quote))(?:\\.|.))++(?=(?P=quote))"
     r"""|(?(tag)[^<\]\n]{1,999}+(?=\s*+(?:</|\]\]>))|[^\s"'`\\<]{1,200}+))))"""
 )
 """It reads only the start of an unquoted value, or a text full of names would be slow."""
-_LINE_START = re.compile(r"(?:\A|\n)[ \t]*+(?:- )?[\w.-]++\Z")
+_LINE_START = re.compile(r"(?:\A|\n)[ \t]*+(?:- |export )?[\w.-]++\Z")
+_ENVIRONMENT_VALUE = re.compile(
+    r"""=(?!["'`$\\]|[\w.]+[(\[]\\*["'])((?:(?!\\n|[&;,]\w+=)\S){3,}+)"""
+)
+"""In a line such as PASSWORD=a(b), the value may hold any sign, unless it is plainly code."""
 _MORE_WORDS = re.compile(r"(?:[ ]++[^\s#:=|][^\s:=]*+){1,20}+(?<![.?!,;{])(?=[ ]*+(?:[\r\n#]|\Z))")
 """The rest of a line that holds no other setting, and does not end as a sentence does."""
 _REST_OF_VALUE = re.compile(r"""[^\s"'`\\<&;]*""")
@@ -114,22 +119,32 @@ class SecretNames:
             before = text[max(0, word.start() - 80) : word.end()]
             words = re.split(r"\\[nrt]|[^\w -]", before)[-1]
             last = words.rpartition(" ")[2]
-            if after["space"] and not last.startswith("--"):
+            if after["space"] and not (last.startswith("--") or _is_quoted_in_sql(last, after)):
                 continue
             name = words if word[0] == "key" else last  # as in "API key:"
-            is_yaml = after["sign"] == ":" and bool(_LINE_START.search(before))
-            for start, end in _value_spans(name, after, is_yaml=is_yaml):
+            starts_a_line = bool(_LINE_START.search(before))
+            for start, end in _value_spans(name, after, starts_a_line=starts_a_line):
                 if not self.is_secret(name, text[start:end]):
                     break
                 yield start, (done := end)
 
 
-def _value_spans(name: str, after: re.Match[str], *, is_yaml: bool) -> list[Span]:
+def _is_quoted_in_sql(name: str, after: re.Match[str]) -> bool:
+    return name.lower() == "password" and after[0].startswith(" '") and after["value"][0] != " "
+
+
+def _value_spans(name: str, after: re.Match[str], *, starts_a_line: bool) -> list[Span]:
     """Return the place of the value. There is none where a sentence or source code goes on."""
     text, start, value = after.string, after.start("value"), after["value"]
     if after["quote"] or after["indent"] or after["tag"] is not None:
         is_pem = after["indent"] and value.startswith("-----")  # Its shape masks it.
         return [] if is_pem else [(start, start + len(value.rstrip()))]
+    if (
+        starts_a_line
+        and name.isupper()
+        and (whole := _ENVIRONMENT_VALUE.match(text, after.start()))
+    ):
+        return [] if value.startswith(("-----", MASK)) else [whole.span(1)]
     if after["sign"] == "=":  # The next setting of a query or of a connection string may follow.
         value = re.split(r"[&;,](?=[\w ]+=|$)|;(?=\w+$)", value)[0]
     value = value.rstrip(",;:.)]}")
@@ -138,7 +153,8 @@ def _value_spans(name: str, after: re.Match[str], *, is_yaml: bool) -> list[Span
     is_variable = variable and variable[1].lower() in (name.lower(), "str", "string")
     if is_variable or _CALL.match(text, start) or value.startswith(("-----", MASK)):
         return []
-    more = _MORE_WORDS.match(text, end) if is_yaml else None
+    is_setting = starts_a_line and after[0].startswith((":", " = "))  # as in YAML or an INI file
+    more = _MORE_WORDS.match(text, end) if is_setting else None
     is_word = len(value) < 3 or value.isalpha()
     if more and is_word:
         return [(start, more.end())]
