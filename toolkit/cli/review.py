@@ -18,12 +18,13 @@ from toolkit.cli.output import (
     say_sentences,
     say_table,
     tell_next,
+    warn,
 )
 from toolkit.errors import BadInput, CheckFailed, counted
 
 if TYPE_CHECKING:
     from toolkit.advice.drift import Diff
-    from toolkit.cassette.exchange import Exchange
+    from toolkit.fixtures.review import Review
     from toolkit.scores.columns import Row
 
 
@@ -50,7 +51,8 @@ def show(recording: Path, item: str | None, model: str | None, cassettes: Path) 
 
         if item is not None or model is not None:
             raise BadInput(f"{recording}: a cassette is shown whole. Leave out ITEM and --model.")
-        for line in of_calls(_exchanges(recording)):
+        review = _reviewed(recording)
+        for line in of_calls(review.exchanges, review.unreadable):
             say(line)
         return
     from toolkit.report.transcript import transcript
@@ -148,7 +150,7 @@ def _escaped(text: str) -> str:
 def _diff_cassettes(old: Path, new: Path, *, as_json: bool, markdown: bool) -> None:
     from toolkit.fixtures.comparison import as_markdown, as_plain_text, compare_cassettes
 
-    changes = compare_cassettes(_exchanges(old), _exchanges(new))
+    changes = compare_cassettes(_reviewed(old).exchanges, _reviewed(new).exchanges)
     if as_json:
         calls = [change._asdict() for change in changes]
         click.echo(json.dumps({"old": str(old), "new": str(new), "calls": calls}))
@@ -161,11 +163,14 @@ def _is_a_cassette(path: Path) -> bool:
     return path.suffix == ".jsonl" and not path.is_dir()
 
 
-def _exchanges(path: Path) -> list["Exchange"]:
-    from toolkit.fixtures.stored import playable
+def _reviewed(path: Path) -> "Review":
+    from toolkit.fixtures.review import read_for_review
 
     if not _is_a_cassette(path):
         raise BadInput(f"{path}: this is no .jsonl file. Give two cassettes, or two recordings.")
     if not path.exists():
         raise BadInput(f"{path}: there is no such file. Check the path.")
-    return playable(path)
+    review = read_for_review(path)
+    for warning in review.warnings:
+        warn(warning)
+    return review
