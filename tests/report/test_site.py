@@ -356,7 +356,7 @@ def test_a_private_project_publishes_no_text(lab):
     assert not Path(".github").exists()
     subprocess.run(["git", "init", "-q"], check=True)
     tracked = subprocess.check_output(["git", "add", "--dry-run", "."], text=True)
-    assert ("demo.toml" in tracked, "demo.csv" in tracked, "cassettes" in tracked) == (
+    assert ("mkdocs.yml" in tracked, "demo" in tracked, "cassettes" in tracked) == (
         True,
         False,
         False,

@@ -10,7 +10,20 @@ from pathlib import Path
 import pytest
 
 from tests.support import published_in, run
-from tests.traffic.logs import PROMPT, TEAMS, edit, formatted, init, line, says, tickets, write_log
+from tests.traffic.logs import (
+    PROMPT,
+    TEAMS,
+    chat,
+    edit,
+    formatted,
+    init,
+    line,
+    record,
+    says,
+    study,
+    tickets,
+    write_log,
+)
 
 MARKER = "zqmark"
 SCHEMA = {"properties": {"team": {"enum": TEAMS}, "urgent": {"type": "boolean"}}}
@@ -71,12 +84,47 @@ def tracked():
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_no_marker_is_in_a_tracked_file(seed):
+def test_no_marker_is_in_a_tracked_file_or_the_study_file(seed):
     run("init", ".", "--from", write_log(varied_traffic(seed), "my [log].jsonl"))
-    files = tracked()
-    assert b"billing" in files["tasks/my-log.toml"]
+    files = tracked() | {"study": Path("tasks/my-log.toml").read_bytes()}
+    assert b"billing" in files["study"]
     assert MARKER in Path("tasks/my-log.jsonl").read_text()
     assert [name for name, data in files.items() if MARKER.encode() in data.lower()] == []
+
+
+def test_git_tracks_nothing_that_comes_from_the_log():
+    """Of a lone user's calls, nothing shows which words are the application's."""
+    run("init", ".", "--from", write_log(tickets(system=f"{PROMPT}\nFor {MARKER}@example.org")))
+    record(path=Path("tasks/log.toml"))
+    run("label", "log", "--random", "3", "--out", "sheet.csv")
+    for made in ("policy.json", "site/items.csv", ".env"):
+        Path(made).write_text(MARKER)
+    files = tracked()
+    assert {*files} == {".gitattributes", ".gitignore", "Makefile", "mkdocs.yml", "site/index.md"}
+    assert not any(MARKER.encode() in data for data in files.values())
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{last}, {first}",
+        "{first[0]}. {last}",
+        "Dr {last}",
+        "{last}_{first}",
+        "{first} van {last}",
+    ],
+)
+@pytest.mark.parametrize("with_team", [True, False])
+def test_a_name_is_no_label_however_the_reply_writes_it(form, with_team):
+    def exchange(n):
+        first, last = [("Zoë", "Müller"), ("José", "Núñez"), ("René", "Côté")][n % 3]
+        name = form.format(first=first, last=last).translate(str.maketrans("ëüéúñô", "eueuno"))
+        reply = {"patient": name} | ({"team": TEAMS[n % 2]} if with_team else {})
+        return line(chat(f"Visit {n} of {first} {last}" if n > 2 else "?"), says(json.dumps(reply)))
+
+    init(map(exchange, range(18)))
+    [task] = study()["tasks"]
+    assert (list(task.get("options", ())), "questions" in task) == (TEAMS * with_team, False)
 
 
 @pytest.mark.parametrize("seed", [0, 4])

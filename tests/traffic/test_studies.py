@@ -13,6 +13,7 @@ from tests.traffic.logs import (
     chat,
     choices,
     claude_says,
+    edit,
     formatted,
     init,
     items,
@@ -114,6 +115,18 @@ def test_labels_are_read_wherever_the_reply_has_them(exchange, field):
 def test_labels_that_nothing_shows_are_asked_for():
     assert "list them under options" in init([claude(text, "<team>") for text in TEXTS])
     assert "list its options" in run("record", STUDY, code=2).stderr
+
+
+def test_answers_that_may_be_copied_are_offered_as_labels():
+    texts = [(f"{TEAMS[n % 2]} case {n}", TEAMS[n % 2]) for n in range(6)]
+    texts += [("thanks", team) for team in TEAMS]
+    said = init(
+        line(chat(text, "Route it."), says(json.dumps({"why": text, "team": team})))
+        for text, team in texts
+    )
+    assert 'options = ["billing", "delivery"]' in said
+    edit(lambda document: document["tasks"][0].update(options=TEAMS))
+    assert choices() == TEAMS * 4
 
 
 def test_a_schema_gives_a_question_for_each_field_with_labels():

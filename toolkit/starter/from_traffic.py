@@ -23,7 +23,7 @@ from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.entries import CLUSTER_FIELDS, LeftOut
 from toolkit.traffic.formats import CAPTURE
 from toolkit.traffic.kinds import MIN_SHARE, Kind, address, find_kinds
-from toolkit.traffic.labels import unlisted_answers
+from toolkit.traffic.labels import likeliest_field, unlisted_answers
 from toolkit.traffic.logs import TrafficLog
 from toolkit.traffic.rows import questions_of
 from toolkit.traffic.sharing import MIN_SOURCES, sources_of
@@ -172,12 +172,12 @@ def _task_set_notes(one: Proposed) -> Iterator[str]:
     first = one.kind.calls[0]
     if not one.kind.has_labels:
         yield "Nothing shows which labels your call may give, so list them under options."
-        answers = Counter(text for call in one.kind.calls for text in call.answers.values())
-        if answers:
-            yield f"Too few users or texts share its answers, which are {_with_counts(answers)}."
+        if answers := likeliest_field(one.kind.calls)[1]:
+            yield "A site shows labels. If these answers are labels, and not users' words, add:"
+            yield f"  options = {json.dumps(answers, ensure_ascii=False)}"
     elif not (first.fields or first.questions):
         for labels in one.kind.fields.values():
-            yield f"Its labels seem to be {listed(map(excerpt, labels), 30)}."
+            yield f"Its labels, which a site shows, seem to be {listed(map(excerpt, labels), 30)}."
         if others := unlisted_answers(one.kind.calls, one.kind.fields):
             seen = _with_counts(others)
             yield f"Other answers count as invalid, unless you add them to options: {seen}."

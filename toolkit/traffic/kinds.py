@@ -9,7 +9,6 @@ from toolkit.tasks.labels import label_key
 from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.labels import common_answers
 from toolkit.traffic.schemas import Fields
-from toolkit.traffic.sharing import sources_of
 
 MIN_SHARE = 0.05
 """A kind with fewer of the calls is too rare to study, and may well be one user's own."""
@@ -34,7 +33,7 @@ def find_kinds(calls: Sequence[CapturedCall]) -> list[Kind]:
         if related[0].fields or related[0].questions:
             parts = [(alike, alike[0].fields) for alike in grouped(related, _declared_labels)]
         else:
-            parts = [(own, common_answers(own, sources_of(own))) for own in _by_answers(related)]
+            parts = [(own, common_answers(own)) for own in _by_answers(related)]
         # A prompt that only writes prose is no peer of one that decides.
         peers = [call for own, fields in parts if fields for call in own] or related
         kinds += [Kind(own, fields, peers) for own, fields in parts]

@@ -1,54 +1,76 @@
 """The labels of calls that declare none, from the small set of answers that they commonly get."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 from toolkit.protocols.written import NULL
-from toolkit.tasks.labels import label_key, usual_spellings
+from toolkit.tasks.labels import as_yes_no, label_key, usual_spellings
 from toolkit.traffic.calls import CapturedCall, transcript
-from toolkit.traffic.schemas import MAX_FIELDS, Fields
+from toolkit.traffic.schemas import MAX_FIELDS, WHOLE_REPLY, Fields
 from toolkit.traffic.sharing import MIN_SOURCES, NEARLY_ALL
 
 MAX_LABELS = 100
 MIN_COVERED_SHARE = 0.8
 """Of the replies, so many must give one of a field's labels."""
+MAX_COPIED_SHARE = 0.5
+"""An answer is a user's own if so many of the requests that got it hold a word of it."""
 _SAMPLED_CALLS = 50
 _ADDRESS_OR_NUMBER = re.compile(r"@|://|\d[\d ()-]{4}\d")
+_ACCENT = re.compile("[\u0300-\u036f]")
+
+_ByAnswer = dict[str, list[CapturedCall]]
+"""The calls that got each answer in one field, by its `label_key`."""
 
 
-def common_answers(calls: Sequence[CapturedCall], sources: Sequence[Hashable]) -> Fields:
+def common_answers(calls: Sequence[CapturedCall]) -> Fields:
     """Return the labels of each field that is a decision."""
-    by_path: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for place, call in enumerate(calls):
-        for path, answer in call.answers.items():
-            by_path[path][label_key(answer)].append(place)
-    sample = [calls[place] for place in _one_for_each_source(range(len(calls)), sources)]
-    prompts = [f"{call.system}\n{transcript(call.turns)}".casefold() for call in sample]
+    requests = _some_requests(calls)
 
-    def is_label(key: str, places: list[int]) -> bool:
-        """It is named in nearly every request, or is common and not copied from the text."""
-        named = sum(_holds(prompt, key) for prompt in prompts)
-        if named >= max(MIN_SOURCES, NEARLY_ALL * len(prompts)):
+    @cache
+    def is_named(words: str) -> bool:
+        naming = sum(_holds(request, words) for request in requests)
+        return naming >= max(MIN_SOURCES, NEARLY_ALL * len(requests))
+
+    def is_label(key: str, got_by: list[CapturedCall]) -> bool:
+        """Nearly every request names it, or it is common and no word of it is copied."""
+        if key == NULL or is_named(_plain(key)):
             return True
-        own = [calls[place] for place in _one_for_each_source(places, sources)]
-        copied = sum(_holds(f"{c.system}\n{transcript(c.turns)}".casefold(), key) for c in own)
-        is_common = len(own) >= MIN_SOURCES and copied < NEARLY_ALL * len(own)
-        return is_common and not _ADDRESS_OR_NUMBER.search(key)
+        if len(own := _some_requests(got_by)) < MIN_SOURCES or _ADDRESS_OR_NUMBER.search(key):
+            return False
+        words = [word for word in re.findall(r"[^\W_]+", _plain(key)) if not is_named(word)]
+        copied = sum(any(_holds(request, word) for word in words) for request in own)
+        return bool(as_yes_no(key)) or copied < MAX_COPIED_SHARE * len(own)
 
-    fields: Fields = {}
+    return dict(islice(_small_sets(calls, is_label), MAX_FIELDS))
+
+
+def likeliest_field(calls: Sequence[CapturedCall]) -> tuple[str, tuple[str, ...]]:
+    """Return the field with the smallest set of answers, which only the user can call labels."""
+    fields = _small_sets(calls, lambda *_: True)
+    return min(fields, key=lambda field: len(field[1]), default=(WHOLE_REPLY, ()))
+
+
+def _small_sets(
+    calls: Sequence[CapturedCall], is_label: Callable[[str, list[CapturedCall]], bool]
+) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yield the path and the labels of each field in which most replies give a label."""
+    by_path: dict[str, _ByAnswer] = defaultdict(lambda: defaultdict(list))
+    for call in calls:
+        for path, answer in call.answers.items():
+            by_path[path][label_key(answer)].append(call)
+    least = MIN_COVERED_SHARE * len(calls)
     for path, answers in by_path.items():
-        least = MIN_COVERED_SHARE * len(calls)
         commonest = sorted(answers, key=lambda key: -len(answers[key]))[:MAX_LABELS]
         if sum(len(answers[key]) for key in commonest) < least:
             continue
-        keys = [key for key in commonest if key == NULL or is_label(key, answers[key])]
-        covered = [place for key in keys for place in answers[key]]
+        keys = [key for key in commonest if is_label(key, answers[key])]
+        covered = [call.answers[path] for key in keys for call in answers[key]]
         if len({*keys} - {NULL}) > 1 and len(covered) >= least:
-            spellings = usual_spellings(calls[place].answers[path] for place in covered)
-            fields[path] = tuple(sorted({*spellings.values()}))
-    return dict(islice(fields.items(), MAX_FIELDS))
+            yield path, tuple(sorted({*usual_spellings(covered).values()}))
 
 
 def unlisted_answers(calls: Sequence[CapturedCall], fields: Fields) -> Counter[str]:
@@ -62,10 +84,15 @@ def unlisted_answers(calls: Sequence[CapturedCall], fields: Fields) -> Counter[s
     )
 
 
-def _one_for_each_source(places: Sequence[int], sources: Sequence[Hashable]) -> list[int]:
-    """Return a few of the places, spread evenly, of which no two have the same source."""
-    distinct = list({sources[place]: place for place in places}.values())
-    return distinct[:: 1 + len(distinct) // _SAMPLED_CALLS]
+def _some_requests(calls: Sequence[CapturedCall]) -> list[str]:
+    """Return the words of a few calls, spread evenly, of which no two have the same source."""
+    distinct = list({call.source: call for call in calls}.values())
+    sample = distinct[:: 1 + len(distinct) // _SAMPLED_CALLS]
+    return [_plain(f"{call.system}\n{transcript(call.turns)}") for call in sample]
+
+
+def _plain(text: str) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def _holds(text: str, word: str) -> bool:

@@ -18,6 +18,7 @@ from toolkit.tasks.labels import as_yes_no, label_key
 from toolkit.traffic.addresses import CAPTURED, REQUEST
 from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.kinds import Kind
+from toolkit.traffic.labels import likeliest_field
 from toolkit.traffic.rows import (
     ASKED_IN_THE_TEXT,
     captured_reply,
@@ -94,7 +95,7 @@ def _shared_part(name: str, question: NamedQuestion, common: Container[str]) -> 
 
 def _with_chat_questions(task: TaskSet, kind: Kind, words: str) -> tuple[TaskSet, dict[str, str]]:
     if len(kind.fields) <= 1:
-        [(path, labels)] = kind.fields.items() or [(WHOLE_REPLY, ())]
+        [(path, labels)] = kind.fields.items() or [(likeliest_field(kind.calls)[0], ())]
         one = _question(
             f"{words}\n\nWhich tool should be called?" if path == TOOL_NAME else words, labels
         )
@@ -132,7 +133,8 @@ def _counted_rows(
 
     def answer(call: CapturedCall) -> Hashable:
         if not (call.questions and call.entry.reply):
-            return tuple(label_key(call.answers.get(path, "")) for path in kind.fields)
+            paths = kind.fields or call.answers
+            return tuple(label_key(call.answers.get(path, "")) for path in paths)
         reading = read_reply(_Reply(call.entry.reply), item, call.baseline, Scoring())
         return tuple(one.choice for one in reading.answers(len(questions)))
 
