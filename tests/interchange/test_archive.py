@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import tracemalloc
 import zipfile
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from tests.support import cases, everything_in, published_in, run
 from tests.writing import ROOT
 from toolkit import replay, use_cassette
 from toolkit.cassette import archive
-from toolkit.cassette.manifest import new_manifest, read_manifest
+from toolkit.cassette.manifest import new_manifest, read_manifest, write_seal
 from toolkit.cassette.versions import all_recordings
+from toolkit.errors import CheckFailed
 from toolkit.interchange.study_file import study_file
 from toolkit.planner.prepare import prepare
 
@@ -148,6 +150,35 @@ def test_it_never_holds_a_key(lab, monkeypatch):
     assert not Path("other.zip").exists()
 
 
+def test_keys_in_a_url_a_header_or_a_reply_are_masked_in_it(lab, monkeypatch):
+    keys = [KEY, KEY[::-1], KEY.swapcase()]
+    monkeypatch.setenv("MY_KEY", KEY)
+    model = lab.model(key_env="MY_KEY", headers={"X-Api-Key": keys[1]})
+    model["url"] += f"?token={keys[2]}"
+    lab.server.respond = lambda call: call.answer(" ".join(keys))
+    lab.write(models=[model]).record("--accept-errors")
+    monkeypatch.delenv("MY_KEY")
+    exported()
+    held = b"".join(members().values()).decode()
+    assert ("REDACTED REDACTED REDACTED" in held, [k for k in keys if k in held]) == (True, [])
+
+
+@pytest.mark.parametrize("env_file", [".env", "tasks/.env"])
+def test_a_key_is_found_from_any_folder_and_in_a_url(lab, monkeypatch, tmp_path_factory, env_file):
+    lab.write([*cases(3), {"id": "x", "text": f"case 3 ?k={KEY}%2Fa%3D", "label": "D"}]).record()
+    Path("tasks").mkdir(exist_ok=True)
+    Path(env_file).write_text(f"OPENAI_API_KEY={KEY}/a=\n")
+    recording = lab.v1.resolve()
+    monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
+    assert "would publish a key" in exported(recording, code=2).output
+
+
+def test_an_item_with_what_looks_like_anothers_key_is_named(lab):
+    lab.write([*cases(3), {"id": "x", "text": f"case 3 sk-proj-{KEY * 2}", "label": "D"}]).record()
+    said = exported().stderr
+    assert ("item 'x' of t holds what looks like a key" in said, KEY in said) == (True, False)
+
+
 def test_it_replaces_only_an_archive_and_needs_a_finished_recording(lab):
     lab.write().record("--limit", 2)
     exported(code=3)
@@ -185,6 +216,39 @@ def test_it_is_read_only_within_the_limits(study, monkeypatch, limit):
     exported()
     monkeypatch.setattr(archive, limit, 0.001)
     assert "unpacks to over the limit" in run("replay", "s.zip", code=2).output
+
+
+def test_a_file_that_understates_its_size_is_not_unpacked():
+    with zipfile.ZipFile("changed.zip", "w", zipfile.ZIP_DEFLATED) as out:
+        out.writestr("v1/manifest.json", bytes(20_000_000))
+        out.getinfo("v1/manifest.json").file_size = 100
+    tracemalloc.start()
+    try:
+        with pytest.raises(CheckFailed, match="damaged here"):
+            archive.member_at(Path("changed.zip/v1/manifest.json")).read()
+        assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_paths_that_would_unzip_elsewhere_are_refused(study):
+    exported()
+    files, link = members(), zipfile.ZipInfo("v1/link")
+    link.external_attr = 0o120777 << 16
+    odd = ["../x", "/x", "C:x", "v1/../x", "v1/./scores.json", "v1//scores.json", "..\\x", link]
+    for name in odd:
+        changed = rezipped([*files.items(), (name, b"x")], zipfile.ZIP_BZIP2)
+        assert "Don't unzip it" in run("replay", changed, code=1).output
+    harmless = [("v1/", b""), ("..notes", b"x"), (f"v{'9' * 5000}/a.json", b"{}")]
+    run("replay", rezipped([*files.items(), *harmless]))
+
+
+def test_a_seal_cannot_bring_another_file_into_it(study):
+    Path("other.txt").write_text("not for publishing")
+    files = read_manifest(study.v1).seal.files | {"../../../other.txt": "0" * 64}
+    write_seal(study.v1, files)
+    exported(code=1)
+    assert not Path("s.zip").exists()
 
 
 def test_recordings_of_released_formats_can_be_archived():

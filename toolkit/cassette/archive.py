@@ -6,10 +6,14 @@ and ordinary ones too.
 
 import io
 import os
+import re
+import stat
 import zipfile
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +24,7 @@ SUFFIX = ".zip"
 COMMENT = b"Written by toolkit export."
 _GET_AGAIN = "Get it again from its author."
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_ODD_PATH = re.compile(r"\A(/|[A-Za-z]:)|(\A|/)\.\.?(/|\Z)|//|[\\\x00-\x1f]")
 _UNIX, _READABLE_FILE = 3, 0o100644 << 16
 
 
@@ -47,8 +52,8 @@ def member_at(path: Path) -> Member | None:
     if SUFFIX in str(path).lower():
         for outer in (path, *path.parents):
             if outer.suffix.lower() == SUFFIX and outer.is_file():
-                stat = outer.stat()
-                archive = _opened(outer, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+                now = outer.stat()
+                archive = _opened(outer, (now.st_ino, now.st_mtime_ns, now.st_size))
                 return Member(archive, "/".join(path.relative_to(outer).parts), path)
     return None
 
@@ -62,10 +67,17 @@ def children(folder: Path, pattern: str) -> list[Path]:
     """Return the folder's own files and folders whose names match the pattern, in order."""
     if not (member := member_at(folder)):
         return sorted(folder.glob(pattern))
-    prefix = f"{member.name}/".lstrip("/")
-    inside = (name[len(prefix) :] for name in member.archive.namelist() if name.startswith(prefix))
-    names = {name.partition("/")[0] for name in inside} - {""}
+    prefix, every = f"{member.name}/".lstrip("/"), _sorted_names(member.archive)
+    later = (every[place] for place in range(bisect_left(every, prefix), len(every)))
+    inside = takewhile(lambda name: name.startswith(prefix), later)
+    names = {name[len(prefix) :].partition("/")[0] for name in inside} - {""}
     return sorted(path for name in names if (path := folder / name).match(pattern))
+
+
+@lru_cache(maxsize=8)
+def _sorted_names(archive: zipfile.ZipFile) -> list[str]:
+    """Sort them once, so that listing each of many folders doesn't read every name again."""
+    return sorted(archive.namelist())
 
 
 @lru_cache(maxsize=8)
@@ -76,6 +88,11 @@ def _opened(path: Path, _version: tuple[int, int, int]) -> zipfile.ZipFile:
     except _DAMAGE:
         raise BadInput(f"{path}: this is no zip file, or only part of one. {_GET_AGAIN}") from None
     members = archive.infolist()
+    for member in members:
+        name = excerpt(member.filename)
+        # Unzipping it could write elsewhere, or put another file in place of one that was checked.
+        if _ODD_PATH.search(member.orig_filename) or stat.S_ISLNK(member.external_attr >> 16):
+            raise CheckFailed(f"{path}: {name!r} is a link or no plain path. Don't unzip it.")
     sizes_mb = [member.file_size / 1e6 for member in members]
     if max(sizes_mb, default=0) > MAX_FILE_MB or sum(sizes_mb) > MAX_UNPACKED_MB:
         raise BadInput(

@@ -17,7 +17,7 @@ from toolkit.study.item import Item
 
 
 def is_version(path: Path) -> bool:
-    return bool(re.fullmatch(r"v[1-9][0-9]*", path.name))
+    return bool(re.fullmatch(r"v[1-9][0-9]{0,17}", path.name))
 
 
 def versions(study_folder: Path) -> list[Path]:

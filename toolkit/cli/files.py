@@ -172,7 +172,13 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
 def _private_by(replayed: "Replayed") -> str | None:
     from toolkit.report.project import read_project
 
-    return read_project(replayed.folder.path.resolve().parent.parent, private=False).private_by
+    if replayed.folder.study.watch:  # Audits are live users' requests.
+        return "The study's [watch]"
+    return read_project(_cassettes_of(replayed), private=False).private_by
+
+
+def _cassettes_of(replayed: "Replayed") -> Path:
+    return replayed.folder.path.resolve().parent.parent
 
 
 def _paper_tables(replayed: "Replayed", out: Path) -> dict[Path, bytes]:
@@ -185,17 +191,24 @@ def _paper_tables(replayed: "Replayed", out: Path) -> dict[Path, bytes]:
 def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
     from toolkit.cassette.archive import SUFFIX
     from toolkit.interchange.archive import CITATION, archive_bytes, read_citation
+    from toolkit.masking.shapes import shaped_secrets
     from toolkit.transport.endpoints import read_environment
 
     if out.suffix.lower() != SUFFIX:
         raise BadInput(f"{out}: an archive is a zip file. Give --out a name that ends in .zip.")
     if not public and (private_by := _private_by(replayed)):
         raise BadInput(
-            f"{private_by} makes this project private, and an archive holds every text and every "
+            f"{private_by} makes this recording private, and an archive holds every text and every "
             "reply. If you may share those, add --public."
         )
     citation = read_citation(Path(CITATION))
-    data = archive_bytes(replayed, citation, read_environment(Path("tasks", "study.toml")))
+    project = _cassettes_of(replayed).parent  # It need not be the working folder.
+    folders = (Path("tasks"), project, project / "tasks")
+    data = archive_bytes(replayed, citation, [read_environment(f / "study.toml") for f in folders])
+    for item in replayed.folder.items:  # It may be made up, as in a study of a guard.
+        if shaped_secrets(item.state.text):
+            warn(f"{item.key} holds what looks like a key. If it is real, don't share the archive.")
+            break
     if "authors" not in citation:
         warn(f"the archive names no authors. To name them, put a {CITATION} in this folder.")
     tasks = replayed.folder.study.tasks

@@ -1,6 +1,6 @@
 """`export --format archive`: one zip file that holds a recording and what a reader needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from toolkit.cassette.lines import read_file
 from toolkit.cassette.versions import is_version
 from toolkit.errors import BadInput, excerpt
 from toolkit.interchange.study_file import study_file
+from toolkit.masking.masks import spellings
 from toolkit.masking.names import is_key_like
 from toolkit.masking.study_keys import stored_keys
 from toolkit.replayer.replayed import Replayed
@@ -26,9 +27,11 @@ _CITATION_KEYS_KEPT = ("authors", "contact", "license", "repository-code", "pref
 _HOW_TO_CHECK = """\
 ## Check it
 
-Install toolkit {release} or later. Its Python package is `decision-replay`, which is installed from
-its repository. Then give it this zip file, or the folder that you unzipped it into:
+Install toolkit {release} or later, with Python 3.11 or later. It is on no package index, so ask the
+authors for the URL of its git repository if their paper does not give it. Then give toolkit this
+zip file, or the folder that you unzipped it into:
 
+    pip install 'decision-replay @ git+URL'
     toolkit replay ARCHIVE.zip --expect {digest}
 
 That recomputes every figure from the stored answers, and exits with 0 if all are the same. It needs
@@ -60,15 +63,16 @@ Python module that `study.toml` names.
 
 
 def archive_bytes(
-    replayed: Replayed, own_citation: dict[str, Any], environment: Mapping[str, str]
+    replayed: Replayed, own_citation: dict[str, Any], environments: list[dict[str, str]]
 ) -> bytes:
     """Return the archive of a finished recording. It is refused if it would hold a key."""
     replayed.require_complete()
     path, study = replayed.folder.path, replayed.folder.manifest.study
     version = path.name if is_version(path) else "v1"
-    keys = service_secrets(environment)
-    keys += [environment.get(model.key_env or "", "") for model in study.models]
-    secrets = [key.encode() for key in (*stored_keys(study), *filter(is_key_like, keys))]
+    values = [value for one in environments for value in service_secrets(one)]
+    values += [one.get(model.key_env or "", "") for one in environments for model in study.models]
+    keys = (*stored_keys(study), *filter(is_key_like, values))
+    secrets = {spelled.encode() for key in keys for spelled in spellings(key)}
     pages = {
         "README.md": _readme(replayed, version),
         CITATION: _citation(replayed, version, own_citation),
