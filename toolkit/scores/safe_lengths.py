@@ -81,6 +81,15 @@ class SafeLengthRow(Row, kw_only=True):
             "it is decided, or no size is that likely to do",
         ),
     ] = None
+    items_at_these_rates: Annotated[
+        int | None,
+        Column(
+            "Items at these rates",
+            COUNT,
+            "A size of study that would show it if the shares of gains and losses stayed the same.",
+            "it is decided, `items_needed` is given, or the loss so far is too large",
+        ),
+    ] = None
     margin_shown: Annotated[
         float | None,
         Column(
@@ -176,3 +185,7 @@ def _explain(row: SafeLengthRow, padded: _Padded) -> None:
             planning.for_a_difference(losses, gains, steps.n, row.n, row.margin, SIGNIFICANCE),
         ]
     )
+    if not row.items_needed:
+        row.items_at_these_rates = planning.at_the_rates_seen(
+            steps, row.n, row.margin, SIGNIFICANCE
+        )

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from toolkit.stats.calibration import Cut, spaced_cuts
+from toolkit.stats.cascade import Steps, passes
 from toolkit.stats.paired import POWER
 from toolkit.stats.summaries import portable
 
@@ -66,6 +67,16 @@ def for_a_difference(
         needed = 0.5 / size - float(ndtri(alpha)) * math.sqrt((variance + margin) / size)
         doubt = float(ndtri(POWER)) * math.sqrt(variance * (1 / among + 1 / size))
         return difference + margin >= portable(needed + doubt)
+
+    return _first_that(will_do, n)
+
+
+def at_the_rates_seen(steps: Steps, n: int, margin: float, alpha: float) -> int | None:
+    """Return the size at which these very rates would pass. It allows for no bad luck."""
+
+    def will_do(size: int) -> bool:
+        counts = (one * (size / n) for one in (steps.kept, steps.losses, steps.gains))
+        return bool(passes(Steps(steps.thresholds, *counts), margin, alpha)[-1])
 
     return _first_that(will_do, n)
 

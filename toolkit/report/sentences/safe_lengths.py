@@ -13,8 +13,10 @@ MOST_NAMED = 12
 
 
 def safe_length_columns(rows: Sequence[SafeLengthRow]) -> str:
-    optional = ("next_tokens", "next_change", "reason", "unknown", "items_needed", "margin_shown")
-    filled = " ".join(name for name in optional if any(getattr(row, name) for row in rows))
+    optional = (
+        "next_tokens next_change reason unknown items_needed items_at_these_rates margin_shown"
+    )
+    filled = " ".join(name for name in optional.split() if any(getattr(row, name) for row in rows))
     return f"model task_set? position? tokens margin n unpadded_accuracy {filled}"
 
 
@@ -104,7 +106,16 @@ def _unsettled(rows: list[SafeLengthRow]) -> Iterator[str]:
         if row.items_needed
     ]:
         yield f"To show the next length would take about {listed(sizes, MOST_NAMED)}."
-    if bounds := [_bound(row) for row in too_few if not row.items_needed]:
+    if sizes := [
+        f"{row.items_at_these_rates:,} items for {_bound(row)}"
+        for row in too_few
+        if row.items_at_these_rates
+    ]:
+        yield (
+            "If the rates seen so far hold, showing the next length would take about "
+            f"{listed(sizes, MOST_NAMED)}. Those rates are uncertain, so plan for more."
+        )
+    if bounds := [_bound(row) for row in too_few if not _size(row)]:
         yield f"More items may not settle it for {listed(bounds, MOST_NAMED)}."
     if unknown := [
         f"{row.model} ({row.unknown:,} at {row.next_tokens:,} tokens)"
@@ -115,6 +126,10 @@ def _unsettled(rows: list[SafeLengthRow]) -> Iterator[str]:
             f"Items with no label or a provider error count as losses for "
             f"{listed(unknown, MOST_NAMED)}. Labels or --retry-errors could settle that."
         )
+
+
+def _size(row: SafeLengthRow) -> int | None:
+    return row.items_needed or row.items_at_these_rates
 
 
 def _bound(row: SafeLengthRow) -> str:
@@ -133,7 +148,8 @@ def _summary(rows: list[SafeLengthRow]) -> str:
     ]
     if worse:
         told.append(f"For {worse:,}, even the shortest is shown to lose more.")
-    if sizes := [row.items_needed for row in lacking if row.items_needed]:
+    if sizes := list(filter(None, map(_size, lacking))):
         span = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
-        told.append(f"For {len(sizes):,}, it would take {span} items to tell.")
+        more = " or more" * any(row.items_at_these_rates for row in lacking)
+        told.append(f"For {len(sizes):,}, it would take {span} items{more} to tell.")
     return " ".join([*told, "The table of safe lengths has each."])
