@@ -135,6 +135,12 @@ def test_copies_at_more_positions_do_not_narrow_a_contrast_of_models():
     assert contrast(POSITIONS) == pytest.approx(contrast([""]))
 
 
+def test_positions_that_never_differ_get_an_interval_as_wide_as_the_exact_one():
+    rows = padded({0: 0}, 120) + [r for at in POSITIONS for r in padded({9: 0}, 120, position=at)]
+    row = pick(imported(rows)["rot_contrasts"], a="start", b="end")
+    assert binomtest(0, 120).proportion_ci().high <= row["high"] < 0.033
+
+
 def test_another_tools_position_column_is_ignored():
     assert safe(padded({0: 0, 100: 0}, position=7))["position"] is None
 
@@ -159,6 +165,22 @@ def test_too_few_items_are_told_how_many_it_would_take():
         f"To show the next length would take about {row['items_needed']} items for a at 100 tokens."
     )
     assert 59 <= row["items_needed"] <= 500
+
+
+def test_a_pilot_in_which_nothing_changed_is_told_how_many_items_would_pass():
+    assert safe(padded({0: 0, 100: 0}, 10))["items_needed"] is None
+    assert "If the rates seen so far hold, showing the next length would take about 60 " in lead()
+    assert "may not settle" not in lead()
+
+
+@pytest.mark.parametrize(("lost", "size"), [(1, 250), (2, None)])
+def test_the_size_at_the_rates_seen_is_where_the_exact_test_passes(lost, size):
+    assert safe(padded({0: 0, 100: lost}, 40))["items_at_these_rates"] == size
+    assert ("may not settle" in lead()) == (size is None)
+    if size:
+        assert (
+            binomtest(6, size, 0.05, "less").pvalue < 0.05 < binomtest(5, 200, 0.05, "less").pvalue
+        )
 
 
 @pytest.mark.parametrize(

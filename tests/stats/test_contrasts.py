@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.stats import binom, binomtest
 
 from toolkit.stats.contrasts import Changes, contrast
 from toolkit.stats.proportions import Z_95
@@ -23,7 +24,7 @@ def test_it_is_a_regression_with_errors_clustered_by_item(shared):
     fit = sm.OLS(gains[asked], sm.add_constant(1.0 - side)).fit("pinv", "cluster", options)
     step = 1 / asked.sum((1, 2)).min()
     assert found.difference == pytest.approx(fit.params[1])
-    reach = Z_95 * np.hypot(fit.bse[1], step) + step / 2
+    reach = Z_95 * np.hypot(fit.bse[1], Z_95 * step)
     assert found.high - found.difference == pytest.approx(reach, rel=1e-4)
 
 
@@ -34,3 +35,16 @@ def test_equal_losses_are_told_apart_at_most_one_time_in_twenty(n, rate):
     found = [contrast(Changes(a, pairs), Changes(b, pairs)) for a, b in losses]
     assert sum(one.p <= 0.05 for one in found) <= 110
     assert all((one.p < 0.05) == (one.low > 0 or one.high < 0) for one in found)
+
+
+@pytest.mark.parametrize("n", [10, 120, 1000])
+def test_it_holds_where_few_answers_differ(n):
+    pairs, differing = np.ones(n, int), np.arange(min(n, 60) + 1)
+    same = Changes(0 * pairs, pairs)
+    found = [contrast(Changes(1 * (np.arange(n) < k), pairs), same) for k in differing]
+    exact = binomtest(0, n).proportion_ci().high
+    assert exact <= found[0].high == -found[0].low <= 1.25 * exact
+    _, low, high, _ = np.transpose(found)
+    rates = np.linspace(0, min(0.5, 20 / n), 400)[:, None]
+    covered = binom.pmf(differing, n, rates) * ((low <= rates) & (rates <= high))
+    assert covered.sum(1).min() >= 0.95

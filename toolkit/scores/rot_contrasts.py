@@ -1,6 +1,7 @@
 """`rot_contrasts`: which kind of padding, position, model or group loses more."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from typing import Annotated, Literal, NamedTuple
 
@@ -75,7 +76,8 @@ class _Side(NamedTuple):
 class _Measured:
     """Each model's changes in one scope."""
 
-    def __init__(self, grid: Grid, scope: Scope, twins: Counts) -> None:
+    def __init__(self, grid: Grid, scope: Scope, twins: Counts, as_released: bool) -> None:
+        self.contrast = partial(contrast, as_released=as_released)
         self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
@@ -100,7 +102,7 @@ class _Measured:
         return _Side(changes(self._scored), changes(self._valid))
 
 
-def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
+def rot_contrasts_table(grid: Grid, *, as_released: bool) -> list[RotContrastRow]:
     scopes = (
         list(full_padding_scopes(grid))
         or [s for s in level_scopes(grid) if s.padding and s.question is None][-1:]
@@ -111,7 +113,7 @@ def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
         groups.setdefault(model.group or "", []).append(model.name)
     table = []
     for scope in (s for s in scopes if s.question is None and (twins[s.rows] >= 0).any()):
-        measured = _Measured(grid, scope, twins)
+        measured = _Measured(grid, scope, twins, as_released)
         table += with_holm(list(_by_padding(measured, models)))
         table += with_holm(list(_between(measured, "groups", groups)))
         table += with_holm(list(_between(measured, "models", {model: [model] for model in models})))
@@ -119,7 +121,7 @@ def rot_contrasts_table(grid: Grid) -> list[RotContrastRow]:
         rows = grid.occurrences(levels[max(levels)])
         positions = list(filter(None, by_position(grid, rows)))
         if positions and (twins[rows] >= 0).any():
-            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins)
+            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins, as_released)
             table += with_holm(list(_by_position(measured, models, positions)))
     return table
 
@@ -150,7 +152,7 @@ def _between(
 def _rows(
     measured: _Measured, kind: ContrastKind, sides: dict[str, _Side], model: str | None
 ) -> Iterator[RotContrastRow]:
-    # The cluster that is added for safety has each of its items at every position of a side.
+    # The clusters that are added for safety have each item at every position of a side.
     size = measured.cluster_size * (1 if kind == "positions" else measured.positions_per_item)
     for a, b in combinations([name for name, one in sides.items() if one.scored.pairs.any()], 2):
         has_a, has_b = sides[a].scored.pairs > 0, sides[b].scored.pairs > 0
@@ -160,11 +162,11 @@ def _rows(
             b=b,
             model=model,
             task_set=measured.name,
-            **contrast(sides[a].scored, sides[b].scored, size)._asdict(),
+            **measured.contrast(sides[a].scored, sides[b].scored, size)._asdict(),
             same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
         )
         if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
-            if_valid = contrast(sides[a].valid, sides[b].valid, size)
+            if_valid = measured.contrast(sides[a].valid, sides[b].valid, size)
             row.difference_if_valid, row.p_if_valid = if_valid.difference, if_valid.p
         has_failures = any(
             (one.valid.pairs < one.scored.pairs).any() for one in (sides[a], sides[b])

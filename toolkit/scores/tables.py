@@ -141,7 +141,9 @@ class Tables:
     repeatability = _Table(RepeatabilityRow, lambda s: repeatability_table(s.grid, s.scopes))
     safe_lengths = _Table(SafeLengthRow, lambda s: safe_lengths_table(s.grid))
     rot = _Table(RotRow, lambda s: rot_table(s.grid))
-    rot_contrasts = _Table(RotContrastRow, lambda s: rot_contrasts_table(s.grid))
+    rot_contrasts = _Table(
+        RotContrastRow, lambda s: rot_contrasts_table(s.grid, as_released=s.rules < 3)
+    )
     ordinal = _Table(OrdinalRow, lambda s: ordinal_table(s.grid, s.labelled), ranks=False)
     ordinal_comparisons = _Table(
         OrdinalComparisonRow, lambda s: ordinal_comparisons_table(s.grid, s.labelled)

@@ -25,15 +25,19 @@ class Contrast(NamedTuple):
     p: float
 
 
-def contrast(a: Changes, b: Changes, cluster_size: float = 1) -> Contrast:
+def contrast(
+    a: Changes, b: Changes, cluster_size: float = 1, *, as_released: bool = False
+) -> Contrast:
     """A normal test with a variance by cluster (Liang and Zeger 1986).
 
-    One more discordant cluster and a continuity correction keep it safe where few items change.
+    The variance counts 1.96 squared more discordant clusters, so that where none differs the
+    interval is as wide as an exact one. Rules 2 had one more, and a continuity correction.
     """
     n_a, n_b = int(a.pairs.sum()), int(b.pairs.sum())
     influence = (a.gains - a.mean * a.pairs) / n_a - (b.gains - b.mean * b.pairs) / n_b
     step = cluster_size / min(n_a, n_b)
-    error = math.sqrt(math.fsum((influence * influence).tolist()) + step * step)
-    difference, reach = a.mean - b.mean, Z_95 * error + step / 2
-    p = math.erfc(max(0, abs(difference) - step / 2) / error / math.sqrt(2))
+    added, correction = (1, step / 2) if as_released else (Z_95 * Z_95, 0)
+    error = math.sqrt(math.fsum((influence * influence).tolist()) + added * step * step)
+    difference, reach = a.mean - b.mean, Z_95 * error + correction
+    p = math.erfc(max(0, abs(difference) - correction) / error / math.sqrt(2))
     return Contrast(difference, *map(portable, (difference - reach, difference + reach, p)))
