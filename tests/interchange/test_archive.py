@@ -83,6 +83,7 @@ def test_it_holds_what_a_reviewer_needs_and_nothing_else(study):
     assert pages == {"README.md", "CITATION.cff", "CREDITS.md", "study.toml"}
     assert not any(b"not for publishing" in data for data in files.values())
     assert f"--expect {digest}".encode() in files["README.md"]
+    assert b"pip install 'decision-replay @ git+" in files["README.md"]
     assert b"Made for this test, CC0." in files["CREDITS.md"]
     citation = yaml.safe_load(files["CITATION.cff"])
     assert {"cff-version", "message", "title", "authors"} <= citation.keys()

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from tests.imports import imported, outcome
 from tests.support import everything_in, run
 
-AWKWARD = ["a_b & 100% #1 {x} $y$", r"[z] \input{no} ~^<>|", "modèle 模型 ą", "W" * 60]
+AWKWARD = ["a_b & 100% #1 {x} $y$", r"[z] \input{no} ~^<>|", "modèle 模型 ą «≥»", "W" * 60]
 
 
 def exported(recording="i"):
@@ -30,6 +30,14 @@ def test_a_table_has_headings_units_intervals_and_a_caption():
     assert exported() == tables
 
 
+@pytest.mark.parametrize(("name", "lacking"), [("«e\u0301 ≥ 5 µg» ą", ""), ("≥ 日本日", "日, 本")])
+def test_only_what_pdflatex_lacks_is_numbered_and_the_export_says_so(name, lacking):
+    imported([outcome(name, n, True) for n in range(4)])
+    said = run("export", "i", "--format", "tables", "--out", "out").stderr
+    assert "".join(re.findall("pdfLaTeX lacks (.*), and prints", said)) == lacking
+    assert ("U+" in Path("out/paper/results.tex").read_text()) == bool(lacking)
+
+
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_they_compile_and_fit_the_page_whatever_the_names():
     rows = [
@@ -40,7 +48,7 @@ def test_they_compile_and_fit_the_page_whatever_the_names():
         for padding in (0, 400)
         for n in range(24)
     ]
-    imported(rows, title="50% of $x$ & more")
+    imported(rows, title="50% of $x$ & more ≥ 5")
     assert "longtable}}" in "".join(exported().values())
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "all"]
     done = subprocess.run(command, cwd="out/paper", capture_output=True, timeout=120, check=False)
@@ -48,4 +56,4 @@ def test_they_compile_and_fit_the_page_whatever_the_names():
     assert done.returncode == 0, log[-2000:]
     assert re.findall("Overfull.*|Float too large.*", log) == []
     text = "".join(page.extract_text() for page in PdfReader(Path("out/paper/all.pdf")).pages[:3])
-    assert ("50% of $x$ & more" in text, "100%" in text) == (True, True)
+    assert ("50% of $x$ & more" in text, "100%" in text, "≥" in text) == (True, True, True)

@@ -153,6 +153,7 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
         files = {out: _archive(replayed, out, public=public)}
     elif kind == "tables":
         files = export_tables(replayed, out) | _paper_tables(replayed, out / "paper")
+        _warn_of_unprintable(files)
     elif kind == "vcr":
         files = {
             out: b"# Written by toolkit export.\n" + stock_yaml(playable(replayed.folder.path))
@@ -186,6 +187,18 @@ def _paper_tables(replayed: "Replayed", out: Path) -> dict[Path, bytes]:
     from toolkit.report.view import View
 
     return paper_tables(View(replayed, private=bool(_private_by(replayed))), out)
+
+
+def _warn_of_unprintable(files: dict[Path, bytes]) -> None:
+    from toolkit.interchange.latex import numbered_characters
+
+    latex = b"".join(data for path, data in files.items() if path.suffix == ".tex")
+    if lacking := numbered_characters(latex.decode()):
+        warn(
+            f"pdfLaTeX lacks {listed(lacking)}, and prints a number such as "
+            f"U+{ord(lacking[0]):04X} instead. Compile the tables with XeLaTeX or LuaLaTeX, and "
+            "choose a font that has these characters."
+        )
 
 
 def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:

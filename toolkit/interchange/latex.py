@@ -1,5 +1,6 @@
 """Any text as LaTeX that prints it, and runs none of it."""
 
+import re
 import unicodedata
 
 _SYMBOLS = {char: f"\\{char}" for char in "&%$#_{}"} | {
@@ -14,15 +15,26 @@ _SYMBOLS = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "\N{MINUS SIGN}": "$-$",
     "\N{EN DASH}": "--",
     "\N{EM DASH}": "---",
-    "\N{MIDDLE DOT}": r"$\cdot$",
     "\N{RIGHT SINGLE QUOTATION MARK}": "'",
 }
+_MATH = (
+    "·cdot ≥geq ≤leq ≠neq ≈approx ±pm \N{MULTIPLICATION SIGN}times ÷div ∞infty →rightarrow "
+    "←leftarrow ↔leftrightarrow ↑uparrow ↓downarrow"
+)
+_SYMBOLS |= {word[0]: f"$\\{word[1:]}$" for word in _MATH.split()}
+_IN_T1_FONTS = {*map(chr, range(0xA1, 0x17F))} - {*"ĦħĸĿŀŉŦŧ"}
+_IN_T1_FONTS |= {*"\u2018\u201a“”„\u2039\u203a…•†‡‰€™"}
 _LETTERS_IN_EVERY_ENGINE = "ßøØæÆœŒłŁ"
 _ACCENTS_IN_EVERY_ENGINE = "\u0300\u0301\u0302\u0303\u0308"
 
 
 def latex_text(text: str) -> str:
-    return "".join(map(_latex_char, " ".join(text.split())))
+    return "".join(map(_latex_char, " ".join(unicodedata.normalize("NFC", text).split())))
+
+
+def numbered_characters(latex: str) -> list[str]:
+    """Return the characters that pdfLaTeX will print as their numbers."""
+    return list(dict.fromkeys(re.findall(r"\\Umathchar (.)\\else U\+", latex)))
 
 
 def _latex_char(char: str) -> str:
@@ -34,5 +46,8 @@ def _latex_char(char: str) -> str:
     is_accented = ord(char) < 0x180 and accent in _ACCENTS_IN_EVERY_ENGINE
     if char.isascii() or is_accented or char in _LETTERS_IN_EVERY_ENGINE:
         return char
+    # Only XeLaTeX and LuaLaTeX define \Umathchar.
+    if char in _IN_T1_FONTS:
+        return rf"{{\ifdefined\Umathchar\else\fontencoding{{T1}}\selectfont\fi {char}}}"
     # pdfLaTeX stops at a letter that it lacks, so it gets the letter's number.
     return rf"\ifdefined\Umathchar {char}\else U+{ord(char):04X}\fi{{}}"
