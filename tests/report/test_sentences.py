@@ -565,10 +565,10 @@ def test_a_contrast_that_could_go_either_way_says_so_in_words():
     rows = padded("a", 0, 1) + padded("b", 0, 2)
     assert found(rows, models=models, groups={"aa": {}, "bb": {}})[1] == (
         "On t, the change in accuracy was 2.5 points worse for bb models than for aa models "
-        "(95% interval 5.6 better to 10.6 worse), which is not significant."
+        "(95% interval 8.3 better to 13.3 worse), which is not significant."
     )
     row = pick(replay("cassettes/i").tables["rot_contrasts"], kind="groups", a="aa")
-    assert [round(row[end], 3) for end in ("low", "high")] == [-0.056, 0.106]
+    assert [round(row[end], 3) for end in ("low", "high")] == [-0.083, 0.133]
 
 
 def test_lengths_with_no_unpadded_twin_are_told_of_and_cuts_take_one_sentence():
