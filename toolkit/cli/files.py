@@ -100,7 +100,7 @@ def init(
     if private is None:
         private = bool(log) or any(map(is_traffic, sources))
     tasks = proposal.files if proposal else shipped_study(study or "demo")
-    write_project(folder, tasks, sources, private=private)
+    write_project(folder, tasks, private=private)
     for note in proposal.notes if proposal else ():
         say(note)
     if private:

@@ -3,14 +3,13 @@
 import json
 import re
 import tomllib
-from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.starter.rendering import render
-from toolkit.textfile import readable, write_files
+from toolkit.textfile import write_files
 
 TUNING_SHARE = 0.33
 _EVERY_PROJECT = {
@@ -55,19 +54,11 @@ def is_free(study_file: bytes) -> bool:
     return all(model.get("service") in ("local", "python", "column") for model in models)
 
 
-def write_project(
-    folder: Path, tasks: dict[str, bytes], originals: Sequence[Path], *, private: bool
-) -> None:
-    """Write the files. One that is there already must be the same, since none is overwritten.
-
-    A private project also has git ignore those of the user's `originals` that are inside it.
-    """
-    root = folder.resolve()
-    inside = [p.resolve().relative_to(root) for p in originals if p.resolve().is_relative_to(root)]
-    ignored = [re.sub(r"[\\*?\[ ]", r"\\\g<0>", readable(path.as_posix())) for path in inside]
+def write_project(folder: Path, tasks: dict[str, bytes], *, private: bool) -> None:
+    """Write the files. One that is there already must be the same, since none is overwritten."""
     templates, source = _EVERY_PROJECT | ({} if private else _FOR_PUBLISHING), _git_source()
     files = {
-        folder / name: render(template, private=private, source=source, ignored=ignored)
+        folder / name: render(template, private=private, source=source)
         for name, template in templates.items()
     }
     files |= {folder / "tasks" / name: data for name, data in tasks.items()}
