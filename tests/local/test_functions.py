@@ -150,6 +150,7 @@ def test_an_edit_or_a_new_revision_asks_again(lab):
         ("from lib import helper", "helper.LABEL"),
         ("import importlib", "importlib.import_module('lib.helper').LABEL"),
         ("import sys; sys.path.insert(0, 'lib'); import helper", "helper.LABEL"),
+        ("import runpy", "runpy.run_path('lib/helper.py')['LABEL']"),
     ],
 )
 def test_an_edit_to_a_file_that_it_loads_asks_again(lab, opening, label):
@@ -162,6 +163,14 @@ def test_an_edit_to_a_file_that_it_loads_asks_again(lab, opening, label):
     Path("lib/helper.py").write_text("LABEL = 'B'")
     lab.record()
     assert [row["choice"] for row in toolkit.replay("s").outcomes] == ["B"]
+
+
+def test_a_module_that_a_library_generates_is_no_part_of_it(lab):
+    opening = "import sys, tempfile; made = tempfile.TemporaryDirectory()\n"
+    opening += "open(made.name + '/made.py', 'w').close(); sys.path.append(made.name)\n"
+    define(RIGHT, opening + "__import__('made')")
+    lab.write(2, [MODEL]).record("--limit", 1)
+    assert "Already recorded: 1." in lab.record().stderr
 
 
 def test_what_it_does_to_its_process_leaves_the_recording_alone(lab):

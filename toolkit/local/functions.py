@@ -7,6 +7,7 @@ the interpreter can't reach the recording.
 import re
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -60,7 +61,8 @@ class FunctionProcess:
 @contextmanager
 def running(model: Model, folder: Path) -> Iterator[FunctionProcess]:
     """Import the function in a new process, and serve it on loopback."""
-    job = Job(model.function or "", str(folder.resolve()), sys.path, model.concurrency or 1)
+    concurrency = model.concurrency or 1
+    job = Job(model.function or "", str(folder.resolve()), sys.path, concurrency, time.time())
     # -B leaves no bytecode in the project, and -P keeps the project's files from shadowing ours.
     command = [sys.executable, "-B", "-P", "-m", "toolkit.local.worker"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:

@@ -36,7 +36,7 @@ def find_source(name: str, folder: Path, python_path: Sequence[str] = ()) -> Pat
 
 def source_name(module: str, path: Path, folder: Path, python_path: Sequence[str]) -> str:
     """Name a loaded file so that `find_source` finds it again, in a copy of the project too."""
-    found = find_source(module, folder, python_path)
+    found = find_source(module, folder, python_path) if module else None
     if found and found.resolve() == path.resolve():
         return module
     return f"./{Path(os.path.relpath(path.resolve(), folder)).as_posix()}"

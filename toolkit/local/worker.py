@@ -7,6 +7,7 @@ import importlib
 import os
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Mapping
@@ -34,6 +35,7 @@ class Job(msgspec.Struct):
     folder: str
     python_path: list[str]
     concurrency: int
+    started_at: float
 
 
 class Started(msgspec.Struct):
@@ -46,7 +48,11 @@ class _Function:
         self._folder = Path(job.folder)
         self._turn = threading.Semaphore(job.concurrency)  # A call may outlive its timeout.
         self._python_path = list(sys.path)  # The function may add to it, unknown to the recorder.
+        self._started_at = job.started_at
         self._sources: dict[str, str] = {}
+        self._executed: set[Path] = set()
+        self._seen_files: set[Path] = set()
+        sys.addaudithook(self._note_executed)
         self._module, _, name = job.function.partition(":")
         if PathFinder.find_spec(package := self._module.partition(".")[0], [job.folder]):
             sys.modules.pop(package, None)  # Their file may share a name with one that we use.
@@ -72,18 +78,30 @@ class _Function:
         reply = {"model": self._build, "answers": answers, "sources": self._loaded_sources()}
         return Response(200, msgspec.json.encode(reply))
 
+    def _note_executed(self, event: str, args: tuple[Any, ...]) -> None:
+        """A file that is loaded by its path, as with `runpy`, leaves no trace in `sys.modules`."""
+        if event == "exec":
+            self._executed.add(Path(getattr(args[0], "co_filename", "")).absolute())
+
     def _loaded_sources(self) -> dict[str, str]:
         """Hash each project file that is loaded by now. A function may import as it goes."""
+        names = dict.fromkeys(self._executed - self._seen_files, "")
         modules = sys.modules.copy()
-        new = modules.keys() - self._seen_modules
-        for name in sorted(new):
-            file = getattr(modules[name], "__dict__", {}).get("__file__")
-            path = Path(file if isinstance(file, str) else "")
-            if path.is_file() and (name == self._module or is_project_file(path)):
+        for name in sorted(modules.keys() - self._seen_modules):
+            if isinstance(file := getattr(modules[name], "__dict__", {}).get("__file__"), str):
+                names[Path(file).absolute()] = name
+        for path, name in names.items():
+            if path.is_file() and (name == self._module or self._is_theirs(path)):
                 known_as = source_name(name, path, self._folder, self._python_path)
                 self._sources[known_as] = file_hash(path)
-        self._seen_modules |= new
+        self._seen_modules.update(modules)
+        self._seen_files.update(names)
         return dict(self._sources)
+
+    def _is_theirs(self, path: Path) -> bool:
+        """Libraries generate modules in the temporary folder, which are gone by the next run."""
+        is_new = path.stat().st_mtime >= self._started_at
+        return is_project_file(path) and not (is_new and path.is_relative_to(tempfile.gettempdir()))
 
 
 def _failure(what: str, details: str = "") -> Response:
