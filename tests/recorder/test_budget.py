@@ -155,6 +155,19 @@ def test_the_line_at_a_stop_counts_the_replies_that_were_in_flight(lab):
     assert "USD 0.0300, stopped" in said
 
 
+def test_the_line_at_a_stop_counts_the_controls_that_followed_the_last_item(lab):
+    def respond(call):
+        if len(lab.server.calls) <= 6:
+            return right(call, cost=0.01)
+        return call.says("Please top up.", cost=0.01).after(0.05)
+
+    lab.server.respond = respond
+    lab.write(8, [lab.model(service="openrouter-chat")], record={"retries": 0, "concurrency": 1})
+    said = lab.record(code=3).stderr
+    assert f"6/8 done, 0 failed, 2 to ask again, USD {len(lab.server.calls) / 100:.4f}, st" in said
+    assert "JSON schemas" not in said
+
+
 def test_a_server_on_loopback_is_free_only_if_the_study_says_so(lab):
     assert len(lab.write().asked_by("--budget", 1, code=3)) == 1
     assert "price = { input = 0 }" in lab.last.stderr

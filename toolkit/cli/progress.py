@@ -42,7 +42,7 @@ def _status(work: Work) -> str:
     parts.append(spend)
     if work.stopped:
         parts.append("stopped")
-    elif (words := work.waiting_on) and len(work.done) < work.total:
+    elif (words := work.waiting_on) and not work.has_ended:
         parts.append(f"retrying after {words}")
     return ", ".join(parts)
 
@@ -75,7 +75,7 @@ class Progress(Watcher, ExitStack):
         if due:
             self._next_line_at = time.monotonic() + LINE_EVERY_S
         for work in works:
-            ended = len(work.done) == work.total or work.stopped
+            ended = work.has_ended or work.stopped
             if work.pending and (due or ended) and work.model.name not in self._reported:
                 tell(f"{work.model.name}: {_status(work)}")
                 self._reported |= {work.model.name} if ended else set()

@@ -101,7 +101,9 @@ def why_stopped(
     if last.fault:
         return _errors(stop, endpoint, last.failure, reading) + (f" {_CACHED}" if cached else "")
 
-    sample = _sample(prepared.study, prepared.asked, model, last.failure)
+    # A model that has answered before has no wrong setting to mend.
+    needs_fix = stop.why == "never answered" or reading.status != "invalid"
+    sample = _sample(prepared.study, prepared.asked, model, last.failure, with_fix=needs_fix)
     count = len(stop.failures)
     if stop.why == "never answered" and stop.question:
         what = f"the question {stop.question} got no valid answer on any of {count} items."
@@ -119,9 +121,9 @@ def why_stopped(
         answer = f"an answer to {stop.question}" if stop.question else "a valid answer"
         what = (
             f"its replies have stopped holding {answer}, even for items that it answered before, "
-            "so they are not scored."
+            "so they are not scored. Check the server and the account's credit."
         )
-    return f"{what} {sample} {_ACCEPT}"
+    return f"{what} {sample}\n{_ACCEPT}"
 
 
 def _errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
@@ -152,11 +154,13 @@ def no_longer_read(
     answer = f"an answer to the question {question}" if question else "a valid answer"
     return (
         f"{prepared.path}, model {model.name!r}: after this change none of its recorded replies "
-        f"holds {answer}, so nothing was asked. {sample} {_ACCEPT}"
+        f"holds {answer}, so nothing was asked. {sample}\n{_ACCEPT}"
     )
 
 
-def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchange) -> str:
+def _sample(
+    study: Study, asked: dict[Key, Item], model: Model, exchange: Exchange, *, with_fix: bool = True
+) -> str:
     """Show one reply without a valid answer, and the likely fix."""
     reading = read_reply(exchange, asked[exchange.key], model, study.scoring)
     flaw = reading.flaw
@@ -181,9 +185,8 @@ def _sample(study: Study, asked: dict[Key, Item], model: Model, exchange: Exchan
     words = written_text(parse_object(exchange.reply) or {}, model) if is_chat(model) else ""
     shown = (words or exchange.reply) if reading.from_model else described(exchange)
     cause = flaw.cause if flaw else ""
-    return (
-        f"For {exchange.key} ({cause}), it sent:\n  {excerpt(shown, 300)}\n{fixes[reading.status]}"
-    )
+    sample = f"For {exchange.key} ({cause}), it sent:\n  {excerpt(shown, 300)}"
+    return f"{sample}\n{fixes[reading.status]}" if with_fix else sample
 
 
 def uncapped(model: Model, bound: CostBound) -> str:

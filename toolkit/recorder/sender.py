@@ -59,6 +59,7 @@ class Sender:
 
     async def close(self) -> None:
         self.work.stopped = self._why_stopped  # Only now are the replies in flight counted.
+        self.work.has_ended = True
         for connection in self._connections.values():
             await connection.client.aclose()
 

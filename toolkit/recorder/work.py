@@ -47,6 +47,8 @@ class Work:
     """The server's last words, while the model waits for it or rechecks errors."""
     stopped: str | None = None
     """Why the model stopped early, and what to do about it."""
+    has_ended: bool = False
+    """Whether asking is over. Controls may still be sent, and fail, once every item is done."""
     _clock_offset: float = 0
 
     @property
