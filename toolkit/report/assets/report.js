@@ -52,6 +52,7 @@
   const selector = document.getElementById("tk-selector");
   const tables = [...document.querySelectorAll(".tk-tabled")].map(withFilter);
   let chosen = [EVERY, EVERY, EVERY];
+  let wanted = []; // What the reader last asked for, which the chosen task set may lack.
 
   const fits = (scope, parts) => parts.every((part, at) => [part, scope[at]].includes(EVERY) || part === scope[at]);
   const valuesOf = (at, before) =>
@@ -82,15 +83,28 @@
         }
       });
     }
-    return { refresh, clear: () => { input.value = ""; } };
+    function clear() {
+      input.value = "";
+      refresh();
+    }
+    return { refresh, clear };
   }
 
-  // Each part keeps the wanted value if the parts before it allow that, and else takes their first.
-  function choose(wanted) {
-    chosen = [];
+  // A pool's "full" stands for the longest padding of each of its task sets.
+  function nearestPadding(values, padding) {
+    const tokens = (value) => (value === "full" ? Number.MAX_SAFE_INTEGER : Number(value));
+    const distance = (value) => Math.abs(tokens(value) - tokens(padding));
+    return tokens(padding) > 0 ? values.filter(tokens).sort((a, b) => distance(a) - distance(b))[0] : undefined;
+  }
+
+  // Each part keeps the wanted value if the parts before it allow that. Else a padding takes the
+  // nearest one, and another part its first value.
+  function choose(parts) {
+    [wanted, chosen] = [[...parts], []];
     Object.keys(PARTS).forEach((name, at) => {
       const values = valuesOf(at, chosen);
-      const otherwise = "every" in selector.dataset ? EVERY : values[0] ?? EVERY;
+      const nearest = name === "padding" ? nearestPadding(values, wanted[at]) : undefined;
+      const otherwise = nearest ?? ("every" in selector.dataset ? EVERY : values[0] ?? EVERY);
       chosen.push([EVERY, ...values].includes(wanted[at]) ? wanted[at] : otherwise);
       const select = selector.querySelector(`[name=${name}]`);
       const named = (value) => (at === 1 && value === WHOLE ? "Whole items" : at === 2 && value === "0" ? "None" : value);
@@ -121,29 +135,47 @@
   carry();
   window.addEventListener("hashchange", carry);
 
+  const hasSelector = selector && scopes.length > 1;
+
+  // The address names either a scope or an element. A row that it names must be in view.
   function follow() {
     const target = location.hash.includes("=") ? null : document.getElementById(location.hash.slice(1));
     if (target?.dataset.scope) {
       for (const table of tables) table.clear();
-      choose(scopes[target.dataset.scope]);
+      if (hasSelector) choose(scopes[target.dataset.scope]);
       target.scrollIntoView({ block: "center" });
-    } else if (!target || chosen.every((part) => part === EVERY)) {
+    } else if (hasSelector && (!target || chosen.every((part) => part === EVERY))) {
       const given = new URLSearchParams(location.hash.slice(1));
       choose(Object.keys(PARTS).map((name) => given.get(name)));
     }
   }
 
-  if (selector && scopes.length > 1) {
-    const onchange = () => {
-      choose([...selector.querySelectorAll("select")].map((select) => select.value));
+  // A link that was sent opens at its choice. The study's own pages carry the choice too, but
+  // their reader expects the top of a page.
+  function scrollToSharedChoice() {
+    const isNew = performance.getEntriesByType("navigation")[0].type === "navigate";
+    const isCarried = document.referrer.startsWith(new URL(".", location.href).href);
+    const isLow = selector.getBoundingClientRect().top > innerHeight / 2;
+    if (location.hash.startsWith("#task_set=") && isNew && !isCarried && isLow) selector.scrollIntoView();
+  }
+
+  if (hasSelector) {
+    const onchange = ({ target }) => {
+      const changed = Object.keys(PARTS).indexOf(target.name);
+      choose(chosen.map((part, at) => (at === changed ? target.value : wanted[at] ?? part)));
       history.pushState(null, "", address());
       carry();
     };
     selector.append(...Object.entries(PARTS).map(([name, label]) => make("label", {}, label, make("select", { name, onchange }))));
     selector.hidden = false;
-    window.addEventListener("hashchange", follow);
     follow();
+    scrollToSharedChoice();
   } else {
     for (const table of tables) table.refresh();
   }
+  window.addEventListener("hashchange", follow);
+  // A link to the address that the page already has changes no hash.
+  document.addEventListener("click", ({ target }) => {
+    if (location.hash && target.closest("a")?.getAttribute("href") === location.hash) follow();
+  });
 })();
