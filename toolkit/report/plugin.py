@@ -114,6 +114,20 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             files.append(file)
         return files
 
+    def on_page_markdown(
+        self, markdown: str, /, *, page: Page, config: MkDocsConfig, files: Files
+    ) -> str:
+        """Name a study's pages after it in the site's search, and leave out its older versions."""
+        path = page.file.src_uri
+        site = next((site for _, site in self._built.values() if path in site.pages), None)
+        if site and not path.startswith(f"{site.latest}/"):
+            page.meta["search"] = {"exclude": True}
+        elif site:
+            heading, _, rest = markdown.partition("\n")
+            if heading == f"# {site.pages[path].title}":
+                return f"{heading}<span hidden>: {escape(site.title)}</span>\n{rest}"
+        return markdown
+
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         sites = [site for _, site in self._built.values()]
         output = output.replace(STUDY_LIST_MARK, study_list(sites, "../" * page.url.count("/")))
