@@ -130,6 +130,22 @@ def test_one_answer_whatever_the_truth_is_flagged_unless_it_is_the_truth():
     assert pick(warnings, kind="same-answer")["task_set"] == "t"
 
 
+def test_suspect_labels_are_ranked_by_the_votes_against_them(lab):
+    """These cases' right label is A. Each number is a model's probability of B, the rest A's."""
+    votes = {0: (0.95, 0.95, 0.6), 4: (1, 1, 1), 8: (0.9, 0.9, 0.4), 12: (0.9, 0.4, 0.4)}
+
+    def respond(call):
+        if call.number not in votes:
+            return right(call)
+        p = votes[call.number][int(call.model)]
+        return call.answer("AB"[p > 0.5], vector=[1 - p, p, 0, 0])
+
+    lab.server.respond = respond
+    lab.write(16, [lab.model(name) for name in "012"]).record()
+    found = [(r["item_id"], r["models"], r["weight"]) for r in lab.table("suspect_items")]
+    assert found == [("q4", 3, 3), ("q0", 3, pytest.approx(2)), ("q8", 2, pytest.approx(1.4))]
+
+
 def test_where_it_goes_wrong(lab):
     lab.server.respond = lambda call: (
         call.answer("A", 0.95) if call.number in (1, 5) else right(call)

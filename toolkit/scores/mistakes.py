@@ -3,14 +3,17 @@
 All use the first run, and each task set at its shortest padding.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
 import numpy as np
 
+from toolkit.protocols.reading import Answer
 from toolkit.scores import columns
 from toolkit.scores.columns import (
+    AMOUNT,
     COUNT,
     RATE,
     SCORE,
@@ -30,6 +33,8 @@ from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import count
 
 _UNCHOSEN, _ABSENT = "the label was never chosen", "no item has this label"
+_NO_PROBABILITY = "no model gave a probability"
+MAX_VOTES_FOR_A_SUSPECT = 1 / 3
 
 
 class ConfusionRow(ModelRow, kw_only=True):
@@ -59,17 +64,26 @@ class LabelRow(ModelRow, kw_only=True):
 
 
 class SuspectRow(Row, kw_only=True):
-    """One row for each item that every model got wrong, at 0.90 or more if it gave a vector."""
+    """One row for each item whose label the models vote against, the greatest weight first.
+
+    Each model that answered has one vote, split by its probabilities. The label has at most a
+    third of the votes, and the commonest wrong answer at least 0.9 of a vote. One model alone
+    counts only if it gave a probability.
+    """
 
     task_set: columns.TaskSetName
     question: columns.QuestionName
     padding: columns.Padding
     item_id: columns.ItemId
     gold: columns.Gold
-    choice: Annotated[str, Column("Chosen", TEXT, "The commonest answer.")]
+    choice: Annotated[str, Column("Chosen", TEXT, "The commonest wrong answer.")]
     models: Annotated[int, Column("Models", COUNT, "How many models gave it.")]
     lowest_confidence: Annotated[
-        float, Column("Lowest confidence", SCORE, "Among all the models' answers.")
+        float | None,
+        Column("Lowest confidence", SCORE, "Among all the models' answers.", _NO_PROBABILITY),
+    ]
+    weight: Annotated[
+        float, Column("Weight", AMOUNT, "The votes for that answer, less those for the label.")
     ]
 
 
@@ -139,22 +153,47 @@ def _label_rows(grid: Grid, sheet: Sheet, scope: Scope, mix: Mix | None) -> Iter
 
 def suspect_items_table(grid: Grid) -> list[SuspectRow]:
     sheets = list(grid.first_runs.values())
-    suspect = np.all([s.valid & ~s.correct & ~(s.confidence < CONFIDENT) for s in sheets], axis=0)
-    suspect &= grid.labelled & np.any([sheet.has_probability for sheet in sheets], axis=0)
-    return [
+    # Right answers alone give most labels too many votes, so few rows need their vectors read.
+    answered = np.sum([sheet.valid for sheet in sheets], axis=0)
+    least_votes = sum(np.nan_to_num(sheet.confidence, nan=1) * sheet.correct for sheet in sheets)
+    is_doubted = np.any([sheet.valid & ~sheet.correct for sheet in sheets], axis=0)
+    is_doubted &= grid.labelled & (least_votes <= answered / 2)
+    suspects = (
         _suspect(grid, sheets, scope, row)
         for scope in of_single_questions(grid, shortest_scopes(grid))
-        for row in np.unique(scope.rows[suspect[scope.rows]]).tolist()
-    ]
+        for row in np.unique(scope.rows[is_doubted[scope.rows]]).tolist()
+    )
+    return sorted(filter(None, suspects), key=lambda row: -row.weight)
 
 
-def _suspect(grid: Grid, sheets: list[Sheet], scope: Scope, row: int) -> SuspectRow:
-    [(choice, models)] = Counter(sheet.choices[row] for sheet in sheets).most_common(1)
+def _suspect(grid: Grid, sheets: list[Sheet], scope: Scope, row: int) -> SuspectRow | None:
+    gold = grid.entries[row].question.gold or ""
+    answers = [answer for sheet in sheets if (answer := sheet.answers[row]) and answer.choice]
+    wrong = Counter(answer.choice or "" for answer in answers if answer.choice != gold)
+    [(choice, models)] = wrong.most_common(1)
+    for_gold, for_choice = _votes(answers, gold), _votes(answers, choice)
+    confidences = [answer.confidence for answer in answers if answer.confidence is not None]
+    is_outvoted = for_gold <= len(answers) * MAX_VOTES_FOR_A_SUSPECT and for_choice >= CONFIDENT
+    if not is_outvoted or not (confidences or answers[1:]):
+        return None
     return SuspectRow(
         **scope.columns,
         item_id=grid.entries[row].item.id,
-        gold=grid.entries[row].question.gold or "",
-        choice=choice or "",
+        gold=gold,
+        choice=choice,
         models=models,
-        lowest_confidence=min(float(s.confidence[row]) for s in sheets if s.has_probability[row]),
+        lowest_confidence=min(map(float, confidences), default=None),
+        weight=for_choice - for_gold,
     )
+
+
+def _votes(answers: list[Answer], label: str) -> float:
+    """Add up the label's probabilities. An answer with no vector gives only to its choice."""
+
+    def vote(answer: Answer) -> float:
+        if answer.probabilities:
+            return answer.probabilities.get(label, 0)
+        whole = 1 if answer.confidence is None else answer.confidence
+        return whole if answer.choice == label else 0
+
+    return math.fsum(map(vote, answers))
