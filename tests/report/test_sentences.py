@@ -431,7 +431,7 @@ def test_a_suspect_shows_its_text_and_its_line_and_a_corrected_one_is_listed(lab
     items, models = cases(30)[::-1], [lab.model("a"), lab.model("b")]
     lab.write(items, models, sample).record()
     text = re.sub(r"\s*\|[|\s]*", "|", pages("s")["mistakes"])
-    shown = re.findall(r"\|q(\d+)\|case (\d+) here\|.\|.\|items.csv, \w+ (\d+)\|", text)
+    shown = re.findall(r"\|q(\d+)\|case (\d+) here\|.\|.\|2\|1\.97\|items.csv, \w+ (\d+)", text)
     assert len(shown) == sample.get("size", 30)
     assert all(int(item) == int(case) == 31 - int(line) for item, case, line in shown)
     if not sample:

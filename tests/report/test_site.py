@@ -134,7 +134,7 @@ class TestInChromium:
         expect(page.locator("#tk-count")).to_have_text("3 items")
         page.get_by_role("link", name="15", exact=True).click()
         page.reload()
-        page.locator(".tk summary").first.press("Enter")
+        page.locator("summary", has_text="Exact bytes").first.press("Enter")
         expect(raw := page.locator(".tk details pre")).to_have_count(2)
         sent = next(call for call in built[1] if (call.model, call.number) == ("m", 15))
         assert raw.all_text_contents() == [sent.raw.decode(), respond(sent).data.decode()]
@@ -151,7 +151,7 @@ class TestInChromium:
                 page.goto(address)
                 expect(page.locator("#tk-count")).to_contain_text(re.compile(f"^{count} item"))
         page.goto(f"{site}/{FOLDER}/items.html")
-        page.get_by_label("Show").select_option("disagree")
+        page.get_by_role("link", name="Models disagree").click()
         expect(page.locator("#tk-count")).to_have_text("6 items")
 
     def test_the_explorer_goes_by_question(self, browser):
@@ -168,9 +168,11 @@ class TestInChromium:
         page.locator("select[name=question]").select_option("mood")
         expect(page.locator("#tk-count")).to_have_text("2 items")
         page.get_by_role("link", name="q1", exact=True).click()
+        expect(page.locator("#tk-explorer h3")).to_have_text(["Question mood", "Answer"])
+        page.get_by_role("link", name="Show all its questions").click()
         headings = [f"Question {name}" for name in ("team", "urgent", "mood")]
-        expect(page.locator("#tk-explorer h3")).to_have_text([*headings, "Exchanges"])
-        expect(page.locator(".tk-wrong")).to_have_text(["3 \N{BALLOT X}"])
+        expect(page.locator("#tk-explorer h3")).to_have_text([*headings, "Answer"])
+        expect(page.locator(".tk-said .tk-is-wrong")).to_have_text(["3 \N{BALLOT X}"])
 
     def test_the_selector_shows_one_scope_and_keeps_it_in_the_address(self, browser):
         page, site = browser
@@ -242,7 +244,7 @@ class TestInChromium:
     def test_next_goes_to_the_top_and_a_failed_load_can_be_tried_again(self, browser):
         page, site = browser
         page.goto(f"{site}/{CHOICES}/items.html")
-        page.get_by_role("button", name="Next").click()
+        page.get_by_role("button", name="Next page").click()
         expect(page.locator("tbody tr").first).to_be_in_viewport()
         quiet = page.context.browser.new_page()
         quiet.route("**/items/0.js", lambda route: route.abort(), times=1)

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from toolkit.study.item import Content, Item, as_text
+from toolkit.study.item import Content, Item, State, as_text
 
 _POINTER = re.compile(r"Answer about record (\w+) only\.")
 
@@ -30,11 +30,15 @@ def untagged(question: Content) -> str:
     )
 
 
-def bare_text(item: Item) -> str:
-    """The state's text, without the padding and the tag around a file's row."""
+def bare_state(item: Item) -> State:
+    """The state, without the padding and the tag around a file's row."""
     if not (tag := tag_of(item.questions[0].text)):
-        return item.state.text
-    return as_text(_unpadded(item.state.content, f"[Record {tag}] "))
+        return item.state
+    return State.of(_unpadded(item.state.content, f"[Record {tag}] "))
+
+
+def bare_text(item: Item) -> str:
+    return bare_state(item).text
 
 
 def _unpadded(value: Any, opening: str) -> Any:

@@ -9,20 +9,18 @@ from msgspec.structs import asdict, replace
 
 from toolkit.cassette.places import unpacked
 from toolkit.errors import excerpt
+from toolkit.report.links import address_of, items_address
 from toolkit.report.pages import Contents
+from toolkit.report.pages.texts import TEXT_CHARS, Texts
 from toolkit.report.plots.matrix import confusion_plot
 from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column
 from toolkit.scores.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.scopes import Place
 from toolkit.scores.wrong_answers import MistakeRow, wrong_answers
-from toolkit.study.item import Key
-from toolkit.study.tags import bare_text
-from toolkit.study.tuning import held_out_items
 
 MOST_MATRICES = 4
 MOST_LABELS_IN_A_MATRIX = 12
-TEXT_CHARS = 200
 
 
 class ShownSuspectRow(SuspectRow, kw_only=True):
@@ -39,18 +37,39 @@ def contents(view: View) -> Contents:
     commonest: dict[Place, ConfusionRow] = {}
     for row in (row for row in confusion if row.choice not in (None, row.gold)):
         commonest.setdefault(Place.of(row), row)  # So the page opens where most goes wrong.
-    drawn = islice(_small_matrices(view, list(commonest)), MOST_MATRICES)
+    drawn = list(islice(_small_matrices(view, list(commonest)), MOST_MATRICES))
+    with_matrix = {Place.of(rows[0]) for rows, _ in drawn}
+    tuned = [task.name for task in view.study.tasks if task.tuning]
     return {
         "matrices": [
             (Place.of(rows[0]), rows[0].model, partial(confusion_plot, rows, axis, view.models))
             for rows, axis in drawn
         ],
+        "without_matrix": [
+            p for p in dict.fromkeys(map(Place.of, confusion)) if p not in with_matrix
+        ],
         "commonest": {place: row for place, row in commonest.items() if place in view.places},
         "confusion": confusion,
         "suspects": list(_suspects(view)),
         "mistakes": [_shown(view, row) for row in wrong_answers(view.replayed.grid)],
-        "tuned": [task.name for task in view.study.tasks if task.tuning],
+        "limits": {"matrices": MOST_MATRICES, "labels": MOST_LABELS_IN_A_MATRIX},
+        "tuned": tuned,
+        "address_of": address_of,
+        "to_mistakes": partial(_to_mistakes, tuned),
+        "to_mistake": partial(_to_mistake, tuned),
     }
+
+
+def _to_mistakes(tuned: list[str], place: Place, **filters: object) -> str:
+    split = "tuning" if place.task_set in tuned else None
+    return items_address(place, show="wrong", split=split, **filters)
+
+
+def _to_mistake(tuned: list[str], row: MistakeRow, name: str) -> str | None:
+    """The item opens among that model's other mistakes, so that Next leads to one."""
+    if name != "item_id":
+        return None
+    return _to_mistakes(tuned, Place.of(row), model=row.model, item=row.item_id)
 
 
 def _shown(view: View, row: MistakeRow) -> MistakeRow:
@@ -64,20 +83,17 @@ def _shown(view: View, row: MistakeRow) -> MistakeRow:
 
 
 def _suspects(view: View) -> Iterator[ShownSuspectRow]:
-    folder, items = view.replayed.folder, {item.key: item for item in view.replayed.grid.items}
+    folder, texts = view.replayed.folder, Texts(view)
     places: dict[tuple[str, str], str] = {}
     for task in view.study.tasks if view.tables.suspect_items else ():
         ids = dict.fromkeys(item.id for item in folder.items if item.task_set == task.name)
         stored = unpacked(folder.manifest.places.get(task.name, ""))
         places |= {(task.name, one): f"{task.file}, {place}" for one, place in zip(ids, stored)}
-    held_out = held_out_items(folder.items, folder.study)
     for row in view.tables.suspect_items:
-        item = items[Key(row.task_set, row.item_id, int(row.padding))]
-        text = "(held out)" if (row.task_set, row.item_id) in held_out else bare_text(item)
         where = places.get((row.task_set, row.item_id), "")
         yield ShownSuspectRow(
             **asdict(row),
-            text="" if view.private else excerpt(text, TEXT_CHARS),
+            text=texts.opening((row.task_set, row.item_id)),
             where=where.rpartition(", ")[2] if view.private else where,
         )
 

@@ -98,8 +98,8 @@ class Plot(NamedTuple):
 class Link(NamedTuple):
     """A unit square of the first axes, by its corner, that leads somewhere."""
 
-    x: int
-    y: int
+    x: float
+    y: float
     address: str
     name: str
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.patches import Rectangle
 
+from toolkit.report.links import address_of
 from toolkit.report.numbers import points
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Link, Plot, labels_for, look, short
@@ -64,8 +65,11 @@ def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[
     choices: list[str | None] = [*golds, *{row.choice for row in rows} & {None}]
     figure, axes = canvas.new_axes(HALF_IN, 1.6 + 0.28 * len(golds))
     totals = {gold: sum(row.n for row in rows if row.gold == gold) for gold in golds}
+    links = []
     for row in rows:
         x, y = choices.index(row.choice), golds.index(row.gold)
+        name = f"{row.choice or 'A failure'} where {row.gold} is right"
+        links.append(Link(x - 0.5, y - 0.5, address_of(row, "n") or "", name))
         shade = 0.06 + 0.55 * row.n / totals[row.gold]
         colour = look(models, model)["color"]
         axes.add_patch(Rectangle((x - 0.48, y - 0.47), 0.96, 0.94, color=colour, alpha=shade, lw=0))
@@ -77,4 +81,4 @@ def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[
     axes.set(xlim=(-0.5, len(choices) - 0.5), ylim=(len(golds) - 0.5, -0.5))
     axes.set(xlabel="Chosen", ylabel="Right label", title=short(model))
     canvas.remove_frame(axes)
-    return Plot(figure, f"Confusion matrix of {model}. The table below has its counts.")
+    return Plot(figure, f"Confusion matrix of {model}. The table below has its counts.", links)

@@ -1,0 +1,27 @@
+"""Items' texts in a table's cell."""
+
+from toolkit.errors import excerpt
+from toolkit.report.view import View
+from toolkit.study.tags import bare_text
+from toolkit.study.tuning import ItemName, held_out_items
+
+TEXT_CHARS = 200
+HELD_OUT = "(held out)"
+
+
+class Texts:
+    """Each item's text without padding, unless the site is private or the item is held out."""
+
+    def __init__(self, view: View) -> None:
+        grid = view.replayed.grid
+        shortest_last = () if view.private else reversed(grid.items)
+        self._items = {(item.task_set, item.id): item for item in shortest_last}
+        self.held_out = set() if view.private else held_out_items(grid.items, grid.study)
+
+    def whole(self, name: ItemName) -> str:
+        if name in self.held_out:
+            return HELD_OUT
+        return bare_text(self._items[name]) if name in self._items else ""
+
+    def opening(self, name: ItemName) -> str:
+        return excerpt(self.whole(name), TEXT_CHARS)
