@@ -92,3 +92,6 @@ def run_lm_eval(program, folder, url):
         measure([program, *run, "again"], folder, env=env),
         json.loads(results.read_text())["results"]["questions"]["exact_match,none"],
     )
+
+
+RUNS = {"inspect": run_inspect, "lm-eval": run_lm_eval}

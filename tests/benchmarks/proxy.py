@@ -2,39 +2,53 @@
 
 import asyncio
 import json
+import os
 import re
 import statistics
-import tempfile
+import sys
 import time
-from pathlib import Path
-from typing import NamedTuple
+from subprocess import PIPE, Popen
 
-from tests.fixtures.service import served
+from tests.benchmarks.bench import TOOLKIT
 from tests.standin import StandIn
 from toolkit.fixtures.stored import playable
 
-IN_FLIGHT, SERVER_S = 64, 0.2
+IN_FLIGHT, ROUNDS, SERVER_S = 64, 25, 0.2
 QUESTION = {"type": "choice", "instructions": "Which team?", "criteria": dict.fromkeys("ABCD")}
 
 
-class Medians(NamedTuple):
-    direct_s: float
-    proxied_s: float
-
-
-def proxy_medians(rounds: int = 25) -> Medians:
-    """Each of 64 callers makes `rounds` calls in a row, directly and then through the proxy."""
+def against_direct_calls(bench):
+    """Each of 64 callers makes its calls in a row, directly and then through the proxy."""
     server = StandIn(lambda call: call.answer("A").after(SERVER_S), keep_calls=False)
     try:
-        direct = asyncio.run(_latencies(server.url, rounds))
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "traffic.jsonl")
-            with served(path, "--record", "--upstream", server.url) as (url, _):
-                proxied = asyncio.run(_latencies(url, rounds))
-            assert len(playable(path)) == len(proxied)
+        direct_s = statistics.median(asyncio.run(_latencies(server.url, ROUNDS)))
+        _, cpu_then_s = _proxied(server, bench.folder("proxy-before"), bench.before)
+        proxied_s, cpu_s = _proxied(server, bench.folder("proxy"), {})
     finally:
         server.close()
-    return Medians(statistics.median(direct), statistics.median(proxied))
+    work = "The proxy, 64 at a time, 200 ms server: median latency over a direct call's"
+    bench.report(work, proxied_s / direct_s, 1.05)
+    bench.report("The same: its CPU over before", cpu_s / cpu_then_s)
+
+
+def _proxied(server, folder, env):
+    """Return the median latency through the proxy, and the CPU seconds that it used."""
+    path = folder / "traffic.jsonl"
+    command = [TOOLKIT, "serve", path, "--record", "--upstream", server.url, "--port", "0"]
+    with (
+        (folder / "output.log").open("wb") as log,
+        Popen(command, env=os.environ | env, stdout=PIPE, stderr=log, text=True) as proxy,
+    ):
+        try:
+            latencies = asyncio.run(_latencies(proxy.stdout.readline().strip(), ROUNDS))
+        finally:
+            proxy.kill()
+            usage = os.wait4(proxy.pid, 0)[2]
+    if len(playable(path)) != len(latencies):
+        raise SystemExit(f"The proxy lost calls. See {folder}")
+    cpu_s = usage.ru_utime + usage.ru_stime
+    print(f"  toolkit serve: {cpu_s:.2f} CPU s", file=sys.stderr)
+    return statistics.median(latencies), cpu_s
 
 
 async def _latencies(url: str, rounds: int) -> list[float]:

@@ -1,20 +1,13 @@
 """Building the site, and the work that grows with versions and models."""
 
-import os
 import shutil
-import socket
-import statistics
-import subprocess
-import time
 
-import httpx
-
+from tests.benchmarks.bench import ITEMS, TOOLKIT
 from tests.benchmarks.measure import measure, ours
 from tests.benchmarks.studies import fabricate, write_questions
-from tests.writing import ROOT, write_toml
+from tests.writing import write_toml
 
-TOOLKIT, MKDOCS = ours("toolkit"), ours("mkdocs")
-BUILD = [MKDOCS, "build", "--strict", "--quiet"]
+BUILD = [ours("mkdocs"), "build", "--strict", "--quiet"]
 
 
 def cold(folder, **options):
@@ -22,60 +15,19 @@ def cold(folder, **options):
     return measure(BUILD, folder, **options)
 
 
-def bytes_of(folder):
-    return sum(path.stat().st_size for path in (folder / "build/site").rglob("*") if path.is_file())
-
-
-def first_page_s(folder, env=None):
-    shutil.rmtree(folder / ".cache", ignore_errors=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    command, started = [MKDOCS, "serve", "-q", "-a", address], time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, env=os.environ | (env or {})) as server:
-        try:
-            while server.poll() is None:
-                try:
-                    httpx.get(f"http://{address}/", timeout=600, trust_env=False).raise_for_status()
-                    return time.perf_counter() - started
-                except httpx.ConnectError:
-                    time.sleep(0.1)
-        finally:
-            server.terminate()
-    raise SystemExit(f"mkdocs serve failed in {folder}")
-
-
-def against_first_release(bench):
-    """Both releases work on recordings that the first one made."""
-    before, empty = bench.first_release, bench.folder("no-studies")
-    measure([TOOLKIT, "init", "."], empty)
-    manual_s = measure(BUILD, empty, times=3).cpu_s
-    example = bench.folder("example")
-    shutil.copytree(ROOT / "tests/recordings/format-1/example", example / "cassettes/example")
-    folders = {"the first example": example, "MedQA": bench.first_recorded("medqa")}
-    folders["context rot"] = bench.first_recorded("context-rot")
-    for name, folder in folders.items():
-        measure([TOOLKIT, "init", "."], folder)
-        pairs = [
-            (measure([TOOLKIT, "replay"], folder), measure([TOOLKIT, "replay"], folder, env=before))
-            for _ in range(3)
-        ]
-        replay_s = statistics.median(now.cpu_s for now, _ in pairs)
-        old, old_bytes = cold(folder, env=before), bytes_of(folder)
-        bench.report(f"Cold build of {name}: CPU over before", cold(folder).cpu_s / old.cpu_s, 0.5)
-        again_s = measure(BUILD, folder, times=3).cpu_s
-        bench.report(
-            "The same again: CPU over two replays and a site with no study",
-            again_s / (2 * replay_s + manual_s),
-            1,
-        )
-        if folder == example:
-            waits = first_page_s(folder) / first_page_s(folder, before)
-            bench.report("`mkdocs serve`, cold: time to the first page over before", waits, 1 / 3)
-            continue
-        bench.report("Its site: bytes over before", bytes_of(folder) / old_bytes, 0.5)
-        ratio = statistics.median(now.cpu_s / then.cpu_s for now, then in pairs)
-        bench.report(f"Replay {name}: CPU over before", ratio, 1)
-        bench.report("The same: peak MiB", pairs[0][0].peak_mib, 300)
+def medqa(bench):
+    """Each release builds a project of its own, from one recording."""
+    recorded, used = bench.released_study("medqa", ITEMS), []
+    for name, env in (("before", bench.before), ("now", None)):
+        folder = bench.folder(f"site-{name}")
+        shutil.copytree(recorded / "cassettes", folder / "cassettes")
+        measure([TOOLKIT, "init", "."], folder, env=env)
+        used.append((cold(folder, env=env).cpu_s, measure(BUILD, folder, env=env, times=3).cpu_s))
+    (cold_then, again_then), (cold_now, again_now) = used
+    replay_s = measure([TOOLKIT, "replay"], folder).cpu_s
+    bench.report("Build MedQA's site from nothing: CPU over before", cold_now / cold_then, 1)
+    bench.report("The same, over replaying it", cold_now / replay_s, 10)
+    bench.report("Build it again, unchanged: CPU over before", again_now / again_then, 0.35)
 
 
 def _study(bench, folder, items, models, **task):
