@@ -394,7 +394,7 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
     assert "Partial" not in Path("build/site/studies/s/v1/index.html").read_text()
 
 
-def test_a_cached_build_draws_nothing_and_gives_the_same_bytes(lab, monkeypatch):
+def test_a_cached_build_replays_nothing_and_gives_the_same_bytes(lab, monkeypatch):
     run("init", ".")
     lab.write().record()
     load_config("mkdocs.yml").plugins.on_startup(command="build", dirty=False)
@@ -403,6 +403,7 @@ def test_a_cached_build_draws_nothing_and_gives_the_same_bytes(lab, monkeypatch)
     build(load_config("mkdocs.yml"))
     with monkeypatch.context() as patch:
         patch.delattr(page_module, "render")
+        patch.delattr("toolkit.report.site.replay_recording")
         patch.setattr(load_config("mkdocs.yml").plugins["toolkit"], "_built", {})
         build(load_config("mkdocs.yml"))
     cached = everything_in("build")

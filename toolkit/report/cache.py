@@ -1,5 +1,6 @@
-"""Drawn pages, kept between builds. A recording is replayed each time all the same."""
+"""Drawn pages, kept between builds, so that an unchanged recording is hashed but not replayed."""
 
+import hashlib
 import os
 from contextlib import suppress
 from functools import cache
@@ -10,9 +11,27 @@ import msgspec
 
 from toolkit.cassette.lines import sha256, write_file
 from toolkit.report.built import BuiltVersion
+from toolkit.report.versions import VersionRow
 
 UNUSED_ENTRIES_KEPT = 4
 """So that `mkdocs serve` and `mkdocs build` don't undo each other's work."""
+
+
+class CachedVersion(msgspec.Struct):
+    row: VersionRow
+    built: BuiltVersion
+    title: str
+
+
+def files_sha256(recording: Path) -> str:
+    """Return a hash of a recording's files as they are now, whatever its seal says of them."""
+    whole = hashlib.sha256()
+    for path in sorted(recording.glob("**/[!.]*")):
+        whole.update(os.fsencode(path.relative_to(recording)) + b"\0")
+        if path.is_file() and not path.is_symlink():  # Replay refuses any other kind.
+            with path.open("rb") as file:
+                whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
 
 
 @cache
@@ -36,22 +55,22 @@ class PageCache:
             return None
         return self._folder / f"{sha256(msgspec.json.encode([_release(), key]))}.{self._kind}"
 
-    def get(self, key: object) -> BuiltVersion | None:
+    def get(self, key: object) -> CachedVersion | None:
         if path := self._path(key):
             self._used.add(path)
             with suppress(OSError, msgspec.DecodeError):
                 check, _, data = path.read_bytes().partition(b"\n")
                 if check.decode(errors="replace") == sha256(data):
-                    return msgspec.msgpack.decode(data, type=BuiltVersion)
+                    return msgspec.msgpack.decode(data, type=CachedVersion)
         return None
 
-    def put(self, key: object, built: BuiltVersion) -> None:
+    def put(self, key: object, entry: CachedVersion) -> None:
         # A warning asks for a font, and installing one must draw the plots again.
-        if (path := self._path(key)) and not any(page.warnings for page in built.pages):
+        if (path := self._path(key)) and not any(page.warnings for page in entry.built.pages):
             with suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 (path.parent / ".gitignore").write_text("*\n")
-                data = msgspec.msgpack.encode(built)
+                data = msgspec.msgpack.encode(entry)
                 write_file(path, sha256(data).encode() + b"\n" + data)
 
     def prune(self) -> None:

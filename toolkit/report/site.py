@@ -1,7 +1,8 @@
 """Recordings to pages. Every page comes from a replay, so one that fails yields none."""
 
 import dataclasses
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -13,7 +14,7 @@ from toolkit.cassette.versions import versions
 from toolkit.masking.study_keys import stored_keys
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.built import ASSETS, BuiltPage
-from toolkit.report.cache import PageCache
+from toolkit.report.cache import CachedVersion, PageCache, files_sha256
 from toolkit.report.rendering import html
 from toolkit.report.settings import Settings
 from toolkit.report.versions import VersionRow, version_row
@@ -58,30 +59,39 @@ def study_site(
     keys = sorted({key for path in paths for key in stored_keys(read_manifest(path).study)})
     pages: dict[str, BuiltPage] = {}
     rows: list[VersionRow] = []
-    before = None
+    states: list[tuple[str, str]] = []
+    before: Callable[[], View] | None = None
     for path in paths:
-        view = View(replay_recording(path), settings.private)
-        rows.append(version_row(view))
-        address, is_latest = f"{STUDIES}/{name}/{view.version}", path == paths[-1]
-        # A partial recording has no digest, so the hashes of its files stand for it.
-        recorded = view.replayed.folder.manifest, view.replayed.folder.hashes
-        key = name, recorded, rows, settings, keys, is_latest
-        built = cache.get(key)
-        is_hurried = hurry and is_latest and built is None
-        if built is None:
+        replayed = functools.cache(functools.partial(_view, path, settings))
+        address, is_latest = f"{STUDIES}/{name}/{path.name}", path == paths[-1]
+        # Its pages list the earlier versions, and compare it with one.
+        states.append((path.name, files_sha256(path)))
+        key = name, states, settings, keys, is_latest
+        entry = cache.get(key)
+        is_hurried = hurry and is_latest and entry is None
+        if entry is None:
             from toolkit.report.drawing import draw_version  # matplotlib is slow to load
 
+            view = replayed()
+            row = version_row(view)
             chosen = dataclasses.replace(settings, plots="first") if is_hurried else settings
-            built = draw_version(view, rows, before, chosen, keys, is_latest=is_latest)
+            earlier = before() if before else None
+            built = draw_version(view, [*rows, row], earlier, chosen, keys, is_latest=is_latest)
+            entry = CachedVersion(row, built, view.study.title)
             if not is_hurried:
-                cache.put(key, built)
-        pages |= {f"{address}/{page.name}.md": page for page in built.pages}
-        before = view if view.replayed.complete else before
-    assert built  # `versions` gives at least one.
+                cache.put(key, entry)
+        rows.append(entry.row)
+        pages |= {f"{address}/{page.name}.md": page for page in entry.built.pages}
+        before = replayed if read_manifest(path).seal else before
+    assert entry  # `versions` gives at least one.
     if notes:
         first = pages[f"{address}/index.md"]
         pages[f"{address}/index.md"] = replace(first, parts=[*first.parts, notes])
-    return StudySite(view.study.title, built.summary, built.lead, address, pages, is_hurried)
+    return StudySite(entry.title, entry.built.summary, entry.built.lead, address, pages, is_hurried)
+
+
+def _view(path: Path, settings: Settings) -> View:
+    return View(replay_recording(path), settings.private)
 
 
 def study_list(sites: list[StudySite], root: str) -> str:
