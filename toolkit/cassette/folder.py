@@ -1,7 +1,7 @@
 """A recording's folder, opened for reading."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
@@ -46,8 +46,8 @@ class Folder:
         """What each run asks: every item at every padding and rotation."""
         return with_rotations(self.items, self.study)
 
-    def cassette(self, model: Model, run: int) -> Cassette:
-        cassette = read_cassette(cassette_path(self.path, model, run))
+    def cassette(self, model: Model, run: int, ids: Collection[str] = ()) -> Cassette:
+        cassette = read_cassette(cassette_path(self.path, model, run), ids=ids)
         self.hashes |= cassette.hashes
         if header := cassette.header:
             if header.fingerprint != self.manifest.fingerprint:
@@ -58,11 +58,13 @@ class Folder:
                 )
         return cassette
 
-    def cassettes(self, only: Model | None = None) -> Iterator[tuple[Model, int, Cassette]]:
-        """Each run's cassette, read in turn. An import has none."""
+    def cassettes(
+        self, only: Model | None = None, ids: Collection[str] = ()
+    ) -> Iterator[tuple[Model, int, Cassette]]:
+        """Each run's cassette, read in turn, for all items or `ids`. An import has none."""
         for model, run in runs_of(self.study):
             if only in (None, model) and not self.manifest.is_import:
-                yield model, run, self.cassette(model, run)
+                yield model, run, self.cassette(model, run, ids)
 
     def require_exchanges(self, otherwise: str) -> None:
         if self.manifest.is_import:

@@ -1,7 +1,9 @@
 """Reading one run's cassette, which may go on over several files."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from toolkit.study.item import Key
 from toolkit.version import FORMAT
 
 _decode = msgspec.json.Decoder(Header | Exchange | Void | Upheld).decode
+_EXCHANGE, _STARTED = b'{"kind":"exchange",', b',"started":'
+"""An exchange's key stands between these."""
 
 
 @dataclass
@@ -55,24 +59,36 @@ def is_torn(last_line: bytes) -> bool:
     return False
 
 
-def read_cassette(first: Path, parts: Sequence[Path] | None = None) -> Cassette:
+def read_cassette(
+    first: Path, parts: Sequence[Path] | None = None, *, ids: Collection[str] = ()
+) -> Cassette:
     """Read the cassette's files, or only `parts`, and check each line and their order.
 
-    A torn last line is passed over, as never written.
+    A torn last line is passed over, as never written. If `ids` are given, so are the exchanges
+    for other items, which only the file's hash then covers.
     """
     cassette = Cassette(first)
+    wanted = re.compile(b"|".join(re.escape(msgspec.json.encode(one)) for one in ids))
     for path in parts or part_paths(first):
         if not exists(path):  # A link is refused, so that nothing is written through it.
             break
         data = read_file(path)
         cassette.hashes[path.name] = sha256(data)
-        lines = data.rstrip(b"\n").split(b"\n")
-        if is_torn(lines[-1]):
+        lines = list(BytesIO(data))  # Several times quicker than split, on long lines.
+        while lines and lines[-1] == b"\n":
+            lines.pop()
+        if lines and is_torn(lines[-1]):
             lines.pop()
         if lines:
-            _add_header(cassette, lines[0], path)
+            _add_header(cassette, lines[0].rstrip(b"\n"), path)
         for place, line in enumerate(lines[1:], 2):
-            if problem := _add_line(cassette, line, path):
+            if (
+                ids
+                and line.startswith(_EXCHANGE)
+                and not wanted.search(line, 0, line.find(_STARTED))
+            ):
+                continue
+            if problem := _add_line(cassette, line.rstrip(b"\n"), path):
                 raise CheckFailed(f"{path}, line {place}: {problem}. {RESTORE}")
     return cassette
 

@@ -24,7 +24,7 @@ def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[st
         raise BadInput(f"{folder.path}: there is no item {name!r}. {suggest(name, ids)}")
 
     lines = []
-    for model, run, cassette in folder.cassettes(wanted):
+    for model, run, cassette in folder.cassettes(wanted, {key.item for key in asked}):
         for exchange in cassette.exchanges:
             if not (item := asked.get(exchange.key)):
                 continue

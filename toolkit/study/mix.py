@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-import tomlkit
-
 from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
 from toolkit.study.schema import ALL, Recommend, Study, TaskSet
@@ -27,6 +25,8 @@ def mixes_as_toml(study: Study) -> str:
         for task in study.tasks
         for name, mix in mixes_of(task).items()
     ]
+    import tomlkit  # It is slow to load, and every command loads this module.
+
     return tomlkit.dumps({"tasks": tasks}) if tasks else ""
 
 
