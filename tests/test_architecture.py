@@ -23,6 +23,7 @@ from toolkit.scores.columns import columns_of
 from toolkit.scores.grid import build_grid
 from toolkit.scores.tables import Tables
 from toolkit.study.item import YES_NO, Item, Question, State
+from toolkit.study.question_types import QuestionType
 from toolkit.study.schema import Study, TaskSet
 
 PAGE = (ROOT / "site/reference/architecture.md").read_text()
@@ -43,6 +44,18 @@ def test_no_name_is_given_to_two_types():
             names[name] += bool(re.fullmatch(r"([A-Z][a-z0-9]+)+", name))
     assert names["Item"] == 1
     assert [name for name, times in names.items() if times > 1] == []
+
+
+def test_no_code_compares_a_question_type_by_name():
+    """A comparison lets a new type pass as a choice. A trait or a `match` does not."""
+    wire_types = {"local/systemone.py", "traffic/decisions.py"}
+    comparison = re.compile(rf"\.type [=!]= .({'|'.join(get_args(QuestionType))})\b")
+    found = {
+        path.relative_to(ROOT / "toolkit").as_posix()
+        for path in (ROOT / "toolkit").rglob("*.py")
+        if comparison.search(path.read_text())
+    }
+    assert found == wire_types
 
 
 def test_the_page_lists_every_part():

@@ -14,8 +14,9 @@ from toolkit.advice.request import Request, shared_request
 from toolkit.cassette.lines import sha256
 from toolkit.errors import BadInput, CheckFailed, excerpt, listed, needs_upgrade
 from toolkit.protocols.answers import sum_tolerance
-from toolkit.protocols.prompts import instructions_content, systemone_question
+from toolkit.protocols.prompts import instructions_content
 from toolkit.protocols.services import is_chat
+from toolkit.protocols.systemone_questions import systemone_question
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import Level
 from toolkit.scores.grid import Grid
@@ -325,7 +326,7 @@ def _asked(
 ) -> AskedQuestion:
     first, label = asked[0][0], policy.positive
     in_labels = model.service in (None, "python") or (is_chat(model) and model.reply != "systemone")
-    if label and first.type == "score" and not in_labels:  # System One numbers the levels from 0.
+    if label and first.traits.has_levels and not in_labels:  # System One numbers the levels from 0.
         label = str(list(first.options).index(label))
     slack = sum_tolerance(min(len(question.options) for question, _ in asked))
     return AskedQuestion(

@@ -100,6 +100,6 @@ def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
 
 def stored_request(blobs: Blobs, request: bytes, item: Item, model: Model) -> Pieces:
     """The strings that many requests share are stored once."""
-    fields = item.state.content if item.state.is_json else None
+    fields = item.state.strings if item.state.is_json else None
     texts = [item.state.text, fields, *(q.text for q in item.questions), model.system]
     return blobs.split(request, strings_in(texts))

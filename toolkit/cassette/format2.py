@@ -17,9 +17,9 @@ from toolkit.study.item import (
     Key,
     Options,
     Question,
-    QuestionType,
     State,
 )
+from toolkit.study.question_types import QuestionType
 
 
 class StoredQuestion(Struct, kw_only=True, omit_defaults=True, gc=False):

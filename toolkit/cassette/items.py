@@ -26,7 +26,7 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
     plain = {label: m for label, m in first.options.items() if m is None or isinstance(m, str)}
     if (
         not (item.has_named_questions or item.state.is_json)
-        and first.type != "score"
+        and first.type in ("choice", "yes-no")
         and isinstance(first.text, str)
         and first.gold is not None
         and len(plain) == len(first.options)

@@ -5,7 +5,7 @@ from typing import Annotated
 from toolkit.protocols.reading import Status
 from toolkit.scores import columns
 from toolkit.scores.columns import COUNT, FLAG, SCORE, SECONDS, TEXT, TOKENS, USD, Column, Row, key
-from toolkit.study.item import QuestionType
+from toolkit.study.question_types import QuestionType
 
 REQUIRED = ("model", "task_set", "item_id", "gold", "choice")
 _UNKNOWN = "the reply or the imported file does not say"

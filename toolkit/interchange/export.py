@@ -47,7 +47,7 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
                     latency_s=outcome.latency_s,
                     input_tokens=outcome.input_tokens,
                     type=question.type,
-                    levels=list(question.options) if question.type == "score" else None,
+                    levels=question.levels or None,
                     picked_gold=question.picked_gold,
                     cluster=clusters.get(item.key),
                     count=item.count,

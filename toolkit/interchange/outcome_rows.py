@@ -143,7 +143,7 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
     if not typed:
         raise cells.error("the status is valid, but choice is empty. Correct one of them.")
     choice = None if row.is_stray else find_label(typed, question.options) or typed
-    if question.type != "score":
+    if not question.traits.has_levels:
         # A vector that lacks an option is unusable. Its own order is the order that was asked.
         labels = [*question.options, choice] if choice else list(question.options)
         options: Options = dict.fromkeys(

@@ -19,7 +19,8 @@ from toolkit.interchange.options import (
 )
 from toolkit.protocols.documents import Document
 from toolkit.readers.numbers import UNKNOWN
-from toolkit.study.item import YES_NO, Item, Key, Options, Question, QuestionType, State
+from toolkit.study.item import Item, Key, Options, Question, State, type_from_options
+from toolkit.study.question_types import QuestionType
 from toolkit.study.schema import Study
 from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.labels import distinct_labels, find_label, label_key
@@ -151,7 +152,7 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
 
 def _is_score(rows: list[ParsedRow], declared: Declared) -> bool:
     typed_as = {label_key(row.cells.text("type")) for row in rows}
-    return "score" in typed_as or (declared is not None and declared.type == "score")
+    return "score" in typed_as or (declared is not None and declared.traits.has_levels)
 
 
 def _seen(rows: list[ParsedRow], declared: Declared) -> list[str]:
@@ -194,11 +195,11 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
         if not (options or gold):
             raise cells.error(f"no option of {key} is known, so {how_to_list(key.task_set)}.")
         if key not in questions:
-            kind: QuestionType = "yes-no" if options.keys() == YES_NO.keys() else "choice"
+            kind: QuestionType = "score" if is_score else type_from_options(options)
             options = options if gold is None or gold in options else options | {gold: None}
             questions[key] = Question(
                 name=name,
-                type="score" if is_score else kind,
+                type=kind,
                 text="",
                 options=options,
                 gold=fair,

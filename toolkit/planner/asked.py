@@ -8,9 +8,9 @@ from pathlib import Path
 
 from toolkit.cassette.folder import Folder
 from toolkit.local.builds import builds_of, has_outdated_answers
-from toolkit.study.item import Item, as_text
+from toolkit.study.item import Item, State, as_text
 from toolkit.study.schema import Model, Study
-from toolkit.study.tags import bare_text, untagged
+from toolkit.study.tags import bare_state, untagged
 from toolkit.study.tuning import ItemName, name_of
 from toolkit.study.wording import request_settings
 
@@ -26,8 +26,12 @@ class Planned:
     """Where its functions' modules are looked for."""
 
     @cached_property
+    def states(self) -> dict[ItemName, State]:
+        return {name: bare_state(item) for name, item in self._least_padded.items()}
+
+    @cached_property
     def texts(self) -> dict[ItemName, str]:
-        return {name: bare_text(item) for name, item in self._least_padded.items()}
+        return {name: state.identity for name, state in self.states.items()}
 
     @cached_property
     def wordings(self) -> dict[ItemName, frozenset[Hashable]]:

@@ -97,7 +97,7 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
         ),
         (
             "options",
-            listed and task.type != "yes-no" and all(list(q.options) != listed for q in asked),
+            listed and not task.traits.is_yes_no and all(list(q.options) != listed for q in asked),
             own,
         ),
         (

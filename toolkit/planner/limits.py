@@ -7,7 +7,7 @@ from toolkit.errors import BadInput, counted
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.price_list import context_window
 from toolkit.protocols.services import SERVICES, limits_of
-from toolkit.study.item import CHARS_PER_TOKEN, Item, strings_in
+from toolkit.study.item import CHARS_PER_TOKEN, Item
 from toolkit.study.schema import Model
 
 _UNCHECKED = 'If that limit has changed, use service = "systemone" with its url.'
@@ -37,7 +37,7 @@ def _problems(item: Item, model: Model) -> Iterator[str]:
             f"Split them between two task sets. {_UNCHECKED}"
         )
     for question in item.questions:
-        if question.type == "score" and limits.levels and len(question.options) > limits.levels:
+        if limits.levels and len(question.levels) > limits.levels:
             yield (
                 f"has {len(question.options)} levels in {question.name}, and {name} takes at most "
                 f"{limits.levels}. Merge some. {_UNCHECKED}"
@@ -66,6 +66,6 @@ def over_windows(prepared: Prepared, models: list[Model]) -> Iterator[str]:
 
 
 def _rough_tokens(item: Item, model: Model) -> int:
-    asked = " ".join(strings_in([[q.text, list(q.options), q.options] for q in item.questions]))
+    asked = " ".join(item.question_strings)
     around = f"{model.system or ''}{model.prompt}{asked}"
     return item.state.rough_tokens + len(around) // CHARS_PER_TOKEN

@@ -22,13 +22,11 @@ def quoted_items(now: Planned, clusters: Mapping[ItemName, int]) -> set[ItemName
     wordings = [_words(text) for text in _wordings(now)]
     joined = " | ".join(f" {' '.join(words)} " for words in wordings)
     passages = {passage for words in wordings for passage in _passages(words)}
-    is_json = {(item.task_set, item.id) for item in now.items if item.state.is_json}
     quoted: set[ItemName] = set()
     holders: dict[tuple[str, ...], list[ItemName]] = {}
-    for name, text in now.texts.items():
+    for name, state in now.states.items():
         # Of a state with several fields, the longest is the text.
-        fields = strings_in(msgspec.json.decode(text)) if name in is_json else [text]
-        words = [_words(field) for field in fields]
+        words = [_words(field) for field in state.strings]
         if (longest := max(words, key=len, default=[])) and f" {' '.join(longest)} " in joined:
             quoted.add(name)
         for passage in passages.intersection(one for own in words for one in _passages(own)):

@@ -21,7 +21,7 @@ def likely_slips(task: TaskSet) -> Iterator[str]:
         for column in asked.raters or [asked.label or name]:
             if column_key(column) in shown:
                 yield f"{where}: the state shows the model its right answer. Remove {{{column}}}."
-        levels = [str(level) for level in asked.options or () if asked.type == "score"]
+        levels = [str(level) for level in asked.options or () if asked.traits.has_levels]
         if all(level.isdecimal() for level in levels) and levels != sorted(levels, key=int):
             yield f"{where}: its levels count in the order given, so {levels[0]} is the lowest."
         braces = (m for text in strings_in(asked.question) for m in re.findall(r"\{\w+\}", text))

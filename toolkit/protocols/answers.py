@@ -73,7 +73,7 @@ def labelled_answer(
     label: object, vector: object, question: Question, scoring: Scoring, *, stated: bool = False
 ) -> Answer:
     """For replies that name a label whatever the question's type."""
-    if question.type == "score":
+    if question.traits.has_levels:
         scoring = replace(scoring, answer="most-probable")
         label = f"{label:g}" if isinstance(label, float) and scoring.parse == "lenient" else label
     return choice_answer(label, vector, question.options, scoring, stated=stated)

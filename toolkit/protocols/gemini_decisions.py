@@ -30,15 +30,16 @@ def request(item: Item, model: Model) -> Document:
 
 def _question(question: Question, instructions: str) -> Document:
     meanings = {label: as_text(meaning or "") for label, meaning in question.options.items()}
-    if question.type == "choice":
-        return {"type": "choice", "instructions": instructions, "criteria": meanings}
-    if question.type == "score":
-        levels = [meaning or label for label, meaning in meanings.items()]
-        return {"type": "score", "instructions": instructions, "criteria": levels}
-    criteria = {_DESCRIPTION_FIELDS[label]: text for label, text in meanings.items() if text}
-    return {"type": "noul", "instructions": instructions} | (
-        {"criteria": criteria} if criteria else {}
-    )
+    match question.type:
+        case "choice":
+            return {"type": "choice", "instructions": instructions, "criteria": meanings}
+        case "score":
+            levels = [meaning or label for label, meaning in meanings.items()]
+            return {"type": "score", "instructions": instructions, "criteria": levels}
+        case "yes-no":
+            given = {_DESCRIPTION_FIELDS[label]: text for label, text in meanings.items() if text}
+            criteria = {"criteria": given} if given else {}
+            return {"type": "noul", "instructions": instructions} | criteria
 
 
 def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
@@ -64,7 +65,7 @@ def with_key_header(model: Model) -> Model:
 
 
 def _item_problems(item: Item, model: Model) -> Iterator[str]:
-    for label in (label for q in item.questions if q.type == "choice" for label in q.options):
+    for label in (label for q in item.questions if q.traits.can_rotate for label in q.options):
         if re.search(r"^\s|\s$|[\x00-\x1f\x7f-\x9f]", label):
             yield (
                 f"has the option {label!r}, and {model.name} takes no label with outer spaces or "

@@ -30,17 +30,19 @@ def _parts(content: Content) -> str | list[Document]:
 
 def _question(question: Question, instructions: Content) -> Document:
     named = {"name": question.name, "instructions": _parts(instructions)}
-    if question.type == "score":
-        return {"type": "score", **named, "levels": _options(question, "label")}
-    if question.type == "yes-no" and not any(question.options.values()):
-        return {"type": "predicate", **named}
-    # A predicate takes no descriptions, so those make it a choice between true and false.
-    return {"type": "choice", **named, "choices": _options(question, "value")}
+    match question.type:
+        case "score":
+            return {"type": "score", **named, "levels": _options(question, "label")}
+        case "yes-no" if not any(question.options.values()):
+            return {"type": "predicate", **named}
+        # A predicate takes no descriptions, so those make it a choice between true and false.
+        case "choice" | "yes-no":
+            return {"type": "choice", **named, "choices": _options(question, "value")}
 
 
 def _options(question: Question, field: str) -> list[Document]:
     return [
-        {field: label == YES if question.type == "yes-no" else label}
+        {field: label == YES if question.traits.is_yes_no else label}
         | ({"description": as_text(meaning)} if meaning else {})
         for label, meaning in question.options.items()
     ]
@@ -64,10 +66,19 @@ def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
     if given.get("type") == "refusal":
         return REFUSED
     vector = _vector(given.get("probabilities"))
-    if question.type == "score":
-        return score_answer(vector, given.get("score"), question.options, scoring)
-    if question.type == "choice":
-        return choice_answer(given.get("choice"), vector, question.options, scoring)
+    match question.type:
+        case "choice":
+            return choice_answer(given.get("choice"), vector, question.options, scoring)
+        case "score":
+            return score_answer(vector, given.get("score"), question.options, scoring)
+        case "yes-no":
+            return _yes_no(given, vector, question, scoring)
+
+
+def _yes_no(
+    given: Document, vector: Document | None, question: Question, scoring: Scoring
+) -> Answer:
+    """Read a predicate's answer, or that of a choice between true and false."""
     # A captured request may have had descriptions that the study lacks, or the other way round.
     if "probability" in given or not ("choice" in given or any(question.options.values())):
         return yes_no_answer(given.get("probability"))

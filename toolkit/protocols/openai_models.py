@@ -47,7 +47,7 @@ def logprobs_problems(model: Model) -> Iterator[str]:
 
 
 def item_problems(item: Item, model: Model) -> Iterator[str]:
-    listed = (q for q in item.questions if model.reply != "systemone" or q.type == "choice")
+    listed = (q for q in item.questions if model.reply != "systemone" or q.traits.can_rotate)
     options = sum(len(question.options) for question in listed)
     if model.reply != "text" and options > _MAX_ENUM_VALUES and _name(model).startswith("gpt-"):
         yield (

@@ -6,23 +6,9 @@ from collections.abc import Callable
 from functools import cache
 
 from toolkit.protocols.documents import Document
-from toolkit.study.item import NO, YES, Content, Item, Question, as_text
+from toolkit.protocols.systemone_questions import systemone_question
+from toolkit.study.item import Content, Item, Question, as_text
 from toolkit.study.schema import Model
-
-_NOUL_KEYS = {YES: "true", NO: "false"}
-
-
-def systemone_question(question: Question, instructions: Content) -> Document:
-    options = question.options
-    if question.type == "choice":
-        return {"type": "choice", "instructions": instructions, "criteria": options}
-    if question.type == "score":
-        levels = [meaning or label for label, meaning in options.items()]
-        return {"type": "score", "instructions": instructions, "criteria": levels}
-    meanings = {_NOUL_KEYS[label]: meaning for label, meaning in options.items() if meaning}
-    return {"type": "noul", "instructions": instructions} | (
-        {"criteria": meanings} if meanings else {}
-    )
 
 
 def _option_lines(question: Question, bullet: str = "") -> str:
@@ -40,7 +26,7 @@ def _as_json(item: Item) -> str:
 def _as_list(item: Item) -> str:
     """For a reply in labels, which System One's form leaves out for all but a choice."""
     return "\n\n".join(
-        f"{one.name}: {as_text(one.text)}{' (levels, lowest first)' * (one.type == 'score')}\n"
+        f"{one.name}: {as_text(one.text)}{' (levels, lowest first)' * one.traits.has_levels}\n"
         + _option_lines(one, "- ")
         for one in item.questions
     )
@@ -70,7 +56,7 @@ def conversation(item: Item, model: Model, field: str = "messages") -> tuple[str
     """A chat model's system message, and the messages that follow it."""
     named = item.has_named_questions
     prompt = (named and model.prompt_for_questions) or model.prompt or ""
-    in_labels = model.reply != "systemone" and (named or item.questions[0].type == "score")
+    in_labels = model.reply != "systemone" and (named or item.questions[0].traits.has_levels)
     system = fill(model.system, item, in_labels=in_labels) if model.system else ""
     asked = {"role": "user", "content": fill(prompt, item, in_labels=in_labels)}
     return system, [*earlier_messages(model, field), asked]

@@ -26,11 +26,15 @@ def reply_schema(item: Item, model: Model) -> Document | None:
 
 
 def _systemone_answer(question: Question, number: Document) -> Document:
-    if question.type == "yes-no":
-        return _object({"noul": number})
-    if question.type == "score":
-        return _object({"probabilities": _vector(map(str, range(len(question.options))), number)})
-    return _object({"choice": _label(question), "probabilities": _vector(question.options, number)})
+    match question.type:
+        case "choice":
+            vector = _vector(question.options, number)
+            return _object({"choice": _label(question), "probabilities": vector})
+        case "score":
+            places = map(str, range(len(question.options)))
+            return _object({"probabilities": _vector(places, number)})
+        case "yes-no":
+            return _object({"noul": number})
 
 
 def _label(question: Question) -> Document:

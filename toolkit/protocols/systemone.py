@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from toolkit.protocols.answers import REFUSED, choice_answer, score_answer, yes_no_answer
 from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document, child
-from toolkit.protocols.prompts import instructions_content, state_content, systemone_question
-from toolkit.protocols.reading import Answer, Answers
-from toolkit.study.item import Item, Question
+from toolkit.protocols.prompts import instructions_content, state_content
+from toolkit.protocols.reading import Answers
+from toolkit.protocols.systemone_questions import systemone_answer, systemone_question
+from toolkit.study.item import Item
 from toolkit.study.schema import Model, Scoring
 
 
@@ -33,20 +33,9 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 def read_answers(reply: Document, item: Item, scoring: Scoring, *, stated: bool = False) -> Answers:
     given = child(reply, "answers")
-    return tuple([_answer(child(given, one.name), one, scoring, stated) for one in item.questions])
-
-
-def _answer(given: Document, question: Question, scoring: Scoring, stated: bool) -> Answer:
-    if given.get("type") == "refusal":
-        return REFUSED
-    if question.type == "yes-no":
-        return yes_no_answer(given.get("noul"))
-    if question.type == "score":
-        vector, mean = given.get("probabilities"), given.get("score")
-        return score_answer(vector, mean, question.options, scoring, stated=stated)
-    # The reply's `confidence` is never read: each provider means something else by it.
-    label, vector = given.get("choice"), given.get("probabilities")
-    return choice_answer(label, vector, question.options, scoring, stated=stated)
+    return tuple(
+        [systemone_answer(child(given, one.name), one, scoring, stated) for one in item.questions]
+    )
 
 
 def _resolve_cloudflare(model: Model) -> Model:

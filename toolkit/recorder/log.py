@@ -13,7 +13,7 @@ from toolkit.cassette.exchange import CONTROL, NOT_SENT, RECHECK, Exchange
 from toolkit.protocols.documents import parse_object
 from toolkit.protocols.reading import Fault, Reading
 from toolkit.recorder.pacing import wait_asked_s
-from toolkit.study.item import Item, Key, strings_in
+from toolkit.study.item import Item, Key
 from toolkit.study.schema import Record
 
 Role = Literal["attempt", "control", "recheck"]
@@ -170,8 +170,7 @@ class Log:
         """Count the characters that an item puts into a request."""
         if key not in self._lengths:
             item = self.items[key]
-            asked = strings_in([[q.text, list(q.options), q.options] for q in item.questions])
-            self._lengths[key] = len(item.state.text) + sum(map(len, asked))
+            self._lengths[key] = item.state.chars + sum(map(len, item.question_strings))
         return self._lengths[key]
 
     def _update(self, ask: Ask) -> None:

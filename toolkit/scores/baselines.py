@@ -125,9 +125,9 @@ def answered_enough(answered: Mapping[str, int]) -> list[str]:
 def _error_of_the_median(entries: list[Entry]) -> float | None:
     levels: dict[str, list[int]] = {}
     for key, _, _, question in entries:
-        if question.type != "score" or question.gold not in question.options:
+        if question.gold not in (own := question.levels):
             return None
-        levels.setdefault(key.task_set, []).append(list(question.options).index(question.gold))
+        levels.setdefault(key.task_set, []).append(own.index(question.gold))
     errors = (np.abs(np.array(golds) - median_low(golds)).sum() for golds in levels.values())
     return int(sum(errors)) / len(entries)
 

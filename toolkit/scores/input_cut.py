@@ -28,12 +28,12 @@ def cut_task_sets(grid: Grid, sheet: Sheet) -> Iterator[tuple[str, int]]:
     """Each task set that seems cut, with the count that it was cut to."""
     items = [entry.item for entry in grid.entries]
     sizes = [i.state.tokens or i.padding or i.state.rough_tokens for i in items]
-    unmeasured = not any(item.state.text for item in items)
+    unmeasured = not any(item.state.chars for item in items)
     sent, reported = np.array(sizes, np.float64), sheet.input_tokens
     known = reported > 0
     if not known.any():
         return
-    lengths = np.array([len(item.state.text) for item in items], np.float64)
+    lengths = np.array([item.state.chars for item in items], np.float64)
     # No short text is cut, so those show whether all of this model's counts are low.
     short = (lengths / np.maximum(reported, 1))[known & (lengths < SHORT_CHARS)]
     most_per_token = max(MOST_CHARS_PER_TOKEN, 1.5 * min(short.tolist(), default=0))

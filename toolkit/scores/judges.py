@@ -127,7 +127,7 @@ class _Ratings(NamedTuple):
     def of(cls, question: Question) -> "_Ratings":
         options = list(question.options)
         places = [options.index(label) for label in question.ratings.values()]
-        return cls(places, len(options) if question.type == "score" else None)
+        return cls(places, len(question.levels) or None)
 
 
 def _rated_scopes(grid: Grid, scopes: list[Scope]) -> list[Scope]:
@@ -200,7 +200,7 @@ def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
     codes: dict[str | None, int] = {label: code for code, label in enumerate(labels)}
     gold = np.array([codes[question.gold] for question in questions], np.int64)
     answer = np.array([codes.get(sheet.choices[row], len(labels)) for row in rows.tolist()])
-    are_levels = all(q.type == "score" and list(q.options) == list(labels) for q in questions)
+    are_levels = all(q.levels == list(labels) for q in questions)
     if are_levels:
         top = len(labels) - 1
         answer = np.where(answer > top, np.where(2 * gold < top, top, 0), answer)

@@ -98,7 +98,7 @@ def _confusions(grid: Grid) -> Iterator[tuple[str, Scope, Counter[tuple[str, str
 def _rank(grid: Grid, scope: Scope) -> Callable[[str | None], int]:
     """A score's labels sort by level. Others all rank the same, and sort by their text."""
     question = grid.entries[scope.rows[0]].question
-    levels = {label: at for at, label in enumerate(question.options) if question.type == "score"}
+    levels = {label: at for at, label in enumerate(question.levels)}
     return lambda label: levels.get(label or "", len(levels))
 
 

@@ -102,7 +102,7 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
 
 
 def _has_an_order(entry: Entry) -> bool:
-    return entry.question.type == "choice" or entry.item.swapped is not None
+    return entry.question.traits.can_rotate or entry.item.swapped is not None
 
 
 def _options_at(entry: Entry, by: int) -> list[str]:

@@ -125,7 +125,7 @@ class Levels(NamedTuple):
 def is_score(grid: Grid, scope: Scope) -> bool:
     """Levels of different task sets can be pooled only if they are the same levels."""
     entries = grid.at(scope.rows)
-    if any(entry.question.type != "score" for entry in entries):
+    if not all(entry.question.traits.has_levels for entry in entries):
         return False
     return scope.task_set in grid.levels or len({tuple(e.question.options) for e in entries}) == 1
 

@@ -181,7 +181,7 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
     if not len(rows):
         return []
     strata = None
-    is_yes_no = grid.entries[rows[0]].question.type == "yes-no"
+    is_yes_no = grid.entries[rows[0]].question.traits.is_yes_no
     if stratify and is_yes_no and not sample_of(grid, rows).is_clustered:
         is_yes = np.array([entry.question.gold == YES for entry in grid.at(rows)])
         groups = [group for group in (rows[is_yes], rows[~is_yes]) if len(group)]

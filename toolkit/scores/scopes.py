@@ -89,7 +89,7 @@ def pooled_parts(grid: Grid) -> Iterator[tuple[str, str | None, list[dict[int, C
         for question in dict.fromkeys(q for member in members for q in grid.parts[member]):
             levels = [grid.parts[m][question] for m in members if question in grid.parts[m]]
             asked = [grid.entries[rows[min(rows)][0]].question for rows in levels]
-            kinds = {tuple(one.options) if one.type == "score" else one.type for one in asked}
+            kinds = {(one.type, *one.levels) for one in asked}
             if question is None or (len(levels) > 1 and len(kinds) == 1):
                 yield name, question, levels
 

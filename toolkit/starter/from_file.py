@@ -32,7 +32,8 @@ from toolkit.starter.raters import find_ratings, ratings_notes
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
 from toolkit.study.checks import check_names
-from toolkit.study.item import NO, YES, Question, QuestionType
+from toolkit.study.item import NO, YES, Question
+from toolkit.study.question_types import QuestionType
 from toolkit.study.schema import ALL, LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS
 from toolkit.tasks.files import file_source
@@ -338,10 +339,10 @@ def _what_was_read(
 
 
 def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
-    if drafts[0].text and any(question.type == "yes-no" for question in drafts[0].questions):
+    if drafts[0].text and any(question.traits.is_yes_no for question in drafts[0].questions):
         yield "The embedded model is at chance on yes/no, so try a hosted one."
     for question, column in zip(drafts[0].questions, roles.labels):
-        if question.type == "yes-no" and "1" in map(label_key, cells_of(table, column)):
+        if question.traits.is_yes_no and "1" in map(label_key, cells_of(table, column)):
             yield f"A 1 in {_spelled(column)!r} is read as yes, so word the question to fit."
     first = [draft.questions[0] for draft in drafts]
     places = [list(one.options).index(one.gold) for one in first if one.gold]

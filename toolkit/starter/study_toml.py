@@ -10,6 +10,7 @@ from tomlkit.items import KeyType, SingleKey, Table
 from toolkit.protocols.price_list import list_price
 from toolkit.protocols.services import SERVICES
 from toolkit.study.item import Content, Question, as_text
+from toolkit.study.question_types import DEFAULT_TYPE
 from toolkit.study.schema import Model, NamedQuestion, Price, Section, TaskSet
 
 _JUDGE_PRICE = "price = { request = 0.002 }  # USD for each verdict"
@@ -48,7 +49,7 @@ def _with_question(
     if text:
         words = tomlkit.string(as_text(text))
         table.add("question", words.comment("Models read this, so make it your own."))
-    if question.type != "choice":
+    if question.type != DEFAULT_TYPE:
         table.add("type", question.type)
     elif shared:
         meanings = tomlkit.table()
@@ -63,7 +64,7 @@ def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
     tables = tomlkit.aot()
     for task in tasks:
         table = _table(_set_keys(task, TaskSet(name="")))
-        if task.type == "choice" and not task.options:
+        if task.type == DEFAULT_TYPE and not task.options:
             table.add(tomlkit.comment('options = ["first label", "second label"]'))
         if task.questions:
             named = tomlkit.table(is_super_table=True)

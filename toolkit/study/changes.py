@@ -92,7 +92,7 @@ def _ratings(item: Item) -> object:
 
 
 def _wording(item: Item) -> object:
-    return item.state.text, [
+    return item.state.identity, [
         (q.name, q.type, q.text, list(q.options.items())) for q in item.questions
     ]
 

@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-QuestionType = Literal["choice", "yes-no", "score"]
+from toolkit.study.question_types import QuestionType, Traits, traits_of
+
 Position = Literal["start", "middle", "end", "spread"]
 Content = str | dict[str, Any] | list[Any]
 """Words for a model to read, as text or as JSON."""
@@ -48,6 +49,11 @@ def majority(labels: Iterable[str]) -> str | None:
     return leaders[0] if len(leaders := most_given(labels)) == 1 else None
 
 
+def type_from_options(options: Options) -> QuestionType:
+    """Return the type of an imported question that states none."""
+    return "yes-no" if options.keys() == YES_NO.keys() else "choice"
+
+
 class Key(NamedTuple):
     """One way of asking one item. With the attempt, this is the key of an exchange."""
 
@@ -65,7 +71,11 @@ class Key(NamedTuple):
 
 
 class State(Struct, frozen=True, gc=False):
-    """What the model reads."""
+    """What the model reads.
+
+    Only code that builds, stores, sends or shows a state reads `text` and `content`. All else
+    asks for one of the other properties, so that a new kind of state changes few files.
+    """
 
     text: str
     tokens: int | None = None
@@ -83,8 +93,22 @@ class State(Struct, frozen=True, gc=False):
         return content
 
     @property
+    def strings(self) -> list[str]:
+        """Its words: the text, or each string in its JSON."""
+        return list(strings_in(self.content))
+
+    @property
+    def identity(self) -> str:
+        """A value that only the same state shares. It is empty where an import gave no text."""
+        return self.text
+
+    @property
+    def chars(self) -> int:
+        return len(self.text)
+
+    @property
     def rough_tokens(self) -> int:
-        return self.tokens or len(self.text) // CHARS_PER_TOKEN
+        return self.tokens or self.chars // CHARS_PER_TOKEN
 
 
 class Question(Struct, frozen=True, kw_only=True, gc=False):
@@ -99,6 +123,15 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
     """The same, where it was sought because models disagree. Such items are no fair sample."""
     ratings: dict[str, str] = {}
     """Each rater's label."""
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.type)
+
+    @property
+    def levels(self) -> list[str]:
+        """Its levels, lowest first. A type whose options have no rank has none."""
+        return list(self.options) if self.traits.has_levels else []
 
     @property
     def any_gold(self) -> str | None:
@@ -172,13 +205,18 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def most_options(self) -> int:
-        """Among its choices. Levels, and yes and no, have an order of their own."""
-        return max((len(q.options) for q in self.questions if q.type == "choice"), default=1)
+        """The number of options in the widest of its questions that can be rotated."""
+        return max((len(q.options) for q in self.questions if q.traits.can_rotate), default=1)
+
+    @property
+    def question_strings(self) -> list[str]:
+        """The words of its questions, with their labels and descriptions."""
+        return list(strings_in([[q.text, list(q.options), q.options] for q in self.questions]))
 
     def rotated(self, by: int) -> "Item":
-        """`by` counts in its widest choice, and a narrower one turns in proportion, rounded up."""
+        """Rotate its widest choice by `by` options, and narrower ones in proportion, rounded up."""
         questions = tuple(
-            q.rotated(-(-by * len(q.options) // self.most_options)) if q.type == "choice" else q
+            q.rotated(-(-by * len(q.options) // self.most_options)) if q.traits.can_rotate else q
             for q in self.questions
         )
         return structs.replace(self, rotation=by, questions=questions)

@@ -32,10 +32,10 @@ def check_swap(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: swap can't go with rotations or padding. Use two task sets.")
     pairs = set()
     for asked in task.questions.values() or [task]:
-        options = ["yes", "no"] if asked.type == "yes-no" else list(map(str, asked.options or ()))
+        options = ["yes", "no"] if asked.traits.is_yes_no else list(map(str, asked.options or ()))
         # Options that are named as the fields are, but come later, show a wrong order.
         misplaced = {*map(str.casefold, options[2:])} & {*map(str.casefold, task.swap)}
-        if len(options) < 2 or misplaced or asked.type == "score":
+        if len(options) < 2 or misplaced or asked.traits.has_levels:
             raise BadInput(
                 f"{where}: with swap, list the options of a choice, and begin with the two that "
                 f'stand for {task.swap[0]} and {task.swap[1]}, as in options = ["A", "B", "tie"].'

@@ -77,7 +77,7 @@ def _content(item: Item) -> object:
         item.id,
         item.padding,
         item.position,
-        item.state.text or item.task_set,
+        item.state.identity or item.task_set,
         repr([(q.text, q.options) for q in item.questions]),
     )
 

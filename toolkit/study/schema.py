@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, structs
 
-from toolkit.study.item import Content, Item, Options, Position, QuestionType
+from toolkit.study.item import Content, Item, Options, Position
+from toolkit.study.question_types import QuestionType, Traits, traits_of
 from toolkit.study.watched import Watched
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -41,6 +42,10 @@ class NamedQuestion(Section, frozen=True, kw_only=True):
     """As for a task set, in place of `label`."""
     mix: dict[str, Fraction] = {}
     """As for a task set. Only one of its questions may have it."""
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.type)
 
 
 class TaskSet(Section, frozen=True, kw_only=True):
@@ -107,6 +112,10 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """Two fields of the state to ask exchanged too. The first two options stand for them."""
     credit: str | None = None
     """Who made the data, and its licence. The site shows it."""
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.type or "choice")
 
     @property
     def positions(self) -> list[Position]:

@@ -31,7 +31,7 @@ def untagged(question: Content) -> str:
 
 
 def bare_state(item: Item) -> State:
-    """The state, without the padding and the tag around a file's row."""
+    """Return the state without the padding and the tag around a file's row."""
     if not (tag := tag_of(item.questions[0].text)):
         return item.state
     return State.of(_unpadded(item.state.content, f"[Record {tag}] "))

@@ -51,7 +51,7 @@ def build_items(
         task, source = _open(given, study, study_path.parent, where)
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
-        if task.rotations > 1 and all(q.type != "choice" for q in source.drafts[0].questions):
+        if task.rotations > 1 and not any(q.traits.can_rotate for q in source.drafts[0].questions):
             raise BadInput(f"{where}: only a choice has an order of options. Remove rotations.")
         sheets = label_sheets(task, study, study_path.parent)
         positions = task.positions or [source.position]

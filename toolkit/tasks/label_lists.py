@@ -28,7 +28,9 @@ def with_a_column_for_each_label(
 
     An empty cell lists no label, unless the task set allows unlabelled rows.
     """
-    if not task.questions or any(q.type != "yes-no" or q.raters for q in task.questions.values()):
+    if not task.questions or any(
+        not q.traits.is_yes_no or q.raters for q in task.questions.values()
+    ):
         raise BadInput(f'{where}: label_is = "list" needs a yes-no question for each label.')
     questions = {}
     for number, (name, question) in enumerate(task.questions.items()):

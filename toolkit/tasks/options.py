@@ -13,14 +13,14 @@ MAX_OPTIONS = 1000
 
 def shared_options(asked: NamedQuestion, labels: Sequence[str], where: str) -> Options:
     """`labels` are those of the rows that have no options of their own."""
-    if asked.type == "yes-no":
+    if asked.traits.is_yes_no:
         given = _described(asked.options or {})
         if None in (meant := [as_yes_no(label) for label in given]) or len(set(meant)) < len(meant):
             raise BadInput(f"{where}: a yes-no question's options are yes and no. Remove others.")
         return YES_NO | {str(label): meaning for label, meaning in zip(meant, given.values())}
     if asked.options is not None:
         return checked(asked.options, where)
-    if labels and asked.type == "score":
+    if labels and asked.traits.has_levels:
         raise BadInput(f'{where}: list its levels, lowest first, as in options = ["low", "high"].')
     return checked(distinct_labels(labels), where) if labels else {}
 

@@ -68,7 +68,7 @@ def plan_question(
     raters = {rater: rating_column(column, rater) for rater in raters_in_rows}
     raters |= {key: key for key in sorted(map(column_key, asked.raters))}
     unlabelled = task.unlabelled or bool(raters)
-    if asked.options is None and asked.type != "yes-no" and column in table.class_names:
+    if asked.options is None and not asked.traits.is_yes_no and column in table.class_names:
         asked = replace(asked, options=[*table.class_names[column]])
     of_question = f" for {name}" if task.questions else ""
     if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
@@ -84,7 +84,7 @@ def plan_question(
     elif unlabelled:
         labels = [None if marks_no_value(label or "") else label for label in labels]
     where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
-    if None in labels and asked.options is None and asked.type != "yes-no":
+    if None in labels and asked.options is None and not asked.traits.is_yes_no:
         raise BadInput(
             f'{where}: with labels missing, list its options, as in options = ["a", "b"].'
         )
@@ -104,7 +104,7 @@ def _means_no_label(typed: str) -> bool:
 
 def read_question(plan: QuestionPlan, whole: FileRow, row: FileRow, path: Path) -> Question:
     where = f"{path}, {row.place}"
-    own = row.cells.get("options") if plan.asked.type != "yes-no" else None
+    own = row.cells.get("options") if not plan.asked.traits.is_yes_no else None
     in_columns = bool(own) and plan.options_in_columns
     options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
     typed = {rater: whole.cells.get(column) for rater, column in plan.raters.items()}
@@ -125,7 +125,7 @@ def read_question(plan: QuestionPlan, whole: FileRow, row: FileRow, path: Path) 
 
 
 def _option(plan: QuestionPlan, typed: str, options: Options, row: FileRow) -> str | None:
-    if plan.asked.type == "yes-no":
+    if plan.asked.traits.is_yes_no:
         return named_option(typed, options, None, by_text=False)
     by_text = plan.options_in_columns and "options" in row.cells
     return named_option(typed, options, plan.label_is, by_text=by_text)
@@ -142,7 +142,7 @@ def _label(
     plan: QuestionPlan, typed: str, options: Options, row: FileRow, where: str
 ) -> str | None:
     """Return the option that a label's cell names, or None if the cell says that there is none."""
-    own = plan.asked.type != "yes-no" and "options" in row.cells
+    own = not plan.asked.traits.is_yes_no and "options" in row.cells
     in_columns = own and plan.options_in_columns
     gold = _option(plan, typed, options, row)
     if gold is None and not (plan.unlabelled and _means_no_label(typed)):

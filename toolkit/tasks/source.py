@@ -7,7 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from toolkit.stats.dice import Dice
-from toolkit.study.item import Answered, Content, Position, Question, QuestionType, State
+from toolkit.study.item import Answered, Content, Position, Question, State
+from toolkit.study.question_types import QuestionType
 
 
 class Draft(Struct, frozen=True, kw_only=True):

@@ -89,7 +89,7 @@ def _shared_part(name: str, question: NamedQuestion, common: Container[str]) -> 
     return replace(
         question,
         question=question.question if is_shared else f"{ASKED_IN_THE_TEXT} Give the {name}.",
-        options=options if question.type != "yes-no" or any(options.values()) else None,
+        options=options if not question.traits.is_yes_no or any(options.values()) else None,
     )
 
 

@@ -104,7 +104,7 @@ def _for_audits(task: TaskSet, policy: Policy) -> TaskSet:
 
     def with_options(asking: Asking, name: str) -> Asking:
         # Audits have no labels from which to learn them.
-        known = list(policy.model.labels.get(name, {})) if asking.type != "yes-no" else []
+        known = list(policy.model.labels.get(name, {})) if not asking.traits.is_yes_no else []
         return replace(asking, options=asking.options or known or None, mix={}, raters=[])
 
     asked = None if task.file else policy.questions.get(SOLE_QUESTION)

@@ -13,7 +13,8 @@ from toolkit.interchange.options import (
     implied_by,
     mostly_unique,
 )
-from toolkit.study.item import YES_NO, Item, Options, Question, QuestionType, State
+from toolkit.study.item import Item, Options, Question, State, type_from_options
+from toolkit.study.question_types import QuestionType
 from toolkit.tasks.labels import find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
@@ -33,7 +34,7 @@ def asked_in(samples: list[LoggedItem], declared: Declared) -> list[Asked]:
         if (sample.identity, _texts(sample)) != (first.identity, _texts(first)):
             raise _another_item(sample, first)
     shared = _shared_options(list(firsts.values()), declared)
-    if declared and declared.type == "score" and list(shared) != declared_options(declared):
+    if declared and declared.traits.has_levels and list(shared) != declared_options(declared):
         raise BadInput(
             f"{samples[0].file}: the levels of this score, or their order, are unclear. Give them, "
             "lowest first, as the task set's options."
@@ -118,8 +119,8 @@ def _item(sample: LoggedItem, shared: Options, gold: str, declared: Declared) ->
     options = shared or {storable(label): _words(text) for label, text in sample.options.items()}
     if len(options) < 2:
         raise no_choice(sample.where, "it has only one option")
-    kind: QuestionType = "yes-no" if options.keys() == YES_NO.keys() else "choice"
-    kind = "score" if declared and declared.type == "score" else kind
+    has_levels = declared and declared.traits.has_levels
+    kind: QuestionType = "score" if has_levels else type_from_options(options)
     return Item(
         task_set=storable(sample.task_set),
         id=storable(sample.item_id),

@@ -76,7 +76,7 @@ def _answer(asked: Asked, scoring: Scoring) -> Answer:
         return Answer(sample.failure)
     vector = sample.probabilities or _from_tokens(asked, own)
     vector = vector and {labels[label]: p for label, p in vector.items()}
-    if question.type == "score":  # Its most probable level would replace the one that was marked.
+    if question.traits.has_levels:  # Its most probable level would replace the one that was marked.
         question = replace(question, type="choice")
     answer = labelled_answer(labels[own], vector, question, scoring)
     if sample.reply_probability is not None and _spelled(sample.said, labels) == own:

@@ -115,6 +115,6 @@ def _axis(view: View, place: Place, rows: list[ConfusionRow]) -> list[str]:
     grid = view.replayed.grid
     first = grid.parts[place.task_set][place.question][int(place.padding)][0]
     question = grid.entries[first].question
-    levels = list(question.options) if question.type == "score" else []
+    levels = question.levels
     seen = {label for row in rows for label in (row.gold, row.choice) if label is not None}
     return [*levels, *sorted(seen.difference(levels))]

@@ -6,7 +6,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from toolkit.stats.dice import Dice
-from toolkit.study.item import Question, QuestionType
+from toolkit.study.item import Question
+from toolkit.study.question_types import QuestionType
 from toolkit.tasks.generators.base import CITIES, HANDLES, Generator, is_yes, item_id, yes_no_draft
 from toolkit.tasks.source import Draft, Source
 
