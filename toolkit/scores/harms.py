@@ -32,6 +32,8 @@ Claim = Literal["verdict", "threshold", "recall", "false-alarms"]
 class HarmRow(ModelRow, kw_only=True):
     """One row for each label, question, task set or slice on which some advice is much worse.
 
+    For a verdict, that is a net loss of 10 points and twice the margin, on at least 3 items. For
+    a threshold or a guard, it is at least 3 errors at twice the limit, beyond chance at 5%.
     A longer padding gets a row if the same advice is shown to break its promise there.
     """
 

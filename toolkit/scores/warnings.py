@@ -19,9 +19,16 @@ SAME_ANSWER_MIN_ITEMS = 10
 
 
 class WarningRow(Row, kw_only=True):
-    """One row for each warning."""
+    """One row for each warning. Its text says what was seen and what follows from it."""
 
-    kind: Annotated[str, key("Kind", "Which warning it is.")]
+    kind: Annotated[
+        str,
+        key(
+            "Kind",
+            "`same-answer`, `input-cut`, `mixed-builds`, `position-bias`, `added-late`, "
+            "`unpriced`, `over-length` or `different-items`.",
+        ),
+    ]
     model: Annotated[str | None, key("Model", "Whom it is about.", undefined="it is about all")]
     task_set: Annotated[
         str | None, key("Task set", "Where it applies.", undefined="it does in all")
