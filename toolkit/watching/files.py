@@ -20,6 +20,7 @@ from toolkit.study.schema import Model, Study, TaskSet
 from toolkit.study.watched import AuditFile
 from toolkit.tasks.build import Built, build_items
 from toolkit.tasks.counts import check_total, read_count
+from toolkit.textfile import readable
 from toolkit.traffic.addresses import CAPTURED, REQUEST
 from toolkit.traffic.rows import rows_for
 
@@ -56,7 +57,7 @@ def read_audits(
             if item.cluster is None or item.cluster not in seen:
                 seen.add(item.cluster)
                 items.append(replace(item, id=f"{len(items) + 1:07}", extra={}))
-        files.append(AuditFile(path.name, len(items) - before))
+        files.append(AuditFile(readable(path.name), len(items) - before))
         if later := len(read) - files[-1].audits:
             warn(f"{path}: left out {counted(later, 'audit')} from conversations that have one.")
     if not items:

@@ -18,7 +18,7 @@ from toolkit.replayer.replayed import Replayed
 from toolkit.study.load import load_study
 from toolkit.study.schema import Study
 from toolkit.tasks.build import Built
-from toolkit.textfile import write_files
+from toolkit.textfile import readable, write_files
 from toolkit.watching.files import read_audits, refuse_overlaps
 from toolkit.watching.study import WRITE_IT_AGAIN, audit_study, find_study_file, watched_policy
 
@@ -38,7 +38,7 @@ def watch_policy(
         _refuse_changes(study, built, policy, study_file)
         watch = replace(watched, files=counts)
         return built._replace(
-            study=replace(built.study, title=f"Audits of {path.name}", watch=watch)
+            study=replace(built.study, title=f"Audits of {readable(path.name)}", watch=watch)
         )
 
     name = f"{policy.study}-{path.stem}-audits" if policy.study else f"{path.stem}-audits"
