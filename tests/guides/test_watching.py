@@ -1,11 +1,13 @@
 """The guide's application applies a policy, and its audits show when the cheap model changes."""
 
+import json
 import random
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+import tomlkit
 import yaml
 
 from tests.guides.following import blocks, follow
@@ -47,6 +49,15 @@ def test_audits_are_quiet_until_the_cheap_model_changes(lab, monkeypatch):
     assert sum(route(range(100, 300))) == 160
     said = run("watch", "policy.json", *Path("audits").iterdir(), code=1).stdout
     assert said.startswith("Alarm: jev disagrees with the baseline")
+
+    # The manual's way on from an alarm gives a policy for the model as it is now.
+    [recent], study = Path("audits").iterdir(), tomlkit.parse(lab.path.read_text())
+    study["tasks"][0].update(tomlkit.parse(*blocks("manual/policies.md", "toml")))
+    recent.rename(Path("tasks", study["tasks"][0]["file"]))
+    Path("tasks/tickets-2.toml").write_text(tomlkit.dumps(study))
+    unsure = 0.6
+    follow(blocks("manual/policies.md", "sh")[2], monkeypatch)
+    assert json.loads(Path("policy.json").read_text())["study"] == "tickets-2"
 
     # The workflow's last step keeps a recording that replays from a fresh clone.
     *_, watching, keeping = yaml.safe_load(*blocks(GUIDE, "yaml"))["jobs"]["watch"]["steps"]

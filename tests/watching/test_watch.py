@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import toolkit
@@ -11,6 +12,7 @@ from tests import tickets
 from tests.standin import error
 from tests.support import gold, published_in, run, wrong
 from tests.writing import ROOT, write_csv
+from toolkit.stats.monitor import monitor
 
 AUDITS = Path("cassettes/s-p-audits")
 
@@ -70,8 +72,14 @@ def test_quiet_and_then_an_alarm(lab):
     assert [path.name for path in AUDITS.glob("v*")] == ["v2"]
     replayed = toolkit.replay(AUDITS)
     assert replayed.reproduced
+    numbers = [*range(40), 4, *range(1, 40), *range(39), 7, 7]
+    all_hits = np.array([at >= 40 and n % 4 == 1 for at, n in enumerate(numbers)])
+    evidence, at, _ = monitor(all_hits, replayed.tables["watch"][0]["limit"])
+    alarm, hits = at + 1, all_hits[: at + 1].sum()
+    shown = [row["evidence"] for row in replayed.tables["audits"]]
+    assert shown == pytest.approx(evidence[[39, at, at]])
     rows = [(row["last"], row["hit_rate"]) for row in replayed.tables["audits"]]
-    assert rows == [(40, 0), (121, 20 / 81)]
+    assert rows == [(40, 0), (alarm, hits / (alarm - 40)), (121, (20 - hits) / (121 - alarm))]
 
     assert (AUDITS / ".gitignore").read_text() == "*\n"
     run("report", "--out", "private")
@@ -80,10 +88,52 @@ def test_quiet_and_then_an_alarm(lab):
         assert words in page.read_text()
     assert not any(word in published_in("private") for word in (b"secret-", b"case 7 live"))
 
-    alone = run("watch", "p.json", first)
-    assert "162 answers to audits that these files lack" in alone.stderr
-    watch(first, second, code=1)
+    # No other choice of files clears the alarm.
+    for files, lost in (([first], "41, from secret-2"), ([second, first], "1, from secret-1")):
+        assert f"its audit {lost}" in run("watch", "p.json", *files, code=2).stderr
+    assert watch(first, second, code=1)["verdicts"] == []
     assert len(lab.server.calls) == 2 * 121
+
+    run("replay", AUDITS)
+    for command, *flags in (
+        ["recommend"],
+        ["check", "--policy", "p.json"],
+        ["label", "--pick", 5, "--out", "labels.csv"],
+    ):
+        assert "it holds audits" in run(command, AUDITS, *flags, code=2).stderr
+
+
+def test_a_new_policy_is_not_judged_on_the_old_ones_audits(lab):
+    deploy(lab)
+    watch(log("a.jsonl", range(5)))
+    run("recommend", "s", "--margin", 0.08, "--out", "p.json")
+    assert "it is not the policy that" in run("watch", "p.json", "a.jsonl", code=2).stderr
+    AUDITS.rename("cassettes/old-audits")
+    assert watch(log("b.jsonl", range(3)))["watch"][0]["n"] == 3
+    assert toolkit.replay("old-audits").reproduced
+
+
+@pytest.mark.parametrize("unusable", [False, True])
+def test_a_policy_that_saves_nothing_raises_the_alarm(lab, unusable):
+    deploy(lab)
+    if unusable:
+        lab.server.respond = lambda call: (
+            call.answer("A", vector=[0.9] * 4, cost=1e-5) if call.model == "m" else sound(call)
+        )
+    numbers = range(1, 400, 4)
+    assert watch(log("a.jsonl", numbers[:99]), "--accept-errors")["watch"][0]["kept"] == 0
+    said = run("watch", "p.json", log("a.jsonl", numbers), "--accept-errors", code=1).stdout
+    assert said.startswith("Alarm: on the last 100 audits, the policy saved nothing")
+
+
+def test_audits_need_not_know_the_task_files_columns(lab):
+    items = [{"Message": f"case {n}", "team": gold(n), "chat": n} for n in range(100)]
+    deploy(lab, items, task={"columns": {"text": "Message", "label": "team", "cluster": "chat"}})
+    result = run("watch", "p.json", log("a.jsonl", range(4)))
+    assert "no column 'chat', so every audit counts" in result.stderr
+    named = write_csv("b.csv", [row | {"text": "not the request"} for row in items[:2]])
+    assert watch("a.jsonl", named, log("c.jsonl", range(3), cluster=bool))["watch"][0]["n"] == 8
+    assert not any("not the request" in call.text for call in lab.server.calls)
 
 
 def test_a_fall_in_the_share_kept_and_the_labels_behind_it(lab):
@@ -91,6 +141,7 @@ def test_a_fall_in_the_share_kept_and_the_labels_behind_it(lab):
     file = log("a.jsonl", [4 * n + n % 2 for n in range(100)])
     said = run("watch", "p.json", file).stdout
     assert "Beware: m now keeps 50.0% of requests, against 75.0%" in said
+    assert "For llm, the labels whose share moved most are A from 25.0% to 50.0%" in said
     shifts = {(row["model"], row["label"]): row["change"] for row in watch(file)["label_shifts"]}
     assert (shifts["llm", "B"], shifts["llm", "D"], shifts["m", "B"]) == (0.25, -0.25, 0)
 
@@ -119,6 +170,9 @@ def test_a_budget_stops_it_and_the_same_command_resumes(lab):
     file = log("a.jsonl", range(30))
     stopped = run("watch", "p.json", file, "--budget", 0.01, code=3)
     assert (stopped.stdout, "repeat this command" in stopped.stderr) == ("", True)
+    paid = len(lab.server.calls)
+    run("watch", "p.json", file, "--budget", 0.01, code=3)
+    assert len(lab.server.calls) > paid  # The budget is for one run.
     watch(file, log("b.jsonl", range(1, 6)))
     watch(file, "b.jsonl", log("c.jsonl", range(9, 12)), "--budget", 0.01)
     assert len(lab.server.calls) == 2 * 38
@@ -134,7 +188,7 @@ def test_what_would_mislead_is_refused_before_anything_is_paid(lab):
     assert "it repeats all of a.jsonl" in refusal("p.json", log("all.jsonl", range(9)), file)
     assert "it repeats all of a.jsonl" in refusal("p.json", file, file)
     assert "no audit yet" in refusal("p.json", log("empty.jsonl", []))
-    assert "absent.jsonl" in refusal("p.json", "absent.jsonl")
+    assert "absent.jsonl: there is no such file" in refusal("p.json", "absent.jsonl")
     run("recommend", "s", "--positive", "A", "--min-recall", 0.8, "--out", "guard.json")
     assert "toolkit check --policy" in refusal("guard.json", file)
     models = [lab.model(prompt="Read {text}"), lab.model("llm", model="other")]

@@ -17,6 +17,7 @@ from toolkit.advice.policy import (
     reworded_questions,
     scope_at,
 )
+from toolkit.advice.recommend import refuse_audits
 from toolkit.errors import BadInput, counted, listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.baselines import beats_a_constant
@@ -63,6 +64,7 @@ class PolicyCheck(NamedTuple):
 
 
 def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
+    refuse_audits(replayed)
     replayed.require_complete()
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
     scope, mix = scope_at(grid, policy.place), Mix(grid, grid.study.recommend, policy.mix)

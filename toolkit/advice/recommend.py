@@ -96,8 +96,18 @@ def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
     return own if positive == own.positive else replace(own, prevalence=None)
 
 
+def refuse_audits(replayed: Replayed) -> None:
+    if replayed.grid.study.watch:
+        raise BadInput(
+            f"{replayed.folder.path}: it holds audits, which mix the requests before a change with "
+            "those after it. Test them with toolkit watch. For advice or labels, copy the study "
+            "file, give its task set a file of recent requests with unlabelled = true, and record."
+        )
+
+
 def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
     """`overrides` holds keys of the study's `[recommend]`."""
+    refuse_audits(replayed)
     replayed.require_complete()
     grid, manifest, where = replayed.grid, replayed.folder.manifest, str(replayed.folder.path)
     settings = convert(

@@ -186,7 +186,7 @@ def say_results(replayed: "Replayed") -> None:
 def _say_judging(view: "View") -> None:
     from toolkit.report.sentences.findings import judge_findings
 
-    if not (view.replayed.complete and view.featured):
+    if view.study.watch or not (view.replayed.complete and view.featured):
         return
     if sentences := judge_findings(view, view.featured[0]).lead:
         say_sentences(sentences)

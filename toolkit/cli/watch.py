@@ -16,9 +16,12 @@ ROWS_SHOWN = 8
 @click.argument("policy", type=PATH)
 @click.argument("files", nargs=-1, required=True, type=PATH, metavar="FILE...")
 @click.option(
-    "--budget", "budget_usd", type=float, metavar="USD", help="The most to spend on new audits."
+    "--budget", "budget_usd", type=float, metavar="USD", help="The most to spend in this run."
 )
 @click.option("--study", type=PATH, metavar="FILE", help="The study file, if it is not in tasks/.")
+@click.option(
+    "--accept-errors", is_flag=True, help="Score failures without checking whose fault they are."
+)
 @arguments.as_json
 @arguments.cassettes
 def watch(
@@ -26,13 +29,14 @@ def watch(
     files: tuple[Path, ...],
     budget_usd: float | None,
     study: Path | None,
+    accept_errors: bool,
     as_json: bool,
     cassettes: Path,
 ) -> None:
     """Test a policy on random live requests, with no labels.
 
     Give all the files of audits so far, oldest first. Only new audits are paid for. Exits 1 on an
-    alarm. However often you run it, a false alarm has a chance of at most 5% in 10,400 audits.
+    alarm: the models disagree more than the policy allows, or it has stopped saving money.
 
     \b
     Example:
@@ -43,7 +47,7 @@ def watch(
     from toolkit.report.sentences.watch import NO_AUDITS, watch_sentences
     from toolkit.watching.recording import watch_policy
 
-    flags = RecordFlags(cassettes, budget_usd=budget_usd)
+    flags = RecordFlags(cassettes, budget_usd=budget_usd, accept_errors=accept_errors)
     with AuditProgress() as progress:
         try:
             replayed = watch_policy(policy, files, study, flags, progress)
@@ -61,5 +65,5 @@ def watch(
         say()
         say_table(tables.audits[-ROWS_SHOWN:], "file first last kept hit_rate evidence")
         tell_next("mkdocs serve", f"shows the audits over time, from {replayed.folder.path}")
-    if tables.watch[0].alarm:
+    if tables.watch[0].alarm or tables.watch[0].lost_its_saving:
         raise SystemExit(1)

@@ -73,7 +73,8 @@ def _json_values(text: str, path: Path) -> Iterator[tuple[str, Any]]:
         except json.JSONDecodeError as error:
             # In JSON Lines, a record that was cut short is noticed only on the next line.
             at = line if text[start] == "{" and error.lineno == line + 1 else error.lineno
-            raise BadInput(f"{path}, line {at}: not valid JSON ({error.msg}). Mend it.") from None
+            problem = re.sub("( starting)? at$", "", error.msg)
+            raise BadInput(f"{path}, line {at}: not valid JSON ({problem}). Mend it.") from None
         except ValueError as error:
             raise BadInput(f"{path}, line {line}: {excerpt(str(error))}. Mend it.") from None
         yield f"line {line}", value

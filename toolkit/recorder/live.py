@@ -144,6 +144,9 @@ def plan_work(
     for work in works:
         if work.pending and work.meter.is_blind and not _may_state_cost(work):
             raise BadInput(f"{prepared.path}, model {work.model.name!r}: {faults.SPEND_UNKNOWN}")
+    # A weekly job's budget is for one run, however many runs the version has taken.
+    for meter in (work.meter for work in works if prepared.study.watch):
+        meter.known_usd, meter.set_aside_usd, meter.unpriced = None, 0, 0
     others = [find_work(version, m, ()) for m in prepared.study.asked_models if m not in chosen]
     return works, Budget(flags.budget_usd, [work.meter for work in (*works, *others)])
 

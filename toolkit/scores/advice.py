@@ -33,6 +33,8 @@ def advise(
     Rules 1 and 2 gave each threshold for its model alone, took the most accurate of the dearer
     models as the baseline, and planned for one look. `as_released` does so for what they sealed.
     """
+    if grid.study.watch:  # Audits mix the requests before a change with those after it.
+        return Advice()
     advice, runs, mix = Advice(), grid.first_runs, Mix(grid, settings)
     if settings.baseline:
         baseline, baselines = runs[settings.baseline], 1

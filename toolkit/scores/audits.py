@@ -36,6 +36,8 @@ from toolkit.stats.summaries import count
 from toolkit.study.watched import Watched, WatchedModel
 
 RECENT_AUDITS = 500
+MIN_RECENT_AUDITS = 100
+"""With fewer, a lost saving or a label's move may well be chance."""
 AUDITS_IN_A_ROW = 200
 _QUIET, _ALARM = "there is no alarm", "there is an alarm"
 _SAME_BUILD = "there is no new one"
@@ -78,6 +80,10 @@ class WatchRow(Row, kw_only=True):
     saving_before_usd: Annotated[
         float | None, Column("Saved before", USD, "As the policy has it.", columns.NO_COST)
     ]
+    lost_its_saving: Annotated[
+        bool,
+        Column("Saving lost", FLAG, "Whether 100 or more saved nothing. This is an alarm too."),
+    ]
     rise: Annotated[float, Column("Rise", RATE, "Twice the limit, or half way from it to 1.")]
     audits_to_find: Annotated[
         int | None,
@@ -92,7 +98,7 @@ class WatchRow(Row, kw_only=True):
 
 
 class AuditsRow(Row, kw_only=True):
-    """One row for each file of audits, or for about every 200 in a long one."""
+    """One row for each file of audits, or about every 200 in a long one. An alarm ends a row."""
 
     first: Annotated[int, key("From audit", "Audits are numbered from 1, over all files.", COUNT)]
     last: Annotated[int, Column("To audit", COUNT, "The row's last one.")]
@@ -104,7 +110,7 @@ class AuditsRow(Row, kw_only=True):
     low: Annotated[float, columns.low_end(columns.WILSON, RATE, "")]
     high: Annotated[float, columns.high_end(RATE, "")]
     evidence: Annotated[
-        float, Column("Evidence", AMOUNT, "The most that it reached. 20 raises the alarm.")
+        float, Column("Evidence", AMOUNT, "After the row. At 20 it raises the alarm, and stops.")
     ]
 
 
@@ -148,6 +154,7 @@ class Audits:
         if not (n := len(hits)):
             return []
         saved = (pair.baseline.billed_usd[pair.rows] - pair.cost_usd(self._kept))[self._recent]
+        saving, promised = per_1k(saved), watched.saving_per_1k_usd or 0
         least_before, _ = wilson_bounds(watched.kept * watched.n_effective, watched.n_effective)
         row = WatchRow(
             model=watched.model.name,
@@ -163,8 +170,11 @@ class Audits:
             kept=count(kept) / n,
             kept_before=watched.kept,
             keeps_less=wilson_bounds(count(kept), n)[1] < least_before,
-            saving_per_1k_usd=per_1k(saved),
+            saving_per_1k_usd=saving,
             saving_before_usd=watched.saving_per_1k_usd,
+            lost_its_saving=n >= MIN_RECENT_AUDITS
+            and saving is not None
+            and saving <= 0 < promised,
             rise=monitor.raised_rate(watched.limit),
             new_build=self._new_build(watched.model),
             new_baseline_build=self._new_build(watched.baseline),
@@ -181,7 +191,8 @@ class Audits:
         return ", ".join(new) if new and model.served else None
 
     def audits_table(self) -> list[AuditsRow]:
-        table = []
+        table, (evidence, alarm, _) = [], self._monitored
+        evidence = evidence if alarm is None else evidence[: alarm + 1]
         for number, name, first, last in self._stretches():
             inside = slice(*np.searchsorted(self._numbers, [first, last + 1]))
             if n := len(hits := self._hits[inside]):
@@ -196,18 +207,21 @@ class Audits:
                     hit_rate=count(hits) / n,
                     low=low,
                     high=high,
-                    evidence=float(self._monitored.evidence[inside].max()),
+                    evidence=float(evidence[: inside.stop][-1]),
                 )
                 table.append(row)
         return table
 
     def _stretches(self) -> Iterator[tuple[int, str, int, int]]:
         """Yield each row's file, by number and name, and its first and last audit."""
-        before = 0
+        before, alarm = 0, self._monitored.alarm
         for number, file in enumerate(self._watched.files, 1):
             parts = max(1, round(file.audits / AUDITS_IN_A_ROW))
-            for start, end in pairwise(file.audits * part // parts for part in range(parts + 1)):
-                yield number, file.name, before + start + 1, before + end
+            ends = {before + file.audits * part // parts for part in range(parts + 1)}
+            if alarm is not None and before < self._numbers[alarm] < before + file.audits:
+                ends.add(int(self._numbers[alarm]))
+            for start, end in pairwise(sorted(ends)):
+                yield number, file.name, start + 1, end
             before += file.audits
 
     def label_shifts_table(self) -> list[LabelShiftRow]:

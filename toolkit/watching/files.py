@@ -25,8 +25,10 @@ from toolkit.traffic.addresses import CAPTURED, REQUEST
 from toolkit.traffic.rows import rows_for
 
 
-def refuse_overlaps(paths: Sequence[Path]) -> None:
-    """Audits that were counted twice would raise false alarms."""
+def check_files(paths: Sequence[Path]) -> None:
+    """Refuse a file that is absent or repeats another, since repeats would raise false alarms."""
+    if absent := next((path for path in paths if not path.is_file()), None):
+        raise BadInput(f"{absent}: there is no such file. Check the path, or wait for an audit.")
     by_size = sorted(((path, path.read_bytes()) for path in paths), key=lambda one: len(one[1]))
     for (short, opening), (long, whole) in combinations(by_size, 2):
         # Two files may well open with the same header and the same common request.
@@ -117,17 +119,27 @@ def _of_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
     [task] = study.tasks
     if Path(task.file or "").suffix.lower() != path.suffix.lower():
         task = replace(task, header=[], encoding=None, sheet=None)
+    columns = dict(task.columns)
+    named = [name for name in columns.values() if isinstance(name, str)]
+    present = read_table(
+        path, (), task.sheet, optional=["text", *named], header=task.header, encoding=task.encoding
+    ).columns
     if (baseline := study.models[1]).request:
-        header = read_table(path, sheet=task.sheet, header=task.header, encoding=task.encoding)
-        if column_key(baseline.request or "") not in header.columns:
+        if column_key(baseline.request or "") not in present:
             raise BadInput(
                 f"{path}: it holds no request to send to {baseline.name}. Give the captured calls "
                 f"to that model, or add the column {baseline.request!r}."
             )
-        if column_key(baseline.captured or "") not in header.columns:
+        if column_key(baseline.captured or "") not in present:
             study = study.with_models([study.models[0], replace(baseline, captured=None)])
+    # An application has only the policy, which does not say how the task file names its columns.
+    for role in ("text", "cluster"):
+        if role in columns and column_key(str(columns[role])) not in present:
+            if role in present:
+                columns[role] = role
+            elif role == "cluster":
+                warn(f"{path}: it has no column {columns.pop(role)!r}, so every audit counts.")
     # The task file may have counts where a file of audits has none.
-    columns = dict(task.columns)
     counts = column_key(str(columns.pop("count", "")))
     built = _built(study, replace(task, file=path.name, columns=columns), path, warn)
     times = [read_count(item.extra.get(counts, ""), str(path)) for item in built.items]

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted
 from toolkit.report.cells import cell_text
-from toolkit.scores.audits import WatchRow
+from toolkit.scores.audits import MIN_RECENT_AUDITS, WatchRow
 from toolkit.scores.tables import Tables
 
 LABELS_NAMED = 3
 NO_AUDITS = "Nothing is known yet, since the baseline answered none of the audits."
+_AFTER_AN_ALARM = (
+    "Send every request to the baseline for now. Then copy the study file, give its task set a "
+    "file of recent requests with unlabelled = true, and run toolkit record and toolkit recommend "
+    "--out on the copy. There, toolkit label can settle which model is right."
+)
 
 
 def watch_sentences(tables: Tables) -> list[str]:
@@ -17,7 +22,22 @@ def watch_sentences(tables: Tables) -> list[str]:
         return [NO_AUDITS]
     [row] = tables.watch
     cells = {name: cell_text(row, name) for name in row.__struct_fields__}
-    if row.alarm is None or row.onset is None:
+    if row.onset:
+        cells["onset_file"] = _file_of(row.onset, tables)
+        opening = (
+            "Alarm: {model} disagrees with the baseline more than the policy allows. It began at "
+            "about audit {onset}, in {onset_file}, and was shown at audit {alarm}. In {hit_rate} "
+            "of the {recent} audits since it began, its answer was kept and differed. The limit "
+            "on such hits is {limit}."
+        )
+        closing = _AFTER_AN_ALARM
+    elif row.lost_its_saving:
+        opening = (
+            "Alarm: on the last {recent} audits, the policy saved nothing against the baseline "
+            "alone. Its answers are not shown to be worse."
+        )
+        closing = _AFTER_AN_ALARM
+    else:
         opening = (
             "Quiet: after {n} audits, {model} is not shown to disagree with the baseline more "
             "than the policy allows. In {hit_rate} of the last {recent}, its answer was kept and "
@@ -27,18 +47,6 @@ def watch_sentences(tables: Tables) -> list[str]:
             "Quiet does not renew the promise. Those audits leave room for a loss of up to "
             "{loss_high} points, where the margin is {margin}. If hits rose to {rise} now, an "
             "alarm would take about {audits_to_find} more audits. A smaller rise may never show."
-        )
-    else:
-        cells["onset_file"] = _file_of(row.onset, tables)
-        opening = (
-            "Alarm: {model} disagrees with the baseline more than the policy allows. It began at "
-            "about audit {onset}, in {onset_file}, and was shown at audit {alarm}. In {hit_rate} "
-            "of the {recent} audits since it began, its answer was kept and differed. The limit "
-            "on such hits is {limit}."
-        )
-        closing = (
-            "Send every request to the baseline for now. Then make a study of the requests from "
-            "audit {onset} on, and write a new policy. Labels will show which model is right."
         )
     details = [
         _kept_and_saved(row, cells),
@@ -72,15 +80,15 @@ def _builds(row: WatchRow) -> Iterator[str]:
 
 
 def _labels(tables: Tables, watch: WatchRow) -> Iterator[str]:
-    moved = [
-        f"{row.label}{f' ({row.question})' if row.question else ''} from "
-        f"{cell_text(row, 'before')} to {cell_text(row, 'now')} for "
-        + ("the baseline" if row.model == watch.baseline else row.model)
-        for row in tables.label_shifts[:LABELS_NAMED]
-        if row.change
-    ]
-    if moved:
-        yield f"The labels whose share moved most are {'; '.join(moved)}."
+    for model in (watch.model, watch.baseline) if watch.recent >= MIN_RECENT_AUDITS else ():
+        moved = [
+            f"{row.label}{f' ({row.question})' if row.question else ''} from "
+            f"{cell_text(row, 'before')} to {cell_text(row, 'now')}"
+            for row in tables.label_shifts
+            if row.model == model and row.change
+        ][:LABELS_NAMED]
+        if moved:
+            yield f"For {model}, the labels whose share moved most are {'; '.join(moved)}."
 
 
 def _caveats(row: WatchRow, cells: dict[str, str]) -> Iterator[str]:
