@@ -99,7 +99,7 @@ def test_a_baseline_that_was_down_settles_nothing(answered):
     later = pair()[: 300 + answered] + [row | DOWN for row in pair()[300 + answered :]]
     later[:30] = with_losses(30)[:30]
     answer, _, said = checked(pair(), later)
-    assert (answer, "--retry-errors" in said) == ("Not settled", True)
+    assert (answer, "ask those items again" in said) == ("Not settled", True)
 
 
 def test_a_threshold_has_three_answers():
@@ -127,7 +127,7 @@ def test_a_failed_call_counts_against_a_guard():
     assert (up["cuts"].keys(), down) == ({"allow_below", "block_above"}, None)
     said = run("recommend", "down", "--positive", "yes").stdout
     assert "On 400 items the call failed" in said
-    assert "--retry-errors" in said
+    assert "ask those items again" in said
     run("recommend", "up", "--positive", "yes", "--out", "p.json")
     said = run("check", "down", "--policy", "p.json").stdout
     assert said.startswith("Not settled")

@@ -110,14 +110,18 @@ def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) 
     for note in checked.notes:
         tell(note)
     if checked.answer == "not settled":
-        _say_how_to_settle(checked, policy, replayed.folder.path)
+        _say_how_to_settle(checked, policy, replayed)
     return [promise.answer != "broken" for promise in checked.promises]
 
 
-def _say_how_to_settle(checked: "PolicyCheck", policy: "Policy", recording: Path) -> None:
+def _say_how_to_settle(checked: "PolicyCheck", policy: "Policy", replayed: "Replayed") -> None:
+    from toolkit.report.sentences.sample import how_to_settle
+    from toolkit.report.view import View
+
+    recording = replayed.folder.path
     if checked.failed_calls:
-        calls = counted(checked.failed_calls, "failed call")
-        say(f"Record with --retry-errors, to ask {calls} again.")
+        calls = counted(checked.failed_calls, "call")
+        say(f"{calls} failed. {how_to_settle(View(replayed), failed_calls=True)}")
     if ids := checked.to_label:
         say(wrapped(f"Label {counted(len(ids), 'item')}: {listed(ids, MOST_IDS_SHOWN)}."))
         command, names = f"toolkit label {{}} --pick 0 --random {len(ids)}", []
