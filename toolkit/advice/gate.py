@@ -17,7 +17,7 @@ from toolkit.scores.mistakes import LabelRow, labels_table
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
 from toolkit.scores.rates import RateRow, rates_table
-from toolkit.scores.results import ResultRow, results_table
+from toolkit.scores.results import RESAMPLED, ResultRow, results_table
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
 from toolkit.study.mix import check_prevalence
@@ -61,7 +61,9 @@ def check_requirements(
 ) -> Iterator[Check]:
     """`filters` holds values for the columns that identify a row. Undefined never passes."""
     replayed.require_complete()
-    grid, rows = _with_errors_counted(replayed)
+    grid = _with_errors_counted(replayed.grid)
+    resample = any(name in text for text in requirements for name in RESAMPLED)
+    rows = results_table(grid, all_scopes(grid), resample=resample)
     for name, wanted in filters.items():
         known = dict.fromkeys(one for row in rows for one in _names(grid, row, name))
         if not (rows := [row for row in rows if str(wanted) in _names(grid, row, name)]):
@@ -216,11 +218,9 @@ def _parse(
     return text.strip(), name, _OPERATORS[sign], bound
 
 
-def _with_errors_counted(replayed: Replayed) -> tuple[Grid, list[ResultRow]]:
+def _with_errors_counted(old: Grid) -> Grid:
     """In production a failed call is a failure, whatever the study does with it."""
-    old = replayed.grid
     if not old.study.scoring.left_out:
-        return old, replayed.tables.results
+        return old
     scoring = replace(old.study.scoring, provider_errors="wrong", too_long="wrong")
-    grid = build_grid(replace(old.study, scoring=scoring), old.items, old.runs)
-    return grid, results_table(grid, all_scopes(grid))
+    return build_grid(replace(old.study, scoring=scoring), old.items, old.runs)

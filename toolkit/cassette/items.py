@@ -8,7 +8,14 @@ import msgspec
 from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
 from toolkit.cassette.format1 import ItemLine
 from toolkit.cassette.format2 import QuestionsLine, StoredQuestion
-from toolkit.cassette.lines import RESTORE, encode_line, is_intact, refuse_newer_line, sha256
+from toolkit.cassette.lines import (
+    RESTORE,
+    encode_line,
+    is_intact,
+    lines_of,
+    refuse_newer_line,
+    sha256,
+)
 from toolkit.errors import CheckFailed
 from toolkit.study.item import Item
 
@@ -89,7 +96,7 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
 
 def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
     items = []
-    for place, line in enumerate(data.splitlines(), 1):
+    for place, line in enumerate(lines_of(data), 1):
         try:
             item = _decode(line).lifted(blobs)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

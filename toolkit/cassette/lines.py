@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from zlib import crc32
 
@@ -42,15 +44,20 @@ def read_file(path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
 
+def lines_of(data: bytes) -> Iterator[bytes]:
+    """Yield each line without its end, and hold no copy of the rest."""
+    return (line.rstrip(b"\n") for line in BytesIO(data))
+
+
 def sha256(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def write_file(path: Path, data: bytes) -> None:
+def write_file(path: Path, data: bytes | Iterable[bytes]) -> None:
     """All or nothing, even across a crash."""
     draft = path.with_name(f".{path.name}.draft")
     with draft.open("wb") as file:
-        file.write(data)
+        file.writelines([data] if isinstance(data, bytes) else data)
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

@@ -23,7 +23,10 @@ one_run = click.option("--run", type=int, metavar="N", help="Only this run.")
 
 def replayed(given: Path, cassettes: Path, *, every_figure: bool = False) -> "Replayed":
     from toolkit.cassette.versions import find_recording
-    from toolkit.replayer.replayed import open_recording, replay_recording
+    from toolkit.replayer.replayed import open_recording, replay_recording, without_cycle_collection
 
     path = find_recording(given, cassettes)
-    return replay_recording(path) if every_figure else open_recording(path)
+    if every_figure:
+        return replay_recording(path)
+    click.get_current_context().with_resource(without_cycle_collection())
+    return open_recording(path)

@@ -6,11 +6,10 @@ from pathlib import Path
 import msgspec
 
 from toolkit.errors import BadInput, excerpt, suggest
-from toolkit.interchange.columns import REQUIRED
 from toolkit.protocols.documents import Document, parse_object
 from toolkit.protocols.reading import STATUSES, Status
 from toolkit.readers.numbers import NumberKind, read_number
-from toolkit.readers.tables import FileRow, column_key, trim, unguarded
+from toolkit.readers.tables import FileRow, column_key, trim
 from toolkit.study.item import YES
 from toolkit.tasks.labels import as_yes_no
 
@@ -18,11 +17,15 @@ _KINDS: dict[str, NumberKind] = {
     "input_tokens": "count",
     "padding": "count",
     "confidence": "probability",
+    "cost_usd": "usd",
+    "cost_all_usd": "usd",
 }
 
 
 class Cells:
     """One row's cells, with errors that name it."""
+
+    __slots__ = ("_cells", "path", "place")
 
     def __init__(self, row: FileRow, path: Path) -> None:
         self.path, self.place, self._cells = path, row.place, row.cells
@@ -34,8 +37,10 @@ class Cells:
         return self.place if self.path == other.path else f"{self.path}, {self.place}"
 
     def text(self, column: str) -> str:
-        text = unguarded(self._cells.get(column, ""))
-        if not text and column in REQUIRED[:3]:
+        return self._cells.get(column, "")
+
+    def required(self, column: str) -> str:
+        if not (text := self.text(column)):
             raise self.error(f"{column} is empty. Fill it in or drop the row.")
         return text
 
@@ -46,8 +51,12 @@ class Cells:
         return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
 
     def number(self, column: str) -> float | None:
-        kind = _KINDS.get(column, "usd" if column.endswith("_usd") else "plain")
-        return read_number(self.text(column), kind, f"{self.path}, {self.place}: {column}")
+        if not (text := self._cells.get(column)):
+            return None
+        try:
+            return read_number(text, _KINDS.get(column, "plain"), column)
+        except BadInput as error:
+            raise self.error(str(error)) from None
 
     def whole(self, column: str, *, least: int = 0) -> int | None:
         if (number := self.number(column)) is not None and (number % 1 or number < least):
@@ -60,7 +69,8 @@ class Cells:
         return as_yes_no(text) == YES if text else None
 
     def status(self) -> Status:
-        word = column_key(self.text("status")) or ("valid" if self.text("choice") else "invalid")
+        if not ("status" in self._cells and (word := column_key(self.text("status")))):
+            return "valid" if self._cells.get("choice") else "invalid"
         if (status := next((known for known in STATUSES if known == word), None)) is None:
             raise self.error(f"unknown status {excerpt(word)!r}. {suggest(word, STATUSES)}")
         return status
@@ -68,16 +78,20 @@ class Cells:
     def confidence(self) -> float | None:
         return self.number("confidence")
 
-    def vector(self) -> Document | None:
-        if not (text := self.text("probabilities")):
+    def take_vector(self) -> Document | None:
+        """Return the probabilities and drop their text, which is half of a row's memory."""
+        if not (text := self._cells.pop("probabilities", "")):
             return None
-        if (vector := parse_object(text)) is None or re.search(r"\\u[dD][89a-fA-F]", ascii(vector)):
+        vector, is_plain = parse_object(text), text.isascii() and "\\" not in text
+        if vector is None or (not is_plain and re.search(r"\\u[dD][89a-fA-F]", ascii(vector))):
             raise self.error('can\'t read probabilities. Write JSON, as in {"a": 0.9, "b": 0.1}.')
         return {trim(label): p for label, p in vector.items()} or None
 
     def levels(self) -> list[str]:
+        if not (text := self._cells.get("levels")):
+            return []
         try:
-            given = msgspec.json.decode(self.text("levels") or "[]", type=list[str | int])
+            given = msgspec.json.decode(text, type=list[str | int])
         except msgspec.DecodeError:
             raise self.error('can\'t read levels. Write JSON, as in ["low", "high"].') from None
         return [trim(str(level)) for level in given]

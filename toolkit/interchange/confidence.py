@@ -49,7 +49,9 @@ def with_top_few_marked(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
             f"top few may. So for {excerpt(model)} on {excerpt(task_set)}, only that of the choice "
             "is used. Guards need one for every option."
         )
-    return [_by_its_choice(row) if row.vector and group(row) in short else row for row in rows]
+    return [
+        _by_its_choice(row) if short and row.vector and group(row) in short else row for row in rows
+    ]
 
 
 def _by_its_choice(row: ParsedRow) -> ParsedRow:

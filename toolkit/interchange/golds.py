@@ -2,7 +2,7 @@
 
 from toolkit.errors import counted, excerpt
 from toolkit.interchange.options import Warn, declared_in, declared_options
-from toolkit.interchange.questions import ParsedRow, by_question
+from toolkit.interchange.questions import ParsedRow, by_question, stated_labels
 from toolkit.study.schema import Study
 from toolkit.tasks.labels import find_label, label_key, marks_no_value
 
@@ -15,7 +15,7 @@ def with_unknown_golds(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[
     stated = {
         (task_set, name): {
             *map(label_key, declared_options(declared_in(rules, task_set, name))),
-            *(label_key(x) for row in own for x in (*(row.vector or ()), *row.cells.levels())),
+            *map(label_key, stated_labels(own)),
         }
         for task_set, by_name in by_question(rows).items()
         for name, own in by_name.items()
@@ -23,10 +23,10 @@ def with_unknown_golds(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[
     settled, doubtful = [], []
     for row in rows:
         gold, options = row.cells.text("gold"), stated[row.key.task_set, row.question]
-        if gold and (not marks_no_value(gold) or label_key(gold) in options):
+        if gold and (label_key(gold) in options or not marks_no_value(gold)):
             settled.append(row)
         elif row.key.task_set in unlabelled:
-            settled.append(row._replace(cells=row.cells.without("gold")))
+            settled.append(row._replace(cells=row.cells.without("gold")) if gold else row)
         elif gold and not options:  # It may be a label, as NA is for North America.
             settled.append(row)
             doubtful.append(row.cells)

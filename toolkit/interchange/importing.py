@@ -19,7 +19,7 @@ from toolkit.outcomes.outcome import Run
 from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.leaks import refuse_pasted_keys
 from toolkit.planner.looks import looks_of
-from toolkit.replayer.replayed import Replayed, replay_recording, seal
+from toolkit.replayer.replayed import Replayed, replay_recording, seal, without_cycle_collection
 from toolkit.study.checks import (
     check_names,
     check_recommend,
@@ -35,11 +35,36 @@ from toolkit.tasks.build import label_sheets
 from toolkit.tasks.sheets import with_labels
 
 
+@without_cycle_collection()
 def import_outcomes(
     paths: Sequence[Path], name: str, study_path: Path | None, cassettes: Path, warn: Warn
 ) -> Replayed:
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
+    study, items, runs = _read_and_check(paths, name, study_path, warn)
+    manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
+
+    study_folder = cassettes / name
+    with locked(study_folder):
+        earlier = list(map(Folder, versions(study_folder)))
+        if not all(old.manifest.is_import for old in earlier):
+            raise BadInput(f"{study_folder}: it holds a recorded study. Choose another --name.")
+        created = next_version(study_folder)
+        now = Planned(int(created.name[1:]), study, items, Path())
+        manifest = replace(manifest, looks=looks_of(now, recorded_in(earlier)))
+        with drafting(study_folder, manifest, items) as draft:
+            write_file(draft / OUTCOMES, encode_outcomes(runs))
+            # The seal must hold what the files give, so replay reads a copy of its own.
+            items.clear()
+            runs.clear()
+            seal(replayed := replay_recording(draft, to_seal=True))
+    replayed.folder = Folder(created)
+    return replayed
+
+
+def _read_and_check(
+    paths: Sequence[Path], name: str, study_path: Path | None, warn: Warn
+) -> tuple[Study, list[Item], list[Run]]:
     given = None
     if study_path:
         given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"), title=name)
@@ -74,21 +99,7 @@ def import_outcomes(
     for task in study.tasks:
         own = [item for item in items if item.task_set == task.name]
         check_mix(task, own, f"{where}, task set {task.name!r}")
-    manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
-
-    study_folder = cassettes / name
-    with locked(study_folder):
-        earlier = list(map(Folder, versions(study_folder)))
-        if not all(old.manifest.is_import for old in earlier):
-            raise BadInput(f"{study_folder}: it holds a recorded study. Choose another --name.")
-        created = next_version(study_folder)
-        now = Planned(int(created.name[1:]), study, items, Path())
-        manifest = replace(manifest, looks=looks_of(now, recorded_in(earlier)))
-        with drafting(study_folder, manifest, items) as draft:
-            write_file(draft / OUTCOMES, encode_outcomes(runs))
-            seal(replayed := replay_recording(draft, to_seal=True))
-    replayed.folder = Folder(created)
-    return replayed
+    return study, items, runs
 
 
 def _study_of(rules: Study, items: list[Item], runs: list[Run], files: str) -> Study:

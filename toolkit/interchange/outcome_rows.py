@@ -1,6 +1,7 @@
 """Reading a file of outcomes. A row that is malformed or repeated is refused by its line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -16,25 +17,48 @@ from toolkit.interchange.questions import ParsedRow, items_of, with_strays_marke
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, without_lone_labels
 from toolkit.protocols.reading import Answer
-from toolkit.readers.tables import read_table
+from toolkit.readers.tables import read_table, unguarded
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Position, Question
 from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
 from toolkit.textfile import encoding_notice
 
-_OF_THE_REQUEST = ("attempts", "cost_usd", "cost_all_usd", "latency_s", "input_tokens")
+_POSITIONS = get_args(Position)
+_REPEATED = frozenset(("item_id", "gold", "choice", "status", "run", "type", "levels", "cluster"))
 
 
 def read_outcome_rows(
     paths: Sequence[Path], rules: Study, warn: Warn
 ) -> tuple[list[Item], list[Run]]:
+    parsed = with_unknown_golds(_read_rows(paths, warn), rules, warn)
+    parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
+    parsed = with_top_few_marked(parsed, warn)
+    items, requests = items_of(parsed, rules), _requests(parsed)
+    del parsed  # So that each row is freed as its outcome is made.
+    runs = [Run(model, number) for model, number in requests]
+    for run, own in zip(runs, requests.values()):
+        for key in list(own):
+            run.outcomes[key] = _outcome(own.pop(key), items[key.unrotated], rules.scoring)
+    return list(items.values()), runs
+
+
+def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
     tables = {path: read_table(path, REQUIRED) for path in paths}
     lines = [line for table in tables.values() for line in table.rows]
     for column in ("model", "task_set", "question"):  # A slip of case must not make a second one.
         usual = usual_spellings(line.cells.get(column, "") for line in lines)
         for line in lines:
             line.cells[column] = usual[line.cells.get(column, "")]
-    parsed = [_parsed(Cells(line, path)) for path, table in tables.items() for line in table.rows]
+    shared = cache(unguarded)  # Rows that repeat a text then hold one string.
+    for cells in (line.cells for line in lines):
+        for column, text in cells.items():
+            cells[column] = shared(text) if column in _REPEATED else unguarded(text)
+    shared_key = cache(Key)
+    parsed = [
+        _parsed(Cells(line, path), shared_key)
+        for path, table in tables.items()
+        for line in table.rows
+    ]
     read = set(OutcomeRow.__struct_fields__)
     if not _names_questions(parsed):
         parsed = [row._replace(question=SOLE_QUESTION) for row in parsed]
@@ -46,63 +70,62 @@ def read_outcome_rows(
             hint = " If one names each item's source, such as a conversation, call it cluster."
             hint *= "cluster" not in table.columns
             warn(f"{path}: these columns are not used: {listed(unused, 20)}.{hint}")
-    parsed = with_unknown_golds(parsed, rules, warn)
-    parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
-    parsed = with_top_few_marked(parsed, warn)
-    items = items_of(parsed, rules)
-
-    requests: dict[tuple[str, int, Key], dict[str, ParsedRow]] = {}
-    for row in parsed:
-        model, run = row.cells.text("model"), row.cells.whole("run", least=1) or 1
-        request = requests.setdefault((model, run, row.key), {})
-        if (first := request.setdefault(row.question, row)) is not row:
-            raise row.cells.error(
-                f"a duplicate of {first.cells.place_seen_from(row.cells)}: run {run} of {model} on "
-                f"{row.key}. Drop one, or number repeats in a run column."
-            )
-    runs: dict[tuple[str, int], Run] = {}
-    for (model, run, key), by_question in requests.items():
-        outcome = _outcome(by_question, items[key._replace(rotation=0)], rules.scoring)
-        runs.setdefault((model, run), Run(model, run)).outcomes[key] = outcome
-    return list(items.values()), list(runs.values())
+    return parsed
 
 
-def _parsed(cells: Cells) -> ParsedRow:
+def _parsed(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
     padding, rotation = cells.whole("padding") or 0, cells.whole("rotation") or 0
     if padding > MOST_PADDING_TOKENS:
         raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
     # Other tools use a column of this name for other things.
     position = cells.text("position").lower() if padding else ""
-    position = position if position in get_args(Position) else ""
-    key = Key(cells.text("task_set"), cells.text("item_id"), padding, rotation, position)
-    return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.vector())
+    position = position if position in _POSITIONS else ""
+    cells.required("model")
+    key = key_of(cells.required("task_set"), cells.required("item_id"), padding, rotation, position)
+    return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.take_vector())
 
 
 def _names_questions(rows: list[ParsedRow]) -> bool:
     """Other tools keep each item's wording in a column called question. That names nothing."""
-    by_item: dict[tuple[str, str, Key], set[str]] = {}
-    by_task_set: dict[str, set[str]] = {}
-    for row in rows:
-        request = row.cells.text("model"), row.cells.text("run"), row.key
-        by_item.setdefault(request, set()).add(row.question)
-        by_task_set.setdefault(row.key.task_set, set()).add(row.question)
-    several = any(len(names) > 1 for names in by_item.values())
-    return several or all(
-        len(names) == 1 and len(min(names)) <= 100 for names in by_task_set.values()
+    names = {(row.key.task_set, row.question) for row in rows}
+    if len(names) == len(dict(names)):  # Each task set has one.
+        return all(len(name) <= 100 for _, name in names)
+    first: dict[tuple[str, str, Key], str] = {}
+    return any(
+        first.setdefault((row.cells.text("model"), row.cells.text("run"), row.key), row.question)
+        != row.question
+        for row in rows
     )
 
 
-def _outcome(rows: dict[str, ParsedRow], item: Item, scoring: Scoring) -> Outcome:
-    cells = next(iter(rows.values())).cells
+def _requests(rows: list[ParsedRow]) -> dict[tuple[str, int], dict[Key, tuple[ParsedRow, ...]]]:
+    """Return the rows of each request, by model and run and then by what was asked."""
+    requests: dict[tuple[str, int], dict[Key, tuple[ParsedRow, ...]]] = {}
+    for row in rows:
+        model, run = row.cells.text("model"), row.cells.whole("run", least=1) or 1
+        own = requests.setdefault((model, run), {})
+        for first in (earlier := own.get(row.key, ())):
+            if first.question == row.question:
+                raise row.cells.error(
+                    f"a duplicate of {first.cells.place_seen_from(row.cells)}: run {run} of "
+                    f"{model} on {row.key}. Drop one, or number repeats in a run column."
+                )
+        own[row.key] = (*earlier, row)
+    return requests
+
+
+def _outcome(request: Sequence[ParsedRow], item: Item, scoring: Scoring) -> Outcome:
+    rows, cells = {row.question: row for row in request}, request[0].cells
     if lacking := [question.name for question in item.questions if question.name not in rows]:
         raise cells.error(
             f"{cells.text('model')} has no row for the question {lacking[0]!r} of {item.key}. Add "
             "one, with an empty choice if it gave no answer."
         )
-    said = {name: _said_of_the_request(list(rows.values()), name) for name in _OF_THE_REQUEST}
-    attempts = said["attempts"].whole("attempts", least=1)
-    cost, cost_all, latency = (said[n].number(n) for n in ("cost_usd", "cost_all_usd", "latency_s"))
-    answers = tuple(_answer(rows[one.name], one, scoring) for one in item.questions)
+    attempts = _giving(request, "attempts").whole("attempts", least=1)
+    cost = _giving(request, "cost_usd").number("cost_usd")
+    cost_all = _giving(request, "cost_all_usd").number("cost_all_usd")
+    latency = _giving(request, "latency_s").number("latency_s")
+    answers = tuple([_answer(rows[one.name], one, scoring) for one in item.questions])
     first_right = [rows[one.name].cells.flag("first_attempt_correct") for one in item.questions]
     if attempts == 1:  # Then the first attempt, and all attempts, are the final one.
         cost_all = cost if cost_all is None else cost_all
@@ -119,12 +142,14 @@ def _outcome(rows: dict[str, ParsedRow], item: Item, scoring: Scoring) -> Outcom
         unpriced_attempts=int(cost is None and (cost_all is not None or attempts == 1)),
         latency_s=latency,
         latency_all_s=latency if attempts == 1 else None,
-        input_tokens=said["input_tokens"].whole("input_tokens"),
+        input_tokens=_giving(request, "input_tokens").whole("input_tokens"),
     )
 
 
-def _said_of_the_request(rows: list[ParsedRow], column: str) -> Cells:
+def _giving(rows: Sequence[ParsedRow], column: str) -> Cells:
     """The row that gives a figure which all the questions of one request share."""
+    if len(rows) == 1:
+        return rows[0].cells
     giving = [row.cells for row in rows if row.cells.number(column) is not None] or [rows[0].cells]
     for other in giving:
         if other.number(column) != giving[0].number(column):
@@ -153,4 +178,5 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
     answer = labelled_answer(choice, vector, question, scoring)
     if vector is not None and scoring.unusable_probabilities == "wrong":
         [answer] = without_lone_labels((answer,))
-    return replace(answer, lone_confidence=row.confidence) if answer.choice else answer
+    has_lone = answer.choice and row.confidence is not None
+    return replace(answer, lone_confidence=row.confidence) if has_lone else answer

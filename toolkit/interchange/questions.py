@@ -27,6 +27,7 @@ from toolkit.tasks.labels import distinct_labels, find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
 MOST_OPTIONS_FROM_CHOICES = 100
+_NO_TEXT = State("")
 _WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
@@ -53,6 +54,14 @@ def by_question(rows: list[ParsedRow]) -> dict[str, dict[str, list[ParsedRow]]]:
     return groups
 
 
+def stated_labels(rows: list[ParsedRow]) -> set[str]:
+    """Return the labels that the rows' probabilities or levels name."""
+    labels: set[str] = set()
+    for row in rows:
+        labels.update(row.vector or (), row.cells.levels())
+    return labels
+
+
 def with_strays_marked(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[ParsedRow]:
     strays = {
         (task_set, name): _strays(own, declared_in(rules, task_set, name), warn)
@@ -60,7 +69,9 @@ def with_strays_marked(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[
         for name, own in by_name.items()
     }
     return [
-        row._replace(is_stray=row.cells.text("choice") in strays[row.key.task_set, row.question])
+        row._replace(is_stray=True)
+        if row.cells.text("choice") in strays[row.key.task_set, row.question]
+        else row
         for row in rows
     ]
 
@@ -68,10 +79,7 @@ def with_strays_marked(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[
 def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[str]:
     """The choices that nothing shows to be options: no gold, vector, level or study file."""
     cells, task_set = rows[0].cells, rows[0].key.task_set
-    stated = {
-        *declared_options(declared),
-        *(label for row in rows for label in (*(row.vector or ()), *row.cells.levels())),
-    }
+    stated = {*declared_options(declared), *stated_labels(rows)}
     known = [*stated, *implied_by(filter(None, (row.cells.any_gold() for row in rows)))]
     keys = set(map(label_key, known))
     pair = distinct_labels(known) if len(keys) == 2 else []
@@ -120,8 +128,9 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
     items: dict[Key, Item] = {}
     for row in rows:
         cluster = read_cluster(row.cells.text("cluster"))
-        count = read_count(row.cells.text("count"), f"{row.cells.path}, {row.cells.place}")
-        if earlier := items.get(key := row.key._replace(rotation=0)):
+        given = row.cells.text("count")
+        count = read_count(given, f"{row.cells.path}, {row.cells.place}") if given else 1
+        if earlier := items.get(key := row.key.unrotated):
             if (cluster, count) != (earlier.cluster, earlier.count):
                 column = "count" if cluster == earlier.cluster else "cluster"
                 raise row.cells.error(
@@ -139,7 +148,7 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
             id=key.item,
             padding=key.padding,
             position=key.position,
-            state=State(""),
+            state=_NO_TEXT,
             questions=tuple(questions[key] for questions in asked[key.task_set]),
             cluster=cluster,
             count=count,
@@ -151,7 +160,7 @@ def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
 
 
 def _is_score(rows: list[ParsedRow], declared: Declared) -> bool:
-    typed_as = {label_key(row.cells.text("type")) for row in rows}
+    typed_as = map(label_key, {row.cells.text("type") for row in rows})
     return "score" in typed_as or (declared is not None and declared.traits.has_levels)
 
 
@@ -173,11 +182,12 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
     seen, is_score = _seen(rows, declared), _is_score(rows, declared)
     shared: Options = dict.fromkeys(_levels(rows, seen, declared) if is_score else seen)
     widest: dict[Key, Options] = {}
+    options_of = cache(dict.fromkeys)  # Items with the same options share them.
     for row in () if is_score else rows:
         if row.vector and not row.key.rotation and len(row.vector) > len(widest.get(row.key, ())):
-            widest[row.key] = dict.fromkeys(row.vector)
-    bare = {row.key: row.cells.text("gold") for row in rows if not row.key.rotation}
-    bare = {key: gold for key, gold in bare.items() if key not in widest}
+            widest[row.key] = options_of(tuple(row.vector))
+    without = (row for row in rows if not (row.key.rotation or row.key in widest))
+    bare = {row.key: row.cells.text("gold") for row in without}
     if min(len(bare), len(shared)) > MAX_OPTIONS and mostly_unique(bare.values()):
         raise rows[0].cells.error(
             f"{excerpt(rows[0].key.task_set)} has {len(shared):,} different golds, so they are no "
@@ -185,8 +195,9 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
         )
 
     questions: dict[Key, Question] = {}
-    for cells, rotated, *_ in rows:
-        key, typed = rotated._replace(rotation=0), cells.any_gold()
+    for row in rows:
+        cells = row.cells
+        key, typed = row.key.unrotated, cells.any_gold()
         options = widest.get(key, shared)
         gold = find_label(typed, options) or typed or None
         fair = gold if cells.text("gold") else None

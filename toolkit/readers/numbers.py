@@ -9,10 +9,14 @@ from toolkit.errors import BadInput, excerpt
 UNKNOWN = ("", "na", "n/a", "nan", "null", "none")  # as R, pandas and databases write it
 NumberKind = Literal["plain", "count", "usd", "probability"]
 _TOO_LARGE = 1e15
+_USUAL = re.compile(r"[0-9]{1,14}(\.[0-9]+)?(e-[0-9]+)?")
+"""As programs write them, which needs none of the other rules."""
 
 
 def read_number(cell: str, kind: NumberKind, what: str) -> float | None:
     """Return the cell's number, or None if it is unknown. `what` opens the error's message."""
+    if _USUAL.fullmatch(cell) and (kind != "probability" or float(cell) <= 1):
+        return float(cell)
     if (text := unicodedata.normalize("NFKC", cell)).lower() in UNKNOWN:
         return None
     text = text.removeprefix("$") if kind == "usd" else text

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import lru_cache
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,9 +72,10 @@ def fold(text: str) -> str:
 
 def unguarded(cell: str) -> str:
     """Our exports put an apostrophe before text that a spreadsheet would run."""
-    return re.sub(r"^'(?='*[=+@-])", "", cell)
+    return re.sub(r"^'(?='*[=+@-])", "", cell) if cell.startswith("'") else cell
 
 
+@lru_cache(maxsize=1024)
 def column_key(header: str) -> str:
     return re.sub(r"[ _-]+", "_", fold(header))
 

@@ -69,9 +69,12 @@ class View:
 
     @cached_property
     def _scopes(self) -> dict[Place, Scope]:
-        answered = set(map(Place.of, self.tables.results))
-        scopes = independent(all_scopes(self.replayed.grid))
-        return {scope.place: scope for scope in scopes if scope.place in answered}
+        grid = self.replayed.grid
+        return {
+            scope.place: scope
+            for scope in independent(all_scopes(grid))
+            if any(sheet.present[scope.rows].any() for sheet in grid.sheets)
+        }
 
     @cached_property
     def featured(self) -> list[Place]:

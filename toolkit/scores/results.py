@@ -32,6 +32,7 @@ from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, percentiles, share
 
+RESAMPLED = ("auroc_low", "auroc_high")
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
 _FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
 _REPEATED = f"{_ONE_CLASS}, and each item only once"
@@ -159,11 +160,19 @@ class ResultRow(ModelRow, kw_only=True):
         return self.invalid + self.refused + self.truncated + self.too_long + self.provider_error
 
 
-def results_table(grid: Grid, scopes: Sequence[Scope]) -> list[ResultRow]:
+def results_table(grid: Grid, scopes: Sequence[Scope], *, resample: bool = True) -> list[ResultRow]:
+    """Without `resample` it lacks the RESAMPLED columns, which take most of its time."""
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
     single = {scope.place for scope in of_single_questions(grid, scopes)}
     return [
-        _result(grid, sheet, scope, by_run[place], has_confidence=scope.place in single)
+        _result(
+            grid,
+            sheet,
+            scope,
+            by_run[place],
+            has_confidence=scope.place in single,
+            resample=resample,
+        )
         for place, sheet in enumerate(grid.sheets)
         for scope, by_run in zip(scopes, intervals)
         if sheet.present[scope.rows].any()
@@ -178,7 +187,13 @@ def first_run_rows(results: Iterable[ResultRow], place: Place) -> list[ResultRow
 
 
 def _result(
-    grid: Grid, sheet: Sheet, scope: Scope, interval: Interval, *, has_confidence: bool
+    grid: Grid,
+    sheet: Sheet,
+    scope: Scope,
+    interval: Interval,
+    *,
+    has_confidence: bool,
+    resample: bool,
 ) -> ResultRow:
     first_run = sheet is grid.first_runs[sheet.model]
     asked = scope.rows[sheet.present[scope.rows]]
@@ -189,7 +204,7 @@ def _result(
 
     usable = sheet.has_probability[scope.rows] & has_confidence
     right, confidence = sheet.calibrated(scope.rows[usable])
-    auroc, newcombe = _auroc_intervals(grid, sheet, scope, usable, bootstrap=first_run)
+    auroc, newcombe = _auroc_intervals(grid, sheet, scope, usable, bootstrap=first_run and resample)
     confident = confidence >= calibration.CONFIDENT
     answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
     highest = np.array(

@@ -38,27 +38,32 @@ class _Stream:
         if total > _MOST_WORDS_KEPT:
             return (next_words(bits, min(size, total - at)) for at in starts)
         if len(words := cls.kept) < total:
-            words = cls.kept = next_words(bits, total)
+            words = cls.kept = next_words(bits, total + total // 32 * 2)  # The next may be longer.
         return (words[at : min(at + size, total)] for at in starts)
 
 
-def resample_counts(strata: Sequence[int]) -> Iterator[Counts]:
+def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
     """Blocks of resamples: a row each, saying how many times each unit was drawn.
 
     `strata` gives the sizes of consecutive groups of units. Each is resampled from itself.
+    A byte holds a count, since the chance of 256 is below 1 in 10 to the 500.
     """
     n = sum(strata)
-    # An even number of rows uses whole 64-bit words, so the block size can't alter the draws.
-    block = max(4, _BLOCK_CELLS // n // 2 * 2)
+    # A block uses whole 64-bit words, so the block size can't alter the draws.
+    block = max(1 + n % 2, _BLOCK_CELLS // n // 2 * 2)
     spans = np.tile(np.repeat(strata, strata).astype(np.uint64), block)
     starts = (np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n).ravel()
+    buffer = np.empty(block * n, np.uint64)
     for words in _Stream.blocks(RESAMPLES * n, block * n):
-        scaled = words.astype(np.uint64)
+        scaled = buffer[: len(words)]
+        scaled[:] = words
         scaled *= spans[: len(words)]
         scaled >>= np.uint64(32)
         drawn = scaled.view(np.int64)
         drawn += starts[: len(words)]
-        yield np.bincount(drawn, minlength=len(words)).reshape(-1, n)
+        counts = np.zeros(len(words), np.uint8)
+        np.add.at(counts, drawn, np.uint8(1))
+        yield counts.reshape(-1, n)
 
 
 def folds(n: int) -> Counts:
@@ -68,9 +73,11 @@ def folds(n: int) -> Counts:
 
 def resample_sums(columns: Counts, strata: Sequence[int] | None = None) -> Floats:
     """Each column's sum in each resample of the rows, as (columns, resamples)."""
-    exact = columns.astype(np.float64)
+    # No sum exceeds this bound, and float32 is exact up to 2 to the 24.
+    is_small = len(columns) * int(np.abs(columns).max(initial=0)) <= 1 << 24
+    exact = np.asfortranarray(columns, np.float32 if is_small else np.float64)
     blocks = resample_counts(strata or [len(columns)])
-    return np.concatenate([counts.astype(np.float64) @ exact for counts in blocks]).T
+    return np.concatenate([one.astype(exact.dtype) @ exact for one in blocks], dtype=np.float64).T
 
 
 def ratio_interval(numerators: Floats, denominators: Floats) -> Interval:

@@ -67,11 +67,13 @@ def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) ->
         blocks = resample_counts([int(units.max()) + 1])
         weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
     for of_right, of_wrong in weights:
-        up_to = np.zeros((len(of_right), len(right) + 1), np.int64)
-        np.cumsum(of_right, axis=1, out=up_to[:, 1:])
+        up_to = np.empty((len(of_right), len(right) + 1), np.int64)
+        up_to[:, 0], up_to[:, 1:] = 0, of_right
+        np.cumsum(up_to, axis=1, out=up_to)
         outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
-        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1)
-        yield np.array([np.einsum("ij,ij->i", of_wrong, outranked), 2 * up_to[:, -1] * drawn_wrong])
+        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1, dtype=np.int64)
+        half_losses = np.einsum("ij,ij->i", of_wrong.astype(np.int64), outranked)
+        yield np.array([half_losses, 2 * up_to[:, -1] * drawn_wrong])
 
 
 def _by_product(

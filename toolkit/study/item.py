@@ -63,6 +63,10 @@ class Key(NamedTuple):
     rotation: int = 0
     position: str = ""
 
+    @property
+    def unrotated(self) -> "Key":
+        return self._replace(rotation=0) if self.rotation else self
+
     def __str__(self) -> str:
         padding = f", padding {self.padding}" if self.padding else ""
         rotation = f", rotation {self.rotation}" if self.rotation else ""
