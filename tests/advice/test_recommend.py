@@ -1,7 +1,6 @@
 """`toolkit recommend`: the verdict, thresholds, guards and harms, in tables and in words."""
 
 import json
-import re
 import tomllib
 
 import pytest
@@ -37,7 +36,7 @@ def said(*flags):
 def test_a_cascade():
     tables = imported(cheap(latency_s=1) + llm(latency_s=4))
     assert said("--volume", 2_000_000)[:3] == [
-        "Cascade: ask cheap first, and keep its answer if probabilities[choice] is 0.95 or more. "
+        "Cascade: ask cheap first, and keep its answer if that has a probability of 0.95 or more. "
         f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
         "items (69.0%), which is USD 138,000 a month, and saves a mean of 1.80 s an item.",
         "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 1/100 of the cost.",
@@ -135,7 +134,7 @@ def test_a_model_with_few_items_is_neither_the_best_nor_the_baseline():
     tables = imported(cheap() + model("llm", lambda i: i > 9, cost=0.1) + few)
     assert {row["baseline"] for row in tables["verdicts"]} == {"llm"}
     first = pages("i")["index"]
-    assert re.search(r"The highest accuracy on t was 98\.3% \(.*?\), by llm\.", first)
+    assert "The highest accuracy on t was 98.3%, by llm." in first
     assert "Too few items were scored to rank few (12 of 600)." in first
 
 
@@ -193,8 +192,8 @@ def test_thresholds():
     lines = said()
     needed = toolkit.recommend("i").tables["thresholds"][1]["items_needed"]
     assert lines[lines.index("Thresholds:") + 1 :][:3] == [
-        "Trust sure when probabilities[choice] is 0.95 or more. On t, that covers 70.0% of items, "
-        "and with 95% certainty its error there is at most 5%.",
+        "Trust sure when its answer's probability is 0.95 or more. On t, that covers 70.0% of "
+        "items, and with 95% certainty its error there is at most 5%.",
         "On t, 50 items show no threshold at which few errs at most 5%. For an error of 10%, they "
         f"show one at 0.9, which covers 100.0% of items. A study of {needed:,} such items would "
         "very likely show 5%.",

@@ -81,8 +81,7 @@ def test_every_test_and_interval_allows_for_clusters():
         ("calibration", "p"),
     ]:
         assert copied[table][0][column] == approx(alone[table][0][column], abs=1e-5), column
-    gap = r"(?s)Its gap.*?95% interval [^|]+"
-    assert re.search(gap, pages("copied")["index"])[0] == re.search(gap, pages("alone")["index"])[0]
+    assert copied["standings"][1]["gap_low"] == approx(alone["standings"][1]["gap_low"], abs=1e-5)
 
 
 def test_a_cluster_is_the_same_as_a_float_and_import_asks_for_one():

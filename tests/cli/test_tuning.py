@@ -106,7 +106,10 @@ def test_the_site_shows_the_same_mistakes_and_what_was_seen(lab, tuning):
     methods = Path("pages/studies/s/v2/methods.md").read_text()
     assert "v1, v2" in methods
     assert f">{100 - len(tuning)}<" in methods
-    assert "figures on all of them flatter" in Path("pages/studies/s/v2/index.md").read_text()
+    first = Path("pages/studies/s/v2/index.md").read_text()
+    assert "figures on all of them flatter" in first
+    assert 'aria-label="Accuracy on items that the wording was not fitted to' in first
+    assert first.index("On the items of t that its wording") < first.index("On all items, which")
     run("report", "--out", "private", "--private")
     assert b" here" not in published_in("private/studies/s/v2/downloads")
     assert "case " not in Path("private/studies/s/v2/mistakes.md").read_text()

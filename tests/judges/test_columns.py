@@ -23,7 +23,7 @@ def answered(count=8, **columns):
 
 def test_a_column_is_scored_and_priced_with_no_request(lab):
     lab.write(answered(), [TODAY | {"price": {"request": 0.002}}])
-    assert "no exchanges stand behind them" in lab.record().stdout
+    assert "no raw replies stand behind them" in lab.record().stdout
     row = lab.result()
     assert (row["correct"], row["cost_per_1k_usd"], row["latency_median_s"]) == (7, 2, None)
     assert (lab.server.calls, lab.table("slices")) == ([], [])

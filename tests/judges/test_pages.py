@@ -40,14 +40,14 @@ def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
     view = View(replay_recording(lab.v1), private=private)
     built = draw_version(view, [], None, Settings(plots="first"), [], is_latest=True)
     pages = {page.name: page.markdown() for page in built.pages}
-    assert "be trusted on t: it is shown to fall" in re.findall("<li>(.*?)</li>", pages["index"])[2]
+    assert "be trusted on t: it is shown to fall" in re.findall('answer">(.*?)<', pages["index"])[0]
     assert re.findall("## (.*)", pages["judges"]) == [
         "Against the raters",
         "The true rate",
         "Where the raters split",
     ]
     assert "hush" not in pages["index"] + pages["judges"] + pages["methods"]
-    assert "no exchanges stand behind them" in pages["methods"]
+    assert "no raw replies stand behind them" in pages["methods"]
 
 
 def test_the_task_files_are_those_that_the_script_writes():

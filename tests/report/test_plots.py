@@ -1,21 +1,26 @@
 """Every kind of plot is drawn, and shows the figures of its table."""
 
 import inspect
+import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from matplotlib.font_manager import fontManager, get_font
 from pypdf import PdfReader
+from scipy.special import expit
 from sklearn import metrics
 
 from tests.imports import imported, outcome
 from tests.judges.test_raters import JUDGE, PASS_FAIL, simulated
 from tests.support import gold, run, wrong
+from tests.writing import ROOT
 from toolkit import replay
 from toolkit.report import page
-from toolkit.report.plots import curves, frontier, intervals, matrix, positions
+from toolkit.report.plots import band, curves, frontier, intervals, matrix, positions
 from toolkit.report.plots.canvas import labels_for
+from toolkit.report.roster import COLOURS
 from toolkit.report.settings import Settings
 from toolkit.report.site import study_site
 
@@ -27,9 +32,9 @@ def drawn(monkeypatch):
     """Builds a study's pages, and gives each plot by the opening of its description."""
     plots, render = {}, page.render
 
-    def keeping(plot, kind, title):
+    def keeping(plot, *args):
         plots.setdefault(plot.alt, plot.figure)
-        return render(plot, kind, title)
+        return render(plot, *args)
 
     def build():
         study_site(Path("cassettes/s"), "", Settings(downloads=False))
@@ -53,7 +58,7 @@ def dots(figure):
 def test_these_tests_know_every_plot():
     names = [
         name
-        for module in (curves, frontier, intervals, matrix, positions)
+        for module in (band, curves, frontier, intervals, matrix, positions)
         for name, _ in inspect.getmembers(module)
         if name.endswith("_plot")
     ]
@@ -61,6 +66,7 @@ def test_these_tests_know_every_plot():
         f"{name}_plot"
         for name in [
             "accuracy",
+            "band",
             "change",
             "confusion",
             "cutoff",
@@ -76,6 +82,7 @@ def test_these_tests_know_every_plot():
             "repeatability",
             "risk_coverage",
             "roc",
+            "unseen",
         ]
     ]
 
@@ -85,8 +92,6 @@ def test_the_plots_of_a_plain_study(lab, drawn):
     lab.write(20, [lab.model("poor"), lab.model("good")]).record()
     plot = drawn()
 
-    alt, figure = plot("Accuracy of each model")
-    assert (alt.endswith("good 100.0%, poor 50.0%."), dots(figure)) == (True, [(1, 0), (0.5, 1)])
     alt, figure = plot("Reliability diagram of poor")
     assert (alt.endswith("50.0% right at 0.80."), dots(figure)) == (True, [(0.8, 0.5)] * 2)
     assert dots(plot("Error against the share")[1]) == [(1, 0), (1, 0.5)]
@@ -95,12 +100,39 @@ def test_the_plots_of_a_plain_study(lab, drawn):
         [[0.8, rate]] for rate in (1, 1, 0, 0.5)
     ]
     assert plot("Right answers kept")[1].axes[0].lines[0].get_xydata().tolist() == [[0, 0], [1, 1]]
-    alt, figure = plot("Accuracy against Cost")
+    alt, figure = plot("Accuracy against USD")
     assert (alt.endswith("frontier: good, poor."), dots(figure)) == (True, [(20, 1), (10, 0.5)])
     cells = {
         t.get_position(): t.get_text() for t in plot("Confusion matrix of poor")[1].axes[0].texts
     }
     assert (cells[0, 0], cells[1, 0], (0, 1) in cells) == ("3", "2", False)
+
+
+def test_models_with_no_cost_get_intervals_in_their_groups_colours(drawn):
+    errors, groups = {"good": 0, "poor": 10, "fair": 5}, {"good": "x", "poor": "y", "fair": "x"}
+    rows = [outcome(model, n, n >= below) for model, below in errors.items() for n in range(20)]
+    models = [{"name": name, "group": group} for name, group in groups.items()]
+    imported(rows, "s", models=models, groups={"x": {}, "y": {}})
+    _, figure = drawn()("Accuracy of each model")
+    assert dots(figure) == [(1, 0), (0.75, 1), (0.5, 2)]
+    colours = [line.get_color() for line in figure.axes[0].lines[1:6:2]]
+    assert colours == [COLOURS[0], COLOURS[0], COLOURS[1]]
+    styles = (ROOT / "toolkit/report/assets/report.css").read_text()
+    assert re.findall(r"--tk-group: (#\w+)", styles.upper(), re.IGNORECASE) == list(COLOURS)
+
+
+def test_a_guards_band_has_its_cuts_and_each_side_of_the_items(drawn):
+    def row(n):
+        is_yes, p = n % 2, (0.9 if n % 2 else 0.1) if n > 40 else 0.5
+        vector = json.dumps({"yes": p, "no": 1 - p})
+        own = {"gold": "yes" if is_yes else "no", "choice": "yes" if p >= 0.5 else "no"}
+        return {"model": "m", "task_set": "t", "item_id": n, "probabilities": vector} | own
+
+    [guard] = imported(list(map(row, range(400))), "s", recommend={"positive": "yes"})["guards"]
+    above, below, *zones = drawn()("The probabilities of m")[1].axes[0].patches
+    assert [one.get_data().values.sum() for one in (above, below)] == pytest.approx([1, -1])
+    edges = [zones[0].get_x() + zones[0].get_width(), zones[-1].get_x()]
+    assert expit(edges) == pytest.approx([guard["allow_below"], guard["block_above"]])
 
 
 def test_the_heat_map_has_lengths_across_and_positions_down(drawn):
@@ -224,5 +256,5 @@ def test_a_pdf_has_its_title_and_every_letter_or_else_a_warning(name):
     assert (pdf.exists(), said.count("no installed font")) == (has_font, not has_font)
     if has_font:
         text = PdfReader(pdf).pages[0].extract_text()
-        assert (name in text, "Accuracy on t" in text) == (True, True)
+        assert (name in text, "Accuracy on t" in text, "i, v1" in text) == (True,) * 3
         assert b"LastResort" not in pdf.read_bytes()

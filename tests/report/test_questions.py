@@ -76,7 +76,7 @@ def worded(lab):
 
 def test_the_findings_go_by_question_and_name_the_unbeaten_wordings(worded):
     sentences = findings(View(replay_recording(worded.v1)))
-    assert sentences[0].endswith("An item counts as right only if all its answers are.")
+    assert "An item counts as right only if all its answers are." in sentences
     team, urgent, mood = (s for s in sentences if " question of tickets" in s)
     picked = "that of m did best. Allowing for having picked it, it does not beat close. Expect an"
     assert team.startswith("The highest accuracy on the team question of tickets was 100.0%")

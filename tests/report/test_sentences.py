@@ -44,38 +44,40 @@ def pages(study, plots="first"):
 
 def test_one_model():
     assert found(answers("a", 10)) == [
-        "a scored 75.0% (95% interval 59.8% to 85.8%) on t. Always giving the commonest label "
-        "would score 25.0%."
+        "a scored 75.0% (95% interval 59.8% to 85.8%) on t.",
+        "Always giving the commonest label would score 25.0%.",
     ]
 
 
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_leader_and_whom_it_beats(order):
     rows = answers("a", 0) + answers("b", 1) + answers("c", 20)
-    assert found(rows[::order]) == [
-        "The highest accuracy on t was 100.0% (95% interval 87.5% to 100.0%, allowing for being "
-        "the best), by a. The lowest "
-        "was 50.0%, by c. Always giving the commonest label would score 25.0%.",
-        "After Holm's correction, a is significantly ahead of c.",
-        "a is not shown to be more accurate than these, which does not make them equal: "
-        f"b ({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5).",
+    assert found(rows[::order])[:3] == [
+        "The highest accuracy on t was 100.0%, by a.",
+        "a is significantly ahead of c.",
+        f"a is not shown to be ahead of b ({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5), "
+        "which does not make them equal.",
     ]
 
 
 def test_a_tie_on_few_items_shows_nothing_and_on_many_is_level():
-    first, second = found(answers("a", 1, 4) + answers("b", 1, 4))
-    assert (", by a, b. Always giving" in first, "does not make them equal" in second) == (
-        True,
-    ) * 2
+    first, second, _ = found(answers("a", 1, 4) + answers("b", 1, 4))
+    assert (first.endswith(", by a and b."), "does not make them equal" in second) == (True, True)
     assert re.fullmatch(
-        r"Level with a, at 95% certainty: b \(within 1\.\d points\)\.",
+        r"a is level with b: within 1\.\d points, at 95% certainty\.",
         found(answers("a", 40, 400) + answers("b", 41, 400))[1],
     )
 
 
-def test_every_model_is_named():
-    rows = answers("best", 0) + [row for n in range(14) for row in answers(f"m{n:02}", 20)]
-    assert found(rows)[1].endswith(", ".join(f"m{n:02}" for n in range(14)) + ".")
+def test_many_models_are_counted_by_group():
+    errors = {"best": 0, "near": 1, "l1": 20, "l2": 20} | {f"d{n}": 20 + n for n in range(5)}
+    models = [{"name": name, "group": "decision" if "d" in name else "llm"} for name in errors]
+    rows = [row for name, n in errors.items() for row in answers(name, n)]
+    assert found(rows, models=models, groups={"llm": {}, "decision": {}})[:2] == [
+        "The best llm model, best (100.0%), is 50.0 points ahead of the best decision model, d0 "
+        "(50.0%). The gap is significant (95% interval +32.8 to +64.8).",
+        "best is significantly ahead of 2 of the 3 other llm models and all 5 decision models.",
+    ]
 
 
 def test_a_lead_must_hold_in_every_family():
@@ -83,27 +85,26 @@ def test_a_lead_must_hold_in_every_family():
     pairs = [["a", "b"], ["a", "c"]]
     families = [{"name": "one", "pairs": pairs[:1]}, {"name": "two", "pairs": pairs}]
     assert "significantly ahead of b" in found(rows, families=families[:1])[1]
-    assert found(rows, families=families)[1].startswith("a is not shown to be more accurate")
+    assert found(rows, families=families)[1].startswith("a is not shown to be ahead of c (")
 
 
 def test_models_that_were_not_compared():
     rows = answers("a", 0) + answers("b", 20) + answers("c", 20)
-    sentences = found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])
-    assert sentences[1:] == [
-        "After Holm's correction, a is significantly ahead of b.",
-        "The study's families do not compare a with c.",
+    assert found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])[1:3] == [
+        "a is significantly ahead of b.",
+        "Not tested against a, by the study's design: c.",
     ]
 
 
 @pytest.mark.parametrize(
     ("errors", "sentence"),
     [
-        ({"a": 0, "b": 0}, "None of the 80 answers given 0.90 or more was wrong."),
-        ({"a": 4}, "Of answers given 0.90 or more, the share wrong was 10.0% (a, 4 of 40)."),
+        ({"a": 0, "b": 0}, "No answer given 0.90 or more was wrong."),
+        ({"a": 4}, "Of answers given 0.90 or more, the wrong ones were 4 of 40 for a."),
         (
             {"a": 10, "b": 2, "c": 4},
-            "Of answers given 0.90 or more, the share wrong ran from 5.0% (b, 2 of 40) to 25.0% "
-            "(a, 10 of 40).",
+            "Of answers given 0.90 or more, the wrong ones ran from 2 of 40 for b to 10 of 40 "
+            "for a.",
         ),
     ],
 )
@@ -112,50 +113,28 @@ def test_confident_errors(errors, sentence):
     assert found(rows)[-1] == sentence
 
 
+def first_page():
+    return re.sub(r"\s*\|[|\s]*", "|", pages("i")["index"])
+
+
 @pytest.mark.parametrize(
-    ("wrong", "cost_usd", "sentence"),
-    [
-        (
-            4,
-            0.0001,
-            f"The cheapest model that is not shown to be worse is other ({MINUS}10.0 points, 95% "
-            f"interval {MINUS}23.1 to +0.6), at 1/20 of the cost.",
-        ),
-        (
-            20,
-            0.0001,
-            "Every cheaper model is shown to be worse. best costs USD 2.00 per 1,000 items, and "
-            "the cheapest, other, scored 50.0% at 1/20 of that.",
-        ),
-        (
-            20,
-            0,
-            "Every cheaper model is shown to be worse. best costs USD 2.00 per 1,000 items, and "
-            "the cheapest, other, scored 50.0% at no cost.",
-        ),
-        (
-            4,
-            0.02,
-            "best is also the cheapest, at USD 2.00 per 1,000 items, which is 1/10 of what the "
-            "next cheapest, other, costs.",
-        ),
-    ],
+    ("total", "tile"),
+    [(40, "None|No cheaper model is shown"), (400, "twin|99.8%, at 1/20 of the cost|")],
 )
-def test_cost(wrong, cost_usd, sentence):
-    rows = answers("best", 0, cost_usd=0.002) + answers("other", wrong, cost_usd=cost_usd)
-    assert sentence in found(rows)
+def test_the_cheapest_within_the_margin_must_be_shown_to_be(total, tile):
+    rows = answers("best", 0, total, cost_usd=0.002) + answers("twin", 0, total, cost_usd=0.0001)
+    rows[total]["choice"] = wrong(0)
+    imported(rows + answers("poor", total // 10, total, cost_usd=0.00001))
+    text = first_page()
+    assert f"|Cheapest within 2 points of it|{tile}" in text
+    assert "|Cheapest|poor|90.0%, at USD 0.0100 per 1,000|" in text
+    assert "|Rank|Model|Accuracy|95% interval|Items|USD per 1,000|Wrong|" in text
 
 
-def test_the_figures_of_the_first_screen():
-    rows = answers("best", 0, cost_usd=0.002) + answers("fair", 4, cost_usd=0.0001)
-    imported(rows + answers("poor", 20, cost_usd=0.00001))
-    text = re.sub(r"\s*\|[|\s]*", "|", pages("i")["index"])
-    assert (
-        "|Most accurate|best|100.0% of 40 items|Cheapest not shown to be worse|fair|90.0% of 40 "
-        f"items|Its gap|{MINUS}10.0 points|95% interval {MINUS}23.1 to +0.6|Its cost|1/20|USD "
-        "0.100 against 2.00 per 1,000|"
-    ) in text
-    assert "no reply stated a cost" not in text
+@pytest.mark.parametrize(("recommend", "opening"), [({}, "The highest"), ({"margin": 0.2}, "Repl")])
+def test_the_verdict_leads_only_where_the_study_asks_for_one(recommend, opening):
+    rows = answers("big", 0, cost_usd=0.002) + answers("small", 1, cost_usd=0.0001)
+    assert found(rows, recommend=recommend)[0].startswith(opening)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +149,7 @@ def test_failures(rule, ending):
     for row, status in zip(rows, ["provider_error", "provider_error", "refused"]):
         row["status"] = status
     sentences = found(rows, scoring={"provider_errors": rule})
-    assert sentences[-1] == f"Of these outcomes, 3 ended without a valid answer. {ending}"
+    assert sentences[-1] == f"3 outcomes had no valid answer. {ending}"
 
 
 def test_items_that_are_too_long_and_left_out():
@@ -321,10 +300,10 @@ def test_the_pages_own_sentences():
         r"On t, 2 of 3 comparisons of accuracy in the family .* are significant",
         text["comparisons"],
     )
-    assert "a is significantly ahead of b, c." in text["comparisons"]
+    assert "a is significantly ahead of b and c." in text["comparisons"]
     assert "shortest padding" not in text["mistakes"]
-    assert "first-attempt: the verdict changes in 1 of 1." in text["comparisons"]
-    assert "both-valid: the verdict changes in 0 of 3." in text["comparisons"]
+    assert "first attempts only: the verdict changes in 1 of 1." in text["comparisons"]
+    assert "valid answers only: the verdict changes in 0 of 3." in text["comparisons"]
     assert "No usable probabilities came from b, c." in text["calibration"]
     assert "These outcomes were imported" in text["index"]
     assert "An item is asked again" not in text["methods"]
@@ -400,7 +379,7 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
         ("calibration", "below the diagonal it shows overconfidence."),
         ("calibration", "Brier and ECE are better when lower."),
         ("rot", "Padded minus unpadded, item by item."),
-        ("cost", "No model measured better on both counts than one in bold"),
+        ("cost", "Bold models are on the frontier: none is both cheaper and more accurate."),
         ("comparisons", "Not significant does not mean equal"),
         ("methods", "averaged over the models, is at least 50%."),
         ("methods", "scored only if the item went on failing while the server answered other"),
@@ -422,7 +401,9 @@ def test_many_models_are_summed_up_in_a_few_sentences():
         "Not shown to be miscalibrated: fair.",
     ):
         assert sentence in text["calibration"]
-    assert "shown to hold the error to 5% for bold1, bold2, bold3, fair." in text["recommendations"]
+    assert (
+        "shown to hold the error to 5% for bold1, bold2, bold3 and fair." in text["recommendations"]
+    )
 
 
 @pytest.mark.parametrize("sample", [{}, {"size": 12, "balanced": True}])
@@ -498,7 +479,7 @@ def test_a_few_items_that_are_asked_twice_show_no_steadiness(lab):
     assert (
         f"m (0.0 points, 95% interval {MINUS}39.0 to +39.0). Since some items count more than "
         "once, these intervals are widened."
-    ) in pages("s")["index"]
+    ) in pages("s")["rot"]
 
 
 def test_a_diff_is_steady_only_if_every_scope_is():
@@ -513,18 +494,15 @@ def test_a_diff_is_steady_only_if_every_scope_is():
 
 def test_the_cheapest_is_only_among_those_with_a_cost():
     rows = answers("best", 0, cost_usd=0.002) + answers("dear", 4, cost_usd=0.02) + answers("c", 9)
-    ending = "costs. That leaves out c, for want of a cost or of answers."
-    assert any(sentence.endswith(ending) for sentence in found(rows))
+    imported(rows)
+    assert "|Cheapest of the 2 that are known|best|" in first_page()
 
 
 def test_an_interval_that_leaves_out_zero_is_explained_where_the_test_finds_nothing():
     rows = answers("best", 0, 100, cost_usd=0.002) + answers("b", 5, 100, cost_usd=0.001)
     note = "since the test is stricter and allows for the number of comparisons."
-    assert sum(sentence.endswith(note) for sentence in found(rows)) == 2
+    assert sum(sentence.endswith(note) for sentence in found(rows)) == 1
     assert found(padded("a", 0, 5, total=100))[1].endswith(note)
-    rows += answers("c", 50, 100, cost_usd=0.01)
-    sentences = found(rows, families=[{"name": "f", "pairs": [["best", "c"]]}])
-    assert "So b was tested against it with Bonferroni's correction." in " ".join(sentences)
 
 
 def test_a_diff_names_the_models_that_it_could_not_compare():
@@ -555,9 +533,10 @@ def test_the_best_of_each_other_group_is_named():
     models = [{"name": "big", "group": "llm"}]
     models += [{"name": name, "group": "decision"} for name in ("tiny", "quick")]
     sentences = found(rows, models=models, groups={"llm": {}, "decision": {}})
-    assert [one for one in sentences if one.startswith("The best of")] == [
-        "The best of the decision models was quick, at 90.0%."
-    ]
+    assert sentences[0] == (
+        "The best llm model, big (100.0%), is 10.0 points ahead of the best decision model, quick "
+        f"(90.0%). The gap is not significant (95% interval {MINUS}0.6 to +23.1)."
+    )
 
 
 def test_a_contrast_that_could_go_either_way_says_so_in_words():
@@ -596,7 +575,7 @@ def test_a_scores_first_screen_says_who_is_not_shown_to_be_behind():
         return [row | {"item_id": n, "gold": gold, "choice": own} for n, gold, own in levels]
 
     imported(scored("a", 1) + scored("b", 2))
-    first_screen = pages("i")["index"].partition("Smallest error")[0]
+    first_screen = pages("i")["index"].partition("Leaderboard")[0]
     assert "a is not shown to be better or worse than b." in first_screen
 
 
@@ -685,3 +664,24 @@ def test_models_that_tie_as_the_cheapest_are_all_named():
     prices = {"a": 0.001, "b": 0.001, "c": 0.002}
     imported([row for name, usd in prices.items() for row in answers(name, 0, cost_usd=usd)])
     assert "On t, the cheapest are a, b, at USD 1.00 per 1,000 items" in pages("i")["cost"]
+
+
+def test_methods_defines_each_group_pool_family_and_subset():
+    rows = [row for m in "abc" for name in "tu" for row in answers(m, 4, 8, task_set=name)]
+    imported(
+        rows,
+        models=[{"name": m, "group": "big" if m == "a" else "small"} for m in "abc"],
+        groups={"big": {}, "small": {}},
+        pools=[{"name": "one", "task_sets": ["t"]}],
+        families=[{"name": "main", "pairs": [["big", "small"], ["small", "small"]]}],
+        subsets=[{"name": "kept", "task_set": "t", "exclude": ["q1", "q2"]}],
+    )
+    text = pages("i")
+    for words in (
+        "The group |small| is b, c.",
+        "The pool |one| takes the items of t together.",
+        "The family |main| is big against small, small against each other.",
+        "The subset |kept| is all the items of t but the 2 that the study file lists.",
+    ):
+        assert words in text["methods"]
+    assert not re.search("too-few|both-valid|first-attempt|[eE]xchanges", " ".join(text.values()))

@@ -54,8 +54,10 @@ def add_a_study_with_choices():
     for name, padding, n in product(("easy", "hard"), (0, 900), range(200)):
         where = {"task_set": name, "padding": padding}
         is_right = n >= (40 if name == "easy" and not padding else 100)
-        rows.append(outcome("cheap", n, is_right, 0.5 + n / 400, cost_usd=1e-5, **where))
-        rows.append(outcome("dear", n, True, cost_usd=1e-3, **where))
+        rows.append(
+            outcome("cheap", n, is_right, 0.5 + n / 400, cost_usd=1.2e-5, latency_s=1, **where)
+        )
+        rows.append(outcome("dear", n, True, cost_usd=1e-3, latency_s=2, **where))
         rows.append(outcome("twin", n, n > 0, cost_usd=1e-3, **where))
     imported(rows, "choices")
 
@@ -214,12 +216,41 @@ class TestInChromium:
         slider = page.locator(".tk-slider:visible")
         expect(slider.get_by_role("status")).to_contain_text("Guaranteed")
         slider.get_by_role("slider").press("Home")
-        expect(slider.locator("strong")).to_have_text(["0.5", "100.0%", "20.0%", "0.0100"])
+        expect(slider.locator("strong")).to_have_text(["0.5", "100.0%", "20.0%", "0.0120"])
         expect(slider.get_by_role("status")).to_contain_text("Observed")
         slider.get_by_role("slider").press("End")
         expect(slider.locator("strong")).to_have_text(["0.9975", "0.5%", "0.0%", "1.01"])
-        slider.get_by_role("button").first.click()
+        expect(slider).to_contain_text("0.7% more than 1.00 for dear alone")
+        slider.get_by_role("button", name="a cascade loses at most 2 points").click()
         expect(slider.get_by_role("status")).to_contain_text("Guaranteed")
+
+    def test_the_slider_marks_a_looser_limit(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{FOLDER}/recommendations.html")
+        slider = page.locator(".tk-slider:visible")
+        slider.get_by_role("button").filter(has_text="△").first.click()
+        expect(slider.get_by_role("status")).to_contain_text("At a looser limit")
+
+    def test_the_first_plot_switches_to_latency_and_fits_a_phone(self, browser):
+        page, site = browser
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.goto(f"{site}/{CHOICES}/index.html")
+        title = page.locator(".tk-title:visible")
+        expect(title).to_have_text([re.compile("Accuracy against cost")])
+        page.get_by_role("button", name="Latency", exact=True).press("Enter")
+        expect(title).to_have_text([re.compile("Accuracy against latency")])
+        plot = page.locator(".tk-plot .tk-scroll:visible")
+        assert plot.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+
+    def test_a_choice_with_no_plot_says_why_and_focus_clears_the_top_bar(self, browser):
+        page, site = browser
+        page.goto(f"{site}/{CHOICES}/cost.html#task_set=hard&padding=900")
+        expect(page.locator(".tk-no-plot:visible")).to_have_count(1)
+        page.set_viewport_size({"width": 1280, "height": 300})
+        select = page.locator("select[name=task_set]")
+        select.evaluate("one => scrollBy(0, one.getBoundingClientRect().top - 5)")
+        select.focus()
+        assert select.bounding_box()["y"] >= page.locator(".md-header").bounding_box()["height"]
 
     def test_a_cell_of_the_matrix_leads_to_its_pair_and_a_long_table_filters(self, browser):
         page, site = browser
@@ -285,7 +316,7 @@ class TestInChromium:
         page.goto(f"{site}/{FOLDER}/index.html")
         for expected in (["0", "3", "\N{EN DASH}"], ["3", "0", "\N{EN DASH}"]):
             page.get_by_role("button", name="Wrong at 0.90 or more").press("Enter")
-            assert page.locator("tbody td:nth-child(7)").all_text_contents() == expected
+            assert page.locator("tbody td:last-child").all_text_contents() == expected
 
     def test_hostile_text_stays_text_and_pages_fit_a_phone(self, browser, built):
         page, site = browser
@@ -365,12 +396,23 @@ def test_a_private_project_publishes_no_text(lab):
     )
 
 
+@pytest.mark.parametrize("out", ["site", "pages"])
+def test_a_report_fills_the_list_of_studies_in_the_projects_own_page(out):
+    run("init", ".")
+    for name in ("first", "second"):
+        imported([outcome("a", n, True) for n in range(4)], name)
+        run("report", "--out", out)
+    text = Path(out, "index.md").read_text()
+    assert text.startswith("# Overview")
+    assert re.findall(r'href="studies/(\w+)/v1/index.html"', text) == ["first", "second"]
+
+
 def test_a_partial_recording_is_labelled_and_unranked(lab):
     lab.write(models=[lab.model("a"), lab.model("b")]).record("--limit", 2)
     run("report", "--out", "pages")
     first = Path("pages/studies/s/v1/index.md").read_text()
     assert "Partial recording: 4 of 8" in first
-    assert "tk-findings" not in first
+    assert "tk-answer" not in first
     assert not Path("pages/studies/s/v1/comparisons.md").exists()
 
 

@@ -38,7 +38,8 @@ def files_sha256(recording: Path) -> str:
 def _release() -> list[str]:
     """Any edit to the package counts, since a checkout's version number seldom moves."""
     package = Path(__file__).parent.parent
-    sources = sorted(p for p in package.rglob("*") if p.suffix in (".py", ".html", ".js", ".css"))
+    kinds = (".py", ".html", ".jinja", ".js", ".css")
+    sources = sorted(p for p in package.rglob("*") if p.suffix in kinds)
     libraries = map(version, ("matplotlib", "jinja2", "numpy", "scipy"))
     return [sha256(b"".join(map(Path.read_bytes, sources))), *libraries]
 

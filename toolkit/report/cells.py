@@ -23,6 +23,34 @@ _WRITERS: dict[Unit, Callable[[Any], str]] = {
     Unit.SECONDS: significant,
     Unit.AMOUNT: significant,
 }
+_WORDS = {
+    "reason": {
+        "too-few": "too few items",
+        "no-saving": "no saving",
+        "constant": "no better than a constant guess",
+        "worse": "shown to lose more",
+        "unpriced": "a cost is unknown",
+        "unanswered": "the baseline left items unanswered",
+        "unlabelled": "too few labels",
+        "seen": "the wording may be fitted to the items",
+        "unknown": "some answers are unknown",
+    },
+    "analysis": {"first-attempt": "first attempts only", "both-valid": "valid answers only"},
+    "standing": {
+        "within": "within the margin",
+        "unsettled": "not settled",
+        "seen": "the wording may be fitted to the items",
+        "chance": "no better than chance",
+        "beyond": "beyond the margin",
+    },
+    "status": {"provider_error": "provider error", "too_long": "too long"},
+    "advice": {"false-alarms": "false alarms"},
+}
+
+
+def in_words(text: str, column: str) -> str:
+    """Return one of a column's fixed values as a page says it. Downloads keep the value."""
+    return _WORDS[column].get(text, text) if column in _WORDS else text
 
 
 def cell_text(row: Row, name: str) -> str:

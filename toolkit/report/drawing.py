@@ -49,7 +49,6 @@ def draw_version(
     """`keys` are those that an earlier release let into a recording."""
     planned = pages_of(view, versions, before, settings)
     common = {
-        "view": view,
         "tables": view.tables,
         "notices": _notices(view, settings),
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
@@ -58,7 +57,7 @@ def draw_version(
     with styled(), _collecting_only_new_cycles():
         for name, title, contents in planned:
             page = Page(name, title, downloads=settings.downloads and plots, plots=plots)
-            pages.append(page.fill(**common, **contents(view)))
+            pages.append(page.fill(view, **common, **contents(view)))
             if name == "items":
                 with without_cycle_collection():
                     pages[-1].files |= explorer.data_files(view, keys)

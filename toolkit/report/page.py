@@ -16,7 +16,9 @@ from toolkit.report.plots.canvas import PHONE_IN, Drawing
 from toolkit.report.plots.files import inline_svg, link_boxes, render
 from toolkit.report.plots.fonts import can_print
 from toolkit.report.rendering import TEMPLATES, html
+from toolkit.report.roster import COLOURS, Roster
 from toolkit.report.rows import shown_rows, table_row
+from toolkit.report.view import View
 from toolkit.scores.columns import Row
 from toolkit.scores.scopes import Place
 
@@ -39,16 +41,18 @@ class Page:
     def __init__(self, name: str, title: str, *, downloads: bool, plots: bool) -> None:
         self.built = BuiltPage(name, title)
         self._downloads, self._draws = downloads, plots
-        self._plots = 0
+        self._plots, self._source, self._models = 0, "", Roster({})
         self._scopes: dict[tuple[object, ...], int] = {}
 
-    def fill(self, **context: object) -> BuiltPage:
+    def fill(self, view: View, **context: object) -> BuiltPage:
         """Render the page's own template, or the one that the context names as `template`.
 
         A line that opens with # is a heading.
         """
+        self._source, self._models = f"{view.study.title}, {view.version}", view.models
         text = TEMPLATES.get_template(f"{context.get('template', self.built.name)}.html").render(
             context,
+            view=view,
             title=self.built.title,
             assets=f"../../../{ASSETS}",
             page=self,
@@ -77,6 +81,12 @@ class Page:
     def _scope(self, *named: object) -> Markup:
         return Markup(f' data-scope="{self._scopes.setdefault(named, len(self._scopes))}"')
 
+    def coloured(self, model: str | None) -> Markup:
+        """An attribute that puts a dot of its group's colour before a model's name."""
+        if not (model and self._models.groups and model in self._models):
+            return Markup()
+        return Markup(f' data-group="{self._models.place(model) % len(COLOURS)}"')
+
     def scopes_json(self) -> str:
         return json.dumps(list(self._scopes), ensure_ascii=False, separators=(",", ":"))
 
@@ -95,7 +105,9 @@ class Page:
         some, columns = [row for row, _ in shown], chosen_columns(rows, names)
         styles = {name: _style(some, name) for name in columns}
         body = (
-            table_row(row, styles, link, anchor(row), self.scope(place) if place else "")
+            table_row(
+                row, styles, link, anchor(row), self.scope(place) if place else "", self.coloured
+            )
             for row, place in shown
         )
         return html(
@@ -120,14 +132,15 @@ class Page:
         links = list(link_boxes(plot))
         if self._downloads:
             offers.append(self._offer(label, "svg", svg))
-            if can_print([svg.decode(), label]):
-                offers.append(self._offer(label, "pdf", render(plot, "pdf", label)))
+            if can_print([svg.decode(), label, self._source]):
+                offers.append(self._offer(label, "pdf", render(plot, "pdf", label, self._source)))
             else:
                 self.built.warnings = [NO_FONT]
         self._plots += 1
         return html(
             "parts/plot.html",
             label=label,
+            has_title=len(axes := plot.figure.axes) == 1 and axes[0].get_title("left"),
             alt=plot.alt,
             width_pt=plot.figure.get_figwidth() * 72,
             wide=plot.figure.get_figwidth() > PHONE_IN,

@@ -30,12 +30,11 @@ from toolkit.report.site import (
     STUDIES,
     StudySite,
     shared_files,
-    study_list,
     study_site,
     warnings_of,
+    with_study_list,
 )
 
-STUDY_LIST_MARK = "<!-- studies -->"
 CACHE = ".cache/toolkit"
 
 
@@ -130,7 +129,7 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
     def on_post_page(self, output: str, /, *, page: Page, config: MkDocsConfig) -> str:
         sites = [site for _, site in self._built.values()]
-        output = output.replace(STUDY_LIST_MARK, study_list(sites, "../" * page.url.count("/")))
+        output = with_study_list(output, sites, "../" * page.url.count("/"))
         return re.sub(r"<!--toolkit:(\d+)-->", lambda mark: self._blocks[int(mark[1])], output)
 
     def _cassettes(self, config: MkDocsConfig) -> Path:

@@ -39,7 +39,7 @@ _SHOWN_TABLES = (
     *("verdicts", "frontiers", "ordinal", "ordinal_comparisons", "option_order", "wordings"),
     *("rot", "rot_contrasts", "safe_lengths", "sensitivity", "sensitivity_comparisons"),
     *("watch", "label_shifts"),
-    *("failures", "served", "spend", "judges", "looks"),
+    *("failures", "served", "spend", "judges", "looks", "standings"),
 )
 """These are shown whole. `Cover.tables` adds those that are shown in part."""
 _HIDDEN = "(private)"

@@ -6,7 +6,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import TypeVar
 
-from toolkit.report.cells import cell_text
+from toolkit.report.cells import cell_text, in_words
 from toolkit.report.rendering import escape
 from toolkit.scores.columns import Row
 from toolkit.scores.scopes import Place
@@ -36,13 +36,16 @@ def table_row(
     link: Callable[[Row, str], str | None],
     anchor: str | None,
     scope: str,
+    coloured: Callable[[str], str],
 ) -> str:
     cells = []
     for name, style in styles.items():
-        value, text = getattr(row, name), _escaped(cell_text(row, name))
+        value, text = getattr(row, name), _escaped(in_words(cell_text(row, name), name))
         if address := link(row, name):
             text = f'<a href="{escape(address)}">{text}</a>'
         attributes = f' class="{style}"' if style else ""
+        if name == "model":
+            attributes += str(coloured(value))
         if not isinstance(value, str):
             attributes += ' data-sort=""' if value is None else f' data-sort="{value:.8g}"'
         cells.append(f"<td{attributes}>{text}</td>")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.resources import files
@@ -22,6 +23,7 @@ from toolkit.report.view import View
 from toolkit.textfile import readable
 
 STUDIES = "studies"
+_LIST_MARK = re.compile(r"<!-- studies -->(\s*<div [^\n]*\s*<!-- end of studies -->)?")
 
 
 @dataclass
@@ -97,6 +99,12 @@ def _view(path: Path, settings: Settings) -> View:
 def study_list(sites: list[StudySite], root: str) -> str:
     """`root` leads from the page that shows the list to the top of the site."""
     return str(html("parts/studies.html", sites=sites, root=root, assets=ASSETS))
+
+
+def with_study_list(text: str, sites: list[StudySite], root: str) -> str:
+    """Put the list after each mark in a page, in place of any that an earlier report put there."""
+    filled = f"<!-- studies -->\n{study_list(sites, root)}\n<!-- end of studies -->"
+    return _LIST_MARK.sub(lambda _: filled, text)
 
 
 def shared_files(sites: list[StudySite]) -> dict[str, bytes]:

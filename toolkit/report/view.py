@@ -1,6 +1,5 @@
 """A replayed recording, as its pages look at it."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
@@ -11,12 +10,15 @@ from toolkit.advice.recommend import Advised, recommend_for
 from toolkit.errors import listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.privacy import Cover
+from toolkit.report.roster import Roster
 from toolkit.scores.baselines import BaselineRow, answered_enough
 from toolkit.scores.columns import COUNT, Column, Scoped
+from toolkit.scores.looks import LookRow
 from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.results import ResultRow, first_run_rows
 from toolkit.scores.rot import RotRow
 from toolkit.scores.scopes import Place, Scope, all_scopes, independent, of_single_questions
+from toolkit.scores.standings import StandingRow, best_first
 from toolkit.scores.tables import Tables
 from toolkit.stats.summaries import Counts
 from toolkit.study.schema import Study
@@ -60,8 +62,9 @@ class View:
         return self.cover.tables(self.replayed.tables)
 
     @cached_property
-    def models(self) -> list[str]:
-        return list(self.replayed.grid.first_runs)
+    def models(self) -> Roster:
+        groups = {model.name: model.group for model in self.study.models}
+        return Roster({model: groups.get(model) for model in self.replayed.grid.first_runs})
 
     @cached_property
     def padded(self) -> bool:
@@ -149,14 +152,14 @@ class View:
         """What a reader must know of where the figures came from."""
         manifest = self.replayed.folder.manifest
         if manifest.is_import:
-            return ["These outcomes were imported, so no exchanges stand behind them."]
+            return ["These outcomes were imported, so no raw replies stand behind them."]
         skipped = [model for model in manifest.study.models if model.skip]
         absent = [model.name for model in skipped if not model.kept_runs]
         notes = [f"Skipped, and so in no figure: {listed(absent)}."] if absent else []
         if columns := [model.name for model in self.study.models if model.is_column]:
             notes.append(
-                f"The answers of {listed(columns)} came from the task file, so no exchanges stand "
-                "behind them."
+                f"The answers of {listed(columns)} came from the task file, so no raw replies "
+                "stand behind them."
             )
         if captured := [
             run.model for run in self.replayed.grid.runs if run.traffic and run.traffic.captured
@@ -174,19 +177,22 @@ class View:
     def first_runs(self, place: Place) -> list[ResultRow]:
         """Each model's results, best first. A partial recording keeps the study's order."""
         rows = first_run_rows(self.tables.results, place)
-        if self.replayed.complete:
-            ranked = answered_enough({row.model: row.n for row in rows})
-            rows.sort(
-                key=lambda row: math.inf if row.cost_per_1k_usd is None else row.cost_per_1k_usd
-            )
-            rows.sort(key=lambda row: (row.model not in ranked, -(row.accuracy or 0)))
-        return rows
+        return best_first(rows) if self.replayed.complete else rows
 
     def ranked(self, place: Place) -> list[ResultRow]:
         """The same, without the models that answered too few items to be called best or worst."""
         rows = self.first_runs(place)
         enough = answered_enough({row.model: row.n for row in rows})
         return [row for row in rows if row.model in enough]
+
+    def standings(self, place: Place) -> list[StandingRow]:
+        return place.among(self.tables.standings)
+
+    def unseen(self, place: Place) -> list[LookRow]:
+        """Each model's accuracy on unseen items, best first, if that on all items flatters any."""
+        rows = [row for row in place.among(self.tables.looks) if row.accuracy is not None]
+        rows.sort(key=lambda row: -(row.accuracy or 0))
+        return rows if any(row.n_seen for row in rows) else []
 
     def summaries(self, place: Place) -> list[SummaryRow]:
         return [

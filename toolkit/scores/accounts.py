@@ -17,7 +17,7 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.grid import Grid
 
-_NO_EXCHANGE = "no exchange shows it"
+_NO_EXCHANGE = "no request shows it"
 FirstStarted = Annotated[
     str | None, Column("From (UTC)", DATE, "The first attempt's start.", _NO_EXCHANGE)
 ]
@@ -41,7 +41,7 @@ class SpendRow(Row, kw_only=True):
     spend_usd: Annotated[
         float | None, Column("Spend (USD)", USD, "Of every exchange, voided or not.", NO_COST)
     ]
-    exchanges: Annotated[int | None, _exchanges("Exchanges", "All that were sent.")]
+    exchanges: Annotated[int | None, _exchanges("Requests", "All that were sent.")]
     voided: Annotated[int | None, _exchanges("Voided", "Those never scored, controls included.")]
     billed: Annotated[int | None, _exchanges("Billed", "Those whose reply stated its cost.")]
     estimated: Annotated[int | None, _exchanges("Estimated", "Those costed by a stored price.")]

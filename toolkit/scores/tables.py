@@ -49,6 +49,7 @@ from toolkit.scores.sensitivity import (
     sensitivity_table,
 )
 from toolkit.scores.slices import SliceRow, slices_table
+from toolkit.scores.standings import StandingRow, standings_table
 from toolkit.scores.thresholds import ThresholdRow
 from toolkit.scores.verdicts import VerdictRow
 from toolkit.scores.warnings import WarningRow, warnings_table
@@ -94,6 +95,10 @@ class Scorable:
         return results_table(self.grid, self.scopes)
 
     @cached_property
+    def comparisons(self) -> list[ComparisonRow]:
+        return comparisons_table(self.grid, self.labelled)
+
+    @cached_property
     def option_order(self) -> list[OptionOrderRow]:
         return option_order_table(self.grid) if self.is_final else []
 
@@ -136,7 +141,10 @@ class Tables:
     """
 
     results = _Table(ResultRow, lambda s: s.results, ranks=False)
-    comparisons = _Table(ComparisonRow, lambda s: comparisons_table(s.grid, s.labelled))
+    standings = _Table(
+        StandingRow, lambda s: standings_table(s.grid, s.results, s.comparisons, s.labelled)
+    )
+    comparisons = _Table(ComparisonRow, lambda s: s.comparisons)
     agreement = _Table(AgreementRow, lambda s: agreement_table(s.grid, s.scopes))
     repeatability = _Table(RepeatabilityRow, lambda s: repeatability_table(s.grid, s.scopes))
     safe_lengths = _Table(SafeLengthRow, lambda s: safe_lengths_table(s.grid))

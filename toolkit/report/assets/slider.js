@@ -9,40 +9,45 @@
     const marks = make("div", { className: "tk-marks" });
     const figures = make("dl", { className: "tk-tiles" });
     const promise = make("p", { role: "status" });
-    const tile = (name, value) => make("div", {}, make("dt", {}, name), make("dd", {}, make("strong", {}, value)));
+    const tile = (name, value, note = "") =>
+      make("div", {}, make("dt", {}, name), make("dd", {}, make("strong", {}, value), note));
+    const promisesOf = (stop) => stop.at(-1);
+    const isLooser = (stop) => promisesOf(stop).every(([, looser]) => looser);
 
     function pick() {
       const { stops } = tracks[models.value];
-      const guaranteed = [...stops.keys()].filter((at) => stops[at][4]);
+      const marked = [...stops.keys()].filter((at) => promisesOf(stops[at]).length);
       range.max = stops.length - 1;
-      range.value = guaranteed[0] ?? 0;
-      marks.replaceChildren(...guaranteed.map((at) => make("button", {
+      range.value = marked.find((at) => !isLooser(stops[at])) ?? marked[0] ?? 0;
+      marks.replaceChildren(...marked.map((at) => make("button", {
         style: `left:${(100 * at) / Math.max(1, stops.length - 1)}%`,
-        ariaLabel: `Go to the guaranteed threshold ${stops[at][0]}`,
+        ariaLabel: `Go to the threshold ${stops[at][0]}, where ${promisesOf(stops[at])[0][0]}`,
         onclick: () => { range.value = at; show(); },
-      }, "▲")));
+      }, isLooser(stops[at]) ? "△" : "▲")));
       show();
     }
 
     function show() {
-      const { model, baseline, stops } = tracks[models.value];
-      const [threshold, coverage, error, cost, guaranteed] = stops[range.value];
+      const { model, baseline, baseline_cost: alone, stops } = tracks[models.value];
+      const [threshold, coverage, error, cost, saving, promises] = stops[range.value];
       range.ariaValueText = String(threshold);
       figures.replaceChildren(
-        tile("probabilities[choice] from", String(threshold)),
-        tile(`Answered by ${model}`, coverage),
+        tile("Keep answers from", String(threshold)),
+        tile(`Answered by ${model}`, coverage, baseline ? `and the rest by ${baseline}` : ""),
         tile("Error among those", error),
-        tile(baseline ? `USD per 1,000, with ${baseline} for the rest` : "USD per 1,000", cost),
+        tile("USD per 1,000", cost, saving && `${saving} than ${alone} for ${baseline} alone`),
       );
-      promise.textContent = guaranteed
-        ? `▲ Guaranteed: with 95% certainty, ${guaranteed} here.`
-        : "Observed on these items only. Nothing is guaranteed at this threshold.";
+      const told = ["▲ Guaranteed", "△ At a looser limit"].flatMap((opening, looser) => {
+        const words = promises.filter((one) => one[1] === Boolean(looser)).map(([one]) => one);
+        return words.length ? `${opening}: with 95% certainty, ${words.join(" and ")} here.` : [];
+      });
+      promise.textContent = told.join(" ") || "Observed on these items only. Nothing is guaranteed at this threshold.";
     }
 
     root.append(
       make("div", { className: "tk-controls" },
         make("label", { hidden: tracks.length < 2 }, "Model", models),
-        make("div", { className: "tk-track" }, make("label", {}, "Threshold for keeping an answer", range), marks)),
+        make("div", { className: "tk-track" }, make("label", {}, "Least probability at which an answer is kept", range), marks)),
       figures, promise);
     root.hidden = false;
     pick();

@@ -54,6 +54,7 @@ def contents(view: View) -> Contents:
         "matrices_at": {
             p: list(_matrices(view, p, pairs, anchors)) for p in view.places if p.among(pairs)
         },
+        "drawn": view.featured[:MOST_MATRICES],
         "ahead_at": partial(who_is_ahead, view),
         "pairs": pairs,
         "anchor": lambda row: anchors.get(id(row)),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
+from typing import NamedTuple
 
 from toolkit.errors import listed
 from toolkit.report.cells import cell_text
@@ -15,12 +16,17 @@ from toolkit.scores.scopes import Place
 MOST_SCOPES_DRAWN = 2
 
 
+class Frontier(NamedTuple):
+    choice: str
+    title: str
+    drawing: Drawing
+    caption: str
+
+
 def contents(view: View) -> Contents:
-    drawn = view.featured[:MOST_SCOPES_DRAWN]
     return {
-        "frontiers_at": {
-            place: list(_frontiers(view, place)) if place in drawn else [] for place in view.places
-        },
+        "drawn": view.featured[:MOST_SCOPES_DRAWN],
+        "frontiers_at": {place: list(frontiers(view, place)) for place in view.places},
         "sentences_at": {place: list(_cheapest_and_fastest(view, place)) for place in view.places},
         "results": [row for place in view.places for row in view.first_runs(place)],
     }
@@ -46,16 +52,25 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
             )
 
 
-def _frontiers(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
+def frontiers(view: View, place: Place, *, is_brief: bool = False) -> Iterator[Frontier]:
+    """Yield a plot against cost and one against latency, where the models differ in them."""
     flags = {row.model: row for row in place.among(view.tables.frontiers)}
     rows = [(row, flags[row.model]) for row in view.first_runs(place) if row.model in flags]
     costs = [(row, row.cost_per_1k_usd, on.on_cost_frontier) for row, on in rows]
     times = [(row, row.latency_median_s, on.on_latency_frontier) for row, on in rows]
-    for unit, priced in (("Cost (USD per 1,000 items)", costs), ("Median latency (s)", times)):
+    for choice, unit, better, priced in (
+        ("Cost", "USD per 1,000 items", "cheaper", costs),
+        ("Latency", "Median latency (s)", "faster", times),
+    ):
         spots = [
             Spot(row.model, price, accuracy_of(row), on_frontier)
             for row, price, on_frontier in priced
             if price is not None and on_frontier is not None
         ]
         if len({spot.price for spot in spots}) > 1:
-            yield unit, partial(frontier_plot, spots, unit, view.models)
+            yield Frontier(
+                choice,
+                f"Accuracy against {choice.lower()} on {view.name(place)}",
+                partial(frontier_plot, spots, unit, view.models, is_brief=is_brief),
+                f"Bold models are on the frontier: none is both {better} and more accurate.",
+            )

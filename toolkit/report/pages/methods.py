@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Annotated
 
-from toolkit.errors import listed
+from toolkit.errors import counted, listed
 from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
 from toolkit.report.pages.held_out import held_out_rows
@@ -14,8 +14,9 @@ from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
 from toolkit.scores.columns import COUNT, TEXT, Column, ModelName, Row, TaskSetName
+from toolkit.scores.comparisons import ALL_PAIRS, WORDING
 from toolkit.study.item import as_text
-from toolkit.study.schema import Model, NamedQuestion, Study, TaskSet, Wording
+from toolkit.study.schema import Model, NamedQuestion, Study, Subset, TaskSet, Wording
 from toolkit.textfile import readable
 
 
@@ -81,6 +82,8 @@ def contents(view: View, settings: Settings) -> Contents:
         "repository": settings.repository,
         "models": [_model_row(model, spend[model.name]) for model in study.models],
         "earlier_designs": _earlier_designs(view),
+        "families": _families(view),
+        "subsets": {one.name: _subset(one) for one in study.subsets},
         "prices": price_rows(view),
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip_note}"
@@ -102,6 +105,26 @@ def contents(view: View, settings: Settings) -> Contents:
             if model.body
         ],
     }
+
+
+def _families(view: View) -> dict[str, str]:
+    """Return the pairs of each family that has tests, in words."""
+    words = {ALL_PAIRS: "every pair of models", WORDING: "each model against its other wordings"}
+    for family in view.study.families:
+        pairs = (f"{a} against {'each other' if a == b else b}" for a, b in family.pairs)
+        words[family.name] = listed(pairs, 100)
+    return {row.family: words[row.family] for row in view.tables.comparisons}
+
+
+def _subset(subset: Subset) -> str:
+    """A private study has no ids to count."""
+    of = f" of {subset.task_set}" if subset.task_set else ""
+    if subset.include is None and not subset.exclude:
+        return f"a part of the items{of}"
+    if subset.include is None:
+        return f"all the items{of} but the {len({*subset.exclude}):,} that the study file lists"
+    kept = {*map(str, subset.include)} - {*map(str, subset.exclude)}
+    return f"the {counted(len(kept), 'item')}{of} that the study file lists"
 
 
 def _earlier_designs(view: View) -> dict[str, list[str]]:

@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from toolkit.advice.recommend import Advised
+from toolkit.report.cells import cell_text
+from toolkit.report.numbers import percent, significant
 from toolkit.report.pages import Contents
 from toolkit.report.pages.slider import slider_json
+from toolkit.report.plots.band import band_plot
 from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import MOST_CURVES, precision_recall_plot, roc_plot
 from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
 from toolkit.report.view import View
 from toolkit.scores.guards import Screened
+from toolkit.scores.looks import look_at
 from toolkit.scores.scopes import Place
 
 
@@ -21,11 +25,44 @@ def contents(view: View) -> Contents:
     return {
         "passages_at": {place: advice_sections(view, own) for place, own in by_place.items()},
         "slider_at": lambda place: slider_json(view, by_place[place], place),
+        "bands_at": lambda place: list(band_plots(view, by_place[place])),
+        "drawn": [advised.place, *view.featured],
         "guard_plots_at": lambda place: list(_guard_plots(view, by_place[place], place)),
         "tabled": {passage.title: passage for passage in advice_sections(view, advised)},
         "not_confidence": NOT_CONFIDENCE,
         "harms": view.cover.harms(advised.tables.harms),
     }
+
+
+def verdict_bars(advised: Advised) -> list[tuple[str, float, str]]:
+    """Return what a change would cost beside the baseline, and how much the model would answer."""
+    if not ((row := advised.verdict) and row.advises_a_change):
+        return []
+    bars = [
+        (f"Answered by {row.model}", row.kept, cell_text(row, "kept")),
+        (f"Answered by {row.baseline}", 1 - row.kept, percent(1 - row.kept)),
+    ]
+    if (cost := row.baseline_cost_per_1k_usd) and (saving := row.saving_per_1k_usd):
+        bars += [
+            ("Cost as advised", 1 - saving / cost, f"USD {significant(cost - saving)} per 1,000"),
+            (f"Cost of {row.baseline} alone", 1, f"USD {significant(cost)} per 1,000"),
+        ]
+    return bars
+
+
+def band_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
+    """Yield the leading guard's band, if it has one."""
+    if (row := advised.guard) and row.reviewed is not None:
+        grid = view.replayed.grid
+        rows = look_at(grid, view.rows_at(Place.of(row)), [row.model]).rows
+        positive, scores = Screened.of(
+            grid, grid.first_runs[row.model], rows, row.positive
+        ).answered
+        if positive.any() and not positive.all():
+            yield (
+                f"The band of {row.model} on {view.name(row)}",
+                partial(band_plot, row, positive, scores),
+            )
 
 
 def _guard_plots(view: View, advised: Advised, place: Place) -> Iterator[tuple[str, Drawing]]:
@@ -35,7 +72,7 @@ def _guard_plots(view: View, advised: Advised, place: Place) -> Iterator[tuple[s
             grid, grid.first_runs[row.model], view.rows_at(place), label
         ).answered
         for row in advised.tables.guards[:MOST_CURVES]
-        if row.class_auroc is not None and place in (view.advised.place, *view.featured)
+        if row.class_auroc is not None
     }
     if curves:
         share = advised.tables.guards[0].prevalence

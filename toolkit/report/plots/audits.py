@@ -8,11 +8,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from toolkit.report.cells import cell_text
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot
+from toolkit.report.roster import Roster
 from toolkit.scores.audits import AuditsRow, WatchRow
 from toolkit.stats.monitor import ALARM_AT
 
 
-def audits_plot(watch: WatchRow, rows: Sequence[AuditsRow], models: Sequence[str]) -> Plot:
+def audits_plot(watch: WatchRow, rows: Sequence[AuditsRow], models: Roster) -> Plot:
     """Draw the evidence, the hits and the share kept, each against its line."""
     figure = canvas.new_figure(PHONE_IN, 5.4)
     evidence, hits, kept = panels = figure.subplots(3, sharex=True)

@@ -11,11 +11,13 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.errors import excerpt
 from toolkit.report.plots.fonts import OWN, PLAIN, add_plain_font, family_for
+from toolkit.report.roster import COLOURS, Roster
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.curves import ReliabilityRow
 from toolkit.scores.results import ResultRow
@@ -26,9 +28,8 @@ INK = "#222222"
 WIDE_IN, PHONE_IN, HALF_IN, THIRD_IN = 7.6, 5.1, 4.2, 2.9
 """Widths. Only a wide plot has to scroll on a phone."""
 
-# Paul Tol's "vibrant" scheme, which is colour-blind safe and reads on light and on dark.
-_COLOURS = ("#0077BB", "#EE7733", "#009988", "#CC3311", "#33BBEE", "#EE3377", "#999999")
 MARKERS = "osD^vPX"
+_DASHES = ("-", "--", ":", "-.")
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
@@ -118,10 +119,29 @@ def styled() -> Iterator[None]:
         yield
 
 
-def look(models: Sequence[str], model: str) -> dict[str, Any]:
-    """A model's colour and marker. Past seven models, the pair is still its own."""
-    lap, place = divmod(models.index(model), len(_COLOURS))
-    return {"color": _COLOURS[place], "marker": MARKERS[(place + lap) % len(MARKERS)]}
+def look(models: Roster, model: str) -> dict[str, Any]:
+    """The colour and marker of a model's group, or else its own. Past seven, the pair differs."""
+    lap, place = divmod(models.place(model), len(COLOURS))
+    return {"color": COLOURS[place], "marker": MARKERS[(place + lap) % len(MARKERS)]}
+
+
+def line_look(models: Roster, model: str) -> dict[str, Any]:
+    """The same for a line, whose marker and dashes must tell it from the rest of its group."""
+    for members in (own for own in models.groups.values() if model in own):
+        at = members.index(model)
+        marker, dashes = MARKERS[at % len(MARKERS)], _DASHES[at % len(_DASHES)]
+        return look(models, model) | {"marker": marker, "linestyle": dashes}
+    return look(models, model)
+
+
+def group_legend(figure: Figure, models: Roster, shown: Sequence[str]) -> None:
+    """Say above a plot which colour is which group."""
+    groups = {name: own[0] for name, own in models.groups.items() if {*own} & {*shown}}
+    if groups:
+        keys = [Line2D([], [], linestyle="", **look(models, model)) for model in groups.values()]
+        names = labels_for(list(groups), 16)
+        figure.legend(keys, names, loc="outside upper right", ncols=4, handletextpad=0)
+        figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(groups) // 4))
 
 
 def short(name: str, most: int = 32) -> str:

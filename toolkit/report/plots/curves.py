@@ -1,6 +1,6 @@
 """Reliability diagrams, risk-coverage and ROC curves, and figures against length."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,10 +18,12 @@ from toolkit.report.plots.canvas import (
     Plot,
     accuracy_of,
     labels_for,
+    line_look,
     look,
     short,
     whiskers,
 )
+from toolkit.report.roster import Roster
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.curves import ReliabilityRow, RiskCoverageRow
 from toolkit.scores.results import ResultRow
@@ -33,7 +35,7 @@ MOST_CURVES = 7
 
 
 def reliability_plot(
-    bins: list[ReliabilityRow], curve: Curve, result: ResultRow, models: Sequence[str]
+    bins: list[ReliabilityRow], curve: Curve, result: ResultRow, models: Roster
 ) -> Plot:
     model = result.model
     figure, axes = canvas.new_axes(THIRD_IN, THIRD_IN)
@@ -58,7 +60,7 @@ def reliability_plot(
 
 
 def risk_coverage_plot(
-    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Sequence[str]
+    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Roster
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
     lines = []
@@ -77,7 +79,7 @@ Classified = Mapping[str, tuple[Flags, Floats]]
 """For each model, which items are positive, and their scores."""
 
 
-def roc_plot(curves: Classified, caught: str, let_through: str, models: Sequence[str]) -> Plot:
+def roc_plot(curves: Classified, caught: str, let_through: str, models: Roster) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
     for model, (positive, scores) in curves.items():
@@ -90,9 +92,7 @@ def roc_plot(curves: Classified, caught: str, let_through: str, models: Sequence
     return Plot(figure, f"{caught} against {let_through.lower()}, for {', '.join(curves)}.")
 
 
-def cutoff_plot(
-    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Sequence[str]
-) -> Plot:
+def cutoff_plot(curves: dict[str, list[RiskCoverageRow]], highest: float, models: Roster) -> Plot:
     """Coverage above, and error below, against the confidence from which answers are kept."""
     figure = canvas.new_figure(HALF_IN, 3.9)
     covered, erred = figure.subplots(2, sharex=True)
@@ -114,12 +114,12 @@ def cutoff_plot(
     return Plot(figure, f"Coverage and error against the cutoff, for {', '.join(curves)}.")
 
 
-def _line(models: Sequence[str], model: str, points: int) -> dict[str, Any]:
-    return look(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
+def _line(models: Roster, model: str, points: int) -> dict[str, Any]:
+    return line_look(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
 
 
 def precision_recall_plot(
-    curves: Classified, label: str, prevalence: float, models: Sequence[str]
+    curves: Classified, label: str, prevalence: float, models: Roster
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
@@ -127,9 +127,9 @@ def precision_recall_plot(
         flagged, hits = _flagged_and_hits(positive, scores)
         caught = prevalence * hits / hits[-1]
         alarms = (1 - prevalence) * (flagged - hits) / (~positive).sum()
-        precision, colour = caught / (caught + alarms), look(models, model)["color"]
+        precision, style = caught / (caught + alarms), _line(models, model, len(hits))
         recall = np.append(0, hits) / hits[-1]
-        lines += axes.step(recall, np.append(precision[0], precision), where="pre", color=colour)
+        lines += axes.step(recall, np.append(precision[0], precision), where="pre", **style)
     axes.axhline(prevalence, color=INK, linestyle=":", linewidth=0.8)
     axes.set(xlabel=f"Recall of {short(label, 20)}", ylabel="Precision")
     _finish_rates(figure, axes, lines, list(curves))
@@ -151,7 +151,7 @@ def _finish_rates(figure: Figure, axes: Axes, lines: list[Any], names: list[str]
 def length_plot(
     title: str,
     series: dict[str, list[ResultRow]],
-    models: Sequence[str],
+    models: Roster,
     baseline: BaselineRow,
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
@@ -161,7 +161,7 @@ def length_plot(
     lines, names = [], list(series)
     for place, (model, rows) in enumerate(series.items()):
         x = [int(row.padding) + (place - (len(series) - 1) / 2) * step for row in rows]
-        y, style = [row.accuracy or 0.0 for row in rows], look(models, model)
+        y, style = [row.accuracy or 0.0 for row in rows], line_look(models, model)
         lines += axes.plot(x, y, markersize=4, **style)
         ends = list(map(accuracy_of, rows))
         axes.vlines(

@@ -10,11 +10,11 @@ from matplotlib.transforms import Bbox
 from toolkit.report.plots.canvas import INK, Link, Plot, lay_out, short
 from toolkit.report.plots.fonts import family_for
 
-TITLE_IN = 0.3
+TITLE_IN = 0.45
 
 
-def render(plot: Plot, kind: Literal["svg", "pdf"], title: str) -> bytes:
-    """A PDF goes on alone, with no page around it, so it shows its title."""
+def render(plot: Plot, kind: Literal["svg", "pdf"], title: str, source: str = "") -> bytes:
+    """A PDF goes on alone, with no page around it, so it shows its title and its `source`."""
     figure, out = plot.figure, io.BytesIO()
     lay_out(figure)
     metadata: dict[str, Any] = {"Creator": None}
@@ -23,9 +23,11 @@ def render(plot: Plot, kind: Literal["svg", "pdf"], title: str) -> bytes:
         figure.savefig(out, format=kind, metadata=metadata)
     else:
         width, height = figure.get_size_inches()
-        figure.text(0.02, 1 + 0.1 / height, short(title, int(width * 14)), family=family_for(title))
+        for text, above_in, size in ((title, 0.26, 9), (source, 0.1, 7)):
+            line = short(text, int(width * 126 / size))
+            figure.text(0.02, 1 + above_in / height, line, family=family_for(text), size=size)
         page = Bbox.from_bounds(0, 0, width, height + TITLE_IN)
-        metadata |= {"CreationDate": None, "Title": title}
+        metadata |= {"CreationDate": None, "Title": title, "Subject": source}
         figure.savefig(out, format=kind, metadata=metadata, bbox_inches=page)
     return out.getvalue()
 

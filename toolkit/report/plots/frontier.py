@@ -1,18 +1,24 @@
-"""Accuracy against cost or latency, with every point labelled."""
+"""Accuracy against cost or latency."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, WIDE_IN, Estimate, Plot, labels_for, look, whiskers
+from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot, labels_for, look, whiskers
 from toolkit.report.plots.fonts import family_for
+from toolkit.report.roster import Roster
+
+ALL_FIT = 8
+NEXT_TO = 5
+"""A label no further than this many points from its model needs no line to it."""
 
 
 class Spot(NamedTuple):
@@ -23,11 +29,13 @@ class Spot(NamedTuple):
     on_frontier: bool
 
 
-def frontier_plot(rows: list[Spot], unit: str, models: Sequence[str]) -> Plot:
-    figure, axes = canvas.new_axes(WIDE_IN, 3.2 + 0.11 * len(rows))
+def frontier_plot(rows: list[Spot], unit: str, models: Roster, *, is_brief: bool) -> Plot:
+    """`rows` has the most accurate first. A brief plot names the lesser models only if they fit."""
+    figure, axes = canvas.new_axes(PHONE_IN, 3.1 + (0 if is_brief else 0.13 * len(rows)))
     for row in rows:
         reach, style = whiskers([row.accuracy]), look(models, row.model)
-        axes.errorbar(row.price, row.accuracy.value, reach, elinewidth=0.4, **style)
+        faint = to_rgba(style["color"], 0.4)
+        axes.errorbar(row.price, row.accuracy.value, reach, elinewidth=0.7, ecolor=faint, **style)
     front = sorted((row.price, row.accuracy.value) for row in rows if row.on_frontier)
     axes.step(*zip(*front), where="post", color=INK, linewidth=0.8, linestyle="--")
 
@@ -47,13 +55,17 @@ def frontier_plot(rows: list[Spot], unit: str, models: Sequence[str]) -> Plot:
         FuncFormatter(lambda at, _: f"{at * 100:.4g}%" if at <= 1 else "")
     )
     axes.set(xlabel=unit, ylabel="Accuracy, 95% interval")
+    canvas.group_legend(figure, models, [row.model for row in rows])
     canvas.lay_out(figure)
-    _label(axes, sorted(rows, key=lambda row: not row.on_frontier))
+    named = {row.model for row in rows if row.on_frontier or not is_brief or len(rows) <= ALL_FIT}
+    for members in models.groups.values():
+        named.update([row.model for row in rows if row.model in members][:1])
+    _label(axes, sorted(rows, key=lambda row: (not row.on_frontier, row.model not in named)), named)
     best = ", ".join(row.model for row in rows if row.on_frontier)
     return Plot(figure, f"Accuracy against {unit}. On the frontier: {best}.")
 
 
-def _label(axes: Axes, rows: list[Spot]) -> None:
+def _label(axes: Axes, rows: list[Spot], named: set[str]) -> None:
     """Each label takes the nearest place that is free, with a line to it if that is not close."""
     spots = [axes.transData.transform((row.price, row.accuracy.value)) for row in rows]
     taken = [Bbox.from_bounds(x - 3, y - 3, 6, 6) for x, y in spots]
@@ -65,6 +77,7 @@ def _label(axes: Axes, rows: list[Spot]) -> None:
         ]
     frame, to_data = axes.get_window_extent(), axes.transData.inverted().transform
     for row, name, (x, y) in zip(rows, labels_for([row.model for row in rows], 26), spots):
+        is_crowded = sum(math.dist((x, y), spot) < 14 for spot in spots) > 1
         weight = "bold" if row.on_frontier else "normal"
         text = axes.text(
             row.price, row.accuracy.value, name, weight=weight, family=family_for(name)
@@ -75,31 +88,34 @@ def _label(axes: Axes, rows: list[Spot]) -> None:
             for distance, box in _places(x, y, size.width, size.height)
             if frame.contains(box.x0, box.y0) and frame.contains(box.x1, box.y1)
         )
-        distance, box = _freest(places, taken)
+        overlaps, distance, box = _freest(places, taken)
+        if row.model not in named and (overlaps or distance > NEXT_TO or is_crowded):
+            text.remove()
+            continue
         taken.append(box.padded(1.5))
         # Anchored on the side of its point, a label stays put if the page's font is narrower.
         side, edge = ("right", box.x1) if box.x1 <= x else ("left", box.x0)
         text.set(position=to_data((edge, box.y0 + size.height / 2)), ha=side, va="center")
-        if distance > 5:
+        if distance > NEXT_TO:
             end = to_data((min(max(x, box.x0), box.x1), min(max(y, box.y0), box.y1)))
             line = [row.price, end[0]], [row.accuracy.value, end[1]]
             axes.plot(*line, color=INK, linewidth=0.6, scalex=False, scaley=False)
 
 
-def _freest(places: Iterator[tuple[int, Bbox]], taken: list[Bbox]) -> tuple[int, Bbox]:
+def _freest(places: Iterator[tuple[int, Bbox]], taken: list[Bbox]) -> tuple[int, int, Bbox]:
     left, bottom, right, top = np.array([box.extents for box in taken]).T
     tried = []
     for distance, box in places:
         x0, y0, x1, y1 = box.extents
         overlaps = np.count_nonzero((left < x1) & (x0 < right) & (bottom < y1) & (y0 < top))
-        tried.append((overlaps, distance, box))
+        tried.append((int(overlaps), distance, box))
         if not overlaps:
             break
-    return min(tried, key=lambda place: place[0])[1:]
+    return min(tried, key=lambda place: place[0])
 
 
 def _places(x: float, y: float, width: float, height: float) -> Iterator[tuple[int, Bbox]]:
-    for distance in (5, 10, 17, 26, 36, 48, 60, 80, 100):
+    for distance in (NEXT_TO, 10, 17, 26, 36, 48, 60, 80, 100):
         for degrees in (0, 180, -45, 135, 45, 225, -20, 160, 20, 200, -70, 110):
             dx, dy = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
             left = x + distance * dx - (width if dx < 0 else 0)

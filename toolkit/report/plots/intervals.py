@@ -21,8 +21,10 @@ from toolkit.report.plots.canvas import (
     labels_for,
     look,
 )
+from toolkit.report.roster import Roster
 from toolkit.scores.baselines import BaselineRow
 from toolkit.scores.judges import JudgeRow
+from toolkit.scores.looks import LookRow
 from toolkit.scores.ordinal import OrdinalRow
 from toolkit.scores.repeatability import RepeatabilityRow
 from toolkit.scores.results import ResultRow
@@ -48,13 +50,14 @@ def _change_of(row: RotRow) -> Estimate:
 
 
 def _by_model(
-    marks: Sequence[tuple[str, Estimate]], text: Callable[[float], str], models: Sequence[str]
+    marks: Sequence[tuple[str, Estimate]], text: Callable[[float], str], models: Roster
 ) -> tuple[Figure, Axes, str]:
     """A row for each model, with its value on the right. Also gives the values in words."""
     figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(marks), 3))
     for y, (model, estimate) in enumerate(marks):
         _mark(axes, y, estimate, look(models, model))
     _model_axis(axes, [model for model, _ in marks])
+    canvas.group_legend(figure, models, [model for model, _ in marks])
     right = axes.secondary_yaxis("right")
     right.set_yticks(range(len(marks)), [text(estimate.value) for _, estimate in marks])
     right.tick_params(length=0)
@@ -62,7 +65,7 @@ def _by_model(
     return figure, axes, ", ".join(f"{model} {text(one.value)}" for model, one in marks)
 
 
-def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence[str]) -> Plot:
+def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Roster) -> Plot:
     marks = [(row.model, accuracy_of(row)) for row in rows if row.accuracy is not None]
     figure, axes, scores = _by_model(marks, percent, models)
 
@@ -82,7 +85,16 @@ def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Sequence
     return Plot(figure, f"Accuracy of each model with 95% intervals: {scores}.")
 
 
-def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
+def unseen_plot(rows: list[LookRow], models: Roster) -> Plot:
+    marks = [(row.model, Estimate.known(row.accuracy, row.low, row.high)) for row in rows]
+    figure, axes, scores = _by_model(marks, percent, models)
+    axes.xaxis.set_major_formatter(canvas.as_percent())
+    axes.set_xlim(right=min(axes.get_xlim()[1], 1.005))
+    axes.set_xlabel("Accuracy on unseen items, 95% interval")
+    return Plot(figure, f"Accuracy on items that the wording was not fitted to: {scores}.")
+
+
+def error_plot(rows: list[OrdinalRow], models: Roster) -> Plot:
     marks = [(row.model, Estimate(row.mae, row.mae_low, row.mae_high)) for row in rows]
     figure, axes, errors = _by_model(marks, significant, models)
     axes.set_xlim(left=0)
@@ -90,7 +102,7 @@ def error_plot(rows: list[OrdinalRow], models: Sequence[str]) -> Plot:
     return Plot(figure, f"Mean error in levels of each model with 95% intervals: {errors}.")
 
 
-def repeatability_plot(rows: list[RepeatabilityRow], models: Sequence[str]) -> Plot:
+def repeatability_plot(rows: list[RepeatabilityRow], models: Roster) -> Plot:
     marks = [
         (r.model, Estimate(r.agreement or 0, r.agreement_low or 0, r.agreement_high or 1))
         for r in rows
@@ -110,7 +122,7 @@ def _change_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(in_points)
 
 
-def rater_plot(rows: list[JudgeRow], models: Sequence[str]) -> Plot:
+def rater_plot(rows: list[JudgeRow], models: Roster) -> Plot:
     marks = [
         (row.model, Estimate(row.gap, row.gap, row.shared_gap_high))
         for row in rows
@@ -124,7 +136,7 @@ def rater_plot(rows: list[JudgeRow], models: Sequence[str]) -> Plot:
     return Plot(figure, f"Points by which each model falls short of a rater: {gaps}.")
 
 
-def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str]) -> Plot:
+def change_plot(rows: list[RotRow], beside: list[RotRow], models: Roster) -> Plot:
     """On a scale that also fits `beside`, so that plots of different pools can be compared."""
     marks = [(row.model, _change_of(row)) for row in sorted(rows, key=lambda row: -row.change)]
     figure, axes, changes = _by_model(marks, points, models)
@@ -135,7 +147,7 @@ def change_plot(rows: list[RotRow], beside: list[RotRow], models: Sequence[str])
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
 
 
-def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Sequence[str]) -> Plot:
+def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Roster) -> Plot:
     """A panel for each kind of padding, and within a model's row a mark for each task set."""
     sets = {kind: list(dict.fromkeys(r.task_set for r in rows)) for kind, rows in by_kind.items()}
     most = max(map(len, sets.values()))

@@ -10,6 +10,7 @@ from toolkit.report.links import address_of
 from toolkit.report.numbers import points
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Link, Plot, labels_for, look, short
+from toolkit.report.roster import Roster
 from toolkit.scores.comparisons import ComparisonRow, is_significant
 from toolkit.scores.mistakes import ConfusionRow
 
@@ -59,7 +60,7 @@ def pairwise_plot(
     )
 
 
-def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Sequence[str]) -> Plot:
+def confusion_plot(rows: list[ConfusionRow], golds: list[str], models: Roster) -> Plot:
     """One model on one task set. A cell's shade is its share of the row."""
     model = rows[0].model
     choices: list[str | None] = [*golds, *{row.choice for row in rows} & {None}]

@@ -6,10 +6,15 @@ from typing import NamedTuple
 from toolkit.advice.recommend import Advised
 from toolkit.errors import clipped, counted, listed
 from toolkit.report.numbers import limit, percent
-from toolkit.report.sentences.guards import guard_sentences
+from toolkit.report.sentences.guards import guard_action, guard_sentences, shortfalls
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.sentences.sample import how_to_settle, sample_sentences
-from toolkit.report.sentences.verdict import evidence, verdict_sentence
+from toolkit.report.sentences.verdict import (
+    evidence,
+    looser_margin,
+    verdict_action,
+    verdict_sentence,
+)
 from toolkit.report.view import View
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.harms import PADDING, HarmRow
@@ -26,7 +31,7 @@ NOT_CONFIDENCE = "Every cut is on a label's probability, never on a reply's conf
 _SCOPE = "model task_set? question? padding?"
 VERDICT_COLUMNS = (
     f"{_SCOPE} verdict reason threshold kept saving_per_1k_usd saving_s n n_effective? "
-    "look? items_needed"
+    "look? margin_shown threshold_then kept_then items_needed"
 )
 THRESHOLD_COLUMNS = (
     f"{_SCOPE} n n_effective? threshold coverage error error_shown threshold_then coverage_then "
@@ -45,6 +50,17 @@ class Passage(NamedTuple):
     rows: Sequence[AdviceRow]
     """Empty where the sentences say all."""
     columns: str
+    vital: Sequence[str] = ()
+    """Those of the sentences that must go wherever the first one does."""
+    action: str = ""
+    """The start of the first of them, if that says what to do."""
+
+    @property
+    def opening(self) -> list[str]:
+        """The first of the sentences, parted into what to do and what that gives."""
+        return list(
+            filter(None, [self.action, self.sentences[0].removeprefix(self.action).strip()])
+        )
 
 
 def advice_sections(view: View, advised: Advised) -> list[Passage]:
@@ -52,23 +68,38 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
     tables, sections = advised.tables, []
 
     def add(
-        title: str, sentences: list[str], rows: Sequence[AdviceRow], told: int, columns: str
+        title: str,
+        sentences: list[str],
+        rows: Sequence[AdviceRow],
+        told: int,
+        columns: str,
+        vital: Sequence[str] = (),
+        action: str = "",
     ) -> None:
         known = (n for n in columns.split() if any(getattr(r, n.rstrip("?")) for r in rows))
         sections.append(
-            Passage(title, sentences, rows if len(rows) > told else [], " ".join(known))
+            Passage(
+                title, sentences, rows if len(rows) > told else [], " ".join(known), vital, action
+            )
         )
 
     if guard := advised.guard:
-        add("Guard", list(_guard(view, advised, guard)), tables.guards, 1, GUARD_COLUMNS)
+        sentences = list(_guard(view, advised, guard))
+        vital = [*_harms(view, advised, guard), *_next_best_guard(advised, guard)]
+        vital += [one for one in shortfalls(guard) if one in sentences]
+        add("Guard", sentences, tables.guards, 1, GUARD_COLUMNS, vital, guard_action(guard))
     elif label := advised.settings.positive:
         why = f"no model gives a probability of {label} for each item"
         why = why if advised.thresholds else "it needs labels that were drawn at random"
         add("Guard", [f"No guard: {why}."], [], 0, "")
     if verdict := advised.verdict:
-        add("Verdict", list(_verdict(view, advised, verdict)), tables.verdicts, 1, VERDICT_COLUMNS)
+        sentences, vital = list(_verdict(view, advised, verdict)), [*_harms(view, advised, verdict)]
+        vital += [looser_margin(verdict)] if verdict.saving_then_per_1k_usd else []
+        action = verdict_action(view, verdict)
+        add("Verdict", sentences, tables.verdicts, 1, VERDICT_COLUMNS, vital, action)
     giving = {row.model for row in tables.thresholds if row.n_probability}
     if leading := [row for row in advised.thresholds if row.model in giving or not sections]:
+        leading.sort(key=lambda row: (row.error_shown or 1, -(row.coverage_then or 0)))
         leading.sort(key=lambda row: (-(row.coverage or 0) * row.n, not row.n_probability))
         # Each question's best model is told of before any other.
         best = [r for r in leading if r is next(o for o in leading if o.question == r.question)]
@@ -79,7 +110,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         sentences = [
             " ".join([threshold_sentence(view, r), *_harms(view, advised, r)]) for r in leading
         ]
-        sentences += _no_thresholds(lacking)
+        sentences += _no_thresholds(view, lacking)
         if (first := leading[0]).candidates > 1 and first.coverage:
             sentences.append(f"The certainty allows for choosing among {first.candidates} models.")
         if not sections:
@@ -97,10 +128,11 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
     return sections or [Passage("Verdict", [f"Nothing is advised, since {why}."], [], "")]
 
 
-def _no_thresholds(rows: list[ThresholdRow]) -> Iterator[str]:
+def _no_thresholds(view: View, rows: list[ThresholdRow]) -> Iterator[str]:
     """Their reasons are much alike, so they are left to the table."""
     for question in dict.fromkeys(row.question for row in rows):
-        names = listed([row.model for row in rows if row.question == question], 14)
+        own = {row.model for row in rows if row.question == question}
+        names = view.models.named([model for model in view.models if model in own])
         about = f" on the {question} question" if question else ""
         bound = limit(rows[0].max_error)
         yield f"No threshold is shown to hold the error{about} to {bound} for {names}."
@@ -165,9 +197,9 @@ def threshold_sentence(view: View, row: ThresholdRow) -> str:
     model, bound, where = row.model, limit(row.max_error), view.name(row)
     if row.coverage is not None:
         return (
-            f"Trust {model} when probabilities[choice] is {row.threshold!r} or more. On {where}, "
-            f"that covers {percent(row.coverage)} of items, and with 95% certainty its error there "
-            f"is at most {bound}."
+            f"Trust {model} when its answer's probability is {row.threshold!r} or more. "
+            f"On {where}, that covers {percent(row.coverage)} of items, and with 95% certainty "
+            f"its error there is at most {bound}."
         )
     if not row.n_probability:
         return f"{model} gives no usable probabilities, so it can have no threshold."

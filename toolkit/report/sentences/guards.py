@@ -40,7 +40,7 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
             f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
             f"a false alarm in choosing the cuts. {how_to_settle(view, failed_calls=True)}"
         )
-    yield from _shortfalls(row)
+    yield from shortfalls(row)
     if not advised.mix.applies_to(view.rows_at(Place.of(row))):
         yield (
             f"The figures assume the sample's own mix, in which {cell_text(row, 'prevalence')} of "
@@ -59,21 +59,31 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
         yield _cheapest(row, miss_cost)
 
 
-def _band(row: GuardRow, where: str) -> str:
-    rules, promises = [], []
+def guard_action(row: GuardRow) -> str:
+    """Return the rule that is advised, if any."""
+    if row.reviewed is None or row.all_seen or (row.class_auroc or 0) <= 0.5:
+        return ""
+    rules = []
     if row.allow_below is not None and row.min_recall:
         rules.append(f"allow below {row.allow_below!r}")
-        promises.append(f"at least {limit(row.min_recall)} of positives are blocked or reviewed")
     if row.block_above is not None and row.max_false_alarms:
         rules.append(f"block above {row.block_above!r}")
-        promises.append(f"at most {limit(row.max_false_alarms)} of negatives are blocked")
     between = "that very value" if row.allow_below == row.block_above else "the rest"
     return (
-        f"Guard with {row.model}: on the probability of {row.positive}, "
-        f"{', '.join(rules)}, and review "
-        f"{between} and every failed answer. On {where}, with {percent(row.prevalence)} positives, "
-        f"that sends {percent(row.reviewed or 0)} to review. With 95% certainty, "
-        f"{' and '.join(promises)}."
+        f"Guard with {row.model}: on the probability of {row.positive}, {', '.join(rules)}, and "
+        f"review {between} and every failed answer."
+    )
+
+
+def _band(row: GuardRow, where: str) -> str:
+    promises = []
+    if row.allow_below is not None and row.min_recall:
+        promises.append(f"at least {limit(row.min_recall)} of positives are blocked or reviewed")
+    if row.block_above is not None and row.max_false_alarms:
+        promises.append(f"at most {limit(row.max_false_alarms)} of negatives are blocked")
+    return (
+        f"{guard_action(row)} On {where}, with {percent(row.prevalence)} positives, that sends "
+        f"{percent(row.reviewed or 0)} to review. With 95% certainty, {' and '.join(promises)}."
     )
 
 
@@ -88,7 +98,7 @@ def _per_1k(row: GuardRow) -> str:
     )
 
 
-def _shortfalls(row: GuardRow) -> Iterator[str]:
+def shortfalls(row: GuardRow) -> Iterator[str]:
     independent = "independent " * (row.n_effective < row.positives + row.negatives)
     none_failed = ", if none of their calls fails" * bool(row.failed_calls)
     cuts = 2 if row.min_recall and row.max_false_alarms else 1

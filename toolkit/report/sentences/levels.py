@@ -35,7 +35,6 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
             f"The smallest mean error on {view.name(place)} was {error}, by {best.model}, and "
             f"{near}.{tie}{largest if worst.mae > best.mae else ''} {ending}"
         )
-    yield from against_the_others(view, place, best.model)
     if lacking := [row for row in view.first_runs(place) if row.failures]:
         counts = listed(f"{row.failures:,} of {row.model}" for row in lacking)
         total = counted(sum(row.failures for row in lacking), "answer")

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from toolkit.errors import counted, listed
-from toolkit.report.cells import cell_text
 from toolkit.scores.guards import GuardRow
 from toolkit.scores.judges import JudgeRow
 from toolkit.scores.looks import LookRow
@@ -43,14 +42,3 @@ def seen_notices(rows: Sequence[LookRow]) -> Iterator[str]:
             f"A wording quotes {counted(quoted, 'item')} that should have stayed unread. If those "
             "were mistakes, leaving them out flatters too, so judge it on new items."
         )
-
-
-def unseen_accuracy(rows: Sequence[LookRow]) -> Iterator[str]:
-    """Give the accuracy to expect of each model that has seen some of one scope's items."""
-    known = [row for row in rows if row.n_seen and row.accuracy is not None]
-    known.sort(key=lambda row: -(row.accuracy or 0))
-    if scores := [
-        f"{cell_text(row, 'accuracy')} for {row.model} (95% interval {cell_text(row, 'low')})"
-        for row in known
-    ]:
-        yield f"On the items that the wording was not fitted to, accuracy was {listed(scores)}."

@@ -56,12 +56,16 @@ def _with_failures(row: RotRow) -> str:
 
 
 def rot_findings(view: View) -> list[str]:
-    return [*rot_lead(view), *rot_details(view)]
+    return [*rot_changes(view), *safe_length_findings(view), *rot_details(view)]
 
 
 def rot_lead(view: View) -> Iterator[str]:
-    """The safe lengths, what changed, and whatever would make that misleading."""
     yield from safe_length_findings(view)
+    yield from rot_changes(view)
+
+
+def rot_changes(view: View) -> Iterator[str]:
+    """What changed, and whatever would make that misleading."""
     if not (rows := headline_rot(view)):
         return
     where = view.name_of_change(rows[0])
@@ -208,13 +212,13 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     rows = [row for row in view.tables.rot_contrasts if row.task_set == task_set]
     paddings = [row for row in rows if row.kind == "padding"]
     where = f"On {view.name_of_change(Place(task_set, 'full')).removesuffix(' at full padding')}"
+    groups = [row for row in rows if row.kind == "groups"]
+    for row in groups[:1] if leading else groups[1:]:
+        yield f"{where}, {_contrast(row, 'for {} models'.format)}"
     for row in paddings[:1] if leading else filter(is_significant, paddings[1:]):
         whom = f"for {row.model}" if row.model else "over all models"
         caveat = "" if row.same_items else " The two kinds pad different tasks, which blurs this."
         yield f"{where} and {whom}, {_contrast(row, 'with {} padding'.format)}{caveat}"
-    groups = [row for row in rows if row.kind == "groups"]
-    for row in groups[:1] if leading else groups[1:]:
-        yield f"{where}, {_contrast(row, 'for {} models'.format)}"
 
 
 def _positions(view: View) -> Iterator[str]:

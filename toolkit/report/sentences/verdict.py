@@ -15,19 +15,27 @@ def _points(margin: float) -> str:
     return f"{margin * 100:g} point{'' if margin == 0.01 else 's'}"
 
 
+def verdict_action(view: View, row: VerdictRow) -> str:
+    """Return the change that is advised, if any."""
+    if row.verdict == "cascade":
+        each = " for every question" * view.has_several_questions(Place.of(row))
+        return (
+            f"Cascade: ask {row.model} first, and keep its answer if that has a probability of "
+            f"{row.threshold!r} or more{each}."
+        )
+    return f"Replace {row.baseline} with {row.model}." if row.verdict == "replace" else ""
+
+
 def verdict_sentence(view: View, row: VerdictRow) -> str:
     model, baseline, margin = row.model, row.baseline, _points(row.margin)
     several = view.has_several_questions(Place.of(row))
     where = f"whole items of {view.name(row)}" if several else view.name(row)
     promise = f"With 95% certainty, that loses at most {margin} of accuracy on {where}."
     if row.verdict == "replace":
-        return f"Replace {baseline} with {model}. {promise} {_saving(row)}"
+        return f"{verdict_action(view, row)} {promise} {_saving(row)}"
     if row.verdict == "cascade":
-        return (
-            f"Cascade: ask {model} first, and keep its answer if probabilities[choice] is "
-            f"{row.threshold!r} or more{' for every question' * several}. It then answers "
-            f"{percent(row.kept)} of items, and {baseline} the rest. {promise} {_saving(row)}"
-        )
+        shares = f"It then answers {percent(row.kept)} of items, and {baseline} the rest."
+        return f"{verdict_action(view, row)} {shares} {promise} {_saving(row)}"
     no_better = "does no better" if row.n_labelled == row.n else "matches it no better"
     dearer = (
         f"is not {LEAST_TIME_SAVED:.0%} faster" if row.cost_per_1k_usd == 0 else "costs no less"

@@ -1,0 +1,54 @@
+"""A guard's band: where its cuts fall among the probabilities that it gave."""
+
+import numpy as np
+
+from toolkit.report.plots import canvas
+from toolkit.report.plots.canvas import INK, PHONE_IN, Plot, short
+from toolkit.scores.guards import GuardRow
+from toolkit.stats.summaries import Flags, Floats
+
+BINS = 32
+_ZONES = {"Allow": "#009988", "Review": "#999999", "Block": "#CC3311"}
+_TICKS = (0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
+
+
+def band_plot(row: GuardRow, positive: Flags, scores: Floats) -> Plot:
+    """Positives stand above the line and negatives hang below it, each as shares of their own.
+
+    The scale is of log odds, since cuts often lie close to 0 or 1.
+    """
+    figure, axes = canvas.new_axes(PHONE_IN, 2.2)
+    inner = [one for one in (*scores, *row.band) if one is not None and 0 < one < 1]
+    least = max(_TICKS[0], min([0.1, *inner]) / 2)
+    most = min(_TICKS[-1], (1 + max([0.9, *inner])) / 2)
+
+    def placed(probability: Floats | float) -> Floats:
+        within = np.clip(probability, least, most)
+        return np.asarray(np.log(within / (1 - within)))
+
+    left, right = float(placed(0.0)) - 0.2, float(placed(1.0)) + 0.2
+    edges, tallest = np.linspace(left, right, BINS + 1), 0.0
+    for sign, own in ((1, scores[positive]), (-1, scores[~positive])):
+        shares = np.histogram(placed(own), edges)[0] / len(own)
+        axes.stairs(sign * shares, edges, fill=True, color=INK, alpha=0.45 + 0.15 * sign, lw=0)
+        tallest = max(tallest, shares.max())
+
+    allow = left if not row.allow_below else float(placed(row.allow_below))
+    block = right if row.block_above is None else float(placed(row.block_above))
+    names = (f"Allow below {row.allow_below!r}", "Review", f"Block above {row.block_above!r}")
+    spans = zip(names, _ZONES.values(), (left, allow, block), (allow, block, right))
+    zones = {
+        name: axes.axvspan(start, end, color=colour, alpha=0.25, lw=0, zorder=0)
+        for name, colour, start, end in spans
+        if start < end
+    }
+    axes.axhline(0, color=INK, linewidth=0.6)
+    ticks = [tick for tick in _TICKS if least <= tick <= most]
+    axes.set_xticks(placed(np.array(ticks)), [f"{tick:g}" for tick in ticks])
+    axes.set_yticks([tallest / 2, -tallest / 2], ["Positives", "Negatives"])
+    axes.set(xlim=(left, right), ylim=(-1.05 * tallest, 1.05 * tallest))
+    axes.set_xlabel(f"Probability of {short(row.positive, 20)}, on a scale of log odds")
+    canvas.remove_frame(axes)
+    canvas.legend_below(figure, list(zones.values()), list(zones), 3)
+    told = ", ".join(zones).lower()
+    return Plot(figure, f"The probabilities of {row.model} for positives and negatives: {told}.")
