@@ -33,6 +33,7 @@ nav:
       - manual/deciding.md
       - manual/policies.md
       - manual/judges.md
+      - manual/mistakes.md
       - manual/tuning.md
       - manual/figures.md
       - manual/importing.md

@@ -15,8 +15,14 @@ from playwright.sync_api import expect, sync_playwright
 import toolkit
 from tests.imports import imported, outcome
 from tests.standin import StandIn
-from tests.support import Lab, gold, run, wrong
+from tests.support import Lab, cases, gold, run, wrong
+from tests.writing import write_toml
+from toolkit.replayer.replayed import replay_recording
 from toolkit.report.page import Page
+from toolkit.report.pages import history
+from toolkit.report.pages.explorer import data_files
+from toolkit.report.view import View
+from toolkit.textfile import write_files
 
 pytestmark = pytest.mark.xdist_group("items")
 MARKUP = "<img src=x onerror=ran=1>"
@@ -222,6 +228,49 @@ def test_held_out_texts_are_hidden_from_the_list_the_search_and_the_item(visit, 
     expect(page.get_by_text(hidden[0]["text"])).to_be_visible()
     page.get_by_role("link", name="Back to the list").click()
     expect(page.get_by_text(" here")).to_have_count(len(hidden))
+
+
+@pytest.mark.usefixtures("datasets")
+def test_the_task_is_marked_inside_its_padding(visit, project, lab):
+    lab.server.respond = lambda call: call.answer((call.options or ["yes"])[0])
+    lab.write([{"id": n, "text": f"case {n}\nsame 🙂", "label": gold(n)} for n in range(8)])
+    rows = {"name": "rows", "file": "items.csv", "question": "Which?", "size": 1, "padding": [600]}
+    made = {"name": "made", "generator": "card-needle", "size": 1, "padding": [0, 600]}
+    write_toml(
+        lab.path, {"tasks": [rows | {"options": list("ABCD")}, made], "models": [lab.model()]}
+    )
+    lab.record()
+    view, folder = View(replay_recording(lab.v1)), project / "build/site/studies/padded/v1"
+    write_files({folder / name: data for name, data in data_files(view, ()).items()})
+    shutil.copy(project / "build/site/studies/s/v2/items.html", folder)
+    bare, padded, row = view.replayed.grid.items
+
+    page = visit(f"items.html#task_set=made&padding=600&item={padded.id}", "padded/v1")
+    expect(task := page.locator("mark.tk-task")).to_have_text(bare.state.text.split("\n"))
+    page = visit(f"items.html#task_set=rows&item={row.id}", "padded/v1")
+    expect(task).to_have_text(
+        [re.compile(rf"^\[Record \w+\] case {row.id}\ssame 🙂 \[End of record\]$")]
+    )
+    text = page.locator(".tk-text").first
+    for _ in ("before", "after"):
+        text.get_by_role("button", name="characters of padding").first.click()
+    assert text.text_content() == row.state.text
+
+
+def test_versions_shows_no_private_or_held_out_text(lab):
+    lab.write(12, task={"tuning": 0.5}).record()
+    lab.server.respond = lambda call: call.answer(wrong(call.number))
+    edited = [item | {"text": f"{item['text']} edited"} for item in cases(12)]
+    lab.write(edited, task={"tuning": 0.5}).record()
+    tuning = {item["item_id"] for item in toolkit.replay(lab.v1).items if item["tuning"]}
+    old, new = (replay_recording(lab.v1.with_name(name)) for name in ("v1", "v2"))
+
+    public = history.contents(View(new), [], View(old))
+    for table in ("flips", "edited"):
+        assert {row.item_id for row in public[table]} == tuning
+    assert public["held_out_flips"] == 12 - len(tuning) > 0
+    private = history.contents(View(new, private=True), [], View(old, private=True))
+    assert ({row.text for row in private["flips"]}, private["edited"]) == ({""}, [])
 
 
 def test_a_rebuild_leaves_the_open_item_alone_and_offers_to_reload(visit):

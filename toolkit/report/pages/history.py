@@ -50,6 +50,7 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
         return listing
     diff = view.cover.diff(compare_recordings(before.replayed, view.replayed), before.cover)
     texts, columns = Texts(view), diff_columns(diff)
+    flips = [row for row in diff.flips if (row.task_set, row.item_id) not in texts.held_out]
 
     def with_text(row: FlipRow | RelabelledRow) -> dict[str, Any]:
         return asdict(row) | {"text": texts.opening((row.task_set, row.item_id))}
@@ -62,7 +63,8 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
         "sentences": drift_sentences(diff),
         "changes": [row.change for row in diff.changes],
         "columns": columns,
-        "flips": [ShownFlipRow(**with_text(row)) for row in diff.flips],
+        "flips": [ShownFlipRow(**with_text(row)) for row in flips],
+        "held_out_flips": len(diff.flips) - len(flips),
         "relabelled": [ShownRelabelledRow(**with_text(row)) for row in diff.relabelled],
         "edited": list(_edited(before, view, texts)),
         "to_edited": _to_edited,

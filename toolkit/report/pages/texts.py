@@ -16,12 +16,12 @@ class Texts:
         grid = view.replayed.grid
         shortest_last = () if view.private else reversed(grid.items)
         self._items = {(item.task_set, item.id): item for item in shortest_last}
-        self.held_out = set() if view.private else held_out_items(grid.items, grid.study)
+        self.held_out = held_out_items(grid.items, grid.study)
 
     def whole(self, name: ItemName) -> str:
-        if name in self.held_out:
-            return HELD_OUT
-        return bare_text(self._items[name]) if name in self._items else ""
+        if name not in self._items:
+            return ""
+        return HELD_OUT if name in self.held_out else bare_text(self._items[name])
 
     def opening(self, name: ItemName) -> str:
         return excerpt(self.whole(name), TEXT_CHARS)
