@@ -70,7 +70,7 @@ def rate_covers(setting, labels, size, studies):
         passes = luck(dice, clusters) < rate
         given = passes == (luck(dice, clusters) < np.where(passes, sensitivity, specificity))
         truth = passes[:labels] * 1.0
-        own = corrected_rate(given, every, given[:labels], truth, part)
+        own = corrected_rate(given * 1, every, given[:labels] * 1, truth, part)
         alone = labelled_rate(truth, part)
         found.append((own.low <= rate <= own.high, own.high - own.low, alone.high - alone.low))
     return np.mean(found, 0)

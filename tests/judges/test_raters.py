@@ -114,7 +114,7 @@ def test_the_published_ratings(lab, shape):
 @pytest.mark.parametrize(
     ("rows", "standing", "opening"),
     [
-        (simulated(300, 0.92), "within", "judge can be trusted on t: it is shown to be within 5 p"),
+        (simulated(300, 0.92), "within", "judge can be trusted on t overall: it is shown to b"),
         (simulated(20, 0.92), "unsettled", "judge can't be trusted on t yet"),
         (simulated(300, 0.65), "beyond", "shown to fall more than 5 points short"),
         ([r | {"judge": "pass"} for r in simulated(300, 1, 0.97)], "chance", "than by chance"),
@@ -127,6 +127,47 @@ def test_the_first_sentence_says_whether_to_trust_the_judge(lab, rows, standing,
     assert opening in next(line for line in said.splitlines() if line.startswith("- "))
 
 
+def test_a_judge_that_misses_a_rare_label_is_not_trusted(lab):
+    rows = rows_of(*["0000"] * 270, *["0010"] * 12, *["1110"] * 12, *["1111"] * 6)
+    said = " ".join(lab.write(rows, [JUDGE], PASS_FAIL).record().stdout.split())
+    [row] = lab.table("judges")
+    assert (row["standing"], row["weakest_label"]) == ("misses", "fail")
+    assert (row["label_agreement"], row["label_between_raters"]) == pytest.approx(
+        (18 / 66, 54 / 66)
+    )
+    assert "Where a rater says fail, its agreement is 27.3%, and another rater's is 81.8%" in said
+    assert "unpriced" not in said
+    run("check", "cassettes/s", "--require", "standing == within", code=1)
+
+
+def test_a_private_site_hides_a_weakest_label_that_is_an_items_own(lab):
+    rows = [
+        rows_of("0001", options=own)[0] | {"id": own[0], "options": json.dumps(dict.fromkeys(own))}
+        for own in (["hush", "b"], ["quiet", "c"])
+    ]
+    lab.write(rows, [JUDGE], {"options": None, "raters": RATERS}).record()
+    views = (View(replay_recording(lab.v1), private=private) for private in (False, True))
+    assert [view.tables.judges[0].weakest_label for view in views] == ["hush", None]
+
+
+def test_labels_on_only_what_the_judge_failed_give_no_rate_and_no_standing(lab):
+    rows = rows_of(*["1111"] * 20, *["0001"] * 10, *["---0"] * 70)
+    said = " ".join(lab.write(rows, [JUDGE], PASS_FAIL).record().stdout.split())
+    assert "judge says fail on 100.0% of the 30 labelled items and on 30.0% of all 100" in said
+    assert "nearly one answer on the labelled items of t" in said
+    assert [(r["standing"], r["gap_high"]) for r in lab.table("judges")] == [("selected", None)]
+    assert [row["corrected"] for row in lab.table("rates")] == [None, None]
+    run("check", "cassettes/s", "--label", "pass", "--require", "low >= 0", code=1)
+
+
+def test_the_true_shares_of_two_labels_add_up_although_verdicts_are_missing(lab):
+    rows = rows_of(*["0000"] * 6, *["1111"] * 4, *["---0"] * 6, *["---1"] * 4, *["----"] * 5)
+    lab.write(rows, [JUDGE], PASS_FAIL).record()
+    passing, failing = lab.table("rates")
+    assert (passing["corrected"], failing["corrected"]) == pytest.approx((0.6, 0.4))
+    assert passing["low"] == pytest.approx(1 - failing["high"])
+
+
 def test_the_studys_own_margin_and_the_gate(lab):
     said = lab.write(simulated(300, 0.8), [JUDGE], PASS_FAIL, recommend={"margin": 0.2}).record()
     assert "is shown to be within 20 points" in said.stdout
@@ -134,6 +175,8 @@ def test_the_studys_own_margin_and_the_gate(lab):
     check = ("check", "cassettes/s", "--require")
     run(*check, "gap_high <= 0.2", "--require", "kappa_low > 0.3")
     run(*check, "gap_high <= 0.05", code=1)
+    assert "('within';" in run(*check, "standing == within").stdout
+    assert "no standing 'withn'" in run(*check, "standing == withn", code=2).stderr
     assert "Write 0.05" in run(*check, "gap_high <= 5", code=2).stderr
     assert "needs swap or rotations" in run(*check, "flip_rate < 0.1", code=2).stderr
 

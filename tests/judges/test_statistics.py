@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.proportion import proportion_confint
 
 from tests.benchmarks import judges
-from toolkit.stats.corrected_rate import corrected_rate
+from toolkit.stats.corrected_rate import corrected_rate, random_part_p
 from toolkit.stats.kappa import Labelled, kappa, kappa_interval
 from toolkit.stats.raters import upper_bound
 from toolkit.stats.sample import Sample
@@ -80,6 +80,15 @@ def test_a_verdict_that_no_labelled_item_got_could_hide_any_rate():
     found = corrected_rate(given, Sample.simple(100), given[:50], np.zeros(50), Sample.simple(50))
     assert found.low == 0
     assert found.high > 0.4
+
+
+@pytest.mark.parametrize(
+    ("flagged", "share"), [(0, 0.1), (1, 0.001), (20, 0.4), (50, 0.9), (50, 1)]
+)
+def test_the_p_of_a_random_part_is_twice_the_smaller_binomial_tail(flagged, share):
+    tails = (stats.binomtest(flagged, 50, share, side).pvalue for side in ("less", "greater"))
+    found = random_part_p(np.arange(50) < flagged, Sample.simple(50), share)
+    assert found == pytest.approx(min(1, 2 * min(tails)))
 
 
 @pytest.mark.parametrize("size", [1, 5])

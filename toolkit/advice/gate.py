@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +12,7 @@ from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import CHANGE, FLAG, RATE, SCORE, TEXT, Column, ModelRow, columns_of
 from toolkit.scores.grid import Grid, build_grid
-from toolkit.scores.judges import JudgeRow, judges_table
+from toolkit.scores.judges import JudgeRow, Standing, judges_table
 from toolkit.scores.mistakes import LabelRow, labels_table
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
@@ -23,7 +23,7 @@ from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shorte
 from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL
 
-_OPERATORS: dict[str, Callable[[float, float], bool]] = {
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
     "<=": operator.le,
     "==": operator.eq,
@@ -34,6 +34,7 @@ _OPERATORS: dict[str, Callable[[float, float], bool]] = {
 _REQUIREMENT = re.compile(
     rf"\s*(\w+)\s*({'|'.join(_OPERATORS)})\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*"
 )
+_OF_A_STANDING = re.compile(r"\s*standing\s*(==|!=)\s*(\w+)\s*")
 
 _OF_A_LABEL = columns_of(RateRow) | columns_of(LabelRow)
 # In `option_order`, names such as `low` and `p` would not say what they are of.
@@ -43,12 +44,14 @@ _OF_ORDERS = {
 _OF_ORDERS |= {"flip_rate_low": "low", "flip_rate_high": "high"}
 _OF_A_MODEL = {name: columns_of(OptionOrderRow)[column] for name, column in _OF_ORDERS.items()}
 _OF_A_MODEL |= columns_of(JudgeRow) | columns_of(OrdinalRow) | columns_of(ResultRow)
+_Parsed = tuple[str, str, Callable[[Any, Any], bool], float | str]
+"""A requirement's text, column, comparison and bound."""
 
 
 class Check(NamedTuple):
     row: ResultRow
     requirement: str
-    value: float | None
+    value: float | str | None
     passed: bool
 
 
@@ -74,7 +77,8 @@ def check_requirements(
     mix = _mix(replayed, filters, label, prevalence)
     columns = _OF_A_LABEL if label else _OF_A_MODEL
     figures = {name: c for name, c in columns.items() if not c.key and c.unit not in (TEXT, FLAG)}
-    for requirement, name, holds, bound in [_parse(text, figures) for text in requirements]:
+    parsed = [(not label and _parse_standing(one)) or _parse(one, figures) for one in requirements]
+    for requirement, name, holds, bound in parsed:
         found = _label_values(grid, rows, name, label, mix) if label else _values(grid, rows, name)
         if not (values := list(found)):
             raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
@@ -197,9 +201,16 @@ def _label_values(
         yield row, found.get((row.model, Place.of(row)))
 
 
-def _parse(
-    text: str, figures: dict[str, Column]
-) -> tuple[str, str, Callable[[float, float], bool], float]:
+def _parse_standing(text: str) -> _Parsed | None:
+    """A judge's standing is the one requirement on a word."""
+    if not (match := _OF_A_STANDING.fullmatch(text)):
+        return None
+    if match[2] not in (known := get_args(Standing)):
+        raise BadInput(f"--require: there is no standing {match[2]!r}. {suggest(match[2], known)}")
+    return text.strip(), "standing", _OPERATORS[match[1]], match[2]
+
+
+def _parse(text: str, figures: dict[str, Column]) -> _Parsed:
     if not (match := _REQUIREMENT.fullmatch(text)):
         raise BadInput(f"Can't read --require {text!r}. Write it in quotes: 'accuracy >= 0.95'.")
     name, sign, bound = match[1], match[2], float(match[3])

@@ -39,7 +39,7 @@ _SHOWN_TABLES = (
     *("verdicts", "frontiers", "ordinal", "ordinal_comparisons", "option_order", "wordings"),
     *("rot", "rot_contrasts", "safe_lengths", "sensitivity", "sensitivity_comparisons"),
     *("watch", "label_shifts"),
-    *("failures", "served", "spend", "judges", "looks", "standings"),
+    *("failures", "served", "spend", "looks", "standings"),
 )
 """These are shown whole. `Cover.tables` adds those that are shown in part."""
 _HIDDEN = "(private)"
@@ -123,6 +123,10 @@ class Cover:
             **{name: getattr(tables, name) for name in _SHOWN_TABLES},
             confusion=[row for row in tables.confusion if row.task_set not in self.task_sets],
             labels=[row for row in tables.labels if row.task_set not in self.task_sets],
+            judges=[
+                replace(row, weakest_label=None) if row.task_set in self.task_sets else row
+                for row in tables.judges
+            ],
             rates=[] if self.task_sets else tables.rates,
             splits=[row for row in tables.splits if row.task_set not in self.task_sets],
             audits=[replace(row, file=None) for row in tables.audits],

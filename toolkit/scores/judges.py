@@ -1,7 +1,8 @@
 """`judges` and `splits`: each model against the raters, and the raters against each other."""
 
-from collections import Counter
-from collections.abc import Iterator
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from toolkit.scores.columns import (
 )
 from toolkit.scores.grid import Grid, Sheet
 from toolkit.scores.looks import LookNumber, NoneLeft, SeenItems, look_at
+from toolkit.scores.random_part import NOT_RANDOM, has_label, is_shown_not_random
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes, of_single_questions, shortest_scopes
 from toolkit.stats.kappa import Labelled, kappa, kappa_interval
@@ -31,13 +33,15 @@ from toolkit.stats.raters import agreement_among, agreement_with, upper_bound
 from toolkit.stats.summaries import Counts, mean
 from toolkit.study.item import Question
 
-Standing = Literal["within", "beyond", "chance", "seen", "unsettled"]
+Standing = Literal["within", "unsettled", "seen", "selected", "misses", "chance", "beyond"]
+"""From the most trusted to the least."""
 _NO_KAPPA = "no item has a gold, or the model and the gold give one label throughout"
 _ONE_RATER = "no item has two raters"
 
 
 def _gap(heading: str, definition: str, *, is_bound: bool = False) -> Column:
-    return Column(heading, CHANGE, definition, _ONE_RATER + ", or all were seen" * is_bound)
+    no_bound = f", or all were seen, or {NOT_RANDOM}"
+    return Column(heading, CHANGE, definition, _ONE_RATER + no_bound * is_bound)
 
 
 class JudgeRow(ModelRow, kw_only=True):
@@ -89,14 +93,33 @@ class JudgeRow(ModelRow, kw_only=True):
         ),
     ]
     margin: Annotated[float, Column("Margin", GAP, "The gap that the study accepts.")]
+    weakest_label: Annotated[
+        str | None,
+        Column(
+            "Weakest label",
+            TEXT,
+            "The label with the widest gap, taken on the ratings that give it. One whose gap is "
+            "shown to be wider than the margin comes first.",
+            _ONE_RATER + ", or the labels are private",
+        ),
+    ]
+    label_agreement: Annotated[
+        float | None,
+        Column("With a rater, on it", RATE, "`agreement`, on those ratings.", _ONE_RATER),
+    ]
+    label_between_raters: Annotated[
+        float | None,
+        Column("Between raters, on it", RATE, "`between_raters`, on those ratings.", _ONE_RATER),
+    ]
     standing: Annotated[
         Standing | None,
         Column(
             "Standing",
             TEXT,
             "`within` if `shared_gap_high` is within the margin, but `chance` if `kappa_low` is "
-            "not then above 0. `beyond` if the gap is likewise shown to be wider. "
-            "`seen` if `all_seen`. Else `unsettled`.",
+            "not then above 0. `beyond` if the gap is likewise shown to be wider, and `misses` if "
+            "only that of `weakest_label` is. `seen` if `all_seen`, and `selected` if "
+            f"{NOT_RANDOM}. Else `unsettled`.",
             _ONE_RATER,
         ),
     ]
@@ -116,18 +139,43 @@ class SplitRow(Row, kw_only=True):
     ]
 
 
-class _Ratings(NamedTuple):
-    """One item's ratings, as places among its options."""
+class _Rated(NamedTuple):
+    """One item's ratings and a model's answers, as places among its options."""
 
-    places: list[int]
+    options: list[str]
     levels: int | None
     """How many there are, for a score."""
+    ratings: list[int]
+    answers: list[int | None]
+    """A pair has both orders', or a judge could gain by where the better candidate tends to be."""
 
     @classmethod
-    def of(cls, question: Question) -> "_Ratings":
+    def of(cls, question: Question, choices: Sequence[str | None] = ()) -> "_Rated":
         options = list(question.options)
-        places = [options.index(label) for label in question.ratings.values()]
-        return cls(places, len(question.levels) or None)
+        return cls(
+            options,
+            len(options) if question.traits.has_levels else None,
+            [options.index(label) for label in question.ratings.values()],
+            [options.index(choice) if choice else None for choice in choices],
+        )
+
+    def agreement_with(self, ratings: list[int]) -> float:
+        shares = [agreement_with(answer, ratings, self.levels) for answer in self.answers]
+        return sum(shares) / len(shares)
+
+    @property
+    def between_raters(self) -> float:
+        return agreement_among(self.ratings, self.levels)
+
+
+class _LabelGap(NamedTuple):
+    """The agreements with the ratings that give one label."""
+
+    label: str
+    own: float
+    theirs: float
+    is_beyond: bool
+    """Whether the gap is shown to be wider than the margin."""
 
 
 def _rated_scopes(grid: Grid, scopes: list[Scope]) -> list[Scope]:
@@ -137,16 +185,16 @@ def _rated_scopes(grid: Grid, scopes: list[Scope]) -> list[Scope]:
 
 def judges_table(grid: Grid) -> list[JudgeRow]:
     """Pools get no row: kappa would count the differences between their task sets as skill."""
-    return [
-        _judge_row(grid, sheet, scope)
-        for scope in _rated_scopes(grid, level_scopes(grid))
-        for sheet in grid.first_runs.values()
-    ]
+    table = []
+    for scope in _rated_scopes(grid, level_scopes(grid)):
+        is_selected = is_shown_not_random(grid, scope.rows)
+        for sheet in grid.first_runs.values():
+            table.append(_judge_row(grid, sheet, scope, is_selected=is_selected))
+    return table
 
 
-def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
-    known = [bool(entry.question.gold or entry.question.ratings) for entry in grid.at(scope.rows)]
-    look = look_at(grid, scope.rows[known], [sheet.model])
+def _judge_row(grid: Grid, sheet: Sheet, scope: Scope, *, is_selected: bool) -> JudgeRow:
+    look = look_at(grid, scope.rows[has_label(grid, scope.rows)], [sheet.model])
     scored = look.rows[sheet.scored[look.rows]]
     estimate, interval = None, Interval()
     if len(scored):
@@ -155,17 +203,23 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
 
     counted = look.rows[sheet.counted[look.rows]]
     rows = counted[[len(entry.question.ratings) > 1 for entry in grid.at(counted)]]
-    own, theirs = np.array(list(_agreements(grid, sheet, rows))).reshape(-1, 2).T
+    rated = [_with_answers(grid, sheet, row) for row in rows.tolist()]
+    own = np.array([one.agreement_with(one.ratings) for one in rated], np.float64)
+    theirs = np.array([one.between_raters for one in rated], np.float64)
     candidates, margin = len(grid.first_runs), grid.study.wide_margin
+    risk = look.risk(candidates)
+    by_label = _label_gaps(grid, rows, rated, risk)
+    weakest = max(by_label, key=lambda one: (one.is_beyond, one.theirs - one.own), default=None)
     high = shared_high = None
-    standing: Standing | None = "seen" if len(rows) else None
-    if len(rows) and not look.all_seen:
+    standing: Standing | None = None
+    if weakest and (look.all_seen or is_selected):
+        standing = "selected" if is_selected else "seen"
+    elif weakest:
         # Ties have no gold, but are as much a part of the labelled sample as the rest.
         gaps, sample = theirs - own, sample_of(grid, rows, is_labelled_part=True)
-        high = upper_bound(gaps, sample, SIGNIFICANCE)
-        shared_high = upper_bound(gaps, sample, look.risk(candidates))
-        shared_low = -upper_bound(-gaps, sample, look.risk(candidates))
-        standing = _standing(shared_low, shared_high, interval.low, margin)
+        high, shared_high = (upper_bound(gaps, sample, alpha) for alpha in (SIGNIFICANCE, risk))
+        shared_low = -upper_bound(-gaps, sample, risk)
+        standing = _standing(shared_low, shared_high, interval.low, weakest, margin)
     return JudgeRow(
         model=sheet.model,
         **scope.columns,
@@ -182,15 +236,45 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope) -> JudgeRow:
         **look.columns,
         shared_gap_high=shared_high,
         margin=margin,
+        weakest_label=weakest.label if weakest else None,
+        label_agreement=weakest.own if weakest else None,
+        label_between_raters=weakest.theirs if weakest else None,
         standing=standing,
     )
 
 
-def _standing(low: float, high: float, kappa_low: float | None, margin: float) -> Standing:
-    if high <= margin:
-        # Where nearly all items have one label, a judge that always gives it agrees with everyone.
-        return "within" if (kappa_low or 0) > 0 else "chance"
-    return "beyond" if low > margin else "unsettled"
+def _standing(
+    low: float, high: float, kappa_low: float | None, weakest: _LabelGap, margin: float
+) -> Standing:
+    if low > margin:
+        return "beyond"
+    # Where nearly all items have one label, a judge that always gives it agrees with everyone.
+    if high <= margin and (kappa_low or 0) <= 0:
+        return "chance"
+    if weakest.is_beyond:
+        return "misses"
+    return "within" if high <= margin else "unsettled"
+
+
+def _label_gaps(grid: Grid, rows: Counts, rated: list[_Rated], risk: float) -> Iterator[_LabelGap]:
+    """Yield each label's gap. The labels share the risk.
+
+    A rare label barely moves the gap over all items, however often a judge misses it.
+    """
+    found: dict[str, list[tuple[int, float, float, float]]] = defaultdict(list)
+    for row, one in zip(rows.tolist(), rated):
+        for place, times in sorted(Counter(one.ratings).items()):
+            others = one.ratings.copy()
+            others.remove(place)
+            own, theirs = one.agreement_with([place]), agreement_with(place, others, one.levels)
+            found[one.options[place]].append((row, times / len(one.ratings), own, theirs))
+    for label, cells in sorted(found.items()):
+        at, weights, owns, others_too = map(np.array, zip(*cells))
+        excess = weights * (others_too - owns - grid.study.wide_margin)
+        sample = sample_of(grid, at, is_labelled_part=True)
+        total = math.fsum(weights.tolist())
+        own, theirs = (math.fsum((weights * x).tolist()) / total for x in (owns, others_too))
+        yield _LabelGap(label, own, theirs, upper_bound(-excess, sample, risk / len(found)) < 0)
 
 
 def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
@@ -207,19 +291,12 @@ def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
     return Labelled(gold, answer, len(labels), are_levels)
 
 
-def _agreements(grid: Grid, sheet: Sheet, rows: Counts) -> Iterator[tuple[float, float]]:
-    """Yield the model's agreement with each item's raters, and theirs with each other.
-
-    A pair counts in both orders, or a judge could gain by where the better candidate tends to be.
-    """
-    for row, entry in zip(rows.tolist(), grid.at(rows)):
-        ratings, choices = _Ratings.of(entry.question), [sheet.choices[row]]
-        if entry.item.swapped and (other := sheet.run.outcomes.get(entry.key._replace(rotation=1))):
-            answer = entry.answer_in(other)
-            choices += [] if answer.status in grid.study.scoring.left_out else [answer.choice]
-        places = (list(entry.question.options).index(c) if c else None for c in choices)
-        own = sum(agreement_with(place, *ratings) for place in places)
-        yield own / len(choices), agreement_among(*ratings)
+def _with_answers(grid: Grid, sheet: Sheet, row: int) -> _Rated:
+    entry, choices = grid.entries[row], [sheet.choices[row]]
+    if entry.item.swapped and (other := sheet.run.outcomes.get(entry.key._replace(rotation=1))):
+        answer = entry.answer_in(other)
+        choices += [] if answer.status in grid.study.scoring.left_out else [answer.choice]
+    return _Rated.of(entry.question, choices)
 
 
 def splits_table(grid: Grid) -> list[SplitRow]:
@@ -234,7 +311,7 @@ def splits_table(grid: Grid) -> list[SplitRow]:
                     item_id=entry.item.id,
                     gold=question.gold,
                     votes=", ".join(f"{label} ({votes[label]})" for label in in_order),
-                    between_raters=agreement_among(*_Ratings.of(question)),
+                    between_raters=_Rated.of(question).between_raters,
                 )
                 table.append(row)
     return sorted(table, key=lambda row: (row.gold is not None, row.between_raters))

@@ -6,8 +6,9 @@ from typing import Annotated
 import numpy as np
 
 from toolkit.scores.columns import COUNT, RATE, WILSON, Column, ModelRow, high_end, key, low_end
-from toolkit.scores.grid import Grid
+from toolkit.scores.grid import NO_LABEL, Grid
 from toolkit.scores.looks import look_at
+from toolkit.scores.random_part import NOT_RANDOM, is_shown_not_random
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
 from toolkit.stats.corrected_rate import corrected_rate, labelled_rate
@@ -23,17 +24,28 @@ class RateRow(ModelRow, kw_only=True):
         int, Column("Labelled", COUNT, "Those that have a gold, or on which the raters tie.")
     ]
     raw: Annotated[float, Column("Judged", RATE, "The share that the model gave this label.")]
-    corrected: Annotated[
-        float, Column("Corrected", RATE, "The share that people would give it, if they saw all.")
+    raw_labelled: Annotated[
+        float, Column("Judged, if labelled", RATE, "The same, among the labelled items.")
     ]
-    low: Annotated[float, low_end("Zou and Donner's (2008) method", RATE, "")]
-    high: Annotated[float, high_end(RATE, "")]
+    corrected: Annotated[
+        float | None,
+        Column(
+            "Corrected", RATE, "The share that people would give it, if they saw all.", NOT_RANDOM
+        ),
+    ]
+    low: Annotated[float | None, low_end("Zou and Donner's (2008) method", RATE, NOT_RANDOM)]
+    high: Annotated[float | None, high_end(RATE, NOT_RANDOM)]
     alone: Annotated[float, Column("Labels alone", RATE, "The share among the labelled items.")]
     alone_low: Annotated[float, low_end(WILSON, RATE, "", "Their interval")]
     alone_high: Annotated[float, high_end(RATE, "")]
     narrower: Annotated[
-        float,
-        Column("Narrower by", RATE, "The share of that interval's width that the model saves."),
+        float | None,
+        Column(
+            "Narrower by",
+            RATE,
+            "The share of that interval's width that the model saves.",
+            NOT_RANDOM,
+        ),
     ]
 
 
@@ -51,13 +63,17 @@ def _rows(grid: Grid, scope: Scope) -> Iterator[RateRow]:
     options = grid.entries[scope.rows[0]].question.options
     if any(entry.question.options.keys() != options.keys() for entry in grid.at(scope.rows)):
         return
+    is_random = not is_shown_not_random(grid, scope.rows)
     for model in grid.first_runs:
         # A judge errs less on the items that its wording was fitted to than on the rest.
         if not (look := look_at(grid, scope.rows, [model])).all_seen:
-            yield from _rows_of_a_model(grid, scope._replace(rows=look.rows), model, options)
+            unseen = scope._replace(rows=look.rows)
+            yield from _rows_of_a_model(grid, unseen, model, options, is_random=is_random)
 
 
-def _rows_of_a_model(grid: Grid, scope: Scope, model: str, options: Options) -> Iterator[RateRow]:
+def _rows_of_a_model(
+    grid: Grid, scope: Scope, model: str, options: Options, *, is_random: bool
+) -> Iterator[RateRow]:
     leaders = [_leading_labels(entry.question) for entry in grid.at(scope.rows)]
     known = np.array(list(map(bool, leaders)))
     if known.all() or not known.any():
@@ -65,11 +81,13 @@ def _rows_of_a_model(grid: Grid, scope: Scope, model: str, options: Options) -> 
     every = sample_of(grid, scope.rows)
     labelled = sample_of(grid, scope.rows[known], is_labelled_part=True)
     codes = {label: code for code, label in grid.label_codes.labels.items()}
+    choices = grid.label_codes.choices[model][scope.rows]
     for label in options:
         truth = np.array([(label in own) / len(own) for own in leaders if own])
-        given = grid.label_codes.choices[model][scope.rows] == codes.get(label, len(codes))
+        given = choices == codes.get(label, len(codes))
+        strata = np.where(choices == NO_LABEL, NO_LABEL, given)
         alone = labelled_rate(truth, labelled)
-        rate = corrected_rate(given, every, given[known], truth, labelled)
+        rate = corrected_rate(strata, every, strata[known], truth, labelled) if is_random else None
         yield RateRow(
             model=model,
             **scope.columns,
@@ -77,13 +95,14 @@ def _rows_of_a_model(grid: Grid, scope: Scope, model: str, options: Options) -> 
             n=every.n,
             n_labelled=labelled.n,
             raw=every.total(given) / every.n,
-            corrected=rate.share,
-            low=rate.low,
-            high=rate.high,
+            raw_labelled=labelled.total(given[known]) / labelled.n,
+            corrected=rate.share if rate else None,
+            low=rate.low if rate else None,
+            high=rate.high if rate else None,
             alone=alone.share,
             alone_low=alone.low,
             alone_high=alone.high,
-            narrower=1 - (rate.high - rate.low) / (alone.high - alone.low),
+            narrower=1 - (rate.high - rate.low) / (alone.high - alone.low) if rate else None,
         )
 
 

@@ -50,7 +50,8 @@ def _where(task_set: str, question: str | None) -> str:
 def warnings_table(
     grid: Grid, orders: list[OptionOrderRow], spend: list[SpendRow], added_late: Sequence[str]
 ) -> list[WarningRow]:
-    table = [*_over_length(grid), *_position_bias(orders), *_unpriced(spend), *_mixed_builds(grid)]
+    table = [*_over_length(grid), *_position_bias(orders), *_mixed_builds(grid)]
+    table += _unpriced(grid, spend)
     for model, sheet in grid.first_runs.items():
         table += _same_answer(grid, sheet)
         for task_set, ceiling in cut_task_sets(grid, sheet):
@@ -95,8 +96,10 @@ def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
                     f"{clipped(str(label), 80)!r} on {given:,} of {len(valid):,} items{at}"
                 )
         if findings:
+            is_part = not all(grid.labelled[rows].all() for rows in levels.values())
+            where = "the labelled items of " * is_part + _where(task_set, question)
             text = (
-                f"{sheet.model} gives nearly one answer on {_where(task_set, question)}, "
+                f"{sheet.model} gives nearly one answer on {where}, "
                 "whatever the truth: "
                 f"{'; '.join(findings)}. Its accuracy there mostly reflects the mix of labels."
             )
@@ -127,8 +130,10 @@ def _mixed_builds(grid: Grid) -> Iterator[WarningRow]:
             yield _warning("mixed-builds", model.name, None, text)
 
 
-def _unpriced(spend: list[SpendRow]) -> Iterator[WarningRow]:
-    for row in spend:
+def _unpriced(grid: Grid, spend: list[SpendRow]) -> Iterator[WarningRow]:
+    """A column with no price at all gets none, since nothing was billed for it here."""
+    in_file = {model.name for model in grid.study.models if model.is_column}
+    for row in (row for row in spend if row.model not in in_file or row.spend_usd is not None):
         model, unpriced = row.model, row.unpriced
         if unpriced and row.spend_usd is None:
             fix = " Give it a price in the study file." if row.exchanges else ""

@@ -12,7 +12,7 @@ from toolkit.tasks.source import Draft
 _SOURCES = (
     *("cluster", "conversation", "conv", "dialogue", "dialog", "thread", "session", "chat"),
     *("document", "doc", "article", "passage", "review", "ticket", "case"),
-    *("user", "customer", "patient", "author"),
+    *("user", "customer", "patient", "author", "source"),
 )
 _SOURCES_WITHOUT_ID = (
     "cluster",
@@ -25,6 +25,7 @@ _SOURCES_WITHOUT_ID = (
 )
 """The others, such as `review`, more often name a column of texts."""
 _LONGEST_NAME_CHARS = 100
+_MIN_SOURCES = 20
 
 
 def guess_cluster(table: FileTable) -> str | None:
@@ -35,7 +36,14 @@ def guess_cluster(table: FileTable) -> str | None:
             names = list(filter(None, map(read_cluster, cells_of(table, column))))
             if 1 < len(set(names)) < len(names) and max(map(len, names)) <= _LONGEST_NAME_CHARS:
                 return column
-    return None
+    # With few values it names a channel, and with spaces it holds the texts of a translation.
+    sources = set(cells_of(table, "source"))
+    is_name = all(len(one.split()) == 1 and one.isascii() for one in sources)
+    return "source" if is_name and _MIN_SOURCES <= len(sources) < _items(table) else None
+
+
+def _items(table: FileTable) -> int:
+    return len({row.place for row in table.rows})
 
 
 def cluster_note(column: str, drafts: Sequence[Draft]) -> str:

@@ -28,7 +28,7 @@ from toolkit.starter.doubts import (
 )
 from toolkit.starter.preview import described, first_item
 from toolkit.starter.project import TUNING_SHARE, Proposal, study_name
-from toolkit.starter.raters import find_ratings, ratings_notes
+from toolkit.starter.raters import find_ratings, find_verdicts, ratings_notes
 from toolkit.starter.rendering import render
 from toolkit.starter.study_toml import study_toml
 from toolkit.study.checks import check_names
@@ -44,6 +44,7 @@ from toolkit.tasks.source import Draft
 from toolkit.textfile import read_bytes, readable
 
 MAX_LISTED_LABELS = 200
+_NO_YES_NO = "The embedded model is at chance on yes/no, so try a hosted one."
 _PLACEHOLDERS = ["first label", "second label"]
 
 
@@ -93,15 +94,18 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         encoding=hints.encoding,
     )
     given = Given(bool(texts), bool(labels))
-    if ratings := find_ratings(table, hints.raters, labels):
+    ratings = find_ratings(table, hints.raters, labels)
+    if hints.unlabelled and not (ratings or labels):
+        ratings = find_verdicts(table)
+    if ratings:
         # Some items may have no rating, so the study must list its options.
         table, labels, hints = (
             ratings.as_one_label(table),
             ratings.labels,
             hints._replace(unlabelled=True),
         )
-    judges = ratings.models if ratings else []
-    has_texts = bool(texts) or not judges or may_hold_texts(table)
+    needs_texts = not (ratings and ratings.judges and ratings.columns)
+    has_texts = bool(texts) or needs_texts or may_hold_texts(table)
     if hints.unlabelled and not (
         labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
     ):
@@ -136,23 +140,25 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     task = ratings.applied_to(task) if ratings else task
     if "options" in task.columns and not task.label_is:
         task = replace(task, label_is=_label_is(task, path))
+    judges = ratings.models(task, path) if ratings else []
     drafts = file_source(task, path, judges).drafts
     warnings += _unless_in_doubt(item_doubts(drafts, given), table, path) if has_texts else []
     toml = study_toml(readable(path.stem), task, drafts[0].questions, judges)
-    files = {
-        f"{name}.toml": render("study.toml", opening=toml, baseline=None)
-        if has_texts
-        else toml.encode()
-    }
+    study = toml.encode() if judges else render("study.toml", opening=toml, baseline=None)
     notes = [
         *_what_was_read(path, table, task, roles, drafts),
         *([cluster_note(cluster, drafts)] if cluster else []),
-        *(ratings_notes(ratings, drafts) if ratings else []),
+        *(ratings_notes(ratings, judges, drafts) if ratings else []),
         *warnings,
+        *(
+            [_NO_YES_NO]
+            if not judges and any(q.traits.is_yes_no for q in drafts[0].questions)
+            else []
+        ),
         *_advice(table, task, roles, drafts),
         *(first_item(drafts[0].text, drafts[0].questions, with_gold=True) if has_texts else []),
     ]
-    return Proposal(files | {task.file or "": read_bytes(path)}, notes)
+    return Proposal({f"{name}.toml": study, task.file or "": read_bytes(path)}, notes)
 
 
 def _names(flag: str | None) -> list[str]:
@@ -339,8 +345,6 @@ def _what_was_read(
 
 
 def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
-    if drafts[0].text and any(question.traits.is_yes_no for question in drafts[0].questions):
-        yield "The embedded model is at chance on yes/no, so try a hosted one."
     for question, column in zip(drafts[0].questions, roles.labels):
         if question.traits.is_yes_no and "1" in map(label_key, cells_of(table, column)):
             yield f"A 1 in {_spelled(column)!r} is read as yes, so word the question to fit."
@@ -361,5 +365,9 @@ def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) 
         rare = [label for label, times in labels.items() if times == 1]
         if rare and len(labels) < labels.total() / 10:
             yield f"Seen only once, so perhaps a typing slip: {listed(rare)}."
-        if len(labels) > 2 and all(label_key(label).isdigit() for label in labels):
+        if (
+            not first[0].traits.has_levels
+            and len(labels) > 2
+            and all(label_key(label).isdigit() for label in labels)
+        ):
             yield f'If the numbers in {column!r} are levels, give its question type = "score".'

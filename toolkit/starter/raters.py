@@ -1,7 +1,9 @@
 """Recognising a file of ratings, and the judges' verdicts that stand beside them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -10,6 +12,7 @@ from toolkit.errors import BadInput, counted, listed
 from toolkit.readers.tables import FileRow, FileTable, column_key
 from toolkit.starter.columns import KNOWN_NAMES, LABEL_NAMES, cells_of
 from toolkit.study.schema import Model, TaskSet
+from toolkit.tasks.files import file_source
 from toolkit.tasks.labels import find_label, label_key, marks_no_value
 from toolkit.tasks.source import Draft
 
@@ -17,7 +20,9 @@ _PERSON = "(rater|annotator|labell?er|coder|grader|reviewer|human|expert|worker)
 _NAMES_THE_RATER = re.compile(f"{_PERSON}(_?(id|name))?")
 _ONE_RATERS_LABELS = re.compile(rf"(label_)?{_PERSON}(_[^_]+|\d+)(_label)?")
 _RATING_NAMES = ("rating", "grade", "annotation", "judgement", "judgment", "score")
+_VERDICTS = re.compile(r"(llm_)?(judge|(judge_)?verdict)")
 _LABEL = "label"
+_LEVEL_COUNTS = range(3, 12)
 _MIN_SHARE_OF_OPTIONS = 0.9
 """Of a judge's verdicts. The rest may be failures."""
 
@@ -28,7 +33,7 @@ class Ratings(NamedTuple):
     rater: str | None
     """The column that names each row's rater, if there is a row for each rating."""
     columns: list[str]
-    """The columns of labels. Without `rater`, each is one rater's."""
+    """The columns of labels. Without `rater`, each is one rater's, and there may be none yet."""
     judges: list[str]
     """Other columns that hold the same labels."""
 
@@ -40,26 +45,54 @@ class Ratings(NamedTuple):
     def as_one_label(self, table: FileTable) -> FileTable:
         """Return the table with a row for each rating and no judges, to guess the rest from."""
         hidden = {self.rater, *self.columns, *map(column_key, self.judges)}
-        names = [*(name for name in table.columns if name not in hidden), *self.labels]
+        names = [name for name in table.columns if name not in hidden]
         if self.rater:
-            return table._replace(columns=names)
+            return table._replace(columns=[*names, *self.labels])
         rows = [
-            FileRow(row.place, row.cells | label, row.typed)
+            FileRow(
+                row.place, row.cells | ({_LABEL: row.cells[c]} if c in row.cells else {}), row.typed
+            )
+            for c in self.columns or map(column_key, self.judges)
             for row in table.rows
-            for label in [{_LABEL: row.cells[c]} for c in self.columns if c in row.cells] or [{}]
         ]
         return table._replace(columns=names, rows=rows)
 
     def applied_to(self, task: TaskSet) -> TaskSet:
         """Turn a task set for `as_one_label` into one for the file itself."""
+        if levels := _levels(task.options or ()):
+            task = replace(task, type="score", options=levels)
         if self.rater:
             return replace(task, unlabelled=False, columns=task.columns | {"rater": self.rater})
         columns = {role: name for role, name in task.columns.items() if role != "label"}
-        return replace(task, unlabelled=False, columns=columns, raters=self.columns)
+        return replace(task, unlabelled=not self.columns, columns=columns, raters=self.columns)
 
-    @property
-    def models(self) -> list[Model]:
-        return [Model(name=column, service="column", answers=column) for column in self.judges]
+    def models(self, task: TaskSet, path: Path) -> list[Model]:
+        """Return the judges, each with its column of confidences if that holds probabilities."""
+        models = [Model(name=column, service="column", answers=column) for column in self.judges]
+        for at, model in enumerate(models):
+            stem = column_key(model.name).removesuffix("_verdict")
+            for column in [f"{stem}_confidence", *["confidence"] * (len(models) == 1)]:
+                with suppress(BadInput):
+                    file_source(task, path, [with_it := replace(model, probability=column)])
+                    models[at] = with_it
+                    break
+        return models
+
+
+def _levels(labels: Iterable[str | int]) -> list[str | int]:
+    """Return the scale of ratings such as 1 to 5, with any level that nobody gave."""
+    keys = [label_key(str(label)) for label in labels]
+    if len(keys) not in _LEVEL_COUNTS or not all(re.fullmatch(r"-?\d{1,2}", key) for key in keys):
+        return []
+    scale = range(min(map(int, keys)), max(map(int, keys)) + 1)
+    return list(map(str, scale)) if len(scale) in _LEVEL_COUNTS else []
+
+
+def find_verdicts(table: FileTable) -> Ratings | None:
+    """Find a judge's verdicts by their column's name, in a file that has no labels."""
+    judges = list(filter(_VERDICTS.fullmatch, table.columns))
+    has_labels = {*table.columns} & {*LABEL_NAMES, *table.class_names}
+    return Ratings(None, [], judges) if judges and not has_labels else None
 
 
 def find_ratings(table: FileTable, raters: Sequence[str], labels: Sequence[str]) -> Ratings | None:
@@ -117,20 +150,39 @@ def _judges(table: FileTable, labels: Sequence[str], taken: Sequence[str]) -> li
     return [written.get(name, name) for name in free if holds_options(name)]
 
 
-def ratings_notes(ratings: Ratings, drafts: Sequence[Draft]) -> Iterator[str]:
+def ratings_notes(
+    ratings: Ratings, judges: Sequence[Model], drafts: Sequence[Draft]
+) -> Iterator[str]:
+    if ratings.columns:
+        yield _who_rated(ratings, drafts)
+    if (first := drafts[0].questions[0]).traits.has_levels:
+        yield (
+            f"The labels {listed(first.options, 12)} are taken as levels, so a near miss counts in "
+            "part. If they have no order, remove type."
+        )
+    if judges:
+        columns = (
+            repr(judge.name)
+            + f" (with the probabilities in {judge.probability!r})" * bool(judge.probability)
+            for judge in judges
+        )
+        yield (
+            f"A judge's verdicts are read from {listed(columns, 12)}, and nothing is sent. If a "
+            "column holds something else, remove its model from the study."
+        )
+    if not ratings.columns:
+        yield "Once it is recorded, toolkit label --random N --rater NAME writes sheets for raters."
+
+
+def _who_rated(ratings: Ratings, drafts: Sequence[Draft]) -> str:
     asked = [draft.questions for draft in drafts]
     raters = {rater for questions in asked for one in questions for rater in one.ratings}
     repeated = sum(any(len(one.ratings) > 1 for one in questions) for questions in asked)
     split = sum(any(len({*one.ratings.values()}) > 1 for one in questions) for questions in asked)
     ties = sum(any(one.ratings and not one.gold for one in questions) for questions in asked)
     shape = f"Each row is a rating, by the rater in {ratings.rater!r}. " if ratings.rater else ""
-    yield (
+    return (
         f"{shape}{counted(len(raters), 'rater')} labelled {counted(repeated, 'item')} more than "
         f"once, {split:,} with labels that conflict. Each is asked once, and its right answer is "
         "the majority's." + f" On {ties:,} the raters tie, so it is unknown." * bool(ties)
     )
-    if ratings.judges:
-        yield (
-            f"The same labels stand in {listed(map(repr, ratings.judges), 12)}, so each is taken "
-            "as a judge's verdicts. If one is not, remove its model from the study."
-        )

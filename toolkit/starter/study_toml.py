@@ -51,6 +51,8 @@ def _with_question(
         table.add("question", words.comment("Models read this, so make it your own."))
     if question.type != DEFAULT_TYPE:
         table.add("type", question.type)
+        if question.levels:
+            table.add("options", _inline(question.levels))
     elif shared:
         meanings = tomlkit.table()
         meanings.comment("Say what each label means. That helps any model.")

@@ -1,7 +1,7 @@
 """A label's true share, from a judge's verdicts on all items and people's on a random part.
 
-With q the share that the judge gives the label, and a and b the true shares where it does and
-does not, the share is qa + (1 - q)b. Its interval joins the three parts' (Zou and Donner 2008).
+The items fall into strata by their verdict. The share is the sum of each stratum's size times the
+true share among its labelled items. Its interval joins those of the parts (Zou and Donner 2008).
 """
 
 import math
@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.stats.proportions import Z_95, wilson_bounds
+from toolkit.stats.proportions import Z_95, binomial_cdf, wilson_bounds
 from toolkit.stats.sample import Sample
-from toolkit.stats.summaries import Flags, Floats, count
+from toolkit.stats.summaries import Counts, Flags, Floats, count
 
 
 class BoundedShare(NamedTuple):
@@ -26,27 +26,40 @@ def labelled_rate(truth: Floats, sample: Sample) -> BoundedShare:
 
 
 def corrected_rate(
-    given: Flags, every: Sample, given_if_labelled: Flags, truth: Floats, labelled: Sample
+    strata: Counts, every: Sample, strata_if_labelled: Counts, truth: Floats, labelled: Sample
 ) -> BoundedShare:
-    """`given` says where the judge gave the label, and `every` is the sample of all those items.
+    """`strata` has a code for each item, and `every` is the sample of all those items.
 
     The last three describe the labelled part.
     """
-    q, overall = count(given) / len(given), labelled_rate(truth, labelled).share
-    sides = [truth[given_if_labelled], truth[~given_if_labelled]]
-    means = [_wilson(side, 1).share if len(side) else overall for side in sides]
-    # One factor serves both sides, since a cluster's luck moves the two together.
-    factor = labelled.factor(truth - np.where(given_if_labelled, *means))
-    a, b = (_wilson(side, factor) if len(side) else BoundedShare(overall, 0, 1) for side in sides)
-    share = q * a.share + (1 - q) * b.share
-    of_q = Z_95 * (a.share - b.share) * math.sqrt(q * (1 - q) * every.factor(given) / every.n)
+    codes, overall = np.unique(strata), labelled_rate(truth, labelled).share
+    sizes = [count(strata == code) / len(strata) for code in codes]
+    truths = [truth[strata_if_labelled == code] for code in codes]
+    means = np.array([_wilson(own, 1).share if len(own) else overall for own in truths])
+    # One factor serves all strata, since a cluster's luck moves them together.
+    factor = labelled.factor(truth - means[np.searchsorted(codes, strata_if_labelled)])
+    parts = [_wilson(own, factor) if len(own) else BoundedShare(overall, 0, 1) for own in truths]
+    share = math.fsum(q * part.share for q, part in zip(sizes, parts))
+    spread = math.fsum(q * (part.share - share) ** 2 for q, part in zip(sizes, parts))
+    of_sizes = Z_95**2 * spread * max(every.factor(strata == code) for code in codes) / every.n
 
-    def reach(of_a: float, of_b: float) -> float:
-        return math.sqrt(math.fsum(x * x for x in (q * of_a, (1 - q) * of_b, of_q)))
+    def reach(ends: list[float]) -> float:
+        squares = ((q * (end - part.share)) ** 2 for q, part, end in zip(sizes, parts, ends))
+        return math.sqrt(math.fsum([*squares, of_sizes]))
 
-    low = share - reach(a.share - a.low, b.share - b.low)
-    return BoundedShare(
-        share, max(0.0, low), min(1.0, share + reach(a.high - a.share, b.high - b.share))
+    low, high = share - reach([p.low for p in parts]), share + reach([p.high for p in parts])
+    return BoundedShare(share, max(0.0, low), min(1.0, high))
+
+
+def random_part_p(flags: Flags, part: Sample, share: float) -> float:
+    """Return the two-sided binomial p of `flags`, in a part of items that have `share` flagged.
+
+    It errs on the high side, the more so the larger the part, since that is drawn without
+    replacement.
+    """
+    flagged, n = part.effective_counts(flags)
+    return min(
+        1.0, 2 * binomial_cdf(flagged, n, share), 2 * binomial_cdf(n - flagged, n, 1 - share)
     )
 
 

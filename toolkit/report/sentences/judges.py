@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import get_args
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
@@ -10,20 +11,28 @@ from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
 from toolkit.scores.judges import JudgeRow, Standing
 from toolkit.scores.option_order import OptionOrderRow
+from toolkit.scores.random_part import NOT_RANDOM
 from toolkit.scores.rates import RateRow
 from toolkit.scores.scopes import Place, ScopedRow
 from toolkit.stats.paired import SIGNIFICANCE
 
 MOST_SCOPES = 6
 MOST_PAIR_MODELS = 3
-_BEST_FIRST: list[Standing | None] = ["within", "unsettled", "seen", "chance", "beyond", None]
+_BEST_FIRST: list[Standing | None] = [*get_args(Standing), None]
 _OPENINGS: dict[Standing | None, str] = {
-    "within": "{model} can be trusted on {where}: it is shown to be within {margin} of a rater.",
+    "within": (
+        "{model} can be trusted on {where} overall: it is shown to be within {margin} of a rater."
+    ),
     "unsettled": (
         "{model} can't be trusted on {where} yet: it is not shown to be within {margin} of a "
         "rater, nor to fall further short."
     ),
     "seen": "{model} can't be trusted on {where} yet: " + ALL_SEEN + ".",
+    "selected": "Whether {model} can be trusted on {where} is unknown, since " + NOT_RANDOM + ".",
+    "misses": (
+        "{model} can't be trusted on {where}: on one label it is shown to fall more than {margin} "
+        "short of a rater."
+    ),
     "chance": (
         "{model} can't be trusted on {where}: it is within {margin} of a rater, but not shown to "
         "agree with them more than by chance."
@@ -38,6 +47,7 @@ _OTHERS: dict[Standing | None, str] = {
     "within": "Also shown to be within {margin}",
     "unsettled": "Not settled either way",
     "seen": "Not tested, since the wording may have been fitted to every item",
+    "misses": "Shown to fall more than {margin} short on one label",
     "chance": "Not shown to do better than chance",
     "beyond": "Shown to fall more than {margin} short",
 }
@@ -66,9 +76,11 @@ def trust_findings(view: View, place: Place) -> Iterator[str]:
             model=best.model, where=view.name(best), margin=_margin(best)
         )
         if len(scopes) > 1:
-            yield " ".join([opening, *_agreement(view, best)])
-        else:
+            yield " ".join([opening, *_weakest(best), *_agreement(view, best)])
+        elif best.standing == "selected":
             yield opening
+        else:
+            yield " ".join([opening, *_weakest(best)])
             yield " ".join([*_agreement(view, best), *_kappa(best)]) or "No rated item was scored."
             yield from _others(others)
     if more := scopes[MOST_SCOPES:]:
@@ -77,6 +89,16 @@ def trust_findings(view: View, place: Place) -> Iterator[str]:
 
 def _margin(row: JudgeRow) -> str:
     return f"{row.margin * 100:g} point{'s' * (row.margin != 0.01)}"
+
+
+def _weakest(row: JudgeRow) -> Iterator[str]:
+    is_short = (row.label_between_raters or 0) - (row.label_agreement or 0) > row.margin
+    if is_short and row.shared_gap_high is not None:
+        yield (
+            f"Where a rater says {row.weakest_label or 'its weakest label'}, its agreement is "
+            f"{cell_text(row, 'label_agreement')}, and another rater's is "
+            f"{cell_text(row, 'label_between_raters')}."
+        )
 
 
 def _agreement(view: View, row: JudgeRow) -> Iterator[str]:
@@ -112,12 +134,24 @@ def rate_findings(view: View, place: Place) -> Iterator[str]:
     """Give one label and one model, both fixed beforehand, since a chosen interval covers less."""
     wanted = view.study.recommend
     for rows in _by_scope(view, place, view.tables.rates)[:MOST_SCOPES]:
+        if rows[0].corrected is None:
+            yield _no_rate(view, max(rows, key=lambda row: row.raw_labelled - row.raw))
+            continue
         rows = [row for row in rows if row.model == wanted.model] or rows
         yield _rate(view, next((row for row in rows if row.label == wanted.positive), rows[0]))
 
 
+def _no_rate(view: View, row: RateRow) -> str:
+    return (
+        f"No true share is given on {view.name(row)}: {row.model} says {row.label} on "
+        f"{cell_text(row, 'raw_labelled')} of the {counted(row.n_labelled, 'labelled item')} and "
+        f"on {cell_text(row, 'raw')} of all {row.n:,}. So they are not a random part, and no "
+        "figure on them describes the rest. Keep only labels that were drawn at random."
+    )
+
+
 def _rate(view: View, row: RateRow) -> str:
-    gain = f"{cell_text(row, 'narrower')} narrower" if row.narrower > 0 else "no narrower"
+    gain = f"{cell_text(row, 'narrower')} narrower" if (row.narrower or 0) > 0 else "no narrower"
     return (
         f"The true share of {row.label} on {view.name(row)} is about {cell_text(row, 'corrected')} "
         f"(95% interval {cell_text(row, 'low')}), where {row.model} alone says "
