@@ -5,6 +5,7 @@ from scipy.stats import binom
 
 from tests.benchmarks.tuning import advice_at, with_mended_mistakes, with_more_items
 from tests.worlds import MARGIN, Draw, reference
+from toolkit.scores.looks import risk_at
 
 
 def test_mending_the_seen_mistakes_breaks_promises_only_if_they_count():
@@ -23,9 +24,13 @@ def flawless(n):
     return Draw(np.full(n, 0.9), np.zeros(n, int), np.zeros(n, int))
 
 
-def test_each_look_is_tested_at_five_percent_over_its_square():
-    for look in (1, 2, 3):
-        fewest = next(n for n in range(999) if binom.cdf(0, n, MARGIN) <= 0.05 / look**2)
+def test_the_risks_of_any_number_of_looks_add_up_to_six_and_a_half_percent():
+    assert round(sum(risk_at(look, 1) for look in range(1, 10_000)), 4) == 0.065
+
+
+def test_each_look_is_tested_at_its_own_risk():
+    for look, risk in enumerate((0.05, 0.0125, 0.0125 / 8), 1):
+        fewest = next(n for n in range(999) if binom.cdf(0, n, MARGIN) <= risk)
         short, enough = (advice_at(look, flawless(n)) for n in (fewest - 1, fewest))
         assert (short.verdicts[0].verdict, enough.verdicts[0].verdict) == ("undecided", "replace")
         assert (short.cascades[0].non_inferior, enough.cascades[0].non_inferior) == (False, True)

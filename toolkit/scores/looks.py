@@ -29,7 +29,7 @@ LookNumber = Annotated[
         "Look",
         COUNT,
         "How many finished versions have judged it on other items or wording, this one included. "
-        "Look k gets the risk divided by k squared.",
+        "Each further look gets less of the risk.",
     ),
 ]
 SeenItems = Annotated[
@@ -48,8 +48,11 @@ _NONE_LEFT = "a task set has no such item that was scored"
 
 
 def risk_at(look: int, shared_by: int) -> float:
-    """Return the chance of a false promise that each of so many claims gets at that look."""
-    return SIGNIFICANCE / shared_by / look**2
+    """Return the chance of a false promise that each of so many claims gets at that look.
+
+    The first gets 5% and the second 1.25%. However many follow, all add up to 6.5%.
+    """
+    return SIGNIFICANCE / shared_by / max(1, 4 * (look - 1) ** 3)
 
 
 class LookColumns(TypedDict):

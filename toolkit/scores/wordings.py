@@ -23,6 +23,7 @@ from toolkit.scores.ordinal import is_score, levels_of
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
 from toolkit.stats.bootstrap import loss_of_the_best, sign_flip_p
+from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import Interval, binomial_cdf, wilson_of_the_best
 from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, count
@@ -113,7 +114,8 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     sample = sample_of(grid, look.rows[shared])
     best, expected = totals.index(min(totals)), loss_of_the_best(losses, sample)
     right = sample.effective_counts(losses[:, best] == 0)
-    interval = Interval() if in_levels else wilson_of_the_best(*right, len(models) * look.number**2)
+    among = round(SIGNIFICANCE / look.risk(len(models)))
+    interval = Interval() if in_levels else wilson_of_the_best(*right, among)
     if expected is not None and not in_levels:
         expected = 1 - expected
     if look.all_seen:
