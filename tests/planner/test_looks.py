@@ -157,6 +157,23 @@ def test_an_edited_function_is_a_new_wording(lab):
     assert record(f"case {quoted} here") == [(2, len(tuning_ids()) + 1)]
 
 
+def test_a_function_that_answers_otherwise_when_asked_again_has_changed(lab):
+    def record(*flags, **keys):
+        function = {"name": "f", "service": "python", "function": "own:pick"}
+        lab.last = lab.write(8, [function], TUNED, **keys).record(*flags)
+        return [(row["look"], row["n_seen"]) for row in toolkit.replay("s").tables["thresholds"]]
+
+    Path("own.py").write_text("def pick(state, question):\n    return open('data').read()\n")
+    Path("data").write_text("A")
+    assert record() == record("--new") == [(1, 0)]
+    Path("data").write_text("B")
+    record()
+    assert "set a new revision" in lab.last.stderr
+    record("--new", "--tuning")
+    assert "Against v2" in lab.last.stdout
+    assert record() == record(recommend={"margin": 0.1}) == [(2, len(tuning_ids()))]
+
+
 def test_a_prompt_that_is_edited_inside_a_column_of_requests_is_a_new_wording(lab):
     def record(system):
         lab.server.respond = lambda call: call.says(gold(call.number))

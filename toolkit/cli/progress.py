@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from toolkit.cli.output import tell, warn
-from toolkit.errors import counted
+from toolkit.errors import counted, listed
 from toolkit.planner.versions import Version
 from toolkit.recorder.live import Watcher
 from toolkit.recorder.work import Work
@@ -28,6 +28,9 @@ def tell_version(version: Version) -> None:
             "create": f"New version: {version.path}.",
         }[version.action]
     )
+    functions = [model.name for model in version.prepared.study.models if model.function]
+    if functions and version.action in ("finished", "resume"):
+        tell(f"If you changed the data that {listed(functions)} can read, set a new revision.")
     for change in version.changes[:MAX_CHANGES_SHOWN]:
         tell(f"  changed: {change}")
     if (more := len(version.changes) - MAX_CHANGES_SHOWN) > 0:

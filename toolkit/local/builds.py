@@ -9,6 +9,7 @@ from toolkit.cassette.folder import Folder
 from toolkit.local.catalogue import MINILM, MINILM_WINDOW
 from toolkit.local.sources import build_name, file_hash, find_source, is_project_file
 from toolkit.protocols.documents import Document, child, parse_object
+from toolkit.protocols.wire import read_reply
 from toolkit.study.schema import Model
 
 
@@ -26,6 +27,25 @@ def has_outdated_answers(recording: Folder, model: Model, study_folder: Path) ->
 def builds_of(recording: Folder, model: Model) -> set[str]:
     """Return what the model's replies call it. A function's name holds a hash of its code."""
     return {str(reply.get("model")) for reply in _replies(recording, model)}
+
+
+def answers_differ(recording: Folder, model: Model, earlier: Folder, old: Model) -> bool:
+    """Say whether the very same request got one answer there and another here."""
+    here, there = _choices(recording, model), _choices(earlier, old)
+    return any(here[request].isdisjoint(there[request]) for request in here.keys() & there.keys())
+
+
+def _choices(recording: Folder, model: Model) -> dict[bytes, set[tuple[str | None, ...]]]:
+    """Return, by request, the labels that each of its replies chose."""
+    found: dict[bytes, set[tuple[str | None, ...]]] = {}
+    for _, _, cassette in recording.cassettes(model):
+        for key, (*_, last) in cassette.attempts().items():
+            if last.status == 200:
+                item = recording.asked[key]
+                reading = read_reply(last, item, model, recording.study.scoring)
+                choices = tuple(one.choice for one in reading.answers(len(item.questions)))
+                found.setdefault(recording.blobs.join(last.request), set()).add(choices)
+    return found
 
 
 def _replies(recording: Folder, model: Model) -> Iterator[Document]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from toolkit.cassette.folder import Folder
-from toolkit.local.builds import builds_of, has_outdated_answers
+from toolkit.local.builds import answers_differ, builds_of, has_outdated_answers
 from toolkit.study.item import Item, State, as_text
 from toolkit.study.schema import Model, Study
 from toolkit.study.tags import bare_state, untagged
@@ -24,6 +24,8 @@ class Planned:
     items: list[Item]
     code_folder: Path
     """Where its functions' modules are looked for."""
+    folder: Folder | None = None
+    """Its recording, once it has been asked."""
 
     @cached_property
     def states(self) -> dict[ItemName, State]:
@@ -113,7 +115,10 @@ class Planned:
     def has_sources_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
         """Say whether what a model takes from outside the study file is as `old` had it there."""
         if model.function:
-            return self._has_code_of(model, earlier, old)
+            # Only its answers can show that a function has read other data.
+            return self._has_code_of(model, earlier, old) and not (
+                self.folder and answers_differ(self.folder, model, earlier.folder, old)
+            )
         return not model.request or all(
             item.call_columns.get(model.request) == was.call_columns.get(old.request or "")
             for name, item in self._least_padded.items()

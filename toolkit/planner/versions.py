@@ -14,12 +14,12 @@ from toolkit.cassette.exchange import CAPTURED, Exchange
 from toolkit.cassette.folder import Folder, cassette_path, runs_of
 from toolkit.cassette.items import encode_items
 from toolkit.cassette.lines import sha256
-from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study
+from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study, write_manifest
 from toolkit.cassette.places import packed
 from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput
-from toolkit.local.builds import has_outdated_answers
+from toolkit.local.builds import answers_differ, has_outdated_answers
 from toolkit.masking.study_keys import stored_keys
 from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.captured import captured_exchange
@@ -174,10 +174,26 @@ def choose_version(
     return _with_looks(updated, earlier)
 
 
-def _with_looks(version: Version, folders: list[Folder]) -> Version:
+def note_changed_functions(version: Version) -> None:
+    """Rewrite the looks and seen items if a function answers otherwise than it once did."""
+    if not (functions := [model for model in version.prepared.study.models if model.function]):
+        return
+    here = Folder(version.path)
+    earlier = [Folder(path) for path in versions(version.path.parent) if path != version.path]
+    if any(
+        answers_differ(here, model, folder, old)
+        for model in functions
+        for folder in earlier
+        for old in folder.study.models
+        if old.function == model.function
+    ):
+        write_manifest(version.path, _with_looks(version, [*earlier, here], here).manifest)
+
+
+def _with_looks(version: Version, folders: list[Folder], answered: Folder | None = None) -> Version:
     """Add to the manifest which look this is, and which items were seen."""
-    prepared, earlier = version.prepared, recorded_in(folders)
-    now = Planned(int(version.path.name[1:]), prepared.study, prepared.items, prepared.path.parent)
+    prepared, earlier, number = version.prepared, recorded_in(folders), int(version.path.name[1:])
+    now = Planned(number, prepared.study, prepared.items, prepared.path.parent, answered)
     looks, seen = looks_of(now, earlier), seen_items(now, prepared.written, earlier)
     return dataclasses.replace(version, manifest=replace(version.manifest, looks=looks, seen=seen))
 

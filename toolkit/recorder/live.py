@@ -18,7 +18,7 @@ from toolkit.planner.carry import create_version
 from toolkit.planner.limits import check_limits
 from toolkit.planner.prepare import Prepared, prepare
 from toolkit.planner.safeguards import find_unreadable, refuse_changes_by_upgrade
-from toolkit.planner.versions import Version, choose_version
+from toolkit.planner.versions import Version, choose_version, note_changed_functions
 from toolkit.protocols.costs import cost_bound
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request
@@ -107,6 +107,7 @@ def record_study(
                 # Another toolkit may have written here before we had the lock.
                 if (version := _version_for(prepared, flags)).action != "finished":
                     works = _record(version, chosen, flags, watcher)
+                    note_changed_functions(version)
                     if flags.tuning:  # Sealing would make it a look.
                         return replay_recording(version.path)
                     return _sealed_if_whole(version, works)
