@@ -48,7 +48,9 @@ def test_a_trial_asks_the_tuning_items_and_sets_them_against_the_last_wording(la
     said = lab.last.stdout
     assert f"Against v1, m has {len(mended)} items mended and {len(broken)} broken." in said
     assert f"{'more than chance' if p <= 0.05 else 'may be chance'} (p = {p:.3f})" in said
-    assert f"Mended: {', '.join(mended)}\n  Broken: {', '.join(broken)}\n" in said
+    assert f"Mended: {', '.join(mended[:10])}" in said
+    assert "".join(f"  Broken: {name}  case {name[1:]} here\n" for name in broken) in said
+    assert "counts as a look" in run("recommend", "cassettes/s", code=3).stderr
     assert (lab.asked_by("--tuning"), lab.last.stdout) == ([], said)
 
 
@@ -61,6 +63,18 @@ def test_trials_are_no_looks(lab, tuning):
     lab.write(100, task=DESCRIBED).record("--tuning")
     assert len(lab.asked_by()) == 100 - len(tuning)
     assert [(row["look"], row["n_seen"]) for row in lab.table("looks")] == [(2, len(tuning))]
+
+
+def test_the_terminal_keeps_held_out_mistakes_apart(lab, tuning):
+    said = lab.write(100, task=DESCRIBED).record().stdout
+    assert said.index("Accuracy, not seen") < said.index("On all the items") < said.index("AUROC")
+    flipped = {n for n in range(100) if is_right(n, True) != is_right(n, False)}
+    held_out = flipped - set(tuning)
+    said = run("diff", "cassettes/s/v1", "cassettes/s/v2").stdout
+    assert {n for n in range(100) if f" q{n} " in said} == flipped - held_out
+    assert f"Held-out items have {len(held_out)} changed answers" in said
+    assert "is held out" in run("show", "cassettes/s", f"t/q{min(held_out)}").stderr
+    assert "is held out" not in run("show", "cassettes/s", f"q{tuning[0]}").stderr
 
 
 def test_a_trial_needs_tuning_items(lab):

@@ -132,7 +132,6 @@ def say_json(replayed: "Replayed", tables: "Bundle | Tables", **more: object) ->
 
 
 def say_results(replayed: "Replayed") -> None:
-    from toolkit.report.sentences.looks import seen_notices
     from toolkit.report.view import View
     from toolkit.study.item import label_counts
 
@@ -152,6 +151,7 @@ def say_results(replayed: "Replayed") -> None:
     say()
     _say_judging(view)
     _say_rot(view)
+    _say_unseen(view)
     labelled = replayed.grid.labelled
     figures = (
         "n n_effective? accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
@@ -173,14 +173,22 @@ def say_results(replayed: "Replayed") -> None:
         say(view.positions_note)
     if left_out := [view.name(place) for place in view.places if place not in view.featured]:
         say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
-    for notice in seen_notices(view.tables.looks):
-        say(wrapped(notice))
-    say_table(
-        [row for place in view.featured for row in place.among(view.tables.looks) if row.n_seen],
-        "model task_set? question? padding? n_seen seen_accuracy n_unseen accuracy low",
-    )
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")
+
+
+def _say_unseen(view: "View") -> None:
+    from toolkit.report.sentences.looks import seen_notices
+
+    for notice in seen_notices(view.tables.looks):
+        say(wrapped(notice))
+    rows = [row for place in view.featured for row in place.among(view.tables.looks)]
+    if any(row.n_seen for row in rows):
+        say()
+        say_table(
+            rows, "model task_set? question? padding? n_unseen accuracy low n_seen seen_accuracy"
+        )
+        say("On all the items, seen ones included:")
 
 
 def _say_judging(view: "View") -> None:

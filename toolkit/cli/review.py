@@ -56,10 +56,15 @@ def show(recording: Path, item: str | None, model: str | None, cassettes: Path) 
             say(line)
         return
     from toolkit.report.transcript import transcript
+    from toolkit.study.tuning import held_out_items
 
     folder = Folder(find_recording(recording, cassettes))
     if item is None:
         raise BadInput(f"{recording}: name an item too, such as {folder.items[0].id}.")
+    if any(
+        item in (own, f"{name}/{own}") for name, own in held_out_items(folder.items, folder.study)
+    ):
+        warn(f"{item} is held out. A wording that you fit to it will look better than it is.")
     for line in transcript(folder, item, model):
         say(line)
     tell_next("mkdocs serve", "lets you search every item, on the study's Items page")
@@ -87,15 +92,18 @@ def diff(old: Path, new: Path, as_json: bool, markdown: bool, cassettes: Path) -
         _diff_cassettes(old, new, as_json=as_json, markdown=markdown)
         return
     from toolkit.advice.drift import compare_recordings
+    from toolkit.study.tuning import held_out_items
 
     before, after = arguments.replayed(old, cassettes), arguments.replayed(new, cassettes)
     before.require_complete()
     after.require_complete()
     tables = compare_recordings(before, after)
+    held_out = held_out_items(after.grid.items, after.grid.study)
+    flips = [row for row in tables.flips if (row.task_set, row.item_id) not in held_out]
     if as_json:
         say_json(after, tables, old=str(before.folder.path))
     else:
-        _say_drift(tables, markdown=markdown)
+        _say_drift(tables, flips, markdown=markdown)
     tables.require_overlap(old, new)
     if losses := tables.regressions:
         what = (
@@ -104,14 +112,14 @@ def diff(old: Path, new: Path, as_json: bool, markdown: bool, cassettes: Path) -
             else "answers got worse"
         )
         raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
-    if tables.flips and not (as_json or after.folder.manifest.is_import):
-        first = f"{tables.flips[0].task_set}/{tables.flips[0].item_id}"
+    if flips and not (as_json or after.folder.manifest.is_import):
+        first = f"{flips[0].task_set}/{flips[0].item_id}"
         tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)
     elif not as_json:
         tell_next(*TO_THE_SITE)
 
 
-def _say_drift(tables: "Diff", *, markdown: bool) -> None:
+def _say_drift(tables: "Diff", flips: Sequence["Row"], *, markdown: bool) -> None:
     from toolkit.report.sentences.movement import diff_columns, drift_sentences
 
     sentences = drift_sentences(tables) + [f"Changed: {row.change}" for row in tables.changes]
@@ -123,7 +131,11 @@ def _say_drift(tables: "Diff", *, markdown: bool) -> None:
     columns, table = diff_columns(tables), _say_markdown_table if markdown else say_table
     table(tables.drift, columns["drift"])
     table(tables.shifts, columns["shifts"])
-    table(tables.flips, columns["flips"])
+    table(flips, columns["flips"])
+    if unlisted := len(tables.flips) - len(flips):
+        say(
+            f"Held-out items have {counted(unlisted, 'changed answer')}, which only --json lists.\n"
+        )
     if tables.relabelled:
         say("Relabelled:\n" if markdown else "Relabelled:")
         table(tables.relabelled, columns["relabelled"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from toolkit.cli.output import say, say_table, tell, tell_next, wrapped
 from toolkit.cli.overwriting import write_output
-from toolkit.errors import BadInput, counted, listed
+from toolkit.errors import BadInput, counted, excerpt, listed
 from toolkit.interchange.mistakes import mistakes_file
 from toolkit.planner.versions import Version
 from toolkit.recorder.tuning import TuningRow, tuning_rows
@@ -15,7 +15,7 @@ from toolkit.scores.grid import NO_LABEL
 from toolkit.scores.wrong_answers import wrong_answers
 from toolkit.study.tuning import name_of
 
-MOST_IDS = 30
+MOST_NAMED = 10
 
 
 def export_mistakes(replayed: Replayed, out: Path) -> None:
@@ -79,6 +79,9 @@ def _sentences(row: TuningRow, *, several_sets: bool) -> Iterator[str]:
         f"{opening} has {counted(row.mended or 0, 'item')} mended and {row.broken:,} broken. "
         f"{chance} (p = {cell_text(row, 'p')})."
     )
-    for name, ids in (("Mended", row.mended_ids), ("Broken", row.broken_ids)):
-        if ids:
-            yield f"  {name}: {listed(ids, MOST_IDS)}"
+    if row.mended_ids:
+        yield f"  Mended: {listed(row.mended_ids, MOST_NAMED)}"
+    for name, text in row.broken_items[:MOST_NAMED]:
+        yield f"  Broken: {name}  {excerpt(text)}"
+    if (more := len(row.broken_items) - MOST_NAMED) > 0:
+        yield f"  and {more:,} more, which are among the mistakes."

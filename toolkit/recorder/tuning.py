@@ -49,7 +49,9 @@ class TuningRow(ModelRow, kw_only=True):
     p: Annotated[float | None, Column("p", P, "McNemar's, exact and two-sided.", _FIRST)] = None
     beyond_chance: Annotated[bool, Column("Beyond chance", FLAG, "`p` is at most 5%.")] = False
     mended_ids: Annotated[tuple[str, ...], Column("Mended items", TEXT, "Their ids.")] = ()
-    broken_ids: Annotated[tuple[str, ...], Column("Broken items", TEXT, "Their ids.")] = ()
+    broken_items: Annotated[
+        tuple[tuple[str, str], ...], Column("Broken items", TEXT, "Their ids and texts.")
+    ] = ()
 
 
 def tuning_rows(replayed: Replayed) -> list[TuningRow]:
@@ -125,10 +127,12 @@ def _row(
         was = np.array([answer.choice == entry.question.any_gold for answer, entry in answers])
         row.against, row.accuracy_before = against, share(count(was), n)
         row.mended, row.broken = count(right & ~was), count(was & ~right)
-        row.mended_ids, row.broken_ids = (
-            tuple(entry.item.id for entry in grid.at(np.unique(rows[flipped])))
+        mended, broken = (
+            [entry.item for entry in grid.at(np.unique(rows[flipped]))]
             for flipped in (right & ~was, was & ~right)
         )
+        row.mended_ids = tuple(item.id for item in mended)
+        row.broken_items = tuple((item.id, bare_text(item)) for item in broken)
         row.p = mcnemar_p(sample_of(grid, rows).paired(right, was))
         row.beyond_chance = row.p is not None and row.p <= SIGNIFICANCE
     return row

@@ -94,9 +94,11 @@ class Replayed:
 
     def require_complete(self) -> None:
         if not self.complete:
+            is_tuned = any(task.tuning for task in self.grid.study.tasks)
+            first = " That counts as a look, so settle the wording first, with --tuning."
             raise Unfinished(
                 f"{self.folder.path} is partial: {self.progress()}. "
-                "Finish it by running toolkit record on its study file."
+                f"Finish it by running toolkit record on its study file.{first * is_tuned}"
             )
 
 
