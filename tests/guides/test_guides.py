@@ -84,7 +84,8 @@ def test_checking_a_study(monkeypatch):
 def test_replacing_an_llm(server, monkeypatch):
     load_or_skip("minilm")
     shutil.copy(TASKS / "demo.csv", "tickets.csv")
-    first, *rest, _watch = blocks("guides/engineer.md", COMMANDS)  # test_watching.py runs that.
+    init, first, *rest, _ = blocks("guides/engineer.md", COMMANDS)  # test_watching.py has the last.
+    follow(init, monkeypatch)
     follow(first, monkeypatch)
     assert 0.3 < toolkit.replay("tickets").tables["results"][0]["accuracy"] < 0.9
 

@@ -80,6 +80,7 @@ def recommend(
     from toolkit.advice.recommend import recommend_for
     from toolkit.report.markdown import advice_markdown
     from toolkit.report.sentences.advice import advice_sections
+    from toolkit.report.sentences.verdict import is_far_behind
     from toolkit.report.view import View
 
     if markdown and as_json:
@@ -101,6 +102,9 @@ def recommend(
         _write_policy(advised, out)
     elif advised.verdict and advised.verdict.advises_a_change and not as_json:
         tell("Next: add `--out policy.json` to write this as a rule for your application.")
+    elif advised.verdict and is_far_behind(advised.verdict) and not as_json:
+        command = "toolkit export {} --format mistakes --out mistakes.csv"
+        tell_next(command, "shows what a better wording must mend", advised.replayed.folder.path)
     elif not as_json:
         tell_next("mkdocs serve", "lets you try other thresholds, on the page When to trust")
 

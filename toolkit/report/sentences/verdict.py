@@ -9,6 +9,7 @@ from toolkit.report.view import View
 from toolkit.scores.pairing import LEAST_TIME_SAVED
 from toolkit.scores.scopes import Place
 from toolkit.scores.verdicts import VerdictRow
+from toolkit.stats.proportions import wilson_bounds
 
 
 def _points(margin: float) -> str:
@@ -36,6 +37,11 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
     if row.verdict == "cascade":
         shares = f"It then answers {percent(row.kept)} of items, and {baseline} the rest."
         return f"{verdict_action(view, row)} {shares} {promise} {_saving(row)}"
+    if row.reason == "too-few" and not row.items_needed and is_far_behind(row):
+        return (
+            f"Undecided: on {where}, {model} is too far behind {baseline} to replace it, and these "
+            f"{_items(row)} show no cascade within {margin} of accuracy."
+        )
     no_better = "does no better" if row.n_labelled == row.n else "matches it no better"
     dearer = (
         f"is not {LEAST_TIME_SAVED:.0%} faster" if row.cost_per_1k_usd == 0 else "costs no less"
@@ -59,6 +65,15 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         "too-few": f"Undecided: on {where}, there are too few {_items(row)} to show whether "
         f"{model} could stand in for {baseline} within {margin} of accuracy.",
     }[row.reason or "too-few"]
+
+
+def is_far_behind(row: VerdictRow) -> bool:
+    """Say whether the two accuracies' 95% intervals lie more than the margin apart."""
+    if row.accuracy is None or row.baseline_accuracy is None or not row.n_effective:
+        return False
+    n = row.n_scored * row.n_effective / row.n
+    own, theirs = (wilson_bounds(one * n, n) for one in (row.accuracy, row.baseline_accuracy))
+    return own[1] + row.margin < theirs[0]
 
 
 def _items(row: VerdictRow) -> str:
