@@ -109,6 +109,10 @@ def _opened(path: Path, _version: tuple[int, int, int]) -> zipfile.ZipFile:
     return archive
 
 
+if hasattr(os, "register_at_fork"):  # A forked process would move its parent's place in the file.
+    os.register_at_fork(after_in_child=_opened.cache_clear)
+
+
 def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:
     """Return a zip file that holds no time, owner or platform, so its bytes are always the same."""
     out = io.BytesIO()

@@ -145,6 +145,7 @@ def replay(
       toolkit replay cassettes/demo/v1 --json
     """
     from toolkit.cassette.versions import all_recordings, versions
+    from toolkit.replayer.replayed import without_cycle_collection
 
     if not (paths := recordings or all_recordings(cassettes)):
         raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
@@ -152,7 +153,8 @@ def replay(
     for path in paths:
         try:
             superseded = not recordings and path != versions(path.parent)[-1]
-            _replay_one(path, cassettes, expect, as_json, superseded=superseded)
+            with without_cycle_collection():
+                _replay_one(path, cassettes, expect, as_json, superseded=superseded)
         except ToolkitError as error:
             complain(error)
             codes.append(error.exit_code)

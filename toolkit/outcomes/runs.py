@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from statistics import fmean
+from typing import NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import asdict, replace
 
 from toolkit.cassette.exchange import SHOWN, Exchange
@@ -12,6 +14,7 @@ from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
 from toolkit.cassette.reader import Cassette
+from toolkit.cores import can_spread, spread
 from toolkit.errors import CheckFailed
 from toolkit.outcomes.answered import answered_run
 from toolkit.outcomes.imported import imported_runs
@@ -28,16 +31,49 @@ from toolkit.version import RULES
 def replay_runs(folder: Folder) -> list[Run]:
     if folder.manifest.is_import:
         return imported_runs(folder)
+    models = folder.study.models
+    outcomes = len(folder.asked) * sum(model.runs for model in models)
+    if not can_spread(outcomes):
+        return [run for model in models for run in _runs_of(folder, model)]
+    keys = list(folder.asked)
+    places = {key: place for place, key in enumerate(keys)}
+
+    def in_a_worker(model: Model) -> tuple[list[_PackedRun], dict[str, str]]:
+        return [_PackedRun.of(run, places) for run in _runs_of(folder, model)], folder.hashes
+
     runs = []
-    for model in folder.study.models:
-        if model.is_column:
-            runs.append(answered_run(model, folder.items, folder.study.scoring))
-            continue
-        # Each run of a model sends the same bytes, so those of several are built only once.
-        request_for: Callable[[Key], bytes] = partial(_request, folder, model)
-        request_for = cache(request_for) if model.runs > 1 else request_for
-        runs += [_replay_run(folder, model, n, request_for) for n in range(1, model.runs + 1)]
+    for packed, hashes in spread(in_a_worker, models, outcomes):
+        runs += [one.unpacked(keys) for one in packed]
+        folder.hashes |= hashes
     return runs
+
+
+class _PackedRun(NamedTuple):
+    """A run on its way between processes. Pickling its outcomes would take several times longer."""
+
+    rest: Run
+    places: list[int]
+    """Of its keys, among all that were asked."""
+    outcomes: bytes
+
+    @classmethod
+    def of(cls, run: Run, places: dict[Key, int]) -> "_PackedRun":
+        outcomes, run.outcomes = run.outcomes, {}
+        return cls(run, [places[key] for key in outcomes], msgpack.encode(list(outcomes.values())))
+
+    def unpacked(self, keys: list[Key]) -> Run:
+        outcomes = msgpack.decode(self.outcomes, type=list[Outcome])
+        self.rest.outcomes = dict(zip(map(keys.__getitem__, self.places), outcomes))
+        return self.rest
+
+
+def _runs_of(folder: Folder, model: Model) -> list[Run]:
+    if model.is_column:
+        return [answered_run(model, folder.items, folder.study.scoring)]
+    # Each run of a model sends the same bytes, so those of several are built only once.
+    request_for: Callable[[Key], bytes] = partial(_request, folder, model)
+    request_for = cache(request_for) if model.runs > 1 else request_for
+    return [_replay_run(folder, model, n, request_for) for n in range(1, model.runs + 1)]
 
 
 def _request(folder: Folder, model: Model, key: Key) -> bytes:

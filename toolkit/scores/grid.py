@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -63,10 +64,10 @@ class Entry(NamedTuple):
         return None if None in outcome.first_right else all(outcome.first_right)
 
 
-def _entries(item: Item) -> list[Entry]:
-    entries = [Entry(item.key, item, *pair) for pair in enumerate(item.questions)]
-    if len(entries) == 1:
-        return entries
+def _entries(key: Key, item: Item) -> list[Entry]:
+    if len(item.questions) == 1:
+        return [Entry(key, item, 0, item.questions[0])]
+    entries = [Entry(key, item, *pair) for pair in enumerate(item.questions)]
 
     def joined(golds: list[str | None]) -> str | None:
         return None if None in golds else _BETWEEN.join(map(str, golds))
@@ -78,7 +79,7 @@ def _entries(item: Item) -> list[Entry]:
         gold=joined([question.gold for question in item.questions]),
         picked_gold=joined([question.any_gold for question in item.questions]),
     )
-    return [Entry(item.key, item, WHOLE, together), *entries]
+    return [Entry(key, item, WHOLE, together), *entries]
 
 
 class Sheet:
@@ -206,17 +207,18 @@ class Grid:
     @cached_property
     def units(self) -> Counts:
         """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
-        numbers = dict(zip((i.key for i in self.items), distinct_items(self.items, self.study)))
-        return np.array([numbers[entry.key] for entry in self.entries], np.int64)
+        return self._by_row(distinct_items(self.items, self.study))
 
     @cached_property
     def clusters(self) -> Counts:
         """Which cluster each row is in."""
         if not self.joins_copies:
             return self.units
-        distinct = self.units[self._first_rows].tolist()
+        return self._by_row(cluster_numbers(self.items, self.units[self._first_rows].tolist()))
+
+    def _by_row(self, of_items: list[int]) -> Counts:
         sizes = np.diff(self._first_rows, append=len(self.entries))
-        return np.repeat(np.array(cluster_numbers(self.items, distinct), np.int64), sizes)
+        return np.repeat(np.array(of_items, np.int64), sizes)
 
     @cached_property
     def _first_rows(self) -> Counts:
@@ -286,6 +288,11 @@ class Grid:
         return {task_set: questions[None] for task_set, questions in self.parts.items()}
 
     @property
+    def size(self) -> int:
+        """How many answers it has room for."""
+        return len(self.entries) * len(self.sheets)
+
+    @property
     def runs(self) -> list[Run]:
         return [sheet.run for sheet in self.sheets]
 
@@ -315,8 +322,9 @@ class LabelCodes:
 
 
 def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid:
-    ordered = sorted(items, key=lambda item: item.key)
-    entries = [entry for item in ordered for entry in _entries(item)]
+    keyed = sorted(((item.key, item) for item in items), key=itemgetter(0))
+    ordered = [item for _, item in keyed]
+    entries = [entry for key, item in keyed for entry in _entries(key, item)]
     grid = Grid(study, ordered, entries, [Sheet(run, entries, study) for run in runs])
     for model in grid.first_runs:
         for levels in (levels for by_name in grid.parts.values() for levels in by_name.values()):

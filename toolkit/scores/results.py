@@ -6,6 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
+from toolkit.cores import spread
 from toolkit.scores import columns
 from toolkit.scores.columns import (
     COUNT,
@@ -164,19 +165,24 @@ def results_table(grid: Grid, scopes: Sequence[Scope], *, resample: bool = True)
     """Without `resample` it lacks the RESAMPLED columns, which take most of its time."""
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
     single = {scope.place for scope in of_single_questions(grid, scopes)}
-    return [
-        _result(
-            grid,
-            sheet,
-            scope,
-            by_run[place],
-            has_confidence=scope.place in single,
-            resample=resample,
-        )
-        for place, sheet in enumerate(grid.sheets)
-        for scope, by_run in zip(scopes, intervals)
-        if sheet.present[scope.rows].any()
-    ]
+
+    def rows_of(place: int) -> list[ResultRow]:
+        sheet = grid.sheets[place]
+        return [
+            _result(
+                grid,
+                sheet,
+                scope,
+                by_run[place],
+                has_confidence=scope.place in single,
+                resample=resample,
+            )
+            for scope, by_run in zip(scopes, intervals)
+            if sheet.present[scope.rows].any()
+        ]
+
+    by_sheet = spread(rows_of, range(len(grid.sheets)), grid.size if resample else 0)
+    return [row for rows in by_sheet for row in rows]
 
 
 def first_run_rows(results: Iterable[ResultRow], place: Place) -> list[ResultRow]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from toolkit.cores import can_spread, spread
 from toolkit.scores import accounts, mistakes
 from toolkit.scores.advice import Advice, advise
 from toolkit.scores.agreement import AgreementRow, agreement_table
@@ -213,7 +214,26 @@ class Tables:
         return {name: one.row_type for name, one in vars(cls).items() if isinstance(one, _Table)}
 
     def by_name(self) -> dict[str, list[Row]]:
+        """Return every table. Those of a large recording are computed on several cores."""
+        missing = [name for name in self.row_types() if name not in vars(self)]
+        if (
+            missing
+            and (source := self._source)
+            and source.is_final
+            and can_spread(source.grid.size)
+        ):
+            import scipy.special  # noqa: F401 (once, and not in every worker)
+
+            # What several tables share comes first, or each worker would compute it again.
+            _ = source.results
+            _compute_on_cores(source, ["comparisons", "advice"], source.grid.size)
+            _compute_on_cores(self, missing, source.grid.size)
         return {name: getattr(self, name) for name in self.row_types()}
 
     def as_dicts(self) -> dict[str, list[dict[str, Any]]]:
         return dict(msgspec.to_builtins(self.by_name()))
+
+
+def _compute_on_cores(owner: Scorable | Tables, names: list[str], outcomes: int) -> None:
+    """Fill in attributes that are computed when first read."""
+    vars(owner).update(zip(names, spread(partial(getattr, owner), names, outcomes)))

@@ -38,7 +38,9 @@ class _Stream:
         if total > _MOST_WORDS_KEPT:
             return (next_words(bits, min(size, total - at)) for at in starts)
         if len(words := cls.kept) < total:
-            words = cls.kept = next_words(bits, total + total // 32 * 2)  # The next may be longer.
+            words = cls.kept = next_words(
+                bits, 1 << (total - 1).bit_length()
+            )  # So it seldom grows.
         return (words[at : min(at + size, total)] for at in starts)
 
 

@@ -39,12 +39,12 @@ def cluster_numbers(items: Sequence[Item], distinct: Sequence[int]) -> list[int]
     questions, all go to the cluster of the first. Merging their clusters instead would let one
     common text, such as "thanks", join most conversations into one.
     """
-    number_of = {item.key: number for item, number in zip(items, distinct)}
+    number_of = {id(item): number for item, number in zip(items, distinct)}
     clusters: dict[int, int] = {}
     by_name: dict[str, int] = {}
     by_content: dict[Hashable, int] = {}
     for item in sorted(_least_padded(items), key=lambda item: item.cluster is None):
-        own = number_of[item.key]
+        own = number_of[id(item)]
         named = own if item.cluster is None else by_name.setdefault(item.cluster, own)
         content = _content(item)
         clusters.setdefault(own, by_content.get(content, named))

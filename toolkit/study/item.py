@@ -201,7 +201,10 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def key(self) -> Key:
-        return Key(self.task_set, self.id, self.padding, self.rotation, self.position)
+        # As Key(...), in half the time.
+        return tuple.__new__(
+            Key, (self.task_set, self.id, self.padding, self.rotation, self.position)
+        )
 
     @property
     def has_named_questions(self) -> bool:

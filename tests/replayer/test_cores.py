@@ -1,0 +1,56 @@
+"""Work that is spread over processes gives what one process gives, and leaves none behind."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.writing import ROOT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
+
+# A process of its own, since the suite has threads, and with those nothing is forked.
+OPENING = """
+import os, sys, time
+from pathlib import Path
+from toolkit import cores
+cores._cores = lambda: 2
+"""
+
+
+def python(script, *args):
+    command = [sys.executable, "-c", OPENING + script, *map(str, args)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+
+def test_workers_give_the_same_outcomes_and_figures_also_from_an_archive():
+    script = """
+from toolkit.cassette.archive import zipped
+from toolkit.replayer.replayed import replay_recording
+folder = Path(sys.argv[1])
+files = (path for path in folder.rglob("*") if path.is_file())
+Path("s.zip").write_bytes(zipped((f"v1/{p.relative_to(folder)}", p.read_bytes()) for p in files))
+alone, forks = replay_recording(folder), []
+cores.FEWEST_OUTCOMES = 1
+os.register_at_fork(before=lambda: forks.append(1))
+shared = replay_recording(Path("s.zip/v1"))
+print(len(forks), shared.grid.runs == alone.grid.runs, shared.folder.hashes == alone.folder.hashes)
+print(repr(shared.tables.as_dicts()) == repr(alone.tables.as_dicts()))
+"""
+    with python(script, ROOT / "tests/recordings/format-1/simulated/v1") as process:
+        assert process.stdout.read().split() == ["8", "True", "True", "True"]
+
+
+def test_the_first_error_is_raised_and_a_killed_parent_leaves_no_worker():
+    script = """
+try:
+    cores.spread(int, ["1", "first", "second"], cores.FEWEST_OUTCOMES)
+except ValueError as error:
+    print(error, flush=True)
+cores.spread(lambda _: (os.write(1, b"busy\\n"), time.sleep(60)), [1, 2], cores.FEWEST_OUTCOMES)
+"""
+    with python(script) as process:
+        assert "first" in process.stdout.readline()
+        assert [process.stdout.readline() for _ in range(2)] == ["busy\n"] * 2
+        process.kill()
+        assert process.communicate(timeout=30)[0] == ""  # The pipe ends with the last worker.
