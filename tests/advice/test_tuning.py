@@ -3,7 +3,12 @@
 import numpy as np
 from scipy.stats import binom
 
-from tests.benchmarks.tuning import advice_at, with_mended_mistakes, with_more_items
+from tests.benchmarks.tuning import (
+    advice_at,
+    with_mended_mistakes,
+    with_more_items,
+    with_new_wordings,
+)
 from tests.worlds import MARGIN, Draw, reference
 from toolkit.scores.looks import risk_at
 
@@ -18,6 +23,12 @@ def test_mending_the_seen_mistakes_breaks_promises_only_if_they_count():
 def test_adding_items_until_it_passes_seldom_passes_at_the_margin():
     found = with_more_items(500, range(200, 2001, 300), 0.02)
     assert found["replaced"] <= 0.065 < found["if looks were free"]
+
+
+def test_trying_ten_wordings_seldom_passes_at_the_margin():
+    for gains, items in ((0, 670), (0.05, 670), (0.05, 1300)):
+        found = with_new_wordings(10, gains, items)
+        assert found["replaced"] <= 0.065 < found["if looks were free"]
 
 
 def flawless(n):

@@ -8,13 +8,14 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
+from scipy.stats import binom
 
 from tests.benchmarks.samples import judged, per_study
 from tests.worlds import MARGIN, at_the_margin, grid_of, reference, truth_at
 from toolkit.scores.advice import advise
 from toolkit.scores.looks import risk_at
 from toolkit.scores.scopes import all_scopes
-from toolkit.stats.cascade import Steps, shown_within
+from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.sample import Sample
 from toolkit.study.schema import Recommend, Study, TaskSet
 from toolkit.study.tuning import Seen, tuning_items
@@ -67,24 +68,27 @@ def with_more_items(studies, sizes, gains):
     return per_study(studies, 8, study)
 
 
-def with_new_wordings(studies, wordings, gains):
-    """The same, but each look is at 670 items, with a wording that has its own luck."""
-
-    def study(dice):
-        draws = [at_the_margin(dice, 670, gains) for _ in range(wordings)]
-        return {
-            "replaced": any(_replaces(draw, 670, look) for look, draw in enumerate(draws, 1)),
-            "if looks were free": any(_replaces(draw, 670, 1) for draw in draws),
-        }
-
-    return per_study(studies, 9, study)
+def with_new_wordings(wordings, gains, items=670):
+    """The same, but each look is at a wording with luck of its own. This is exact, not drawn."""
+    losses = gains + MARGIN + 1e-4
+    most = np.arange(int(2 * items * losses) + 30.0)
+    lost, gained = (one.ravel() for one in np.meshgrid(most, most))
+    chances = binom.pmf(lost, items, losses) * binom.pmf(gained, items - lost, gains / (1 - losses))
+    counts = Steps(lost, np.full(len(lost), float(items)), lost, gained)
+    passing = np.array(
+        [chances[passes(counts, MARGIN, risk_at(k + 1, 1))].sum() for k in range(wordings)]
+    )
+    return {
+        "replaced": round(float(1 - np.prod(1 - passing)), 3),
+        "if looks were free": round(float(1 - (1 - passing[0]) ** wordings), 3),
+    }
 
 
 def main(studies=1000):
     for gains in (0, 0.02, 0.05):
         for sizes in (range(200, 1001, 200), range(200, 2001, 100)):
             print(f"gains {gains}, {len(sizes)} sizes:", with_more_items(studies, sizes, gains))
-        print(f"gains {gains}, 10 wordings:", with_new_wordings(studies, 10, gains), flush=True)
+        print(f"gains {gains}, 10 wordings:", with_new_wordings(10, gains), flush=True)
     for items, (held_out, look) in product((300, 1000), [(True, 1), (True, 2), (False, 1)]):
         found = with_mended_mistakes(studies, items, 10, look=look, held_out=held_out)
         print(f"{items} items, held out {held_out}, look {look}:", found, flush=True)
