@@ -90,6 +90,7 @@ class Recommendation:
 
     @property
     def markdown(self) -> str:
+        """The advice as Markdown, as `toolkit recommend --markdown` gives it."""
         from toolkit.report.markdown import advice_markdown
 
         return advice_markdown(self._view, self._sections)
@@ -112,23 +113,23 @@ class Recommendation:
 class Drift:
     """What `diff` found."""
 
-    def __init__(self, found: "Diff") -> None:
-        self._found = found
+    def __init__(self, differences: "Diff") -> None:
+        self._differences = differences
 
     @cached_property
     def tables(self) -> dict[str, list[dict[str, Any]]]:
         """As `toolkit diff --json` gives them."""
-        return self._found.as_dicts()
+        return self._differences.as_dicts()
 
     @property
     def regressed(self) -> bool:
         """Whether any model got significantly worse, for which the command exits 1."""
-        return bool(self._found.regressions)
+        return bool(self._differences.regressions)
 
     def __repr__(self) -> str:
         from toolkit.report.sentences.movement import drift_sentences
 
-        return f"<Drift: {drift_sentences(self._found)[0]}>"
+        return f"<Drift: {drift_sentences(self._differences)[0]}>"
 
 
 def record(
@@ -194,12 +195,14 @@ def recommend(
     prevalence: float | None = None,
 ) -> Recommendation:
     """Advise as `toolkit recommend` does. The study's `[recommend]` gives the defaults."""
-    given = {key: value for key, value in locals().items() if key != "recording"}
+    arguments = {key: value for key, value in locals().items() if key != "recording"}
     from toolkit.advice.recommend import recommend_for
 
     # A figure worked out with pandas is a numpy scalar.
-    plain = {k: v.item() if hasattr(v, "item") else v for k, v in given.items() if v is not None}
-    return Recommendation(recommend_for(_replayed(recording), plain))
+    overrides = {
+        k: v.item() if hasattr(v, "item") else v for k, v in arguments.items() if v is not None
+    }
+    return Recommendation(recommend_for(_replayed(recording), overrides))
 
 
 def diff(old: Recording | str | PathLike[str], new: Recording | str | PathLike[str]) -> Drift:
@@ -209,9 +212,9 @@ def diff(old: Recording | str | PathLike[str], new: Recording | str | PathLike[s
     before, after = _replayed(old), _replayed(new)
     before.require_complete()
     after.require_complete()
-    found = compare_recordings(before, after)
-    found.require_overlap(before.folder.path, after.folder.path)
-    return Drift(found)
+    differences = compare_recordings(before, after)
+    differences.require_overlap(before.folder.path, after.folder.path)
+    return Drift(differences)
 
 
 def _replayed(recording: Recording | str | PathLike[str]) -> "Replayed":

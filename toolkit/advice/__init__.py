@@ -1,1 +1,1 @@
-"""Tables to decisions: recommendations, policies, gates and diffs."""
+"""Turns scores into decisions: recommendations, policies, gates and diffs."""

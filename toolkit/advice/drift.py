@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from toolkit.advice.regrade import RelabelledRow, counterparts, on_new_terms
+from toolkit.advice.regrade import RelabelledRow, counterparts, regrade_for_comparison
 from toolkit.errors import BadInput, listed
 from toolkit.replayer.replayed import Replayed, without_cycle_collection
 from toolkit.scores import columns
@@ -111,6 +111,8 @@ class ChangeRow(Row, kw_only=True):
 
 
 class Diff(Bundle, kw_only=True):
+    """The tables that `toolkit diff` gives."""
+
     drift: list[DriftRow]
     shifts: list[ShiftRow]
     flips: list[FlipRow]
@@ -149,114 +151,135 @@ class _Matched(NamedTuple):
 
 @without_cycle_collection()
 def compare_recordings(old: Replayed, new: Replayed) -> Diff:
-    """Both sides are scored against the newer gold."""
+    """Return what changed between two recordings. Both are scored against the newer gold."""
     models, task_sets = counterparts(old.grid, new.grid)
-    before, relabelled = on_new_terms(old.grid, new.grid, models, task_sets)
+    before, relabelled = regrade_for_comparison(old.grid, new.grid, models, task_sets)
     matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
-    by_level = _match(before, new.grid, of_single_questions(new.grid, level_scopes(new.grid)))
+    by_padding = _match(before, new.grid, of_single_questions(new.grid, level_scopes(new.grid)))
     changes = all_changes(
         old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
     )
     return Diff(
-        drift=with_holm([_drift(one, new.grid) for one in matched]),
-        shifts=[row for one in matched for row in _shifts(one, new.grid)],
-        flips=[row for one in by_level for row in _flips(one, new.grid)],
+        drift=with_holm([_drift_row(match, new.grid) for match in matched]),
+        shifts=[row for match in matched for row in _shift_rows(match, new.grid)],
+        flips=[row for match in by_padding for row in _flip_rows(match, new.grid)],
         relabelled=relabelled,
         builds=[
-            BuildRow(model=model, old=_builds(old, models[model]), new=_builds(new, model))
+            BuildRow(
+                model=model, old=_served_names(old, models[model]), new=_served_names(new, model)
+            )
             for model in new.grid.first_runs
             if model in models
         ],
-        changes=[ChangeRow(change=change) for change in (*_uncompared(before, new.grid), *changes)],
+        changes=[
+            ChangeRow(change=change)
+            for change in (*_describe_uncompared(before, new.grid), *changes)
+        ],
     )
 
 
 def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
-    old_row = {(entry.key, entry.question.name): row for row, entry in enumerate(old.entries)}
-    twins = np.array([old_row.get((e.key, e.question.name), -1) for e in new.entries], np.int64)
+    """Yield, for each model and scope, the rows that both recordings can be compared on."""
+    old_row_of = {(entry.key, entry.question.name): row for row, entry in enumerate(old.entries)}
+    old_index = np.array(
+        [old_row_of.get((entry.key, entry.question.name), -1) for entry in new.entries], np.int64
+    )
     for model, now in new.first_runs.items():
         if old.entries and (before := old.first_runs.get(model)):
-            # Where only the new side has a label, its question changed too, so it is left out.
-            lone_label = now.scored & ~before.scored[twins]
-            shared = (twins >= 0) & now.counted & before.counted[twins] & ~lone_label
+            # If only the new side has a label, the question changed too, so the row is left out.
+            only_new_has_label = now.scored & ~before.scored[old_index]
+            shared = (
+                (old_index >= 0) & now.counted & before.counted[old_index] & ~only_new_has_label
+            )
             for scope in scopes:
                 # Each item counts once, or one reply that varies would pass for many changes.
                 if len(rows := np.unique(scope.rows[shared[scope.rows]])):
-                    one = _Matched(scope, before, now, twins[rows], rows, None)
-                    known = one.labelled
-                    sides = (old, before, known.old_rows), (new, now, known.new_rows)
-                    has_levels = len(known.new_rows) and is_score(new, scope)
-                    yield one._replace(levels=_levels(*sides) if has_levels else None)
+                    match = _Matched(scope, before, now, old_index[rows], rows, None)
+                    labelled = match.labelled
+                    sides = (old, before, labelled.old_rows), (new, now, labelled.new_rows)
+                    has_levels = len(labelled.new_rows) and is_score(new, scope)
+                    yield match._replace(levels=_comparable_levels(*sides) if has_levels else None)
 
 
-def _levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
-    old, new = (
-        [(e.question.type, *e.question.options) for e in g.at(rows)] for g, _, rows in sides
+def _comparable_levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
+    """Return both sides' levels, or None if their scales differ."""
+    old_scales, new_scales = (
+        [(entry.question.type, *entry.question.options) for entry in grid.at(rows)]
+        for grid, _, rows in sides
     )
-    if old != new:
+    if old_scales != new_scales:
         return None
     before, now = (levels_of(*side, with_failures=True) for side in sides)
     return before, now
 
 
-def _uncompared(old: Grid, new: Grid) -> Iterator[str]:
+def _describe_uncompared(old: Grid, new: Grid) -> Iterator[str]:
     if added := [model for model in new.first_runs if model not in old.first_runs]:
         yield f"not compared, since the older recording lacks them: {listed(added)}"
     for task_set in (name for name in new.parts if old.parts.get(name)):
-        if lone := old.parts[task_set].keys() ^ new.parts[task_set].keys():
-            names = listed(sorted(filter(None, lone)))
+        if unshared := old.parts[task_set].keys() ^ new.parts[task_set].keys():
+            names = listed(sorted(filter(None, unshared)))
             yield f"{task_set}: whole items are not compared, nor {names}, which one side lacks"
 
 
-def _changed(one: _Matched) -> list[tuple[int, int]]:
-    rows = zip(one.old_rows.tolist(), one.new_rows.tolist())
-    return [(old, new) for old, new in rows if one.old.choices[old] != one.new.choices[new]]
+def _changed_rows(match: _Matched) -> list[tuple[int, int]]:
+    """Return the old row and the new row of each answer that changed."""
+    rows = zip(match.old_rows.tolist(), match.new_rows.tolist())
+    return [(old, new) for old, new in rows if match.old.choices[old] != match.new.choices[new]]
 
 
-def _drift(one: _Matched, grid: Grid) -> DriftRow:
-    known = one.labelled
-    now, before = one.new.correct[known.new_rows], one.old.correct[known.old_rows]
-    sample = sample_of(grid, known.new_rows)
+def _drift_row(match: _Matched, grid: Grid) -> DriftRow:
+    labelled = match.labelled
+    now, before = match.new.correct[labelled.new_rows], match.old.correct[labelled.old_rows]
+    sample = sample_of(grid, labelled.new_rows)
     table = sample.paired(now, before)
-    errors = error_changes(*one.levels).astype(np.float64) if one.levels else None
+    errors = error_changes(*match.levels).astype(np.float64) if match.levels else None
     return DriftRow(
-        model=one.new.model,
-        **one.scope.columns,
-        n=len(one.new_rows),
+        model=match.new.model,
+        **match.scope.columns,
+        n=len(match.new_rows),
         n_labelled=len(now),
-        changed=len(_changed(one)),
+        changed=len(_changed_rows(match)),
         fixed=count(now & ~before),
         broken=count(before & ~now),
         difference=share(count(now) - count(before), len(now)),
         **tango_interval(table)._asdict(),
         p=mcnemar_p(table) if errors is None else sign_flip_p(sample.cluster_sums(errors)),
         mae_change=None if errors is None else mean(errors),
-        same_replies=_has_the_same_replies(one),
+        same_replies=_has_the_same_replies(match),
     )
 
 
-def _has_the_same_replies(one: _Matched) -> bool:
-    """A reply that was asked for again would not take the same microseconds."""
-    sides = one.old.latency_s[one.old_rows], one.new.latency_s[one.new_rows]
-    carries = any(sheet.run.traffic and sheet.run.traffic.reused for sheet in (one.old, one.new))
-    return carries and np.array_equal(*sides, equal_nan=True)
+def _has_the_same_replies(match: _Matched) -> bool:
+    """Return whether every reply was carried over, and none was requested again.
+
+    Latencies show it, since a second request would not take the same number of microseconds.
+    """
+    latencies = match.old.latency_s[match.old_rows], match.new.latency_s[match.new_rows]
+    reuses_replies = any(
+        sheet.run.traffic and sheet.run.traffic.reused for sheet in (match.old, match.new)
+    )
+    return reuses_replies and np.array_equal(*latencies, equal_nan=True)
 
 
-def _flips(one: _Matched, new: Grid) -> Iterator[FlipRow]:
-    for before, now in _changed(one):
+def _flip_rows(match: _Matched, new: Grid) -> Iterator[FlipRow]:
+    for before, now in _changed_rows(match):
         yield FlipRow(
-            model=one.new.model,
-            **one.scope.columns,
+            model=match.new.model,
+            **match.scope.columns,
             item_id=new.entries[now].item.id,
             gold=new.entries[now].question.gold,
-            old=one.old.choices[before] or one.old.status[before],
-            new=one.new.choices[now] or one.new.status[now],
+            old=match.old.choices[before] or match.old.status[before],
+            new=match.new.choices[now] or match.new.status[now],
         )
 
 
-def _figures(sheet: Sheet, rows: Counts, known: Counts, levels: Levels | None) -> dict[str, Floats]:
-    figures = {"mae": np.where(sheet.valid[known], levels.errors, np.nan)} if levels else {}
-    gaps = sheet.confidence[known] - sheet.correct[known]
+def _values_by_figure(
+    sheet: Sheet, rows: Counts, labelled: Counts, levels: Levels | None
+) -> dict[str, Floats]:
+    """Return each item's value for each figure that is a mean. An unknown value is NaN."""
+    figures = {"mae": np.where(sheet.valid[labelled], levels.errors, np.nan)} if levels else {}
+    gaps = sheet.confidence[labelled] - sheet.correct[labelled]
     return figures | {
         "brier": gaps * gaps,
         "cost_per_1k_usd": sheet.cost_usd[rows] * 1000,
@@ -264,40 +287,43 @@ def _figures(sheet: Sheet, rows: Counts, known: Counts, levels: Levels | None) -
     }
 
 
-def _shifts(one: _Matched, grid: Grid) -> Iterator[ShiftRow]:
-    old_levels, new_levels = one.levels or (None, None)
-    before = _figures(one.old, one.old_rows, one.labelled.old_rows, old_levels)
-    now = _figures(one.new, one.new_rows, one.labelled.new_rows, new_levels)
-    found: dict[str, tuple[float | None, float | None, Interval | None]] = {}
+def _shift_rows(match: _Matched, grid: Grid) -> Iterator[ShiftRow]:
+    old_levels, new_levels = match.levels or (None, None)
+    before = _values_by_figure(match.old, match.old_rows, match.labelled.old_rows, old_levels)
+    now = _values_by_figure(match.new, match.new_rows, match.labelled.new_rows, new_levels)
+    results: dict[str, tuple[float | None, float | None, Interval | None]] = {}
     changes = {figure: now[figure] - before[figure] for figure in before}
-    alike: dict[bytes, list[str]] = {}  # Figures known for the same items share their resamples.
+    # Figures that are known for the same items share their resamples.
+    by_known_items: dict[bytes, list[str]] = {}
     for figure, change in changes.items():
-        alike.setdefault(np.isnan(change).tobytes(), []).append(figure)
-    for figures in alike.values():
+        by_known_items.setdefault(np.isnan(change).tobytes(), []).append(figure)
+    for figures in by_known_items.values():
         if (known := ~np.isnan(changes[figures[0]])).any():
-            rows = one.new_rows if len(known) == len(one.new_rows) else one.labelled.new_rows
+            rows = match.new_rows if len(known) == len(match.new_rows) else match.labelled.new_rows
             sample = sample_of(grid, rows[known])
             intervals = mean_intervals([changes[figure][known] for figure in figures], sample)
-            for figure, interval in zip(figures, intervals):
-                found[figure] = mean(before[figure][known]), mean(now[figure][known]), interval
-    found = {figure: found[figure] for figure in before if figure in found}  # in order again
-    old_ece = calibration_error(*one.old.calibrated(one.old_rows))
-    found["ece"] = old_ece, calibration_error(*one.new.calibrated(one.new_rows)), None
-    for figure, (old, new, reach) in found.items():
+            for figure, bounds in zip(figures, intervals):
+                results[figure] = mean(before[figure][known]), mean(now[figure][known]), bounds
+    # The grouping above changed the figures' order, so restore it.
+    results = {figure: results[figure] for figure in before if figure in results}
+    old_ece = calibration_error(*match.old.calibrated(match.old_rows))
+    results["ece"] = old_ece, calibration_error(*match.new.calibrated(match.new_rows)), None
+    for figure, (old, new, interval) in results.items():
         if old is not None and new is not None:
             yield ShiftRow(
-                model=one.new.model,
-                **one.scope.columns,
+                model=match.new.model,
+                **match.scope.columns,
                 figure=figure,
                 old=old,
                 new=new,
-                low=reach.low if reach else None,
-                high=reach.high if reach else None,
-                moved=reach.excludes_zero if reach else None,
+                low=interval.low if interval else None,
+                high=interval.high if interval else None,
+                moved=interval.excludes_zero if interval else None,
             )
 
 
-def _builds(replayed: Replayed, model: str) -> str | None:
+def _served_names(replayed: Replayed, model: str) -> str | None:
+    """Return the names under which the model answered, or None if its replies give none."""
     names = [
         row.served_model + (f" at {row.served_provider}" if row.served_provider else "")
         for row in replayed.tables.served

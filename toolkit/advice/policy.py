@@ -42,20 +42,24 @@ _NOTE = "Every cut is on probabilities[label], never on a reply's confidence fie
 
 
 class Build(Struct):
+    """A model as it was when the policy was written."""
+
     name: str
     service: str | None
     model: str | None
     served: list[str]
     """What its replies called it."""
     settings: dict[str, str]
-    """A hash of each key that shapes its requests. A baseline's own may quote users."""
+    """A hash of each key that shapes its requests. The keys themselves may quote users."""
     labels: LabelShares = {}
     """How often it gave each label, in a policy that has a baseline."""
 
 
 class Audit(Struct):
+    """The settings with which an application draws audits, and `toolkit watch` tests them."""
+
     share: Probability
-    """Of live requests, to send to the baseline too."""
+    """The share of live requests to send to the baseline too."""
     limit: Fraction
     """The share of audits that may be hits."""
     horizon: Count
@@ -65,6 +69,8 @@ class Audit(Struct):
 
 
 class Recalibration(Struct):
+    """The Platt scaling that corrects a question's probabilities. The cuts never use it."""
+
     label: str | None
     slope: float
     intercept: float
@@ -72,7 +78,7 @@ class Recalibration(Struct):
 
 
 class AskedQuestion(Struct):
-    """Whatever differs from item to item is None."""
+    """A question as the model is asked it. A field that differs between items is None."""
 
     type: str | None
     instructions: Any
@@ -81,11 +87,13 @@ class AskedQuestion(Struct):
     sum: tuple[float, float]
     """The bounds of a usable vector's sum."""
     label: str | None = None
-    """Whose probability to read. None is the choice's."""
+    """The label whose probability is read. None means the chosen label."""
     recalibration: Recalibration | None = None
 
 
 class Policy(Struct, kw_only=True):
+    """The contents of policy.json."""
+
     format: int = POLICY_FORMAT
     kind: Literal["replace", "cascade", "threshold", "guard"]
     note: str = _NOTE
@@ -118,14 +126,14 @@ class Policy(Struct, kw_only=True):
 
     @property
     def kept_from(self) -> float:
-        """For `Pairing.kept_from`."""
+        """The lowest confidence at which the cheap model's answer is kept."""
         return -math.inf if self.kind == "replace" else self.cuts.get("threshold", math.inf)
 
     def move_to(self, task_set: str) -> None:
         """Make it a policy for another task set, with the same mix."""
         self.mix = [
-            replace(one, task_set=task_set) if one.task_set == self.task_set else one
-            for one in self.mix
+            replace(mix, task_set=task_set) if mix.task_set == self.task_set else mix
+            for mix in self.mix
         ]
         self.task_set = task_set
 
@@ -136,10 +144,11 @@ class Policy(Struct, kw_only=True):
 def read_policy(path: Path) -> Policy:
     try:
         raw = msgspec.json.decode(read_text(path), type=dict[str, Any])
-        if isinstance(found := raw.get("format"), int) and found > POLICY_FORMAT:
-            raise needs_upgrade(path, f"it has policy format {found}")
+        if isinstance(file_format := raw.get("format"), int) and file_format > POLICY_FORMAT:
+            raise needs_upgrade(path, f"it has policy format {file_format}")
         for build in (raw.get("model"), raw.get("baseline")):
-            if isinstance(build, dict) and isinstance(build.get("request"), dict):  # Format 1
+            # Policy format 1 stored the settings themselves, under "request".
+            if isinstance(build, dict) and isinstance(build.get("request"), dict):
                 build["settings"] = _hashed(build["request"])
         return msgspec.convert(raw, Policy)
     except (msgspec.DecodeError, msgspec.ValidationError, RecursionError) as error:
@@ -150,7 +159,7 @@ def read_policy(path: Path) -> Policy:
 
 
 def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
-    """The advice that a policy would hold: a guard, else the verdict, else a threshold."""
+    """Return the row that a policy would hold: a guard, else the verdict, else a threshold."""
     if advised.settings.positive:
         return guard if (guard := advised.guard) and guard.reviewed is not None else None
     if (verdict := advised.verdict) and verdict.advises_a_change:
@@ -163,24 +172,25 @@ def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
 
 
 def policy_for(advised: Advised) -> Policy:
+    """Return the policy for the leading advice. Raise `CheckFailed` if no change is advised."""
     replayed = advised.replayed
     if not (row := policy_row(advised)):
         hint = ""
-        if not advised.settings.positive and any(one.coverage for one in advised.thresholds):
+        if not advised.settings.positive and any(cut.coverage for cut in advised.thresholds):
             hint = " For one model's threshold, give --model and --max-error."
         raise CheckFailed(
             f"{replayed.folder.path}: no change is advised, so no policy is written.{hint}"
         )
     if isinstance(row, GuardRow | ThresholdRow) and advised.settings.question in (None, "all"):
         table = advised.tables.guards if isinstance(row, GuardRow) else advised.thresholds
-        names = {r.question: None for r in table if r.task_set == row.task_set}
+        names = {other.question: None for other in table if other.task_set == row.task_set}
         if len(names) > 1:
             raise BadInput(
                 f"A policy is for one question. Choose it with --question: {listed(names, 20)}."
             )
     model, scoring = replayed.folder.model(row.model), replayed.grid.study.scoring
     policy = Policy(
-        **_advice(row),
+        **_policy_fields(row),
         positive=row.positive if isinstance(row, GuardRow) else None,
         mix=advised.mix.mixes_at(scope_at(replayed.grid, Place.of(row)).rows),
         returned=scoring.answer == "returned",
@@ -194,13 +204,17 @@ def policy_for(advised: Advised) -> Policy:
     )
     policy.questions = questions_of(items_at(replayed.grid, policy.place), model, policy)
     add_request_and_audit(policy, replayed, advised.settings)
-    for one in replayed.tables.calibration:
-        here = (one.model, one.task_set, one.padding) == (row.model, row.task_set, row.padding)
-        asked = policy.questions.get(one.question or next(iter(policy.questions)))
-        if here and asked and one.is_mended:
-            scaling = one.slope or 0.0, one.intercept or 0.0
-            asked.recalibration = Recalibration(one.scaled_label, *scaling, CLIP)
+    _add_recalibrations(policy, replayed)
     return policy
+
+
+def _add_recalibrations(policy: Policy, replayed: Replayed) -> None:
+    wanted = policy.model.name, policy.task_set, policy.padding
+    for row in replayed.tables.calibration:
+        asked = policy.questions.get(row.question or next(iter(policy.questions)))
+        if (row.model, row.task_set, row.padding) == wanted and asked and row.is_mended:
+            scaling = row.slope or 0.0, row.intercept or 0.0
+            asked.recalibration = Recalibration(row.scaled_label, *scaling, CLIP)
 
 
 def add_request_and_audit(policy: Policy, replayed: Replayed, settings: Recommend) -> None:
@@ -232,33 +246,36 @@ def _audit_share(monthly_volume: int | None) -> float:
     return min(float(f"{HORIZON / 12 / monthly_volume:.2g}"), MAX_AUDIT_SHARE)
 
 
-def _advice(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
+def _policy_fields(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
+    """Return the fields of a policy that depend on the kind of advice."""
+
     def figures(*names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(row, name)) is not None}
 
     if isinstance(row, GuardRow):
         promises = {} if row.allow_below is None else figures("min_recall")
         promises |= {} if row.block_above is None else figures("max_false_alarms")
-        seen = figures("positives", "negatives", "recall", "false_alarms", "reviewed")
+        observed = figures("positives", "negatives", "recall", "false_alarms", "reviewed")
         kind, otherwise, cuts = "guard", "review", figures("allow_below", "block_above")
     elif isinstance(row, VerdictRow):
-        promises, seen = figures("margin"), figures("n", "kept", "saving_per_1k_usd")
+        promises, observed = figures("margin"), figures("n", "kept", "saving_per_1k_usd")
         kind, cuts = row.verdict, figures("threshold")
         otherwise = "accept" if kind == "replace" else "escalate"
     else:
-        promises, seen = figures("max_error"), figures("n", "coverage", "error")
+        promises, observed = figures("max_error"), figures("n", "coverage", "error")
         kind, otherwise, cuts = "threshold", "escalate", figures("threshold")
     return {
         "kind": kind,
         "cuts": cuts,
         "otherwise": otherwise,
         "promises": promises,
-        "observed": seen,
+        "observed": observed,
     }
 
 
 def scope_at(grid: Grid, place: Place) -> Scope:
-    if scope := next((one for one in all_scopes(grid) if one.place == place), None):
+    """Return the scope that a policy applies to, or raise `BadInput` if the recording lacks it."""
+    if scope := next((other for other in all_scopes(grid) if other.place == place), None):
         return scope
     question = f", question {place.question}" if place.question else ""
     raise BadInput(
@@ -274,7 +291,10 @@ def build_of(replayed: Replayed, name: str) -> Build:
 
 
 def settings_of(model: Model) -> dict[str, str]:
-    keys = ("prompt", "prompt_for_questions", "system", "body", *["reply"] * is_chat(model))
+    """Return a hash of each key that shapes the model's requests."""
+    keys = ["prompt", "prompt_for_questions", "system", "body"]
+    if is_chat(model):
+        keys.append("reply")
     return _hashed({key: value for key in keys if (value := getattr(model, key))})
 
 
@@ -284,10 +304,10 @@ def _hashed(settings: dict[str, Any]) -> dict[str, str]:
 
 
 def changed_settings(build: Build, model: Model) -> list[str]:
-    """Return the keys in which the model is asked otherwise than the policy's build was."""
+    """Return the keys of the model that have changed since the policy was written."""
     old, new = build.settings, settings_of(model)
     keys = [key for key in old | new if old.get(key) != new.get(key)]
-    return ["model"] * (build.model != model.model) + keys
+    return keys if build.model == model.model else ["model", *keys]
 
 
 def items_at(grid: Grid, place: Place) -> list[Item]:
@@ -298,12 +318,14 @@ def questions_of(items: Sequence[Item], model: Model, policy: Policy) -> dict[st
     """Return the questions whose answers the policy reads, as this model is asked them."""
     by_name: dict[str, list[tuple[Question, dict[str, Any]]]] = {}
     for item in (worded(item, model) for item in items):
-        for one in (one for one in item.questions if policy.question in (None, one.name)):
-            instructions = instructions_content(model.instructions, item, one)
-            by_name.setdefault(one.name, []).append((one, systemone_question(one, instructions)))
+        for question in item.questions:
+            if policy.question in (None, question.name):
+                instructions = instructions_content(model.instructions, item, question)
+                sent = systemone_question(question, instructions)
+                by_name.setdefault(question.name, []).append((question, sent))
     if any(len(asked) < len(items) for asked in by_name.values()):
         raise BadInput("A policy is for one set of questions. Choose it with --task-set.")
-    return {name: _asked(asked, model, policy) for name, asked in by_name.items()}
+    return {name: _asked_question(asked, model, policy) for name, asked in by_name.items()}
 
 
 def reworded_questions(items: Sequence[Item], model: Model, policy: Policy) -> list[str]:
@@ -321,24 +343,29 @@ def reworded_questions(items: Sequence[Item], model: Model, policy: Policy) -> l
     ]
 
 
-def _asked(
+def _asked_question(
     asked: list[tuple[Question, dict[str, Any]]], model: Model, policy: Policy
 ) -> AskedQuestion:
+    """Describe one question, given each item's version of it and how that is sent."""
     first, label = asked[0][0], policy.positive
-    in_labels = model.service in (None, "python") or (is_chat(model) and model.reply != "systemone")
-    if label and first.traits.has_levels and not in_labels:  # System One numbers the levels from 0.
+    answers_by_label = model.service in (None, "python") or (
+        is_chat(model) and model.reply != "systemone"
+    )
+    if label and first.traits.has_levels and not answers_by_label:
+        # System One numbers the levels from 0.
         label = str(list(first.options).index(label))
-    slack = sum_tolerance(min(len(question.options) for question, _ in asked))
+    tolerance = sum_tolerance(min(len(question.options) for question, _ in asked))
     return AskedQuestion(
-        type=_shared(sent["type"] for _, sent in asked),
-        instructions=_shared(sent["instructions"] for _, sent in asked) or None,
-        criteria=_shared(sent.get("criteria", {}) for _, sent in asked),
-        options=_shared(len(question.options) for question, _ in asked),
-        sum=(1e-9, 1e15) if policy.rescale else (round(1 - slack, 9), round(1 + slack, 9)),
+        type=_common_value(sent["type"] for _, sent in asked),
+        instructions=_common_value(sent["instructions"] for _, sent in asked) or None,
+        criteria=_common_value(sent.get("criteria", {}) for _, sent in asked),
+        options=_common_value(len(question.options) for question, _ in asked),
+        sum=(1e-9, 1e15) if policy.rescale else (round(1 - tolerance, 9), round(1 + tolerance, 9)),
         label=label,
     )
 
 
-def _shared(values: Iterable[Any]) -> Any:
+def _common_value(values: Iterable[Any]) -> Any:
+    """Return the value if all are equal, and otherwise None."""
     first, *rest = values
     return first if all(value == first for value in rest) else None

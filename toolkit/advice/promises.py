@@ -1,7 +1,7 @@
 """`toolkit check --policy`: whether a frozen policy keeps its promises on a recording.
 
-A promise holds if it is shown to, with all that is unknown counted against it. It is broken if it
-is shown to be, with all that is unknown counted for it. Anything between is not settled.
+A promise holds if the data show it even when every unknown outcome goes against it. It is broken if
+it fails even when every unknown outcome goes its way. Otherwise it is not settled.
 """
 
 from collections.abc import Iterator
@@ -38,29 +38,33 @@ from toolkit.stats.summaries import Counts, Flags, count
 PolicyAnswer = Literal["holds", "not settled", "broken"]
 MIN_ITEMS_TO_BREAK = 100
 """With fewer, a lost saving or a model no better than a constant guess may well be chance."""
-_USEFUL = "better than a constant guess"
+_BEATS_A_CONSTANT = "better than a constant guess"
 
 
 class Promise(NamedTuple):
+    """The result of testing one promise: the answer, the claim, and the figures found."""
+
     answer: PolicyAnswer
-    what: str
+    claim: str
     found: str
 
 
 class PolicyCheck(NamedTuple):
+    """The result of testing all of a policy's promises."""
+
     promises: list[Promise]
     to_label: list[str]
     """The ids of the items whose labels could settle it, the most useful first."""
     failed_calls: int
-    """Those that count against it until they are asked again."""
+    """How many failed calls count against the policy until they are made again."""
     mix: str
     """The shares of labels to which the figures are weighted, in words."""
     notes: list[str]
 
     @property
     def answer(self) -> PolicyAnswer:
-        given = {promise.answer for promise in self.promises}
-        return "broken" if "broken" in given else _answer(given == {"holds"}, broken=False)
+        answers = {promise.answer for promise in self.promises}
+        return "broken" if "broken" in answers else _answer(answers == {"holds"}, broken=False)
 
 
 def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
@@ -78,10 +82,10 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
         judged, failed = pair.rows[~pair.unanswered], kept & ~baseline.reached[pair.rows]
         surest_first = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
         to_label = pair.rows[surest_first][(pair.open & kept)[surest_first]]
-        promises = list(_of_a_verdict(pair, policy, len(judged)))
+        promises = list(_verdict_promises(pair, policy, len(judged)))
     else:
-        checks = _of_a_guard if policy.kind == "guard" else _of_a_threshold
-        promises = list(checks(grid, scope, mix, policy, len(judged)))
+        promises_of = _guard_promises if policy.kind == "guard" else _threshold_promises
+        promises = list(promises_of(grid, scope, mix, policy, len(judged)))
     if not promises:
         raise BadInput(
             "--policy: it makes no promise. Write it again with toolkit recommend --out."
@@ -91,12 +95,18 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
     promises.append(Promise(_answer(not reworded, broken=True), "the same questions", found))
     if len(judged) and not spans(grid, scope, judged):
         promises.append(Promise("not settled", "items from every task set", "one has none"))
-    shares = (f"{name} = {p:.3g}" for one in mix.shares_at(rows) for name, p in one.items())
-    notes = list(_changed_builds(replayed, policy))
-    return PolicyCheck(promises, _ids(grid, to_label), count(failed), listed(shares, 10), notes)
+    shares = (
+        f"{name} = {share:.3g}"
+        for shares_of_mix in mix.shares_at(rows)
+        for name, share in shares_of_mix.items()
+    )
+    notes = list(_describe_changed_builds(replayed, policy))
+    return PolicyCheck(
+        promises, _item_ids(grid, to_label), count(failed), listed(shares, 10), notes
+    )
 
 
-def _ids(grid: Grid, rows: Counts) -> list[str]:
+def _item_ids(grid: Grid, rows: Counts) -> list[str]:
     return [key.item for key in dict.fromkeys(entry.key for entry in grid.at(rows))]
 
 
@@ -104,30 +114,31 @@ def _answer(holds: bool, *, broken: bool) -> PolicyAnswer:
     return "holds" if holds else "broken" if broken else "not settled"
 
 
-def _whether(what: str, holds: bool, judged: int, found: str = "") -> Promise:
+def _yes_no_promise(claim: str, holds: bool, judged: int, found: str = "") -> Promise:
+    """Return a promise that holds or not. A failure on too few `judged` items is not settled."""
     answer = _answer(holds, broken=judged >= MIN_ITEMS_TO_BREAK)
-    return Promise(answer, what, found or ("yes" if holds else "no"))
+    return Promise(answer, claim, found or ("yes" if holds else "no"))
 
 
-def _rate(sample: Sample, errors: Flags, gains: Flags | None = None) -> str:
-    """Give the count of items, and then their rate, which may be weighted."""
+def _describe_rate(sample: Sample, errors: Flags, gains: Flags | None = None) -> str:
+    """Return the count of errors less gains, and then their rate, which may be weighted."""
     gains = np.zeros_like(errors) if gains is None else gains
     found = f"{count(errors) - count(gains):,} of {sample.n:,}"
     if not sample.n:
         return found
     rate = (sample.total(errors) - sample.total(gains)) / sample.n
-    return f"{found}, or {rate:.4g}{' when weighted' * sample.is_weighted}"
+    return f"{found}, or {rate:.4g}" + (" when weighted" if sample.is_weighted else "")
 
 
-def _of_a_verdict(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promise]:
+def _verdict_promises(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promise]:
     if not (margin := policy.promises.get("margin")):
         return
     kept, baseline = pair.kept_from(policy.kept_from), pair.baseline.model
-    what = f"net loss against {baseline} <= {margin:g}"
+    claim = f"net loss against {baseline} <= {margin:g}"
     if not judged:
-        yield Promise("not settled", what, f"{baseline} answered none of the same items")
+        yield Promise("not settled", claim, f"{baseline} answered none of the same items")
         return
-    found = _rate(pair.sample, pair.losses & kept, pair.gains & kept)
+    found = _describe_rate(pair.sample, pair.losses & kept, pair.gains & kept)
     if unsettled := count(pair.open & kept):
         found += f"; {counted(unsettled, 'unlabelled disagreement')} counted as lost"
     if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
@@ -136,12 +147,12 @@ def _of_a_verdict(pair: Pairing, policy: Policy, judged: int) -> Iterator[Promis
         step = count(pair.steps.thresholds >= policy.kept_from) - 1
         holds = bool(passes(pair.steps, margin, SIGNIFICANCE)[step]) and not pair.look.all_seen
         broken = bool(shown_beyond(pair.steps_at_best, margin)[step])
-        yield Promise(_answer(holds, broken=broken), what, found)
-    yield _saving(pair, kept, policy, judged)
-    yield _whether(_USEFUL, pair.beats_a_constant, judged)
+        yield Promise(_answer(holds, broken=broken), claim, found)
+    yield _saving_promise(pair, kept, policy, judged)
+    yield _yes_no_promise(_BEATS_A_CONSTANT, pair.beats_a_constant, judged)
 
 
-def _saving(pair: Pairing, kept: Flags, policy: Policy, judged: int) -> Promise:
+def _saving_promise(pair: Pairing, kept: Flags, policy: Policy, judged: int) -> Promise:
     found = f"{pair.cheap.model} keeps {pair.sample.share(kept):.1%}"
     if share := policy.observed.get("kept"):
         found += f", and kept {share:.1%}"
@@ -150,26 +161,29 @@ def _saving(pair: Pairing, kept: Flags, policy: Policy, judged: int) -> Promise:
     saved = pair.per_1k(pair.baseline.billed_usd[pair.rows] - pair.cost_usd(kept))
     if (before := policy.observed.get("saving_per_1k_usd")) and saved is not None:
         found += f"; it saves USD {saved:.3g} per 1,000, and saved {before:.3g}"
-    return _whether("a saving", pair.is_a_saving(kept), judged, found)
+    return _yes_no_promise("a saving", pair.is_a_saving(kept), judged, found)
 
 
-def _at_most(
-    what: str, limit: float, sample: Sample, errors: Flags, unknown: Flags, alpha: float
+def _error_rate_promise(
+    claim: str, limit: float, sample: Sample, errors: Flags, unknown: Flags, alpha: float
 ) -> Promise:
-    """Test a rate of errors. `alpha` is the chance of calling a sound promise broken."""
+    """Test that an error rate is at most `limit`.
+
+    `alpha` is the chance of calling a sound promise broken.
+    """
     holds = broken = False
     if sample.n:
-        most, n = sample.effective_counts(errors | unknown)
-        holds = bool(binomial_tails(most, n, limit) <= SIGNIFICANCE)
+        worst_case_errors, n = sample.effective_counts(errors | unknown)
+        holds = bool(binomial_tails(worst_case_errors, n, limit) <= SIGNIFICANCE)
         right, n = sample.effective_counts(~errors)
         broken = bool(binomial_tails(right, n, 1 - limit) <= alpha)
-    found = _rate(sample, errors | unknown)
+    found = _describe_rate(sample, errors | unknown)
     if unknown.any():
         found += f"; {counted(count(unknown), 'failed call')} counted among them"
-    return Promise(_answer(holds, broken=broken), f"{what} <= {limit:g}", found)
+    return Promise(_answer(holds, broken=broken), f"{claim} <= {limit:g}", found)
 
 
-def _of_a_threshold(
+def _threshold_promises(
     grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
 ) -> Iterator[Promise]:
     if (limit := policy.promises.get("max_error")) and "threshold" in policy.cuts:
@@ -177,12 +191,16 @@ def _of_a_threshold(
         rows = scope.rows[sheet.scored[scope.rows]]
         covered = floored(sheet.confidence[rows]) >= policy.cuts["threshold"]
         sample, errors = mix.sample(rows).where(covered), ~sheet.correct[rows][covered]
-        error = _at_most("error", limit, sample, errors, np.zeros_like(errors), SIGNIFICANCE)
+        error = _error_rate_promise(
+            "error", limit, sample, errors, np.zeros_like(errors), SIGNIFICANCE
+        )
         yield error._replace(found=f"{error.found}; it answers {sample.n:,} of {len(rows):,}")
-        yield _whether(_USEFUL, judged > 0 and beats_a_constant(grid, sheet, rows, mix), judged)
+        yield _yes_no_promise(
+            _BEATS_A_CONSTANT, judged > 0 and beats_a_constant(grid, sheet, rows, mix), judged
+        )
 
 
-def _of_a_guard(
+def _guard_promises(
     grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
 ) -> Iterator[Promise]:
     sheet = grid.first_runs[policy.model.name]
@@ -191,24 +209,26 @@ def _of_a_guard(
     allowed, blocked = band.allows(scores), band.blocks(scores)
     sample, failed = mix.sample(rows), ~sheet.reached[rows]
 
-    def at_most(what: str, limit: float, errors: Flags, among: Flags) -> Promise:
+    def rate_promise(claim: str, limit: float, errors: Flags, among: Flags) -> Promise:
         alpha = SIGNIFICANCE / len(policy.promises)
-        return _at_most(what, limit, sample.where(among), errors[among], failed[among], alpha)
+        return _error_rate_promise(
+            claim, limit, sample.where(among), errors[among], failed[among], alpha
+        )
 
     if recall := policy.promises.get("min_recall"):
-        yield at_most("positives allowed", 1 - recall, allowed, positive)
+        yield rate_promise("positives allowed", 1 - recall, allowed, positive)
     if limit := policy.promises.get("max_false_alarms"):
-        yield at_most("negatives blocked", limit, blocked, ~positive)
+        yield rate_promise("negatives blocked", limit, blocked, ~positive)
     if policy.promises:  # A guard that only fails sends everything to review, and misses nothing.
         answered = ~np.isnan(scores)
         area = auroc(positive[answered], scores[answered])
-        found = f"to review: {_rate(sample, ~allowed & ~blocked)}"
+        found = f"to review: {_describe_rate(sample, ~allowed & ~blocked)}"
         useful = (area or 0) > 0.5 and 2 * count(answered) > judged
-        has_both = positive.any() and not positive.all()
-        yield _whether(_USEFUL, useful, judged if has_both else 0, found)
+        has_both_classes = positive.any() and not positive.all()
+        yield _yes_no_promise(_BEATS_A_CONSTANT, useful, judged if has_both_classes else 0, found)
 
 
-def _changed_builds(replayed: Replayed, policy: Policy) -> Iterator[str]:
+def _describe_changed_builds(replayed: Replayed, policy: Policy) -> Iterator[str]:
     for old in filter(None, (policy.model, policy.baseline)):
         new = build_of(replayed, old.name)
         if old.served and new.served and old.served != new.served:

@@ -27,6 +27,8 @@ _GUARD_KEYS = ("positive", "min_recall", "max_false_alarms", "miss_cost", "preva
 
 @dataclass
 class Advised:
+    """A recording's advice tables, with the settings that they were computed under."""
+
     replayed: Replayed
     settings: Recommend
     tables: Advice
@@ -35,17 +37,19 @@ class Advised:
     wants_a_threshold: bool
     """Whether the caller or the study gave `max_error`."""
     every_verdict: list[VerdictRow]
-    """Those of all scopes, which `at` leaves whole."""
+    """The verdicts of all scopes. `at` does not narrow this list."""
 
     def _leading(self, rows: list[ScopedRow]) -> list[ScopedRow]:
         return [row for row in rows if Place.of(row) in self.asked_about]
 
     @cached_property
     def verdict(self) -> VerdictRow | None:
+        """The leading verdict, if there is one."""
         return next(iter(self._leading(self.tables.verdicts)), None)
 
     @cached_property
     def guard(self) -> GuardRow | None:
+        """The leading guard, if there is one."""
         return next(iter(self._leading(self.tables.guards)), None)
 
     @property
@@ -54,17 +58,18 @@ class Advised:
         return Place.of(row) if row else None
 
     def at(self, place: Place) -> "Advised":
-        """The advice on one scope."""
-        own = {name: place.among(getattr(self.tables, name)) for name in Advice.__struct_fields__}
+        """Return the advice on one scope."""
+        rows = {name: place.among(getattr(self.tables, name)) for name in Advice.__struct_fields__}
         # With `positive` set, a scope with no guard says "No guard". Only the leading one may.
-        is_about_it = own["guards"] or place == self.place
-        settings = self.settings if is_about_it else replace(self.settings, positive=None)
-        own_tables = Advice(**own)
-        return dataclasses.replace(self, settings=settings, tables=own_tables, asked_about={place})
+        keeps_positive = rows["guards"] or place == self.place
+        settings = self.settings if keeps_positive else replace(self.settings, positive=None)
+        return dataclasses.replace(
+            self, settings=settings, tables=Advice(**rows), asked_about={place}
+        )
 
     @cached_property
     def thresholds(self) -> list[ThresholdRow]:
-        """Those of the leading task set, for each question unless one is chosen."""
+        """The leading task set's thresholds, for each question unless one is chosen."""
         if not (rows := self._leading(self.tables.thresholds)):
             return []
         if self.settings.question not in (None, "all"):
@@ -82,18 +87,20 @@ class Advised:
         return Mix(self.replayed.grid, self.settings)
 
 
-def _inherited(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
-    """Return the study's settings, less those that the overrides rule out."""
-    own, question = grid.study.recommend, overrides.get("question")
-    if own.baseline == overrides.get("model"):
-        own = replace(own, baseline=None)
-    if own.model == overrides.get("baseline"):
-        own = replace(own, model=None)
-    asked = [one for item in grid.items for one in item.questions if one.name == question]
-    positive = overrides.get("positive", own.positive)
-    if asked and not any(positive in one.options for one in asked):
-        return replace(own, **dict.fromkeys(_GUARD_KEYS))
-    return own if positive == own.positive else replace(own, prevalence=None)
+def _inherited_settings(grid: Grid, overrides: Mapping[str, object]) -> Recommend:
+    """Return the study's settings, without those that conflict with the overrides."""
+    settings, name = grid.study.recommend, overrides.get("question")
+    if settings.baseline == overrides.get("model"):
+        settings = replace(settings, baseline=None)
+    if settings.model == overrides.get("baseline"):
+        settings = replace(settings, model=None)
+    asked = [
+        question for item in grid.items for question in item.questions if question.name == name
+    ]
+    positive = overrides.get("positive", settings.positive)
+    if asked and not any(positive in question.options for question in asked):
+        return replace(settings, **dict.fromkeys(_GUARD_KEYS))
+    return settings if positive == settings.positive else replace(settings, prevalence=None)
 
 
 def refuse_audits(replayed: Replayed) -> None:
@@ -106,12 +113,12 @@ def refuse_audits(replayed: Replayed) -> None:
 
 
 def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advised:
-    """`overrides` holds keys of the study's `[recommend]`."""
+    """Return the recording's advice. `overrides` holds keys of the study's `[recommend]`."""
     refuse_audits(replayed)
     replayed.require_complete()
     grid, manifest, where = replayed.grid, replayed.folder.manifest, str(replayed.folder.path)
     settings = convert(
-        asdict(_inherited(grid, overrides)) | dict(overrides), Recommend, "recommend"
+        asdict(_inherited_settings(grid, overrides)) | dict(overrides), Recommend, "recommend"
     )
     study = replace(manifest.study, recommend=settings)
     check_references(study, where)
@@ -124,8 +131,8 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
     else:
         tables = advise(grid, scopes, settings)
     asked_about = {scope.place for scope in scopes if is_asked_about(grid, scope, settings)}
-    asked_for_one = "max_error" in overrides or settings.max_error != Recommend().max_error
-    advised = Advised(replayed, settings, tables, asked_about, asked_for_one, tables.verdicts)
+    wants_a_threshold = "max_error" in overrides or settings.max_error != Recommend().max_error
+    advised = Advised(replayed, settings, tables, asked_about, wants_a_threshold, tables.verdicts)
     named = [str(overrides[key]) for key in ("question", "task_set") if key in overrides]
     lacks_its_verdict = tables.verdicts and not advised.verdict
     if named and (lacks_its_verdict or (tables.thresholds and not advised.place)):

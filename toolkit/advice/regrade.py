@@ -1,4 +1,4 @@
-"""An older recording's answers on a newer one's terms: its names, and its gold."""
+"""Regrading an older recording with a newer one's names and right answers, for comparison."""
 
 import dataclasses
 from typing import Annotated
@@ -37,36 +37,48 @@ class RelabelledRow(Row, kw_only=True):
 
 
 def counterparts(old: Grid, new: Grid) -> tuple[Names, Names]:
-    """Of models, and of task sets. A model that now asks another id is still its namesake."""
+    """Match the two recordings' models, and their task sets, across renames.
+
+    Two models with the same name match, even if the newer one asks another model id.
+    """
     return (
         with_namesakes(earlier_models(old.study, new.study), old.first_runs, new.first_runs),
         with_namesakes(earlier_task_sets(old.items, new.items), old.levels, new.levels),
     )
 
 
-def on_new_terms(
+def regrade_for_comparison(
     old: Grid, new: Grid, models: Names, task_sets: Names
 ) -> tuple[Grid, list[RelabelledRow]]:
-    twins = {item.key: item for item in new.items}
-    items = [_named_as(item, twins.get(item.key)) for item in renamed_items(old.items, task_sets)]
-    relabelled = _relabelled(items, new)
+    """Return the old grid with the new names and golds, and the labels that were corrected."""
+    new_by_key = {item.key: item for item in new.items}
+    items = [
+        _with_new_question_names(item, new_by_key.get(item.key))
+        for item in renamed_items(old.items, task_sets)
+    ]
+    relabelled = _relabelled_rows(items, new)
 
     def regraded(item: Item, question: Question) -> Question:
         row = relabelled.get((item.task_set, item.id, question.name))
         if row:
             return replace(question, gold=row.new if row.compared else None)
-        twin = twins.get(item.key)
-        if question.gold is None and twin and _is_same_text(item, twin):  # It was labelled since.
-            alike = (
-                q for q in twin.questions if (q.name, q.text) == (question.name, question.text)
+        counterpart = new_by_key.get(item.key)
+        if question.gold is None and counterpart and _is_same_text(item, counterpart):
+            # The item may have been labelled since the old recording.
+            same_questions = (
+                q
+                for q in counterpart.questions
+                if (q.name, q.text) == (question.name, question.text)
             )
-            return replace(question, gold=next((q.gold for q in alike), None))
+            return replace(question, gold=next((q.gold for q in same_questions), None))
         return question
 
-    items = [replace(i, questions=tuple(regraded(i, q) for q in i.questions)) for i in items]
+    items = [
+        replace(item, questions=tuple(regraded(item, q) for q in item.questions)) for item in items
+    ]
     names = {task.name: current_name(task.name, task_sets) or "" for task in old.study.tasks}
     runs = [
-        _renamed(run, model, names)
+        _renamed_run(run, model, names)
         for run in old.runs
         if (model := current_name(run.model, models))
     ]
@@ -74,55 +86,63 @@ def on_new_terms(
     return grid, list(relabelled.values())
 
 
-def _named_as(old: Item, new: Item | None) -> Item:
-    """A question whose name is gone takes the new one in its place, if it asks the same."""
+def _with_new_question_names(old: Item, new: Item | None) -> Item:
+    """Return the old item with each question that was only renamed under its new name."""
     if not new or len(old.questions) != len(new.questions):
         return old
-    kept = {q.name for q in old.questions} & {q.name for q in new.questions}
+    shared_names = {q.name for q in old.questions} & {q.name for q in new.questions}
 
-    def named(before: Question, now: Question) -> Question:
-        same = len(old.questions) == 1 or (before.text and before.text == now.text)
-        free = not {before.name, now.name} & kept
-        return replace(before, name=now.name) if same and free else before
+    def renamed(before: Question, now: Question) -> Question:
+        asks_the_same = len(old.questions) == 1 or (before.text and before.text == now.text)
+        is_renamed = not {before.name, now.name} & shared_names
+        return replace(before, name=now.name) if asks_the_same and is_renamed else before
 
-    return replace(old, questions=tuple(map(named, old.questions, new.questions)))
+    return replace(old, questions=tuple(map(renamed, old.questions, new.questions)))
 
 
-def _renamed(run: Run, model: str, task_sets: dict[str, str]) -> Run:
+def _renamed_run(run: Run, model: str, task_sets: dict[str, str]) -> Run:
     outcomes = {
-        key._replace(task_set=task_sets[key.task_set]): o for key, o in run.outcomes.items()
+        key._replace(task_set=task_sets[key.task_set]): outcome
+        for key, outcome in run.outcomes.items()
     }
     return dataclasses.replace(run, model=model, outcomes=outcomes)
 
 
-def _relabelled(old: list[Item], new: Grid) -> dict[tuple[str, str, str], RelabelledRow]:
-    """Each at its shortest padding, which comes first."""
-    twins = {(entry.key, entry.question.name): entry for entry in new.entries}
-    found: dict[tuple[str, str, str], RelabelledRow] = {}
+def _relabelled_rows(old: list[Item], new: Grid) -> dict[tuple[str, str, str], RelabelledRow]:
+    """Return a row for each corrected label, by task set, item and question.
+
+    Only the item's shortest padding, which comes first, is reported.
+    """
+    new_by_key = {(entry.key, entry.question.name): entry for entry in new.entries}
+    rows: dict[tuple[str, str, str], RelabelledRow] = {}
     for item in old:
         for question in item.questions:
-            twin = twins.get((item.key, question.name))
-            if twin and _is_same_text(item, twin.item) and _is_corrected(question, twin.question):
+            counterpart = new_by_key.get((item.key, question.name))
+            if (
+                counterpart
+                and _is_same_text(item, counterpart.item)
+                and _is_corrected(question, counterpart.question)
+            ):
                 row = RelabelledRow(
                     task_set=item.task_set,
-                    question=twin.name,
+                    question=counterpart.name,
                     padding=item.padding,
                     item_id=item.id,
                     old=question.gold or "",
-                    new=twin.question.gold or "",
-                    compared=question.text == twin.question.text,
+                    new=counterpart.question.gold or "",
+                    compared=question.text == counterpart.question.text,
                 )
-                found.setdefault((item.task_set, item.id, question.name), row)
-    return found
+                rows.setdefault((item.task_set, item.id, question.name), row)
+    return rows
 
 
 def _is_same_text(old: Item, new: Item) -> bool:
-    """Look-alike padding is chosen by the label, so it is no part of the text."""
+    """Compare two items' texts without their padding, since the label can choose that."""
     return bare_text(old) == bare_text(new)
 
 
 def _is_corrected(old: Question, new: Question) -> bool:
-    """Whether it has another right answer, and not the same one by another name."""
+    """Return whether the right answer changed, as opposed to being renamed or moved."""
     if old.gold is None or new.gold is None or old.gold == new.gold:
         return False
     meaning = old.options[old.gold]

@@ -1,4 +1,4 @@
-"""The request that a policy's application sends to the cheap model, with a place for the state."""
+"""The request that an application sends to the cheap model, with a placeholder for the state."""
 
 import json
 from collections.abc import Sequence
@@ -15,13 +15,17 @@ _PLACEHOLDER = "<<state>>"
 
 
 class ApiKey(Struct):
+    """Where an application finds its key, and how it sends it."""
+
     env: str
-    """The variable that holds it."""
+    """The environment variable that holds the key."""
     header: str
     prefix: str
 
 
 class Request(Struct):
+    """An HTTP request whose body has a placeholder where the state goes."""
+
     url: str | None
     """None for a model that runs inside toolkit."""
     headers: dict[str, str]
@@ -49,19 +53,19 @@ class Request(Struct):
 
 
 def shared_request(items: Sequence[Item], model: Model, state: Content | None) -> Request | None:
-    """Return the request that gives each item's own once its state is put in, if there is one.
+    """Return one request template that fits every item, or None if there is none.
 
-    It is built around a stand-in for the state, so it holds no item's text.
+    It is built around a dummy state, so it holds no item's text.
     """
     if model.service not in SERVICES or not model.url:
         return None
-    sent = [json.loads(build_request(item, model)) for item in items]
+    bodies = [json.loads(build_request(item, model)) for item in items]
     placeholder, is_json = _PLACEHOLDER, items[0].state.is_json
-    while placeholder in json.dumps(sent[0]):
+    while placeholder in json.dumps(bodies[0]):
         placeholder = f"<{placeholder}>"
-    stand_in = State.of({placeholder: 0} if is_json else placeholder)
-    body = build_request(structs.replace(items[0], state=stand_in), model).decode()
-    as_value, as_text = f'{{"{placeholder}":0}}', json.dumps(stand_in.text)[1:-1]
+    dummy_state = State.of({placeholder: 0} if is_json else placeholder)
+    body = build_request(structs.replace(items[0], state=dummy_state), model).decode()
+    as_value, as_text = f'{{"{placeholder}":0}}', json.dumps(dummy_state.text)[1:-1]
     prefix = "Bearer " if model.key_header.lower() == "authorization" else ""
     request = Request(
         url=None if SERVICES[model.service].embedded else model.url,
@@ -72,5 +76,5 @@ def shared_request(items: Sequence[Item], model: Model, state: Content | None) -
         json=as_value in body,
         body=json.loads(body.replace(as_value, f'"{placeholder}"').replace(as_text, placeholder)),
     )
-    fits = all(request.filled(item.state) == own for item, own in zip(items, sent))
+    fits = all(request.filled(item.state) == item_body for item, item_body in zip(items, bodies))
     return request if fits and placeholder in body else None

@@ -75,7 +75,7 @@ def label(
     overrides = {key: value for key, value in given.items() if value is not None}
     advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
     picked, grid = pick_items(advised, pick, random, paths if raters else ()), advised.replayed.grid
-    if picked.in_vain:
+    if picked.labels_cannot_help:
         say(
             "No disagreement is picked, since no label could change the verdict. toolkit "
             "recommend says what it rests on, and --random draws items for accuracy."
@@ -83,7 +83,7 @@ def label(
     if not (items := picked.items):
         say(
             "No sheet is written."
-            if picked.in_vain
+            if picked.labels_cannot_help
             else "Nothing is left to label, so no sheet is written."
         )
         return

@@ -29,10 +29,11 @@ def check_files(paths: Sequence[Path]) -> None:
     """Refuse a file that is absent or repeats another, since repeats would raise false alarms."""
     if absent := next((path for path in paths if not path.is_file()), None):
         raise BadInput(f"{absent}: there is no such file. Check the path, or wait for an audit.")
-    by_size = sorted(((path, path.read_bytes()) for path in paths), key=lambda one: len(one[1]))
-    for (short, opening), (long, whole) in combinations(by_size, 2):
+    by_size = sorted(((path, path.read_bytes()) for path in paths), key=lambda pair: len(pair[1]))
+    for (short, short_bytes), (long, long_bytes) in combinations(by_size, 2):
         # Two files may well open with the same header and the same common request.
-        if whole.startswith(opening) and (opening.count(b"\n") > 2 or short.samefile(long)):
+        has_several_rows = short_bytes.count(b"\n") > 2
+        if long_bytes.startswith(short_bytes) and (has_several_rows or short.samefile(long)):
             raise BadInput(f"{long}: it repeats all of {short}. Give each audit once.")
 
 
@@ -45,64 +46,74 @@ def read_audits(
     in the model. Of a conversation, only the first audit counts.
     """
     [task], (cheap, baseline) = study.tasks, study.models
-    filled = (path for path in paths if path.read_bytes().strip())
-    logs = {path: _calls_in(path, task, baseline, warn) for path in filled}
+    non_empty = (path for path in paths if path.read_bytes().strip())
+    logs = {path: _read_calls(path, task, baseline, warn) for path in non_empty}
     study = study.with_models([cheap, _with_captured_answers(baseline, list(logs.values()))])
     items: list[Item] = []
-    files, seen, frozen = [], set[str | None](), task
+    files: list[AuditFile] = []
+    seen_clusters: set[str | None] = set()
+    built_task = task
     for path in paths:
-        before, read = len(items), list[Item]()
+        count_before, file_items = len(items), list[Item]()
         if (calls := logs.get(path, [])) != []:
-            built = _of_table(study, path, warn) if calls is None else _of_calls(study, calls, path)
-            [frozen], read = built.study.tasks, built.items
-        for item in read:
-            if item.cluster is None or item.cluster not in seen:
-                seen.add(item.cluster)
+            if calls is None:
+                built = _items_from_table(study, path, warn)
+            else:
+                built = _items_from_calls(study, calls, path)
+            [built_task], file_items = built.study.tasks, built.items
+        for item in file_items:
+            if item.cluster is None or item.cluster not in seen_clusters:
+                seen_clusters.add(item.cluster)
                 items.append(replace(item, id=f"{len(items) + 1:07}", extra={}))
-        files.append(AuditFile(readable(path.name), len(items) - before))
-        if later := len(read) - files[-1].audits:
-            warn(f"{path}: left out {counted(later, 'audit')} from conversations that have one.")
+        files.append(AuditFile(readable(path.name), len(items) - count_before))
+        if left_out := len(file_items) - files[-1].audits:
+            audits = counted(left_out, "audit")
+            warn(f"{path}: left out {audits} from conversations that have one.")
     if not items:
         raise BadInput(f"{paths[-1]}: there is no audit yet. Run this again when there is one.")
-    study = replace(study, tasks=[replace(frozen, file="audits")])
+    study = replace(study, tasks=[replace(built_task, file="audits")])
     return Built(study, items, {}, {task.name: {item.id for item in items}}), files
 
 
-def _calls_in(
+def _read_calls(
     path: Path, task: TaskSet, baseline: Model, warn: Callable[[str], None]
 ) -> list[Document] | None:
     """Return a row for each of the task set's calls, or None if the file is a table."""
-    if (found := rows_for(path, task, baseline)) is None:
+    if (log := rows_for(path, task, baseline)) is None:
         return None
-    if not found.rows:
+    if not log.rows:
         raise BadInput(
             f"{path}: none of its calls asks {baseline.model} what the task set {task.name} asks. "
             "Give the calls to the baseline, or leave the file out."
         )
-    if others := found.left_out.total():
+    if others := log.left_out.total():
         warn(f"{path}: left out {counted(others, 'call')}, which failed or asked something else.")
-    return [row | {"text": _without_prompt(row["text"], baseline)} for row in found.rows]
+    return [row | {"text": _without_prompt(row["text"], baseline)} for row in log.rows]
 
 
 def _without_prompt(state: object, baseline: Model) -> object:
-    """Take off the words that the baseline's own `prompt` puts around the state."""
+    """Return the state without the words that the baseline's `prompt` puts around it."""
     if baseline.request or not isinstance(state, str):
         return state
     pattern = re.escape((baseline.prompt or "").strip()).replace(r"\{text\}", "(.*)", 1)
     pattern = re.sub(rf"\\\{{({'|'.join(PLACEHOLDERS)})\\\}}", ".*", pattern)
-    found = re.fullmatch(pattern, state, re.DOTALL)
-    return found[1] if found and found.groups() else state
+    match = re.fullmatch(pattern, state, re.DOTALL)
+    return match[1] if match and match.groups() else state
 
 
 def _with_captured_answers(baseline: Model, logs: list[list[Document] | None]) -> Model:
-    """Have the logs answer for the baseline, if it is read as the application's own call is."""
-    is_own_call = baseline.reply == "text" or not is_chat(baseline)
-    if None in logs or not (baseline.request or is_own_call):
+    """Return the baseline, set to take its answers from the logs where that is valid.
+
+    It is valid if every file is a log, and the study asks the baseline as the application does.
+    """
+    asks_as_the_application = baseline.reply == "text" or not is_chat(baseline)
+    if None in logs or not (baseline.request or asks_as_the_application):
         return baseline
     return replace(baseline, request=REQUEST, captured=CAPTURED)
 
 
-def _of_calls(study: Study, rows: list[Document], path: Path) -> Built:
+def _items_from_calls(study: Study, rows: list[Document], path: Path) -> Built:
+    """Build items from captured calls, by way of a temporary task file."""
     [task], (cheap, baseline) = study.tasks, study.models
     if not any(CAPTURED in row for row in rows):
         study = study.with_models([cheap, replace(baseline, captured=None)])
@@ -112,17 +123,23 @@ def _of_calls(study: Study, rows: list[Document], path: Path) -> Built:
         table.write_text("\n".join(lines))
         columns = {"cluster": "cluster"} if any("cluster" in row for row in rows) else {}
         task = replace(task, state="{text}", columns=columns, header=[], encoding=None, sheet=None)
-        return _built(study, replace(task, file=str(table)), path, lambda _: None)
+        return _build_task_set(study, replace(task, file=str(table)), path, lambda _: None)
 
 
-def _of_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
+def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
+    """Build items from a table of audits, which may lack some of the task file's columns."""
     [task] = study.tasks
     if Path(task.file or "").suffix.lower() != path.suffix.lower():
         task = replace(task, header=[], encoding=None, sheet=None)
     columns = dict(task.columns)
-    named = [name for name in columns.values() if isinstance(name, str)]
+    column_names = [name for name in columns.values() if isinstance(name, str)]
     present = read_table(
-        path, (), task.sheet, optional=["text", *named], header=task.header, encoding=task.encoding
+        path,
+        (),
+        task.sheet,
+        optional=["text", *column_names],
+        header=task.header,
+        encoding=task.encoding,
     ).columns
     if (baseline := study.models[1]).request:
         if column_key(baseline.request or "") not in present:
@@ -140,15 +157,17 @@ def _of_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
             elif role == "cluster":
                 warn(f"{path}: it has no column {columns.pop(role)!r}, so every audit counts.")
     # The task file may have counts where a file of audits has none.
-    counts = column_key(str(columns.pop("count", "")))
-    built = _built(study, replace(task, file=path.name, columns=columns), path, warn)
-    times = [read_count(item.extra.get(counts, ""), str(path)) for item in built.items]
-    check_total(times, str(path))
-    items = [item for item, count in zip(built.items, times) for _ in range(count)]
-    if len(items) > len(times):  # Their order is lost, and a run of repeats would look like a rise.
-        items = [items[at] for at in sorted(range(len(items)), key=lambda at: rank("audit", at))]
+    count_column = column_key(str(columns.pop("count", "")))
+    built = _build_task_set(study, replace(task, file=path.name, columns=columns), path, warn)
+    repeats = [read_count(item.extra.get(count_column, ""), str(path)) for item in built.items]
+    check_total(repeats, str(path))
+    items = [item for item, count in zip(built.items, repeats) for _ in range(count)]
+    if len(items) > len(repeats):
+        # Counts lose the order, and a run of repeats would look like a rise, so shuffle them.
+        order = sorted(range(len(items)), key=lambda index: rank("audit", index))
+        items = [items[index] for index in order]
     return built._replace(items=items)
 
 
-def _built(study: Study, task: TaskSet, path: Path, warn: Callable[[str], None]) -> Built:
+def _build_task_set(study: Study, task: TaskSet, path: Path, warn: Callable[[str], None]) -> Built:
     return build_items(replace(study, tasks=[task]), path, lambda text: warn(f"{path}, {text}"))

@@ -31,25 +31,25 @@ def watch_policy(
     policy = read_policy(path)
     watched = watched_policy(policy, path, flags.cassettes)
     study_file = study_file or find_study_file(policy, path)
-    written = audit_study(load_study(study_file, lambda _: None), policy, watched, study_file)
+    unbuilt_study = audit_study(load_study(study_file, lambda _: None), policy, watched, study_file)
     check_files(files)
     name = f"{policy.study}-{path.stem}-audits" if policy.study else f"{path.stem}-audits"
     earlier = [Folder(version) for version in versions(flags.cassettes / name)]
     if any(not folder.study.watch for folder in earlier):
         raise BadInput(f"{flags.cassettes / name}: it holds a study. Give the policy another name.")
-    tested = next((folder for folder in reversed(earlier) if folder.manifest.seal), None)
+    last_sealed = next((folder for folder in reversed(earlier) if folder.manifest.seal), None)
 
     def build(study: Study, _: Path, __: Callable[[str], None]) -> Built:
-        built, counts = read_audits(study, files, watcher.warned)
-        _refuse_changes(study, built, policy, study_file)
-        watch = replace(watched, files=counts)
-        if tested:
-            _refuse_another_history(tested, watch, built.items, path)
+        built, audit_files = read_audits(study, files, watcher.warned)
+        _check_same_request(study, built, policy, study_file)
+        watch = replace(watched, files=audit_files)
+        if last_sealed:
+            _check_extends_earlier_audits(last_sealed, watch, built.items, path)
         return built._replace(
             study=replace(built.study, title=f"Audits of {readable(path.name)}", watch=watch)
         )
 
-    prepared = prepare_study(written, study_file, name, build)
+    prepared = prepare_study(unbuilt_study, study_file, name, build)
     # Audits are live users' requests, even in a project whose own items are public.
     if not earlier:
         write_files({flags.cassettes / name / ".gitignore": b"*\n"})
@@ -58,8 +58,11 @@ def watch_policy(
     return replayed
 
 
-def _refuse_changes(study: Study, built: Built, policy: Policy, where: Path) -> None:
-    """Audits of another request than the application sends would say nothing of the policy."""
+def _check_same_request(study: Study, built: Built, policy: Policy, study_file: Path) -> None:
+    """Check that the study still sends the request that the policy holds.
+
+    Audits of a different request would say nothing about the policy.
+    """
     builds = filter(None, (policy.model, policy.baseline))
     changed = [
         f"the {key} of {build.name}"
@@ -69,25 +72,30 @@ def _refuse_changes(study: Study, built: Built, policy: Policy, where: Path) -> 
     reworded = reworded_questions(built.items, study.models[0], policy)
     if changed := changed + [f"the question {name!r}" for name in reworded]:
         raise BadInput(
-            f"{where}: it no longer asks as the policy does, in {listed(changed)}. Give the study "
-            f"file as it was with --study, or {WRITE_IT_AGAIN}."
+            f"{study_file}: it no longer asks as the policy does, in {listed(changed)}. Give "
+            f"the study file as it was with --study, or {WRITE_IT_AGAIN}."
         )
 
 
-def _refuse_another_history(tested: Folder, now: Watched, items: list[Item], path: Path) -> None:
-    """Keep a recording to one policy, whose audits only grow at the end, so that an alarm stays."""
-    before, folder = tested.study.watch or now, tested.path.parent
+def _check_extends_earlier_audits(
+    last_sealed: Folder, now: Watched, items: list[Item], path: Path
+) -> None:
+    """Check that the policy is unchanged, and that audits were added only at the end.
+
+    Otherwise a different choice of files could clear an alarm.
+    """
+    before, folder = last_sealed.study.watch or now, last_sealed.path.parent
     if replace(before, files=now.files) != now:
         raise BadInput(
             f"{path}: it is not the policy that {folder} tests. Rename that folder, and give only "
             "the audits that were drawn since this policy was written."
         )
-    names = (file.name for file in before.files for _ in range(file.audits))
-    for at, (old, name) in enumerate(zip(tested.items, names)):
-        if at == len(items) or items[at].state != old.state:
+    file_names = (file.name for file in before.files for _ in range(file.audits))
+    for index, (old, name) in enumerate(zip(last_sealed.items, file_names)):
+        if index == len(items) or items[index].state != old.state:
             raise BadInput(
-                f"{folder}: its audit {at + 1:,}, from {name}, is missing or has moved. Give the "
-                "same files in the same order as last time, and then the new ones. To start "
+                f"{folder}: its audit {index + 1:,}, from {name}, is missing or has moved. Give "
+                "the same files in the same order as last time, and then the new ones. To start "
                 "again, which forgets any alarm, rename that folder."
             )
 
@@ -97,19 +105,19 @@ def _drop_earlier_versions(latest: Folder) -> None:
     earlier = [path for path in versions(latest.path.parent) if path != latest.path]
     if not (earlier and latest.manifest.seal):
         return
-    held = _exchanges(latest)
+    latest_exchanges = _exchange_fingerprints(latest)
     with locked(latest.path.parent):
         for old in map(Folder, earlier):
-            if _exchanges(old) <= held:
+            if _exchange_fingerprints(old) <= latest_exchanges:
                 # A rename is one step, so no part of a version is ever left in view.
                 shutil.rmtree(dropped := old.path.with_name(".dropped"), ignore_errors=True)
                 shutil.rmtree(old.path.rename(dropped))
 
 
-def _exchanges(folder: Folder) -> set[tuple[str, str, int, str]]:
+def _exchange_fingerprints(folder: Folder) -> set[tuple[str, str, int, str]]:
     return {
-        (model.name, one.started, one.duration_us, one.reply)
+        (model.name, attempt.started, attempt.duration_us, attempt.reply)
         for model, _, cassette in folder.cassettes()
         for attempts in cassette.attempts().values()
-        for one in attempts
+        for attempt in attempts
     }

@@ -14,12 +14,12 @@ from toolkit.study.item import SOLE_QUESTION
 from toolkit.study.schema import Model, NamedQuestion, Recommend, Study, TaskSet
 from toolkit.study.watched import Watched, WatchedModel
 
-Asking = TypeVar("Asking", TaskSet, NamedQuestion)
+TaskOrQuestion = TypeVar("TaskOrQuestion", TaskSet, NamedQuestion)
 WRITE_IT_AGAIN = "write the policy again with toolkit recommend --out"
 
 
 def watched_policy(policy: Policy, path: Path, cassettes: Path) -> Watched:
-    """Return what the recording freezes. A policy of format 1 gains the rest from its recording."""
+    """Return the parts of a policy that a recording of its audits stores."""
     if not (baseline := policy.baseline) or "margin" not in policy.promises:
         raise BadInput(
             f"{path}: a {policy.kind} policy has no baseline to audit it with. Record new labelled "
@@ -27,12 +27,12 @@ def watched_policy(policy: Policy, path: Path, cassettes: Path) -> Watched:
         )
     audit = policy.audit or _audit_from_its_recording(policy, path, cassettes)
 
-    def as_it_was(build: Build) -> WatchedModel:
+    def watched_model(build: Build) -> WatchedModel:
         return WatchedModel(build.name, build.served, build.labels)
 
     return Watched(
-        model=as_it_was(policy.model),
-        baseline=as_it_was(baseline),
+        model=watched_model(policy.model),
+        baseline=watched_model(baseline),
         question=policy.question,
         threshold=None if policy.kind == "replace" else min(policy.kept_from, 2),
         margin=policy.promises["margin"],
@@ -45,6 +45,7 @@ def watched_policy(policy: Policy, path: Path, cassettes: Path) -> Watched:
 
 
 def _audit_from_its_recording(policy: Policy, path: Path, cassettes: Path) -> Audit:
+    """Work out the audit settings that a policy of format 1 lacks, from its own recording."""
     for recording in all_recordings(cassettes):
         if (seal := read_manifest(recording).seal) and seal.digest == policy.digest:
             replayed = replay_recording(recording)
@@ -59,34 +60,42 @@ def _audit_from_its_recording(policy: Policy, path: Path, cassettes: Path) -> Au
 
 
 def find_study_file(policy: Policy, path: Path) -> Path:
+    """Find the policy's study file, in the working folder or beside the policy."""
     name = f"{Path(policy.study or 'STUDY').name}.toml"
-    places = [folder / name for top in (Path(), path.parent) for folder in (top / "tasks", top)]
-    if not (found := next((place for place in places if place.is_file()), None)):
-        raise BadInput(f"{path}: its study file is not at {places[0]}. Give it with --study.")
+    candidates = [
+        folder / name for root in (Path(), path.parent) for folder in (root / "tasks", root)
+    ]
+    if not (found := next((candidate for candidate in candidates if candidate.is_file()), None)):
+        raise BadInput(f"{path}: its study file is not at {candidates[0]}. Give it with --study.")
     return found
 
 
-def audit_study(study: Study, policy: Policy, watched: Watched, where: Path) -> Study:
-    """Cut a study down to the policy's part. The task set has yet to be given its files."""
-    if not (task := next((one for one in study.tasks if one.name == policy.task_set), None)):
+def audit_study(study: Study, policy: Policy, watched: Watched, study_file: Path) -> Study:
+    """Return the study with only the policy's task set and two models, and no audits yet."""
+    task_sets = {task.name: task for task in study.tasks}
+    if not (task := task_sets.get(policy.task_set)):
         raise BadInput(
-            f"{where}: a policy is watched on one task set, and {policy.task_set!r} is none of "
-            f"{listed(one.name for one in study.tasks)}. Choose one with --task-set, and "
+            f"{study_file}: a policy is watched on one task set, and {policy.task_set!r} is none "
+            f"of {listed(task_sets)}. Choose one with --task-set, and "
             f"{WRITE_IT_AGAIN}."
         )
-    names = task.questions.keys() or {SOLE_QUESTION}
+    question_names = task.questions.keys() or {SOLE_QUESTION}
 
-    def model(name: str) -> Model:
+    def audited_model(name: str) -> Model:
         if not (found := study.model_named(name)):
-            raise BadInput(f"{where}: it has no model {name!r}. Put it back, or {WRITE_IT_AGAIN}.")
+            raise BadInput(
+                f"{study_file}: it has no model {name!r}. Put it back, or {WRITE_IT_AGAIN}."
+            )
         wording = {
-            question: words for question, words in found.wording.items() if question in names
+            question: words
+            for question, words in found.wording.items()
+            if question in question_names
         }
         return replace(found, runs=1, skip=None, kept_runs=None, wording=wording)
 
     return Study(
         tasks=[_for_audits(task, policy)],
-        models=[model(watched.model.name), model(watched.baseline.name)],
+        models=[audited_model(watched.model.name), audited_model(watched.baseline.name)],
         record=study.record,
         scoring=replace(
             study.scoring,
@@ -102,18 +111,18 @@ def audit_study(study: Study, policy: Policy, watched: Watched, where: Path) -> 
 def _for_audits(task: TaskSet, policy: Policy) -> TaskSet:
     """Keep how the task set reads and asks, and drop how it samples, pads and is labelled."""
 
-    def with_options(asking: Asking, name: str) -> Asking:
-        # Audits have no labels from which to learn them.
-        known = list(policy.model.labels.get(name, {})) if not asking.traits.is_yes_no else []
-        return replace(asking, options=asking.options or known or None, mix={}, raters=[])
+    def with_options(part: TaskOrQuestion, name: str) -> TaskOrQuestion:
+        # Audits have no labels to learn the options from, so the policy supplies them.
+        known_labels = list(policy.model.labels.get(name, {})) if not part.traits.is_yes_no else []
+        return replace(part, options=part.options or known_labels or None, mix={}, raters=[])
 
     asked = None if task.file else policy.questions.get(SOLE_QUESTION)
-    reading = TaskSet(
+    audit_task = TaskSet(
         name=task.name,
         file=task.file or "",
         state=task.state,
         question=task.question or (asked.instructions if asked else None),
-        questions={name: with_options(one, name) for name, one in task.questions.items()},
+        questions={name: with_options(question, name) for name, question in task.questions.items()},
         options=task.options,
         type="yes-no" if asked and asked.type == "noul" else task.type,
         columns={role: name for role, name in task.columns.items() if role not in ("id", "rater")},
@@ -123,4 +132,4 @@ def _for_audits(task: TaskSet, policy: Policy) -> TaskSet:
         sheet=task.sheet,
         unlabelled=True,
     )
-    return reading if task.questions else with_options(reading, SOLE_QUESTION)
+    return audit_task if task.questions else with_options(audit_task, SOLE_QUESTION)
