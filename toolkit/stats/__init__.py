@@ -1,1 +1,1 @@
-"""Arrays to numbers, with the same bits on every machine."""
+"""Statistics on arrays, with no I/O. Each gives the same bits on every machine."""

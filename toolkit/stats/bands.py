@@ -13,6 +13,8 @@ from toolkit.stats.summaries import Flags, Floats, count
 
 
 class Band(NamedTuple):
+    """A guard's two cuts. Scores between them go to review."""
+
     allow_below: float | None = None
     block_above: float | None = None
 
@@ -36,31 +38,32 @@ def band(
 
     Two limits share `alpha`. A score may be infinite, to count it against a cut wherever that is.
     """
-    each = alpha / 2 if min_recall and max_false_alarms else alpha
+    alpha_per_limit = alpha / 2 if min_recall and max_false_alarms else alpha
     positives, negatives = _classes(scores, positive, sample)
     lower = upper = None
     if min_recall:
-        lower = _lowest_safe(positives, 1 - min_recall, each)
+        lower = _highest_safe_cut(positives, 1 - min_recall, alpha_per_limit)
     if max_false_alarms:
-        mirrored = _lowest_safe(negatives, max_false_alarms, each)
+        mirrored = _highest_safe_cut(negatives, max_false_alarms, alpha_per_limit)
         upper = None if mirrored is None else max(0.0, -mirrored, lower or 0)
     return Band(lower, upper)
 
 
 def effective_size(scores: Floats, positive: Flags, sample: Sample) -> int:
     """Return how many independent items the two classes are worth to their cuts."""
-    return round(sum(one.sample.n / one.factor for one in _classes(scores, positive, sample)))
+    classes = _classes(scores, positive, sample)
+    return round(sum(side.sample.n / side.factor for side in classes))
 
 
-class _Class(NamedTuple):
-    """The positives' scores, or the negatives' with their signs turned, so that low is bad."""
+class _ClassScores(NamedTuple):
+    """The positives' scores, or the negatives' negated, so that a low score is always bad."""
 
     scores: Floats
     sample: Sample
 
     @property
     def factor(self) -> float:
-        """That of the lowest tenth, which is where the cut falls."""
+        """The sample's factor for the lowest tenth of the scores, where the cut falls."""
         if not len(self.scores):
             return 1.0
         edge = np.sort(self.scores)[(len(self.scores) - 1) // 10]
@@ -68,15 +71,15 @@ class _Class(NamedTuple):
         return max(map(self.sample.factor, (self.scores < edge, self.scores <= edge)))
 
 
-def _classes(scores: Floats, positive: Flags, sample: Sample) -> tuple[_Class, _Class]:
+def _classes(scores: Floats, positive: Flags, sample: Sample) -> tuple[_ClassScores, _ClassScores]:
     failed = np.isnan(scores)  # These go to review, so they are neither allowed nor blocked.
     return (
-        _Class(np.where(failed, 1.0, scores)[positive], sample.where(positive)),
-        _Class(-np.where(failed, 0.0, scores)[~positive], sample.where(~positive)),
+        _ClassScores(np.where(failed, 1.0, scores)[positive], sample.where(positive)),
+        _ClassScores(-np.where(failed, 0.0, scores)[~positive], sample.where(~positive)),
     )
 
 
-def _lowest_safe(members: _Class, rate: float, alpha: float) -> float | None:
+def _highest_safe_cut(members: _ClassScores, rate: float, alpha: float) -> float | None:
     """Return the highest score with at most `rate` of the population strictly below it."""
     order, factor = np.argsort(members.scores, kind="stable"), members.factor
     weights = members.sample.weights[order]
@@ -87,19 +90,23 @@ def _lowest_safe(members: _Class, rate: float, alpha: float) -> float | None:
 
 
 def fewest_for(rate: float, alpha: float) -> int:
-    """How many items it takes to show a rate, if none of them goes wrong."""
+    """Return how many items it takes to show that a rate is below `rate`, if none fails."""
     return math.ceil(round(math.log(alpha) / math.log1p(-max(rate, 1e-12)), CUT_DECIMALS))
 
 
 def cheapest_cut(scores: Floats, positive: Flags, weights: Floats, miss_cost: float) -> float:
-    """Flag from this score up. A false alarm costs 1, and infinity flags only the failures."""
+    """Return the score from which flagging costs least, where a false alarm costs 1.
+
+    Infinity means that only failed answers are flagged.
+    """
     known = ~np.isnan(scores)
-    cuts, places = np.unique(floored(scores[known]), return_inverse=True)
-    hits, passed = (
-        np.cumsum(np.bincount(places, (weights * side)[known], len(cuts)))
+    cuts, cut_index = np.unique(floored(scores[known]), return_inverse=True)
+    positives_below, negatives_below = (
+        np.cumsum(np.bincount(cut_index, (weights * side)[known], len(cuts)))
         for side in (positive, ~positive)
     )
-    costs = np.append(0, miss_cost * hits - passed)  # against flagging everything
+    # Each cost is relative to that of flagging everything.
+    costs = np.append(0, miss_cost * positives_below - negatives_below)
     best = int(np.argmin(costs))
     return float(np.append(cuts, math.inf)[best]) if best else 0.0
 
@@ -107,7 +114,9 @@ def cheapest_cut(scores: Floats, positive: Flags, weights: Floats, miss_cost: fl
 def flagged_held_out(scores: Floats, positive: Flags, sample: Sample, miss_cost: float) -> Flags:
     """Flag each item by the cheapest cut of the other folds. A cluster stays in one fold."""
     fold, flagged = folds(sample.n_clusters)[sample.clusters], np.zeros(len(scores), bool)
-    for held in (fold == number for number in np.unique(fold)):
-        cut = cheapest_cut(scores[~held], positive[~held], sample.weights[~held], miss_cost)
-        flagged[held] = ~(floored(scores[held]) < cut)
+    for held_out in (fold == number for number in np.unique(fold)):
+        cut = cheapest_cut(
+            scores[~held_out], positive[~held_out], sample.weights[~held_out], miss_cost
+        )
+        flagged[held_out] = ~(floored(scores[held_out]) < cut)
     return flagged

@@ -20,32 +20,32 @@ FOLDS = 10
 SEED = 1
 _FLIPS_AT_ONCE = 100
 _BLOCK_CELLS = 1 << 15  # small enough to stay in the processor's cache
-_MOST_WORDS_KEPT = 1 << 24  # 64 MiB
+_MAX_CACHED_WORDS = 1 << 24  # 64 MiB
 
 
 def next_words(bits: np.random.PCG64, count: int) -> NDArray[np.uint32]:
+    """Return the generator's next `count` 32-bit words. `count` must be even."""
     return bits.random_raw(count // 2).astype("<u8", copy=False).view("<u4")
 
 
 class _Stream:
-    """Every bootstrap draws the same words, so the opening ones are made only once."""
+    """The random words for bootstraps. All draw the same ones, so the first are cached."""
 
-    kept = np.empty(0, np.uint32)
+    cached = np.empty(0, np.uint32)
 
     @classmethod
     def blocks(cls, total: int, size: int) -> Iterator[NDArray[np.uint32]]:
         bits, starts = np.random.PCG64(SEED), range(0, total, size)
-        if total > _MOST_WORDS_KEPT:
-            return (next_words(bits, min(size, total - at)) for at in starts)
-        if len(words := cls.kept) < total:
-            words = cls.kept = next_words(
-                bits, 1 << (total - 1).bit_length()
-            )  # So it seldom grows.
-        return (words[at : min(at + size, total)] for at in starts)
+        if total > _MAX_CACHED_WORDS:
+            return (next_words(bits, min(size, total - start)) for start in starts)
+        if len(words := cls.cached) < total:
+            # Rounding up to a power of two means that the cache seldom has to grow.
+            words = cls.cached = next_words(bits, 1 << (total - 1).bit_length())
+        return (words[start : min(start + size, total)] for start in starts)
 
 
 def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
-    """Blocks of resamples: a row each, saying how many times each unit was drawn.
+    """Yield blocks of resamples. Each is a row that says how often each unit was drawn.
 
     `strata` gives the sizes of consecutive groups of units. Each is resampled from itself.
     A byte holds a count, since the chance of 256 is below 1 in 10 to the 500.
@@ -69,21 +69,23 @@ def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
 
 
 def folds(n: int) -> Counts:
-    """Deals n places into ten folds at random, for cross-fitting."""
+    """Assign each of `n` indexes to one of ten folds at random, for cross-fitting."""
     return np.argsort(np.random.PCG64(SEED).random_raw(n), kind="stable") % FOLDS
 
 
 def resample_sums(columns: Counts, strata: Sequence[int] | None = None) -> Floats:
-    """Each column's sum in each resample of the rows, as (columns, resamples)."""
+    """Return each column's sum in each resample of the rows, shaped (columns, resamples)."""
     # No sum exceeds this bound, and float32 is exact up to 2 to the 24.
     is_small = len(columns) * int(np.abs(columns).max(initial=0)) <= 1 << 24
     exact = np.asfortranarray(columns, np.float32 if is_small else np.float64)
     blocks = resample_counts(strata or [len(columns)])
-    return np.concatenate([one.astype(exact.dtype) @ exact for one in blocks], dtype=np.float64).T
+    return np.concatenate(
+        [block.astype(exact.dtype) @ exact for block in blocks], dtype=np.float64
+    ).T
 
 
 def ratio_interval(numerators: Floats, denominators: Floats) -> Interval:
-    """The middle 95% of a ratio's resamples, less any in which it is undefined."""
+    """Return the middle 95% of a ratio's resamples, leaving out any where it is undefined."""
     defined = denominators > 0
     return Interval(*percentiles(numerators[defined] / denominators[defined], 0.025, 0.975))
 
@@ -91,7 +93,7 @@ def ratio_interval(numerators: Floats, denominators: Floats) -> Interval:
 def ratio_intervals(
     numerators: Counts, denominators: Counts, strata: Sequence[int] | None = None
 ) -> list[Interval]:
-    """For each column, the interval of its numerators' sum over its denominators' sum."""
+    """Return, for each column, the interval of its numerators' sum over its denominators' sum."""
     width = numerators.shape[1]
     sums = resample_sums(np.hstack([numerators, denominators]), strata)
     return [ratio_interval(sums[column], sums[width + column]) for column in range(width)]
@@ -102,18 +104,18 @@ def mean_intervals(columns: Sequence[Floats], sample: Sample) -> list[Interval]:
     scales = [2.0 ** (24 - math.frexp(float(np.abs(values).max()))[1]) for values in columns]
     exact = np.rint(np.stack([*columns, np.ones(sample.n)], 1) * [*scales, 1]).astype(np.int64)
     *sums, sizes = resample_sums(sample.cluster_sums(exact))
-    return [ratio_interval(one, sizes * scale) for one, scale in zip(sums, scales)]
+    return [ratio_interval(column_sums, sizes * scale) for column_sums, scale in zip(sums, scales)]
 
 
 def difference_intervals(
     correct: Flags, scored: Flags, sample: Sample, pairs: Sequence[tuple[int, int]]
 ) -> list[Interval]:
-    """Paired intervals between columns of an (items, models) table, on items scored in both.
+    """Return paired intervals between columns of an (items, models) table, on shared items.
 
     All pairs share one set of draws, so adding a model moves no other interval.
     """
     right = correct.astype(np.int64)
-    if scored.all():  # Then one sum a model serves all of its pairs.
+    if scored.all():  # Then each model needs only one sum, whatever it is paired with.
         *sums, n = resample_sums(sample.cluster_sums(np.hstack([right, scored[:, :1]])))
         return [ratio_interval(sums[a] - sums[b], n) for a, b in pairs]
     first, second = (list(side) for side in zip(*pairs))
@@ -123,13 +125,14 @@ def difference_intervals(
 
 
 def sign_flip_p(differences: Floats, *, one_sided: bool = False) -> float:
-    """Fisher's (1935) randomisation test that paired differences centre on 0, by random flips.
+    """Return the p-value of Fisher's (1935) randomisation test that differences centre on 0.
 
-    One-sided, it tests that they are above 0. The observed signs count as one more draw.
+    Signs are flipped at random, and the observed signs count as one more draw. One-sided, it tests
+    that the differences are above 0.
     """
-    if not len(moved := differences[differences != 0]):
+    if not len(non_zero := differences[differences != 0]):
         return 1.0
-    exact = np.rint(moved * 2.0 ** (24 - math.frexp(float(np.abs(moved).max()))[1]))
+    exact = np.rint(non_zero * 2.0 ** (24 - math.frexp(float(np.abs(non_zero).max()))[1]))
     observed, bits, as_extreme = exact.sum(), np.random.PCG64(SEED), 0
     words = -(-len(exact) // 64)
     for _ in range(RESAMPLES // _FLIPS_AT_ONCE):
@@ -137,13 +140,13 @@ def sign_flip_p(differences: Floats, *, one_sided: bool = False) -> float:
         flipped = np.unpackbits(raw).reshape(_FLIPS_AT_ONCE, -1)[:, : len(exact)]
         sums = observed - 2 * (flipped @ exact)
         # Rounding to fixed point must not split a tie.
-        reach = (sums if one_sided else abs(sums)) + len(exact)
-        as_extreme += int((reach >= (observed if one_sided else abs(observed))).sum())
+        statistic = (sums if one_sided else abs(sums)) + len(exact)
+        as_extreme += int((statistic >= (observed if one_sided else abs(observed))).sum())
     return (as_extreme + 1) / (RESAMPLES + 1)
 
 
 def loss_of_the_best(losses: Counts, sample: Sample) -> float | None:
-    """The mean loss to expect of the best of several columns, allowing for having picked it.
+    """Return the mean loss to expect of the best column, allowing for having picked it.
 
     Each resample picks a column, which is scored on the rows left out (Tsamardinos et al. 2018).
     """

@@ -7,18 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from toolkit.stats.bootstrap import ratio_interval, resample_counts
-from toolkit.stats.paired import edge
+from toolkit.stats.paired import find_boundary
 from toolkit.stats.proportions import Z_95, Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, share
 
 BINS = 10
 CONFIDENT = 0.9
 NEAR_CERTAIN = 0.99
-_MOST_BY_PRODUCT, _MOST_LEVELS = 2000, 100
-"""Up to so many answers and confidences, a matrix product is quicker, and exact in float32."""
+_MAX_ANSWERS_BY_PRODUCT, _MAX_LEVELS_BY_PRODUCT = 2000, 100
+"""Up to this many answers and confidences, a matrix product is quicker, and exact in float32."""
 
 
 class Bin(NamedTuple):
+    """The answers whose confidence falls in one tenth of the range from 0 to 1."""
+
     start: float
     n: int
     correct: int
@@ -34,7 +36,10 @@ class Cut(NamedTuple):
 
 
 def auroc(correct: Flags, confidence: Floats) -> float | None:
-    """The chance that a right answer outranks a wrong one, ties half (Hanley and McNeil 1982)."""
+    """Return the chance that a right answer outranks a wrong one (Hanley and McNeil 1982).
+
+    A tie counts as half.
+    """
     right, wrong = np.sort(confidence[correct]), confidence[~correct]
     below, not_above = np.searchsorted(right, wrong), np.searchsorted(right, wrong, "right")
     half_pairs = 2 * len(right) * len(wrong)
@@ -42,11 +47,19 @@ def auroc(correct: Flags, confidence: Floats) -> float | None:
 
 
 def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = None) -> Interval:
-    """Resamples right and wrong answers separately; or whole `units`, when answers share them."""
+    """Return a bootstrap interval for the AUROC.
+
+    Right and wrong answers are resampled separately. If `units` is given, whole units are resampled
+    instead.
+    """
     if correct.all() or not correct.any():
         return Interval()
     levels = np.unique(confidence[~correct])
-    if units is not None and len(units) <= _MOST_BY_PRODUCT and len(levels) <= _MOST_LEVELS:
+    if (
+        units is not None
+        and len(units) <= _MAX_ANSWERS_BY_PRODUCT
+        and len(levels) <= _MAX_LEVELS_BY_PRODUCT
+    ):
         blocks = _by_product(correct, confidence, units, levels)
     else:
         blocks = _by_running_sum(correct, confidence, units)
@@ -55,7 +68,7 @@ def auroc_interval(correct: Flags, confidence: Floats, units: Counts | None = No
 
 
 def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) -> Iterator[Counts]:
-    """For each resample: twice the pairs in which wrong outranks right, and twice all pairs."""
+    """Yield for each resample twice the pairs where wrong outranks right, and twice all pairs."""
     order = np.argsort(confidence, kind="stable")
     right, wrong = order[correct[order]], order[~correct[order]]
     below = np.searchsorted(confidence[right], confidence[wrong])
@@ -79,7 +92,7 @@ def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) ->
 def _by_product(
     correct: Flags, confidence: Floats, units: Counts, levels: Floats
 ) -> Iterator[Counts]:
-    """The same, for wrong answers whose confidences are a few `levels`."""
+    """Yield what `_by_running_sum` does, where wrong answers have few confidence `levels`."""
     levels = np.append(levels, np.inf)  # This one outranks, and so counts, every right answer.
     outranked, at_level = np.zeros((2, int(units.max()) + 1, len(levels)), np.float32)
     np.add.at(outranked, units[correct], 1 + np.sign(levels - confidence[correct, None]))
@@ -91,52 +104,55 @@ def _by_product(
 
 
 def auroc_score_interval(correct: Flags, confidence: Floats, factor: float = 1) -> Interval:
-    """Newcombe's (2006) method 5, which keeps its level with few wrong answers.
+    """Return Newcombe's (2006) interval 5, which keeps its level with few wrong answers.
 
     `factor` is how many answers are worth one independent answer.
     """
-    if (found := auroc(correct, confidence)) is None:
+    if (observed := auroc(correct, confidence)) is None:
         return Interval()
     pairs, half = count(correct) * count(~correct) / factor**2, len(correct) / factor / 2
 
     def rejected(area: float) -> bool:
         shape = 1 + max(0, half - 1) * ((1 - area) / (2 - area) + area / (1 + area))
-        return (found - area) ** 2 * pairs > Z_95 * Z_95 * area * (1 - area) * shape
+        return (observed - area) ** 2 * pairs > Z_95 * Z_95 * area * (1 - area) * shape
 
-    return Interval(edge(rejected, found, 0.0), edge(rejected, found, 1.0))
+    return Interval(find_boundary(rejected, observed, 0.0), find_boundary(rejected, observed, 1.0))
 
 
 def brier_loss(correct: Flags, confidence: Floats) -> float | None:
-    """Brier's (1950) score of the answer given: the mean of (confidence - correct) squared."""
+    """Return Brier's (1950) score of the answers: the mean of (confidence - correct) squared."""
     gaps = confidence - correct
     return mean(gaps * gaps)
 
 
 def bin_of(confidence: Floats) -> Counts:
-    """Among ten equal bins. Each is closed on the left, and 1.0 is in the last."""
+    """Return the index of each confidence among ten equal bins.
+
+    Each bin is closed on the left, and 1.0 is in the last.
+    """
     return np.searchsorted(np.arange(1, BINS) / BINS, confidence, "right")
 
 
 def reliability_bins(correct: Flags, confidence: Floats) -> list[Bin]:
-    """Those that hold answers."""
-    places = bin_of(confidence)
-    members = ((place, places == place) for place in range(BINS))
+    """Return the bins that hold at least one answer."""
+    indexes = bin_of(confidence)
+    members = ((index, indexes == index) for index in range(BINS))
     return [
-        Bin(place / BINS, n, count(correct[inside]), math.fsum(confidence[inside].tolist()) / n)
-        for place, inside in members
+        Bin(index / BINS, n, count(correct[inside]), math.fsum(confidence[inside].tolist()) / n)
+        for index, inside in members
         if (n := count(inside))
     ]
 
 
 def calibration_error(correct: Flags, confidence: Floats) -> float | None:
-    """ECE (Naeini et al. 2015): the gap between confidence and accuracy, averaged over the bins."""
+    """Return the ECE (Naeini et al. 2015): the bins' mean gap between confidence and accuracy."""
     bins = reliability_bins(correct, confidence)
-    gaps = (abs(one.mean_confidence * one.n - one.correct) for one in bins)
+    gaps = (abs(mean_confidence * n - right) for _, n, right, mean_confidence in bins)
     return share(math.fsum(gaps), len(correct))
 
 
 def risk_coverage(correct: Flags, confidence: Floats, weights: Floats | None = None) -> list[Cut]:
-    """One cut for each distinct confidence, from the highest down, so ties are never split."""
+    """Return a cut for each distinct confidence, highest first, so that ties are never split."""
     if not len(correct):
         return []
     order = np.argsort(-confidence, kind="stable")
@@ -147,7 +163,7 @@ def risk_coverage(correct: Flags, confidence: Floats, weights: Floats | None = N
 
 
 def spaced_cuts(cuts: list[Cut], steps: int) -> list[Cut]:
-    """The first cut to reach each of `steps` equal shares of the answers."""
+    """Return the first cut to reach each of `steps` equal shares of the answers."""
     if not cuts:
         return []
     goals = [min(cuts[-1].n, cuts[-1].n * step / steps) for step in range(1, steps + 1)]

@@ -10,7 +10,7 @@ from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Flags, Floats
 
 SECOND_TEST_SHARE = 1 / 50
-"""Of alpha. The test that comes second gets this much, so the two together barely exceed alpha."""
+"""The share of alpha that the second test gets, so that the two together barely exceed alpha."""
 
 
 class Steps(NamedTuple):
@@ -27,14 +27,14 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, confidence: Floats, losses: Flags, gains: Flags, sample: Sample) -> "Steps":
-        """An answer whose confidence is NaN is kept only at the last step."""
+        """Total the items at each threshold. A NaN confidence is kept only at the last step."""
         known = np.nan_to_num(confidence, nan=-1.0)
         order = np.argsort(-known, kind="stable")
         ranked = known[order]
         ends = np.flatnonzero((ranked != np.append(ranked[1:], -1.0)) & (ranked >= 0))
         thresholds, ends = np.append(ranked[ends], -np.inf), np.append(ends, len(ranked) - 1)
         weights = sample.weights / sample.factor(losses.astype(np.int64) - gains)
-        totals = (np.cumsum((weights * one)[order])[ends] for one in (True, losses, gains))
+        totals = (np.cumsum((weights * flags)[order])[ends] for flags in (True, losses, gains))
         return cls(thresholds, *totals)
 
     @property
@@ -47,44 +47,53 @@ class Steps(NamedTuple):
 
 
 class Shown(NamedTuple):
+    """What the data show to be within the margin."""
+
     cascade: int | None
     """The last step with a threshold that is shown to be within the margin."""
     replacement: bool
+    """Whether keeping every answer is shown to be within it."""
 
 
 def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Shown:
-    """Walks down the thresholds and stops at the first failure, so each test can have all of alpha.
+    """Return the steps that are shown to lose at most the margin.
 
-    Replacement is the last step, and may also pass alone. Where the items are too few for the walk
-    to start without gains, replacement is the first test and the walk the second.
+    Thresholds are tested from the highest down, and the walk stops at the first failure, so each
+    test can have all of alpha. Replacement is the last step, and may also pass alone. Where the
+    items are too few for the walk to start without gains, replacement is the first test and the
+    walk the second.
     """
     walk_first = steps.last > 0 and (1 - margin) ** steps.n <= alpha
-    second = alpha * SECOND_TEST_SHARE
-    walked = np.logical_and.accumulate(passes(steps, margin, alpha if walk_first else second))
-    alone = passes(steps, margin, second if walk_first else alpha)[-1]
+    second_alpha = alpha * SECOND_TEST_SHARE
+    walked = np.logical_and.accumulate(passes(steps, margin, alpha if walk_first else second_alpha))
+    alone = passes(steps, margin, second_alpha if walk_first else alpha)[-1]
     reached = int(walked[:-1].sum())
     return Shown(reached - 1 if reached else None, bool(walked[-1] or alone))
 
 
 def passes(steps: Steps, margin: float, level: float) -> Flags:
-    """By an exact test of the losses alone, or by Tango's (1998) with a continuity correction."""
+    """Return whether each step, tested alone at `level`, is within the margin.
+
+    It passes by an exact test of the losses alone, or by Tango's (1998) test with a continuity
+    correction.
+    """
     from scipy.special import ndtri
 
-    excess, spread = _against_the_margin(steps, margin)
+    excess, spread = _tango_statistic(steps, margin)
     exact = binomial_tails(steps.losses, steps.n, margin) <= level
     return exact | (excess - 0.5 > -float(ndtri(level)) * spread)
 
 
 def shown_beyond(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Flags:
-    """Which steps are shown to lose more than the margin."""
+    """Return whether each step is shown to lose more than the margin."""
     from scipy.special import ndtri
 
-    excess, spread = _against_the_margin(steps, margin)
+    excess, spread = _tango_statistic(steps, margin)
     return excess + 0.5 < float(ndtri(alpha)) * spread
 
 
-def _against_the_margin(steps: Steps, margin: float) -> tuple[Floats, Floats]:
-    """The numerator and denominator of Tango's statistic, at a difference of minus the margin."""
+def _tango_statistic(steps: Steps, margin: float) -> tuple[Floats, Floats]:
+    """Return its numerator and denominator, at a difference of minus the margin."""
     n, gains, losses, delta = steps.n, steps.gains, steps.losses, -margin
     linear = (2 * n - gains + losses) * delta - gains - losses
     root = np.sqrt(np.maximum(0, linear * linear + 8 * n * losses * delta * (1 - delta)))

@@ -22,17 +22,19 @@ _PIECES = 12
 
 
 class Labelled(NamedTuple):
-    """Two labels for each item, which count from 0."""
+    """Each item's gold and answer, as label numbers that count from 0."""
 
     gold: Counts
     answer: Counts
-    """It may be `labels`, for an answer that matches no gold."""
+    """An answer that matches no gold has the number `labels`."""
     labels: int
+    """How many labels there are."""
     are_levels: bool = False
+    """Whether the labels are ordered, which makes the kappa a quadratic one."""
 
 
 def kappa(pairs: Labelled) -> float | None:
-    """Return None where both give one and the same label throughout."""
+    """Return the kappa, or None if both sides always give the same single label."""
     gold, answer, labels, are_levels = pairs
     if are_levels:
         return quadratic_kappa(gold, answer)
@@ -80,15 +82,15 @@ def _influence(pairs: Labelled, estimate: float) -> Floats:
     if are_levels:
         distance = (gold - answer) ** 2
         by_chance = sum(
-            own**2 - 2 * own * int(other.sum()) / n + int((other**2).sum()) / n
-            for own, other in ((gold, answer), (answer, gold))
+            side**2 - 2 * side * int(other.sum()) / n + int((other**2).sum()) / n
+            for side, other in ((gold, answer), (answer, gold))
         )
     else:
         distance = gold != answer
         golds, answers = (np.bincount(side, minlength=labels + 1) for side in (gold, answer))
         by_chance = 2 - (answers[gold] + golds[answer]) / n
-    pull: Floats = distance - (1 - estimate) * by_chance
-    return (pull - float(pull.min())) / (float(np.ptp(pull)) or 1)
+    influence: Floats = distance - (1 - estimate) * by_chance
+    return (influence - float(influence.min())) / (float(np.ptp(influence)) or 1)
 
 
 def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Floats]:
@@ -114,11 +116,12 @@ def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Float
         return np.hstack([np.tile(seen, (DRAWS, 1)), drawn])
 
     gold, answer = map(with_random_labels, np.divmod(cells, pairs.labels + 1))
-    own = gammaincinv(counts / factor, uniform(len(cells)))
-    return gold, answer, np.hstack([own, extra_item(), extra_item()])
+    observed_weights = gammaincinv(counts / factor, uniform(len(cells)))
+    return gold, answer, np.hstack([observed_weights, extra_item(), extra_item()])
 
 
 def _shares(labels: Counts, weights: Floats, width: int) -> Floats:
-    places = labels + np.arange(DRAWS)[:, None] * width
-    shares = np.bincount(places.ravel(), weights.ravel(), DRAWS * width)
+    """Return each label's total weight in each drawn table."""
+    indexes = labels + np.arange(DRAWS)[:, None] * width
+    shares = np.bincount(indexes.ravel(), weights.ravel(), DRAWS * width)
     return shares.reshape(DRAWS, width).astype(np.float64)

@@ -24,8 +24,9 @@ _MULTIPLES = (1.5, 2.0, 3.0)
 
 
 class Monitored(NamedTuple):
+    """The evidence after each trial, and any alarm that it raised."""
+
     evidence: Floats
-    """After each trial."""
     alarm: int | None
     """The index of the trial that raised the alarm."""
     onset: int | None
@@ -71,6 +72,7 @@ def _payoffs(limit: float) -> list[tuple[float, float]]:
 
 
 def _evidence(hits: Iterable[bool], limit: float, horizon: int) -> Iterator[float]:
+    """Yield the evidence after each trial. `low`, `middle` and `high` bet on the three rates."""
     payoffs, stake = _payoffs(limit), 1 / horizon
     low = middle = high = 0.0
     for done, hit in enumerate(hits, 1):

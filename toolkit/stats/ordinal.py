@@ -10,7 +10,7 @@ from toolkit.stats.summaries import Counts
 
 
 def ranked_probability_loss(probabilities: Sequence[float], gold: int) -> float:
-    """Epstein's (1969) score: the squared gap between cumulative distributions, over the cuts."""
+    """Return Epstein's (1969) score: the mean squared gap between cumulative distributions."""
     total, cuts = math.fsum(probabilities), len(probabilities) - 1
     gaps = (
         below / total - (gold <= cut) for cut, below in enumerate(accumulate(probabilities[:-1]))
@@ -19,13 +19,13 @@ def ranked_probability_loss(probabilities: Sequence[float], gold: int) -> float:
 
 
 def loss_of_the_shares(gold: Counts, levels: int) -> float:
-    """The mean ranked probability score of always giving the shares of the levels in `gold`."""
+    """Return the mean ranked probability score of always giving the levels' shares in `gold`."""
     below = np.cumsum(np.bincount(gold, minlength=levels))[:-1].tolist()
     return sum(k * (len(gold) - k) for k in below) / (len(gold) ** 2 * (levels - 1)) or 0.0
 
 
 def quadratic_kappa(gold: Counts, answer: Counts) -> float | None:
-    """Cohen's (1968) weighted kappa. None where both give one and the same level throughout."""
+    """Return Cohen's (1968) weighted kappa, or None if both always give the same one level."""
     n = len(gold)
     squares = int((gold * gold).sum()) + int((answer * answer).sum())
     by_chance = n * squares - 2 * int(gold.sum()) * int(answer.sum())

@@ -31,12 +31,12 @@ class Paired(NamedTuple):
 
     @property
     def difference(self) -> float | None:
-        """Accuracy of a, minus that of b."""
+        """The accuracy of a, minus that of b."""
         return share(self.only_a - self.only_b, self.n)
 
 
 def mcnemar_p(table: Paired) -> float | None:
-    """McNemar's (1947) test, exact and two-sided."""
+    """Return the p-value of McNemar's (1947) test, exact and two-sided."""
     if not table.n:
         return None
     fewer, more = sorted((table.only_a, table.only_b))
@@ -51,7 +51,7 @@ def mcnemar_p(table: Paired) -> float | None:
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's (1979) step-down correction. A test that could not be made is not counted."""
+    """Apply Holm's (1979) step-down correction. A test that could not be made is not counted."""
     made = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0
@@ -62,7 +62,7 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 
 def newcombe_interval(table: Paired) -> Interval:
-    """Newcombe's (1998) method 10 for a paired difference, built from two Wilson intervals."""
+    """Return Newcombe's (1998) interval 10 for a paired difference, from two Wilson intervals."""
     n = table.n
     if not n:
         return Interval()
@@ -74,15 +74,17 @@ def newcombe_interval(table: Paired) -> Interval:
     margins = right_a * (n - right_a) * right_b * (n - right_b)
     phi = cross / math.sqrt(margins) if margins else 0.0
 
-    def reach(x: float, y: float) -> float:
+    def half_width(x: float, y: float) -> float:
         return math.sqrt(max(0.0, x * x - 2 * phi * x * y + y * y))
 
     a, b = right_a / n, right_b / n
-    return Interval(a - b - reach(a - low_a, high_b - b), a - b + reach(high_a - a, b - low_b))
+    return Interval(
+        a - b - half_width(a - low_a, high_b - b), a - b + half_width(high_a - a, b - low_b)
+    )
 
 
 def tango_interval(table: Paired) -> Interval:
-    """Tango's (1998) score interval for a paired difference.
+    """Return Tango's (1998) score interval for a paired difference.
 
     Use it for non-inferiority: it keeps its level with few discordant pairs, or none, where a
     percentile bootstrap is too narrow.
@@ -99,14 +101,14 @@ def tango_interval(table: Paired) -> Interval:
         return excess * excess > Z_95 * Z_95 * variance
 
     observed = (a - b) / n
-    return Interval(edge(rejected, observed, -1.0), edge(rejected, observed, 1.0))
+    return Interval(find_boundary(rejected, observed, -1.0), find_boundary(rejected, observed, 1.0))
 
 
 def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> float | None:
-    """The smallest true difference that McNemar's test would find four times in five.
+    """Return the smallest true difference that McNemar's test would find four times in five.
 
-    Connor's (1987) power formula with a continuity correction, at the observed share of
-    discordant pairs. None if there are too few items to find any difference.
+    This is Connor's (1987) power formula with a continuity correction, at the observed share of
+    discordant pairs. It is None if there are too few items to find any difference.
     """
     from scipy.special import ndtri
 
@@ -115,15 +117,15 @@ def detectable_difference(table: Paired, *, level: float = SIGNIFICANCE) -> floa
         return None
     z_level, z_power = -float(ndtri(level / 2)), float(ndtri(POWER))
 
-    def found(delta: float) -> bool:
+    def is_detected(delta: float) -> bool:
         discordant = max((table.only_a + table.only_b) / n, delta)
         noise = z_level * math.sqrt(discordant) + z_power * math.sqrt(discordant - delta * delta)
         return delta * n - 1 >= noise * math.sqrt(n)
 
-    return edge(found, 0.0, 1.0) if found(1.0) else None
+    return find_boundary(is_detected, 0.0, 1.0) if is_detected(1.0) else None
 
 
-def edge(holds: Callable[[float], bool], inside: float, outside: float) -> float:
+def find_boundary(holds: Callable[[float], bool], inside: float, outside: float) -> float:
     """Bisect for the point between the two where `holds` starts to be true.
 
     scipy's root finders stop elsewhere, which moves the sixth digit of some stored figures.

@@ -22,10 +22,12 @@ _CUTS_TRIED = 8
 
 
 def fewest(sizes: Iterable[int | None]) -> int | None:
+    """Return the smallest of the sizes that are known."""
     return min(filter(None, sizes), default=None)
 
 
 def for_a_threshold(cuts: list[Cut], n: int, max_error: float, alpha: float) -> int | None:
+    """Return how many items would show some threshold to be within `max_error`."""
     tried = spaced_cuts(cuts, _CUTS_TRIED)
     return fewest(for_a_rate(c.wrong, c.n, n, max_error, alpha, searched=True) for c in tried)
 
@@ -34,54 +36,62 @@ def for_a_threshold(cuts: list[Cut], n: int, max_error: float, alpha: float) -> 
 def for_a_rate(
     events: float, among: float, n: int, limit: float, alpha: float, *, searched: bool
 ) -> int | None:
-    """For a binomial test of a rate that `n` items showed `among` so many independent ones."""
+    """Return how many items a binomial test needs to show that a rate is within `limit`.
+
+    So far, `n` items gave `events` among `among` independent trials. `searched` means that the rate
+    is that of a threshold which is chosen from many.
+    """
     from scipy.special import bdtr, bdtrik, betainc, betaincinv
 
     if events >= among or portable(float(betainc(events + 1, among - events + 1, limit))) <= POWER:
         return None
     rates = betaincinv(events + 1, among - events + 1, _QUANTILES)
 
-    def will_do(size: int) -> bool:
+    def is_enough(size: int) -> bool:
         trials = int(size * among // n)
         # A little under the level that the search for a threshold would really have.
         level = alpha / (1 + 1.75 * math.log(max(1, size * limit / 3))) if searched else alpha
         if (1 - limit) ** trials > level:
             return False
-        most = math.floor(portable(float(bdtrik(level, trials, limit))))
-        return portable(float(bdtr(most, trials, rates).mean())) >= POWER
+        max_events = math.floor(portable(float(bdtrik(level, trials, limit))))
+        return portable(float(bdtr(max_events, trials, rates).mean())) >= POWER
 
-    return _first_that(will_do, n)
+    return _smallest_size(is_enough, n)
 
 
 def for_a_difference(
     losses: float, gains: float, among: float, n: int, margin: float, alpha: float
 ) -> int | None:
-    """For Tango's test, in the normal approximation. The `n` items are worth `among`."""
+    """Return how many items Tango's test needs, by the normal approximation.
+
+    The `n` items so far are worth `among` independent ones.
+    """
     from scipy.special import ndtri
 
     difference = (gains - losses - 1) / among
     variance = max(0, (gains + losses + 2) / among - difference * difference)
 
-    def will_do(items: int) -> bool:
+    def is_enough(items: int) -> bool:
         size = items * (among / n)
         needed = 0.5 / size - float(ndtri(alpha)) * math.sqrt((variance + margin) / size)
         doubt = float(ndtri(POWER)) * math.sqrt(variance * (1 / among + 1 / size))
         return difference + margin >= portable(needed + doubt)
 
-    return _first_that(will_do, n)
+    return _smallest_size(is_enough, n)
 
 
 def at_the_rates_seen(steps: Steps, n: int, margin: float, alpha: float) -> int | None:
     """Return the size at which these very rates would pass. It allows for no bad luck."""
 
-    def will_do(size: int) -> bool:
-        counts = (one * (size / n) for one in (steps.kept, steps.losses, steps.gains))
+    def is_enough(size: int) -> bool:
+        counts = (totals * (size / n) for totals in (steps.kept, steps.losses, steps.gains))
         return bool(passes(Steps(steps.thresholds, *counts), margin, alpha)[-1])
 
-    return _first_that(will_do, n)
+    return _smallest_size(is_enough, n)
 
 
-def _first_that(will_do: Callable[[int], bool], n: int) -> int | None:
+def _smallest_size(is_enough: Callable[[int], bool], n: int) -> int | None:
+    """Return the smallest round size above `n` that is enough, or None if none is."""
     sizes = [size for size in _SIZES if size > n]
-    place = bisect_left(sizes, True, key=will_do)
-    return sizes[place] if place < len(sizes) else None
+    index = bisect_left(sizes, True, key=is_enough)
+    return sizes[index] if index < len(sizes) else None

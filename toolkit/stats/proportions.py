@@ -23,21 +23,21 @@ class Interval(NamedTuple):
 
 
 def wilson_interval(successes: float, n: float) -> Interval:
-    """Wilson's (1927) score interval, which stays inside 0 to 1 and holds up at small n."""
+    """Return Wilson's (1927) interval, which stays inside 0 to 1 and holds up at small n."""
     return Interval(*wilson_bounds(successes, n)) if n else Interval()
 
 
 def wilson_bounds(successes: float, n: float, z: float = Z_95) -> tuple[float, float]:
     z2 = z * z
     centre = successes + z2 / 2
-    reach = z * math.sqrt(successes * (n - successes) / n + z2 / 4)
-    low = (centre - reach) / (n + z2) if successes else 0.0
-    high = (centre + reach) / (n + z2) if successes < n else 1.0
+    half_width = z * math.sqrt(successes * (n - successes) / n + z2 / 4)
+    low = (centre - half_width) / (n + z2) if successes else 0.0
+    high = (centre + half_width) / (n + z2) if successes < n else 1.0
     return low, high
 
 
 def wilson_of_the_best(successes: float, n: float, among: int) -> Interval:
-    """At 5% over `among`, so that it holds for whichever of that many rates was picked."""
+    """Return an interval that holds for whichever of `among` rates was picked (Bonferroni)."""
     from scipy.special import ndtri
 
     return Interval(*map(portable, wilson_bounds(successes, n, -float(ndtri(0.025 / among)))))
@@ -52,5 +52,5 @@ def binomial_tails(successes: ArrayLike, n: ArrayLike, rate: float) -> Floats:
 
 
 def binomial_cdf(successes: float, n: float, rate: float) -> float:
-    """Return one such tail, rounded so that it can be stored."""
+    """Return P(X <= successes) for one count, rounded so that it can be stored."""
     return portable(float(binomial_tails(successes, n, rate)))

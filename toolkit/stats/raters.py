@@ -1,4 +1,4 @@
-"""A judge's agreement with raters, set against theirs with each other."""
+"""A judge's agreement with raters, compared with theirs with each other."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from toolkit.stats.summaries import Floats, portable
 def agreement_with(answer: int | None, ratings: Sequence[int], levels: int | None) -> float:
     """Return the share of raters who gave `answer`, which is 0 for no answer.
 
-    On a scale of `levels`, a rater counts in part: less by the share of the scale between the two.
+    On a scale of `levels`, a rater counts as 1 minus the share of the scale between the two.
     """
     if answer is None:
         return 0
@@ -21,7 +21,7 @@ def agreement_with(answer: int | None, ratings: Sequence[int], levels: int | Non
 
 
 def agreement_among(ratings: Sequence[int], levels: int | None) -> float:
-    """Return the same for the pairs of two or more raters."""
+    """Return the mean agreement over all pairs of two or more raters."""
     pairs = [agreement_with(a, [b], levels) for a, b in combinations(ratings, 2)]
     return math.fsum(pairs) / len(pairs)
 
@@ -39,5 +39,5 @@ def upper_bound(values: Floats, sample: Sample, alpha: float) -> float:
         return 1.0
     mean = math.fsum(values.tolist()) / sample.n
     squares = math.fsum(((values - mean) ** 2).tolist()) / factor + 1
-    reach = -float(stdtrit(n - 1, alpha)) * math.sqrt(squares / (n - 1) / n)
-    return min(1.0, portable(mean + 0.5 / n + reach))
+    half_width = -float(stdtrit(n - 1, alpha)) * math.sqrt(squares / (n - 1) / n)
+    return min(1.0, portable(mean + 0.5 / n + half_width))

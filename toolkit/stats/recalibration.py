@@ -1,4 +1,4 @@
-"""Whether probabilities mean what they say, and mending them where they do not."""
+"""Testing whether probabilities are calibrated, and correcting them where they are not."""
 
 import math
 from collections.abc import Iterator
@@ -36,8 +36,8 @@ class Curve(NamedTuple):
     high: Floats
 
 
-def _redrawn(ranked: Floats, starts: Counts) -> Iterator[Counts]:
-    """Blocks of draws from a calibrated model: how many are right in each run of `ranked`."""
+def _calibrated_draws(ranked: Floats, starts: Counts) -> Iterator[Counts]:
+    """Yield blocks of draws from a calibrated model: the right answers from each of `starts`."""
     n, bits = len(ranked), np.random.PCG64(SEED)
     limits = (ranked.clip(CLIP, 1 - CLIP) * 2.0**32).astype(np.uint32)
     block = max(2, _BLOCK_CELLS // n // 2 * 2)
@@ -48,23 +48,23 @@ def _redrawn(ranked: Floats, starts: Counts) -> Iterator[Counts]:
 
 
 def error_by_chance(correct: Flags, confidence: Floats) -> ChanceError:
-    """The ECE of a calibrated model with these confidences, and how often it reaches this one."""
+    """Return the ECE to expect of a calibrated model, and how often it reaches the one seen."""
     order = np.argsort(confidence, kind="stable")
     ranked = confidence[order]
     starts = np.unique(bin_of(ranked), return_index=True)[1]
     # In millionths, so that every sum is exact.
     claimed = np.add.reduceat(np.rint(ranked * 1e6).astype(np.int64), starts)
     seen = np.add.reduceat(correct[order], starts, dtype=np.int64)
-    counts = np.concatenate([seen[None], *_redrawn(ranked, starts)])
+    counts = np.concatenate([seen[None], *_calibrated_draws(ranked, starts)])
     errors = np.abs(counts * 1_000_000 - claimed).sum(axis=1)
     expected = int(errors[1:].sum()) / (DRAWS * len(ranked) * 1_000_000)
     return ChanceError(expected, int((errors >= errors[0]).sum()) / len(errors))
 
 
 def isotonic_curve(correct: Flags, confidence: Floats) -> Curve:
-    """CORP (Dimitriadis, Gneiting and Jordan 2021), with the band of Bröcker and Smith (2007).
+    """Return the CORP reliability curve (Dimitriadis, Gneiting and Jordan 2021), with its band.
 
-    At each confidence, the band holds 95% of the curves of a calibrated model.
+    At each confidence, the band holds 95% of a calibrated model's curves (Bröcker and Smith 2007).
     """
     from scipy.optimize import isotonic_regression
 
@@ -75,13 +75,13 @@ def isotonic_curve(correct: Flags, confidence: Floats) -> Curve:
     def fitted(right: Counts) -> Floats:
         return np.asarray(isotonic_regression(right / sizes, weights=sizes).x)
 
-    curves = [fitted(draw) for block in _redrawn(ranked, starts) for draw in block]
+    curves = [fitted(draw) for block in _calibrated_draws(ranked, starts) for draw in block]
     low, high = np.percentile(curves, [2.5, 97.5], axis=0)
     return Curve(levels, fitted(np.add.reduceat(correct[order], starts, dtype=np.int64)), low, high)
 
 
 def platt(happened: Flags, probability: Floats) -> Platt | None:
-    """Platt (1999) scaling of the logits, with his smoothed targets, scored by cross-fitting."""
+    """Fit Platt (1999) scaling with smoothed targets, and score it by cross-fitting."""
     if (n := len(happened)) < FOLDS:
         return None
     clipped = probability.clip(CLIP, 1 - CLIP)
@@ -89,7 +89,7 @@ def platt(happened: Flags, probability: Floats) -> Platt | None:
     # A row for each fit: one without each fold, and the last with every item.
     used = fold != np.arange(FOLDS + 1)[:, None]
     yes, no = ((used & side).sum(1, keepdims=True) for side in (happened, ~happened))
-    slope, intercept = _newton(
+    slope, intercept = _fit_logistic(
         logits, np.where(happened, (yes + 1) / (yes + 2), 1 / (no + 2)), used
     )
     gaps = _logistic(slope[fold] * logits + intercept[fold]) - happened
@@ -98,7 +98,8 @@ def platt(happened: Flags, probability: Floats) -> Platt | None:
     return Platt(*(portable(round(float(x), 7)) + 0.0 for x in (slope[-1], intercept[-1], brier)))
 
 
-def _newton(x: Floats, targets: Floats, used: Flags) -> tuple[Floats, Floats]:
+def _fit_logistic(x: Floats, targets: Floats, used: Flags) -> tuple[Floats, Floats]:
+    """Return a slope and an intercept for each row of `used`, by Newton's method."""
     slope, intercept = np.zeros(len(used)), np.zeros(len(used))
     for _ in range(100):
         fitted = _logistic(slope[:, None] * x + intercept[:, None])

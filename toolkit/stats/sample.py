@@ -28,8 +28,8 @@ class Sample:
     """Numbered from 0, in the order in which they first appear."""
     weights: Floats
     """Their mean is 1."""
-    least_factor: float = 1.0
-    """What the way of drawing it implies, whatever its values turn out to be."""
+    min_factor: float = 1.0
+    """The lowest factor that the way of sampling allows, whatever the values turn out to be."""
 
     @classmethod
     def simple(cls, n: int) -> "Sample":
@@ -38,7 +38,7 @@ class Sample:
 
     @classmethod
     def of(
-        cls, clusters: Counts, weights: Floats | None = None, least_factor: float = 1.0
+        cls, clusters: Counts, weights: Floats | None = None, min_factor: float = 1.0
     ) -> "Sample":
         """Return the sample with these clusters and weights, on any numbering and any scale."""
         n = len(clusters)
@@ -47,12 +47,13 @@ class Sample:
         else:
             scaled = weights * (n / _sum(weights))
         if (clusters[1:] > clusters[:-1]).all():
-            return cls(np.arange(n), scaled, least_factor)
-        _, first, places = np.unique(clusters, return_index=True, return_inverse=True)
-        return cls(np.argsort(np.argsort(first))[places], scaled, least_factor)
+            return cls(np.arange(n), scaled, min_factor)
+        _, first, cluster_index = np.unique(clusters, return_index=True, return_inverse=True)
+        return cls(np.argsort(np.argsort(first))[cluster_index], scaled, min_factor)
 
     def where(self, chosen: Flags) -> "Sample":
-        return Sample.of(self.clusters[chosen], self.weights[chosen], self.least_factor)
+        """Return the part of the sample that `chosen` flags."""
+        return Sample.of(self.clusters[chosen], self.weights[chosen], self.min_factor)
 
     @property
     def n(self) -> int:
@@ -93,13 +94,13 @@ class Sample:
         added to both, since a few clusters that happen to agree show nothing about the next.
         """
         if not (self.is_clustered or self.is_weighted):
-            return self.least_factor
+            return self.min_factor
         gaps = values - _sum(self.weights * values) / self.n
         sizes = np.bincount(self.clusters, self.weights)
         totals = np.bincount(self.clusters, self.weights * gaps)
         size = _sum(sizes * sizes) / self.n
         between, independent = _sum(totals * totals), _sum(self.weights * gaps * gaps)
-        return max(self.least_factor, (between + size * size) / (independent + size))
+        return max(self.min_factor, (between + size * size) / (independent + size))
 
     def effective_size(self, values: Flags | Counts) -> int:
         """Return how many independent values these are worth."""

@@ -12,19 +12,19 @@ from toolkit.stats.summaries import Counts, Floats, portable
 
 CUT_DECIMALS = 6
 NOISE_DECIMALS = 12
-"""Past this a probability holds only the noise of arithmetic, as 1 - 0.07 does."""
+"""Digits past this one are only rounding noise, as in 1 - 0.07."""
 _HALVINGS = 12
 
 
 def floored(probabilities: Floats) -> Floats:
-    """Rounded down, so that a cut is short to write and keeps just the answers that were tested."""
+    """Round down, so that a cut is short to write and keeps just the answers that were tested."""
     exact = probabilities.round(NOISE_DECIMALS)
     near = exact.round(CUT_DECIMALS)
     return np.where(near > exact, (near - 10.0**-CUT_DECIMALS).round(CUT_DECIMALS), near)
 
 
 def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
-    """The widest cut whose true error is at most `max_error`, wrongly given with chance `alpha`.
+    """Return the widest cut whose true error is at most `max_error`, but for a chance of `alpha`.
 
     This is Learn then Test (Angelopoulos et al. 2021) with an exact boundary: every cut gets a
     binomial test at the one level that `search_level` finds.
@@ -39,7 +39,10 @@ def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) 
 
 @lru_cache(maxsize=1024)
 def search_level(n: int, max_error: float, alpha: float) -> float:
-    """The level at which a model erring at just the limit passes anywhere with chance `alpha`."""
+    """Return the test level at which a model just at the limit passes with chance `alpha`.
+
+    It counts as passing if any one of its cuts does.
+    """
     low, high = alpha / 100, alpha
     if _chance_of_passing(n, max_error, high) <= alpha:
         return high
@@ -51,18 +54,21 @@ def search_level(n: int, max_error: float, alpha: float) -> float:
 
 
 def _chance_of_passing(n: int, rate: float, level: float) -> float:
-    """Carries the distribution of the error count forward, and takes out each count that passes."""
-    alive, reached, passed = np.ones(1), 0, 0.0
-    within_reach = int(12 * math.sqrt(n * rate)) + 20
+    """Return the chance that a model which errs at `rate` passes at some size up to `n`.
+
+    The distribution of the error count is carried forward, and each count that passes is taken out.
+    """
+    not_passed, reached, passed = np.ones(1), 0, 0.0
+    max_length = int(12 * math.sqrt(n * rate)) + 20
     for size in _sizes_that_pass(n, rate, level).tolist():
-        alive = np.convolve(alive, _binomial(size - reached, rate))
-        passed += float(alive[0])
-        alive, reached = alive[1:within_reach], size
+        not_passed = np.convolve(not_passed, _binomial_probabilities(size - reached, rate))
+        passed += float(not_passed[0])
+        not_passed, reached = not_passed[1:max_length], size
     return portable(passed)
 
 
 def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
-    """The fewest answers among which 0, 1, 2... errors pass, as long as that is at most n."""
+    """Return the fewest answers among which 0, 1, 2... errors pass, up to `n` answers."""
     from scipy.special import bdtr
 
     errors = np.arange(int(n * rate) + 1)
@@ -76,7 +82,7 @@ def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
 
 
 @lru_cache(maxsize=1024)
-def _binomial(n: int, rate: float) -> Floats:
+def _binomial_probabilities(n: int, rate: float) -> Floats:
     from scipy.special import bdtr
 
     return np.asarray(np.diff(bdtr(np.arange(n + 1), n, rate), prepend=0.0))

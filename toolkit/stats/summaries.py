@@ -12,7 +12,7 @@ Counts = NDArray[np.int64]
 
 
 def portable(value: float) -> float:
-    """Six significant digits: `log` and `exp` differ in their last bits between processors."""
+    """Round to six significant digits, since `log` and `exp` differ between processors."""
     return float(f"{value:.6g}")
 
 
@@ -29,20 +29,23 @@ def mean(values: Floats) -> float | None:
 
 
 def percentiles(values: Floats, *fractions: float) -> list[float | None]:
-    """Linear percentiles: Hyndman and Fan's (1996) type 7, which is numpy's default."""
+    """Return linear percentiles: Hyndman and Fan's (1996) type 7, which is numpy's default."""
     if not len(values):
         return [None] * len(fractions)
     ordered = np.sort(values)
-    return [_between(ordered, fraction * (len(ordered) - 1)) for fraction in fractions]
+    return [_interpolate(ordered, fraction * (len(ordered) - 1)) for fraction in fractions]
 
 
-def _between(ordered: Floats, position: float) -> float:
-    below, above = float(ordered[math.floor(position)]), float(ordered[math.ceil(position)])
-    return below + (above - below) * (position % 1)
+def _interpolate(ordered: Floats, index: float) -> float:
+    below, above = float(ordered[math.floor(index)]), float(ordered[math.ceil(index)])
+    return below + (above - below) * (index % 1)
 
 
 def on_frontier(gains: Sequence[float], prices: Sequence[float]) -> list[bool]:
-    """Whether no other point gains as much for less, or more for the same. Exact ties both stay."""
+    """Return whether each point is on the frontier. Exact ties both are.
+
+    A point is off it if another gains as much for a lower price, or more for the same.
+    """
     points = list(zip(gains, prices))
     return [
         not any(g >= gain and p <= price and (g, p) != (gain, price) for g, p in points)
