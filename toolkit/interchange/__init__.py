@@ -1,1 +1,1 @@
-"""Results in the files of other tools."""
+"""Importing results from other tools' files, and exporting results for them."""

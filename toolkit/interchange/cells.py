@@ -1,4 +1,4 @@
-"""The cells of a row of outcomes, each in its type."""
+"""Reading the cells of one row of outcomes as numbers, flags and labels."""
 
 import re
 from pathlib import Path
@@ -33,7 +33,8 @@ class Cells:
     def error(self, problem: str) -> BadInput:
         return BadInput(f"{self.path}, {self.place}: {problem}")
 
-    def place_seen_from(self, other: "Cells") -> str:
+    def location_seen_from(self, other: "Cells") -> str:
+        """Return this row's location, with its file's name if `other` is in another file."""
         return self.place if self.path == other.path else f"{self.path}, {self.place}"
 
     def text(self, column: str) -> str:
@@ -48,6 +49,7 @@ class Cells:
         return self.text("gold") or self.text("picked_gold")
 
     def without(self, column: str) -> "Cells":
+        """Return a copy in which the column is empty."""
         return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
 
     def number(self, column: str) -> float | None:
@@ -58,9 +60,9 @@ class Cells:
         except BadInput as error:
             raise self.error(str(error)) from None
 
-    def whole(self, column: str, *, least: int = 0) -> int | None:
-        if (number := self.number(column)) is not None and (number % 1 or number < least):
-            raise self.error(f"{column} is {number:g}. Write a whole number from {least} up.")
+    def whole_number(self, column: str, *, minimum: int = 0) -> int | None:
+        if (number := self.number(column)) is not None and (number % 1 or number < minimum):
+            raise self.error(f"{column} is {number:g}. Write a whole number from {minimum} up.")
         return None if number is None else int(number)
 
     def flag(self, column: str) -> bool | None:
@@ -91,7 +93,7 @@ class Cells:
         if not (text := self._cells.get("levels")):
             return []
         try:
-            given = msgspec.json.decode(text, type=list[str | int])
+            levels = msgspec.json.decode(text, type=list[str | int])
         except msgspec.DecodeError:
             raise self.error('can\'t read levels. Write JSON, as in ["low", "high"].') from None
-        return [trim(str(level)) for level in given]
+        return [trim(str(level)) for level in levels]

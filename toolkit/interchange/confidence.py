@@ -8,33 +8,43 @@ from toolkit.interchange.questions import ParsedRow
 from toolkit.protocols.documents import amount
 from toolkit.tasks.labels import find_label, label_key
 
-FEWEST_TO_DOUBT = 3
+MIN_SUSPECT_ROWS = 3
 
 
 def with_confidences(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
-    """If one of a model's confidences in a file is no such probability, none of them is used."""
+    """Return the rows with their `confidence` read, where they have no vector.
+
+    If any of a model's confidences in a file is not the probability of its choice, none of them is
+    used.
+    """
     by_model: dict[tuple[Path, str], list[int]] = {}
     labels: dict[tuple[str, str], set[str]] = {}
-    for at, row in enumerate(rows):
+    for index, row in enumerate(rows):
         if row.vector is None and row.cells.text("confidence") and row.has_valid_choice:
-            by_model.setdefault((row.cells.path, row.cells.text("model")), []).append(at)
+            by_model.setdefault((row.cells.path, row.cells.text("model")), []).append(index)
             seen = filter(None, (row.cells.text("gold"), row.cells.text("choice")))
             labels.setdefault((row.key.task_set, row.question), set()).update(map(label_key, seen))
-    read: dict[int, ParsedRow] = {}
-    for (_, model), places in by_model.items():
+    updated: dict[int, ParsedRow] = {}
+    for (_, model), indexes in by_model.items():
         try:
-            own = [rows[at]._replace(confidence=rows[at].cells.confidence()) for at in places]
-            _refuse_one_class_probability(own)
-            _refuse_less_than_chance(own, labels)
+            model_rows = [
+                rows[index]._replace(confidence=rows[index].cells.confidence()) for index in indexes
+            ]
+            _refuse_one_class_probability(model_rows)
+            _refuse_less_than_chance(model_rows, labels)
         except BadInput as error:
             warn(f"{error} Until then, the column confidence is not used for {excerpt(model)}.")
         else:
-            read |= zip(places, own)
-    return [read.get(at, row) for at, row in enumerate(rows)]
+            updated |= zip(indexes, model_rows)
+    return [updated.get(index, row) for index, row in enumerate(rows)]
 
 
 def with_top_few_marked(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
-    """A short vector is unusable only if it lacks the gold, which would hide just wrong answers."""
+    """Mark the rows of each model and question whose vectors list only the top few options.
+
+    Such a vector is unusable just when it lacks the gold, so dropping only those would hide wrong
+    answers.
+    """
 
     def group(row: ParsedRow) -> tuple[str, str, str]:
         return row.cells.text("model"), row.key.task_set, row.question
@@ -50,26 +60,30 @@ def with_top_few_marked(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
             "is used. Guards need one for every option."
         )
     return [
-        _by_its_choice(row) if short and row.vector and group(row) in short else row for row in rows
+        _with_choice_probability_only(row) if short and row.vector and group(row) in short else row
+        for row in rows
     ]
 
 
-def _by_its_choice(row: ParsedRow) -> ParsedRow:
+def _with_choice_probability_only(row: ParsedRow) -> ParsedRow:
     vector = row.vector or {}
     p = amount(vector.get(find_label(row.cells.text("choice"), vector) or ""))
     return row._replace(is_top_few=True, confidence=p if p is not None and p <= 1 else None)
 
 
 def _refuse_one_class_probability(rows: list[ParsedRow]) -> None:
-    """A binary classifier's score is often that of its positive class, whichever it chose."""
+    """Refuse confidences that are always one class's probability, whichever was chosen.
+
+    A binary classifier's score is often of that kind.
+    """
     groups: dict[tuple[str, ...], dict[str, list[ParsedRow]]] = {}
     for row in (row for row in rows if row.confidence is not None):
         by_choice = groups.setdefault((row.cells.text("model"), row.key.task_set, row.question), {})
         by_choice.setdefault(label_key(row.cells.text("choice")), []).append(row)
     for pair in (by_choice for by_choice in groups.values() if len(by_choice) == 2):
-        low, high = sorted(pair.values(), key=lambda own: _values(own)[0])
-        apart = _values(low)[-1] <= _values(high)[0]
-        if apart and len(low) >= FEWEST_TO_DOUBT and _values(low)[0] < 0.5:
+        low, high = sorted(pair.values(), key=lambda group: _sorted_confidences(group)[0])
+        do_not_overlap = _sorted_confidences(low)[-1] <= _sorted_confidences(high)[0]
+        if do_not_overlap and len(low) >= MIN_SUSPECT_ROWS and _sorted_confidences(low)[0] < 0.5:
             other = excerpt(high[0].cells.text("choice"))
             raise low[0].cells.error(
                 f"confidence seems to be the probability of {other!r}, whichever label was chosen. "
@@ -80,16 +94,19 @@ def _refuse_one_class_probability(rows: list[ParsedRow]) -> None:
 def _refuse_less_than_chance(
     rows: list[ParsedRow], labels: dict[tuple[str, str], set[str]]
 ) -> None:
-    """The likeliest of k options has 1/k or more, while a margin or an entropy score need not."""
+    """Refuse confidences that are often below 1/k for k options.
+
+    The likeliest option has at least 1/k, so these are probably margins or entropy scores.
+    """
     rows = [row for row in rows if row.confidence is not None]
     sizes = [len(labels[row.key.task_set, row.question]) for row in rows]
     low = [(row, k) for row, k in zip(rows, sizes) if k > 1 and (row.confidence or 0) * k < 0.99]
-    if len(low) >= max(FEWEST_TO_DOUBT, len(rows) / 10):
+    if len(low) >= max(MIN_SUSPECT_ROWS, len(rows) / 10):
         raise low[0][0].cells.error(
             f"confidence is below 1 in {low[0][1]}, which is chance, here and in {len(low) - 1:,} "
             "more rows. Give the probability of the choice, or all of them in probabilities."
         )
 
 
-def _values(rows: list[ParsedRow]) -> list[float]:
+def _sorted_confidences(rows: list[ParsedRow]) -> list[float]:
     return sorted(row.confidence or 0.0 for row in rows)

@@ -55,7 +55,10 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
 
 
 def _cluster_names(grid: Grid) -> dict[Key, str]:
-    """Name the clusters of copies too, since the table has no texts to find them by."""
+    """Return the name of each item's cluster, if it has one.
+
+    Clusters of copies are named too, since the table has no texts to find them by.
+    """
     names: dict[int, str] = {}
     found = {}
     rows = zip(grid.entries, grid.clusters.tolist(), grid.cluster_sizes.tolist())
@@ -67,19 +70,20 @@ def _cluster_names(grid: Grid) -> dict[Key, str]:
 
 
 def item_rows(replayed: Replayed) -> Iterator[dict[str, object]]:
-    taken = {*OutcomeRow.__struct_fields__, "text"}
+    """Yield a row for each item, with its text and the task file's other columns."""
+    reserved = {*OutcomeRow.__struct_fields__, "text"}
     tuning = tuning_items(replayed.grid.items, replayed.grid.study)
-    taken |= {"tuning"} if tuning else set()
+    reserved |= {"tuning"} if tuning else set()
     for item in replayed.grid.items:
-        own: dict[str, object] = {
+        row: dict[str, object] = {
             "task_set": item.task_set,
             "item_id": item.id,
             "padding": item.padding,
             "position": item.position or None,
         }
-        own |= {"tuning": name_of(item) in tuning} if tuning else {}
-        extra = {f"item_{k}" if k in taken else k: value for k, value in item.extra.items()}
-        yield own | {"text": item.state.text or None} | {k: extra[k] for k in extra if k not in own}
+        row |= {"tuning": name_of(item) in tuning} if tuning else {}
+        extra = {f"item_{k}" if k in reserved else k: value for k, value in item.extra.items()}
+        yield row | {"text": item.state.text or None} | {k: extra[k] for k in extra if k not in row}
 
 
 def csv_bytes(rows: Iterable[Row]) -> bytes:
@@ -100,13 +104,13 @@ def csv_cell(value: object) -> object:
 
 
 def latex_bytes(rows: Sequence[Row]) -> bytes:
-    """A tabular for the booktabs package, with figures to four significant digits."""
+    """Return a tabular for the booktabs package, with figures to four significant digits."""
 
     def line(values: Iterable[object]) -> str:
         return " & ".join(map(_latex_cell, values)) + r" \\"
 
     columns = columns_of(type(rows[0]))
-    alignment = "".join("l" if one.unit in (TEXT, DATE) else "r" for one in columns.values())
+    alignment = "".join("l" if column.unit in (TEXT, DATE) else "r" for column in columns.values())
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", line(columns), r"\midrule"]
     lines += [*(line(astuple(row)) for row in rows), r"\bottomrule", r"\end{tabular}", ""]
     return "\n".join(lines).encode()

@@ -39,6 +39,7 @@ from toolkit.tasks.sheets import with_labels
 def import_outcomes(
     paths: Sequence[Path], name: str, study_path: Path | None, cassettes: Path, warn: Warn
 ) -> Replayed:
+    """Store the files' outcomes as a new, sealed version of the study `name`."""
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
     study, items, runs = _read_and_check(paths, name, study_path, warn)
@@ -65,26 +66,29 @@ def import_outcomes(
 def _read_and_check(
     paths: Sequence[Path], name: str, study_path: Path | None, warn: Warn
 ) -> tuple[Study, list[Item], list[Run]]:
-    given = None
+    loaded = None
     if study_path:
-        given = load_study(study_path, lambda text: warn(f"{study_path}, {text}"), title=name)
-    items, runs, scoring = read_sources(paths, given, warn)
-    rules, files = given or Study(title=name, scoring=scoring), listed(paths)
-    read: dict[str, list[str]] = {}
-    for task in (task for task in rules.tasks if task.labels):
-        own = [item for item in items if item.task_set == task.name]
-        sheets = label_sheets(task, rules, (study_path or paths[0]).parent)
-        read[task.name] = [sheet.name for sheet in sheets]
-        labelled = {item.key: item for item in (with_labels(own, sheets, (), warn) if own else ())}
+        loaded = load_study(study_path, lambda text: warn(f"{study_path}, {text}"), title=name)
+    items, runs, scoring = read_sources(paths, loaded, warn)
+    declared, files = loaded or Study(title=name, scoring=scoring), listed(paths)
+    sheet_names: dict[str, list[str]] = {}
+    for task in (task for task in declared.tasks if task.labels):
+        task_items = [item for item in items if item.task_set == task.name]
+        sheets = label_sheets(task, declared, (study_path or paths[0]).parent)
+        sheet_names[task.name] = [sheet.name for sheet in sheets]
+        labelled = {
+            item.key: item
+            for item in (with_labels(task_items, sheets, (), warn) if task_items else ())
+        }
         items = [labelled.get(item.key, item) for item in items]
-    study = _study_of(rules, items, runs, files)
-    study = replace(study, tasks=[replace(t, labels=read.get(t.name)) for t in study.tasks])
+    study = _study_of_the_rows(declared, items, runs, files)
+    study = replace(study, tasks=[replace(t, labels=sheet_names.get(t.name)) for t in study.tasks])
     where = str(study_path or files)
-    if absent := [model.name for model in rules.models if not study.model_named(model.name)]:
+    if absent := [model.name for model in declared.models if not study.model_named(model.name)]:
         warn(f"{where}: there are no rows in {files} for {listed(absent)}.")
-    if priced := [model.name for model in rules.models if model.price]:
+    if priced := [model.name for model in declared.models if model.price]:
         warn(f"{where}: the price of {listed(priced)} has no effect. Costs come from cost_usd.")
-    if skipped := [m.name for m in rules.models if m.skip and study.model_named(m.name)]:
+    if skipped := [m.name for m in declared.models if m.skip and study.model_named(m.name)]:
         warn(f"{where}: skip has no effect on {listed(skipped)}. Remove its rows from {files}.")
     refuse_pasted_keys(study, {}, Path(where))
     check_study(study, [], where)
@@ -97,48 +101,50 @@ def _read_and_check(
     check_subsets(study, ids, where)
     check_recommend(study, items, where)
     for task in study.tasks:
-        own = [item for item in items if item.task_set == task.name]
-        check_mix(task, own, f"{where}, task set {task.name!r}")
+        task_items = [item for item in items if item.task_set == task.name]
+        check_mix(task, task_items, f"{where}, task set {task.name!r}")
     return study, items, runs
 
 
-def _study_of(rules: Study, items: list[Item], runs: list[Run], files: str) -> Study:
-    """The file says which models and task sets there are. The study adds groups and credits."""
-    by_model: dict[str, set[int]] = {model.name: set() for model in rules.models}
+def _study_of_the_rows(declared: Study, items: list[Item], runs: list[Run], files: str) -> Study:
+    """Return a study of the models and task sets in the files, with declared titles and credits."""
+    by_model: dict[str, set[int]] = {model.name: set() for model in declared.models}
     for run in runs:
         by_model.setdefault(run.model, set()).add(run.number)
     models = []
     for name, numbers in by_model.items():
-        given = rules.model_named(name) or Model(name=name)
+        model = declared.model_named(name) or Model(name=name)
         if len(numbers) > MOST_RUNS:
             raise BadInput(
                 f"{files}: {name} has {len(numbers):,} runs, and the limit is {MOST_RUNS:,}. The "
                 "column run counts repeats of the same items, so check it, or drop it."
             )
         if numbers:
-            models.append(Model(name=name, title=given.title, group=given.group, runs=len(numbers)))
+            models.append(Model(name=name, title=model.title, group=model.group, runs=len(numbers)))
 
-    given_tasks = {task.name: task for task in rules.tasks}
+    declared_tasks = {task.name: task for task in declared.tasks}
     paddings: dict[str, set[int]] = {}
     for item in items:
         paddings.setdefault(item.task_set, set()).add(item.padding)
     tasks = [
-        _task_set(given_tasks.get(name, TaskSet(name=name)), sorted(levels))
+        _imported_task_set(declared_tasks.get(name, TaskSet(name=name)), sorted(levels))
         for name, levels in paddings.items()
     ]
-    return replace(rules, models=models, tasks=tasks)
+    return replace(declared, models=models, tasks=tasks)
 
 
-def _task_set(given: TaskSet, padding: list[int]) -> TaskSet:
-    """Keep what the study says of the data: its credit and its mix."""
+def _imported_task_set(declared: TaskSet, padding: list[int]) -> TaskSet:
+    """Return a task set that keeps only the declared credit and mix."""
     mixed = {
-        name: NamedQuestion(question="", mix=q.mix) for name, q in given.questions.items() if q.mix
+        name: NamedQuestion(question="", mix=q.mix)
+        for name, q in declared.questions.items()
+        if q.mix
     }
     return TaskSet(
-        name=given.name,
+        name=declared.name,
         file=OUTCOMES,
         padding=padding,
-        credit=given.credit,
-        mix=given.mix,
+        credit=declared.credit,
+        mix=declared.mix,
         questions=mixed,
     )

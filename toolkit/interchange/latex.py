@@ -1,4 +1,4 @@
-"""Any text as LaTeX that prints it, and runs none of it."""
+"""Escaping text so that LaTeX prints it, and runs none of it."""
 
 import re
 import unicodedata

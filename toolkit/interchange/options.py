@@ -1,4 +1,4 @@
-"""The options of a question, where a file lists none. A reply never makes itself an option."""
+"""Working out a question's options where a file lists none. A reply alone is no evidence."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
@@ -12,8 +12,9 @@ Warn = Callable[[str], None]
 Declared = TaskSet | NamedQuestion | None
 
 
-def declared_in(rules: Study, task_set: str, question: str) -> Declared:
-    task = next((task for task in rules.tasks if task.name == task_set), None)
+def declared_in(study: Study, task_set: str, question: str) -> Declared:
+    """Return the study's entry for this question, or else for its task set, if it has one."""
+    task = next((task for task in study.tasks if task.name == task_set), None)
     return task and task.questions.get(question, task)
 
 
@@ -21,8 +22,8 @@ def declared_options(declared: Declared) -> list[str]:
     return [str(label) for label in (declared and declared.options) or ()]
 
 
-def implied_by(golds: Iterable[str]) -> list[str]:
-    """Each right answer is an option, and so is the opposite of a lone yes or no."""
+def options_implied_by(golds: Iterable[str]) -> list[str]:
+    """Return each right answer as an option, and the opposite of a lone yes or no."""
     labels = distinct_labels(golds)
     if len(labels) == 1 and (word := label_key(labels[0])) in YES_NO:
         return labels + [other for other in YES_NO if other != word]
@@ -30,19 +31,19 @@ def implied_by(golds: Iterable[str]) -> list[str]:
 
 
 def mostly_unique(golds: Collection[str]) -> bool:
-    """Labels recur from item to item. Answers to open questions don't."""
+    """Return whether most golds occur once, as answers to open questions do and labels don't."""
     times = Counter(map(label_key, golds))
     return 2 * sum(count == 1 for count in times.values()) > len(golds)
 
 
-def how_to_list(task_set: str) -> str:
+def hint_to_list_options(task_set: str) -> str:
     return f"give --study a task set named {excerpt(task_set)!r} that lists its options"
 
 
-def strays_warning(where: str, task_set: str, strays: Counter[str]) -> str:
-    commonest = listed((repr(excerpt(text, 40)) for text, _ in strays.most_common()), 3)
+def unknown_answers_warning(where: str, task_set: str, answers: Counter[str]) -> str:
+    commonest = listed((repr(excerpt(text, 40)) for text, _ in answers.most_common()), 3)
     return (
-        f"{where}: no known option is named by {counted(strays.total(), 'answer')} in "
+        f"{where}: no known option is named by {counted(answers.total(), 'answer')} in "
         f"{excerpt(task_set)}: {commonest}. Each is invalid. If one is an option, "
-        f"{how_to_list(task_set)}."
+        f"{hint_to_list_options(task_set)}."
     )

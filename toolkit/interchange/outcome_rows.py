@@ -13,7 +13,7 @@ from toolkit.interchange.columns import REQUIRED, OutcomeRow
 from toolkit.interchange.confidence import with_confidences, with_top_few_marked
 from toolkit.interchange.golds import with_unknown_golds
 from toolkit.interchange.options import Warn
-from toolkit.interchange.questions import ParsedRow, items_of, with_strays_marked
+from toolkit.interchange.questions import ParsedRow, items_of, with_unknown_choices_marked
 from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, without_lone_labels
 from toolkit.protocols.reading import Answer
@@ -28,17 +28,17 @@ _REPEATED = frozenset(("item_id", "gold", "choice", "status", "run", "type", "le
 
 
 def read_outcome_rows(
-    paths: Sequence[Path], rules: Study, warn: Warn
+    paths: Sequence[Path], study: Study, warn: Warn
 ) -> tuple[list[Item], list[Run]]:
-    parsed = with_unknown_golds(_read_rows(paths, warn), rules, warn)
-    parsed = with_confidences(with_strays_marked(parsed, rules, warn), warn)
+    parsed = with_unknown_golds(_read_rows(paths, warn), study, warn)
+    parsed = with_confidences(with_unknown_choices_marked(parsed, study, warn), warn)
     parsed = with_top_few_marked(parsed, warn)
-    items, requests = items_of(parsed, rules), _requests(parsed)
+    items, requests = items_of(parsed, study), _rows_by_request(parsed)
     del parsed  # So that each row is freed as its outcome is made.
     runs = [Run(model, number) for model, number in requests]
-    for run, own in zip(runs, requests.values()):
-        for key in list(own):
-            run.outcomes[key] = _outcome(own.pop(key), items[key.unrotated], rules.scoring)
+    for run, run_requests in zip(runs, requests.values()):
+        for key in list(run_requests):
+            run.outcomes[key] = _outcome(run_requests.pop(key), items[key.unrotated], study.scoring)
     return list(items.values()), runs
 
 
@@ -55,26 +55,29 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
             cells[column] = shared(text) if column in _REPEATED else unguarded(text)
     shared_key = cache(Key)
     parsed = [
-        _parsed(Cells(line, path), shared_key)
+        _parse_row(Cells(line, path), shared_key)
         for path, table in tables.items()
         for line in table.rows
     ]
-    read = set(OutcomeRow.__struct_fields__)
-    if not _names_questions(parsed):
+    used_columns = set(OutcomeRow.__struct_fields__)
+    if not _has_question_names(parsed):
         parsed = [row._replace(question=SOLE_QUESTION) for row in parsed]
-        read.remove("question")
+        used_columns.remove("question")
     for path, table in tables.items():
         if table.encoding:
             warn(encoding_notice(path, table.encoding))
-        if unused := [excerpt(column, 40) for column in table.columns if column not in read]:
-            hint = " If one names each item's source, such as a conversation, call it cluster."
-            hint *= "cluster" not in table.columns
-            warn(f"{path}: these columns are not used: {listed(unused, 20)}.{hint}")
+        if unused := [
+            excerpt(column, 40) for column in table.columns if column not in used_columns
+        ]:
+            text = f"{path}: these columns are not used: {listed(unused, 20)}."
+            if "cluster" not in table.columns:
+                text += " If one names each item's source, such as a conversation, call it cluster."
+            warn(text)
     return parsed
 
 
-def _parsed(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
-    padding, rotation = cells.whole("padding") or 0, cells.whole("rotation") or 0
+def _parse_row(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
+    padding, rotation = cells.whole_number("padding") or 0, cells.whole_number("rotation") or 0
     if padding > MOST_PADDING_TOKENS:
         raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
     # Other tools use a column of this name for other things.
@@ -85,8 +88,8 @@ def _parsed(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
     return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.take_vector())
 
 
-def _names_questions(rows: list[ParsedRow]) -> bool:
-    """Other tools keep each item's wording in a column called question. That names nothing."""
+def _has_question_names(rows: list[ParsedRow]) -> bool:
+    """Return whether the column `question` holds names. Other tools keep the wording there."""
     names = {(row.key.task_set, row.question) for row in rows}
     if len(names) == len(dict(names)):  # Each task set has one.
         return all(len(name) <= 100 for _, name in names)
@@ -98,19 +101,21 @@ def _names_questions(rows: list[ParsedRow]) -> bool:
     )
 
 
-def _requests(rows: list[ParsedRow]) -> dict[tuple[str, int], dict[Key, tuple[ParsedRow, ...]]]:
+def _rows_by_request(
+    rows: list[ParsedRow],
+) -> dict[tuple[str, int], dict[Key, tuple[ParsedRow, ...]]]:
     """Return the rows of each request, by model and run and then by what was asked."""
     requests: dict[tuple[str, int], dict[Key, tuple[ParsedRow, ...]]] = {}
     for row in rows:
-        model, run = row.cells.text("model"), row.cells.whole("run", least=1) or 1
-        own = requests.setdefault((model, run), {})
-        for first in (earlier := own.get(row.key, ())):
+        model, run = row.cells.text("model"), row.cells.whole_number("run", minimum=1) or 1
+        run_requests = requests.setdefault((model, run), {})
+        for first in (earlier := run_requests.get(row.key, ())):
             if first.question == row.question:
                 raise row.cells.error(
-                    f"a duplicate of {first.cells.place_seen_from(row.cells)}: run {run} of "
+                    f"a duplicate of {first.cells.location_seen_from(row.cells)}: run {run} of "
                     f"{model} on {row.key}. Drop one, or number repeats in a run column."
                 )
-        own[row.key] = (*earlier, row)
+        run_requests[row.key] = (*earlier, row)
     return requests
 
 
@@ -121,17 +126,21 @@ def _outcome(request: Sequence[ParsedRow], item: Item, scoring: Scoring) -> Outc
             f"{cells.text('model')} has no row for the question {lacking[0]!r} of {item.key}. Add "
             "one, with an empty choice if it gave no answer."
         )
-    attempts = _giving(request, "attempts").whole("attempts", least=1)
-    cost = _giving(request, "cost_usd").number("cost_usd")
-    cost_all = _giving(request, "cost_all_usd").number("cost_all_usd")
-    latency = _giving(request, "latency_s").number("latency_s")
-    answers = tuple([_answer(rows[one.name], one, scoring) for one in item.questions])
-    first_right = [rows[one.name].cells.flag("first_attempt_correct") for one in item.questions]
+    attempts = _cells_with(request, "attempts").whole_number("attempts", minimum=1)
+    cost = _cells_with(request, "cost_usd").number("cost_usd")
+    cost_all = _cells_with(request, "cost_all_usd").number("cost_all_usd")
+    latency = _cells_with(request, "latency_s").number("latency_s")
+    answers = tuple(
+        [_answer(rows[question.name], question, scoring) for question in item.questions]
+    )
+    first_right = [
+        rows[question.name].cells.flag("first_attempt_correct") for question in item.questions
+    ]
     if attempts == 1:  # Then the first attempt, and all attempts, are the final one.
         cost_all = cost if cost_all is None else cost_all
         first_right = [
-            question.is_right(answer.choice) if given is None else given
-            for question, answer, given in zip(item.questions, answers, first_right)
+            question.is_right(answer.choice) if stated is None else stated
+            for question, answer, stated in zip(item.questions, answers, first_right)
         ]
     return Outcome(
         answers=answers,
@@ -142,22 +151,22 @@ def _outcome(request: Sequence[ParsedRow], item: Item, scoring: Scoring) -> Outc
         unpriced_attempts=int(cost is None and (cost_all is not None or attempts == 1)),
         latency_s=latency,
         latency_all_s=latency if attempts == 1 else None,
-        input_tokens=_giving(request, "input_tokens").whole("input_tokens"),
+        input_tokens=_cells_with(request, "input_tokens").whole_number("input_tokens"),
     )
 
 
-def _giving(rows: Sequence[ParsedRow], column: str) -> Cells:
-    """The row that gives a figure which all the questions of one request share."""
+def _cells_with(rows: Sequence[ParsedRow], column: str) -> Cells:
+    """Return the row that holds a figure which all the questions of one request share."""
     if len(rows) == 1:
         return rows[0].cells
-    giving = [row.cells for row in rows if row.cells.number(column) is not None] or [rows[0].cells]
-    for other in giving:
-        if other.number(column) != giving[0].number(column):
+    filled = [row.cells for row in rows if row.cells.number(column) is not None] or [rows[0].cells]
+    for other in filled:
+        if other.number(column) != filled[0].number(column):
             raise other.error(
-                f"{column} differs from {giving[0].place_seen_from(other)}, but an item's "
+                f"{column} differs from {filled[0].location_seen_from(other)}, but an item's "
                 "questions are one request. If each was asked alone, give their sum in each row."
             )
-    return giving[0]
+    return filled[0]
 
 
 def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
@@ -167,7 +176,7 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
         return Answer(status)
     if not typed:
         raise cells.error("the status is valid, but choice is empty. Correct one of them.")
-    choice = None if row.is_stray else find_label(typed, question.options) or typed
+    choice = None if row.has_unknown_choice else find_label(typed, question.options) or typed
     if not question.traits.has_levels:
         # A vector that lacks an option is unusable. Its own order is the order that was asked.
         labels = [*question.options, choice] if choice else list(question.options)
@@ -178,5 +187,5 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
     answer = labelled_answer(choice, vector, question, scoring)
     if vector is not None and scoring.unusable_probabilities == "wrong":
         [answer] = without_lone_labels((answer,))
-    has_lone = answer.choice and row.confidence is not None
-    return replace(answer, lone_confidence=row.confidence) if has_lone else answer
+    has_confidence = answer.choice and row.confidence is not None
+    return replace(answer, lone_confidence=row.confidence) if has_confidence else answer

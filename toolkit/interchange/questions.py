@@ -12,10 +12,10 @@ from toolkit.interchange.options import (
     Warn,
     declared_in,
     declared_options,
-    how_to_list,
-    implied_by,
+    hint_to_list_options,
     mostly_unique,
-    strays_warning,
+    options_implied_by,
+    unknown_answers_warning,
 )
 from toolkit.protocols.documents import Document
 from toolkit.readers.numbers import UNKNOWN
@@ -26,17 +26,19 @@ from toolkit.tasks.counts import check_total, read_cluster, read_count
 from toolkit.tasks.labels import distinct_labels, find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
-MOST_OPTIONS_FROM_CHOICES = 100
+MAX_OPTIONS_FROM_CHOICES = 100
 _NO_TEXT = State("")
 _WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
 class ParsedRow(NamedTuple):
+    """One row of outcomes, with what has been worked out about it so far."""
+
     cells: Cells
     key: Key
     question: str
     vector: Document | None
-    is_stray: bool = False
+    has_unknown_choice: bool = False
     """Whether its choice is no option."""
     confidence: float | None = None
     is_top_few: bool = False
@@ -44,7 +46,7 @@ class ParsedRow(NamedTuple):
 
     @property
     def has_valid_choice(self) -> bool:
-        return not self.is_stray and self.cells.status() == "valid"
+        return not self.has_unknown_choice and self.cells.status() == "valid"
 
 
 def by_question(rows: list[ParsedRow]) -> dict[str, dict[str, list[ParsedRow]]]:
@@ -62,25 +64,25 @@ def stated_labels(rows: list[ParsedRow]) -> set[str]:
     return labels
 
 
-def with_strays_marked(rows: list[ParsedRow], rules: Study, warn: Warn) -> list[ParsedRow]:
-    strays = {
-        (task_set, name): _strays(own, declared_in(rules, task_set, name), warn)
+def with_unknown_choices_marked(rows: list[ParsedRow], study: Study, warn: Warn) -> list[ParsedRow]:
+    unknown = {
+        (task_set, name): _unknown_choices(question_rows, declared_in(study, task_set, name), warn)
         for task_set, by_name in by_question(rows).items()
-        for name, own in by_name.items()
+        for name, question_rows in by_name.items()
     }
     return [
-        row._replace(is_stray=True)
-        if row.cells.text("choice") in strays[row.key.task_set, row.question]
+        row._replace(has_unknown_choice=True)
+        if row.cells.text("choice") in unknown[row.key.task_set, row.question]
         else row
         for row in rows
     ]
 
 
-def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[str]:
-    """The choices that nothing shows to be options: no gold, vector, level or study file."""
+def _unknown_choices(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[str]:
+    """Count the choices that no gold, vector, level or study file shows to be options."""
     cells, task_set = rows[0].cells, rows[0].key.task_set
     stated = {*declared_options(declared), *stated_labels(rows)}
-    known = [*stated, *implied_by(filter(None, (row.cells.any_gold() for row in rows)))]
+    known = [*stated, *options_implied_by(filter(None, (row.cells.any_gold() for row in rows)))]
     keys = set(map(label_key, known))
     pair = distinct_labels(known) if len(keys) == 2 else []
     is_score = _is_score(rows, declared)
@@ -91,45 +93,52 @@ def _strays(rows: list[ParsedRow], declared: Declared, warn: Warn) -> Counter[st
         return bool(label_key(choice) in keys or is_level or find_label(choice, pair))
 
     answered = [row.cells for row in rows if row.cells.status() == "valid"]
-    doubtful = [one for one in answered if (typed := one.text("choice")) and not is_option(typed)]
+    doubtful = [
+        cell_row
+        for cell_row in answered
+        if (typed := cell_row.text("choice")) and not is_option(typed)
+    ]
     # Where labels are lacking, or a row says that it is valid, the choice itself is the evidence.
     unlabelled = not stated and not all(row.cells.text("gold") for row in rows)
-    taken = {
-        one.text("choice")
-        for one in (() if declared_options(declared) else doubtful)
-        if one.text("status") or (unlabelled and one.text("choice").lower() not in UNKNOWN)
+    accepted = {
+        cell_row.text("choice")
+        for cell_row in (() if declared_options(declared) else doubtful)
+        if cell_row.text("status")
+        or (unlabelled and cell_row.text("choice").lower() not in UNKNOWN)
     }
-    if len(taken) > MOST_OPTIONS_FROM_CHOICES:
+    if len(accepted) > MAX_OPTIONS_FROM_CHOICES:
         raise doubtful[0].error(
-            f"{len(taken):,} different choices are never a gold, so they look like free text. To "
-            f"have them count as invalid, {how_to_list(task_set)}."
+            f"{len(accepted):,} different choices are never a gold, so they look like free text. "
+            f"To have them count as invalid, {hint_to_list_options(task_set)}."
         )
-    if taken:
-        labels = listed(repr(excerpt(label, 40)) for label in sorted(taken))
+    if accepted:
+        labels = listed(repr(excerpt(label, 40)) for label in sorted(accepted))
         warn(
             f"{cells.path}: these are never a gold, but are taken as options since a model chose "
-            f"them: {labels}. If one is not an option, {how_to_list(task_set)}."
+            f"them: {labels}. If one is not an option, {hint_to_list_options(task_set)}."
         )
-    strays = Counter(typed for one in doubtful if (typed := one.text("choice")) not in taken)
-    if strays:
-        warn(strays_warning(str(doubtful[0].path), task_set, strays))
-    return strays
+    unknown = Counter(
+        typed for cell_row in doubtful if (typed := cell_row.text("choice")) not in accepted
+    )
+    if unknown:
+        warn(unknown_answers_warning(str(doubtful[0].path), task_set, unknown))
+    return unknown
 
 
-def items_of(rows: list[ParsedRow], rules: Study) -> dict[Key, Item]:
+def items_of(rows: list[ParsedRow], study: Study) -> dict[Key, Item]:
     groups = by_question(rows)
     asked = {
         task_set: [
-            _questions(name, own, declared_in(rules, task_set, name))
-            for name, own in by_name.items()
+            _question_by_item(name, question_rows, declared_in(study, task_set, name))
+            for name, question_rows in by_name.items()
         ]
         for task_set, by_name in groups.items()
     }
     items: dict[Key, Item] = {}
     for row in rows:
         cluster = read_cluster(row.cells.text("cluster"))
-        given = row.cells.text("count")
-        count = read_count(given, f"{row.cells.path}, {row.cells.place}") if given else 1
+        count_text = row.cells.text("count")
+        count = read_count(count_text, f"{row.cells.path}, {row.cells.place}") if count_text else 1
         if earlier := items.get(key := row.key.unrotated):
             if (cluster, count) != (earlier.cluster, earlier.count):
                 column = "count" if cluster == earlier.cluster else "cluster"
@@ -164,31 +173,36 @@ def _is_score(rows: list[ParsedRow], declared: Declared) -> bool:
     return "score" in typed_as or (declared is not None and declared.traits.has_levels)
 
 
-def _seen(rows: list[ParsedRow], declared: Declared) -> list[str]:
-    """The options that are declared, then those that are a gold or were validly chosen."""
+def _seen_options(rows: list[ParsedRow], declared: Declared) -> list[str]:
+    """Return the declared options, and then those that are a gold or were validly chosen."""
     golds = [gold for row in rows if (gold := row.cells.any_gold())]
     chosen = [
         choice for row in rows if row.has_valid_choice if (choice := row.cells.text("choice"))
     ]
-    first = declared_options(declared)
-    pair = implied if len(implied := first or implied_by(golds)) == 2 else []
-    keys = set(map(label_key, first))
+    stated = declared_options(declared)
+    pair = implied if len(implied := stated or options_implied_by(golds)) == 2 else []
+    keys = set(map(label_key, stated))
     others = distinct_labels(find_label(label, pair) or label for label in golds + chosen)
-    return first + [label for label in others if label_key(label) not in keys]
+    return stated + [label for label in others if label_key(label) not in keys]
 
 
-def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key, Question]:
-    """One question as each item has it. Its options are its widest vector's, or else all seen."""
-    seen, is_score = _seen(rows, declared), _is_score(rows, declared)
+def _question_by_item(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key, Question]:
+    """Return one question as each item has it.
+
+    An item's options are those of its widest vector, or else all that were seen.
+    """
+    seen, is_score = _seen_options(rows, declared), _is_score(rows, declared)
     shared: Options = dict.fromkeys(_levels(rows, seen, declared) if is_score else seen)
     widest: dict[Key, Options] = {}
     options_of = cache(dict.fromkeys)  # Items with the same options share them.
     for row in () if is_score else rows:
         if row.vector and not row.key.rotation and len(row.vector) > len(widest.get(row.key, ())):
             widest[row.key] = options_of(tuple(row.vector))
-    without = (row for row in rows if not (row.key.rotation or row.key in widest))
-    bare = {row.key: row.cells.text("gold") for row in without}
-    if min(len(bare), len(shared)) > MAX_OPTIONS and mostly_unique(bare.values()):
+    without_vector = (row for row in rows if not (row.key.rotation or row.key in widest))
+    golds_without_vector = {row.key: row.cells.text("gold") for row in without_vector}
+    if min(len(golds_without_vector), len(shared)) > MAX_OPTIONS and mostly_unique(
+        golds_without_vector.values()
+    ):
         raise rows[0].cells.error(
             f"{excerpt(rows[0].key.task_set)} has {len(shared):,} different golds, so they are no "
             "one set of options. Write gold and choice as letters, or add probabilities."
@@ -200,11 +214,13 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
         key, typed = row.key.unrotated, cells.any_gold()
         options = widest.get(key, shared)
         gold = find_label(typed, options) or typed or None
-        fair = gold if cells.text("gold") else None
+        unpicked_gold = gold if cells.text("gold") else None
         if is_score and gold not in (None, *options):
             raise cells.error(f"gold is {excerpt(typed)!r}, which is not a level. Correct it.")
         if not (options or gold):
-            raise cells.error(f"no option of {key} is known, so {how_to_list(key.task_set)}.")
+            raise cells.error(
+                f"no option of {key} is known, so {hint_to_list_options(key.task_set)}."
+            )
         if key not in questions:
             kind: QuestionType = "score" if is_score else type_from_options(options)
             options = options if gold is None or gold in options else options | {gold: None}
@@ -213,12 +229,14 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
                 type=kind,
                 text="",
                 options=options,
-                gold=fair,
-                picked_gold=None if fair else gold,
+                gold=unpicked_gold,
+                picked_gold=None if unpicked_gold else gold,
             )
-        elif (fair, gold) != ((first := questions[key]).gold, first.any_gold):
+        elif (unpicked_gold, gold) != ((first := questions[key]).gold, first.any_gold):
             column, earlier = (
-                ("picked_gold", first.picked_gold) if fair == first.gold else ("gold", first.gold)
+                ("picked_gold", first.picked_gold)
+                if unpicked_gold == first.gold
+                else ("gold", first.gold)
             )
             raise cells.error(
                 f"{column} is {excerpt(cells.text(column))!r}, but an earlier row gives "
@@ -228,7 +246,10 @@ def _questions(name: str, rows: list[ParsedRow], declared: Declared) -> dict[Key
 
 
 def _levels(rows: list[ParsedRow], seen: list[str], declared: Declared) -> list[str]:
-    """Lowest first: as stated, or else by number. Words are never put in order by a guess."""
+    """Return a score's levels, lowest first: as stated, or else in numerical order.
+
+    The order of words is never guessed.
+    """
     known = {tuple(levels) for row in rows if (levels := row.cells.levels())}
     if declared_options(declared) and not known:
         known = {tuple(declared_options(declared))}

@@ -28,25 +28,25 @@ def read_sources(
                 "files that --log_samples writes beside it."
             )
         samples += found or ()
-    rules = study or Study(title="")
+    declared = study or Study(title="")
     scoring = scoring_for(samples, study.scoring if study else None, warn)
-    items, runs = outcomes_of(samples, rules, warn)
+    items, runs = outcomes_of(samples, declared, warn)
     if not tables:
         return items, runs, scoring
 
-    own_items, own_runs = read_outcome_rows(tables, rules, warn)
-    if both := sorted({i.task_set for i in items} & {i.task_set for i in own_items}):
+    table_items, table_runs = read_outcome_rows(tables, declared, warn)
+    if both := sorted({i.task_set for i in items} & {i.task_set for i in table_items}):
         raise BadInput(
             f"{listed(tables)}: a harness's file has the task set {both[0]!r} too, and a table has "
             "no texts to show that their items are the same. Import that file alone, export its "
             "outcomes, and import the two tables."
         )
-    if study is None and scoring.left_out and any(map(_has_provider_error, own_runs)):
+    if study is None and scoring.left_out and any(map(_has_provider_error, table_runs)):
         warn(f"{listed(tables)}: provider errors are left out of accuracy, as Inspect leaves them.")
     merged: dict[tuple[str, int], Run] = {}
-    for run in own_runs + runs:
+    for run in table_runs + runs:
         merged.setdefault((run.model, run.number), run).outcomes |= run.outcomes
-    return own_items + items, list(merged.values()), scoring
+    return table_items + items, list(merged.values()), scoring
 
 
 def _is_samples_of(path: Path, summary: Path) -> bool:

@@ -23,13 +23,13 @@ def _written_task(task: TaskSet) -> TaskSet:
 
 
 def _written_model(model: Model) -> Model:
-    """Take out what `record` fills in, and would refuse or warn of if it were given."""
+    """Return the model without the keys that `record` fills in, and would object to if given."""
     if not model.service:
         return model
-    service, whole = SERVICES[model.service], json.dumps(model.body)
+    service, resolved_body = SERVICES[model.service], json.dumps(model.body)
     for name in model.body:
         without = replace(model, body={k: v for k, v in model.body.items() if k != name})
-        model = without if json.dumps(service.api.resolve(without).body) == whole else model
+        model = without if json.dumps(service.api.resolve(without).body) == resolved_body else model
     if not service.embedded:
         return model
     body = {k: v for k, v in model.body.items() if k not in ("revision", "reads")}

@@ -1,4 +1,4 @@
-"""Which harness wrote a file, told by what it holds."""
+"""Recognising which harness wrote a file, from its contents."""
 
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,10 @@ from toolkit.textfile import decode, encoding_notice
 
 
 def read_harness_file(path: Path, warn: Warn) -> list[LoggedItem] | None:
-    """None if it is no harness's, and empty if it only sums up samples that are kept elsewhere."""
+    """Return a harness's samples, or None if the file is not a harness's.
+
+    The list is empty if the file only sums up samples that are kept elsewhere.
+    """
     if path.suffix.lower() == ".eval":
         members = header_then_samples(path)
         return inspect_log.read_log(path, next(members)[1], members, warn)
@@ -30,12 +33,12 @@ def read_harness_file(path: Path, warn: Warn) -> list[LoggedItem] | None:
 def _from_json(text: str, path: Path, warn: Warn) -> list[LoggedItem] | None:
     values = json_values(text, path)
     try:
-        place, first = next(values)
+        location, first = next(values)
     except (BadInput, StopIteration):
         return None  # The reader of tables says what is wrong with it.
     if not isinstance(first, dict) or first.keys() >= {*REQUIRED}:
         return None
-    records = chain([(place, first)], values)
+    records = chain([(location, first)], values)
     if lm_eval.is_sample(first):
         return lm_eval.read_samples(path, records, warn)
     if promptfoo.is_result(first):
@@ -47,5 +50,5 @@ def _from_json(text: str, path: Path, warn: Warn) -> list[LoggedItem] | None:
     if promptfoo.is_output(first):
         return promptfoo.read_output(path, first, warn)
     logged = typed(first.get("samples") or [], list[object], path)
-    numbered = ((f"record {number}", one) for number, one in enumerate(logged, 1))
+    numbered = ((f"record {number}", record) for number, record in enumerate(logged, 1))
     return inspect_log.read_log(path, first, numbered, warn)

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, excerpt, listed
-from toolkit.interchange.harnesses.records import Placed, typed
+from toolkit.interchange.harnesses.records import LocatedValue, typed
 from toolkit.interchange.harnesses.sample import (
     Harness,
     LoggedItem,
     failure_after,
     letter,
-    no_choice,
+    not_a_choice_error,
 )
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, amount, child, text_in_parts
@@ -96,7 +96,9 @@ def is_log(value: Document) -> bool:
     return {"task", "model"} <= child(value, "eval").keys()
 
 
-def read_log(path: Path, header: object, records: Iterable[Placed], warn: Warn) -> list[LoggedItem]:
+def read_log(
+    path: Path, header: object, records: Iterable[LocatedValue], warn: Warn
+) -> list[LoggedItem]:
     log = typed(header, _Header, path)
     if log.status != "success":
         raise BadInput(
@@ -105,8 +107,8 @@ def read_log(path: Path, header: object, records: Iterable[Placed], warn: Warn) 
         )
     scorer = _scorer(log.results or _Results(), path, warn)
     samples = [
-        _sample(typed(record, _Logged, f"{path}, {place}"), log.eval, scorer.name, path)
-        for place, record in records
+        _sample(typed(record, _Logged, f"{path}, {location}"), log.eval, scorer.name, path)
+        for location, record in records
     ]
     if not samples:
         raise BadInput(f"{path}: the log has no samples. Run it without --no-log-samples.")
@@ -120,33 +122,35 @@ def read_log(path: Path, header: object, records: Iterable[Placed], warn: Warn) 
 
 
 def _scorer(results: _Results, path: Path, warn: Warn) -> _Scorer:
-    """The one that Inspect shows first."""
+    """Return the scorer that Inspect shows first, and warn of any others."""
     if not results.scores:
         raise BadInput(f"{path}: the log has no scores. Add them with `inspect score`.")
     headline = (results.headline or {}).get("score")
-    scorer = next((one for one in results.scores if one.name == headline), results.scores[0])
-    if others := sorted({excerpt(one.name) for one in results.scores if one.name != scorer.name}):
+    scorer = next((other for other in results.scores if other.name == headline), results.scores[0])
+    if others := sorted(
+        {excerpt(other.name) for other in results.scores if other.name != scorer.name}
+    ):
         warn(f"{path}: the scorer {excerpt(scorer.name)} is used, and not {listed(others)}.")
     return scorer
 
 
 def _accuracy(samples: list[LoggedItem]) -> float | None:
-    """As Inspect has it by default: the mean over items of each item's mean over epochs."""
+    """Return Inspect's default accuracy: the mean over items of each one's mean over epochs."""
     marks: dict[str, list[bool]] = {}
     for sample in (sample for sample in samples if sample.failure != "provider_error"):
         marks.setdefault(sample.item_id, []).append(sample.right)
-    means = [sum(own) / len(own) for own in marks.values()]
+    means = [sum(epochs) / len(epochs) for epochs in marks.values()]
     return math.fsum(means) / len(means) if means else None
 
 
 def _sample(logged: _Logged, spec: _Eval, scorer: str, path: Path) -> LoggedItem:
-    place = f"sample {excerpt(str(logged.id))}"
-    where, text = f"{path}, {place}", _input(logged)
+    location = f"sample {excerpt(str(logged.id))}"
+    where, text = f"{path}, {location}", _input(logged)
     options, gold = _options_and_gold(logged, where)
     sample = LoggedItem(
         harness=INSPECT,
         file=str(path),
-        place=place,
+        location=location,
         model=spec.model,
         run=logged.epoch,
         task_set=spec.task.rpartition("/")[2],
@@ -155,7 +159,7 @@ def _sample(logged: _Logged, spec: _Eval, scorer: str, path: Path) -> LoggedItem
         identity=text,
         options=options,
         gold=gold,
-        said="",
+        reply="",
         right=False,
         searched=scorer in ("includes", "match"),
         failure="provider_error",
@@ -163,41 +167,47 @@ def _sample(logged: _Logged, spec: _Eval, scorer: str, path: Path) -> LoggedItem
     if score := (logged.scores or {}).get(scorer):
         _add_reply(sample, score, logged)
     elif not logged.error:
-        raise no_choice(where, f"it has no mark of its own from {excerpt(scorer)}")
+        raise not_a_choice_error(where, f"it has no mark of its own from {excerpt(scorer)}")
     return sample
 
 
 def _input(logged: _Logged) -> str:
-    given = logged.input
-    texts = [given] if isinstance(given, str) else [text_in_parts(one.content) for one in given]
+    prompt = logged.input
+    texts = (
+        [prompt]
+        if isinstance(prompt, str)
+        else [text_in_parts(message.content) for message in prompt]
+    )
     return "\n\n".join(logged.attachments.get(t.removeprefix("attachment://"), t) for t in texts)
 
 
 def _options_and_gold(logged: _Logged, where: str) -> tuple[dict[str, str], str]:
     targets = [logged.target] if isinstance(logged.target, str) else logged.target
     if len(targets) != 1 or not (target := targets[0].strip()):
-        raise no_choice(where, "it has several targets" if targets[1:] else "it has no target")
-    lettered = {letter(place): text for place, text in enumerate(logged.choices or ())}
+        raise not_a_choice_error(
+            where, "it has several targets" if targets[1:] else "it has no target"
+        )
+    lettered = {letter(index): text for index, text in enumerate(logged.choices or ())}
     if not lettered:
         return {}, target
     if target.upper() in lettered:
         return lettered, target.upper()
     if target in lettered.values():
         return {text: text for text in lettered.values()}, target
-    raise no_choice(where, f"its target {excerpt(target)!r} is not one of its choices")
+    raise not_a_choice_error(where, f"its target {excerpt(target)!r} is not one of its choices")
 
 
 def _add_reply(sample: LoggedItem, score: _Score, logged: _Logged) -> None:
     if isinstance(score.value, dict | list) or score.value not in _MARKS:
-        raise no_choice(
+        raise not_a_choice_error(
             sample.where, f"its mark is {excerpt(str(score.value))}, and not right or wrong"
         )
     output = logged.output or _Output()
     reply = output.choices[0] if output.choices else _Completion(_Message())
     sample.right = _MARKS[score.value]
-    sample.said = score.answer or text_in_parts(reply.message.content)
+    sample.reply = score.answer or text_in_parts(reply.message.content)
     if sample.options and score.answer == "":  # Inspect found no letter in the reply.
-        sample.said = ""
+        sample.reply = ""
     sample.failure = failure_after(reply.stop_reason)
     # After a shuffle in the solver, the tokens' letters are not those of the log's choices.
     if not (score.explanation or "").startswith("Choices were shuffled"):

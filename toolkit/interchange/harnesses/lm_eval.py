@@ -10,8 +10,8 @@ from typing import Annotated, Any, NamedTuple
 from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, excerpt
-from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, json_values, typed
-from toolkit.interchange.harnesses.sample import Harness, LoggedItem, letter, no_choice
+from toolkit.interchange.harnesses.records import WRITE_AGAIN, LocatedValue, json_values, typed
+from toolkit.interchange.harnesses.sample import Harness, LoggedItem, letter, not_a_choice_error
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, child
 from toolkit.textfile import read_text, readable
@@ -33,9 +33,13 @@ class _Logged(Struct):
 
     @property
     def requests(self) -> list[list[Any]]:
-        """Each is a prompt, then a continuation or the settings for generating one."""
-        given = self.arguments
-        return [list(one.values()) for one in given.values()] if isinstance(given, dict) else given
+        """The requests, each a prompt and then a continuation or the settings to generate one."""
+        arguments = self.arguments
+        return (
+            [list(request.values()) for request in arguments.values()]
+            if isinstance(arguments, dict)
+            else arguments
+        )
 
 
 class _Origin(NamedTuple):
@@ -52,23 +56,25 @@ def is_summary(value: Document) -> bool:
     return {"results", "configs"} <= value.keys()
 
 
-def read_samples(path: Path, records: Iterable[Placed], warn: Warn) -> list[LoggedItem]:
-    rows = [(place, typed(record, _Logged, f"{path}, {place}")) for place, record in records]
+def read_samples(path: Path, records: Iterable[LocatedValue], warn: Warn) -> list[LoggedItem]:
+    rows = [
+        (location, typed(record, _Logged, f"{path}, {location}")) for location, record in records
+    ]
     origin = _origin(path, warn)
     several_filters = len({logged.filter for _, logged in rows}) > 1
     samples, ranked = [], []
-    for place, logged in rows:
+    for location, logged in rows:
         sample = LoggedItem(
             harness=LM_EVAL,
             file=str(path),
-            place=place,
+            location=location,
             model=f"{origin.model} ({logged.filter})" if several_filters else origin.model,
             task_set=origin.task,
             item_id=str(logged.doc_id),
             text=_prompt(logged),
             identity=json.dumps(logged.doc, sort_keys=True),
             gold=str(logged.target),
-            said="",
+            reply="",
             right=False,
         )
         if _is_likelihood(logged.filtered_resps[0]):
@@ -80,7 +86,7 @@ def read_samples(path: Path, records: Iterable[Placed], warn: Warn) -> list[Logg
             re.fullmatch(r"(?s)\[.*,.*\]", sample.gold)
             and sample.gold not in sample.options.values()
         ):
-            raise no_choice(sample.where, "it has several targets")
+            raise not_a_choice_error(sample.where, "it has several targets")
         samples.append(sample)
     if ranked:
         _settle_golds(ranked)
@@ -93,7 +99,10 @@ def read_samples(path: Path, records: Iterable[Placed], warn: Warn) -> list[Logg
 
 
 def _origin(path: Path, warn: Warn) -> _Origin:
-    """The samples name neither. Their file is named for the task, and its folder for the model."""
+    """Return the model and the task, which the samples themselves do not name.
+
+    The task is in the file's name. The model is in the results file, or else in the folder's name.
+    """
     named = _FILE_NAME.fullmatch(path.stem)
     task = readable(named["task"] if named else path.stem)
     if named and (beside := path.with_name(f"results_{named['time']}.json")).is_file():
@@ -119,7 +128,7 @@ def _prompt(logged: _Logged) -> str:
 
 
 def _is_likelihood(response: object) -> bool:
-    """A log-likelihood comes with whether greedy decoding would have given that text."""
+    """Return whether the response is a log-likelihood paired with its greedy-decoding flag."""
     return (
         isinstance(response, list) and len(response) == 2 and str(response[1]) in ("True", "False")
     )
@@ -127,16 +136,16 @@ def _is_likelihood(response: object) -> bool:
 
 def _mark(value: object, sample: LoggedItem) -> bool:
     if value not in (0, 1):
-        raise no_choice(sample.where, "no exact_match or acc marks it right or wrong")
+        raise not_a_choice_error(sample.where, "no exact_match or acc marks it right or wrong")
     return bool(value)
 
 
 def _add_generation(sample: LoggedItem, logged: _Logged, config: Document) -> None:
     sample.right = _mark(logged.acc if logged.exact_match is None else logged.exact_match, sample)
     reply = logged.filtered_resps[0]
-    sample.said = str(reply[0] if isinstance(reply, list) and len(reply) == 1 else reply)
+    sample.reply = str(reply[0] if isinstance(reply, list) and len(reply) == 1 else reply)
     if isinstance(choices := config.get("doc_to_choice"), list):  # Then the target is an index.
-        by_index = {str(place): str(choice) for place, choice in enumerate(choices)}
+        by_index = {str(index): str(choice) for index, choice in enumerate(choices)}
         sample.options = {choice: choice for choice in by_index.values()}
         sample.gold = by_index.get(sample.gold, sample.gold)
 
@@ -144,31 +153,37 @@ def _add_generation(sample: LoggedItem, logged: _Logged, config: Document) -> No
 def _add_ranking(sample: LoggedItem, logged: _Logged, config: Document) -> None:
     try:
         pairs = zip(logged.requests, logged.filtered_resps, strict=True)
-        asked = [(str(prompt), str(end), float(ll)) for (prompt, end, *_), (ll, _) in pairs]
+        asked = [
+            (str(prompt), str(end), float(likelihood))
+            for (prompt, end, *_), (likelihood, _) in pairs
+        ]
     except (TypeError, ValueError):
         raise BadInput(
             f"{sample.where}: its arguments don't match its responses. {WRITE_AGAIN}"
         ) from None
     # For mutual information, each option is scored once more with no prompt.
-    prompts, ends, likelihoods = zip(*([one for one in asked if one[0]] or asked))
+    prompts, ends, likelihoods = zip(*([request for request in asked if request[0]] or asked))
     if len(ends) < 2:
-        raise no_choice(sample.where, "it scores the likelihood of a single text")
+        raise not_a_choice_error(sample.where, "it scores the likelihood of a single text")
     texts = [end.removeprefix(str(config.get("target_delimiter", " "))) for end in ends]
     scores = list(likelihoods)
     if logged.acc is None and logged.acc_norm is not None:
-        scores = [ll / max(len(text), 1) for ll, text in zip(likelihoods, texts)]
+        scores = [likelihood / max(len(text), 1) for likelihood, text in zip(likelihoods, texts)]
     if len(set(prompts)) > 1:  # As in WinoGrande: one ending, and a choice of what comes before.
         sample.text, texts = texts[0], list(prompts)
-    sample.options = {letter(place): text for place, text in enumerate(texts)}
-    sample.said = letter(scores.index(max(scores)))
+    sample.options = {letter(index): text for index, text in enumerate(texts)}
+    sample.reply = letter(scores.index(max(scores)))
     if math.isfinite(best := max(likelihoods)):
-        weights = [math.exp(ll - best) for ll in likelihoods]
+        weights = [math.exp(likelihood - best) for likelihood in likelihoods]
         shares = (float(f"{weight / math.fsum(weights):.6g}") for weight in weights)
         sample.probabilities = dict(zip(sample.options, shares))
 
 
 def _settle_golds(ranked: list[tuple[LoggedItem, _Logged]]) -> None:
-    """A target of 2 may be an index or an option's text. lm-eval's own marks tell which."""
+    """Set each sample's gold, reading all targets as indexes or all as texts.
+
+    A target of 2 could be either, so the reading that fits lm-eval's own marks is taken.
+    """
     readings = [[_gold(*pair, index_first=first) for pair in ranked] for first in (True, False)]
     misfits = [
         [sample for (sample, logged), gold in zip(ranked, golds) if not _fits(sample, logged, gold)]
@@ -177,7 +192,7 @@ def _settle_golds(ranked: list[tuple[LoggedItem, _Logged]]) -> None:
     fitting = [golds for golds, wrong in zip(readings, misfits) if not wrong]
     if not fitting:
         first = min(misfits, key=len)[0]
-        raise no_choice(
+        raise not_a_choice_error(
             first.where,
             f"its mark does not follow from its likeliest option and {excerpt(first.gold)!r}",
         )
@@ -187,7 +202,7 @@ def _settle_golds(ranked: list[tuple[LoggedItem, _Logged]]) -> None:
                 f"{sample.where}: the target {excerpt(sample.gold)} may be an index or an option's "
                 "text, and the marks fit both. Run more samples."
             )
-        sample.gold, sample.right = gold or "", gold == sample.said
+        sample.gold, sample.right = gold or "", gold == sample.reply
 
 
 def _gold(sample: LoggedItem, logged: _Logged, *, index_first: bool) -> str | None:
@@ -195,11 +210,12 @@ def _gold(sample: LoggedItem, logged: _Logged, *, index_first: bool) -> str | No
         # The target is the shared ending, so only the mark shows which opening is right.
         fitting = [label for label in sample.options if _fits(sample, logged, label)]
         return fitting[0] if len(fitting) == 1 else None
-    by_index = {str(place): label for place, label in enumerate(sample.options)}
+    by_index = {str(index): label for index, label in enumerate(sample.options)}
     by_text = {text.strip(): label for label, text in reversed(sample.options.items())}
     return (by_text | by_index if index_first else by_text).get(sample.gold.strip())
 
 
 def _fits(sample: LoggedItem, logged: _Logged, gold: str | None) -> bool:
+    """Return whether lm-eval's mark is what this gold would give."""
     mark = logged.acc_norm if logged.acc is None else logged.acc
-    return gold is not None and (mark is None or _mark(mark, sample) == (gold == sample.said))
+    return gold is not None and (mark is None or _mark(mark, sample) == (gold == sample.reply))

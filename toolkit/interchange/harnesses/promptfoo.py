@@ -12,13 +12,18 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from toolkit.errors import BadInput, counted, excerpt, listed
-from toolkit.interchange.harnesses.records import WRITE_AGAIN, Placed, typed
-from toolkit.interchange.harnesses.sample import Harness, LoggedItem, failure_after, no_choice
+from toolkit.interchange.harnesses.records import WRITE_AGAIN, LocatedValue, typed
+from toolkit.interchange.harnesses.sample import (
+    Harness,
+    LoggedItem,
+    failure_after,
+    not_a_choice_error,
+)
 from toolkit.interchange.options import Warn
 from toolkit.protocols.documents import Document, amount, child, whole_amount
 
 PROMPTFOO = Harness("promptfoo", leaves_out_errors=False)
-_NAMING_A_GOLD = ("equals", "contains", "icontains", "starts-with")
+_GOLD_ASSERTIONS = ("equals", "contains", "icontains", "starts-with")
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -84,35 +89,37 @@ def is_result(value: Document) -> bool:
 
 
 def read_output(path: Path, output: Document, warn: Warn) -> list[LoggedItem]:
-    records = ((f"result {n}", one) for n, one in enumerate(output["results"]["results"], 1))
+    records = ((f"result {n}", result) for n, result in enumerate(output["results"]["results"], 1))
     return read_results(path, records, warn, child(output, "config").get("description"))
 
 
 def read_results(
-    path: Path, records: Iterable[Placed], warn: Warn, description: object = None
+    path: Path, records: Iterable[LocatedValue], warn: Warn, description: object = None
 ) -> list[LoggedItem]:
-    rows = [(place, typed(record, _Result, f"{path}, {place}")) for place, record in records]
+    rows = [
+        (location, typed(record, _Result, f"{path}, {location}")) for location, record in records
+    ]
     if not rows:
         raise BadInput(f"{path}: it holds no results. {WRITE_AGAIN}")
     rows.sort(key=lambda row: (row[1].prompt_idx, row[1].test_idx))
     results = [result for _, result in rows]
     models, repeats = _models(results), _repeats(results)
     samples = []
-    for place, result in rows:
-        assertion = _gold_assertion(result, f"{path}, {place}")
+    for location, result in rows:
+        assertion = _gold_assertion(result, f"{path}, {location}")
         item, run = divmod(result.test_idx, repeats)
         sample = LoggedItem(
             harness=PROMPTFOO,
             file=str(path),
-            place=place,
+            location=location,
             model=models[result.prompt_idx],
             run=run + 1,
             task_set=excerpt(str(description or ""), 100) or "promptfoo",
             item_id=str(item + 1),
             text=_input(result, assertion),
             identity=json.dumps(result.test_case.vars, sort_keys=True),
-            gold=_gold(result, assertion, f"{path}, {place}"),
-            said="",
+            gold=_gold(result, assertion, f"{path}, {location}"),
+            reply="",
             right=False,
             searched=assertion.type != "equals",
             failure="provider_error",
@@ -122,7 +129,7 @@ def read_results(
         elif result.success or not result.error:
             raise BadInput(f"{sample.where}: its assertion has no result. {WRITE_AGAIN}")
         samples.append(sample)
-    if differing := sum(one.right != result.success for one, result in zip(samples, results)):
+    if differing := sum(sample.right != result.success for sample, result in zip(samples, results)):
         warn(
             f"{path}: other assertions decided {counted(differing, 'result')}. Accuracy rests on "
             "the label's assertion alone, so it differs from promptfoo's pass rate."
@@ -131,7 +138,7 @@ def read_results(
 
 
 def _models(results: list[_Result]) -> dict[int, str]:
-    """Each column of promptfoo's table, which is a provider with a prompt, is a model."""
+    """Name a model for each column of promptfoo's table, which is a provider with a prompt."""
     columns = {
         result.prompt_idx: (result.provider.label or result.provider.id, result.prompt.label)
         for result in results
@@ -139,15 +146,18 @@ def _models(results: list[_Result]) -> dict[int, str]:
     providers = Counter(provider for provider, _ in columns.values())
     labels = Counter(columns.values())
     names = {}
-    for place, (provider, label) in columns.items():
+    for index, (provider, label) in columns.items():
         is_name = labels[provider, label] == 1 and re.fullmatch(r"[\w .:-]{1,30}", label)
-        detail = label if is_name else f"column {place + 1}"
-        names[place] = provider if providers[provider] == 1 else f"{provider} ({detail})"
+        detail = label if is_name else f"column {index + 1}"
+        names[index] = provider if providers[provider] == 1 else f"{provider} ({detail})"
     return names
 
 
 def _repeats(results: list[_Result]) -> int:
-    """`--repeat` numbers each repeat as the next test, and leaves no other sign."""
+    """Return how often each test was repeated.
+
+    `--repeat` numbers each repeat as the next test, and leaves no other sign.
+    """
     tests = {result.test_idx: result.test_case for result in results}
     alike = (list(same) for _, same in groupby(sorted(tests), key=tests.__getitem__))
     return math.gcd(*(edge for same in alike for edge in (same[0], len(same))))
@@ -155,12 +165,15 @@ def _repeats(results: list[_Result]) -> int:
 
 def _gold_assertion(result: _Result, where: str) -> _Assertion:
     assertions = result.test_case.assertions
-    if len(naming := [one for one in assertions if one.type in _NAMING_A_GOLD]) != 1:
-        found = listed(excerpt(one.type) for one in assertions) or "none"
-        raise no_choice(
+    if (
+        len(naming := [assertion for assertion in assertions if assertion.type in _GOLD_ASSERTIONS])
+        != 1
+    ):
+        found = listed(excerpt(assertion.type) for assertion in assertions) or "none"
+        raise not_a_choice_error(
             where,
-            f"exactly one assertion must name the right answer ({listed(_NAMING_A_GOLD)}), and it "
-            f"has {found}",
+            f"exactly one assertion must name the right answer ({listed(_GOLD_ASSERTIONS)}), and "
+            f"it has {found}",
         )
     return naming[0]
 
@@ -175,12 +188,12 @@ def _as_text(value: object) -> str:
 
 
 def _gold(result: _Result, assertion: _Assertion, where: str) -> str:
-    """A failed call has no rendered value, so a plain variable is filled in here."""
-    check, given = _check_of(result, assertion), result.test_case.vars
+    """Return the right answer. A failed call has no rendered value, so variables are filled in."""
+    check, variables = _check_of(result, assertion), result.test_case.vars
     gold = _as_text(
         (check.metadata if check else {}).get("renderedAssertionValue", assertion.value)
     )
-    gold = _VARIABLE.sub(lambda name: _as_text(given.get(name[1], name[0])), gold).strip()
+    gold = _VARIABLE.sub(lambda name: _as_text(variables.get(name[1], name[0])), gold).strip()
     if assertion.value is None or not gold or re.search(r"\{[{%]|^file://", gold):
         raise BadInput(
             f"{where}: the right answer is not in the file, only {excerpt(gold)!r}. Give the "
@@ -190,9 +203,9 @@ def _gold(result: _Result, assertion: _Assertion, where: str) -> str:
 
 
 def _input(result: _Result, assertion: _Assertion) -> str:
-    """The test's variables, less the one that holds the gold."""
-    of_the_gold = _VARIABLE.findall(_as_text(assertion.value))
-    shown = {k: value for k, value in result.test_case.vars.items() if k not in of_the_gold}
+    """Return the test's variables as text, without the one that holds the gold."""
+    gold_variables = _VARIABLE.findall(_as_text(assertion.value))
+    shown = {k: value for k, value in result.test_case.vars.items() if k not in gold_variables}
     if not shown:
         return result.prompt.raw
     return _as_text(next(iter(shown.values())) if len(shown) == 1 else shown)
@@ -201,9 +214,9 @@ def _input(result: _Result, assertion: _Assertion) -> str:
 def _add_reply(sample: LoggedItem, result: _Result, check: _Check) -> None:
     response = result.response or _Response()
     sample.right = check.passed
-    sample.said = "" if response.output is None else _as_text(response.output)
+    sample.reply = "" if response.output is None else _as_text(response.output)
     sample.failure = "refused" if response.is_refusal else failure_after(response.finish_reason)
-    if response.log_probs and all(-math.inf < one <= 0 for one in response.log_probs):
+    if response.log_probs and all(-math.inf < logprob <= 0 for logprob in response.log_probs):
         sample.reply_probability = float(f"{math.exp(sum(response.log_probs)):.6g}")
     if not response.cached:  # The cache answers at once and for nothing, which the model does not.
         sample.cost_usd = amount(response.cost)  # The result's own cost is 0 where it is unknown.

@@ -16,20 +16,22 @@ class Harness(NamedTuple):
 
 
 class LoggedItem(Struct, kw_only=True, gc=False):
+    """One model's reply to one item, and whether the harness marked it right."""
+
     harness: Harness
     file: str
-    place: str
+    location: str
     model: str
     run: int = 1
     task_set: str
     item_id: str
     text: str
     identity: str
-    """What is the same in every file that holds this very item."""
+    """A text that is the same in every file that holds this item."""
     options: dict[str, str] = {}
-    """Each one's text, by the label that `gold` and `said` use. Empty if the harness lists none."""
+    """Each option's text, by the label that `gold` and `reply` use. Empty if none is listed."""
     gold: str
-    said: str
+    reply: str
     right: bool
     searched: bool = False
     """Whether the harness looks for the gold within the reply."""
@@ -37,16 +39,16 @@ class LoggedItem(Struct, kw_only=True, gc=False):
     """Its status, if it names no option."""
     probabilities: dict[str, float] | None = None
     logprobs: Document | None = None
-    """Of each token and its alternatives, as a chat completion gives them."""
+    """The log-probabilities of each token and its alternatives, as a chat completion gives them."""
     reply_probability: float | None = None
-    """Of all of `said`."""
+    """The probability of the whole reply."""
     cost_usd: float | None = None
     latency_s: float | None = None
     input_tokens: int | None = None
 
     @property
     def where(self) -> str:
-        return f"{self.file}, {self.place}"
+        return f"{self.file}, {self.location}"
 
 
 _FAILURES: dict[str | None, Status] = {
@@ -61,12 +63,12 @@ def failure_after(stop_reason: str | None) -> Status:
     return _FAILURES.get(stop_reason, "invalid")
 
 
-def letter(place: int) -> str:
-    """A to Z and then 1, 2 and so on, as Inspect counts."""
-    return chr(ord("A") + place) if place < 26 else str(place - 25)
+def letter(index: int) -> str:
+    """Return an option's label: A to Z and then 1, 2 and so on, as Inspect counts."""
+    return chr(ord("A") + index) if index < 26 else str(index - 25)
 
 
-def no_choice(where: object, reason: str) -> BadInput:
+def not_a_choice_error(where: object, reason: str) -> BadInput:
     return BadInput(
         f"{where}: {reason}, so this task is no choice of one option. Import only tasks that are."
     )
