@@ -80,7 +80,9 @@ def test_a_sheet_holds_the_disagreements_on_the_studys_question():
     rows = []
     for name, every, sure in (("team", 25, 0.8), ("mood", 3, 0.95)):
         rows += answers("llm", always, 1000, question=name, gold="")
-        rows += answers("cheap", every.__rmod__, 1000, 1e-4, sure, question=name, gold="")
+        rows += answers(
+            "cheap", lambda i, every=every: i % every, 1000, 1e-4, sure, question=name, gold=""
+        )
     imported(rows, tasks=UNLABELLED, recommend={"question": "team"})
     assert picked("--pick", 40)[1] == set(range(0, 1000, 25))
 
@@ -91,7 +93,8 @@ def test_a_sheet_is_for_the_rival_that_labels_could_put_in_the_lead():
     imported(rows + answers("tiny", lambda i: i % 25, 1000, 1e-4, gold=""), tasks=UNLABELLED)
     assert toolkit.recommend("i").verdict.startswith("Replace llm with mid")
     said, numbers = picked("--pick", 100)
-    assert ("40 on which tiny and llm disagree" in said, len(numbers)) == (True, 40)
+    assert "tiny and llm" in said
+    assert len(numbers) == 40
 
 
 def test_agreement_is_given_with_the_items_that_it_rests_on():

@@ -11,9 +11,8 @@ from tests.writing import write_csv
 
 
 def diff(code=0):
-    return json.loads(run("diff", "cassettes/s/v1", "cassettes/s/v2", "--json", code=code).stdout)[
-        "tables"
-    ]
+    result = run("diff", "cassettes/s/v1", "cassettes/s/v2", "--json", code=code)
+    return json.loads(result.stdout)["tables"]
 
 
 def mislabelled(count, first):

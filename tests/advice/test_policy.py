@@ -46,7 +46,7 @@ def in_javascript(policy, replies):
 
 @pytest.fixture(params=[in_python, in_javascript])
 def applied(request, lab):
-    """Writes the policy, and gives the printed tables and the share of each decision."""
+    """A function that writes the policy, and returns the tables and each decision's share."""
 
     def apply(*flags):
         printed = json.loads(run("recommend", "s", "--json", "--out", "p.json", *flags).stdout)
@@ -139,7 +139,8 @@ def test_what_a_policy_holds(lab):
     asked, sent = policy["questions"]["answer"], lab.server.calls[0].body["questions"]["answer"]
     assert {key: asked[key] for key in sent} == sent
     tested = lab.table("calibration")[0]
-    assert (tested["p"] <= 0.05, asked["recalibration"]["slope"]) == (True, tested["slope"])
+    assert tested["p"] <= 0.05
+    assert asked["recalibration"]["slope"] == tested["slope"]
 
 
 AWKWARD = 'case {} "quoted" \\ $& $1 <<state>> {{text}} caf\N{LATIN SMALL LETTER E WITH ACUTE}\nend'
@@ -200,7 +201,7 @@ def test_the_snippets_go_from_a_text_to_a_decision(lab, monkeypatch, model, stat
 @pytest.mark.parametrize(
     "service", [name for name in SERVICES if name not in ("local", "python", "column")]
 )
-def test_every_service_has_a_request_with_a_place_for_the_state(service, state):
+def test_every_service_has_a_request_with_a_placeholder(service, state):
     model = resolve_model(Model(name="m", service=service, model="m", url="https://x.invalid"), "")
     asked = Question(text="Which?", options=dict.fromkeys("AB"))
     item = Item(task_set="t", id="1", state=State.of(state), questions=(asked,))
@@ -225,10 +226,10 @@ def test_a_policy_holds_nothing_that_only_some_items_say(lab):
     assert "secret" not in json.dumps(policy)
 
 
-@pytest.mark.parametrize(("volume", "share"), [(None, 0.02), (500_000, 0.0017), (100, 0.1)])
-def test_the_share_to_audit_fills_a_horizon_in_a_year(lab, volume, share):
+def test_the_share_to_audit_fills_a_horizon_in_a_year(lab):
     record(lab)
-    assert toolkit.recommend("s", volume=volume).policy["audit"]["share"] == share
+    for volume, share in [(None, 0.02), (500_000, 0.0017), (100, 0.1)]:
+        assert toolkit.recommend("s", volume=volume).policy["audit"]["share"] == share
 
 
 def test_a_later_recording_is_held_to_the_promises(lab):

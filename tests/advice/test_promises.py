@@ -27,7 +27,7 @@ def pair(costs=(0.001, 0.01), seconds=(1, 1)):
 
 
 def checked(first, later, *flags, **study):
-    """The first word of the answer, each line that does not hold, and all that was printed."""
+    """Return the answer's first word, each promise that does not hold, and the whole output."""
     imported(first, "first")
     run("recommend", "first", "--out", "p.json", *flags)
     assert run("check", "first", "--policy", "p.json").stdout.startswith("Holds")
@@ -99,14 +99,16 @@ def test_a_baseline_that_was_down_settles_nothing(answered):
     later = pair()[: 300 + answered] + [row | DOWN for row in pair()[300 + answered :]]
     later[:30] = with_losses(30)[:30]
     answer, _, said = checked(pair(), later)
-    assert (answer, "ask those items again" in said) == ("Not settled", True)
+    assert answer == "Not settled"
+    assert "ask those items again" in said
 
 
 def test_a_threshold_has_three_answers():
     first = pair()[:300]
     later = first[:4] + [row | {"gold": ""} for row in first[4:]]
     answer, _, said = checked(first, later, tasks=[{"name": "t", "unlabelled": True}])
-    assert (answer, "--pick 0 --random 296" in said) == ("Not settled", True)
+    assert answer == "Not settled"
+    assert "--pick 0 --random 296" in said
     for errors in (8, 9, 21, 22):
         imported(with_losses(errors)[:300], f"e{errors}")
         said = run("check", f"e{errors}", "--policy", "p.json", code=(0, 1)).stdout

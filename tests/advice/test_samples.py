@@ -131,7 +131,8 @@ def test_a_labelled_part_of_counted_items_is_worth_less_than_its_counts():
     rows = [row | {"count": 500 if n in (0, 99) else 1} for n, row in enumerate(llm(100))]
     rows[50:] = [row | {"gold": ""} for row in rows[50:]]
     [result] = imported(rows, tasks=[{"name": "t", "unlabelled": True}])["results"]
-    assert (result["n"], result["n_effective"] < 5) == (549, True)
+    assert result["n"] == 549
+    assert result["n_effective"] < 5
 
 
 @pytest.mark.parametrize(
@@ -167,13 +168,14 @@ def test_a_balanced_sample_is_advised_on_at_its_files_mix(lab, server):
     [task] = json.loads((lab.v1 / "manifest.json").read_text())["study"]["tasks"]
     assert task["mix"] == approx({"A": 0.7, "B": 0.1, "C": 0.1, "D": 0.1})
     result, [verdict] = tables["results"][0], tables["verdicts"]
-    assert (result["n_effective"], result["accuracy"] < 0.97) == (200, True)
+    assert result["n_effective"] == 200
+    assert result["accuracy"] < 0.97
     assert 1 - verdict["accuracy"] == approx((1 - result["accuracy"]) * 4 * 0.7)
     assert verdict["n_effective"] < 100
     assert "mix of labels (A 70.0%, " in run("recommend", "s").stdout
 
-    told = run("export", "s", "--format", "outcomes", "--out", "o.csv").stderr
-    Path("mix.toml").write_text(told[told.index("[[tasks]]") : told.index("Next")])
+    message = run("export", "s", "--format", "outcomes", "--out", "o.csv").stderr
+    Path("mix.toml").write_text(message[message.index("[[tasks]]") : message.index("Next")])
     run("import", "o.csv", "--name", "again", "--study", "mix.toml")
     assert toolkit.replay("again").tables["verdicts"][0]["n_effective"] == verdict["n_effective"]
 
@@ -202,8 +204,8 @@ def test_one_questions_mix_weights_whole_items_in_its_own_task_set_alone():
     for question in (None, "b"):
         assert [found[name, question] for name in ("t", "u", "all")] == approx([0.9, 0.75, 0.825])
 
-    told = run("export", "i", "--format", "outcomes", "--out", "o.csv").stderr
-    Path("mix.toml").write_text(told[told.index("[[tasks]]") : told.index("Next")])
+    message = run("export", "i", "--format", "outcomes", "--out", "o.csv").stderr
+    Path("mix.toml").write_text(message[message.index("[[tasks]]") : message.index("Next")])
     run("import", "o.csv", "--name", "again", "--study", "mix.toml")
     assert toolkit.replay("again").tables["verdicts"] == verdicts
 
@@ -277,8 +279,8 @@ def test_the_advice_says_how_to_get_a_baselines_missing_answers(lab, server):
 
     server.respond = behaviour
     two_models(lab, 40)
-    told = run("recommend", "s").stdout
-    assert "record with --retry-errors, and read its replies with toolkit show" in told
+    message = run("recommend", "s").stdout
+    assert "record with --retry-errors, and read its replies with toolkit show" in message
 
 
 def test_a_baseline_that_failed_is_the_reason_if_its_answers_could_settle_the_verdict():

@@ -1,68 +1,67 @@
 """A sheet of labels that was disturbed, misplaced or left empty never passes in silence."""
 
-import pytest
-
 from tests import tickets
 from tests.advice.test_unlabelled import filled, sheet, write
 from tests.support import gold, right, run
 from tests.writing import write_csv
 
 
-def drawn(lab):
+def filled_sheet(lab):
     write(lab).record()
     return filled(sheet("--pick", 5, "--random", 10))
 
 
-def recorded(lab, rows, code=0):
+def record_with_sheet(lab, rows, code=0):
     write_csv("labels.csv", rows)
     return write(lab, {"labels": "labels.csv"}).record(code=code)
 
 
-def turned(rows, *columns):
+def with_columns_reversed(rows, *columns):
     return [row | {c: other[c] for c in columns} for row, other in zip(rows, reversed(rows))]
 
 
 def test_a_disturbed_column_is_refused(lab):
-    rows = drawn(lab)
+    rows = filled_sheet(lab)
     for disturbed, words in [
         ([row | {"drawn": "random"} for row in rows], "line 2: drawn is 'random', but the sheet"),
         ([row | {"drawn": "picked"} for row in rows], "line 7: drawn is 'picked', but the sheet"),
         ([row | {"drawn": ""} for row in rows], "line 2: drawn is empty"),
         ([row | {"drawn": "", "check": ""} for row in rows], "line 2: drawn is empty"),
-        (turned(rows, "drawn"), "line 2: drawn is 'random'"),
-        (turned(rows, "drawn", "check"), "line 2: its check is not that of its id"),
-        (turned(rows, "id"), "but its text is that of item '000'"),
-        (turned(rows, "text"), "line 2: its id is '000', but its text is that of item"),
+        (with_columns_reversed(rows, "drawn"), "line 2: drawn is 'random'"),
+        (with_columns_reversed(rows, "drawn", "check"), "line 2: its check is not that of its id"),
+        (with_columns_reversed(rows, "id"), "but its text is that of item '000'"),
+        (
+            with_columns_reversed(rows, "text"),
+            "line 2: its id is '000', but its text is that of item",
+        ),
     ]:
-        assert words in recorded(lab, disturbed, code=2).stderr
+        assert words in record_with_sheet(lab, disturbed, code=2).stderr
 
 
 def test_whole_rows_may_be_sorted_and_dropped_and_the_labels_are_counted(lab):
-    rows = [row | {"id": int(row["id"])} for row in drawn(lab)]
-    said = recorded(lab, rows[:0:-1])
+    rows = [row | {"id": int(row["id"])} for row in filled_sheet(lab)]
+    said = record_with_sheet(lab, rows[:0:-1])
     assert "t has 10 labels drawn at random or in the task file, and 4 picked" in said.stdout
     assert "Warning" not in said.stderr
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
+def test_what_can_not_be_verified_gets_a_warning(lab):
+    rows = filled_sheet(lab)
+    for change, words in [
         ({"check": ""}, "10 random rows with no check"),
         ({"text": "another"}, "15 rows whose text is not its item's, the first on line 2"),
         ({"label": ""}, "no label was read from labels.csv"),
         ({"task_set": "u"}, "15 rows for u, which no task set reads"),
-    ],
-)
-def test_what_can_not_be_verified_gets_a_warning(lab, change, words):
-    assert words in recorded(lab, [row | change for row in drawn(lab)]).stderr
+    ]:
+        assert words in record_with_sheet(lab, [row | change for row in rows]).stderr
 
 
 def test_a_second_round_lists_both_sheets_and_a_diff_counts_the_labels(lab):
-    rows = drawn(lab)
-    recorded(lab, rows)
+    rows = filled_sheet(lab)
+    record_with_sheet(lab, rows)
     said = run("label", "s", "--pick", 2, "--out", "more.csv").stdout
     assert 'labels = ["labels.csv", "more.csv"]' in said
-    recorded(lab, rows[:-4])
+    record_with_sheet(lab, rows[:-4])
     said = run("diff", "s/v1", "s/v2").stdout
     for words in ("15 items newly labelled", "for accuracy: 0 -> 10", "picked labels: 0 -> 5"):
         assert words in said
@@ -98,8 +97,6 @@ def test_one_sheet_for_several_task_sets(lab):
     answers = {"plain": lambda n: {"label": gold(n)}, "named": tickets.golds}
     write_csv("labels.csv", [row | answers[row["task_set"]](int(row["id"])) for row in rows])
     said = study(labels="labels.csv").record()
-    assert ("named has 9 labels" in said.stdout, "plain has 3 labels" in said.stdout) == (
-        True,
-        True,
-    )
+    assert "named has 9 labels" in said.stdout
+    assert "plain has 3 labels" in said.stdout
     assert "Warning" not in said.stderr

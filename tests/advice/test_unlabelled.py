@@ -6,7 +6,6 @@ import re
 from pathlib import Path
 
 import openpyxl
-import pytest
 
 import toolkit
 from tests import tickets
@@ -47,7 +46,8 @@ def filled(rows):
 
 def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
     said = write(lab, {"rotations": 2}, [lab.model(runs=2), lab.model("llm")]).record().stdout
-    assert ("Accuracy" in said, "Agreement" in said) == (False, True)
+    assert "Accuracy" not in said
+    assert "Agreement" in said
     tables = lab.replay()["tables"]
     assert {(row["n"], row["accuracy"], row["auroc"]) for row in tables["results"]} == {
         (0, None, None)
@@ -145,9 +145,10 @@ def test_a_sheet_as_a_spreadsheet_saves_it(lab):
     assert lab.table("verdicts")[0]["open_disagreements"] == 17
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
+def test_a_bad_row_is_refused_by_its_line(lab):
+    write(lab).record()
+    first, second = filled(sheet("--pick", 2))
+    for change, words in [
         ({"label": "E"}, "labels.csv, line 3: the label 'E' is not an option"),
         ({"id": "x", "text": "y"}, "labels.csv, line 3: no item has the id 'x'"),
         ({"drawn": "maybe"}, "line 3: drawn is 'maybe'"),
@@ -155,13 +156,9 @@ def test_a_sheet_as_a_spreadsheet_saves_it(lab):
             {"id": "000", "text": "", "label": "B", "check": ""},
             "line 3: labels.csv, line 2 gives 'A'",
         ),
-    ],
-)
-def test_a_bad_row_is_refused_by_its_place(lab, change, words):
-    write(lab).record()
-    first, second = filled(sheet("--pick", 2))
-    write_csv("labels.csv", [first, second | change])
-    assert words in write(lab, {"labels": "labels.csv"}).record(code=2).stderr
+    ]:
+        write_csv("labels.csv", [first, second | change])
+        assert words in write(lab, {"labels": "labels.csv"}).record(code=2).stderr
 
 
 def test_a_workbook_with_a_column_for_each_question(lab):
@@ -239,6 +236,6 @@ def test_an_export_imports_again(lab):
     assert (cascade["n"], cascade["n_scored"]) == (N, 30)
     run("export", "s", "--format", "outcomes", "--out", "o.csv")
     assert "unlabelled = true" in run("import", "o.csv", "--name", "i", code=2).stderr
-    rules = write_toml(Path("r.toml"), {"tasks": [{"name": "t", "unlabelled": True}]})
-    run("import", "o.csv", "--name", "i", "--study", rules)
+    study = write_toml(Path("r.toml"), {"tasks": [{"name": "t", "unlabelled": True}]})
+    run("import", "o.csv", "--name", "i", "--study", study)
     assert json.dumps(toolkit.replay("i").tables["verdicts"]) == json.dumps(lab.table("verdicts"))

@@ -32,7 +32,7 @@ def outcomes(count, **cells):
         ({}, {"headers": {"X-Title": "trailing "}}, "stray character"),
     ],
 )
-def test_in_a_study(lab, task, model, words):
+def test_an_odd_value_in_a_study_is_refused(lab, task, model, words):
     assert words in lab.write(task=task, models=[lab.model(**model)]).record(code=2).stderr
 
 
@@ -43,7 +43,7 @@ def test_in_a_study(lab, task, model, words):
         (outcomes(1, padding=10**9), "line 2: padding is over"),
     ],
 )
-def test_in_an_import(rows, words):
+def test_an_odd_value_in_an_import_is_refused(rows, words):
     assert words in run("import", write_csv("o.csv", rows), "--name", "o", code=2).stderr
 
 
@@ -73,7 +73,9 @@ def test_a_socks_proxy(lab, monkeypatch, scheme, words):
         monkeypatch.delenv(name)
     monkeypatch.setenv("all_proxy", f"{scheme}://me:canary@127.0.0.1:{lab.server.port}")
     said = lab.write(models=[lab.model(url="https://stand-in.invalid/v1")]).record(code=3).stderr
-    assert (words in said, "proxy" in said, "canary" in said) == (True, True, False)
+    assert words in said
+    assert "proxy" in said
+    assert "canary" not in said
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="it needs openssl to make a certificate")
@@ -88,7 +90,8 @@ def test_a_certificate_fault_says_so(lab):
         lab.write(models=[lab.model(url=f"https://127.0.0.1:{server.server_port}/v1")])
         said = lab.record(code=3).stderr
         server.shutdown()
-    assert ("is not trusted" in said, "Start the server" in said) == (True, False)
+    assert "is not trusted" in said
+    assert "Start the server" not in said
 
 
 def test_control_characters_stay_out_of_latex():

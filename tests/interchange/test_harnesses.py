@@ -24,18 +24,18 @@ def lm_eval(task, model="a"):
 
 
 def imported(*files, **study):
-    """The table of results, and the warnings."""
-    flags = ["--study", write_toml(Path("rules.toml"), study)] if study else []
-    said = run("import", *files, "--name", "i", *flags).stderr.partition("Next: ")[0]
+    """Import the files, and return the table of results and the warnings."""
+    flags = ["--study", write_toml(Path("study.toml"), study)] if study else []
+    warnings = run("import", *files, "--name", "i", *flags).stderr.partition("Next: ")[0]
     recording = replay("i")
     assert recording.reproduced
-    return [row for row in recording.tables["results"] if row["task_set"] != "all"], said
+    return [row for row in recording.tables["results"] if row["task_set"] != "all"], warnings
 
 
 def refusal(*files):
-    said = run("import", *files, "--name", "i", code=2).stderr
+    message = run("import", *files, "--name", "i", code=2).stderr
     assert not Path("cassettes").exists()
-    return said
+    return message
 
 
 def exported(kind="outcomes"):
@@ -45,7 +45,7 @@ def exported(kind="outcomes"):
 
 
 def edited(path, change, name=None):
-    """A copy, with `change` applied to the document or to each line."""
+    """Write a copy, with `change` applied to the document or to each line."""
     values = [json.loads(line) for line in path.read_text().splitlines()]
     for value in values:
         change(value)
@@ -73,7 +73,7 @@ def test_an_eval_file_beside_a_json_log():
 
 
 def as_archive(log):
-    """As releases before Zstandard packed it."""
+    """Pack the log as Inspect did before it used Zstandard."""
     with zipfile.ZipFile("log.eval", "w", zipfile.ZIP_DEFLATED) as packed:
         for sample in log.pop("samples"):
             packed.writestr(f"samples/{sample['id']}_epoch_1.json", json.dumps(sample))
@@ -148,14 +148,14 @@ def test_options_shuffled_anew_are_paired_by_their_text():
 
 
 def test_a_study_that_counts_failed_calls_otherwise_is_told_so():
-    results, said = imported(WORDED, title="Own rules")
+    results, warnings = imported(WORDED, title="Default scoring")
     assert results[0]["accuracy"] == 4 / 6
-    assert 'provider_errors = "left-out"' in said
+    assert 'provider_errors = "left-out"' in warnings
 
 
 def test_a_stated_accuracy_that_the_marks_do_not_give_is_named():
-    _, said = imported(edited(LETTERED, lambda log: log["samples"].pop()))
-    assert "reports an accuracy of 66.7%, but the marks of its samples give 80.0%" in said
+    _, warnings = imported(edited(LETTERED, lambda log: log["samples"].pop()))
+    assert "reports an accuracy of 66.7%, but the marks of its samples give 80.0%" in warnings
 
 
 @pytest.mark.parametrize(
@@ -189,8 +189,8 @@ def test_likelihoods_become_probabilities():
 @pytest.mark.parametrize("offset", [0, 1])
 def test_the_marks_tell_an_index_from_an_options_text(offset):
     def numbered(sample):
-        for place, request in enumerate(sample["arguments"].values()):
-            request["arg_1"] = f" {place + 1}"
+        for index, request in enumerate(sample["arguments"].values()):
+            request["arg_1"] = f" {index + 1}"
         sample["target"] = str(int(sample["target"]) + offset)
 
     imported(edited(lm_eval("ranked"), numbered))
@@ -219,13 +219,13 @@ def test_prompts_are_models_and_repeats_are_runs():
 
 
 def test_promptfoos_texts_cost_and_confidence():
-    (priced, unpriced), said = imported(EQUALS)
+    (priced, unpriced), warnings = imported(EQUALS)
     assert exported("items")[0]["text"] == "I was charged twice in May."
     assert (priced["cost_per_1k_usd"], unpriced["cost_per_1k_usd"]) == (pytest.approx(0.2), None)
     assert (priced["mean_confidence"], unpriced["mean_confidence"]) == (None, pytest.approx(0.8))
     assert 0 < priced["latency_median_s"] < 10
     assert (unpriced["invalid"], unpriced["provider_error"]) == (2, 1)
-    assert "marked 'Billing.' wrong, though it names the gold" in said
+    assert "marked 'Billing.' wrong, though it names the gold" in warnings
 
 
 def test_a_cached_reply_has_no_cost_or_latency():
@@ -239,11 +239,11 @@ def test_a_cached_reply_has_no_cost_or_latency():
 
 def test_another_assertion_does_not_make_a_label_wrong():
     path = SIMULATED / "promptfoo/contains.json"
-    results, said = imported(
+    results, warnings = imported(
         edited(path, lambda o: o["results"]["results"][0].update(success=False))
     )
     assert {row["accuracy"] for row in results} == {0.75}
-    assert "other assertions decided 1 result" in said
+    assert "other assertions decided 1 result" in warnings
 
 
 def test_a_wrong_label_within_a_reply_is_read_as_the_harness_would():
@@ -290,9 +290,9 @@ def first_sample(**changes):
     ],
 )
 def test_what_can_not_be_read_is_refused_with_the_reason(path, change, words):
-    said = refusal(edited(path, change))
-    assert path.name in said
-    assert words in said
+    message = refusal(edited(path, change))
+    assert path.name in message
+    assert words in message
 
 
 def test_files_that_clash_are_refused():
@@ -323,7 +323,7 @@ def test_all_kinds_at_once_make_a_site():
 
 
 def test_samples_that_name_no_model():
-    [row], said = imported(shared("cases/16-other-harness-results/samples.jsonl"))
+    [row], warnings = imported(shared("cases/16-other-harness-results/samples.jsonl"))
     assert (row["n"], row["correct"]) == (3, 2)
-    assert "after its folder" in said
+    assert "after its folder" in warnings
     assert exported("items")[0]["text"] == "My card was charged twice this month"

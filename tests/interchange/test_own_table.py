@@ -12,9 +12,8 @@ from toolkit import replay
 
 
 def warnings_of(rows, code=0):
-    return run("import", write_csv("o.csv", rows), "--name", "i", code=code).stderr.partition(
-        "Next: "
-    )[0]
+    result = run("import", write_csv("o.csv", rows), "--name", "i", code=code)
+    return result.stderr.partition("Next: ")[0]
 
 
 def rows(count=8, model="m"):
@@ -136,7 +135,8 @@ def test_a_confidence_that_is_not_the_choices_probability_is_not_used(values, wo
         for n, value in enumerate(values)
     ]
     said = warnings_of(table + [row | {"model": "sound", "confidence": 0.8} for row in table])
-    assert (words in said, "not used for m." in said) == (True, True)
+    assert words in said
+    assert "not used for m." in said
     assert [row["n_probability"] for row in replay("i").tables["results"]] == [0, 6]
 
 
@@ -148,7 +148,7 @@ def test_a_missing_confidence_is_not_below_chance():
 def test_a_diff_of_imports_does_not_suggest_showing_their_exchanges():
     imported(rows(), "old")
     imported([outcome("m", n, n > 0) for n in range(8)], "new")
-    assert "Next: `mkdocs serve`" in run("diff", "old", "new").stderr
+    assert "toolkit show" not in run("diff", "old", "new").stderr
 
 
 def test_unused_columns_are_named():

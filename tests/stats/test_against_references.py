@@ -244,13 +244,11 @@ def test_exact_ties_both_stay_on_a_frontier():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_quick_ways_of_bootstrapping_change_no_bit(seed, monkeypatch):
-    from toolkit.stats import bootstrap, calibration
-
     dice = np.random.default_rng(seed)
     n = int(dice.integers(3, 90))
     units = np.unique(dice.integers(0, n // 2, n), return_inverse=True)[1] if seed % 2 else None
     sample = np.arange(n) % 3 > 0, dice.random(n).round(seed % 3 + 1), units
     quick = calibration.auroc_interval(*sample)
-    monkeypatch.setattr(calibration, "_MOST_LEVELS", 0)
-    monkeypatch.setattr(bootstrap, "_MOST_WORDS_KEPT", 0)
+    monkeypatch.setattr(calibration, "_MAX_LEVELS_BY_PRODUCT", 0)
+    monkeypatch.setattr(bootstrap, "_MAX_CACHED_WORDS", 0)
     assert calibration.auroc_interval(*sample) == quick

@@ -16,15 +16,16 @@ from toolkit.stats.recalibration import error_by_chance
 from toolkit.stats.sample import Sample
 from toolkit.stats.selection import floored, search_level, widest_safe
 
-STUDIES, MOST_BROKEN = 200, 17
+STUDIES, MAX_BROKEN = 200, 17
 """At a true rate of 5%, more than this has a chance of 1%."""
 
 
 @pytest.mark.parametrize(("n", "kept", "covered"), [(150, 0.4, 0.16), (300, 0.5, 0.4)])
 def test_the_reference_world(n, kept, covered):
     found = guarantees.in_the_reference_world(n, STUDIES)
-    assert (found[0] >= kept, found[1] >= covered) == (True, True)
-    assert max(found[2:]) <= MOST_BROKEN
+    assert found[0] >= kept
+    assert found[1] >= covered
+    assert max(found[2:]) <= MAX_BROKEN
 
 
 @pytest.mark.parametrize(
@@ -39,20 +40,21 @@ def test_the_reference_world(n, kept, covered):
     ],
 )
 def test_each_guarantee_at_its_boundary(simulation, arguments):
-    assert 0 < simulation(studies=STUDIES, **arguments) <= MOST_BROKEN
+    assert 0 < simulation(studies=STUDIES, **arguments) <= MAX_BROKEN
 
 
-@pytest.mark.parametrize(("labels", "lazy", "least"), [(0, False, 0.5), (150, True, 0.63)])
-def test_few_labels_or_none(labels, lazy, least):
+@pytest.mark.parametrize(("labels", "lazy", "min_kept"), [(0, False, 0.5), (150, True, 0.63)])
+def test_few_labels_or_none(labels, lazy, min_kept):
     kept, broken = guarantees.with_few_labels(labels, 40, lazy=lazy)
-    assert (kept >= least, broken <= 5) == (True, True)
+    assert kept >= min_kept
+    assert broken <= 5
 
 
 @pytest.mark.parametrize("table", ["verdicts", "thresholds"])
-def test_the_items_needed_do(table):
-    given, did = guarantees.items_needed(100, 25, table)
-    assert given >= 10
-    assert did >= 0.75 * given
+def test_a_study_of_the_size_advised_usually_settles_it(table):
+    advised, settled = guarantees.items_needed(100, 25, table)
+    assert advised >= 10
+    assert settled >= 0.75 * advised
 
 
 def test_the_level_of_the_search_is_exact():
@@ -67,7 +69,7 @@ def test_the_level_of_the_search_is_exact():
     assert levels == pytest.approx([0.0262, 0.0160, 0.0115, 0.0082], abs=1e-4)
 
 
-def test_the_fewest_items_that_do():
+def test_the_minimum_items_for_each_promise():
     def threshold(n):
         return widest_safe([Cut(1.0, n, 0)], MAX_ERROR)
 
@@ -126,4 +128,4 @@ def test_the_test_of_calibration_keeps_its_level_and_has_power():
         confidence = dice.beta(3, 0.4, 150).clip(0.3, 1).round(2)
         truths = (dice.random(150) < chance for chance in (confidence, confidence**3))
         rejected += [error_by_chance(right, confidence).p <= 0.05 for right in truths]
-    assert rejected[0] <= MOST_BROKEN < 0.9 * STUDIES < rejected[1]
+    assert rejected[0] <= MAX_BROKEN < 0.9 * STUDIES < rejected[1]

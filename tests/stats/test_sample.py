@@ -66,12 +66,12 @@ def test_labels_that_a_mix_does_not_name_keep_their_proportions():
     assert weights[6] == 1
 
 
-STUDIES, MOST_BROKEN = 60, 8 / 60
+STUDIES, MAX_BROKEN = 60, 8 / 60
 """At a true rate of 5%, more than this has a chance of 0.3%."""
 
 
 @pytest.mark.parametrize(
-    ("simulation", "arguments", "least_kept"),
+    ("simulation", "arguments", "min_kept"),
     [
         (samples.with_clusters, ["of 5, alike 0.5"], 0.55),
         (samples.with_clusters, ["of 5 copies"], 0.3),
@@ -79,16 +79,17 @@ STUDIES, MOST_BROKEN = 60, 8 / 60
         (samples.with_failed_calls, [], 0.55),
     ],
 )
-def test_the_promises_hold_and_still_keep_much(simulation, arguments, least_kept):
+def test_the_promises_hold_and_still_keep_much(simulation, arguments, min_kept):
     found = simulation(*arguments, STUDIES)
-    assert found.pop("kept") >= least_kept
-    assert 1 - found.pop("interval covers", 1) <= MOST_BROKEN
-    assert max(value for name, value in found.items() if name != "covered") <= MOST_BROKEN
+    assert found.pop("kept") >= min_kept
+    assert 1 - found.pop("interval covers", 1) <= MAX_BROKEN
+    assert max(value for name, value in found.items() if name != "covered") <= MAX_BROKEN
 
 
 def test_repeats_that_are_counted_keep_more_and_break_no_more():
     found = samples.with_repeats(15)
-    assert (found["kept"] >= 0.62, found["cascades"] <= 0.2) == (True, True)
+    assert found["kept"] >= 0.62
+    assert found["cascades"] <= 0.2
 
 
 def test_choosing_among_many_models_is_allowed_for():

@@ -17,7 +17,7 @@ from toolkit.stats.monitor import monitor
 AUDITS = Path("cassettes/s-p-audits")
 
 
-def sound(call, **more):
+def reliable(call, **more):
     """The cheap model is unsure of one request in four, and wrong there."""
     unsure = call.model == "m" and call.number % 4 == 1
     label, cost = (wrong if unsure else gold)(call.number), 1e-5 if call.model == "m" else 1e-3
@@ -27,17 +27,19 @@ def sound(call, **more):
 def overconfident(call):
     if call.model == "m" and call.number % 4 == 1:
         return call.answer(wrong(call.number), 0.95, cost=1e-5, model="m-2")
-    return sound(call)
+    return reliable(call)
 
 
 def deploy(lab, items=100, **study):
-    lab.server.respond = sound
+    """Record a study of the two models, and write its policy to p.json."""
+    lab.server.respond = reliable
     lab.write(items, [lab.model(), lab.model("llm")], record={"retries": 0}, **study).record()
     run("recommend", "s", "--margin", 0.05, "--out", "p.json")
     lab.server.calls.clear()
 
 
 def log(name, numbers, **more):
+    """Write a file of audits. Each keyword adds a column, as a function of the case's number."""
     rows = ({"text": f"case {n} live"} | {k: v(n) for k, v in more.items()} for n in numbers)
     Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
     return name
@@ -73,11 +75,11 @@ def test_quiet_and_then_an_alarm(lab):
     replayed = toolkit.replay(AUDITS)
     assert replayed.reproduced
     numbers = [*range(40), 4, *range(1, 40), *range(39), 7, 7]
-    all_hits = np.array([at >= 40 and n % 4 == 1 for at, n in enumerate(numbers)])
-    evidence, at, _ = monitor(all_hits, replayed.tables["watch"][0]["limit"])
-    alarm, hits = at + 1, all_hits[: at + 1].sum()
+    all_hits = np.array([index >= 40 and n % 4 == 1 for index, n in enumerate(numbers)])
+    evidence, index, _ = monitor(all_hits, replayed.tables["watch"][0]["limit"])
+    alarm, hits = index + 1, all_hits[: index + 1].sum()
     shown = [row["evidence"] for row in replayed.tables["audits"]]
-    assert shown == pytest.approx(evidence[[39, at, at]])
+    assert shown == pytest.approx(evidence[[39, index, index]])
     rows = [(row["last"], row["hit_rate"]) for row in replayed.tables["audits"]]
     assert rows == [(40, 0), (alarm, hits / (alarm - 40)), (121, (20 - hits) / (121 - alarm))]
 
@@ -118,7 +120,7 @@ def test_a_policy_that_saves_nothing_raises_the_alarm(lab, unusable):
     deploy(lab)
     if unusable:
         lab.server.respond = lambda call: (
-            call.answer("A", vector=[0.9] * 4, cost=1e-5) if call.model == "m" else sound(call)
+            call.answer("A", vector=[0.9] * 4, cost=1e-5) if call.model == "m" else reliable(call)
         )
     numbers = range(1, 400, 4)
     assert watch(log("a.jsonl", numbers[:99]), "--accept-errors")["watch"][0]["kept"] == 0
@@ -159,7 +161,7 @@ def test_one_audit_of_a_conversation_counts_and_a_count_is_repeats(lab):
 def test_a_failed_call_to_the_baseline_is_no_audit(lab):
     deploy(lab)
     lab.server.respond = lambda call: (
-        error(400) if (call.model, call.number) == ("llm", 4) else sound(call)
+        error(400) if (call.model, call.number) == ("llm", 4) else reliable(call)
     )
     [row] = watch(log("a.jsonl", range(30)))["watch"]
     assert (row["n"], row["unanswered"], row["hit_rate"]) == (29, 1, 0)
@@ -169,7 +171,8 @@ def test_a_budget_stops_it_and_the_same_command_resumes(lab):
     deploy(lab)
     file = log("a.jsonl", range(30))
     stopped = run("watch", "p.json", file, "--budget", 0.01, code=3)
-    assert (stopped.stdout, "repeat this command" in stopped.stderr) == ("", True)
+    assert stopped.stdout == ""
+    assert "repeat this command" in stopped.stderr
     paid = len(lab.server.calls)
     run("watch", "p.json", file, "--budget", 0.01, code=3)
     assert len(lab.server.calls) > paid  # The budget is for one run.
@@ -231,7 +234,7 @@ def test_a_baseline_whose_requests_are_in_the_file(lab):
         question = {"type": "choice", "instructions": "Which?", "criteria": dict.fromkeys("ABCD")}
         return {"model": "llm", "state": f"case {number} own", "questions": {"answer": question}}
 
-    lab.server.respond = sound
+    lab.server.respond = reliable
     items = [
         {"text": f"case {n}", "label": gold(n), "body": json.dumps(request(n))} for n in range(100)
     ]
