@@ -182,7 +182,9 @@ def test_the_studys_own_margin_and_the_gate(lab):
 
 
 def test_several_judges_share_the_five_percent(lab):
-    lab.write(simulated(100, 0.9), [JUDGE, JUDGE | {"name": "twin"}], PASS_FAIL).record()
+    rows = [*simulated(100, 0.9), rows_of("01-0")[0] | {"id": "tie"}]
+    said = lab.write(rows, [JUDGE, JUDGE | {"name": "twin"}], PASS_FAIL).record().stdout
+    assert "Agreement" not in said, "a tie brings no table of the models' agreement"
     assert all(r["shared_gap_high"] > r["gap_high"] > r["gap"] for r in lab.table("judges"))
 
 

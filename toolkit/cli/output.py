@@ -160,7 +160,7 @@ def say_results(replayed: "Replayed") -> None:
         [row for place in view.featured for row in view.summaries(place)],
         f"model task_set? question? padding? {figures} cost_per_1k_usd latency_median_s",
     )
-    if not labelled.all():
+    if not (labelled.all() or view.tables.judges):
         say_table(
             [row for place in view.featured for row in place.among(view.tables.agreement)],
             "a b task_set? question? padding? n agreement low",

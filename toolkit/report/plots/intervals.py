@@ -132,7 +132,7 @@ def rater_plot(rows: list[JudgeRow], models: Roster) -> Plot:
     _change_axis(axes)
     margin = axes.axvline(rows[0].margin, color=INK, linestyle="--", linewidth=0.8)
     canvas.legend_below(figure, [margin], ["Margin"], 1)
-    axes.set_xlabel("Gap to a rater (points), to its 95% bound")
+    axes.set_xlabel("Gap over all labels (points), to its 95% bound")
     return Plot(figure, f"Points by which each model falls short of a rater: {gaps}.")
 
 
