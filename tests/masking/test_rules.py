@@ -68,6 +68,7 @@ IN_A_TEXT = [
     "const config = {clientSecret: `%s`};",
     "['password' => '%s']",
     "export PGPASSWORD=%s\npsql",
+    "SECRET_KEY_BASE=%s",
     "My API key: %s. Is it valid?",
     "Server=x;User Id=sa;Password=%s;Pooling=true",
     "host=x password=%s user=me",

@@ -28,7 +28,7 @@ class CallMasker:
         service_keys: Iterable[str] = (),
         issued: Mapping[str, str] | None = None,
     ) -> None:
-        """`issued` has the mask of each secret that an earlier reply gave out."""
+        """Mask the request. `issued` has the mask of each secret that an earlier reply gave out."""
         self._names, self._accounts = names, list(credentials.account_values(headers))
         keys = [*service_keys, *credentials.header_keys(headers, names)]
         keys += credentials.possible_keys(headers, names)
@@ -47,9 +47,11 @@ class CallMasker:
             text.name == "model" for text in in_body
         )
         masker = TextMasker(names, known | dict(issued or {}), keep_sentences=self._is_to_a_model)
-        if self._is_to_a_model and any(names.is_secret(t.name or "", t.value) for t in in_body):
+        if self._is_to_a_model and any(
+            names.is_secret(text.name or "", text.value) for text in in_body
+        ):
             masker.prompts = prompts_in(body)
-        in_url = [BodyText("", address, 0, 0), *map(_as_signed, in_query)]
+        in_url = [BodyText("", address, 0, 0), *map(_signature_as_key, in_query)]
         values = masker.mask([*in_url, *in_body])
         query = rewritten(query, in_query, values[1 : len(in_url)])
         self.url = values[0] + mark + replace_known(query, masker.known)
@@ -73,18 +75,24 @@ class CallMasker:
         `sent` is the request as it is stored. What it holds is no secret, and may be the answer.
         """
         request = sent.decode()
-        cookies = {k: tagged(k) for k in credentials.cookie_keys(headers) if k not in request}
+        cookies = {
+            key: tagged(key) for key in credentials.cookie_keys(headers) if key not in request
+        }
         masker = TextMasker(self._names, cookies | self._known, request=request)
-        kept = _storable(headers)
+        kept = _storable_headers(headers)
         in_headers = [BodyText(name, text, 0, 0) for name, text in kept.items()]
         kept = dict(zip(kept, masker.mask(in_headers)))  # first, since the body may repeat one
-        live, texts = body, texts_in(body)
+        unmasked, texts = body, texts_in(body)
         values = masker.mask(texts, by_name=not self._is_to_a_model)
         if texts and texts[0].name is None:
             values = mask_across_events(texts, values, masker.known)
         body = rewritten(body, texts, values)
         kept = {name: replace_known(text, masker.known) for name, text in kept.items()}
-        self.lost = {*masker.found.values(), *cookies.values(), *([] if MASK in live else [MASK])}
+        self.lost = {
+            *masker.found.values(),
+            *cookies.values(),
+            *([] if MASK in unmasked else [MASK]),
+        }
         for value, mask in masker.found.items():
             if is_distinct(value):  # A URL that a reply gives out is sent back, and then decoded.
                 self.issued |= {value: mask, unquote(value): mask}
@@ -96,7 +104,8 @@ class CallMasker:
         return kept, body
 
 
-def _storable(headers: HeaderPairs) -> dict[str, str]:
+def _storable_headers(headers: HeaderPairs) -> dict[str, str]:
+    """Return the headers that are not private, with repeated ones joined."""
     kept: dict[str, str] = {}
     for name, text in ((name.lower(), text) for name, text in headers):
         if not credentials.is_private_header(name):
@@ -104,8 +113,8 @@ def _storable(headers: HeaderPairs) -> dict[str, str]:
     return kept
 
 
-def _as_signed(parameter: BodyText) -> BodyText:
-    """In a URL, a signature is a key."""
+def _signature_as_key(parameter: BodyText) -> BodyText:
+    """Rename a URL's signature to `key`, so that it is masked as one."""
     is_signature = re.search(r"(?i)^sig$|signature$", parameter.name or "")
     return parameter._replace(name="key") if is_signature else parameter
 

@@ -58,10 +58,15 @@ def cookie_values(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
 
 def cookie_keys(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
     """Yield the cookies that are long enough to be a session's key."""
-    return (v for v in cookie_values(headers) if is_key_like(v) and not ANY_MASK.fullmatch(v))
+    return (
+        value
+        for value in cookie_values(headers)
+        if is_key_like(value) and not ANY_MASK.fullmatch(value)
+    )
 
 
 def account_values(headers: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Yield the value of each header that names an account, a project or a user."""
     return (text for name, text in headers if _ACCOUNT_HEADER.search(name.lower()))
 
 

@@ -19,11 +19,17 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _JSON_TEXT = re.compile(
     rf"({_STRING})(?:(\s*+:)\s*+(?:(?:\[\s*+)?({_STRING})|(\d{{4,}}+)(?![.eE]))?)?"
 )
+"""A string.
+
+If it is a key, then also its value: a string, a list's first string or a long integer.
+"""
 _JSON_LINE = re.compile(r"^(?:data: ?)?([{\[].*)", re.MULTILINE)
 _FORM_FIELD = re.compile(r"([^=&]*+)=([^&]*+)")
 
 
 class BodyText(NamedTuple):
+    """One decoded text in a body, with its offsets and the way to encode a replacement."""
+
     name: str | None
     """Its field's name. It is "" in a list and for a JSON key, and None outside any field."""
     value: str
@@ -44,9 +50,12 @@ def texts_in(body: str) -> list[BodyText]:
     if parts := list(multipart_parts(body)):
         return [
             BodyText(
-                name[1] if (name := PLAIN_PART.match(head)) else "", body[at], at.start, at.stop
+                name[1] if (name := PLAIN_PART.match(head)) else "",
+                body[span],
+                span.start,
+                span.stop,
             )
-            for head, at in parts
+            for head, span in parts
         ]
     texts, done = [], 0
     for line in _JSON_LINE.finditer(body):
@@ -81,7 +90,7 @@ def query_texts(query: str) -> list[BodyText]:
 
 
 def multipart_parts(body: str) -> Iterator[tuple[str, slice]]:
-    """Yield each part's headers and the place of its content. A body of another kind has none."""
+    """Yield each part's headers and the span of its content. A body of another kind has none."""
     if not (boundary := BOUNDARY.match(body)) or not body.rstrip().endswith(f"{boundary[0]}--"):
         return
     between, start = f"\r\n{boundary[0]}", boundary.end()
@@ -92,7 +101,7 @@ def multipart_parts(body: str) -> Iterator[tuple[str, slice]]:
 
 
 def rewritten(body: str, texts: Sequence[BodyText], values: Sequence[str]) -> str:
-    """Return the body with each of its texts replaced by the value at the same place."""
+    """Return the body with each of its texts replaced by the value at the same index."""
     pieces, done = [], 0
     for text, value in zip(texts, values):
         if value != text.value:
@@ -102,6 +111,8 @@ def rewritten(body: str, texts: Sequence[BodyText], values: Sequence[str]) -> st
 
 
 def _json_texts(body: str, start: int, end: int) -> Iterator[BodyText]:
+    """Yield each string between the offsets, and each integer that could be a PIN."""
+
     def text(name: str, match: re.Match[str], group: int) -> BodyText:
         raw = match[group]
         if "\\" not in raw:

@@ -29,7 +29,10 @@ def tagged(value: str) -> str:
 
 
 def has_tag(value: str, mask: str) -> bool:
-    """Return whether a tagged mask was made from this value, by this release or an earlier one."""
+    """Return whether a tagged mask was made from this value.
+
+    Format 2 gave some long values the slow hash, so both hashes are tried.
+    """
     tag = mask.removeprefix(f"{MASK}-")
     is_quick = len(value) >= LONG_CHARS and _hash(value, 1) == tag
     return is_quick or _hash(value, _SLOW_ROUNDS).startswith(tag)
@@ -50,7 +53,7 @@ def is_distinct(value: str) -> bool:
 def spellings(value: str) -> set[str]:
     """Return the usual ways to write a value in JSON or in a URL."""
     raw = value.encode(errors="backslashreplace")
-    in_json = {json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False)}
+    in_json = {json.dumps(value, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
     return {value, *in_json, quote(raw), quote(raw, safe=""), quote_plus(raw)}
 
 
@@ -59,12 +62,12 @@ def replace_known(text: str, masks: Mapping[str, str]) -> str:
 
     An escaped spelling gets a tag of its own, so that it is put back as it was written.
     """
-    for value in sorted(held_in(text, masks), key=lambda value: (-len(value), value)):
+    for value in sorted(masks_possibly_in(text, masks), key=lambda value: (-len(value), value)):
         text = _replace(text, value, _mask_by_spelling(value, masks))
     return text
 
 
-def held_in(text: str, masks: Mapping[str, str]) -> Mapping[str, str]:
+def masks_possibly_in(text: str, masks: Mapping[str, str]) -> Mapping[str, str]:
     """Return the masks of the values that the text may hold in some spelling. This is quick."""
     if masks and _ESCAPED_LETTER_OR_DIGIT.search(text):
         return masks
@@ -77,6 +80,7 @@ def _longest_run(value: str) -> str:
 
 
 def _mask_by_spelling(value: str, masks: Mapping[str, str]) -> Callable[[str], str]:
+    """Return a function that gives the mask for one spelling of the value."""
     return lambda spelled: masks.get(spelled) or (MASK if masks[value] == MASK else tagged(spelled))
 
 
@@ -94,7 +98,7 @@ def _replace(text: str, value: str, mask_for: Callable[[str], str]) -> str:
 
 @lru_cache(maxsize=512)
 def _any_spelling(value: str) -> re.Pattern[str]:
-    """Match each character as itself, or escaped for JSON or for a URL."""
+    """Return a pattern that matches each character as itself, or escaped for JSON or a URL."""
 
     def forms(char: str) -> str:
         units = char.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()

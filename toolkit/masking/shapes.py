@@ -41,7 +41,7 @@ _ERROR_FIELD = re.compile(r'"errors?"\s*+:\s*+(?:\[\s*+)?[{"]')
 
 
 def shaped_spans(text: str) -> Iterator[Span]:
-    """Yield the place of each vendor's key, JWT and PEM private key."""
+    """Yield the span of each vendor's key, JWT and PEM private key."""
     if not _SHAPE_START.search(text):
         return
     for match in _SHAPES.finditer(text):

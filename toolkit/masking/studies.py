@@ -55,7 +55,7 @@ def secrets_in_headers(headers: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def secrets_in_setting(text: str) -> list[str]:
-    """Return what names and shapes give away in a header's value, or in a `body` as JSON."""
+    """Return the secrets that a name or a shape reveals in a header's value or a JSON `body`."""
     masker = TextMasker(names_with())
     masker.mask(texts_in(text))
     return list(masker.found)
@@ -98,7 +98,10 @@ class Redactor:
         found = [
             value
             for value in (*secrets_in_headers(headers), *shaped_secrets(body))
-            if not any(one.encode(errors="replace") in request for one in _in_json(value))
+            if not any(
+                spelling.encode(errors="replace") in request
+                for spelling in _plain_and_escaped(value)
+            )
         ]
         masks = self._masks | _bare_masks(found)
         body = replace_known(body, masks)
@@ -108,10 +111,11 @@ class Redactor:
         return {name: replace_known(text, masks) for name, text in kept}, body
 
 
-def _in_json(value: str) -> tuple[str, str]:
+def _plain_and_escaped(value: str) -> tuple[str, str]:
     return value, json.dumps(value)[1:-1]
 
 
 def _bare_masks(secrets: Iterable[str]) -> dict[str, str]:
+    """Map each secret that is long enough to the mask with no tag."""
     long_enough = (secret for secret in secrets if len(secret) >= MIN_SECRET_CHARS)
     return {secret: MASK for secret in long_enough if not ANY_MASK.fullmatch(secret)}

@@ -13,35 +13,35 @@ from toolkit.study.schema import Model, Study
 
 
 def stored_keys(study: Study) -> list[str]:
-    """Return the keys that an earlier release let into a recording's study."""
+    """Return the keys in a recording's study. Formats 1 and 2 could store a pasted one."""
     names = (model.key_env or "" for model in study.models)
     pasted = [name for name in names if is_a_pasted_key(name)]
     return list(dict.fromkeys(pasted + [key for _, key in keys_in(study, [])]))
 
 
 def is_a_pasted_key(name: str) -> bool:
-    """Return whether it has a run of letters and digits that no variable's name would."""
+    """Return whether a `key_env` looks like a key itself, and not like a variable's name."""
     runs = re.findall("[A-Za-z0-9]{16,}", name)
     return bool(shaped_secrets(name)) or any(not run.isalpha() or run.islower() for run in runs)
 
 
 def keys_in(study: Study, known: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield the place and the value of each key in what is stored unmasked."""
+    """Yield the location and the value of each key in what is stored unmasked."""
 
-    def in_settings(settings: object, where: str) -> Iterator[tuple[str, str]]:
+    def in_settings(settings: object, location: str) -> Iterator[tuple[str, str]]:
         for name, value in msgspec.to_builtins(settings).items():
             for text in strings_in(value):
                 for key in (*shaped_secrets(text), *(key for key in known if key in text)):
-                    yield where + name, key
+                    yield location + name, key
 
     for model in study.models:
-        where = f"model {model.name!r}, "
-        yield from in_settings(_unmasked_part(model), where)
+        location = f"model {model.name!r}, "
+        yield from in_settings(_unmasked_part(model), location)
         for name, value in model.body.items():
             for key in secrets_in_setting(msgspec.json.encode({name: value}).decode()):
                 # A server that wants no key is given a word such as "EMPTY".
                 if is_distinct(key) or not re.search("(?i)key|token", name):
-                    yield f"{where}body.{name}", key
+                    yield f"{location}body.{name}", key
     yield from in_settings(study.with_models([]), "")
 
 

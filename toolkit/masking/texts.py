@@ -4,16 +4,17 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from toolkit.masking.assignments import marked_spans, named_spans
 from toolkit.masking.fields import BodyText
 from toolkit.masking.masks import (
     LONG_CHARS,
     MASK,
-    held_in,
     is_distinct,
+    masks_possibly_in,
     replace_known,
     tagged,
 )
-from toolkit.masking.names import NameKind, SecretNames, positioned_spans
+from toolkit.masking.names import NameKind, SecretNames
 from toolkit.masking.shapes import shaped_spans
 
 _SCHEME = re.compile(r"(?:Bearer|Basic|Token) (?=\S+$)")
@@ -22,7 +23,10 @@ _SEPARATOR = re.compile("[:=> ]")
 
 @dataclass
 class TextMasker:
-    """A credential gets the bare mask, and whatever may be data gets a tagged one."""
+    """Finds and masks the secrets in the texts of one request or reply.
+
+    A credential gets the bare mask, and whatever may be data gets a tagged one.
+    """
 
     names: SecretNames
     known: dict[str, str] = field(default_factory=dict)
@@ -39,38 +43,46 @@ class TextMasker:
     def mask(self, texts: Sequence[BodyText], *, by_name: bool = True) -> list[str]:
         """Return each text's value, masked."""
         values = []
-        if self.request is not None and (held := self._held([text.value for text in texts])):
+        if self.request is not None and (held := self._known_in([text.value for text in texts])):
             # First, so that a reply which repeats a secret gets the request's mask for it.
             texts = [text._replace(value=replace_known(text.value, held)) for text in texts]
-        for place, text in enumerate(texts):
-            name = self._label(texts, place) if by_name else ""
-            whole = self._whole_value(name, text.value) if name else None
-            values.append(whole or self._within(text, by_name=by_name))
+        for index, text in enumerate(texts):
+            name = self._effective_name(texts, index) if by_name else ""
+            whole = self._mask_whole_value(name, text.value) if name else None
+            values.append(whole or self._mask_within(text, by_name=by_name))
         for value, mask in self.found.items():
             if is_distinct(value):
                 self.known.setdefault(value, mask)
-        held = self._held(values)
+        held = self._known_in(values)
         return [replace_known(value, held) for value in values] if held else values
 
-    def _held(self, values: list[str]) -> Mapping[str, str]:
-        return held_in("\0".join(values), self.known)
+    def _known_in(self, values: list[str]) -> Mapping[str, str]:
+        return masks_possibly_in("\0".join(values), self.known)
 
-    def _label(self, texts: Sequence[BodyText], place: int) -> str:
+    def _effective_name(self, texts: Sequence[BodyText], index: int) -> str:
         """Return the name that a text stands under, which a neighbouring field may give."""
-        name = texts[place].name or ""
+        name = texts[index].name or ""
         if not name:  # ["x-api-key", ...] may be a name and its value, or just two names.
-            is_long = place and len(texts[place].value) >= LONG_CHARS
-            before = texts[place - 1].value[-40:] if is_long else ""
+            is_long = index and len(texts[index].value) >= LONG_CHARS
+            before = texts[index - 1].value[-40:] if is_long else ""
             return "token" if self.names.kind(before) is NameKind.LISTED else ""
         if name.lower() not in ("value", "pass"):
             return name
-        near = (*reversed(texts[max(0, place - 2) : place]), *texts[place + 1 : place + 3])
-        if name == "pass":  # Only beside a user's name is it no verdict.
-            return "password" if any(one.name in ("user", "username") for one in near) else name
-        labels = (one.value for one in near if (one.name or "").lower() in ("name", "key"))
+        neighbours = (*reversed(texts[max(0, index - 2) : index]), *texts[index + 1 : index + 3])
+        if name == "pass":  # It is a password beside a user's name, and otherwise a verdict.
+            return (
+                "password"
+                if any(neighbour.name in ("user", "username") for neighbour in neighbours)
+                else name
+            )
+        labels = (
+            neighbour.value
+            for neighbour in neighbours
+            if (neighbour.name or "").lower() in ("name", "key")
+        )
         return next(labels, name)  # as in {"name": "API_KEY", "value": ...}
 
-    def _whole_value(self, name: str, text: str) -> str | None:
+    def _mask_whole_value(self, name: str, text: str) -> str | None:
         """Return the mask of a field whose whole value is a secret, or else None."""
         if (kind := self.names.kind(name)) is NameKind.OTHER:
             return None
@@ -84,12 +96,13 @@ class TextMasker:
             value, is_credential=bool(is_sure) and text not in self.prompts
         )
 
-    def _within(self, text: BodyText, *, by_name: bool) -> str:
+    def _mask_within(self, text: BodyText, *, by_name: bool) -> str:
+        """Return the text with each secret inside it masked."""
         value = text.value
         if len(value) < LONG_CHARS and not _SEPARATOR.search(value):  # Most texts end here.
             return value
-        named = set(self.names.spans(value)) if by_name else set()
-        spans = {*named, *shaped_spans(value), *(positioned_spans(value) if by_name else ())}
+        named = set(named_spans(value, self.names)) if by_name else set()
+        spans = {*named, *shaped_spans(value), *(marked_spans(value) if by_name else ())}
         pieces, done = [], 0
         for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
             if end > done:
@@ -101,6 +114,7 @@ class TextMasker:
         return "".join([*pieces, value[done:]])
 
     def _mask_for(self, value: str, *, is_credential: bool) -> str:
+        """Choose a secret's mask, and remember it in `found`."""
         if self.request is None:
             mask = MASK if is_credential else self.known.get(value) or tagged(value)
         elif is_distinct(value) and value in self.request:
@@ -115,17 +129,17 @@ def mask_across_events(
     texts: Sequence[BodyText], values: Sequence[str], known: Mapping[str, str]
 ) -> list[str]:
     """Mask the known values that a stream spells out a few characters at a time."""
-    places: dict[str, list[int]] = {}
-    for place, text in enumerate(texts):
+    indexes: dict[str, list[int]] = {}
+    for index, text in enumerate(texts):
         if text.name:
-            places.setdefault(text.name, []).append(place)
+            indexes.setdefault(text.name, []).append(index)
     masked = list(values)
-    for group in places.values():
-        pieces = [values[place] for place in group]
-        for value, mask in held_in("".join(pieces), known).items():
+    for group in indexes.values():
+        pieces = [values[index] for index in group]
+        for value, mask in masks_possibly_in("".join(pieces), known).items():
             pieces = _replace_in_pieces(pieces, value, mask)
-        for place, piece in zip(group, pieces):
-            masked[place] = piece
+        for index, piece in zip(group, pieces):
+            masked[index] = piece
     return masked
 
 

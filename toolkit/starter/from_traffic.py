@@ -21,13 +21,13 @@ from toolkit.textfile import readable
 from toolkit.traffic.addresses import CAPTURED
 from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.entries import CLUSTER_FIELDS, LeftOut
-from toolkit.traffic.formats import CAPTURE
+from toolkit.traffic.formats import HOW_TO_CAPTURE
 from toolkit.traffic.kinds import MIN_SHARE, Kind, address, find_kinds
 from toolkit.traffic.labels import likeliest_field, unlisted_answers
 from toolkit.traffic.logs import TrafficLog
 from toolkit.traffic.rows import questions_of
 from toolkit.traffic.sharing import MIN_SOURCES, sources_of
-from toolkit.traffic.task_sets import Proposed, propose_task_set
+from toolkit.traffic.task_sets import ProposedTaskSet, propose_task_set
 
 BATCH_DISCOUNT = 0.5
 """OpenAI and Anthropic both bill a batch at half their list price."""
@@ -47,7 +47,7 @@ def propose_from_traffic(path: Path, log: TrafficLog, cluster: str | None) -> Pr
     left_out[LeftOut.FAILED] += len(log.calls) - len(calls)
     if not calls:
         found = "; ".join(_reasons(left_out)) or "it is empty"
-        raise BadInput(f"{path}: it holds no call that can be studied ({found}). {CAPTURE}")
+        raise BadInput(f"{path}: it holds no call that can be studied ({found}). {HOW_TO_CAPTURE}")
     kinds = _chosen(find_kinds(calls), left_out)
     if not kinds:
         raise BadInput(
@@ -91,20 +91,20 @@ def _chosen(kinds: list[Kind], left_out: Counter[LeftOut]) -> list[Kind]:
     return chosen
 
 
-def _by_study(task_sets: list[Proposed]) -> list[list[Proposed]]:
+def _by_study(task_sets: list[ProposedTaskSet]) -> list[list[ProposedTaskSet]]:
     """A study's baseline has one address, and one place in its replies for each question."""
-    studies: dict[object, list[Proposed]] = {}
+    studies: dict[object, list[ProposedTaskSet]] = {}
     for one in task_sets:
         key = address(one.kind.calls[0]), *one.answer_fields.items()
         studies.setdefault(key, []).append(one)
     return list(studies.values())
 
 
-def _calls(task_sets: Sequence[Proposed]) -> list[CapturedCall]:
+def _calls(task_sets: Sequence[ProposedTaskSet]) -> list[CapturedCall]:
     return [call for one in task_sets for call in one.kind.calls]
 
 
-def _baseline(task_sets: Sequence[Proposed]) -> Model:
+def _baseline(task_sets: Sequence[ProposedTaskSet]) -> Model:
     calls, paths = _calls(task_sets), task_sets[0].answer_fields
     model = replace(
         calls[0].baseline,
@@ -124,7 +124,9 @@ def _baseline(task_sets: Sequence[Proposed]) -> Model:
     return model
 
 
-def _files(name: str, title: str, task_sets: list[Proposed], baseline: Model) -> dict[str, bytes]:
+def _files(
+    name: str, title: str, task_sets: list[ProposedTaskSet], baseline: Model
+) -> dict[str, bytes]:
     tasks, files = [], {}
     for number, one in enumerate(task_sets, 1):
         own = f"{name}-set-{number}" if len(task_sets) > 1 else name
@@ -135,7 +137,7 @@ def _files(name: str, title: str, task_sets: list[Proposed], baseline: Model) ->
     return {f"{name}.toml": render("study.toml", opening=study, baseline=baseline.name)} | files
 
 
-def _notes(name: str, task_sets: list[Proposed], baseline: Model) -> Iterator[str]:
+def _notes(name: str, task_sets: list[ProposedTaskSet], baseline: Model) -> Iterator[str]:
     calls, items = _calls(task_sets), sum(len(one.rows) for one in task_sets)
     sets = f" in {len(task_sets)} task sets" if task_sets[1:] else ""
     repeats = ", and counts each as often as it occurred" if items < len(calls) else ""
@@ -159,7 +161,7 @@ def _notes(name: str, task_sets: list[Proposed], baseline: Model) -> Iterator[st
         yield f"Give {baseline.name} a price, so that the verdict can say what you would save."
 
 
-def _task_set_notes(one: Proposed) -> Iterator[str]:
+def _task_set_notes(one: ProposedTaskSet) -> Iterator[str]:
     if "cluster" in one.task.columns:
         source = (
             f"with the same {one.cluster_field}" if one.cluster_field else "of one conversation"

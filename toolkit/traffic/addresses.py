@@ -24,17 +24,18 @@ ApiName = Literal[
 ]
 """Each is a service that can speak the API to any address."""
 
-_CHAT_HOSTS = {
+_CHAT_SERVICES = {
     r".*/": "openrouter-chat",
     r"(ft:)?(gpt|chatgpt|o\d)": "openai-chat",
     r"gemini": "gemini",
 }
 """By the start of a model's id."""
-_CLAUDE_AS_CHAT = "https://api.anthropic.com/v1/chat/completions"
+_CLAUDE_CHAT_URL = "https://api.anthropic.com/v1/chat/completions"
 _NOT_GENERATING = re.compile(r"embed|moderation|tts|count_?tokens|input_tokens", re.IGNORECASE)
 
 
 def api_of(request: Document, reply: Document, url: str | None) -> ApiName | None:
+    """Return the API that a call used, or None if it is neither chat nor a decision API."""
     path = (url or "").partition("?")[0]
     if _NOT_GENERATING.search(f"{path.rpartition('/')[2]} {request.get('model')}"):
         return None
@@ -51,7 +52,9 @@ def api_of(request: Document, reply: Document, url: str | None) -> ApiName | Non
     elif path:
         is_anthropic = path.endswith("/messages")
     else:
-        has_system_turn = any(one.get("role") == "system" for one in children(request, "messages"))
+        has_system_turn = any(
+            message.get("role") == "system" for message in children(request, "messages")
+        )
         is_anthropic = str(request.get("model")).startswith("claude") and not has_system_turn
     return "anthropic" if is_anthropic else "chat"
 
@@ -61,7 +64,7 @@ def baseline_at(api: ApiName, url: str | None, model_id: str | None) -> Model:
     """Return the model that was asked. Without a whole URL, its service is a guess from its id."""
     service, url = str(api), _endpoint(url)
     if not url:
-        service, url = _guess(api, model_id or "")
+        service, url = _guess_service(api, model_id or "")
     elif in_path := re.search(r"/models/([^/:]+):|/@cf/cloudflare/([^/]+)$", url):
         model_id = in_path[1] or model_id or in_path[2]
     for name, known in SERVICES.items():
@@ -78,7 +81,10 @@ def baseline_at(api: ApiName, url: str | None, model_id: str | None) -> Model:
 
 
 def _endpoint(url: str | None) -> str | None:
-    """Drop the user part and the query, which may hold keys. Azure needs its api-version."""
+    """Return the URL without its user part and query, which may hold keys.
+
+    Azure's api-version is kept, since a call needs it.
+    """
     try:
         parts = urlsplit(url or "")
     except ValueError:
@@ -86,14 +92,17 @@ def _endpoint(url: str | None) -> str | None:
     if parts.scheme not in ("http", "https"):
         return None
     path = parts.path.replace(":streamGenerateContent", ":generateContent")
-    query = "".join(f"?{one}" for one in re.findall(r"\bapi-version=[\w.-]+", parts.query)[:1])
+    query = "".join(
+        f"?{version}" for version in re.findall(r"\bapi-version=[\w.-]+", parts.query)[:1]
+    )
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}{query}"
 
 
-def _guess(api: ApiName, model_id: str) -> tuple[str, str | None]:
+def _guess_service(api: ApiName, model_id: str) -> tuple[str, str | None]:
+    """Return the likeliest service for a model's id, and its URL if the service has none."""
     if api == "systemone":
         return "openrouter-decisions" if "/" in model_id else "typesafe", None
     if api != "chat":
         return api, None
-    hosts = (service for start, service in _CHAT_HOSTS.items() if re.match(start, model_id))
-    return next(hosts, api), _CLAUDE_AS_CHAT if model_id.startswith("claude") else None
+    services = (service for start, service in _CHAT_SERVICES.items() if re.match(start, model_id))
+    return next(services, api), _CLAUDE_CHAT_URL if model_id.startswith("claude") else None

@@ -37,6 +37,8 @@ _AS_TEXT = Model(name="", reply="text")
 
 
 class CapturedCall(NamedTuple):
+    """A logged call, parsed into what was asked and what was answered."""
+
     entry: LoggedExchange
     api: ApiName
     baseline: Model
@@ -68,6 +70,7 @@ def transcript(turns: tuple[Turn, ...]) -> str:
 
 
 def read_call(entry: LoggedExchange) -> CapturedCall | LeftOut:
+    """Parse a logged exchange, or return the reason to leave it out."""
     request, reply = json.loads(entry.request), json.loads(entry.reply or "{}")
     if not (api := api_of(request, reply, entry.url)):
         return LeftOut.OTHER_API
@@ -78,7 +81,9 @@ def read_call(entry: LoggedExchange) -> CapturedCall | LeftOut:
     call = CapturedCall(entry, api, baseline, ())
     try:
         read = (
-            _chat(call, request, reply) if SERVICES[api].api.text_of else _decision(call, request)
+            _read_chat(call, request, reply)
+            if SERVICES[api].api.text_of
+            else _read_decision(call, request)
         )
     except NotTextError:
         return LeftOut.NOT_TEXT
@@ -93,19 +98,22 @@ def _is_an_answer(reply: Document, api: ApiName) -> bool:
     return bool(answers) and not embedded_status(reply)
 
 
-def _decision(call: CapturedCall, request: Document) -> CapturedCall:
-    state, questions = state_in(request), _questions(json.dumps(request["questions"]))
+def _read_decision(call: CapturedCall, request: Document) -> CapturedCall:
+    state, questions = state_in(request), _parse_questions(json.dumps(request["questions"]))
     turns = (Turn("user", as_text(state)),) if questions and as_text(state).strip() else ()
     return call._replace(turns=turns, questions=questions, is_json=not isinstance(state, str))
 
 
 @lru_cache(maxsize=256)  # so that thousands of calls share one copy
-def _questions(given: str) -> dict[str, NamedQuestion]:
-    questions = questions_in({"questions": json.loads(given)})
-    return {name: replace(q, options=shared_options(q, [], "")) for name, q in questions.items()}
+def _parse_questions(questions_json: str) -> dict[str, NamedQuestion]:
+    questions = questions_in({"questions": json.loads(questions_json)})
+    return {
+        name: replace(question, options=shared_options(question, [], ""))
+        for name, question in questions.items()
+    }
 
 
-def _chat(call: CapturedCall, request: Document, reply: Document) -> CapturedCall | LeftOut:
+def _read_chat(call: CapturedCall, request: Document, reply: Document) -> CapturedCall | LeftOut:
     if relies_on_stored_turns(request):
         return LeftOut.HISTORY_ELSEWHERE
     system, turns = conversation_in(request)
@@ -115,15 +123,20 @@ def _chat(call: CapturedCall, request: Document, reply: Document) -> CapturedCal
     if reply and TOOL_NAME in fields:
         answers = {TOOL_NAME: called_tool(reply) or NULL}
     elif reply and (text_of := SERVICES[call.api].api.text_of):
-        given = own_fields(text_of(reply, _AS_TEXT), prefill_of(request), Scoring())
-        answers = _leaves(given, WHOLE_REPLY)
+        parsed = own_fields(text_of(reply, _AS_TEXT), prefill_of(request), Scoring())
+        answers = _label_like_values(parsed, WHOLE_REPLY)
     return call._replace(turns=turns, system=sys.intern(system), fields=fields, answers=answers)
 
 
-def _leaves(value: object, path: str) -> dict[str, str]:
+def _label_like_values(value: object, path: str) -> dict[str, str]:
+    """Return each short string, integer or null within the value, by its dotted path."""
     if isinstance(value, dict):
         paths = ((f"{path}.{name}".removeprefix("."), inner) for name, inner in value.items())
-        return {leaf: text for at, inner in paths for leaf, text in _leaves(inner, at).items()}
+        return {
+            leaf: text
+            for inner_path, inner in paths
+            for leaf, text in _label_like_values(inner, inner_path).items()
+        }
     if not isinstance(value, str | int | None) or (value is None and path == WHOLE_REPLY):
         return {}
     label = as_label(value).strip(" \n.*\"'`")

@@ -7,8 +7,8 @@ from toolkit.protocols.documents import Document, child, children
 
 _ROLES = {"developer": "system", "model": "assistant"}
 _MEDIA = ("image", "audio", "file", "document", "video", "inlinedata")
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
-_STORED = ("previous_response_id", "conversation", "prompt", "cachedContent")
+_REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning")
+_STORED_CONTEXT_FIELDS = ("previous_response_id", "conversation", "prompt", "cachedContent")
 
 
 class NotTextError(ValueError):
@@ -27,12 +27,13 @@ class Conversation(NamedTuple):
 
 
 def relies_on_stored_turns(request: Document) -> bool:
-    return any(request.get(name) for name in _STORED)
+    return any(request.get(name) for name in _STORED_CONTEXT_FIELDS)
 
 
 def conversation_in(request: Document) -> Conversation:
-    given = request.get("messages") or request.get("contents") or request.get("input")
-    turns = list(map(_turn, given if isinstance(given, list) else [given]))
+    """Return the system message and the turns of a request to any chat API."""
+    messages = request.get("messages") or request.get("contents") or request.get("input")
+    turns = list(map(_turn, messages if isinstance(messages, list) else [messages]))
     fields = ("system", "instructions", "systemInstruction", "system_instruction")
     system = [_text(request[name]) for name in fields if request.get(name)]
     while turns and turns[0].role == "system":
@@ -49,8 +50,8 @@ def _turn(message: Any) -> Turn:
         return Turn("tool", _text(message))
     role = str(message.get("role") or "user").strip().lower()
     calls = [_text(child(call, "function")) for call in children(message, "tool_calls")]
-    said = _text(message.get("content") or message.get("parts"))
-    return Turn(_ROLES.get(role, role), "\n".join(filter(None, [said, *calls])))
+    text = _text(message.get("content") or message.get("parts"))
+    return Turn(_ROLES.get(role, role), "\n".join(filter(None, [text, *calls])))
 
 
 def _text(content: Any) -> str:
@@ -59,7 +60,7 @@ def _text(content: Any) -> str:
         return "\n".join(filter(None, map(_text, content)))
     if not isinstance(content, dict):
         return "" if content is None else str(content)
-    if content.get("type") in _THOUGHTS or content.get("thought"):
+    if content.get("type") in _REASONING_TYPES or content.get("thought"):
         return ""
     for name in ("text", "parts"):
         if name in content:
@@ -69,5 +70,5 @@ def _text(content: Any) -> str:
     kind = str(content.get("type") or list(content)).lower().replace("_", "")
     if any(word in kind for word in _MEDIA):
         raise NotTextError
-    said = {name: value for name, value in content.items() if name not in ("id", "call_id")}
-    return json.dumps(said, ensure_ascii=False)
+    without_ids = {name: value for name, value in content.items() if name not in ("id", "call_id")}
+    return json.dumps(without_ids, ensure_ascii=False)

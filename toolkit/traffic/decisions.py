@@ -17,7 +17,7 @@ class _SystemOneQuestion(Struct):
     criteria: Options | list[Content] | None = None
 
 
-class _Listed(Struct):
+class _OpenAIOption(Struct):
     value: str | bool | int | None = None
     label: str | None = None
     description: str | None = None
@@ -27,62 +27,67 @@ class _OpenAIQuestion(Struct):
     type: Literal["choice", "predicate", "score"]
     instructions: Any = None
     name: str | None = None
-    choices: list[_Listed] = []
-    levels: list[_Listed] = []
+    choices: list[_OpenAIOption] = []
+    levels: list[_OpenAIOption] = []
 
 
 def state_in(request: Document) -> Content:
     if "state" in request:
         state: Content = msgspec.convert(request["state"], Content)
         return state
-    given = request["input"]
-    if isinstance(given, list) and len(given) == 1 and "content" in given[0]:
-        given = given[0]["content"]
-    return _content(given)
+    state_input = request["input"]
+    if isinstance(state_input, list) and len(state_input) == 1 and "content" in state_input[0]:
+        state_input = state_input[0]["content"]
+    return _content(state_input)
 
 
 def questions_in(request: Document) -> dict[str, NamedQuestion]:
-    given = request["questions"]
-    if isinstance(given, dict):
-        named = msgspec.convert(given, dict[str, _SystemOneQuestion])
-        return {name: _from_systemone(name, one) for name, one in named.items()}
-    listed = msgspec.convert(given, list[_OpenAIQuestion])
-    names = [one.name or f"question_{number}" for number, one in enumerate(listed, 1)]
-    return {name: _from_openai(name, one) for name, one in zip(names, listed)}
+    raw = request["questions"]
+    if isinstance(raw, dict):
+        named = msgspec.convert(raw, dict[str, _SystemOneQuestion])
+        return {name: _from_systemone(name, question) for name, question in named.items()}
+    listed = msgspec.convert(raw, list[_OpenAIQuestion])
+    names = [question.name or f"question_{number}" for number, question in enumerate(listed, 1)]
+    return {name: _from_openai(name, question) for name, question in zip(names, listed)}
 
 
-def _from_systemone(name: str, one: _SystemOneQuestion) -> NamedQuestion:
-    text, given = one.instructions or name, one.criteria or {}
-    if one.type == "score":
-        levels: Options = {str(number): level for number, level in enumerate(given, 1)}
+def _from_systemone(name: str, question: _SystemOneQuestion) -> NamedQuestion:
+    text, criteria = question.instructions or name, question.criteria or {}
+    if question.type == "score":
+        levels: Options = {str(number): level for number, level in enumerate(criteria, 1)}
         return NamedQuestion(question=text, type="score", options=levels)
-    if isinstance(given, list):
+    if isinstance(criteria, list):
         raise ValueError(name)
-    if one.type == "choice":
-        return NamedQuestion(question=text, options=given)
+    if question.type == "choice":
+        return NamedQuestion(question=text, options=criteria)
     meanings = {
-        label: given.get(word) or given.get(f"{word}_description")
+        label: criteria.get(word) or criteria.get(f"{word}_description")
         for label, word in ((YES, "true"), (NO, "false"))
     }
     return NamedQuestion(question=text, type="yes-no", options=meanings)
 
 
-def _from_openai(name: str, one: _OpenAIQuestion) -> NamedQuestion:
-    text = _content(one.instructions or name)
-    options: Options = {str(o.label or o.value): o.description for o in one.choices or one.levels}
-    if one.type == "predicate" or {o.value for o in one.choices if type(o.value) is bool}:
+def _from_openai(name: str, question: _OpenAIQuestion) -> NamedQuestion:
+    text = _content(question.instructions or name)
+    options: Options = {
+        str(option.label or option.value): option.description
+        for option in question.choices or question.levels
+    }
+    if question.type == "predicate" or {
+        option.value for option in question.choices if type(option.value) is bool
+    }:
         meanings = {YES: options.get("True"), NO: options.get("False")}
         return NamedQuestion(question=text, type="yes-no", options=meanings)
-    return NamedQuestion(question=text, type=one.type, options=options)
+    return NamedQuestion(question=text, type=question.type, options=options)
 
 
-def _content(given: Any) -> Content:
+def _content(value: Any) -> Content:
     """Read a string, or a list of parts that are each a text or a JSON value."""
-    if isinstance(given, list):
-        parts = msgspec.convert(given, list[Document])
+    if isinstance(value, list):
+        parts = msgspec.convert(value, list[Document])
         if any("text" not in part and part.get("type") != "input_json" for part in parts):
             raise NotTextError
         values = [part["text"] if "text" in part else part["data"] for part in parts]
-        given = values[0] if len(values) == 1 else values
-    content: Content = msgspec.convert(given, Content)
+        value = values[0] if len(values) == 1 else values
+    content: Content = msgspec.convert(value, Content)
     return content

@@ -28,7 +28,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class LeftOut(Enum):
-    """Each value goes on from words such as "Left out 3 that"."""
+    """Why a call was left out. Each value completes a sentence such as "Left out 3 that ..."."""
 
     DAMAGED = "could not be read as JSON"
     FAILED = "failed, or got no reply"
@@ -42,7 +42,7 @@ class LeftOut(Enum):
 
 
 class LoggedExchange(NamedTuple):
-    """Bodies are kept as text, which takes far less memory than objects."""
+    """A request and its reply from a log. Bodies stay text, which takes far less memory."""
 
     request: str
     url: str | None = None
@@ -66,7 +66,10 @@ def new_entry(
     context: Iterable[Document] = (),
     cluster_fields: Iterable[str] = CLUSTER_FIELDS,
 ) -> LoggedExchange | LeftOut:
-    """Take bodies as objects or as text. `context` is what else the log says of the call."""
+    """Return a logged exchange without credentials, or the reason to leave it out.
+
+    The bodies may be objects or text. `context` is whatever else the log says of the call.
+    """
     body = parse_json(request) if isinstance(request, str) else request
     if not isinstance(body, dict):
         return LeftOut.OTHER_API
@@ -123,6 +126,6 @@ def _without_credentials(value: Any) -> Any:
 
 
 def _storable(document: Document) -> str:
-    """Mask pasted keys, and replace half an emoji, which cutting a text can leave."""
+    """Return the JSON with pasted keys masked, and with no half emoji, which a cut can leave."""
     text = json.dumps(document, ensure_ascii=False)
     return without_shaped_secrets(_SURROGATE.sub("\ufffd", text))

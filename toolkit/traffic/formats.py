@@ -28,9 +28,11 @@ _RESPONSES_FIELDS = {
     *("model", "input", "instructions", "text", "tools", "tool_choice", "reasoning", "store"),
     *("temperature", "top_p", "max_output_tokens", "stream", "user", "metadata", "response"),
 }
-"""A table may have the columns `model` and `input` too, but it also has others."""
-_UNREAD_TRACES = {"resourceSpans": "OpenTelemetry", "traceId": "Langfuse or OpenTelemetry"}
-CAPTURE = "Capture some with toolkit serve --record, or log each request's body as a line of JSON."
+"""The fields of a call to the Responses API. A table with `model` and `input` has others too."""
+_UNSUPPORTED_TRACES = {"resourceSpans": "OpenTelemetry", "traceId": "Langfuse or OpenTelemetry"}
+HOW_TO_CAPTURE = (
+    "Capture some with toolkit serve --record, or log each request's body as a line of JSON."
+)
 
 
 @dataclass
@@ -42,35 +44,39 @@ class Reader:
     _batch_replies: dict[str, Document] = field(default_factory=dict)
 
     def entries(self, path: Path) -> Entries | None:
-        """Return None if the file is no traffic."""
+        """Return the file's exchanges, or None if it is not traffic."""
         suffix = path.suffix.lower()
         if suffix in (".yaml", ".yml"):
-            return self._vcr(path)
+            return self._read_vcr(path)
         if suffix not in (".jsonl", ".ndjson", ".json", ".har", ".log", ".txt"):
             return None
         # A table may be in any encoding, so none is refused until the file proves to be traffic.
         opening = list(islice(_lines(path, errors="replace"), _OPENING_RECORDS))
         is_one_value = suffix in (".json", ".har") or "".join(opening[:1]).lstrip().startswith("[")
-        whole = parse_json(read_text(path)) if is_one_value else None
-        if isinstance(whole, dict) and "entries" in child(whole, "log"):
-            return map(self._har, children(child(whole, "log"), "entries"))
+        document = parse_json(read_text(path)) if is_one_value else None
+        if isinstance(document, dict) and "entries" in child(document, "log"):
+            return map(self._read_har_entry, children(child(document, "log"), "entries"))
         if suffix == ".har":
             raise BadInput(f"{path}: this is no whole HAR file. Export it again.")
-        listed = whole and (whole if isinstance(whole, list) else [whole])
-        first = listed[:_OPENING_RECORDS] if listed else map(parse_json, opening)
-        objects = [one for one in first if isinstance(one, dict)]
+        records = document and (document if isinstance(document, list) else [document])
+        first = records[:_OPENING_RECORDS] if records else map(parse_json, opening)
+        objects = [record for record in first if isinstance(record, dict)]
         if objects and objects[0].get("kind") == "header" and "fingerprint" in objects[0]:
-            return self._cassette(path)
+            return self._read_cassette(path)
         if any(map(_is_traffic, objects)):
-            return self._records(listed or map(parse_json, _lines(path)))
-        for name, tool in _UNREAD_TRACES.items():
+            return self._read_records(records or map(parse_json, _lines(path)))
+        for name, tool in _UNSUPPORTED_TRACES.items():
             if objects and name in objects[0] and objects[0].keys().isdisjoint(("text", "label")):
                 raise BadInput(
-                    f"{path}: traces from {tool} don't hold the calls as sent. {CAPTURE}"
+                    f"{path}: traces from {tool} don't hold the calls as sent. {HOW_TO_CAPTURE}"
                 )
         return None
 
     def batch_entries(self, path: Path) -> Entries:
+        """Yield each request of a batch with its result.
+
+        Call this after every file has been read.
+        """
         if self._batch_replies and not self._batch_requests:
             raise BadInput(
                 f"{path}: this is a batch's output, which has no requests. Give its input file "
@@ -82,23 +88,23 @@ class Reader:
                 yield LeftOut.FAILED
                 continue
             request = record.get("body") or record.get("params")
-            entry = self._entry(request, reply, url=record.get("url"), context=[record])
+            entry = self._new_entry(request, reply, url=record.get("url"), context=[record])
             yield (
                 entry._replace(is_batch=bool(reply)) if isinstance(entry, LoggedExchange) else entry
             )
 
     @property
-    def _entry(self) -> "partial[LoggedExchange | LeftOut]":
+    def _new_entry(self) -> "partial[LoggedExchange | LeftOut]":
         return partial(new_entry, cluster_fields=self.cluster_fields)
 
-    def _records(self, records: Iterable[Any]) -> Entries:
+    def _read_records(self, records: Iterable[Any]) -> Entries:
         for record in records:
             if not isinstance(record, dict):
                 yield LeftOut.DAMAGED
             elif "run_type" in record:
-                yield self._run(record)
+                yield self._read_langsmith_run(record)
             elif "custom_id" not in record:
-                yield self._logged(record)
+                yield self._read_log_line(record)
             elif "body" in record or "params" in record:
                 self._batch_requests.append(record)
             else:
@@ -107,13 +113,13 @@ class Reader:
                 has_failed = _has_failed(response.get("status_code"))
                 self._batch_replies[str(record["custom_id"])] = {} if has_failed else reply
 
-    def _logged(self, record: Document) -> LoggedExchange | LeftOut:
+    def _read_log_line(self, record: Document) -> LoggedExchange | LeftOut:
         if _has_failed(record.get("status")):
             return LeftOut.FAILED
-        beside = ("response", "url", "status", "started", "latency_s", "latency_ms")
-        bare = {name: value for name, value in record.items() if name not in beside}
-        return self._entry(
-            _wrapped_request(record) or bare,
+        metadata_fields = ("response", "url", "status", "started", "latency_s", "latency_ms")
+        request = {name: value for name, value in record.items() if name not in metadata_fields}
+        return self._new_entry(
+            _wrapped_request(record) or request,
             record.get("response"),
             url=record.get("url"),
             started=record.get("started"),
@@ -121,14 +127,14 @@ class Reader:
             context=[record],
         )
 
-    def _run(self, run: Document) -> LoggedExchange | LeftOut:
+    def _read_langsmith_run(self, run: Document) -> LoggedExchange | LeftOut:
         if run["run_type"] != "llm":
             return LeftOut.OTHER_STEP
         if run.get("error"):
             return LeftOut.FAILED
         request, reply, is_rebuilt = bodies_of(run)
         start, end = parse_time(run.get("start_time")), parse_time(run.get("end_time"))
-        entry = self._entry(
+        entry = self._new_entry(
             request,
             reply,
             started=start,
@@ -137,7 +143,7 @@ class Reader:
         )
         return entry._replace(is_rebuilt=is_rebuilt) if isinstance(entry, LoggedExchange) else entry
 
-    def _har(self, entry: Document) -> LoggedExchange | LeftOut:
+    def _read_har_entry(self, entry: Document) -> LoggedExchange | LeftOut:
         request, response = child(entry, "request"), child(entry, "response")
         if _has_failed(response.get("status")):
             return LeftOut.FAILED
@@ -146,7 +152,7 @@ class Reader:
         if content.get("encoding") == "base64":
             with suppress(ValueError):
                 reply = base64.b64decode(str(reply)).decode(errors="replace")
-        return self._entry(
+        return self._new_entry(
             child(request, "postData").get("text"),
             reply,
             url=request.get("url"),
@@ -154,17 +160,21 @@ class Reader:
             latency_s=(amount(entry.get("time")) or 0) / 1000,
         )
 
-    def _cassette(self, path: Path) -> Entries:
-        for one in playable(path):
-            if _has_failed(one.status):
+    def _read_cassette(self, path: Path) -> Entries:
+        for exchange in playable(path):
+            if _has_failed(exchange.status):
                 yield LeftOut.FAILED
             else:
-                latency_s = None if one.stalled else one.duration_us / 1e6
-                yield self._entry(
-                    one.request, one.reply, url=one.url, started=one.started, latency_s=latency_s
+                latency_s = None if exchange.stalled else exchange.duration_us / 1e6
+                yield self._new_entry(
+                    exchange.request,
+                    exchange.reply,
+                    url=exchange.url,
+                    started=exchange.started,
+                    latency_s=latency_s,
                 )
 
-    def _vcr(self, path: Path) -> Entries:
+    def _read_vcr(self, path: Path) -> Entries:
         try:
             cassette = yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
             pairs = [(dict(x["request"]), dict(x["response"])) for x in cassette["interactions"]]
@@ -178,7 +188,9 @@ class Reader:
             if _has_failed(child(response, "status").get("code", response.get("status_code"))):
                 yield LeftOut.FAILED
             else:
-                yield self._entry(_vcr_body(request), _vcr_body(response), url=request.get("uri"))
+                yield self._new_entry(
+                    _vcr_body(request), _vcr_body(response), url=request.get("uri")
+                )
 
 
 def _lines(path: Path, errors: str = "strict") -> Iterator[str]:
@@ -201,14 +213,16 @@ def _has_failed(status: object) -> bool:
 
 
 def _wrapped_request(record: Document) -> Document | None:
+    """Return the request's body, if the record holds it in a field."""
     for name in ("request", "body", "params"):
-        given = record.get(name)
-        if isinstance(body := parse_json(given) if isinstance(given, str) else given, dict):
+        value = record.get(name)
+        if isinstance(body := parse_json(value) if isinstance(value, str) else value, dict):
             return body
     return None
 
 
 def _is_traffic(record: Document) -> bool:
+    """Return whether a record is a logged call, and not a row of a labelled table."""
     if not record.keys().isdisjoint({"label", "ideal", "gold"}):
         return False
     is_result = "custom_id" in record and ("response" in record or "result" in record)
@@ -220,7 +234,7 @@ def _is_traffic(record: Document) -> bool:
     if {"model", "input"} <= fields:
         return "instructions" in fields or fields <= _RESPONSES_FIELDS
     is_gemini = any(
-        "parts" in one for one in children(_wrapped_request(record) or record, "contents")
+        "parts" in turn for turn in children(_wrapped_request(record) or record, "contents")
     )
     return is_gemini or {"model", "messages"} <= fields
 

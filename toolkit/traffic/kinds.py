@@ -15,6 +15,8 @@ MIN_SHARE = 0.05
 
 
 class Kind(NamedTuple):
+    """The calls that ask one model for the same decision."""
+
     calls: list[CapturedCall]
     fields: Fields
     """For chat: the labels, which are empty if nothing shows them."""
@@ -33,10 +35,10 @@ def find_kinds(calls: Sequence[CapturedCall]) -> list[Kind]:
         if related[0].fields or related[0].questions:
             parts = [(alike, alike[0].fields) for alike in grouped(related, _declared_labels)]
         else:
-            parts = [(own, common_answers(own)) for own in _by_answers(related)]
+            parts = [(group, common_answers(group)) for group in _group_by_answers(related)]
         # A prompt that only writes prose is no peer of one that decides.
-        peers = [call for own, fields in parts if fields for call in own] or related
-        kinds += [Kind(own, fields, peers) for own, fields in parts]
+        peers = [call for group, fields in parts if fields for call in group] or related
+        kinds += [Kind(group, fields, peers) for group, fields in parts]
     return sorted(kinds, key=lambda kind: -len(kind.calls))
 
 
@@ -54,24 +56,25 @@ def address(call: CapturedCall) -> Hashable:
 
 
 def _declared_labels(call: CapturedCall) -> Hashable:
-    return *((q.type, *(q.options or ())) for q in call.questions.values()), *call.fields.values()
+    return *(
+        (question.type, *(question.options or ())) for question in call.questions.values()
+    ), *call.fields.values()
 
 
-def _by_answers(calls: list[CapturedCall]) -> list[list[CapturedCall]]:
-    """Keep calls with different common system messages apart, unless they get the same answers."""
+def _group_by_answers(calls: list[CapturedCall]) -> list[list[CapturedCall]]:
+    """Group calls by their common system message, and merge groups that get the same answers."""
     uses = Counter(call.system for call in calls)
-    least = max(2, MIN_SHARE * len(calls))
-    systems = [call.system if uses[call.system] >= least else None for call in calls]
+    min_uses = max(2, MIN_SHARE * len(calls))
+    systems = [call.system if uses[call.system] >= min_uses else None for call in calls]
     answers: dict[str | None, Counter[Hashable]] = {system: Counter() for system in systems}
     for system, call in zip(systems, calls):
         pairs: list[Hashable] = [(path, label_key(text)) for path, text in call.answers.items()]
         answers[system].update(pairs if call.entry.reply else [None])
     sizes = Counter(systems)
     group = {system: number for number, system in enumerate(answers)}
-    for one, other in permutations(answers, 2):
-        if (
-            2 * sum(n for answer, n in answers[one].items() if answer in answers[other])
-            >= sizes[one]
-        ):
-            group = {s: group[one] if g == group[other] else g for s, g in group.items()}
+    for system_a, system_b in permutations(answers, 2):
+        shared = sum(n for answer, n in answers[system_a].items() if answer in answers[system_b])
+        if shared >= sizes[system_a] / 2:
+            kept, merged = group[system_a], group[system_b]
+            group = {system: kept if n == merged else n for system, n in group.items()}
     return grouped(calls, lambda call: group[call.system if call.system in group else None])

@@ -15,9 +15,9 @@ from toolkit.traffic.sharing import MIN_SOURCES, NEARLY_ALL
 
 MAX_LABELS = 100
 MIN_COVERED_SHARE = 0.8
-"""Of the replies, so many must give one of a field's labels."""
+"""The share of the replies that must give one of a field's labels."""
 MAX_COPIED_SHARE = 0.5
-"""An answer is a user's own if so many of the requests that got it hold a word of it."""
+"""An answer is copied from users' text if this share of its requests hold a word of it."""
 _SAMPLED_CALLS = 50
 _ADDRESS_OR_NUMBER = re.compile(r"@|://|\d[\d ()-]{4}\d")
 _ACCENT = re.compile("[\u0300-\u036f]")
@@ -28,22 +28,24 @@ _ByAnswer = dict[str, list[CapturedCall]]
 
 def common_answers(calls: Sequence[CapturedCall]) -> Fields:
     """Return the labels of each field that is a decision."""
-    requests = _some_requests(calls)
+    requests = _sample_requests(calls)
 
     @cache
-    def is_named(words: str) -> bool:
-        naming = sum(_holds(request, words) for request in requests)
+    def is_in_nearly_all(words: str) -> bool:
+        naming = sum(_has_word(request, words) for request in requests)
         return naming >= max(MIN_SOURCES, NEARLY_ALL * len(requests))
 
-    def is_label(key: str, got_by: list[CapturedCall]) -> bool:
-        """Nearly every request names it, or it is common and no word of it is copied."""
-        if key == NULL or is_named(_plain(key)):
+    def is_label(key: str, calls_with_answer: list[CapturedCall]) -> bool:
+        """Return whether nearly every request names the answer, or it is common and not copied."""
+        if key == NULL or is_in_nearly_all(_fold(key)):
             return True
-        if len(own := _some_requests(got_by)) < MIN_SOURCES or _ADDRESS_OR_NUMBER.search(key):
+        if len(
+            samples := _sample_requests(calls_with_answer)
+        ) < MIN_SOURCES or _ADDRESS_OR_NUMBER.search(key):
             return False
-        words = [word for word in re.findall(r"[^\W_]+", _plain(key)) if not is_named(word)]
-        copied = sum(any(_holds(request, word) for word in words) for request in own)
-        return bool(as_yes_no(key)) or copied < MAX_COPIED_SHARE * len(own)
+        words = [word for word in re.findall(r"[^\W_]+", _fold(key)) if not is_in_nearly_all(word)]
+        copied = sum(any(_has_word(request, word) for word in words) for request in samples)
+        return bool(as_yes_no(key)) or copied < MAX_COPIED_SHARE * len(samples)
 
     return dict(islice(_small_sets(calls, is_label), MAX_FIELDS))
 
@@ -62,14 +64,14 @@ def _small_sets(
     for call in calls:
         for path, answer in call.answers.items():
             by_path[path][label_key(answer)].append(call)
-    least = MIN_COVERED_SHARE * len(calls)
+    min_covered = MIN_COVERED_SHARE * len(calls)
     for path, answers in by_path.items():
         commonest = sorted(answers, key=lambda key: -len(answers[key]))[:MAX_LABELS]
-        if sum(len(answers[key]) for key in commonest) < least:
+        if sum(len(answers[key]) for key in commonest) < min_covered:
             continue
         keys = [key for key in commonest if is_label(key, answers[key])]
         covered = [call.answers[path] for key in keys for call in answers[key]]
-        if len({*keys} - {NULL}) > 1 and len(covered) >= least:
+        if len({*keys} - {NULL}) > 1 and len(covered) >= min_covered:
             yield path, tuple(sorted({*usual_spellings(covered).values()}))
 
 
@@ -84,16 +86,17 @@ def unlisted_answers(calls: Sequence[CapturedCall], fields: Fields) -> Counter[s
     )
 
 
-def _some_requests(calls: Sequence[CapturedCall]) -> list[str]:
+def _sample_requests(calls: Sequence[CapturedCall]) -> list[str]:
     """Return the words of a few calls, spread evenly, of which no two have the same source."""
     distinct = list({call.source: call for call in calls}.values())
     sample = distinct[:: 1 + len(distinct) // _SAMPLED_CALLS]
-    return [_plain(f"{call.system}\n{transcript(call.turns)}") for call in sample]
+    return [_fold(f"{call.system}\n{transcript(call.turns)}") for call in sample]
 
 
-def _plain(text: str) -> str:
+def _fold(text: str) -> str:
+    """Return the text in lower case, without accents."""
     return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold()))
 
 
-def _holds(text: str, word: str) -> bool:
+def _has_word(text: str, word: str) -> bool:
     return word in text and bool(re.search(rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])", text))

@@ -19,15 +19,18 @@ class Bodies(NamedTuple):
 
 
 def bodies_of(run: Document) -> Bodies:
-    """A wrapped SDK logs its own bodies. LangChain's messages become a chat completion."""
+    """Return a run's request and reply.
+
+    A wrapped SDK logs its own bodies. LangChain's messages are rebuilt as a chat completion.
+    """
     inputs, outputs, extra = (child(run, name) for name in ("inputs", "outputs", "extra"))
     settings = child(extra, "invocation_params")
     names = (settings.get("model"), settings.get("model_name"))
     model = next(filter(None, names), child(extra, "metadata").get("ls_model_name"))
     batches = inputs.get("messages")
     if not (isinstance(batches, list) and batches and isinstance(batches[0], list)):
-        given = {name: value for name, value in inputs.items() if value is not None}
-        return Bodies({"model": model} | given, outputs, is_rebuilt=False)
+        arguments = {name: value for name, value in inputs.items() if value is not None}
+        return Bodies({"model": model} | arguments, outputs, is_rebuilt=False)
     request = {"model": model, "messages": list(map(_message, batches[0]))}
     request |= {name: settings[name] for name in _REQUEST_FIELDS if settings.get(name) is not None}
     return Bodies(request, _reply(outputs), is_rebuilt=True)
@@ -40,6 +43,7 @@ def _fields(message: Any) -> Document:
 
 
 def _message(message: Any) -> Document:
+    """Return a LangChain message as a chat completion's message."""
     fields = _fields(message)
     path = message.get("id") if isinstance(message, dict) else None
     kind = str(path[-1] if isinstance(path, list) and path else fields.get("type")).lower()
@@ -58,6 +62,7 @@ def _message(message: Any) -> Document:
 
 
 def _reply(outputs: Document) -> Document:
+    """Return LangChain's outputs as a chat completion."""
     generation = outputs.get("generations")
     while isinstance(generation, list) and generation:
         generation = generation[0]

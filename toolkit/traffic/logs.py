@@ -16,7 +16,7 @@ from toolkit.traffic.sharing import with_sources
 
 MAX_CALLS = 50_000
 MAX_BODY_CHARS = 100_000_000
-"""With the states, and at three bytes to a letter, the task file then stays within its limit."""
+"""The limit on all sampled bodies. At three bytes a character, the task file still fits its own."""
 
 
 class TrafficLog(NamedTuple):
@@ -30,7 +30,10 @@ class TrafficLog(NamedTuple):
 def read_log(
     paths: Sequence[Path], cluster: str | None = None, *, sample: bool = True
 ) -> TrafficLog | None:
-    """Return None if the only file is no traffic. `cluster` is a dotted path into each entry."""
+    """Return the calls in the files, or None if the only file is not traffic.
+
+    `cluster` is a dotted path into each entry.
+    """
     reader = Reader([*filter(None, [cluster]), *CLUSTER_FIELDS])
     sources = []
     for path in paths:
@@ -41,7 +44,7 @@ def read_log(
     if not sources:
         return None
     left_out: Counter[LeftOut] = Counter()
-    entries = _kept(chain(*sources, reader.batch_entries(paths[0])), left_out)
+    entries = _usable(chain(*sources, reader.batch_entries(paths[0])), left_out)
     chosen, unsampled = _sample(entries) if sample else (list(entries), 0)
     calls = []
     for call in map(read_call, chosen):
@@ -60,9 +63,10 @@ def is_traffic(path: Path) -> bool:
         return True
 
 
-def _kept(
+def _usable(
     entries: Iterable[LoggedExchange | LeftOut], left_out: Counter[LeftOut]
 ) -> Iterator[LoggedExchange]:
+    """Yield the usable entries, and count the others in `left_out`."""
     for entry in entries:
         if isinstance(entry, LeftOut):
             left_out[entry] += 1
@@ -71,17 +75,20 @@ def _kept(
 
 
 def _sample(entries: Iterable[LoggedExchange]) -> tuple[list[LoggedExchange], int]:
-    """Give each entry a seeded random number, and keep those above the bar that the limits set."""
+    """Return a seeded random sample within the limits, and how many entries it passed over.
+
+    Each entry draws a number, and those with the lowest are dropped until the rest fit.
+    """
     heap: list[tuple[bytes, int, LoggedExchange]] = []
-    bar, chars, total = b"", 0, 0
+    cutoff, chars, total = b"", 0, 0
     for total, entry in enumerate(entries, 1):
-        if (number := rank("traffic", total)) > bar:
+        if (number := rank("traffic", total)) > cutoff:
             heapq.heappush(heap, (number, total, entry))
             chars += _chars(entry)
         while len(heap) > MAX_CALLS or chars > MAX_BODY_CHARS:
-            bar, _, dropped = heapq.heappop(heap)
+            cutoff, _, dropped = heapq.heappop(heap)
             chars -= _chars(dropped)
-    return [entry for _, _, entry in sorted(heap, key=lambda one: one[1])], total - len(heap)
+    return [entry for _, _, entry in sorted(heap, key=lambda drawn: drawn[1])], total - len(heap)
 
 
 def _chars(entry: LoggedExchange) -> int:

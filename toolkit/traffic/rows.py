@@ -21,7 +21,7 @@ from toolkit.traffic.kinds import Kind, find_kinds
 from toolkit.traffic.logs import read_log
 from toolkit.traffic.sharing import find_clusters, shared, sources_of
 
-ASKED_IN_THE_TEXT = "Answer what the text asks."
+FALLBACK_QUESTION = "Answer what the text asks."
 """The question, where the calls share no instructions."""
 _SAMPLED_ITEMS = 200
 
@@ -32,12 +32,18 @@ class Rows(NamedTuple):
 
 
 def questions_of(task: TaskSet) -> tuple[Question, ...]:
+    """Return a task set's questions, whether it has one or several."""
     sole = NamedQuestion(
         question=task.question or "", type=task.type or "choice", options=task.options or None
     )
     return tuple(
-        Question(name=name, type=q.type, text=q.question, options=shared_options(q, [], task.name))
-        for name, q in (task.questions or {SOLE_QUESTION: sole}).items()
+        Question(
+            name=name,
+            type=question.type,
+            text=question.question,
+            options=shared_options(question, [], task.name),
+        )
+        for name, question in (task.questions or {SOLE_QUESTION: sole}).items()
     )
 
 
@@ -57,13 +63,14 @@ def _instructions_in(questions: dict[str, NamedQuestion]) -> Iterator[str]:
 
 
 def instruction(about: str, words: Content) -> str:
+    """Return the wording of a question or an option, prefixed with its name."""
     return f"{about}: {as_text(words)}".strip()
 
 
-def state_of(call: CapturedCall, in_the_study: Container[str]) -> Content:
+def state_of(call: CapturedCall, study_instructions: Container[str]) -> Content:
     """Return the call's turns, after any of its instructions that the study does not hold."""
-    own = [line for line in instructions_of(call) if line and line not in in_the_study]
-    return transcript((Turn("system", "\n".join(own)), *call.turns)) if own else call.state
+    extra = [line for line in instructions_of(call) if line and line not in study_instructions]
+    return transcript((Turn("system", "\n".join(extra)), *call.turns)) if extra else call.state
 
 
 def row_of(call: CapturedCall, state: Content, cluster: str | None) -> Document:
@@ -91,52 +98,61 @@ def rows_for(path: Path, task: TaskSet, baseline: Model, items: Sequence[Item] =
     """
     if not (log := read_log([path], sample=False)):
         return None
-    own = [call for call in log.calls if _asks(call, baseline)]
+    to_baseline = [call for call in log.calls if _goes_to(call, baseline)]
     earlier = list(_earlier_calls(items, baseline))
     questions = items[0].questions if items else questions_of(task)
     known = {
-        line for i, call in earlier for line in instructions_of(call) if line not in i.state.text
+        line
+        for item, call in earlier
+        for line in instructions_of(call)
+        if line not in item.state.text
     }
     if not earlier:
-        texts = [baseline.system or "", *(as_text(one.text) for one in questions)]
+        texts = [baseline.system or "", *(as_text(question.text) for question in questions)]
         known = {*"\n".join(texts).split("\n"), *_instructions_in(task.questions)}
     known = {line.strip() for line in known} - {""}
 
-    kinds = find_kinds(own)
-    fitting = [kind for kind in kinds if _fits(kind, questions, known)]
+    kinds = find_kinds(to_baseline)
+    fitting = [kind for kind in kinds if _matches_task_set(kind, questions, known)]
     if not fitting and len(kinds) == 1 and not kinds[0].has_labels:
         fitting = kinds
     wanted = {id(call) for kind in fitting for call in kind.calls}
-    calls = [call for call in own if id(call) in wanted]
+    calls = [call for call in to_baseline if id(call) in wanted]
     clusters = find_clusters(calls, CLUSTER_FIELDS)
     if not baseline.request:  # Such a task set's states never held instructions.
         known = {line for call in calls for line in instructions_of(call)}
-    elif not (earlier or as_text(questions[0].text).startswith(ASKED_IN_THE_TEXT)):
+    elif not (earlier or as_text(questions[0].text).startswith(FALLBACK_QUESTION)):
         common = shared(map(instructions_of, calls), sources_of(calls))
         known = known if known & common else known | common  # The question was reworded.
-    rows = [row_of(c, state_of(c, known), name) for c, name in zip(calls, clusters.names)]
+    rows = [row_of(call, state_of(call, known), name) for call, name in zip(calls, clusters.names)]
     return Rows(rows, log.left_out + Counter({LeftOut.OTHER_CALL: len(log.calls) - len(calls)}))
 
 
-def _asks(call: CapturedCall, baseline: Model) -> bool:
+def _goes_to(call: CapturedCall, baseline: Model) -> bool:
     same_api = SERVICES[call.api].api.read is SERVICES[baseline.service].api.read
     return same_api and call.baseline.model == baseline.model
 
 
 def _earlier_calls(items: Sequence[Item], baseline: Model) -> Iterator[tuple[Item, CapturedCall]]:
+    """Yield a sample of the items, each with the call that it was made from."""
     for item in items[:: 1 + len(items) // _SAMPLED_ITEMS]:
         request = item.call_columns.get(baseline.request or "")
         if request and isinstance(call := read_call(LoggedExchange(request)), CapturedCall):
             yield item, call
 
 
-def _fits(kind: Kind, questions: Sequence[Question], known: Container[str]) -> bool:
-    """Say whether the calls have the task set's questions, its instructions or its labels."""
+def _matches_task_set(kind: Kind, questions: Sequence[Question], known: Container[str]) -> bool:
+    """Return whether the calls have the task set's questions, its instructions or its labels."""
     first = kind.calls[0]
     if first.questions:
         return {*first.questions} >= {question.name for question in questions}
     if not first.fields and any(line in known for line in instructions_of(first)):
         return True
-    given = kind.fields.values() or [call.answers.values() for call in kind.calls]
-    keys = {key for labels in given for one in labels for key in (label_key(one), as_yes_no(one))}
+    label_sets = kind.fields.values() or [call.answers.values() for call in kind.calls]
+    keys = {
+        key
+        for labels in label_sets
+        for label in labels
+        for key in (label_key(label), as_yes_no(label))
+    }
     return all(keys & {*map(label_key, question.options)} for question in questions)

@@ -32,13 +32,16 @@ _FORCED_TOOL_PATHS = (
 
 
 def declared_fields(request: Document) -> Fields:
-    """Where a request leaves a choice between tools, that choice is the decision."""
+    """Return the labels that the request's schema or tools allow in each field of the reply.
+
+    Where a request leaves a choice between tools, that choice is the decision.
+    """
     tools = _tools(request)
     schemas = [value_at(request, path) for path in _SCHEMA_PATHS]
     if len(tools) > 1 and not any(schemas):
         return {TOOL_NAME: (*tools, NULL)}
     schemas += [tool.get(name) for tool in tools.values() for name in _ARGUMENTS]
-    schema = next((one for one in schemas if isinstance(one, dict)), None)
+    schema = next((candidate for candidate in schemas if isinstance(candidate, dict)), None)
     return _fields(json.dumps(schema)) if schema else {}
 
 
@@ -53,10 +56,10 @@ def as_label(value: object) -> str:
 def _tools(request: Document) -> dict[str, Document]:
     """Return the tools that the model may call, by name."""
     tools = {
-        str(one["name"]): one
+        str(function["name"]): function
         for tool in children(request, "tools")
-        for one in children(tool, "functionDeclarations") or [child(tool, "function") or tool]
-        if "name" in one
+        for function in children(tool, "functionDeclarations") or [child(tool, "function") or tool]
+        if "name" in function
     }
     forced = next(filter(None, (value_at(request, path) for path in _FORCED_TOOL_PATHS)), tools)
     allowed = forced if isinstance(forced, list | dict) else [forced]
@@ -72,9 +75,10 @@ def _fields(schema: str) -> Fields:
 def _enums(
     schemas: list[Document], root: Document, path: tuple[str, ...], entered: frozenset[str]
 ) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """`schemas` all describe one field, as the branches of a union may.
+    """Yield the path and the labels of each field that allows a fixed set of values.
 
-    A definition that is `entered` is not entered again, so a schema that holds itself counts once.
+    `schemas` all describe one field, as the branches of a union may. A definition in `entered` is
+    not entered again, so a schema that holds itself counts once.
     """
     found = [pair for schema in schemas for pair in _forms(schema, root, entered)]
     forms, entered = [form for form, _ in found], entered.union(*(refs for _, refs in found))
@@ -84,8 +88,10 @@ def _enums(
     elif len(path) < _MAX_DEPTH:
         branches = [child(form, "properties") for form in forms]
         for name in dict.fromkeys(name for properties in branches for name in properties):
-            own = [child(properties, name) for properties in branches if name in properties]
-            yield from _enums(own, root, (*path, name), entered)
+            field_schemas = [
+                child(properties, name) for properties in branches if name in properties
+            ]
+            yield from _enums(field_schemas, root, (*path, name), entered)
 
 
 def _forms(
@@ -96,7 +102,9 @@ def _forms(
         definitions = child(root, "$defs") or child(root, "definitions")
         if ref not in entered:
             yield from _forms(child(definitions, ref.rpartition("/")[2]), root, entered | {ref})
-    elif branches := [x for name in ("anyOf", "oneOf", "allOf") for x in children(schema, name)]:
+    elif branches := [
+        branch for name in ("anyOf", "oneOf", "allOf") for branch in children(schema, name)
+    ]:
         for branch in branches:
             yield from _forms(branch, root, entered)
     else:
@@ -104,11 +112,12 @@ def _forms(
 
 
 def _values(form: Document) -> list[object]:
-    given = form.get("type")
-    types = [str(one).lower() for one in (given if isinstance(given, list) else [given])]
-    null = [None] * ("null" in types or form.get("nullable") is True)
+    """Return the values that a schema lists, with those of a boolean and of null."""
+    declared = form.get("type")
+    types = [str(name).lower() for name in (declared if isinstance(declared, list) else [declared])]
+    null = [None] if "null" in types or form.get("nullable") is True else []
     if isinstance(listed := form.get("enum"), list):
         return [*listed, *null]
     if "const" in form:
         return [form["const"]]
-    return [*[True, False] * ("boolean" in types), *null]
+    return [True, False, *null] if "boolean" in types else [*null]

@@ -20,7 +20,7 @@ class Clusters(NamedTuple):
 
 
 def find_clusters(calls: Sequence[CapturedCall], fields: Iterable[str]) -> Clusters:
-    """Use the first field that has several values. Failing that, use the turns."""
+    """Return each call's cluster, from the first field with several values, or else the turns."""
     for field in fields:
         names = [call.entry.clusters.get(field) for call in calls]
         if len({*names} - {None}) > 1:
@@ -33,13 +33,13 @@ def with_sources(calls: Sequence[CapturedCall]) -> list[CapturedCall]:
 
     Where none does, it is the call's conversation or else its turns, so repeats are one source.
     """
-    own = [name or call.turns for call, name in zip(calls, _conversations(calls))]
-    ways = [own]
+    by_turns = [name or call.turns for call, name in zip(calls, _conversations(calls))]
+    candidates = [by_turns]
     for field in sorted({field for call in calls for field in call.entry.clusters}):
         names = [call.entry.clusters.get(field) for call in calls]
         if len({*names} - {None}) > 1:
-            ways.append([name or source for name, source in zip(names, own)])
-    fewest = min(ways, key=lambda sources: len({*sources}))
+            candidates.append([name or source for name, source in zip(names, by_turns)])
+    fewest = min(candidates, key=lambda sources: len({*sources}))
     return [call._replace(source=source) for call, source in zip(calls, fewest)]
 
 
@@ -51,23 +51,27 @@ def shared(things: Iterable[Iterable[T]], sources: Iterable[Hashable]) -> set[T]
     """Return what nearly every source has. `things` are those of each call."""
     counts: Counter[T] = Counter()
     seen: set[Hashable] = set()
-    for own, source in zip(things, sources):
+    for call_things, source in zip(things, sources):
         if source not in seen:  # One busy user must not make their own words common.
             seen.add(source)
-            counts.update(set(own))
-    least = max(MIN_SOURCES, NEARLY_ALL * len(seen))
-    return {thing for thing, count in counts.items() if count >= least}
+            counts.update(set(call_things))
+    min_sources = max(MIN_SOURCES, NEARLY_ALL * len(seen))
+    return {thing for thing, count in counts.items() if count >= min_sources}
 
 
 def _conversations(calls: Sequence[CapturedCall]) -> list[str | None]:
-    """Name the calls that go on from another call's turns, and that call too.
+    """Return each call's conversation, or None if it is alone in one.
 
-    Many conversations may open with the same few words, so only a call that is unique counts.
+    Calls are in one conversation if one continues the other's turns. Many conversations may open
+    with the same few words, so only a call that is unique can start one.
     """
-    times = Counter(call.turns for call in calls)
+    call_counts = Counter(call.turns for call in calls)
     openings = [
-        next((turns[:n] for n in range(1, len(turns) + 1) if times[turns[:n]] == 1), None)
+        next((turns[:n] for n in range(1, len(turns) + 1) if call_counts[turns[:n]] == 1), None)
         for turns in (call.turns for call in calls)
     ]
     sizes = Counter(openings)
-    return ["c" + rank(one).hex()[:12] if one and sizes[one] > 1 else None for one in openings]
+    return [
+        "c" + rank(opening).hex()[:12] if opening and sizes[opening] > 1 else None
+        for opening in openings
+    ]

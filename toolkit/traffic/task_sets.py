@@ -20,7 +20,7 @@ from toolkit.traffic.calls import CapturedCall
 from toolkit.traffic.kinds import Kind
 from toolkit.traffic.labels import likeliest_field
 from toolkit.traffic.rows import (
-    ASKED_IN_THE_TEXT,
+    FALLBACK_QUESTION,
     captured_reply,
     instruction,
     instructions_of,
@@ -31,10 +31,12 @@ from toolkit.traffic.rows import (
 from toolkit.traffic.schemas import WHOLE_REPLY
 from toolkit.traffic.sharing import find_clusters, shared, sources_of
 
-_OWN_COLUMNS = ("id", "text", "count", "cluster", REQUEST, CAPTURED)
+_RESERVED_COLUMNS = ("id", "text", "count", "cluster", REQUEST, CAPTURED)
 
 
-class Proposed(NamedTuple):
+class ProposedTaskSet(NamedTuple):
+    """A task set for one kind of call, with the rows of its task file."""
+
     kind: Kind
     task: TaskSet
     """With no name or file yet."""
@@ -51,20 +53,23 @@ class _Reply(NamedTuple):
     error: None = None
 
 
-def propose_task_set(kind: Kind, cluster_fields: Sequence[str]) -> Proposed:
+def propose_task_set(kind: Kind, cluster_fields: Sequence[str]) -> ProposedTaskSet:
+    """Return a task set for the calls. Its questions hold only what nearly every source sends."""
     common = shared(map(instructions_of, kind.peers), sources_of(kind.peers))
     task = TaskSet(name="", state="{text}", unlabelled=True)
     answer_fields: dict[str, str] = {}
-    if asked := kind.calls[0].questions:
+    if questions_asked := kind.calls[0].questions:
         common &= {*instructions_of(example := _most_typical(kind.calls, common))}
-        questions = {n: _shared_part(n, example.questions[n], common) for n in asked}
+        questions = {
+            name: _shared_part(name, example.questions[name], common) for name in questions_asked
+        }
         task = replace(task, questions=_with_label_columns(questions))
     else:
         lines = _most_typical(kind.calls, common).system.split("\n")
         common &= {*map(str.strip, lines)}
         kept = (line for line in lines if line.strip() in common or not line.strip())
         words = "\n".join(kept).strip()
-        task, answer_fields = _with_chat_questions(task, kind, words or ASKED_IN_THE_TEXT)
+        task, answer_fields = _with_chat_questions(task, kind, words or FALLBACK_QUESTION)
 
     clusters = find_clusters(kind.calls, cluster_fields)
     rows = _counted_rows(kind, questions_of(task), clusters.names, common)
@@ -72,7 +77,7 @@ def propose_task_set(kind: Kind, cluster_fields: Sequence[str]) -> Proposed:
     task = replace(task, columns={"count": "count"} if "count" in used else {})
     if "cluster" in used:
         task.columns["cluster"] = "cluster"
-    return Proposed(kind, task, rows, answer_fields, clusters.field)
+    return ProposedTaskSet(kind, task, rows, answer_fields, clusters.field)
 
 
 def _most_typical(calls: Sequence[CapturedCall], common: set[str]) -> CapturedCall:
@@ -80,26 +85,30 @@ def _most_typical(calls: Sequence[CapturedCall], common: set[str]) -> CapturedCa
 
 
 def _shared_part(name: str, question: NamedQuestion, common: Container[str]) -> NamedQuestion:
+    """Return the question without any wording that is not in `common`."""
     is_shared = instruction(name, question.question) in common
-    given = question.options if isinstance(question.options, dict) else {}
+    all_options = question.options if isinstance(question.options, dict) else {}
     options = {
         label: meaning if meaning and instruction(f"{name}, {label}", meaning) in common else None
-        for label, meaning in given.items()
+        for label, meaning in all_options.items()
     }
     return replace(
         question,
-        question=question.question if is_shared else f"{ASKED_IN_THE_TEXT} Give the {name}.",
+        question=question.question if is_shared else f"{FALLBACK_QUESTION} Give the {name}.",
         options=options if not question.traits.is_yes_no or any(options.values()) else None,
     )
 
 
 def _with_chat_questions(task: TaskSet, kind: Kind, words: str) -> tuple[TaskSet, dict[str, str]]:
+    """Return the task set with a question for each field, and the field that answers each."""
     if len(kind.fields) <= 1:
         [(path, labels)] = kind.fields.items() or [(likeliest_field(kind.calls)[0], ())]
-        one = _question(
+        question = _question(
             f"{words}\n\nWhich tool should be called?" if path == TOOL_NAME else words, labels
         )
-        task = replace(task, question=one.question, type=one.type, options=one.options)
+        task = replace(
+            task, question=question.question, type=question.type, options=question.options
+        )
         return task, {} if path in (WHOLE_REPLY, SOLE_QUESTION) else {SOLE_QUESTION: path}
     names = [re.sub(r"\W+", "_", path)[:60] for path in kind.fields]
     if len({ALL, "", *map(column_key, names)}) < len(names) + 2:
@@ -118,17 +127,19 @@ def _question(words: str, labels: Sequence[str]) -> NamedQuestion:
 
 
 def _with_label_columns(questions: dict[str, NamedQuestion]) -> dict[str, NamedQuestion]:
-    """A question's name is also its column of labels, which must be none of the file's own."""
+    """Give another column of labels to each question whose name is a reserved column."""
     return {
-        name: replace(one, label=f"label_{name}") if column_key(name) in _OWN_COLUMNS else one
-        for name, one in questions.items()
+        name: replace(question, label=f"label_{name}")
+        if column_key(name) in _RESERVED_COLUMNS
+        else question
+        for name, question in questions.items()
     }
 
 
 def _counted_rows(
     kind: Kind, questions: tuple[Question, ...], clusters: list[str | None], common: set[str]
 ) -> list[Document]:
-    """Merge the calls that have the same state and got the same answer."""
+    """Return the rows, with one for all calls that have the same state and the same answer."""
     item = Item(task_set="", id="", state=State(""), questions=questions)
 
     def answer(call: CapturedCall) -> Hashable:
@@ -136,21 +147,21 @@ def _counted_rows(
             paths = kind.fields or call.answers
             return tuple(label_key(call.answers.get(path, "")) for path in paths)
         reading = read_reply(_Reply(call.entry.reply), item, call.baseline, Scoring())
-        return tuple(one.choice for one in reading.answers(len(questions)))
+        return tuple(result.choice for result in reading.answers(len(questions)))
 
     repeats: dict[Hashable, list[int]] = {}
-    for place, call in enumerate(kind.calls):
+    for index, call in enumerate(kind.calls):
         key = json.dumps(state_of(call, common)), answer(call)
-        repeats.setdefault(key, []).append(place)
+        repeats.setdefault(key, []).append(index)
     uses, rows = Counter[str](), []
-    for places in repeats.values():
-        call, *others = (kind.calls[place] for place in places)
-        names = {clusters[place] for place in places}
+    for indexes in repeats.values():
+        call, *others = (kind.calls[index] for index in indexes)
+        names = {clusters[index] for index in indexes}
         row = row_of(call, state_of(call, common), names.pop() if len(names) == 1 else None)
         if others and call.entry.reply:
             row[CAPTURED]["repeats"] = [captured_reply(other.entry) for other in others]
         uses[row["id"]] += 1
         if uses[row["id"]] > 1:
             row["id"] += f"-{uses[row['id']]}"
-        rows.append(row | ({"count": len(places)} if others else {}))
+        rows.append(row | ({"count": len(indexes)} if others else {}))
     return rows
