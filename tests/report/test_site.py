@@ -235,11 +235,11 @@ class TestInChromium:
         page, site = browser
         page.set_viewport_size({"width": 390, "height": 800})
         page.goto(f"{site}/{CHOICES}/index.html")
-        title = page.locator(".tk-title:visible")
+        title = page.locator("section .tk-title:visible")
         expect(title).to_have_text([re.compile("Accuracy against cost")])
         page.get_by_role("button", name="Latency", exact=True).press("Enter")
         expect(title).to_have_text([re.compile("Accuracy against latency")])
-        plot = page.locator(".tk-plot .tk-scroll:visible")
+        plot = page.locator("section .tk-plot .tk-scroll:visible")
         assert plot.evaluate("box => box.scrollWidth - box.clientWidth") == 0
 
     def test_a_choice_with_no_plot_says_why_and_focus_clears_the_top_bar(self, browser):
