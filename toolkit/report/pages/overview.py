@@ -112,7 +112,8 @@ def _leaderboard(view: View, place: Place) -> Iterator[LeaderRow]:
 
 def _pictures(view: View, topic: Topic) -> Iterator[Picture]:
     place, where = topic.place, view.name(topic.place)
-    if place not in (*view.featured, view.advised.place):
+    drawn = view.featured[:1] if view.tables.rot else view.featured
+    if place not in (*drawn, view.advised.place):
         return
     if topic.subject == "Guard":
         for title, drawing in band_plots(view, view.advised.at(place)):

@@ -65,12 +65,12 @@ def opening_topics(view: View) -> list[Topic]:
 def topics_at(view: View, place: Place) -> list[Topic]:
     """Return what the study is for, and then how its models compare."""
     models = Topic("Models", place, list(_models(view, place)))
-    if view.tables.rot and place in (view.featured[0], view.advised.place):
-        return [models]  # The rest is among the opening topics.
     judged = judge_findings(view, place)
     models.findings.extend(quoted(judged.rest, DETAIL, DETAIL))
     decides = _sets_out_to_decide(view) or not view.has_labels(place)
-    return [*_judge(view, place), *(_advice(view, place) if decides else []), models]
+    topics = [*_judge(view, place), *(_advice(view, place) if decides else []), models]
+    told = {(topic.subject, topic.place) for topic in opening_topics(view)}
+    return [topic for topic in topics if (topic.subject, topic.place) not in told]
 
 
 def _sets_out_to_decide(view: View) -> bool:
