@@ -131,6 +131,8 @@ def test_a_guards_band_has_its_cuts_and_each_side_of_the_items(drawn):
     [guard] = imported(list(map(row, range(400))), "s", recommend={"positive": "yes"})["guards"]
     above, below, *zones = drawn()("The probabilities of m")[1].axes[0].patches
     assert [one.get_data().values.sum() for one in (above, below)] == pytest.approx([1, -1])
+    shares, ends, _ = above.get_data()
+    assert shares[ends[:-1] > zones[-1].get_x()].sum() == pytest.approx(guard["blocked"])
     edges = [zones[0].get_x() + zones[0].get_width(), zones[-1].get_x()]
     assert expit(edges) == pytest.approx([guard["allow_below"], guard["block_above"]])
 

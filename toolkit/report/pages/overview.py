@@ -79,7 +79,7 @@ def contents(view: View) -> Contents:
         "cut": list(cut_inputs(view)),
         "opening": opening_topics(view),
         "rot_changes": list(rot_changes(view)),
-        "safe_lengths": list(safe_length_findings(view)),
+        "safe_lengths": list(safe_length_findings(view, is_brief=True)),
         "rot_place": Place.of(changes[0]) if changes else None,
         "position_plots": position_plots(view),
         "rot_plot": partial(change_plot, changes, pooled_rot(view), view.models),

@@ -18,23 +18,26 @@ def band_plot(row: GuardRow, positive: Flags, scores: Floats) -> Plot:
     The scale is of log odds, since cuts often lie close to 0 or 1.
     """
     figure, axes = canvas.new_axes(PHONE_IN, 2.2)
-    inner = [one for one in (*scores, *row.band) if one is not None and 0 < one < 1]
-    least = max(_TICKS[0], min([0.1, *inner]) / 2)
-    most = min(_TICKS[-1], (1 + max([0.9, *inner])) / 2)
+    cuts = [cut for cut in row.band if cut is not None and 0 < cut < 1]
+    shown = [*cuts, *np.clip(scores[(scores > 0) & (scores < 1)], _TICKS[0], _TICKS[-1])]
+    least, most = min([0.1, *shown]) / 2, (1 + max([0.9, *shown])) / 2
 
     def placed(probability: Floats | float) -> Floats:
         within = np.clip(probability, least, most)
         return np.asarray(np.log(within / (1 - within)))
 
     left, right = float(placed(0.0)) - 0.2, float(placed(1.0)) + 0.2
-    edges, tallest = np.linspace(left, right, BINS + 1), 0.0
+    allow = left if not row.allow_below else float(placed(row.allow_below))
+    block = right if row.block_above is None else float(placed(row.block_above))
+    # No bar may straddle a cut. An item that is exactly on one is reviewed.
+    even, tallest = np.linspace(left, right, BINS + 1), 0.0
+    is_clear = np.minimum(abs(even - allow), abs(even - block)) > (even[1] - even[0]) / 2
+    edges = np.unique([left, allow - 1e-9, block + 1e-9, right, *even[is_clear]])
     for sign, own in ((1, scores[positive]), (-1, scores[~positive])):
         shares = np.histogram(placed(own), edges)[0] / len(own)
         axes.stairs(sign * shares, edges, fill=True, color=INK, alpha=0.45 + 0.15 * sign, lw=0)
         tallest = max(tallest, shares.max())
 
-    allow = left if not row.allow_below else float(placed(row.allow_below))
-    block = right if row.block_above is None else float(placed(row.block_above))
     names = (f"Allow below {row.allow_below!r}", "Review", f"Block above {row.block_above!r}")
     spans = zip(names, _ZONES.values(), (left, allow, block), (allow, block, right))
     zones = {

@@ -34,7 +34,7 @@ def frontier_plot(rows: list[Spot], unit: str, models: Roster, *, is_brief: bool
     figure, axes = canvas.new_axes(PHONE_IN, 3.1 + (0 if is_brief else 0.13 * len(rows)))
     for row in rows:
         reach, style = whiskers([row.accuracy]), look(models, row.model)
-        faint = to_rgba(style["color"], 0.4)
+        faint = to_rgba(style["color"], 0.55)
         axes.errorbar(row.price, row.accuracy.value, reach, elinewidth=0.7, ecolor=faint, **style)
     front = sorted((row.price, row.accuracy.value) for row in rows if row.on_frontier)
     axes.step(*zip(*front), where="post", color=INK, linewidth=0.8, linestyle="--")

@@ -20,7 +20,8 @@ def safe_length_columns(rows: Sequence[SafeLengthRow]) -> str:
     return f"model task_set? position? tokens margin n unpadded_accuracy {filled}"
 
 
-def safe_length_findings(view: View) -> Iterator[str]:
+def safe_length_findings(view: View, *, is_brief: bool = False) -> Iterator[str]:
+    """Brief ones leave out what it would take to show the next length."""
     by_task_set: dict[str, dict[str, list[SafeLengthRow]]] = {}
     for row in view.tables.safe_lengths:
         by_task_set.setdefault(row.task_set, {}).setdefault(row.model, []).append(row)
@@ -29,7 +30,8 @@ def safe_length_findings(view: View) -> Iterator[str]:
         return
     for by_model in by_task_set.values():
         weakest = [_weakest(own) for own in by_model.values()]
-        yield " ".join([*_safe(weakest), *_worse(weakest, by_model), *_unsettled(weakest)])
+        unsettled = () if is_brief else _unsettled(weakest)
+        yield " ".join([*_safe(weakest), *_worse(weakest, by_model), *unsettled])
 
 
 def _weakest(positions: list[SafeLengthRow]) -> SafeLengthRow:
