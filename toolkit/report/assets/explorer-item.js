@@ -31,7 +31,7 @@
       const names = answers.filter(({ model, choice }) => choice === label && named.includes(model)).map(({ model }) => model);
       const others = votes(label) - names.length;
       const shown = names.map((model) => make("strong", {}, verdict(model, gold === null ? null : label === gold), " "));
-      return make("small", {}, shown, others > 0 && (names.length ? `and ${others} more` : counted(others, "model")));
+      return make("small", {}, shown, others > 0 && (names.length ? `and ${others} more` : counted(others, named.length ? "other model" : "model")));
     }
     const line = ([label, meaning]) => make("div", { className: `tk-option${label === gold ? " tk-gold" : ""}` },
       make("span", {}, make("strong", {}, label === gold ? verdict(label, true) : label), meaning && " ", meaning && marked(meaning)),
@@ -133,9 +133,11 @@
     const all = askings(index, detail);
     const runOf = (model) => Number(view.run ?? index.runs.find((run) => run.model === model).run);
     const main = all.filter(({ model, run, rotation }) => run === runOf(model) && !rotation);
+    const isInText = ([, value]) => value.includes(" ") && detail.text.includes(value);
     const facts = [
       item.set, item.padding && `padded to ${counted(item.padding, "token")}`, item.position && `position: ${item.position}`,
-      item.count > 1 && `occurred ${counted(item.count, "time")}`, ...detail.extra.map((pair) => pair.join(": ")),
+      item.count > 1 && `occurred ${counted(item.count, "time")}`,
+      ...detail.extra.filter((pair) => !isInText(pair)).map((pair) => pair.join(": ")),
     ];
     return [
       make("h2", { id: "tk-item", tabIndex: -1 }, `Item ${item.id}`),

@@ -4,7 +4,7 @@
     make, address, go, note, number, counted, verdict, download, heldOutNote, isHidden, answerOf, opened, narrows,
   } = window.toolkitExplorer;
   const PAGE_SIZE = 50;
-  const CLASSES = { id: "text", text: "text", label: "text tk-label", gold: "text tk-label", answer: "text tk-label", preview: "text tk-preview", number: "" };
+  const CLASSES = { id: "text", label: "text tk-label", gold: "text tk-label", answer: "text tk-label", preview: "text tk-preview", number: "" };
 
   const pageOf = (place) => Math.floor(place / PAGE_SIZE) + 1;
 
@@ -49,10 +49,10 @@
     if (own === null) return "–";
     if (kind === "number") return number(own);
     if (kind === "id") return make("a", { id: `tk-row-${item.row}`, href: address(opened(view, item)) }, marked(own));
-    if (kind === "preview") return marked(search?.snippet(textOf(item)) ?? own);
+    if (kind === "preview") return make("span", {}, marked(search?.snippet(textOf(item)) ?? own));
     if (kind === "answer") return answerLines(run, item, runs.length > 1);
     if (kind === "gold" && item.questions.length) return make("span", { className: "tk-lines" }, item.questions.map(({ gold }) => make("span", {}, marked(gold))));
-    return marked(own);
+    return make("span", {}, marked(own));
   }
 
   function table(view, listing, items) {

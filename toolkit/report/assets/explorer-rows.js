@@ -91,28 +91,29 @@
     ];
     return [
       column("Item", "id", (item) => item.id),
-      varies("set") && column("Task set", "text", (item) => item.set),
+      varies("set") && column("Task set", "label", (item) => item.set),
       varies("padding") && column("Padding", "number", (item) => item.padding),
-      varies("position") && column("Position", "text", (item) => item.position || null),
+      varies("position") && column("Position", "label", (item) => item.position || null),
       items.some((item) => item.preview) && column("Text", "preview", (item) => (isHidden(view, item) ? "(held out)" : item.preview)),
       items.some((item) => item.count > 1) && column("Count", "number", (item) => item.count),
       labelled && column("Right label", "gold", (item) => item.gold),
       ...(runs.length <= MOST_MODELS_WITH_A_COLUMN ? runs.flatMap(answers) : [
         labelled && column("Models right", "number", ifLabelled(tally(RIGHT))),
         labelled && column("Wrong", "number", ifLabelled(tally("wW"))),
-        column("Failed", "number", tally(FAILED)),
+        items.some(tally(FAILED)) && column("Failed", "number", tally(FAILED)),
         labelled ? column("Commonest mistake", "label", ({ row }) => commonestMistake(runs, row))
           : column("Answers", "label", ({ row }) => [...new Set(runs.map((run) => run.choices[row]).filter(Boolean))].join(", ")),
       ]),
     ].filter(Boolean);
   }
 
-  // Empty cells go last either way.
+  // Empty cells go last either way. Ids are sorted within their task sets.
   function ordering(column, isDown) {
     const collator = new Intl.Collator("en", { numeric: true });
     const values = new Map();
     const valueOf = (item) => values.get(item) ?? values.set(item, column.value(item)).get(item);
     return (first, second) => {
+      if (column.kind === "id" && first.set !== second.set) return first.row - second.row;
       const [a, b] = [valueOf(first), valueOf(second)];
       if (a === null || b === null) return (a === null) - (b === null) || first.row - second.row;
       return (isDown ? -1 : 1) * (typeof a === "string" ? collator.compare(a, b) : a - b) || first.row - second.row;

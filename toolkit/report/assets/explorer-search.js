@@ -23,6 +23,7 @@
       const line = text.normalize().replace(/\s+/g, " ");
       const found = new RegExp(together, "iu").exec(line) ?? any.exec(line);
       if (!found) return null;
+      if (line.length <= SNIPPET_CHARS) return line;
       const start = found.index > CHARS_BEFORE ? line.indexOf(" ", found.index - CHARS_BEFORE) + 1 : 0;
       const from = Math.min(start || Math.max(0, found.index - CHARS_BEFORE), found.index);
       const to = Math.max(from + SNIPPET_CHARS, found.index + found[0].length);
