@@ -1,4 +1,4 @@
-"""Every expected failure. A message names the file, the place and the fix.
+"""Every expected failure. A message names the file, the location and the fix.
 
 ToolkitError
 ├── BadInput       exit 2
@@ -38,15 +38,16 @@ class CassetteMiss(ToolkitError):
     exit_code = 1
 
 
-def needs_upgrade(where: object, what: str) -> BadInput:
+def needs_upgrade(where: object, reason: str) -> BadInput:
+    """Return the error for a file that only a later release can read."""
     return BadInput(
-        f"{where}: this needs a later release, since {what}. Upgrade toolkit (the package "
+        f"{where}: this needs a later release, since {reason}. Upgrade toolkit (the package "
         "decision-replay)."
     )
 
 
 def suggest(found: str, known: Iterable[str]) -> str:
-    """The sentence that follows an unknown name: the nearest known one, or else all of them."""
+    """Return a hint for an unknown name: the nearest known name, or else a list of them."""
     from difflib import get_close_matches
 
     names = {clipped(name).casefold(): clipped(name) for name in known}
@@ -55,23 +56,24 @@ def suggest(found: str, known: Iterable[str]) -> str:
     return f"Use one of: {listed(names.values(), 30)}." if names else "There are none."
 
 
-def listed(names: Iterable[object], most: int = 5) -> str:
-    """Names joined by commas, cut short when there are many."""
+def listed(names: Iterable[object], max_names: int = 5) -> str:
+    """Join names with commas, and count those beyond `max_names`."""
     texts = [clipped(str(name)) for name in names]
-    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    rest = f" and {len(texts) - max_names} more" if len(texts) > max_names else ""
+    return ", ".join(texts[:max_names]) + rest
 
 
-def clipped(text: str, most: int = 150) -> str:
-    return text if len(text) <= most else text[: most - 3] + "..."
+def clipped(text: str, max_chars: int = 150) -> str:
+    """Cut text to `max_chars`, ending it with dots if it was longer."""
+    return text if len(text) <= max_chars else text[: max_chars - 3] + "..."
 
 
-def excerpt(text: str, most: int = 80) -> str:
-    """One short line of someone else's text, safe to print to a terminal."""
-    line = " ".join(text[: most * 4].split())
-    return clipped("".join(char if char.isprintable() else "?" for char in line), most)
+def excerpt(text: str, max_chars: int = 80) -> str:
+    """Return untrusted text as one short line that is safe to print to a terminal."""
+    line = " ".join(text[: max_chars * 4].split())
+    return clipped("".join(char if char.isprintable() else "?" for char in line), max_chars)
 
 
 def counted(count: int, noun: str) -> str:
-    """'1 item' or '1,273 items'."""
+    """Return a count with its noun, such as '1 item' or '1,273 items'."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

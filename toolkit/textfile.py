@@ -10,7 +10,7 @@ from toolkit.errors import BadInput
 
 MAX_FILE_MB = 500
 MAX_UNPACKED_MB = 10 * MAX_FILE_MB
-"""For all the files of an archive, which are read one at a time."""
+"""The limit on all the files of an archive together. They are read one at a time."""
 MAX_NESTING = 64
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
@@ -19,7 +19,7 @@ _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 class Decoded(NamedTuple):
     text: str
     encoding: str | None
-    """As it was detected. None for UTF-8, and for one that was given."""
+    """The encoding that was detected. It is None for UTF-8, and if the caller named one."""
 
 
 def read_bytes(path: Path, *, max_mb: int = MAX_FILE_MB) -> bytes:
@@ -40,11 +40,11 @@ def read_text(path: Path, *, max_mb: int = MAX_FILE_MB) -> str:
 
 
 def decode(path: Path, encoding: str | None = None, *, max_mb: int = MAX_FILE_MB) -> Decoded:
-    """Every line ends in a line feed."""
+    """Read a text file in the given or the detected encoding, with Unix line ends."""
     import chardet
 
     data, era = read_bytes(path, max_mb=max_mb), chardet.EncodingEra.MODERN_WEB
-    used = (
+    codec = (
         encoding
         or chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=False)[
             "encoding"
@@ -52,21 +52,24 @@ def decode(path: Path, encoding: str | None = None, *, max_mb: int = MAX_FILE_MB
         or "utf-8"
     )
     try:
-        text = data.decode(used)
+        text = data.decode(codec)
     except LookupError:
         raise BadInput(
-            f'{path}: unknown encoding {used!r}. Give one such as "windows-1252".'
+            f'{path}: unknown encoding {codec!r}. Give one such as "windows-1252".'
         ) from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise BadInput(f"{path}, line {line}: this is not {used} text. Save it as UTF-8.") from None
-    if text.count("\0") > len(text) // 20:  # A few are the padding of a fixed-width export.
+        raise BadInput(
+            f"{path}, line {line}: this is not {codec} text. Save it as UTF-8."
+        ) from None
+    if text.count("\0") > len(text) // 20:  # A few NULs may be a fixed-width export's padding.
         raise BadInput(f"{path}: this is not a text file. Save it as UTF-8 text.")
     text = re.sub(r"\r+\n?", "\n", text).lstrip("\ufeff").rstrip("\x1a")
-    # Pasted from a chat, with its fence. A blank line keeps the line numbers true.
+    # Text pasted from a chat may keep its code fence. The fence leaves a blank first line, so that
+    # line numbers stay right.
     fenced = re.fullmatch(r"```\w* *(\n.*\n)```\s*", text, re.DOTALL)
-    plain = encoding or used.lower() in ("ascii", "utf-8", "utf-8-sig")
-    return Decoded(fenced[1] if fenced else text, None if plain else used)
+    needs_no_notice = encoding or codec.lower() in ("ascii", "utf-8", "utf-8-sig")
+    return Decoded(fenced[1] if fenced else text, None if needs_no_notice else codec)
 
 
 def encoding_notice(path: Path, encoding: str) -> str:
@@ -74,12 +77,15 @@ def encoding_notice(path: Path, encoding: str) -> str:
 
 
 def readable(name: str) -> str:
-    """A file's name or a flag's value as text that can be stored, even if it was not UTF-8."""
+    """Return a file's name or a flag's value as storable text, even if it was not UTF-8."""
     return os.fsencode(name).decode(errors="replace")
 
 
 def too_deep(json_text: str) -> bool:
-    """Whether brackets nest past MAX_NESTING. Asked first, since parsers' own limits vary."""
+    """Return whether brackets nest past MAX_NESTING.
+
+    Call it before parsing, since each parser has a different limit of its own.
+    """
     if json_text.count("[") + json_text.count("{") <= MAX_NESTING:
         return False
     depth = 0

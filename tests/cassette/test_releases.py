@@ -52,7 +52,7 @@ def rewrite_manifest(folder, change):
         )
     if seal:
         files = {name: manifest.sha256((folder / name).read_bytes()) for name in seal["files"]}
-        files["manifest.json"] = manifest._hash_rest(raw)
+        files["manifest.json"] = manifest._hash_without_seal(raw)
         seal = {"files": files, "digest": manifest._digest(files)}
     (folder / "manifest.json").write_text(json.dumps(raw | {"seal": seal}))
 

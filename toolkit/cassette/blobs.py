@@ -15,6 +15,8 @@ BLOB_FROM_CHARS = 4096
 
 
 class Blob(msgspec.Struct, frozen=True, gc=False):
+    """A reference to a stored string."""
+
     blob: Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
@@ -22,7 +24,7 @@ Pieces = str | list[str | Blob]
 """A request: plain text, or pieces that join to its exact bytes."""
 
 
-class _Holder(msgspec.Struct):
+class _BlobFields(msgspec.Struct):
     """The fields of an item's or an exchange's line that can name a blob."""
 
     text: str | Blob = ""
@@ -31,13 +33,18 @@ class _Holder(msgspec.Struct):
 
 
 class Blobs:
-    """Each file is one JSON string. In a request, a blob stands for what is between its quotes."""
+    """A recording's folder of blobs.
+
+    Each file is one JSON string. In a request, a blob stands for what is between that string's
+    quotes.
+    """
 
     def __init__(self, recording: Path) -> None:
         self._folder = recording / "blobs"
         self._escaped: dict[Blob, bytes] = {}
 
     def put(self, text: str) -> Blob:
+        """Store a text, unless it is already there, and return its reference."""
         literal = msgspec.json.encode(text)
         blob = Blob(sha256(literal))
         if not (path := self._path(blob)).exists():
@@ -49,16 +56,19 @@ class Blobs:
         return msgspec.json.decode(b'"%s"' % self._read(blob), type=str)
 
     def split(self, request: bytes, texts: Iterable[str]) -> Pieces:
-        """Cut those of `texts` that are long out of a request."""
+        """Return a request in pieces, with each long one of `texts` stored as a blob."""
         whole = request.decode()
         pieces: list[str | Blob] = [whole]
         for text in texts:
             if len(text) >= BLOB_FROM_CHARS:
                 escaped, blob = msgspec.json.encode(text)[1:-1].decode(), self.put(text)
-                pieces = [part for piece in pieces for part in _cut(piece, escaped, blob)]
+                pieces = [
+                    part for piece in pieces for part in _replace_with_blob(piece, escaped, blob)
+                ]
         return pieces if len(pieces) > 1 else whole
 
     def join(self, pieces: Pieces) -> bytes:
+        """Return the exact bytes of a request that `split` stored."""
         if isinstance(pieces, str):
             return pieces.encode()
         return b"".join(p.encode() if isinstance(p, str) else self._read(p) for p in pieces)
@@ -84,12 +94,12 @@ class Blobs:
 def blobs_named_in(lines: bytes) -> set[Blob]:
     """Return the blobs that hold the states or the requests of these JSON lines."""
     named = (line for line in lines.split(b"\n") if b'{"blob":"' in line)
-    holders = (msgspec.json.decode(line, type=_Holder) for line in named)
-    pieces = (piece for one in holders for piece in (one.text, one.state, *one.request))
+    records = (msgspec.json.decode(line, type=_BlobFields) for line in named)
+    pieces = (piece for record in records for piece in (record.text, record.state, *record.request))
     return {piece for piece in pieces if isinstance(piece, Blob)}
 
 
-def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
+def _replace_with_blob(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
     if isinstance(piece, Blob):
         return [piece]
     parts: list[str | Blob] = []
@@ -99,7 +109,7 @@ def _cut(piece: str | Blob, escaped: str, blob: Blob) -> list[str | Blob]:
 
 
 def stored_request(blobs: Blobs, request: bytes, item: Item, model: Model) -> Pieces:
-    """The strings that many requests share are stored once."""
+    """Return a request as it is stored, with the long strings that requests share as blobs."""
     fields = item.state.strings if item.state.is_json else None
     texts = [item.state.text, fields, *(q.text for q in item.questions), model.system]
     return blobs.split(request, strings_in(texts))

@@ -30,7 +30,7 @@ class Header(Struct, frozen=True, kw_only=True, tag_field="kind", tag="header"):
 
     format: int
     fingerprint: str
-    """Of the study and its items, so that a cassette from another study is refused."""
+    """The hash of the study and its items, by which a cassette from another study is refused."""
     model: str
     run: int
     toolkit: str
@@ -50,7 +50,7 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     """One attempt: a request and whatever came of it."""
 
     number: int = 0
-    """Its place in the cassette, from 1. The writer sets it."""
+    """Its number in the cassette, from 1. The writer sets it."""
     task_set: str
     item: str
     padding: int = 0
@@ -60,13 +60,13 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     final: bool = False
     """Whether the retry rule took this attempt as the outcome."""
     started: str
-    """ISO 8601, in UTC. It is empty if it was captured by a log that has no times."""
+    """When it was sent, in ISO 8601 and UTC. It is empty if it comes from a log with no times."""
     duration_us: int
-    """From sending to the last byte. Waiting for a turn is no part of it."""
+    """The time from sending to the last byte, without any wait for a turn."""
     stalled: bool = False
-    """Whether the duration is no latency, since the recorder stood still or a log has none."""
+    """Whether the duration is unfit as a latency, since the recorder paused or a log gave none."""
     void: str | None = None
-    """Why it is no attempt, if that was known as it ended. A later `Void` line may say so too."""
+    """Why it doesn't count as an attempt, if that was known at once. See also `Void`."""
     round: int | UnsetType = UNSET
     """Its round of the sign test, counted over all the model's runs."""
     concurrency: int = 1
@@ -79,10 +79,10 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
     request: Pieces
     status: int | None = None
     error: str | None = None
-    """Why there is no whole reply, such as `timeout`."""
+    """Why there is no complete reply, such as `timeout`."""
     headers: dict[str, str] = {}
     reply: str = ""
-    """Decompressed and masked."""
+    """The reply's body, decompressed and masked."""
     reply_base64: str | None = None
     """The exact bytes, where they are not UTF-8 and `reply` only approximates them."""
     repeats: list[Repeat] | UnsetType = UNSET
@@ -94,7 +94,7 @@ class Exchange(Struct, kw_only=True, tag_field="kind", tag="exchange", gc=False)
 
     @property
     def is_captured(self) -> bool:
-        """Such an exchange is an outcome whatever it holds, since the application took it."""
+        """Whether it comes from an application's log. It is then an outcome whatever it holds."""
         return self.reused_from == TRAFFIC
 
     @property
@@ -110,7 +110,7 @@ class Void(Struct, frozen=True, kw_only=True, tag_field="kind", tag="void"):
 
 
 class Upheld(Struct, frozen=True, kw_only=True, tag_field="kind", tag="upheld"):
-    """A failed final attempt that counts against the model. Until then it is no outcome."""
+    """Marks a failed final attempt as the model's fault. Only then is it an outcome."""
 
     exchange: int
     reason: str

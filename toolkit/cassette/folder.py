@@ -21,6 +21,8 @@ from toolkit.version import FORMAT, VERSION
 
 
 class Folder:
+    """Reads a recording's files, and keeps their hashes to check against the seal."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.manifest = read_manifest(path)
@@ -37,8 +39,9 @@ class Folder:
     @cached_property
     def items(self) -> list[Item]:
         items = decode_items(self.read(ITEMS), self.blobs, self.path / ITEMS)
-        if self.hashes[ITEMS] == self.manifest.items_sha256:  # Else a later check says more.
-            _check_fit(items, self.study, self.path / ITEMS)
+        # Otherwise the seal's check will fail.
+        if self.hashes[ITEMS] == self.manifest.items_sha256:
+            _check_items_fit_study(items, self.study, self.path / ITEMS)
         return items
 
     @cached_property
@@ -47,6 +50,7 @@ class Folder:
         return with_rotations(self.items, self.study)
 
     def cassette(self, model: Model, run: int, ids: Collection[str] = ()) -> Cassette:
+        """Read one run's cassette, and check that it belongs to this study, model and run."""
         cassette = read_cassette(cassette_path(self.path, model, run), ids=ids)
         self.hashes |= cassette.hashes
         if header := cassette.header:
@@ -61,14 +65,14 @@ class Folder:
     def cassettes(
         self, only: Model | None = None, ids: Collection[str] = ()
     ) -> Iterator[tuple[Model, int, Cassette]]:
-        """Each run's cassette, read in turn, for all items or `ids`. An import has none."""
+        """Yield each run's cassette in turn, for all items or for `ids`. An import has none."""
         for model, run in runs_of(self.study):
             if only in (None, model) and not self.manifest.is_import:
                 yield model, run, self.cassette(model, run, ids)
 
-    def require_exchanges(self, otherwise: str) -> None:
+    def require_exchanges(self, hint: str) -> None:
         if self.manifest.is_import:
-            raise BadInput(f"{self.path}: an import has no exchanges. {otherwise}")
+            raise BadInput(f"{self.path}: an import has no exchanges. {hint}")
 
     def model(self, name: str) -> Model:
         if model := self.study.model_named(name):
@@ -79,7 +83,7 @@ class Folder:
         raise BadInput(f"{self.path}: there is no model {name!r}. {suggest(name, names)}")
 
     def check_read_files(self) -> None:
-        """Hold each file that has been read against the seal."""
+        """Check each file that has been read against the seal."""
         sealed = self.manifest.seal.files if self.manifest.seal else self.hashes
         expected = sealed | {ITEMS: self.manifest.items_sha256}
         for name, found in self.hashes.items():
@@ -87,7 +91,10 @@ class Folder:
                 raise CheckFailed(f"{self.path / name}: it no longer matches the seal. {RESTORE}")
 
     def check_whole(self) -> None:
-        """Once all is read. Call it late: it can name only a file, where others name the item."""
+        """Check that no file is extra, missing or changed, once all have been read.
+
+        Call it last, since it can name only a file where the other checks name the item.
+        """
         for path in children(self.path, "[!.]*.jsonl"):
             if path.name not in self.hashes:
                 raise CheckFailed(f"{path}: the file is no part of this recording. Remove it.")
@@ -97,8 +104,8 @@ class Folder:
         self.check_read_files()
 
 
-def _check_fit(items: list[Item], study: Study, path: Path) -> None:
-    """Hashes can be forged, so they don't show that the items belong to the study."""
+def _check_items_fit_study(items: list[Item], study: Study, path: Path) -> None:
+    """Check that the items belong to the study. Hashes can be forged, so they don't show that."""
     levels = {(task.name, level) for task in study.tasks for level in task.padding}
     columns = {model.name for model in study.models if model.is_column}
     if (
@@ -106,18 +113,23 @@ def _check_fit(items: list[Item], study: Study, path: Path) -> None:
         or len({(i.task_set, *(q.name for q in i.questions)) for i in items}) > len(study.tasks)
         or len({item.key for item in items}) < len(items)
         or any(q.any_gold not in (None, *q.options) for item in items for q in item.questions)
-        or not all(_fits_judging(item, columns) for item in items)
+        or not all(_has_valid_judge_fields(item, columns) for item in items)
     ):
         raise CheckFailed(f"{path}: these are not the items of its manifest's study. {RESTORE}")
 
 
-def _fits_judging(item: Item, column_models: set[str]) -> bool:
+def _has_valid_judge_fields(item: Item, column_models: set[str]) -> bool:
+    """Return whether an item's column answers, ratings and swapped state fit its questions."""
     questions = item.questions
-    given = [one.answers for one in item.answered.values()]
+    answers_by_model = [answered.answers for answered in item.answered.values()]
     return (
         item.answered.keys() == column_models
-        and all(len(answers) == len(questions) for answers in given)
-        and all(a.choice in (None, *q.options) for own in given for a, q in zip(own, questions))
+        and all(len(answers) == len(questions) for answers in answers_by_model)
+        and all(
+            a.choice in (None, *q.options)
+            for model_answers in answers_by_model
+            for a, q in zip(model_answers, questions)
+        )
         and all(label in q.options for q in questions for label in q.ratings.values())
         and not (item.swapped and any(len(q.options) < 2 for q in questions))
     )

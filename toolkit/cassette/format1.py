@@ -1,6 +1,6 @@
-"""Format 1 as it lies on disk, and how it is lifted to today's types.
+"""Format 1 as it is stored, and its conversion to the current types.
 
-Recordings in this format are released, so nothing here may change but the lifting.
+Recordings in this format are released, so only the conversion may change.
 """
 
 from typing import Any, Literal
@@ -27,7 +27,7 @@ class ItemLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     tokens: int | None = None
     extra: dict[str, str] = {}
 
-    def lifted(self, blobs: Blobs) -> Item:
+    def to_item(self, blobs: Blobs) -> Item:
         text = blobs.text(self.text) if isinstance(self.text, Blob) else self.text
         options: Options = dict(self.options)
         asked = Question(type=self.type, text=self.question, options=options, gold=self.label)
@@ -116,7 +116,7 @@ class _Model(Struct):
 
 
 class _Study(Struct):
-    """The sections that are plain tables were always written whole, so they need no defaults."""
+    """Format 1's study. Its plain tables were always written whole, so they need no defaults."""
 
     title: str
     description: str
@@ -131,8 +131,11 @@ class _Study(Struct):
     recommend: dict[str, Any]
 
 
-def lifted_study(stored: object) -> object:
-    """A manifest's study under today's keys. Format 1 bounded every probability in a schema."""
+def upgraded_study(stored: object) -> object:
+    """Return a format 1 study under the current keys.
+
+    That format put bounds on every probability in a schema, which is now `schema_bounds`.
+    """
     study = msgspec.to_builtins(msgspec.convert(stored, _Study))
     for model in study["models"]:
         model["schema_bounds"] = model["reply"] != "label"

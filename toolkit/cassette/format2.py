@@ -50,7 +50,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     answered: dict[str, Answered] = {}
     call_columns: dict[str, str] = {}
 
-    def lifted(self, blobs: Blobs) -> Item:
+    def to_item(self, blobs: Blobs) -> Item:
         text = blobs.text(self.state) if isinstance(self.state, Blob) else self.state
         swapped = blobs.text(self.swapped) if isinstance(self.swapped, Blob) else self.swapped
         return Item(
@@ -86,7 +86,7 @@ class StoredAnswer(Struct, omit_defaults=True, gc=False):
     probabilities: dict[str, float] | None
     first_attempt_correct: bool | None
     confidence: float | None = None
-    """Only where there is no vector."""
+    """The choice's probability, stored only where there is no vector."""
 
 
 class AnswersLine(Struct, kw_only=True):

@@ -19,16 +19,16 @@ from toolkit.cassette.lines import (
 from toolkit.errors import CheckFailed
 from toolkit.study.item import Item
 
-_decode_plain = msgspec.json.Decoder(ItemLine).decode
+_decode_format1 = msgspec.json.Decoder(ItemLine).decode
 
 
 def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> bytes:
-    """The file's bytes. Long texts are named by hash, and stored if `blobs` is given."""
+    """Return the file's bytes. Long texts are named by hash, and stored if `blobs` is given."""
     return b"".join(encode_line(_line(item, blobs)) for item in items)
 
 
 def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
-    """An item that format 1 could hold is written as it was there, so its hash is the same."""
+    """Return an item's line, in format 1's form if that can hold it, to keep its hash the same."""
     text, first = _stored(item.state.text, blobs), item.questions[0]
     plain = {label: m for label, m in first.options.items() if m is None or isinstance(m, str)}
     if (
@@ -83,12 +83,13 @@ def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:
 
 def _decode(line: bytes) -> ItemLine | QuestionsLine:
     try:
-        return _decode_plain(line)
+        return _decode_format1(line)
     except msgspec.ValidationError:
         return msgspec.json.decode(line, type=QuestionsLine)
 
 
 def _stored(text: str, blobs: Blobs | None) -> str | Blob:
+    """Return a short text as it is, and a long one as a reference to its blob."""
     if len(text) < BLOB_FROM_CHARS:
         return text
     return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
@@ -96,13 +97,15 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
 
 def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
     items = []
-    for place, line in enumerate(lines_of(data), 1):
+    for line_number, line in enumerate(lines_of(data), 1):
         try:
-            item = _decode(line).lifted(blobs)
+            item = _decode(line).to_item(blobs)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             refuse_newer_line(line, error, path)
-            raise CheckFailed(f"{path}, line {place}: the line is damaged. {RESTORE}") from None
+            raise CheckFailed(
+                f"{path}, line {line_number}: the line is damaged. {RESTORE}"
+            ) from None
         if not is_intact(line):
-            raise CheckFailed(f"{path}, line {place}: {item.key} was edited. {RESTORE}")
+            raise CheckFailed(f"{path}, line {line_number}: {item.key} was edited. {RESTORE}")
         items.append(item)
     return items

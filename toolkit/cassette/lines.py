@@ -14,29 +14,33 @@ from toolkit.errors import CheckFailed, excerpt, needs_upgrade
 
 RESTORE = "Restore it from version control or from its author."
 
-_CHECK = b',"check":"%08x"}'
-_CHECK_LENGTH = len(_CHECK % 0)
+_CHECKSUM_FIELD = b',"check":"%08x"}'
+_CHECKSUM_LENGTH = len(_CHECKSUM_FIELD % 0)
 
 
 def encode_line(record: object) -> bytes:
-    """The checksum only says which line changed. The proof is the seal's SHA-256."""
+    """Return a record as one JSON line that ends with its checksum.
+
+    The checksum only says which line changed. The seal's SHA-256 is what proves that none did.
+    """
     opening = msgspec.json.encode(record)[:-1]
-    return opening + _CHECK % crc32(opening) + b"\n"
+    return opening + _CHECKSUM_FIELD % crc32(opening) + b"\n"
 
 
 def is_intact(line: bytes) -> bool:
-    opening = line[:-_CHECK_LENGTH]
-    return line[-_CHECK_LENGTH:] == _CHECK % crc32(opening)
+    """Return whether a line, without its line end, matches its checksum."""
+    opening = line[:-_CHECKSUM_LENGTH]
+    return line[-_CHECKSUM_LENGTH:] == _CHECKSUM_FIELD % crc32(opening)
 
 
 def refuse_newer_line(line: bytes, error: Exception, path: Path) -> None:
-    """For a line that can't be decoded: if its checksum holds, it is new to us and not damaged."""
+    """Ask for an upgrade if a line that can't be decoded is intact, and so from a later release."""
     if isinstance(error, msgspec.ValidationError) and is_intact(line):
         raise needs_upgrade(path, f"this one can't read a line of it ({excerpt(str(error))})")
 
 
 def read_file(path: Path) -> bytes:
-    """A recording's file with Unix line ends, whatever git did to them."""
+    """Read a recording's file with Unix line ends, whatever git did to them. A link is refused."""
     member = member_at(path)
     if not (member.exists() if member else path.is_file() and not path.is_symlink()):
         raise CheckFailed(f"{path}: the file is missing, or is a link. {RESTORE}")
@@ -54,7 +58,7 @@ def sha256(data: bytes) -> str:
 
 
 def write_file(path: Path, data: bytes | Iterable[bytes]) -> None:
-    """All or nothing, even across a crash."""
+    """Write a file atomically, so that a crash leaves either the old contents or the new."""
     draft = path.with_name(f".{path.name}.draft")
     with draft.open("wb") as file:
         file.writelines([data] if isinstance(data, bytes) else data)

@@ -25,6 +25,8 @@ Origin = Literal["first", "new", "changed", "retry-errors", "import"]
 
 
 class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The hashes that close a finished recording, and the one digest that covers them."""
+
     files: dict[str, str]
     """Each file's SHA-256. These cover the blobs too, which the files name by hash."""
     digest: str
@@ -40,16 +42,19 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     added_late: list[str] = []
     """Models that joined after an earlier version had been scored."""
     places: dict[str, str] = {}
-    """By task set, as `places.packed` gives them. They are no part of the fingerprint."""
+    """Each task set's item locations, packed by `places.packed`. The fingerprint omits them."""
     study: Study
     list_prices: dict[str, ListPrice] = {}
-    """By model. They are no part of the fingerprint, so a newer list makes no new version."""
+    """Each model's list price. The fingerprint omits them, so a newer list makes no new version."""
     earlier_designs: list[Design] = []
-    """Those under which this study was recorded before, oldest first."""
+    """The designs under which this study was recorded before, oldest first."""
     looks: dict[str, list[int]] = {}
-    """By model: the versions that judged it anew, this one included if it does."""
+    """For each model, the versions that judged it anew, including this one if it does."""
     seen: list[Seen] = []
-    """Like `looks`, it comes from the earlier versions, so that replay needs none of them."""
+    """The items that models may have been fitted to.
+
+    Like `looks`, this is copied from the earlier versions, so that replay needs none of them.
+    """
     seal: Seal | None = None
 
     @property
@@ -64,7 +69,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return self.origin == "import"
 
 
-class _Unread(msgspec.Struct):
+class _HashedParts(msgspec.Struct):
     """As much of a manifest as it takes to check its hashes, whichever release wrote it."""
 
     class Study(msgspec.Struct):
@@ -81,7 +86,7 @@ def new_manifest(
     study: Study,
     items_sha256: str,
     origin: Origin,
-    late: list[str],
+    added_late: list[str],
     prices: Mapping[str, ListPrice] = {},
 ) -> Manifest:
     study = _as_read_back(study)
@@ -91,20 +96,23 @@ def new_manifest(
         fingerprint=_fingerprint(msgspec.to_builtins(study), items_sha256),
         items_sha256=items_sha256,
         origin=origin,
-        added_late=late,
+        added_late=added_late,
         study=study,
         list_prices=dict(prices),
     )
 
 
 def same_study(a: Study, b: Study) -> bool:
-    """Compares as text, since equal dicts may differ in order, which reaches the wire."""
+    """Return whether two studies have the same fingerprint.
+
+    Comparing them as dicts would ignore the order of keys, which reaches the requests.
+    """
     first, second = (_fingerprint(msgspec.to_builtins(_as_read_back(s)), "") for s in (a, b))
     return first == second
 
 
 def _as_read_back(study: Study) -> Study:
-    """Reading turns a price of 0 into 0.0, and the two hash differently."""
+    """Return the study as reading it would give it. A price of 0 becomes 0.0, with another hash."""
     return msgspec.json.decode(msgspec.json.encode(study), type=Study)
 
 
@@ -113,18 +121,23 @@ def write_manifest(folder: Path, manifest: Manifest | dict[str, Any]) -> None:
 
 
 def write_seal(folder: Path, hashes: dict[str, str]) -> None:
-    """Adds to the file's own JSON: written afresh, it would gain the keys of later releases."""
-    raw = _read_intact(folder / MANIFEST)
-    files = dict(sorted((hashes | {MANIFEST: _hash_rest(raw)}).items()))
+    """Seal a recording with its files' hashes.
+
+    The seal is added to the manifest's stored JSON, since encoding it anew would add the keys of
+    later releases.
+    """
+    raw = _read_checked_json(folder / MANIFEST)
+    files = dict(sorted((hashes | {MANIFEST: _hash_without_seal(raw)}).items()))
     write_manifest(folder, raw | {"seal": Seal(files, _digest(files))})
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """Read and check a manifest of any released format."""
     path = folder / MANIFEST
-    raw = _read_intact(path)
+    raw = _read_checked_json(path)
     try:
-        lifted = {"study": format1.lifted_study(raw["study"])} if raw.get("format") == 1 else {}
-        manifest = msgspec.convert(raw | lifted, Manifest)
+        upgraded = {"study": format1.upgraded_study(raw["study"])} if raw.get("format") == 1 else {}
+        manifest = msgspec.convert(raw | upgraded, Manifest)
         for design in manifest.earlier_designs:
             msgspec.convert(design.keys, Study)
     except msgspec.ValidationError as error:
@@ -143,19 +156,25 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def _read_intact(path: Path) -> dict[str, Any]:
-    """Hashes the file's own JSON, so keys added by a later release can't move them."""
+def _read_checked_json(path: Path) -> dict[str, Any]:
+    """Return a manifest's JSON, once its versions and hashes are checked.
+
+    The stored JSON is what is hashed, so keys that a later release adds don't change the hashes.
+    """
     try:
         raw = msgspec.json.decode(read_file(path), type=dict[str, Any])
         refuse_newer_format(raw.get("format"), path)
         if isinstance(rules := raw.get("rules"), int) and rules > RULES:
             raise needs_upgrade(path, f"it has rules version {rules}, and this one has {RULES}")
-        stored = msgspec.convert(raw, _Unread)
-        fingerprint, rest = _fingerprint(raw["study"], stored.items_sha256), _hash_rest(raw)
+        stored = msgspec.convert(raw, _HashedParts)
+        fingerprint, own_hash = (
+            _fingerprint(raw["study"], stored.items_sha256),
+            _hash_without_seal(raw),
+        )
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise CheckFailed(f"{path}: the file is damaged ({error}). {RESTORE}") from None
     seal = stored.seal
-    if fingerprint != stored.fingerprint or (seal and seal.files.get(MANIFEST) != rest):
+    if fingerprint != stored.fingerprint or (seal and seal.files.get(MANIFEST) != own_hash):
         raise CheckFailed(f"{path}: the file was edited. {RESTORE}")
     if seal and seal.digest != _digest(seal.files):
         raise CheckFailed(f"{path}: the seal is broken: its digest was edited. {RESTORE}")
@@ -163,7 +182,7 @@ def _read_intact(path: Path) -> dict[str, Any]:
 
 
 def _unknown_keys(raw: Any, known: Any) -> Iterator[str]:
-    """Keys that reading dropped. One that is empty or off asks nothing of us."""
+    """Yield the stored keys that decoding dropped. One that is empty or false is harmless."""
     if isinstance(raw, list):
         for pair in zip(raw, known):
             yield from _unknown_keys(*pair)
@@ -180,11 +199,11 @@ def _fingerprint(study: dict[str, Any], items_sha256: str) -> str:
         return {key: value for key, value in table.items() if key not in PACING_KEYS}
 
     models = [without_pacing(model) for model in study["models"]]
-    essence = study | {"record": without_pacing(study["record"]), "models": models}
-    return _hash_json([essence, items_sha256])
+    hashed_study = study | {"record": without_pacing(study["record"]), "models": models}
+    return _hash_json([hashed_study, items_sha256])
 
 
-def _hash_rest(manifest: dict[str, Any]) -> str:
+def _hash_without_seal(manifest: dict[str, Any]) -> str:
     return _hash_json({key: value for key, value in manifest.items() if key != "seal"})
 
 

@@ -23,6 +23,8 @@ _EXCHANGE, _STARTED = b'{"kind":"exchange",', b',"started":'
 
 @dataclass
 class Cassette:
+    """One run of one model: its exchanges, and what later lines say about them."""
+
     path: Path
     """Its first file, which need not exist yet."""
     header: Header | None = None
@@ -35,7 +37,7 @@ class Cassette:
     """The SHA-256 of each of its files."""
 
     def attempts(self) -> dict[Key, list[Exchange]]:
-        """The exchanges that count, by what they asked."""
+        """Return the exchanges that are not void, grouped by key."""
         attempts: dict[Key, list[Exchange]] = {}
         for exchange in self.exchanges:
             if exchange.number not in self.voided:
@@ -44,14 +46,14 @@ class Cassette:
 
 
 def part_paths(first: Path) -> Iterator[Path]:
-    """m.run1.jsonl, m.run1.2.jsonl, and so on without end."""
+    """Yield m.run1.jsonl, m.run1.2.jsonl, and so on without end."""
     yield first
     for part in count(2):
         yield first.with_suffix(f".{part}.jsonl")
 
 
 def is_torn(last_line: bytes) -> bool:
-    """Whether a file's last line is what a crash or a full disk leaves: less than a record."""
+    """Return whether a file's last line is incomplete, as a crash or a full disk leaves it."""
     try:
         msgspec.json.decode(last_line, type=msgspec.Raw)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -68,20 +70,20 @@ def read_cassette(
     for other items, which only the file's hash then covers.
     """
     cassette = Cassette(first)
-    wanted = re.compile(b"|".join(re.escape(msgspec.json.encode(one)) for one in ids))
+    wanted = re.compile(b"|".join(re.escape(msgspec.json.encode(item_id)) for item_id in ids))
     for path in parts or part_paths(first):
         if not exists(path):  # A link is refused, so that nothing is written through it.
             break
         data = read_file(path)
         cassette.hashes[path.name] = sha256(data)
-        lines = list(BytesIO(data))  # Several times quicker than split, on long lines.
+        lines = list(BytesIO(data))  # On long lines, this is several times quicker than split.
         while lines and lines[-1] == b"\n":
             lines.pop()
         if lines and is_torn(lines[-1]):
             lines.pop()
         if lines:
             _add_header(cassette, lines[0].rstrip(b"\n"), path)
-        for place, line in enumerate(lines[1:], 2):
+        for line_number, line in enumerate(lines[1:], 2):
             if (
                 ids
                 and line.startswith(_EXCHANGE)
@@ -89,7 +91,7 @@ def read_cassette(
             ):
                 continue
             if problem := _add_line(cassette, line.rstrip(b"\n"), path):
-                raise CheckFailed(f"{path}, line {place}: {problem}. {RESTORE}")
+                raise CheckFailed(f"{path}, line {line_number}: {problem}. {RESTORE}")
     return cassette
 
 
@@ -107,7 +109,7 @@ def _add_header(cassette: Cassette, line: bytes, path: Path) -> None:
 
 
 def _add_line(cassette: Cassette, line: bytes, path: Path) -> str | None:
-    """Returns what is wrong with the line, if anything."""
+    """Add a line to the cassette. Return what is wrong with it, if anything."""
     try:
         record = _decode(line)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -41,23 +41,32 @@ def all_recordings(cassettes: Path) -> list[Path]:
     return [version for study in study_folders(cassettes) for version in versions(study)]
 
 
-def find_recording(given: Path, cassettes: Path = Path("cassettes")) -> Path:
-    """Take a version's folder, or for its latest version a study's folder, name or archive."""
-    for path in (given, cassettes / given):
+def find_recording(argument: Path, cassettes: Path = Path("cassettes")) -> Path:
+    """Return the recording that a user means.
+
+    A version's folder stands for itself. A study's folder, name or archive stands for its latest
+    version.
+    """
+    for path in (argument, cassettes / argument):
         if exists(path / MANIFEST) or exists(path / ITEMS):
             return path
         if found := versions(path):
             return found[-1]
-    if given.is_file() and member_at(given):
-        raise BadInput(f"{given}: toolkit export did not write it. Unzip it, and give the folder.")
+    if argument.is_file() and member_at(argument):
+        raise BadInput(
+            f"{argument}: toolkit export did not write it. Unzip it, and give the folder."
+        )
     known = [str(path) for path in all_recordings(cassettes)]
-    fix = suggest(str(given), known) if known else "Make one with: toolkit record STUDY.toml"
-    raise BadInput(f"{given}: there is no recording here. {fix}")
+    fix = suggest(str(argument), known) if known else "Make one with: toolkit record STUDY.toml"
+    raise BadInput(f"{argument}: there is no recording here. {fix}")
 
 
 @contextmanager
 def locked(study_folder: Path) -> Iterator[None]:
-    """The system drops the lock when the process ends, so a crash leaves none behind."""
+    """Lock a study's folder for recording.
+
+    The system drops the lock when the process ends, so a crash leaves none behind.
+    """
     from filelock import FileLock, Timeout  # Replay has no use for it, and it is slow to load.
 
     try:
@@ -73,7 +82,7 @@ def locked(study_folder: Path) -> Iterator[None]:
 
 @contextmanager
 def drafting(study_folder: Path, manifest: Manifest, items: list[Item]) -> Iterator[Path]:
-    """Fill a hidden folder, which becomes the next version only once it is whole."""
+    """Yield a hidden folder to fill, which becomes the next version only if the block succeeds."""
     draft = study_folder / ".draft"
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()

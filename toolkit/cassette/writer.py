@@ -15,18 +15,18 @@ MAX_FILE_BYTES = 45_000_000  # GitHub warns at 50 MB
 
 
 class Numbered(Protocol):
-    """An exchange, or whatever else knows its number."""
+    """Anything that has an exchange's number."""
 
     number: int
 
 
 class CassetteWriter:
-    """Unbuffered, so a line outlives the process as soon as it is appended."""
+    """Appends lines without buffering, so that each survives if the process is killed."""
 
     def __init__(
         self, first: Path, header: Header, last_number: int = 0, *, new_part: bool = False
     ) -> None:
-        """With `new_part`, the files that exist are left as they are."""
+        """With `new_part`, start a new file and leave the existing ones as they are."""
         self._first = first
         self._new_part = new_part
         self._header = encode_line(header)
@@ -39,7 +39,9 @@ class CassetteWriter:
         self._write(encode_line(exchange))
 
     def void(self, exchanges: Sequence[Numbered], reason: str) -> None:
-        self._write(encode_line(Void(exchanges=[one.number for one in exchanges], reason=reason)))
+        self._write(
+            encode_line(Void(exchanges=[exchange.number for exchange in exchanges], reason=reason))
+        )
 
     def uphold(self, exchange: Numbered, reason: str) -> None:
         self._write(encode_line(Upheld(exchange=exchange.number, reason=reason)))
@@ -75,14 +77,15 @@ class CassetteWriter:
         return next(path for path in part_paths(self._first) if not path.exists())
 
     def _open(self, path: Path) -> FileIO:
+        """Open a file for appending, after removing a torn last line or restoring its line end."""
         file = self._file = FileIO(path, "a+")
         data = path.read_bytes()
-        whole = data.rstrip(b"\r\n")
-        last_line_at = whole.rfind(b"\n") + 1
-        if is_torn(whole[last_line_at:]):
+        stripped = data.rstrip(b"\r\n")
+        last_line_at = stripped.rfind(b"\n") + 1
+        if is_torn(stripped[last_line_at:]):
             file.truncate(last_line_at)
-        elif data[len(whole) :] not in (b"\n", b"\r\n"):
-            file.truncate(len(whole))
+        elif data[len(stripped) :] not in (b"\n", b"\r\n"):
+            file.truncate(len(stripped))
             file.write(b"\n")
         self._size = file.seek(0, os.SEEK_END)
         return file

@@ -28,7 +28,7 @@ class Cells:
     __slots__ = ("_cells", "path", "place")
 
     def __init__(self, row: FileRow, path: Path) -> None:
-        self.path, self.place, self._cells = path, row.place, row.cells
+        self.path, self.place, self._cells = path, row.location, row.cells
 
     def error(self, problem: str) -> BadInput:
         return BadInput(f"{self.path}, {self.place}: {problem}")

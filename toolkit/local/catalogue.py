@@ -8,7 +8,7 @@ from toolkit.study.schema import Model, Price
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 MINILM_WINDOW = 256
-"""The tokens that it embeds at a time."""
+"""How many tokens MiniLM embeds at a time."""
 FLAN_T5 = "google/flan-t5-base"
 
 _SHORT_NAMES = {"minilm": MINILM, "all-minilm-l6-v2": MINILM, "flan-t5-base": FLAN_T5}
@@ -19,7 +19,11 @@ _REVISIONS = {
 
 
 def resolve_local(model: Model, where: str) -> Model:
-    """The revision and settings go into each request, so a change to either reuses nothing."""
+    """Check a local model's keys, and fill in its defaults.
+
+    The revision and settings go into each request, so no stored answer is reused after either
+    changes.
+    """
     name = model.model or MINILM
     repository = _SHORT_NAMES.get(name.lower(), name)
     if "/" not in repository:
@@ -45,6 +49,7 @@ def resolve_local(model: Model, where: str) -> Model:
 
 
 def load_decider(model: Model) -> Decider:
+    """Download and load the model, and choose how to score options with it."""
     repository, revision = model.model or MINILM, model.revision or "main"
     try:
         if repository == MINILM:

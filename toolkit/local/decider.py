@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 
 
 class Decision(NamedTuple):
+    """A model's logit for each option, in the options' order."""
+
     logits: list[float]
     input_tokens: int
     """How many tokens of the state the model really read."""
@@ -12,6 +14,6 @@ class Decision(NamedTuple):
 
 class Decider(Protocol):
     served_as: str
-    """The weights, as repository@commit."""
+    """The name of the weights, as repository@commit."""
 
     def decide(self, state: str, question: str, options: Sequence[str]) -> Decision: ...

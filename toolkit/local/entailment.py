@@ -9,18 +9,20 @@ from toolkit.local.decider import Decision
 from toolkit.local.weights import Weights
 from toolkit.study.item import NO, YES
 
-TEMPLATE = "This example is {}."
-BATCH = 8
+HYPOTHESIS_TEMPLATE = "This example is {}."
+BATCH_SIZE = 8
 Logits = dict[int | None, float]
 
 
-def _class_of(weights: Weights, opening: str) -> int | None:
+def _class_index(weights: Weights, prefix: str) -> int | None:
+    """Return the index of the output class whose name starts with `prefix`, if there is one."""
     labels = weights.config.id2label.items()
-    return next((int(at) for at, name in labels if name.lower().startswith(opening)), None)
+    return next((int(index) for index, name in labels if name.lower().startswith(prefix)), None)
 
 
 def is_nli(weights: Weights) -> bool:
-    return _class_of(weights, "entail") is not None
+    """Return whether the model was trained for natural language inference."""
+    return _class_index(weights, "entail") is not None
 
 
 class Entailment:
@@ -29,29 +31,37 @@ class Entailment:
     def __init__(self, weights: Weights) -> None:
         # The same weights can be scored as a language model, and the two must never mix.
         self.served_as = f"{weights.name}+nli"
-        self._for = _class_of(weights, "entail")
-        against = _class_of(weights, "contra")
-        self._against = int(self._for == 0) if against is None else against
+        self._entailment_class = _class_index(weights, "entail")
+        contradiction = _class_index(weights, "contra")
+        self._contradiction_class = (
+            int(self._entailment_class == 0) if contradiction is None else contradiction
+        )
         positions = getattr(weights.config, "max_position_embeddings", None)
         self._window = min(filter(None, [positions, weights.tokenizer.model_max_length]))
         self._tokenizer = weights.tokenizer
         self._network = weights.load(transformers.AutoModelForSequenceClassification)
 
     def decide(self, state: str, question: str, options: Sequence[str]) -> Decision:
-        if sorted(options) == [NO, YES]:  # Then the question itself is the sentence.
-            [logits], tokens = self._judge(state, [question])
+        if sorted(options) == [NO, YES]:  # The question itself is then the hypothesis.
+            [logits], tokens = self._classify(state, [question])
             return Decision(
-                [logits[self._for if o == YES else self._against] for o in options], tokens
+                [
+                    logits[self._entailment_class if o == YES else self._contradiction_class]
+                    for o in options
+                ],
+                tokens,
             )
-        template = question if "{}" in question else TEMPLATE
+        template = question if "{}" in question else HYPOTHESIS_TEMPLATE
         sentences = [template.replace("{}", option) for option in options]
         judged = [
-            self._judge(state, sentences[at : at + BATCH]) for at in range(0, len(options), BATCH)
+            self._classify(state, sentences[index : index + BATCH_SIZE])
+            for index in range(0, len(options), BATCH_SIZE)
         ]
-        entailed = [logits[self._for] for batch, _ in judged for logits in batch]
+        entailed = [logits[self._entailment_class] for batch, _ in judged for logits in batch]
         return Decision(entailed, max(tokens for _, tokens in judged))
 
-    def _judge(self, state: str, sentences: list[str]) -> tuple[list[Logits], int]:
+    def _classify(self, state: str, sentences: list[str]) -> tuple[list[Logits], int]:
+        """Return each sentence's logits by class, and the longest input's length in tokens."""
         states = [state] * len(sentences)
         inputs = self._tokenizer(states, sentences, padding=True, return_tensors="pt")
         if (tokens := inputs.input_ids.shape[1]) > self._window:

@@ -22,14 +22,18 @@ from toolkit.protocols.failures import DROPPED, UNREACHABLE
 from toolkit.study.schema import Model, Price
 from toolkit.transport.received import Received
 
-_DOTTED = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
+_DOTTED_NAME = r"[^\W\d]\w*(\.[^\W\d]\w*)*"
 EXIT_WAIT_S = 3
 
 
 def resolve_function(model: Model, where: str) -> Model:
-    """The function and its revision go into each request, so a change to either reuses nothing."""
+    """Check a function model's keys, and fill in its defaults.
+
+    The function and its revision go into each request, so no stored answer is reused after either
+    changes.
+    """
     function = model.function or ""
-    if not re.fullmatch(f"{_DOTTED}:{_DOTTED}", function) or ".py:" in function:
+    if not re.fullmatch(f"{_DOTTED_NAME}:{_DOTTED_NAME}", function) or ".py:" in function:
         raise BadInput(
             f'{where}: name its function as in function = "rules:classify", for classify in the '
             "file rules.py."
@@ -47,11 +51,13 @@ def resolve_function(model: Model, where: str) -> Model:
 
 @dataclass(frozen=True)
 class FunctionProcess:
+    """The running process that serves a function, and its address."""
+
     url: str
     process: subprocess.Popen[bytes]
 
     def problem(self, received: Received) -> str | None:
-        """Say what went wrong in the function, if anything did."""
+        """Return what went wrong in the function, if anything did."""
         if received.error in (DROPPED, UNREACHABLE):
             with suppress(subprocess.TimeoutExpired):
                 return f"ended its process, with exit code {self.process.wait(EXIT_WAIT_S)}"

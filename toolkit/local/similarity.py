@@ -34,17 +34,25 @@ class Similarity:
 
     def decide(self, state: str, question: str, options: Sequence[str]) -> Decision:
         lines = [line for line in state.split("\n") if line.strip()] if self._best_line else []
-        read = [self._embed(text) for text in lines or [state]]
-        asked = self._embed_option(question)[0]
-        nearest = max((vector for vector, _ in read), key=lambda vector: float(vector @ asked))
+        embedded = [self._embed(text) for text in lines or [state]]
+        question_vector = self._embed_option(question)[0]
+        nearest = max(
+            (vector for vector, _ in embedded), key=lambda vector: float(vector @ question_vector)
+        )
         cosines = [float(self._embed_option(option)[0] @ nearest) for option in options]
-        return Decision([c / TEMPERATURE for c in cosines], sum(tokens for _, tokens in read))
+        return Decision([c / TEMPERATURE for c in cosines], sum(tokens for _, tokens in embedded))
 
     def _embed(self, text: str) -> tuple[Floats, int]:
-        """Average over all the text's tokens, reading a long one a window at a time."""
+        """Return a text's unit embedding and its token count.
+
+        A long text is read a window at a time, and the result is the mean over all its tokens.
+        """
         start, *tokens, end = self._tokenizer.encode(text).ids
         size = self._window - 2
-        windows = [[start, *tokens[at : at + size], end] for at in range(0, len(tokens) or 1, size)]
+        windows = [
+            [start, *tokens[index : index + size], end]
+            for index in range(0, len(tokens) or 1, size)
+        ]
         means = [self._mean_embedding(window) for window in windows]
         pooled = np.average(means, axis=0, weights=list(map(len, windows)))
         return pooled / np.linalg.norm(pooled), len(tokens) + 2

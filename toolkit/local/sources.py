@@ -16,7 +16,7 @@ _NOT_THE_PROJECT = (
 
 
 def is_project_file(path: Path) -> bool:
-    """Say whether a file is the user's own, and not Python's, ours or an installed package's."""
+    """Return whether a file is the user's, and not Python's, ours or an installed package's."""
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return not installed and not any(map(path.resolve().is_relative_to, _NOT_THE_PROJECT))
 
@@ -43,6 +43,7 @@ def source_name(module: str, path: Path, folder: Path, python_path: Sequence[str
 
 
 def file_hash(path: Path) -> str:
+    """Return a short hash of a source file, whatever its line ends."""
     code = path.read_bytes().replace(b"\r\n", b"\n")  # Git may change the line ends.
     return hashlib.sha256(code).hexdigest()[:12]
 

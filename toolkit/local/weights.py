@@ -9,6 +9,8 @@ from huggingface_hub import hf_hub_download
 
 
 class Weights:
+    """A model's configuration and tokenizer. The network itself is loaded by `load`."""
+
     def __init__(self, repository: str, revision: str) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()

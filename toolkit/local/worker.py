@@ -1,4 +1,4 @@
-"""The process in which a user's function runs. Only this module runs any of their code.
+"""The process in which a user's function runs. Only this module runs any of the user's code.
 
 It reads a `Job` from its standard input, answers with `Started`, and serves until that input ends.
 """
@@ -24,13 +24,15 @@ from toolkit.local.sources import build_name, file_hash, is_project_file, source
 from toolkit.protocols.documents import Document
 from toolkit.transport.loopback import Response, error_response, serving
 
-RAISED = 501
-"""The status of a reply that tells of an exception."""
+FUNCTION_FAILED_STATUS = 501
+"""The status of a reply when the function raised an exception or returned no answer."""
 PROBLEM_HEADER = "x-function-problem"
-"""Carries the exception's own text. That may hold a path or a key, and no recording keeps it."""
+"""The header with the exception's text. It may hold a path or a key, so it is never stored."""
 
 
 class Job(msgspec.Struct):
+    """What the recorder tells this process: which function to load, and from where."""
+
     function: str
     folder: str
     python_path: list[str]
@@ -39,14 +41,19 @@ class Job(msgspec.Struct):
 
 
 class Started(msgspec.Struct):
+    """This process's reply to a `Job`: its address, or why the function could not be loaded."""
+
     url: str = ""
     problem: str = ""
 
 
 class _Function:
+    """A user's function, imported and ready to answer requests."""
+
     def __init__(self, job: Job) -> None:
         self._folder = Path(job.folder)
-        self._turn = threading.Semaphore(job.concurrency)  # A call may outlive its timeout.
+        # A call may outlive its request's timeout, so the recorder's own limit is not enough.
+        self._call_slots = threading.Semaphore(job.concurrency)
         self._python_path = list(sys.path)  # The function may add to it, unknown to the recorder.
         self._started_at = job.started_at
         self._sources: dict[str, str] = {}
@@ -55,7 +62,8 @@ class _Function:
         sys.addaudithook(self._note_executed)
         self._module, _, name = job.function.partition(":")
         if PathFinder.find_spec(package := self._module.partition(".")[0], [job.folder]):
-            sys.modules.pop(package, None)  # Their file may share a name with one that we use.
+            # The user's module may have the same name as one that is already imported.
+            sys.modules.pop(package, None)
         self._seen_modules = set(sys.modules)
         module = importlib.import_module(self._module)
         self._decide: Any = reduce(getattr, name.split("."), module)
@@ -64,13 +72,14 @@ class _Function:
     def respond(self, method: str, path: str, body: bytes) -> Response:
         answers = {}
         for name, question in msgspec.json.decode(body)["questions"].items():
-            state = msgspec.json.decode(body)["state"]  # A copy, in case the function alters it.
+            # It is decoded anew for each call, in case the function alters it.
+            state = msgspec.json.decode(body)["state"]
             try:
-                with self._turn:
+                with self._call_slots:
                     returned = self._decide(state, question)
                 answers[name] = _answer(returned)
-            except BaseException as error:  # noqa: BLE001 - their code may raise anything
-                return _failure(_raised(error, self._folder), _said(error))
+            except BaseException as error:  # noqa: BLE001 - users' code may raise anything
+                return _failure(_describe_exception(error, self._folder), _exception_text(error))
             if not answers[name]:
                 kind = type(returned).__name__
                 wanted = "a label or a mapping from labels to probabilities"
@@ -79,7 +88,10 @@ class _Function:
         return Response(200, msgspec.json.encode(reply))
 
     def _note_executed(self, event: str, args: tuple[Any, ...]) -> None:
-        """A file that is loaded by its path, as with `runpy`, leaves no trace in `sys.modules`."""
+        """Note each file that is executed.
+
+        One that is loaded by its path, as with `runpy`, leaves no trace in `sys.modules`.
+        """
         if event == "exec":
             self._executed.add(Path(getattr(args[0], "co_filename", "")).absolute())
 
@@ -91,46 +103,55 @@ class _Function:
             if isinstance(file := getattr(modules[name], "__dict__", {}).get("__file__"), str):
                 names[Path(file).absolute()] = name
         for path, name in names.items():
-            if path.is_file() and (name == self._module or self._is_theirs(path)):
+            if path.is_file() and (name == self._module or self._is_users_file(path)):
                 known_as = source_name(name, path, self._folder, self._python_path)
                 self._sources[known_as] = file_hash(path)
         self._seen_modules.update(modules)
         self._seen_files.update(names)
         return dict(self._sources)
 
-    def _is_theirs(self, path: Path) -> bool:
-        """Libraries generate modules in the temporary folder, which are gone by the next run."""
+    def _is_users_file(self, path: Path) -> bool:
+        """Return whether a file is part of the user's project.
+
+        Modules that libraries generate in the temporary folder are not, since they are gone by the
+        next run.
+        """
         is_new = path.stat().st_mtime >= self._started_at
         return is_project_file(path) and not (is_new and path.is_relative_to(tempfile.gettempdir()))
 
 
 def _failure(what: str, details: str = "") -> Response:
-    status, body, headers = error_response(RAISED, what)
+    """Return an error reply. The details go only in a header, which is never stored."""
+    status, body, headers = error_response(FUNCTION_FAILED_STATUS, what)
     return Response(status, body, [*headers, (PROBLEM_HEADER, quote(what + details))])
 
 
-def _why_not_loaded(error: BaseException, function: str, folder: Path) -> str:
+def _load_problem(error: BaseException, function: str, folder: Path) -> str:
     module, _, name = function.partition(":")
-    if _frames(error):
-        return f"importing {module} {_raised(error, folder)}{_said(error)}. Mend it."
+    if _users_frames(error):
+        raised = _describe_exception(error, folder) + _exception_text(error)
+        return f"importing {module} {raised}. Mend it."
     if isinstance(error, SyntaxError):
-        place = f"{Path(error.filename or module).name}, line {error.lineno}"
-        return f"{module} is not valid Python: {error.msg} at {place}. Mend it, and record again."
+        location = f"{Path(error.filename or module).name}, line {error.lineno}"
+        return (
+            f"{module} is not valid Python: {error.msg} at {location}. Mend it, and record again."
+        )
     if isinstance(error, AttributeError):
         return f"the module {module} has no {name}. Correct function."
     return f"there is no module {module}. Put it beside the study file, or on PYTHONPATH."
 
 
 def _answer(returned: Any) -> Document | None:
+    """Return the function's result as JSON, or None if it is neither a label nor a mapping."""
     if isinstance(returned, Mapping):
-        pairs = ((_plain(label), _plain(p)) for label, p in returned.items())
+        pairs = ((_as_scalar(label), _as_scalar(p)) for label, p in returned.items())
         return {"probabilities": {_as_key(label): p for label, p in pairs}}
-    label = _plain(returned)
+    label = _as_scalar(returned)
     return {"label": label} if returned is None or label is not None else None
 
 
-def _plain(value: Any) -> str | float | None:
-    """A string or a number, out of a numpy scalar or an enum too."""
+def _as_scalar(value: Any) -> str | float | None:
+    """Return a string or a number, unwrapping a numpy scalar or an enum. All else gives None."""
     if getattr(value, "ndim", None) == 0:
         value = value.item()
     value = getattr(value, "value", value)
@@ -143,48 +164,53 @@ def _as_key(label: str | float | None) -> str:
     return label if isinstance(label, str) else msgspec.json.encode(label).decode()
 
 
-def _frames(error: BaseException) -> list[traceback.FrameSummary]:
-    ours = (__file__, importlib.__file__)
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """Return the traceback's frames, without this module's and the import system's."""
+    own_files = (__file__, importlib.__file__)
     frames = traceback.extract_tb(error.__traceback__)
-    return [f for f in frames if f.filename not in ours and not f.filename.startswith("<frozen")]
+    return [
+        f for f in frames if f.filename not in own_files and not f.filename.startswith("<frozen")
+    ]
 
 
-def _raised(error: BaseException, folder: Path) -> str:
-    """Gives no file's folder, since the reply is stored."""
-    frames = _frames(error)
-    theirs = [
+def _describe_exception(error: BaseException, folder: Path) -> str:
+    """Return the exception's type and lines. It names no folder, since the reply is stored."""
+    frames = _users_frames(error)
+    in_project = [
         frame
         for frame in frames
         if Path(frame.filename).is_relative_to(folder.resolve())
         and "site-packages" not in frame.filename
     ]
-    shown = (theirs[-1:] or frames[:1]) + frames[-1:]
-    places = dict.fromkeys(f"{Path(frame.filename).name}, line {frame.lineno}" for frame in shown)
-    where = f" at {', by way of '.join(places)}" if places else ""
+    shown = (in_project[-1:] or frames[:1]) + frames[-1:]
+    locations = dict.fromkeys(
+        f"{Path(frame.filename).name}, line {frame.lineno}" for frame in shown
+    )
+    where = f" at {', by way of '.join(locations)}" if locations else ""
     return f"raised {type(error).__name__}{where}"
 
 
-def _said(error: BaseException) -> str:
-    return f": {said}" if (said := excerpt(str(error), 300)) else ""
+def _exception_text(error: BaseException) -> str:
+    return f": {text}" if (text := excerpt(str(error), 300)) else ""
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the recorder waits for our reply.
     # The function may read, write or close the standard streams, so we talk over copies.
-    with os.fdopen(os.dup(0), "rb") as orders, os.fdopen(os.dup(1), "wb", 0) as reports:
+    with os.fdopen(os.dup(0), "rb") as from_recorder, os.fdopen(os.dup(1), "wb", 0) as to_recorder:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        job = msgspec.json.decode(orders.readline(), type=Job)
+        job = msgspec.json.decode(from_recorder.readline(), type=Job)
         sys.path[:] = [job.folder, *map(os.path.abspath, job.python_path)]
         try:
             function = _Function(job)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - their code may raise anything
-            problem = _why_not_loaded(error, job.function, Path(job.folder))
-            reports.write(msgspec.json.encode(Started(problem=problem)) + b"\n")
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - users' code may raise anything
+            problem = _load_problem(error, job.function, Path(job.folder))
+            to_recorder.write(msgspec.json.encode(Started(problem=problem)) + b"\n")
             return
         with serving(function.respond) as url:
-            reports.write(msgspec.json.encode(Started(url)) + b"\n")
-            orders.read()
+            to_recorder.write(msgspec.json.encode(Started(url)) + b"\n")
+            from_recorder.read()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from toolkit.protocols.answers import REFUSED
 from toolkit.protocols.api import CHAT_KEYS, Api, model_id, with_fields
-from toolkit.protocols.documents import Document, child, text_in_parts
+from toolkit.protocols.documents import Document, child, children, text_in_parts
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answer, Answers
 from toolkit.protocols.schemas import reply_schema
@@ -20,7 +20,7 @@ SAMPLING_FIELDS = ("temperature", "top_p", "top_k")
 VERSION_WITH_SAMPLING = "2023-06-01"
 _DEFAULT_MAX_TOKENS = 16_384
 """The API needs a cap, and this one leaves room to reason."""
-_ALWAYS_THINKS_FROM = {"sonnet": 5.6, "opus": 5.5, "fable": 0, "mythos": 0}
+_FIRST_ALWAYS_THINKING_RELEASE = {"sonnet": 5.6, "opus": 5.5, "fable": 0, "mythos": 0}
 _BROKE_THE_SCHEMA = Answer("invalid", cause="the server says that the content broke the schema")
 
 
@@ -47,16 +47,15 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 
 def text_of(reply: Document, model: Model) -> str:
-    """What the model wrote. A request of the user's own may have it call a tool instead."""
-    blocks = reply.get("content")
-    for block in blocks if model.reply == "text" and isinstance(blocks, list) else ():
-        if isinstance(block, dict) and block.get("type") == "tool_use":
-            given = child(block, "input")
-            return json.dumps(given, ensure_ascii=False, default=lambda _: None)
-    return text_in_parts(blocks)
+    """Return what the model wrote, or a tool call's arguments if the request is the user's."""
+    for block in children(reply, "content"):
+        if model.reply == "text" and block.get("type") == "tool_use":
+            arguments = child(block, "input")
+            return json.dumps(arguments, ensure_ascii=False, default=lambda _: None)
+    return text_in_parts(reply.get("content"))
 
 
-def _claude(model: Model) -> tuple[str, float] | None:
+def _family_and_release(model: Model) -> tuple[str, float] | None:
     """Return the family and the release, such as ("sonnet", 5.5), if the id is Claude's."""
     family = re.search(r"claude-.*?(haiku|sonnet|opus|fable|mythos)", model_id(model))
     if not family:
@@ -65,12 +64,13 @@ def _claude(model: Model) -> tuple[str, float] | None:
     return family[1], float(f"{digits[1]}.{digits[2] or 0}") if digits else 5
 
 
-def _thinking_off(model: Model) -> str:
-    return "between_tools" if _claude(model) == ("sonnet", 5.5) else "disabled"
+def _type_for_no_thinking(model: Model) -> str:
+    """Return the value of `thinking.type` that turns this model's thinking off."""
+    return "between_tools" if _family_and_release(model) == ("sonnet", 5.5) else "disabled"
 
 
 def _resolve(model: Model) -> Model:
-    thinking = {"type": "adaptive" if model.thinking else _thinking_off(model)}
+    thinking = {"type": "adaptive" if model.thinking else _type_for_no_thinking(model)}
     fields = {
         "max_tokens": model.max_tokens or _DEFAULT_MAX_TOKENS,
         "thinking": None if model.thinking is None else thinking,
@@ -82,12 +82,13 @@ def _resolve(model: Model) -> Model:
 def _setting_problems(model: Model) -> Iterator[str]:
     if model.reply == "logprobs":
         yield 'Anthropic gives no logprobs. Use reply = "probabilities".'
-    if claude := _claude(model):
+    if claude := _family_and_release(model):
         yield from _sampling_problems(model, claude[1])
         yield from _reasoning_problems(model, *claude)
     if model.effort in ("none", "minimal"):
         can_stop = not (claude and _always_thinks(*claude))
-        yield f'Anthropic\'s least effort is "low".{" Or set thinking = false." * can_stop}'
+        alternative = " Or set thinking = false." if can_stop else ""
+        yield f'Anthropic\'s least effort is "low".{alternative}'
 
 
 def _sampling_problems(model: Model, release: float) -> Iterator[str]:
@@ -103,13 +104,16 @@ def _sampling_problems(model: Model, release: float) -> Iterator[str]:
 
 
 def _reasoning_problems(model: Model, family: str, release: float) -> Iterator[str]:
-    """These read the body, where a setting stands whether a key or the user put it there."""
+    """Yield each thinking or effort setting that this release of Claude rejects.
+
+    They are read from the body, which holds both our keys' fields and those that the user wrote.
+    """
     name, thinking = model.model, child(model.body, "thinking").get("type")
     effort = child(model.body, "output_config").get("effort")
     is_off = thinking in ("disabled", "between_tools")
     if is_off and _always_thinks(family, release):
         yield f'{name} always thinks. Write effort = "low" in place of its setting for thinking.'
-    if thinking == "disabled" != _thinking_off(model):
+    if thinking == "disabled" and thinking != _type_for_no_thinking(model):
         yield f"{name} rejects that thinking in body. Write the key thinking = false instead."
     if is_off and release >= 5 and effort in ("xhigh", "max"):
         yield f'with thinking = false, the most that {name} takes is effort = "high". Write that.'
@@ -125,7 +129,10 @@ def _reasoning_problems(model: Model, family: str, release: float) -> Iterator[s
 
 
 def _always_thinks(family: str, release: float) -> bool:
-    return family in _ALWAYS_THINKS_FROM and release >= _ALWAYS_THINKS_FROM[family]
+    return (
+        family in _FIRST_ALWAYS_THINKING_RELEASE
+        and release >= _FIRST_ALWAYS_THINKING_RELEASE[family]
+    )
 
 
 API = Api(

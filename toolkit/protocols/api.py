@@ -21,18 +21,20 @@ CHAT_KEYS = (
 
 
 class Api(NamedTuple):
+    """The functions and settings with which one API's requests are built and its replies read."""
+
     request: Callable[[Item, Model], Document]
     """Builds the body, before `model.body` is merged in. Replay rebuilds it, so it can't change."""
     read: Callable[[Document, Item, Model, Scoring], Answers | None]
     """Returns the answers in a successful reply, or None if it is no reply of this API."""
     keys: tuple[str, ...] = ()
-    """The keys of a model that it takes, of those that not every API takes."""
+    """The optional model keys that this API accepts. Keys that every API accepts aren't listed."""
     resolve: Callable[[Model], Model] = lambda model: model
     """Turns those keys into fields of `body`. The manifest freezes the result, so it may change."""
     setting_problems: Callable[[Model], Iterable[str]] = lambda model: ()
     """Says which of a resolved model's settings would be rejected, and what to write instead."""
     item_problems: Callable[[Item, Model], Iterable[str]] = lambda item, model: ()
-    """The same for an item. Each follows the item's name in a sentence."""
+    """Says why an item would be rejected, in words that follow the item's name in a sentence."""
     usage: Callable[[Document], Usage] = read_usage
     probabilities_optional: bool = False
     """Whether a decision model of this API may answer with a label alone."""
@@ -45,12 +47,15 @@ class Api(NamedTuple):
 
 
 def model_id(model: Model) -> str:
-    """Return the id that says which settings a model takes. A deployment may have any name."""
+    """Return the id that decides which settings a model takes.
+
+    A deployment may have any name, so a recognised id in `served_as` wins over `model`.
+    """
     known = (name for name in model.served_as if re.search(r"(gpt|claude|gemini)-|^o\d", name))
     return next(known, model.model or "")
 
 
 def with_fields(model: Model, fields: Document) -> Model:
     """Add the fields that are not None to `body`. What the user wrote there wins."""
-    given = {name: value for name, value in fields.items() if value is not None}
-    return structs.replace(model, body=merged(given, model.body))
+    set_fields = {name: value for name, value in fields.items() if value is not None}
+    return structs.replace(model, body=merged(set_fields, model.body))

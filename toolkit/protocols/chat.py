@@ -9,7 +9,7 @@ from toolkit.protocols import openai_models
 from toolkit.protocols.answers import REFUSED
 from toolkit.protocols.api import CHAT_KEYS, Api, model_id, with_fields
 from toolkit.protocols.documents import Document, child, first_child, text_in_parts
-from toolkit.protocols.logprobs import MOST_LISTED, with_probabilities
+from toolkit.protocols.logprobs import MAX_TOP_LOGPROBS, with_probabilities
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answers
 from toolkit.protocols.schemas import reply_schema
@@ -24,10 +24,10 @@ def request(item: Item, model: Model) -> Document:
         messages.insert(0, {"role": "system", "content": system})
     body: Document = {"model": model.model, "messages": messages}
     if schema := reply_schema(item, model):
-        named = {"name": SOLE_QUESTION, "strict": True, "schema": schema}
-        body["response_format"] = {"type": "json_schema", "json_schema": named}
+        named_schema = {"name": SOLE_QUESTION, "strict": True, "schema": schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": named_schema}
     if model.reply == "logprobs":
-        body |= {"logprobs": True, "top_logprobs": MOST_LISTED}
+        body |= {"logprobs": True, "top_logprobs": MAX_TOP_LOGPROBS}
     return body
 
 
@@ -48,7 +48,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 
 def text_of(reply: Document, model: Model) -> str:
-    """What the model wrote. A request of the user's own may have it call a tool instead."""
+    """Return what the model wrote, or a tool call's arguments if the request is the user's."""
     message = child(first_child(reply, "choices"), "message")
     if model.reply == "text":
         arguments = child(first_child(message, "tool_calls"), "function").get("arguments")
@@ -72,7 +72,7 @@ def _resolve(model: Model) -> Model:
 
 
 def _resolve_openai(model: Model) -> Model:
-    # Its reasoning models reject the older name for the cap.
+    # OpenAI's reasoning models reject `max_tokens`, the older name for the cap.
     model = _resolve(structs.replace(model, max_tokens_field="max_completion_tokens"))
     return with_fields(model, {"top_logprobs": openai_models.top_logprobs(model)})
 

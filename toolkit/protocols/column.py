@@ -10,7 +10,10 @@ from toolkit.study.schema import Model
 
 
 def resolve_column(model: Model, where: str) -> Model:
-    """Check a column's keys. Those that only shape a request are dropped, as defaults set them."""
+    """Check the keys of a `column` model, and drop those that only shape a request.
+
+    They are dropped and not refused, since `[defaults]` may set them for the other models.
+    """
     if not model.answers:
         raise BadInput(f'{where}: name the column that holds its answers, as in answers = "judge".')
     if model.price and (model.price.input or model.price.output):
@@ -20,8 +23,8 @@ def resolve_column(model: Model, where: str) -> Model:
         )
     if model.probability_of and not model.probability:
         raise BadInput(f"{where}: probability_of describes the column in probability. Add that.")
-    kept = ("name", "service", "model", "title", "group", "skip", "price", *API.keys)
-    return Model(**{key: value for key, value in structs.asdict(model).items() if key in kept})
+    kept_keys = ("name", "service", "model", "title", "group", "skip", "price", *API.keys)
+    return Model(**{key: value for key, value in structs.asdict(model).items() if key in kept_keys})
 
 
 def _never_sent(*_: object) -> NoReturn:

@@ -16,24 +16,25 @@ AMBIGUOUS = object()
 
 
 def parse_object(text: str) -> Document | None:
-    """The JSON object in `text`, or None if it is not exactly one object."""
+    """Return the JSON object in `text`, or None if it is not exactly one object."""
     if too_deep(text):
         return None
     try:
         value = _decode(text)
         # The fast parser drops repeated keys silently, which shows as fewer colons.
-        exact = _encode(value).count(b":") == text.count(":")
+        fast_parse_is_right = _encode(value).count(b":") == text.count(":")
     except (msgspec.DecodeError, UnicodeError):
-        exact = False  # NaN or a lone surrogate somewhere need not cost the answer.
-    if not exact:
+        # The slow parser accepts NaN and lone surrogates, which need not spoil the answer.
+        fast_parse_is_right = False
+    if not fast_parse_is_right:
         try:
-            value = json.loads(text, object_pairs_hook=_mark_repeats)
+            value = json.loads(text, object_pairs_hook=_mark_repeated_keys)
         except ValueError:
             return None
     return value if isinstance(value, dict) else None
 
 
-def _mark_repeats(pairs: list[tuple[str, Any]]) -> Document:
+def _mark_repeated_keys(pairs: list[tuple[str, Any]]) -> Document:
     document: Document = {}
     for key, value in pairs:
         document[key] = AMBIGUOUS if key in document else value
@@ -41,46 +42,47 @@ def _mark_repeats(pairs: list[tuple[str, Any]]) -> Document:
 
 
 def child(document: Document, key: str) -> Document:
-    """The object under `key`, or an empty one."""
+    """Return the object under `key`, or an empty one."""
     value = document.get(key)
     return value if isinstance(value, dict) else {}
 
 
 def first_child(document: Document, key: str) -> Document:
-    """The object that opens the list under `key`, or an empty one."""
+    """Return the first object of the list under `key`, or an empty one."""
     value = document.get(key)
     return value[0] if isinstance(value, list) and value and isinstance(value[0], dict) else {}
 
 
 def children(document: Document, key: str) -> list[Document]:
-    """The objects in the list under `key`."""
+    """Return the objects in the list under `key`."""
     value = document.get(key)
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
 def amount(value: Any) -> float | None:
-    """A finite number that is not negative."""
+    """Return the value if it is a finite number that is not negative, or else None."""
     return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
 def whole_amount(value: Any) -> int | None:
+    """Return the same as `amount`, rounded down to an integer."""
     return int(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
 def value_at(document: Document, path: str) -> object:
-    """What a dotted path such as `results.0.label` leads to, or None."""
+    """Return the value at a dotted path such as `results.0.label`, or None."""
     if path in document:
         return document[path]
     value: object = document
     for step in path.split("."):
         if isinstance(value, list):
-            value = {str(place): inner for place, inner in enumerate(value)}
+            value = {str(index): inner for index, inner in enumerate(value)}
         value = value.get(step) if isinstance(value, dict) else None
     return value
 
 
 def text_in_parts(content: object) -> str:
-    """Content is a string, or a list of parts, of which thinking is no part of the answer."""
+    """Return the text of content that is a string or a list of parts, without any thinking."""
     if not isinstance(content, list):
         return content if isinstance(content, str) else ""
     parts = (part for part in content if isinstance(part, dict) and part.get("type") == "text")

@@ -1,8 +1,8 @@
 """Telling errors apart: by the vendor's error code if we know it, else by status and wording.
 
 Only a refusal and an input that is too long count against a model at once, so each needs the
-server's own word for it. The other codes and phrases only bring a stop sooner, and need not be
-complete.
+server to state it. The other codes and phrases only make a failing recording stop sooner, so the
+lists of them need not be complete.
 """
 
 import re
@@ -44,6 +44,7 @@ _CODES: dict[_Kind, str] = {
 }
 _KIND_OF_CODE = {code: kind for kind, codes in _CODES.items() for code in codes.split()}
 _MALFORMED_CODES = {"invalid_json", "json_invalid", "parse_error", "validation_error"}
+"""Codes for a malformed request. They rule out a quota, even if the message mentions a limit."""
 _MALFORMED_CODES |= {"invalid_value", "invalid_type", "invalid_input", "5006", "6003"}
 """These say that the request is at fault, whatever their message says of limits."""
 
@@ -80,22 +81,24 @@ _PHRASES: dict[_Kind, re.Pattern[str]] = {
     ),
 }
 _TOO_LARGE = _any_of(r"too (large|long|big)")
-_WAIT = _any_of(r"^retry_?(?:delay|after|after_seconds): (\d{1,9}(?:\.\d+)?)s?$")
-_NOT_THE_SERVERS_WORDS = frozenset(
+_RETRY_DELAY = _any_of(r"^retry_?(?:delay|after|after_seconds): (\d{1,9}(?:\.\d+)?)s?$")
+_ECHOED_FIELDS = frozenset(
     {"input", "flagged_input", "state", "prompt", "messages", "content", "reasoning", "usage"}
     | {"instructions", "output", "text", "tools"}
 )
+"""Fields that may repeat the request or the model's output, and so are not searched."""
 _MESSAGE_FIELDS = ("message", "msg", "error", "detail", "raw", "")
-_MOST_CHARS_READ = 20_000
+_MAX_CHARS_READ = 20_000
 
 
 def transport_failure(error: str) -> Failure:
+    """Return the failure of an exchange that got no whole reply."""
     faults: dict[str, Fault] = {UNREACHABLE: "unreachable", TOO_LARGE: "rejected"}
     return Failure("provider_error", error, faults.get(error, "transport"))
 
 
 def embedded_status(reply: Document) -> int | None:
-    """The status that an HTTP 200 should have had, if its body holds an error."""
+    """Return the status that an HTTP 200 should have had, if its body holds an error."""
     choice = first_child(reply, "choices")
     for holder in (reply, choice):
         if holder.get("error"):
@@ -107,31 +110,34 @@ def embedded_status(reply: Document) -> int | None:
 
 
 def http_failure(status: int, body: str, item: Item, *, retry_after: bool) -> Failure:
-    fields = list(_fields(body))
-    lines = "\n".join(f"{field}: {value}" for field, value in fields)[:_MOST_CHARS_READ]
-    said = _kinds_by_code(fields) or _kinds_by_phrase(fields, lines, item)
-    wait_s = max(map(float, _WAIT.findall(lines)), default=None)
+    """Classify an error reply. `retry_after` says whether it had a Retry-After header."""
+    fields = list(_error_fields(body))
+    lines = "\n".join(f"{field}: {value}" for field, value in fields)[:_MAX_CHARS_READ]
+    kinds = _kinds_by_code(fields) or _kinds_by_phrase(fields, lines, item)
+    wait_s = max(map(float, _RETRY_DELAY.findall(lines)), default=None)
 
     cause = f"HTTP {status}"
     fault: Fault
     if status == 402 and retry_after:
-        fault = "throttled"  # OpenRouter's limit on spend in flight
-    elif status == 402 or (status < 500 and "spent" in said):
+        fault = "throttled"  # This is OpenRouter's limit on spend in flight.
+    elif status == 402 or (status < 500 and "spent" in kinds):
         fault = "spent"
     elif status in (401, 407, 501):
         fault = "setup"
-    elif status == 429 or "throttled" in said:
+    elif status == 429 or "throttled" in kinds:
         fault = "throttled"
-    elif status in (400, 403, 502) and "refused" in said:
+    elif status in (400, 403, 502) and "refused" in kinds:
         return Failure("refused", cause=f"a refusal, as {cause}")
-    elif "too_long" in said or (status == 413 and (not lines or _says(_TOO_LARGE, lines, item))):
+    elif "too_long" in kinds or (
+        status == 413 and (not lines or _server_says(_TOO_LARGE, lines, item))
+    ):
         return Failure("too_long", cause=f"over the context window, as {cause}")
-    elif status < 500 and said & {"key", "model", "setting"}:
+    elif status < 500 and kinds & {"key", "model", "setting"}:
         # A router may lack a host for the settings only for a moment.
-        fault = "denied" if status == 404 and "setting" in said else "setup"
+        fault = "denied" if status == 404 and "setting" in kinds else "setup"
     else:
-        fault = _by_status(status)
-    culprit = _culprit(status, said) if fault in ("setup", "denied") else None
+        fault = _fault_by_status(status)
+    culprit = _culprit(status, kinds) if fault in ("setup", "denied") else None
     return Failure("provider_error", cause, fault, culprit, wait_s)
 
 
@@ -144,33 +150,38 @@ def _kinds_by_code(fields: list[tuple[str, str]]) -> set[_Kind]:
 
 
 def _kinds_by_phrase(fields: list[tuple[str, str]], lines: str, item: Item) -> set[_Kind]:
-    kinds = {kind for kind, pattern in _PHRASES.items() if _says(pattern, lines, item)}
+    kinds = {kind for kind, pattern in _PHRASES.items() if _server_says(pattern, lines, item)}
     return kinds - {"spent", "throttled"} if _codes(fields) & _MALFORMED_CODES else kinds
 
 
-def _culprit(status: int, said: set[_Kind]) -> Culprit | None:
-    if "setting" in said:
+def _culprit(status: int, kinds: set[_Kind]) -> Culprit | None:
+    """Return whether the key or the model's id is to blame, or None if that is unclear."""
+    if "setting" in kinds:
         return None
-    if "model" in said or status in (404, 410):
+    if "model" in kinds or status in (404, 410):
         return "model"
-    return "key" if "key" in said or status in (401, 403, 407) else None
+    return "key" if "key" in kinds or status in (401, 403, 407) else None
 
 
-def _says(pattern: re.Pattern[str], lines: str, item: Item) -> bool:
-    return any(not _is_quoted(match, item) for match in pattern.finditer(lines))
+def _server_says(pattern: re.Pattern[str], lines: str, item: Item) -> bool:
+    """Return whether the pattern matches anywhere but in an echo of the item."""
+    return any(not _is_echo_of_item(match, item) for match in pattern.finditer(lines))
 
 
-def _is_quoted(match: re.Match[str], item: Item) -> bool:
-    """Whether the phrase is the item's own, echoed by the server. Then its neighbours match too."""
+def _is_echo_of_item(match: re.Match[str], item: Item) -> bool:
+    """Return whether the matched phrase is the item's text, repeated by the server.
+
+    It is if the item also holds the 8 characters before the phrase, or the 8 after it.
+    """
     questions = (" ".join(map(str, [q.text, *q.options.values()])) for q in item.questions)
     sent = " ".join(" ".join([item.state.text, *questions]).split()).casefold()
     start, end = match.span("phrase" if match.groupdict().get("phrase") else 0)
     lines, phrase = match.string, match.string[start:end]
-    longer = (lines[max(start - 8, 0) : end], lines[start : end + 8])
-    return any(text != phrase and text.casefold() in sent for text in longer)
+    with_context = (lines[max(start - 8, 0) : end], lines[start : end + 8])
+    return any(text != phrase and text.casefold() in sent for text in with_context)
 
 
-def _by_status(status: int) -> Fault:
+def _fault_by_status(status: int) -> Fault:
     if status >= 500:
         return "server"
     if status == 408:
@@ -179,25 +190,28 @@ def _by_status(status: int) -> Fault:
 
 
 def error_message(body: str) -> str:
-    """The server's own words and, behind a router, those of the provider."""
-    messages = (value for field, value in _fields(body) if field in _MESSAGE_FIELDS)
+    """Return the server's message and, behind a router, that of the provider."""
+    messages = (value for field, value in _error_fields(body) if field in _MESSAGE_FIELDS)
     return " ".join(dict.fromkeys(messages)) or body
 
 
-def _fields(value: object, field: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Each filled field of an error. Routers paste the provider's JSON into a string."""
+def _error_fields(value: object, field: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
+    """Yield the name and text of each field of an error that has a value.
+
+    JSON inside a string is read too, since routers paste the provider's error there.
+    """
     if isinstance(value, dict):
         for key, inner in value.items():
-            if key not in _NOT_THE_SERVERS_WORDS:
-                yield from _fields(inner, key, depth)
+            if key not in _ECHOED_FIELDS:
+                yield from _error_fields(inner, key, depth)
     elif isinstance(value, list):
         for inner in value:
-            yield from _fields(inner, field, depth)
+            yield from _error_fields(inner, field, depth)
     elif isinstance(value, str):
         start, end = value.find("{"), value.rfind("}") + 1
         pasted = parse_object(value[start:end]) if 0 <= start < end and depth < 4 else None
         if words := (value if pasted is None else value[:start] + value[end:]).strip("[] \t\r\n"):
-            yield field, " ".join(words[:_MOST_CHARS_READ].split())
-        yield from _fields(pasted, field, depth + 1)
+            yield field, " ".join(words[:_MAX_CHARS_READ].split())
+        yield from _error_fields(pasted, field, depth + 1)
     elif type(value) in (int, float):
         yield field, str(value)

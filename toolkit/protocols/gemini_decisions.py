@@ -23,7 +23,8 @@ def request(item: Item, model: Model) -> Document:
         "model": model.model,
         "input": fill(model.prompt or "", item),
         "questions": {
-            one.name: _question(one, fill(model.instructions, item, one)) for one in item.questions
+            question.name: _question(question, fill(model.instructions, item, question))
+            for question in item.questions
         },
     }
 
@@ -37,8 +38,10 @@ def _question(question: Question, instructions: str) -> Document:
             levels = [meaning or label for label, meaning in meanings.items()]
             return {"type": "score", "instructions": instructions, "criteria": levels}
         case "yes-no":
-            given = {_DESCRIPTION_FIELDS[label]: text for label, text in meanings.items() if text}
-            criteria = {"criteria": given} if given else {}
+            descriptions = {
+                _DESCRIPTION_FIELDS[label]: text for label, text in meanings.items() if text
+            }
+            criteria = {"criteria": descriptions} if descriptions else {}
             return {"type": "noul", "instructions": instructions} | criteria
 
 
@@ -51,7 +54,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 def _usage(reply: Document) -> Usage:
     usage = child(reply, "usage")
     return structs.replace(
-        read_usage(reply),  # for a cost that a gateway states
+        read_usage(reply),  # This keeps a cost that a gateway states.
         input_tokens=whole_amount(usage.get("total_input_tokens")),
         # Google's JSON may leave out a count of 0.
         output_tokens=whole_amount(usage.get("total_output_tokens", 0)) if usage else None,
@@ -60,6 +63,7 @@ def _usage(reply: Document) -> Usage:
 
 
 def with_key_header(model: Model) -> Model:
+    """Send the key in Google's header, unless the study names another."""
     is_default = model.key_header == "Authorization"
     return structs.replace(model, key_header="x-goog-api-key") if is_default else model
 

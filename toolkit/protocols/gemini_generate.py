@@ -18,8 +18,8 @@ _REFUSALS = ("SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII")
 
 
 def request(item: Item, model: Model) -> Document:
-    system, [*examples, asked] = conversation(item, model, "contents")
-    turn = {"role": "user", "parts": [{"text": asked["content"]}]}
+    system, [*examples, last_message] = conversation(item, model, "contents")
+    turn = {"role": "user", "parts": [{"text": last_message["content"]}]}
     body: Document = {"contents": [*examples, turn]}
     if model.system:
         body["systemInstruction"] = {"parts": [{"text": system}]}
@@ -40,10 +40,10 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 
 def text_of(reply: Document, model: Model) -> str:
-    """Return what the model wrote. A request of the user's own may have it call a tool instead."""
+    """Return what the model wrote, or a tool call's arguments if the request is the user's."""
     parts = children(child(first_child(reply, "candidates"), "content"), "parts")
-    for part in parts if model.reply == "text" else ():
-        if call := child(part, "functionCall"):
+    for part in parts:
+        if model.reply == "text" and (call := child(part, "functionCall")):
             return json.dumps(child(call, "args"), ensure_ascii=False, default=lambda _: None)
     texts = (part.get("text") for part in parts if not part.get("thought"))
     return "".join(text for text in texts if isinstance(text, str))
@@ -53,10 +53,12 @@ def _usage(reply: Document) -> Usage:
     if not (usage := child(reply, "usageMetadata")):
         return Usage()
     # Google's JSON leaves out a count of 0, and counts thinking apart.
-    written = (whole_amount(usage.get(f"{one}TokenCount")) for one in ("candidates", "thoughts"))
+    output_counts = (
+        whole_amount(usage.get(f"{kind}TokenCount")) for kind in ("candidates", "thoughts")
+    )
     return Usage(
         whole_amount(usage.get("promptTokenCount")),
-        sum(filter(None, written)),
+        sum(filter(None, output_counts)),
         whole_amount(usage.get("cachedContentTokenCount")),
     )
 

@@ -11,33 +11,39 @@ from toolkit.protocols.reading import Answer, Answers
 from toolkit.study.item import Item, Question
 from toolkit.study.schema import Scoring
 
-MOST_LISTED = 20
+MAX_TOP_LOGPROBS = 20
 """The most alternatives to a token that most servers will list."""
 _OPENING_MARKS = b" \t\r\n*_`\"'([{"
 _MARKS = _OPENING_MARKS + b")]}.,:;!"
 _END_TOKEN = re.compile(rb"(<[^<>]{2,30}>\s*)+$")
 
 
-class _Step(NamedTuple):
+class _WrittenToken(NamedTuple):
+    """One token of the model's output."""
+
     written: bytes
-    chances: dict[bytes, float]
-    """Of the token that was written, and of its listed alternatives."""
+    probabilities: dict[bytes, float]
+    """The probability of that token, and of each alternative that the server lists."""
 
 
 class _Spellings(NamedTuple):
-    """How each option would read from `start`, with its opening quote if it has one."""
+    """The bytes of each option, had it been written at offset `start` of the output.
+
+    In a quoted label they include the opening quote.
+    """
 
     start: int
     by_option: dict[str, bytes]
     quoted: bool
     any_case: bool
 
-    def begun_by(self, text: bytes) -> list[str]:
+    def options_starting_with(self, text: bytes) -> list[str]:
+        """Return the options that the model could be writing, if the label begins with `text`."""
         text = text if self.quoted else text.lstrip(_OPENING_MARKS)
         text = text.lower() if self.any_case else text
-        return [option for option, word in self.by_option.items() if self._fits(text, word)]
+        return [option for option, word in self.by_option.items() if self._could_spell(text, word)]
 
-    def _fits(self, text: bytes, word: bytes) -> bool:
+    def _could_spell(self, text: bytes, word: bytes) -> bool:
         if not text.startswith(word):
             return bool(text) and word.startswith(text)
         rest = text[len(word) :]
@@ -46,100 +52,111 @@ class _Spellings(NamedTuple):
         return not _END_TOKEN.sub(b"", rest).strip(_MARKS)
 
 
-def steps_of(entries: object) -> list[_Step]:
-    """Empty unless each token comes with its log-probability."""
-    steps = []
+def written_tokens(entries: object) -> list[_WrittenToken]:
+    """Parse a reply's list of tokens. The result is empty unless each has its log-probability."""
+    tokens = []
     for entry in entries if isinstance(entries, list) else ():
-        if not (own := dict(_tokens([entry]))):
+        if not (written := dict(_token_probabilities([entry]))):
             return []
         listed = entry.get("top_logprobs")
-        chances: dict[bytes, float] = {}
-        for token, chance in _tokens(listed if isinstance(listed, list) else []):
-            chances[token] = chances.get(token, 0) + chance  # Two tokens may be spelled alike.
-        steps.append(_Step(next(iter(own)), own | chances))
-    return steps
+        probabilities: dict[bytes, float] = {}
+        for token, probability in _token_probabilities(listed if isinstance(listed, list) else []):
+            # The probabilities are added, since two tokens may be spelled alike.
+            probabilities[token] = probabilities.get(token, 0) + probability
+        tokens.append(_WrittenToken(next(iter(written)), written | probabilities))
+    return tokens
 
 
-def _tokens(entries: Sequence[object]) -> Iterator[tuple[bytes, float]]:
+def _token_probabilities(entries: Sequence[object]) -> Iterator[tuple[bytes, float]]:
     for entry in entries:
         if not (isinstance(entry, dict) and type(entry.get("logprob")) in (int, float)):
             continue
         try:  # A token may hold part of a character, which only its bytes can show.
             raw = entry.get("bytes")
             token = bytes(raw) if isinstance(raw, list) else entry["token"].encode()
-            chance = math.exp(min(entry["logprob"], 0))
+            probability = math.exp(min(entry["logprob"], 0))
         except (KeyError, AttributeError, TypeError, ValueError, OverflowError):
             continue
-        # Rounded, since exp differs in its last bits between machines.
-        yield token, float(f"{chance:.6g}")
+        # It is rounded, since exp differs in its last bits between machines.
+        yield token, float(f"{probability:.6g}")
 
 
 def with_probabilities(answers: Answers, tokens: object, item: Item, scoring: Scoring) -> Answers:
     """Add a vector to each answer, from the list of tokens that the model wrote."""
-    steps = steps_of(tokens)
+    written = written_tokens(tokens)
 
     def completed(answer: Answer, question: Question) -> Answer:
         if not answer.choice:
             return answer
-        vector = _vector(steps, question, answer.choice)
+        vector = _vector(written, question, answer.choice)
         return labelled_answer(answer.choice, vector, question, scoring, stated=True)
 
     return tuple(map(completed, answers, item.questions))
 
 
-def _vector(steps: list[_Step], question: Question, choice: str) -> dict[str, float] | None:
-    """Follows the written label token by token, until no other option begins as it does.
+def _vector(
+    tokens: list[_WrittenToken], question: Question, choice: str
+) -> dict[str, float] | None:
+    """Return each option's probability, or None if the listed tokens don't show it.
 
-    At each token, what is left is shared among the listed tokens that continue some option.
+    This follows the written label token by token, until no other option begins as it does. At each
+    token, the remaining probability is shared among the listed tokens that continue some option.
     """
-    text = b"".join(step.written for step in steps)
-    if not (spellings := _locate(text, question, choice)):
+    text = b"".join(entry.written for entry in tokens)
+    if not (spellings := _locate_label(text, question, choice)):
         return None
-    vector, left, end = dict.fromkeys(question.options, 0.0), 1.0, 0
-    running, start = list(question.options), spellings.start
-    for written, chances in steps:
+    vector, remainder, end = dict.fromkeys(question.options, 0.0), 1.0, 0
+    candidates, start = list(question.options), spellings.start
+    for written, probabilities in tokens:
         begin, end = end, end + len(written)
         if end <= start or not written:
             continue
-        so_far, lead = text[start:begin], text[begin:start] if spellings.quoted else b""
+        so_far, prefix = text[start:begin], text[begin:start] if spellings.quoted else b""
         branches = {
             token: options
-            for token in chances
-            if token and token.startswith(lead)
-            if (options := spellings.begun_by(so_far + token[len(lead) :]))
+            for token in probabilities
+            if token and token.startswith(prefix)
+            if (options := spellings.options_starting_with(so_far + token[len(prefix) :]))
         }
-        listed = math.fsum(chances[token] for token in branches)
-        unlisted = set(running).difference(*branches.values())
-        if choice not in branches.get(written, ()) or _most_hidden(chances, unlisted) >= listed:
+        listed_total = math.fsum(probabilities[token] for token in branches)
+        unlisted = set(candidates).difference(*branches.values())
+        if (
+            choice not in branches.get(written, ())
+            or _max_unlisted_probability(probabilities, unlisted) >= listed_total
+        ):
             return None
         for token in (token for token in branches if token != written):
-            for option in (options := _led_to(token, branches)):
-                vector[option] += left * chances[token] / listed / len(options)
-        running, left = branches[written], left * chances[written] / listed
-        if running == [choice]:
-            vector[choice] += left
+            for option in (options := _options_credited(token, branches)):
+                vector[option] += remainder * probabilities[token] / listed_total / len(options)
+        candidates, remainder = branches[written], remainder * probabilities[written] / listed_total
+        if candidates == [choice]:
+            vector[choice] += remainder
             return vector
     return None
 
 
-def _led_to(token: bytes, branches: dict[bytes, list[str]]) -> list[str]:
-    """The model never went on from here. An option with a longer token would have used that."""
+def _options_credited(token: bytes, branches: dict[bytes, list[str]]) -> list[str]:
+    """Return the options that share the probability of a token that was not written.
+
+    The reply doesn't show what would have followed it. An option that a longer listed token also
+    begins is left out, since the model would have used that token for it.
+    """
     longer = (options for t, options in branches.items() if t != token and t.startswith(token))
     taken = set[str]().union(*longer)
     return [option for option in branches[token] if option not in taken] or branches[token]
 
 
-def _most_hidden(chances: dict[bytes, float], unlisted: set[str]) -> float:
-    """The most probability that options which are not listed could hold."""
-    if len(chances) < 2:
+def _max_unlisted_probability(probabilities: dict[bytes, float], unlisted: set[str]) -> float:
+    """Return the most probability that options with no listed token could hold."""
+    if len(probabilities) < 2:
         return math.inf if unlisted else 0
     # The written token may be far down, so the end of the list is the second lowest at most.
-    lowest_listed = sorted(chances.values())[1]
-    return max(0, min(1 - math.fsum(chances.values()), lowest_listed * len(unlisted)))
+    lowest_listed = sorted(probabilities.values())[1]
+    return max(0, min(1 - math.fsum(probabilities.values()), lowest_listed * len(unlisted)))
 
 
-def _locate(text: bytes, question: Question, choice: str) -> _Spellings | None:
-    """The last place counts, since reasoning may come before it."""
+def _locate_label(text: bytes, question: Question, choice: str) -> _Spellings | None:
+    """Find the chosen label in the output. The last match counts, since reasoning comes first."""
     bare = {option: option.encode().lower() for option in question.options}
     for escaped in (False, True):
         words = {o: json.dumps(o, ensure_ascii=escaped)[:-1].encode() for o in question.options}
@@ -150,12 +167,12 @@ def _locate(text: bytes, question: Question, choice: str) -> _Spellings | None:
         )
         if not (match := next(reversed(list(re.finditer(field, text, re.IGNORECASE))), None)):
             continue
-        if not match[1]:  # A number, with no quotes.
+        if not match[1]:  # The label is a number, with no quotes.
             return _Spellings(match.start(2), bare, False, True)
         any_case = match[1] != words[choice]
         words = {option: word.lower() if any_case else word for option, word in words.items()}
         return _Spellings(match.start(1), words, True, any_case)
     trimmed = _END_TOKEN.sub(b"", text.lower()).rstrip(_MARKS)
-    if trimmed.endswith(bare[choice]):  # From a server that ignores schemas.
+    if trimmed.endswith(bare[choice]):  # A server that ignores schemas writes a bare label.
         return _Spellings(len(trimmed) - len(bare[choice]), bare, False, True)
     return None

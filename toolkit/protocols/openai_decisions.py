@@ -15,16 +15,18 @@ def request(item: Item, model: Model) -> Document:
         "model": model.model,
         "input": state if isinstance(state, str) else [{"role": "user", "content": state}],
         "questions": [
-            _question(one, instructions_content(model.instructions, item, one))
-            for one in item.questions
+            _question(question, instructions_content(model.instructions, item, question))
+            for question in item.questions
         ],
     }
 
 
 def _parts(content: Content) -> str | list[Document]:
-    """The API takes an object, or a list of objects, as a part of its own."""
-    objects = isinstance(content, list) and content and all(isinstance(o, dict) for o in content)
-    as_part = objects or isinstance(content, dict)
+    """Return an object or a list of objects as an `input_json` part, and all else as text."""
+    is_list_of_objects = (
+        isinstance(content, list) and content and all(isinstance(o, dict) for o in content)
+    )
+    as_part = is_list_of_objects or isinstance(content, dict)
     return [{"type": "input_json", "data": content}] if as_part else as_text(content)
 
 
@@ -51,40 +53,46 @@ def _options(question: Question, field: str) -> list[Document]:
 def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers | None:
     if "answers" not in reply:
         return None
-    listed = reply["answers"] if isinstance(reply["answers"], list) else []
-    given = [one if isinstance(one, dict) else {} for one in listed]
-    if len(item.questions) > 1 and all(isinstance(one.get("name"), str) for one in given):
-        by_name = {one["name"]: one for one in given}
-        given = [by_name.get(question.name, {}) for question in item.questions]
-    elif len(item.questions) > 1 and len(given) != len(item.questions):
-        given = []  # With one missing, nothing says which answer is whose.
-    given += [{}] * len(item.questions)
-    return tuple(_answer(one, question, scoring) for one, question in zip(given, item.questions))
+    entries = reply["answers"] if isinstance(reply["answers"], list) else []
+    answers = [answer if isinstance(answer, dict) else {} for answer in entries]
+    if len(item.questions) > 1 and all(isinstance(answer.get("name"), str) for answer in answers):
+        by_name = {answer["name"]: answer for answer in answers}
+        answers = [by_name.get(question.name, {}) for question in item.questions]
+    elif len(item.questions) > 1 and len(answers) != len(item.questions):
+        answers = []  # With an answer missing, the others can't be matched to their questions.
+    answers += [{}] * len(item.questions)
+    return tuple(
+        _answer(answer, question, scoring) for answer, question in zip(answers, item.questions)
+    )
 
 
-def _answer(given: Document, question: Question, scoring: Scoring) -> Answer:
-    if given.get("type") == "refusal":
+def _answer(answer_json: Document, question: Question, scoring: Scoring) -> Answer:
+    if answer_json.get("type") == "refusal":
         return REFUSED
-    vector = _vector(given.get("probabilities"))
+    vector = _vector(answer_json.get("probabilities"))
     match question.type:
         case "choice":
-            return choice_answer(given.get("choice"), vector, question.options, scoring)
+            return choice_answer(answer_json.get("choice"), vector, question.options, scoring)
         case "score":
-            return score_answer(vector, given.get("score"), question.options, scoring)
+            return score_answer(vector, answer_json.get("score"), question.options, scoring)
         case "yes-no":
-            return _yes_no(given, vector, question, scoring)
+            return _yes_no(answer_json, vector, question, scoring)
 
 
 def _yes_no(
-    given: Document, vector: Document | None, question: Question, scoring: Scoring
+    answer_json: Document, vector: Document | None, question: Question, scoring: Scoring
 ) -> Answer:
     """Read a predicate's answer, or that of a choice between true and false."""
     # A captured request may have had descriptions that the study lacks, or the other way round.
-    if "probability" in given or not ("choice" in given or any(question.options.values())):
-        return yes_no_answer(given.get("probability"))
+    if "probability" in answer_json or not (
+        "choice" in answer_json or any(question.options.values())
+    ):
+        return yes_no_answer(answer_json.get("probability"))
     labels = {"True": YES, "False": NO}
     vector = vector and {labels.get(value, value): p for value, p in vector.items()}
-    return choice_answer(labels.get(str(given.get("choice"))), vector, question.options, scoring)
+    return choice_answer(
+        labels.get(str(answer_json.get("choice"))), vector, question.options, scoring
+    )
 
 
 def _vector(entries: object) -> Document | None:

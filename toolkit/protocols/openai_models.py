@@ -33,30 +33,35 @@ def setting_problems(model: Model) -> Iterator[str]:
     yield from logprobs_problems(model)
     for field in ("temperature", "top_p"):
         if model.body.get(field, 1) != 1:
-            yield from _only_without_reasoning(model, field, "Remove it from body")
+            yield from _problems_if_reasoning(model, field, "Remove it from body")
 
 
 def logprobs_problems(model: Model) -> Iterator[str]:
     if model.reply == "logprobs":
-        yield from _only_without_reasoning(model, "logprobs", 'Write reply = "probabilities"')
+        yield from _problems_if_reasoning(model, "logprobs", 'Write reply = "probabilities"')
     elif model.body.get("logprobs"):
-        yield from _only_without_reasoning(model, "logprobs", "Remove it from body")
-    asked = model.body.get("top_logprobs")
-    if _LISTS_FIVE_TOKENS.match(_name(model)) and isinstance(asked, int) and asked > 5:
+        yield from _problems_if_reasoning(model, "logprobs", "Remove it from body")
+    requested = model.body.get("top_logprobs")
+    if _LISTS_FIVE_TOKENS.match(_name(model)) and isinstance(requested, int) and requested > 5:
         yield f"{model.model} lists at most 5 tokens. Lower top_logprobs in body."
 
 
 def item_problems(item: Item, model: Model) -> Iterator[str]:
-    listed = (q for q in item.questions if model.reply != "systemone" or q.traits.can_rotate)
-    options = sum(len(question.options) for question in listed)
-    if model.reply != "text" and options > _MAX_ENUM_VALUES and _name(model).startswith("gpt-"):
+    with_enum = (q for q in item.questions if model.reply != "systemone" or q.traits.can_rotate)
+    option_count = sum(len(question.options) for question in with_enum)
+    if (
+        model.reply != "text"
+        and option_count > _MAX_ENUM_VALUES
+        and _name(model).startswith("gpt-")
+    ):
         yield (
-            f"has {options:,} options in all, and a schema for {model.name} may list at most "
+            f"has {option_count:,} options in all, and a schema for {model.name} may list at most "
             f"{_MAX_ENUM_VALUES:,}. Split its questions between two task sets."
         )
 
 
-def _only_without_reasoning(model: Model, setting: str, fix: str) -> Iterator[str]:
+def _problems_if_reasoning(model: Model, setting: str, fix: str) -> Iterator[str]:
+    """Yield a problem if the model will reason, since it then rejects the setting."""
     name, effort = _name(model), _effort(model)
     if _ALWAYS_REASONS.match(name):
         yield f"{model.model} always reasons, and so rejects {setting}. {fix}."
@@ -71,7 +76,8 @@ def _name(model: Model) -> str:
 
 
 def _effort(model: Model) -> object:
+    """Return the reasoning effort in the body, whichever API's field holds it."""
     reasoning = child(model.body, "reasoning")
-    if reasoning.get("enabled") is False:  # OpenRouter's form of thinking = false
+    if reasoning.get("enabled") is False:  # This is OpenRouter's form of thinking = false.
         return "none"
     return model.body.get("reasoning_effort") or reasoning.get("effort")

@@ -6,7 +6,7 @@ from toolkit.protocols import openai_models
 from toolkit.protocols.answers import REFUSED
 from toolkit.protocols.api import CHAT_KEYS, Api, with_fields
 from toolkit.protocols.documents import Document, child, children
-from toolkit.protocols.logprobs import MOST_LISTED, with_probabilities
+from toolkit.protocols.logprobs import MAX_TOP_LOGPROBS, with_probabilities
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answers
 from toolkit.protocols.schemas import reply_schema
@@ -26,16 +26,16 @@ _CHAT_FIELDS = {
 
 def request(item: Item, model: Model) -> Document:
     system, messages = conversation(item, model, "input")
-    asked = messages if len(messages) > 1 else messages[0]["content"]
+    model_input = messages if len(messages) > 1 else messages[0]["content"]
     # Unless it is told not to, OpenAI keeps each request and reply for at least 30 days.
-    body: Document = {"model": model.model, "input": asked, "store": False}
+    body: Document = {"model": model.model, "input": model_input, "store": False}
     if model.system:
         body["instructions"] = system
     if schema := reply_schema(item, model):
-        named = {"name": SOLE_QUESTION, "strict": True, "schema": schema}
-        body["text"] = {"format": {"type": "json_schema", **named}}
+        named_schema = {"name": SOLE_QUESTION, "strict": True, "schema": schema}
+        body["text"] = {"format": {"type": "json_schema", **named_schema}}
     if model.reply == "logprobs":
-        body |= {"include": ["message.output_text.logprobs"], "top_logprobs": MOST_LISTED}
+        body |= {"include": ["message.output_text.logprobs"], "top_logprobs": MAX_TOP_LOGPROBS}
     return body
 
 
@@ -55,7 +55,7 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 
 def text_of(reply: Document, model: Model) -> str:
-    """Return what the model wrote. A request of the user's own may have it call a tool instead."""
+    """Return what the model wrote, or a tool call's arguments if the request is the user's."""
     for output in children(reply, "output") if model.reply == "text" else ():
         if output.get("type") == "function_call" and isinstance(output.get("arguments"), str):
             return str(output["arguments"])

@@ -8,17 +8,18 @@ from toolkit.protocols.documents import Document
 from toolkit.study.schema import Model
 
 
-def _pin(model: Model) -> Document:
+def _provider_routing(model: Model) -> Document:
+    """Return the routing fields that allow only the model's `provider`, if it names one."""
     hosts = [model.provider]
     return {"order": hosts, "only": hosts, "allow_fallbacks": False} if model.provider else {}
 
 
 def _resolve_chat(model: Model) -> Model:
-    given = {"enabled": model.thinking, "effort": model.effort}
+    reasoning = {"enabled": model.thinking, "effort": model.effort}
     fields: Document = {
         model.max_tokens_field: model.max_tokens,
-        **({"provider": _pin(model)} if model.provider else {}),
-        "reasoning": {key: value for key, value in given.items() if value is not None} or None,
+        **({"provider": _provider_routing(model)} if model.provider else {}),
+        "reasoning": {key: value for key, value in reasoning.items() if value is not None} or None,
     }
     if model.reply != "text":
         # Otherwise a host may drop the schema, or cut the middle out of a long prompt.
@@ -40,5 +41,5 @@ CHAT = chat.API._replace(
 )
 DECISIONS = systemone.API._replace(
     keys=("provider",),
-    resolve=lambda model: with_fields(model, {"provider": _pin(model) or None}),
+    resolve=lambda model: with_fields(model, {"provider": _provider_routing(model) or None}),
 )

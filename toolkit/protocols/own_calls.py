@@ -1,4 +1,4 @@
-"""What it takes to read the reply to a request that a user's own application wrote."""
+"""Helpers for reading the reply to a request that a user's application wrote."""
 
 from toolkit.protocols.documents import Document, child, children, first_child, text_in_parts
 
@@ -7,7 +7,7 @@ TOOL_NAME = "@tool"
 
 
 def prefill_of(request: Document) -> str:
-    """Return the start of the reply, if the request ends with one."""
+    """Return the prefill: the start of the reply, given as the request's last message."""
     last = [*children(request, "messages"), *children(request, "contents")][-1:]
     if not (last and last[0].get("role") in ("assistant", "model")):
         return ""
@@ -21,8 +21,8 @@ def called_tool(reply: Document) -> str | None:
     parts = children(child(first_child(reply, "candidates"), "content"), "parts")
     calls = [
         *(child(call, "function") for call in children(message, "tool_calls")),
-        *(one for one in children(reply, "content") if one.get("type") == "tool_use"),
-        *(one for one in children(reply, "output") if one.get("type") == "function_call"),
+        *(block for block in children(reply, "content") if block.get("type") == "tool_use"),
+        *(block for block in children(reply, "output") if block.get("type") == "function_call"),
         *(child(part, "functionCall") for part in parts),
     ]
     return next((str(call["name"]) for call in calls if "name" in call), None)

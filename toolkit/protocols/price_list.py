@@ -35,15 +35,18 @@ class Rates(Price, frozen=True, kw_only=True):
     """The price of one service tier, which may rise with the input's length."""
 
     above: list[tuple[int, Price]] = []
-    """The prices of a whole request whose input has more than so many tokens, fewest first."""
+    """Pairs of a token count and the price of a request with a longer input, lowest count first."""
 
     def for_input(self, tokens: int) -> Price:
-        passed = [price for start, price in self.above if tokens > start]
-        return passed[-1] if passed else self
+        reached = [price for start, price in self.above if tokens > start]
+        return reached[-1] if reached else self
 
 
 class ListPrice(Rates, frozen=True, kw_only=True):
-    """A model's price as the list gave it on one day. Its own rates are the requested tier's."""
+    """A model's price as the list gave it on one day.
+
+    The inherited rates are those of the requested tier.
+    """
 
     requested_tier: str
     service_tiers: dict[str, Rates]
@@ -64,24 +67,29 @@ class ListPrice(Rates, frozen=True, kw_only=True):
         return price.service_tiers.get(service_tier) if service_tier else price
 
 
-def list_prices(study: Study, kept: Mapping[str, ListPrice]) -> dict[str, ListPrice]:
-    """Price each model that has no `price`. What it was asked before now keeps `kept`'s rates."""
+def list_prices(study: Study, stored: Mapping[str, ListPrice]) -> dict[str, ListPrice]:
+    """Return the list price of each model that has no `price`.
+
+    Exchanges made before now keep their rates, which are in `stored`.
+    """
     unpriced = (model for model in study.without_skipped().models if not model.price)
-    found = {model.name: _updated(kept.get(model.name), list_price(model)) for model in unpriced}
+    found = {model.name: _updated(stored.get(model.name), list_price(model)) for model in unpriced}
     return {name: price for name, price in found.items() if price}
 
 
-def _updated(kept: ListPrice | None, today: ListPrice | None) -> ListPrice | None:
-    # Another entry means that served_as was corrected, so the kept rates were another model's.
-    if not (kept and today and kept.listed_as == today.listed_as):
-        return today or kept
-    if kept.service_tiers == today.service_tiers:
-        return kept
-    ended = datetime.now(UTC), structs.replace(kept, earlier=[])
-    return structs.replace(today, earlier=[*kept.earlier, ended])
+def _updated(stored: ListPrice | None, current: ListPrice | None) -> ListPrice | None:
+    """Return the current price, with the stored one added to its history if the two differ."""
+    # Another entry means that served_as was corrected, so the stored rates were another model's.
+    if not (stored and current and stored.listed_as == current.listed_as):
+        return current or stored
+    if stored.service_tiers == current.service_tiers:
+        return stored
+    ended = datetime.now(UTC), structs.replace(stored, earlier=[])
+    return structs.replace(current, earlier=[*stored.earlier, ended])
 
 
 def list_price(model: Model, day: datetime | None = None) -> ListPrice | None:
+    """Look up a model's price on a day, which is today by default. It is None if not listed."""
     day = day or datetime.now(UTC)
     if not (entry := _entry(model, day)):
         return None
@@ -92,12 +100,13 @@ def list_price(model: Model, day: datetime | None = None) -> ListPrice | None:
 
     # A few providers charge less at night, and a recording may run at any hour.
     hours = (day.replace(hour=hour) for hour in range(24))
-    dearest = max(hours, key=lambda hour: rates_at(hour).input or 0)
-    tiers = {STANDARD_TIER: rates_at(dearest)}
+    costliest_hour = max(hours, key=lambda hour: rates_at(hour).input or 0)
+    tiers = {STANDARD_TIER: rates_at(costliest_hour)}
     for context in (dict(variant.when) for variant in entry.model.price_variants or ()):
-        name, own = named_tier(context), rates_at(dearest, context)
-        if name and own != tiers[STANDARD_TIER]:  # The list gives those where it has no others.
-            tiers[name] = own
+        name, rates = named_tier(context), rates_at(costliest_hour, context)
+        # The list falls back on the standard rates for a tier that it has no rates for.
+        if name and rates != tiers[STANDARD_TIER]:
+            tiers[name] = rates
     requested = tiers.get(tier := named_tier(model.body) or STANDARD_TIER)
     if not requested or requested.input is None:  # An entry with no rates may not be free.
         return None
@@ -120,18 +129,24 @@ def _entry(
     model: Model, when: datetime, context: dict[str, Any] | None = None
 ) -> "PriceCalculation | None":
     """Find a model under the provider that its address names, or else under its service's."""
-    url, own = model.url or "", SERVICES[model.service].listed_under
-    if not (own or url.startswith("https://")):
+    url, service_provider = model.url or "", SERVICES[model.service].listed_under
+    if not (service_provider or url.startswith("https://")):
         return None
     from genai_prices import Usage, calc_price
     from genai_prices.data_snapshot import get_snapshot
 
-    at_url = [one.id for one in get_snapshot().providers if re.match(one.api_pattern, url)]
-    if not (provider := at_url[0] if at_url and own not in at_url else own):
+    at_url = [listed.id for listed in get_snapshot().providers if re.match(listed.api_pattern, url)]
+    if not (
+        provider := at_url[0] if at_url and service_provider not in at_url else service_provider
+    ):
         return None
-    asked = (model.model or "").removeprefix("models/")  # Google takes either form.
+    requested_id = (model.model or "").removeprefix("models/")  # Google takes either form.
     # A deployment may have any name, and a gateway may put the maker's name before the id.
-    for name in (*model.served_as, asked, *([] if at_url else [asked.partition("/")[2]])):
+    for name in (
+        *model.served_as,
+        requested_id,
+        *([] if at_url else [requested_id.partition("/")[2]]),
+    ):
         with suppress(LookupError):
             return calc_price(
                 Usage(),
@@ -154,9 +169,9 @@ def _price(rates: "ModelPrice", input_tokens: int) -> Price:
     """Return the rates that apply to an input of that length."""
 
     def at_length(rate: Any) -> float:
-        passed = [tier.price for tier in getattr(rate, "tiers", ()) if input_tokens > tier.start]
-        return float(passed[-1] if passed else getattr(rate, "base", rate))
+        reached = [tier.price for tier in getattr(rate, "tiers", ()) if input_tokens > tier.start]
+        return float(reached[-1] if reached else getattr(rate, "base", rate))
 
-    listed = {ours: getattr(rates, theirs) for ours, theirs in _RATE_NAMES.items()}
+    listed = {our_name: getattr(rates, list_name) for our_name, list_name in _RATE_NAMES.items()}
     per_token = {name: at_length(rate) for name, rate in listed.items() if rate is not None}
     return Price(**per_token, request=at_length(rates.requests_kcount or 0) / 1000)

@@ -18,19 +18,22 @@ Fault = Literal[
     "spent",  # no credit, or a quota for the day or the month
     "unreachable",  # the request never left
 ]
+"""The kind of a provider error, which decides whether to retry, wait or stop."""
 Culprit = Literal["key", "model"]
 """What an error points to, if it is clear: the key, or a model that is unknown or gone."""
 
 
 class Usage(Struct, frozen=True, gc=False):
+    """The tokens, cost and service tier that a reply states. None is unknown."""
+
     input_tokens: int | None = None
     output_tokens: int | None = None
-    """Reasoning included."""
+    """This includes reasoning tokens."""
     cached_tokens: int | None = None
-    """A part of the input, not an addition to it."""
+    """The part of the input that was read from the provider's cache."""
     billed_usd: float | None = None
     cache_write_tokens: int | None = None
-    """Likewise a part of the input."""
+    """The part of the input that was written to that cache."""
     service_tier: str | None = None
 
 
@@ -55,11 +58,14 @@ class Answer(Struct, frozen=True, gc=False):
 
 
 Answers = tuple[Answer, ...]
-"""In the order of an item's questions."""
+"""An answer for each of an item's questions, in their order."""
 
 
 class Failure(Struct, frozen=True, gc=False):
-    """A call that the model itself never answered. A gateway can refuse one while it is away."""
+    """A call that the model itself never answered.
+
+    A refusal can be one, since a gateway may refuse a call without asking the model.
+    """
 
     status: Literal["refused", "too_long", "provider_error"]
     cause: str
@@ -71,7 +77,7 @@ class Failure(Struct, frozen=True, gc=False):
 
 
 class Reading(Struct, frozen=True, gc=False):
-    """One reply, understood."""
+    """One parsed reply: its answers or its failure, its usage, and who served it."""
 
     result: Failure | Answers
     usage: Usage = Usage()
@@ -80,6 +86,7 @@ class Reading(Struct, frozen=True, gc=False):
 
     @property
     def from_model(self) -> bool:
+        """Whether the model answered, validly or not."""
         return not isinstance(self.result, Failure)
 
     @property
@@ -106,7 +113,7 @@ class Reading(Struct, frozen=True, gc=False):
 
     @property
     def flaws(self) -> set[tuple[Status, str]]:
-        """Each way in which it failed, with the cause."""
+        """The distinct statuses and causes of the answers that are not valid."""
         return {(a.status, a.cause) for a in self.answers(1) if a.status != "valid"}
 
     @property
@@ -123,8 +130,8 @@ class Reading(Struct, frozen=True, gc=False):
         """Whether it holds no valid answer, though it is no provider error."""
         return not (self.fault or self.is_usable)
 
-    def answers(self, questions: int) -> Answers:
-        """A call that failed fails each of its questions."""
+    def answers(self, question_count: int) -> Answers:
+        """Return an answer for each question. A failed call gives each of them its failure."""
         if isinstance(self.result, Failure):
-            return (Answer(self.result.status, cause=self.result.cause),) * questions
+            return (Answer(self.result.status, cause=self.result.cause),) * question_count
         return self.result

@@ -1,4 +1,4 @@
-"""The JSON schema that holds an LLM to the reply that we ask for."""
+"""The JSON schema that constrains an LLM's reply to the shape that we ask for."""
 
 from collections.abc import Iterable
 
@@ -8,21 +8,24 @@ from toolkit.study.schema import Model
 
 
 def reply_schema(item: Item, model: Model) -> Document | None:
+    """Return the schema for the model's `reply` shape. A `text` reply has none."""
     if model.reply == "text":
         return None
     if model.reply in ("label", "logprobs"):
-        return _object({one.name: _label(one) for one in item.questions})
+        return _object({question.name: _label(question) for question in item.questions})
     number: Document = {"type": "number"}
     if model.schema_bounds:
         number |= {"minimum": 0, "maximum": 1}
     if model.reply == "systemone":
-        answers = {one.name: _systemone_answer(one, number) for one in item.questions}
+        answers = {
+            question.name: _systemone_answer(question, number) for question in item.questions
+        }
         return _object({"answers": _object(answers)})
-    each = {
+    by_question = {
         q.name: _object({SOLE_QUESTION: _label(q), "probabilities": _vector(q.options, number)})
         for q in item.questions
     }
-    return _object(each) if item.has_named_questions else each[SOLE_QUESTION]
+    return _object(by_question) if item.has_named_questions else by_question[SOLE_QUESTION]
 
 
 def _systemone_answer(question: Question, number: Document) -> Document:
@@ -31,8 +34,8 @@ def _systemone_answer(question: Question, number: Document) -> Document:
             vector = _vector(question.options, number)
             return _object({"choice": _label(question), "probabilities": vector})
         case "score":
-            places = map(str, range(len(question.options)))
-            return _object({"probabilities": _vector(places, number)})
+            level_indexes = map(str, range(len(question.options)))
+            return _object({"probabilities": _vector(level_indexes, number)})
         case "yes-no":
             return _object({"noul": number})
 

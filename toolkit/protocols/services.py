@@ -17,7 +17,7 @@ from toolkit.protocols import (
 )
 from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document, parse_object
-from toolkit.protocols.logprobs import steps_of
+from toolkit.protocols.logprobs import written_tokens
 from toolkit.study.schema import Model
 
 
@@ -30,15 +30,18 @@ class Limits(NamedTuple):
 
 
 class Service(NamedTuple):
+    """An API at one provider's address, with the defaults for models that use it."""
+
     api: Api
     url: str | None = None
     key_envs: tuple[str, ...] = ()
-    """The first that is set is used."""
+    """The environment variables that may hold the key. The first that is set is used."""
     listed_under: str | None = None
     """Its provider's id in the price list."""
     limits: Limits = Limits()
     headers: Mapping[str, str] = {}
     states_cost: bool = False
+    """Whether its replies say what they cost."""
     embedded: bool = False
     """Whether `record` serves it, on loopback."""
 
@@ -118,18 +121,24 @@ _MODEL_LIMITS = {
 
 
 def limits_of(model: Model) -> Limits:
-    """Return a model's limits. On a server of your own, only that on options is assumed."""
-    usual = SERVICES[model.service].limits
-    own = next((one for part, one in _MODEL_LIMITS.items() if part in (model.model or "")), usual)
-    if not any(usual):
-        return Limits(options=own.options)
-    return Limits(*(first or second for first, second in zip(own, usual)))
+    """Return a model's limits. On a server with no known limits, only that on options applies."""
+    of_service = SERVICES[model.service].limits
+    of_model = next(
+        (limits for part, limits in _MODEL_LIMITS.items() if part in (model.model or "")),
+        of_service,
+    )
+    if not any(of_service):
+        return Limits(options=of_model.options)
+    return Limits(*(first or second for first, second in zip(of_model, of_service)))
 
 
-def merged_headers(defaults: Mapping[str, str], given: Mapping[str, str]) -> dict[str, str]:
-    """Return the defaults, with each replaced by a given header of that name in any letter case."""
+def merged_headers(defaults: Mapping[str, str], overrides: Mapping[str, str]) -> dict[str, str]:
+    """Return the defaults with the overrides applied, matching names in any letter case."""
     spelling = {name.lower(): name for name in defaults}
-    return {**defaults, **{spelling.get(name.lower(), name): text for name, text in given.items()}}
+    return {
+        **defaults,
+        **{spelling.get(name.lower(), name): text for name, text in overrides.items()},
+    }
 
 
 def is_chat(model: Model) -> bool:
@@ -137,7 +146,7 @@ def is_chat(model: Model) -> bool:
 
 
 def owes_probabilities(model: Model) -> bool:
-    """Whether each answer is asked to come with them."""
+    """Return whether the model is expected to give probabilities with each answer."""
     if is_chat(model):
         return model.reply not in ("label", "text")
     return not (model.service in SERVICES and SERVICES[model.service].api.probabilities_optional)
@@ -150,6 +159,6 @@ def written_text(reply: Document, model: Model) -> str:
 
 
 def has_logprobs(reply: str, model: Model) -> bool:
-    """Whether a reply lists alternatives to any of its tokens."""
+    """Return whether a reply lists alternatives to any of its tokens."""
     tokens = SERVICES[model.service].api.logprobs_of(parse_object(reply) or {})
-    return any(len(step.chances) > 1 for step in steps_of(tokens))
+    return any(len(token.probabilities) > 1 for token in written_tokens(tokens))

@@ -32,9 +32,12 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 
 def read_answers(reply: Document, item: Item, scoring: Scoring, *, stated: bool = False) -> Answers:
-    given = child(reply, "answers")
+    answers = child(reply, "answers")
     return tuple(
-        [systemone_answer(child(given, one.name), one, scoring, stated) for one in item.questions]
+        [
+            systemone_answer(child(answers, question.name), question, scoring, stated)
+            for question in item.questions
+        ]
     )
 
 

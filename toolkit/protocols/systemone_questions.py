@@ -23,15 +23,20 @@ def systemone_question(question: Question, instructions: Content) -> Document:
             return {"type": "noul", "instructions": instructions} | criteria
 
 
-def systemone_answer(given: Document, question: Question, scoring: Scoring, stated: bool) -> Answer:
-    """Read one question's answer. Its `confidence` is ignored: each provider defines it anew."""
-    if given.get("type") == "refusal":
+def systemone_answer(
+    answer_json: Document, question: Question, scoring: Scoring, stated: bool
+) -> Answer:
+    """Read one question's answer.
+
+    Its `confidence` is ignored, since each provider defines that differently.
+    """
+    if answer_json.get("type") == "refusal":
         return REFUSED
-    vector, options = given.get("probabilities"), question.options
+    vector, options = answer_json.get("probabilities"), question.options
     match question.type:
         case "choice":
-            return choice_answer(given.get("choice"), vector, options, scoring, stated=stated)
+            return choice_answer(answer_json.get("choice"), vector, options, scoring, stated=stated)
         case "score":
-            return score_answer(vector, given.get("score"), options, scoring, stated=stated)
+            return score_answer(vector, answer_json.get("score"), options, scoring, stated=stated)
         case "yes-no":
-            return yes_no_answer(given.get("noul"))
+            return yes_no_answer(answer_json.get("noul"))

@@ -37,7 +37,7 @@ class Reply(Protocol):
 
 
 def build_request(item: Item, model: Model) -> bytes:
-    """The exact body to send. `model` comes from a manifest, so it depends on no default."""
+    """Return the exact body to send. `model` comes from a manifest, so no default applies."""
     if model.request:
         return item.call_columns.get(model.request, "").encode()
     api = SERVICES[model.service].api
@@ -51,25 +51,26 @@ def build_request(item: Item, model: Model) -> bytes:
 
 
 def read_reply(received: Reply, item: Item, model: Model, scoring: Scoring) -> Reading:
+    """Parse a stored reply into its answers or its failure, with its usage."""
     if received.error or received.status is None:
         return Reading(transport_failure(received.error or "no reply"))
     reply = parse_object(received.reply) or {}
-    failed_as = embedded_status(reply) if 200 <= received.status < 300 else received.status
-    reply = child(reply, "result") or reply  # Cloudflare's envelope
+    error_status = embedded_status(reply) if 200 <= received.status < 300 else received.status
+    reply = child(reply, "result") or reply  # Cloudflare wraps its reply in `result`.
     usage = SERVICES[model.service].api.usage(reply)
 
     result: Failure | Answers
-    if failed_as:
-        told_to_wait = "retry-after" in received.headers
-        result = http_failure(failed_as, received.reply, item, retry_after=told_to_wait)
+    if error_status:
+        has_retry_after = "retry-after" in received.headers
+        result = http_failure(error_status, received.reply, item, retry_after=has_retry_after)
     else:
         result = _read_answers(reply, usage, item, model, scoring)
     served, provider = reply.get("model") or reply.get("modelVersion"), reply.get("provider")
     return Reading(
         result,
         usage,
-        _name(served) if isinstance(served, str) else None,
-        _name(provider) if isinstance(provider, str) else None,
+        _shared_name(served) if isinstance(served, str) else None,
+        _shared_name(provider) if isinstance(provider, str) else None,
     )
 
 
@@ -83,15 +84,16 @@ def _read_answers(
         return (
             choice_answer(called_tool(reply) or NULL, None, item.questions[0].options, scoring),
         )
-    # No model read the request, so these are a gateway's words, such as "Please top up".
-    is_counted = usage.input_tokens or service.embedded or model.captured  # A log may lack usage.
-    if not is_counted and all(a.status == "invalid" for a in answers):
+    # With no input tokens, no model read the request, so the text is a gateway's, such as "Please
+    # top up". Embedded models and captured logs may have no usage to show.
+    reached_model = usage.input_tokens or service.embedded or model.captured
+    if not reached_model and all(a.status == "invalid" for a in answers):
         return transport_failure("no answer, and no input tokens")
     if scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
         return without_lone_labels(answers)
     return answers
 
 
-@lru_cache(maxsize=256)  # so that thousands of readings share one string
-def _name(text: str) -> str | None:
+@lru_cache(maxsize=256)  # The cache lets thousands of readings share one string.
+def _shared_name(text: str) -> str | None:
     return excerpt(text, 200) or None

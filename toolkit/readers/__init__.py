@@ -1,1 +1,1 @@
-"""Users' files to rows of text."""
+"""Reading users' files as rows of text."""

@@ -1,4 +1,4 @@
-"""CSV and TSV files, down to cells of text. Quoting is chosen once for the whole file."""
+"""Splitting CSV and TSV files into cells of text. Quoting is chosen once for the whole file."""
 
 import csv
 import re
@@ -22,8 +22,12 @@ class _Dialect(NamedTuple):
 
 
 def delimited_layouts(text: str, path: Path) -> list[Layout]:
+    """Return a way to read the text for each delimiter that it might use."""
     csv.field_size_limit(MAX_FILE_MB * 1_000_000)
-    return [Layout(mark, partial(_lines, text, _dialect(text, mark), path)) for mark in ",;\t|"]
+    return [
+        Layout(delimiter, partial(_lines, text, _dialect(text, delimiter), path))
+        for delimiter in ",;\t|"
+    ]
 
 
 def _dialect(text: str, delimiter: str) -> _Dialect:
@@ -33,11 +37,15 @@ def _dialect(text: str, delimiter: str) -> _Dialect:
         dialects += [_Dialect(delimiter, "'"), _Dialect(delimiter, "'", "\\")]
     if delimiter == "\t" and delimiter in text:
         dialects.append(_Dialect(delimiter, None))
-    return min(dialects, key=partial(_misfit, text)) if dialects[1:] else dialects[0]
+    return min(dialects, key=partial(_dialect_rank, text)) if dialects[1:] else dialects[0]
 
 
-def _misfit(text: str, dialect: _Dialect) -> tuple[bool, int, bool, int]:
-    """Rank a dialect: by whether it parses, its uneven rows, a header left in quotes, its rows."""
+def _dialect_rank(text: str, dialect: _Dialect) -> tuple[bool, int, bool, int]:
+    """Return a key by which the dialect that fits best sorts first.
+
+    In order, it prefers one that parses, has fewer uneven rows, leaves no quotes in the header and
+    finds more rows.
+    """
     try:
         widths = Counter(len(cells) for cells in _reader(text, dialect) if cells)
         header: list[str] = next(filter(None, _reader(text, dialect)), [])

@@ -1,4 +1,4 @@
-"""JSON and workbooks, each down to cells of text."""
+"""Reading JSON files and workbooks as cells of text."""
 
 import datetime
 import io
@@ -22,18 +22,24 @@ _BETWEEN_RECORDS = re.compile(r"[\s\ufeff]*")
 
 
 class Line(NamedTuple):
-    place: str
+    """A row of a CSV file or a sheet, with its location, such as 'line 7'."""
+
+    location: str
     cells: list[str]
 
 
 class JsonRecord(NamedTuple):
-    place: str
+    """A JSON object or a Parquet row, as pairs of a column's name and its text."""
+
+    location: str
     cells: list[tuple[str, str]]
     values: list[Any]
     """The same cells in their own types."""
 
 
 class Layout(NamedTuple):
+    """One way to read a file: with one delimiter, or from one sheet."""
+
     name: str
     lines: Callable[[], Iterator[Line]]
 
@@ -52,16 +58,17 @@ def json_records(text: str, path: Path) -> Iterator[JsonRecord]:
         records = ((f"record {number}", value) for number, value in enumerate(inner, 1))
     elif len(opening) == 1 and (by_id := _rows_by_id(opening[0][1])):
         records = ((f"record {excerpt(key)!r}", row) for key, row in by_id.items())
-    for place, record in records:
+    for location, record in records:
         if not isinstance(record, dict):
-            raise BadInput(f'{path}, {place}: expected an object, as in {{"text": "..."}}.')
+            raise BadInput(f'{path}, {location}: expected an object, as in {{"text": "..."}}.')
         fields = [(key, json_cell(value)) for key, value in record.items()]
         if any(re.search("[\ud800-\udfff]", key + cell) for key, cell in fields):
-            raise BadInput(f"{path}, {place}: it holds half of a \\u escape pair. Remove it.")
-        yield JsonRecord(place, fields, list(record.values()))
+            raise BadInput(f"{path}, {location}: it holds half of a \\u escape pair. Remove it.")
+        yield JsonRecord(location, fields, list(record.values()))
 
 
 def _json_values(text: str, path: Path) -> Iterator[tuple[str, Any]]:
+    """Yield each top-level JSON value with its location."""
     decoder = json.JSONDecoder(object_pairs_hook=_object_without_repeats)
     end = counted_to = 0
     line = 1
@@ -72,9 +79,11 @@ def _json_values(text: str, path: Path) -> Iterator[tuple[str, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # In JSON Lines, a record that was cut short is noticed only on the next line.
-            at = line if text[start] == "{" and error.lineno == line + 1 else error.lineno
+            error_line = line if text[start] == "{" and error.lineno == line + 1 else error.lineno
             problem = re.sub("( starting)? at$", "", error.msg)
-            raise BadInput(f"{path}, line {at}: not valid JSON ({problem}). Mend it.") from None
+            raise BadInput(
+                f"{path}, line {error_line}: not valid JSON ({problem}). Mend it."
+            ) from None
         except ValueError as error:
             raise BadInput(f"{path}, line {line}: {excerpt(str(error))}. Mend it.") from None
         yield f"line {line}", value
@@ -90,13 +99,14 @@ def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _wrapped_list(value: Any) -> list[Any] | None:
+    """Return the list of rows that a value is, or that is its only list of objects, or None."""
     if isinstance(value, dict):
         lists = [v for v in value.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
         # A lone row may have a list of its own, of messages or of options.
-        own = lists and (
+        is_part_of_row = lists and (
             "role" in lists[0][0] or not value.keys().isdisjoint(("choices", "options"))
         )
-        return lists[0] if len(lists) == 1 and not own else None
+        return lists[0] if len(lists) == 1 and not is_part_of_row else None
     return value if isinstance(value, list) else None
 
 
@@ -106,7 +116,7 @@ def _rows_by_id(value: Any) -> dict[str, dict[str, Any]]:
     Its keys are their ids, unless it is in pandas' default form, with a key for each column.
     """
     inner = list(value.values()) if isinstance(value, dict) else []
-    if len(inner) < 2 or not all(isinstance(one, dict) for one in inner):
+    if len(inner) < 2 or not all(isinstance(member, dict) for member in inner):
         return {}
     if not set(inner[0]).intersection(*inner):
         return {}
@@ -117,12 +127,14 @@ def _rows_by_id(value: Any) -> dict[str, dict[str, Any]]:
 
 
 def json_cell(value: Any) -> str:
+    """Return a value as a cell's text, in which a list or an object is JSON."""
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     return _cell(value)
 
 
 def _cell(value: Any) -> str:
+    """Return a scalar as a spreadsheet would show it."""
     match value:
         case None:
             return ""
@@ -138,21 +150,26 @@ def _cell(value: Any) -> str:
 
 
 def workbook_layouts(path: Path, sheet: str | None) -> list[Layout]:
+    """Return a layout for the named sheet, or else for each visible one."""
     from openpyxl import load_workbook
 
     data = io.BytesIO(read_bytes(path))
     try:
         if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_FILE_MB * 1e6:
             raise BadInput(f"{path}: it unpacks to over {MAX_FILE_MB} MB. Use a part of it.")
-        with warnings.catch_warnings(action="ignore"):  # about styles, which we don't read
+        # The warnings are about styles, which we don't read.
+        with warnings.catch_warnings(action="ignore"):
             sheets = load_workbook(data, read_only=True, data_only=True).worksheets
-            names = [one.title for one in sheets]
+            names = [worksheet.title for worksheet in sheets]
             if sheet and sheet not in names:
                 raise BadInput(f"{path}: there is no sheet {sheet!r}. {suggest(sheet, names)}")
             shown = [
                 s for s in sheets if (s.title == sheet if sheet else s.sheet_state == "visible")
             ]
-            return [Layout(one.title, _sheet_lines(one, path).__iter__) for one in shown]
+            return [
+                Layout(worksheet.title, _sheet_lines(worksheet, path).__iter__)
+                for worksheet in shown
+            ]
     except BadInput:
         raise
     except Exception:  # noqa: BLE001 - a damaged workbook fails in a dozen ways
@@ -173,10 +190,11 @@ def _sheet_lines(sheet: Any, path: Path) -> list[Line]:
 
 
 def _sheet_cell(cell: Any) -> str:
-    if cell.data_type == "e":  # such as #N/A, which is no label
+    """Return a cell's text, with the percent sign or leading zeros that its format shows."""
+    if cell.data_type == "e":  # An error such as #N/A is no label.
         return ""
     text = _cell(cell.value).replace("_x000D_", "")
-    shown_as = cell.number_format or "" if cell.data_type == "n" and text else ""
+    shown_as = (cell.number_format or "") if cell.data_type == "n" and text else ""
     if re.fullmatch(r"0(\.0+)?%", shown_as):  # Typing 25% stores 0.25.
         return f"{Decimal(f'{cell.value:.15g}').scaleb(2):f}%"
     return text.zfill(len(shown_as)) if re.fullmatch("0+", shown_as) and text.isdigit() else text

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def structure_in(cell: str) -> dict[str, Any] | list[Any] | None:
-    """A list or an object, as JSON or as pandas writes it into a CSV file."""
+    """Return the list or object that a cell holds, as JSON or as pandas writes it, or None."""
     if cell[:1] not in ("[", "{"):
         return None
     for parse in (json.loads, ast.literal_eval):
@@ -23,14 +23,20 @@ def structure_in(cell: str) -> dict[str, Any] | list[Any] | None:
 
 
 def follow(value: Any, steps: list[str]) -> Any:
-    """A number picks from a list. Any other step is taken in each member, and `*` stays there."""
+    """Return the value at the end of a path, or None.
+
+    In a list, a number picks one member. Any other step is applied to every member, and `*` keeps
+    them all.
+    """
     for step in steps:
         if isinstance(value, list) and re.fullmatch(r"-?\d{1,9}", step):
             value = value[int(step)] if -len(value) <= int(step) < len(value) else None
         elif isinstance(value, list):
             found = (follow(member, [step]) for member in value)
-            value = [x for one in found for x in (one if isinstance(one, list) else [one])]
-            value = [one for one in value if one is not None] or None
+            value = [
+                x for result in found for x in (result if isinstance(result, list) else [result])
+            ]
+            value = [result for result in value if result is not None] or None
         elif step != "*":
             value = value.get(step) if isinstance(value, dict) else None
     return value

@@ -31,10 +31,10 @@ MAX_ROWS_ABOVE_HEADER = 50
 
 
 class FileRow(NamedTuple):
-    place: str
-    """Such as 'line 7'."""
+    location: str
+    """Where it is in the file, such as 'line 7'."""
     cells: dict[str, str]
-    """By `column_key` of the header. An empty cell is left out."""
+    """The cells by their header's `column_key`. An empty cell is left out."""
     typed: Mapping[str, Any] = {}
     """The cells that JSON gave as something other than a string."""
 
@@ -45,7 +45,7 @@ class FileTable(NamedTuple):
     header: Sequence[str] = ()
     """The header row as it was written, in a format that has one."""
     encoding: str | None = None
-    """As it was detected, unless that is UTF-8."""
+    """The encoding that was detected, unless that is UTF-8."""
     class_names: Mapping[str, list[str]] = {}
 
 
@@ -62,21 +62,23 @@ class UnnamedCells(BadInput):
 
 
 def trim(text: str) -> str:
+    """Strip white space from both ends, with byte-order marks, zero-width spaces and NULs."""
     return text.strip().strip("\ufeff\u200b\0").strip()
 
 
 def fold(text: str) -> str:
-    """The form in which letter case, spacing and the encoding of accents don't matter."""
+    """Return text in a form that ignores letter case, spacing and the encoding of accents."""
     return " ".join(unicodedata.normalize("NFC", trim(text)).casefold().split())
 
 
 def unguarded(cell: str) -> str:
-    """Our exports put an apostrophe before text that a spreadsheet would run."""
+    """Remove the apostrophe that our exports put before text that a spreadsheet would run."""
     return re.sub(r"^'(?='*[=+@-])", "", cell) if cell.startswith("'") else cell
 
 
 @lru_cache(maxsize=1024)
 def column_key(header: str) -> str:
+    """Return a column's name in a form that ignores letter case, and spaces versus `_` or `-`."""
     return re.sub(r"[ _-]+", "_", fold(header))
 
 
@@ -89,8 +91,9 @@ def read_table(
     header: Sequence[str] = (),
     encoding: str | None = None,
 ) -> FileTable:
-    """The header is the first row with the `required` columns, or else the most `optional` ones.
+    """Read a CSV, TSV, JSON, JSON Lines, xlsx or Parquet file.
 
+    The header is the first row with the `required` columns, or else with the most `optional` ones.
     Failing both, it is the first full row. A name may be a dotted path into a column of JSON.
     """
     suffix = path.suffix.lower()
@@ -126,22 +129,22 @@ def read_table(
 
 
 def value_of(row: FileRow, key: str) -> Any:
-    """A cell's list or object, or else its text."""
+    """Return a cell's list or object, or else its text."""
     typed, text = row.typed.get(key), row.cells.get(key)
     return typed if isinstance(typed, dict | list) else (text and structure_in(text)) or text
 
 
 def add_paths(table: FileTable, names: Iterable[str]) -> None:
-    """Each name that is a dotted path, and no column, becomes one if any row has it."""
+    """Add a column for each name that is a dotted path into JSON, if any row has a value there."""
     for name in names:
         root, *steps = name.split(".")
         if not steps or (key := column_key(name)) in table.columns:
             continue
-        for place, row in enumerate(table.rows):
+        for index, row in enumerate(table.rows):
             if cell := trim(json_cell(value := follow(value_of(row, column_key(root)), steps))):
                 row.cells[key] = cell
                 if not isinstance(value, str):
-                    table.rows[place] = row._replace(typed={**row.typed, key: value})
+                    table.rows[index] = row._replace(typed={**row.typed, key: value})
         if any(key in row.cells for row in table.rows):
             table.columns.append(key)
 
@@ -149,98 +152,108 @@ def add_paths(table: FileTable, names: Iterable[str]) -> None:
 def _from_records(records: Iterable[JsonRecord], path: Path) -> FileTable:
     columns: dict[str, None] = {}
     rows: list[FileRow] = []
-    for place, fields, values in records:
-        keys = _unique_keys([name for name, _ in fields], f"{path}, {place}")
+    for location, fields, values in records:
+        keys = _unique_keys([name for name, _ in fields], f"{path}, {location}")
         columns |= dict.fromkeys(keys)
-        _add_row(rows, place, keys, [value for _, value in fields], path)
+        _add_row(rows, location, keys, [value for _, value in fields], path)
         typed = {key: value for key, value in zip(keys, values) if not isinstance(value, str)}
-        if typed and rows and rows[-1].place is place:
+        if typed and rows and rows[-1].location is location:
             rows[-1] = rows[-1]._replace(typed=typed)
     return FileTable(list(columns), rows)
 
 
 class _Wanted(NamedTuple):
+    """The columns that the caller looks for, and any names that it gives for a missing header."""
+
     required: set[str]
     optional: set[str]
     header: list[str]
 
     def found(self, keys: set[str]) -> int:
+        """Count the required columns among `keys`. A dotted path needs only its first part."""
         return sum(name in keys or name.partition(".")[0] in keys for name in self.required)
 
 
 class _HeaderRow(NamedTuple):
-    fitness: tuple[bool, int, int]
+    fit: tuple[bool, int, int]
     """Whether it has all wanted columns, how many of them, and how many rows are as wide."""
     line: Line
     below: int
+    """The index of the first line of data."""
     layout: Layout
 
 
 def _from_layouts(
     layouts: Iterable[Layout], wanted: _Wanted, path: Path, only_one: bool = False
 ) -> FileTable:
-    """Each layout is one way to read the file: a delimiter, or a sheet."""
+    """Read the table in the layout that fits best. With `only_one`, refuse two that both fit."""
     headers = [header for layout in layouts if (header := _find_header(layout, wanted))]
     if not headers:
         return FileTable([], [])
-    rivals = [header.layout.name for header in headers if header.fitness[0]]
-    if only_one and wanted.required and len(rivals) > 1:
+    complete_layouts = [header.layout.name for header in headers if header.fit[0]]
+    if only_one and wanted.required and len(complete_layouts) > 1:
         raise BadInput(
-            f"{path}: the sheets {listed(rivals)} all hold such rows. "
-            f'Keep one, or choose in the task set with sheet = "{rivals[0]}".'
+            f"{path}: the sheets {listed(complete_layouts)} all hold such rows. "
+            f'Keep one, or choose in the task set with sheet = "{complete_layouts[0]}".'
         )
-    if wanted.header or not wanted.required:  # No name settles a tie, and text seldom has tabs.
+    # With no column name to settle a tie, tabs win it, since text seldom has any.
+    if wanted.header or not wanted.required:
         headers.sort(key=lambda header: header.layout.name != "\t")
-    header = max(headers, key=lambda header: header.fitness)
-    keys = _unique_keys(header.line.cells, f"{path}, {header.line.place}")
+    header = max(headers, key=lambda header: header.fit)
+    keys = _unique_keys(header.line.cells, f"{path}, {header.line.location}")
     while keys and not (keys[-1] or wanted.header):
         keys.pop()
 
     rows: list[FileRow] = []
-    for place, cells in islice(header.layout.lines(), header.below, None):
-        if any(map(trim, cells[len(keys) :])) and header.fitness[0]:
+    for location, cells in islice(header.layout.lines(), header.below, None):
+        if any(map(trim, cells[len(keys) :])) and header.fit[0]:
             width = max(len(keys), len(cells), len(header.line.cells))
             names = [key or f"column_{n}" for n, key in zip_longest(range(1, width + 1), keys)]
-            raise UnnamedCells(f"{path}, {place}", names)
+            raise UnnamedCells(f"{path}, {location}", names)
         # A header repeats where files were joined.
         if cells != header.line.cells and not (wanted.header and _is_header(cells, keys)):
-            _add_row(rows, place, keys, cells, path)
+            _add_row(rows, location, keys, cells, path)
     return FileTable([key for key in keys if key], rows, header.line.cells)
 
 
 def _is_header(cells: list[str], keys: list[str]) -> bool:
-    """Given names may complete a header that leaves some columns unnamed."""
-    alike = [column_key(cell) == key for cell, key in zip(cells, keys) if trim(cell)]
-    return len(alike) > 1 and all(alike)
+    """Return whether a row is the file's own header, which `keys` were given to complete."""
+    matches = [column_key(cell) == key for cell, key in zip(cells, keys) if trim(cell)]
+    return len(matches) > 1 and all(matches)
 
 
 def _find_header(layout: Layout, wanted: _Wanted) -> _HeaderRow | None:
+    """Return the likeliest header among a layout's first rows, or None if they are all empty."""
     top: list[Line] = []
-    with suppress(BadInput):  # It is raised again if this proves to be the way to read the file.
+    # The error is raised again later if this layout is the one that is chosen.
+    with suppress(BadInput):
         top.extend(islice(layout.lines(), MAX_ROWS_ABOVE_HEADER + 1))
     keys = [{column_key(cell) for cell in line.cells} - {""} for line in top]
-    if not (candidates := [place for place, found in enumerate(keys) if found]):
+    if not (candidates := [index for index, found in enumerate(keys) if found]):
         return None
-    # How far a row reaches, since a header may leave a column unnamed, as pandas does its index.
-    reach = {
-        at: max(x for x, c in enumerate(top[at].cells, 1) if column_key(c)) for at in candidates
+    # A row's width runs to its last filled cell, since a header may leave a column unnamed, as
+    # pandas does with its index.
+    filled_width = {
+        i: max(x for x, c in enumerate(top[i].cells, 1) if column_key(c)) for i in candidates
     }
-    widths = Counter(reach[at] for at in candidates if len(keys[at]) > 1)
-    usual, rows_as_wide = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
+    widths = Counter(filled_width[i] for i in candidates if len(keys[i]) > 1)
+    usual_width, rows_as_wide = max(widths.items(), key=lambda pair: pair[::-1], default=(1, 0))
     if wanted.header:
-        fitting = sum(len(wanted.header) in (reach[at], len(top[at].cells)) for at in candidates)
-        fitness = (True, max(rows_as_wide, fitting), fitting)
-        return _HeaderRow(fitness, Line("header", wanted.header), 0, layout)
+        rows_that_fit = sum(
+            len(wanted.header) in (filled_width[i], len(top[i].cells)) for i in candidates
+        )
+        fit = (True, max(rows_as_wide, rows_that_fit), rows_that_fit)
+        return _HeaderRow(fit, Line("header", wanted.header), 0, layout)
 
-    def merit(at: int) -> tuple[int, bool, bool]:
-        named = len(keys[at]) >= min(2, usual)
+    def header_rank(i: int) -> tuple[int, bool, bool]:
+        has_names = len(keys[i]) >= min(2, usual_width)
         return (
-            wanted.found(keys[at]),
-            named and len(wanted.optional & keys[at]) > 1,
-            named and reach[at] >= usual,
+            wanted.found(keys[i]),
+            has_names and len(wanted.optional & keys[i]) > 1,
+            has_names and filled_width[i] >= usual_width,
         )
 
-    best = max(candidates, key=merit)
+    best = max(candidates, key=header_rank)
     found = wanted.found(keys[best])
     return _HeaderRow(
         (found == len(wanted.required), found, rows_as_wide), top[best], best + 1, layout
@@ -255,9 +268,9 @@ def _unique_keys(headers: list[str], where: str) -> list[str]:
 
 
 def _add_row(
-    rows: list[FileRow], place: str, keys: list[str], cells: list[str], path: Path
+    rows: list[FileRow], location: str, keys: list[str], cells: list[str], path: Path
 ) -> None:
     if filled := {key: text for key, cell in zip(keys, cells) if key and (text := trim(cell))}:
-        rows.append(FileRow(place, filled))
+        rows.append(FileRow(location, filled))
     if len(rows) > MAX_ROWS:
         raise too_many_rows(path)

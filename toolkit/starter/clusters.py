@@ -43,7 +43,7 @@ def guess_cluster(table: FileTable) -> str | None:
 
 
 def _items(table: FileTable) -> int:
-    return len({row.place for row in table.rows})
+    return len({row.location for row in table.rows})
 
 
 def cluster_note(column: str, drafts: Sequence[Draft]) -> str:

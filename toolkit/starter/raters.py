@@ -50,7 +50,9 @@ class Ratings(NamedTuple):
             return table._replace(columns=[*names, *self.labels])
         rows = [
             FileRow(
-                row.place, row.cells | ({_LABEL: row.cells[c]} if c in row.cells else {}), row.typed
+                row.location,
+                row.cells | ({_LABEL: row.cells[c]} if c in row.cells else {}),
+                row.typed,
             )
             for c in self.columns or map(column_key, self.judges)
             for row in table.rows

@@ -20,7 +20,7 @@ def all_changes(
     models: Names,
     task_sets: Names,
 ) -> list[str]:
-    """A line for each change, such as 'models.jev.effort: "low" -> "high"'."""
+    """Return a line for each change, such as 'models.jev.effort: "low" -> "high"'."""
     renames = [
         f"{section}.{before}: renamed to {now}"
         for section, names in (("models", models), ("tasks", task_sets))
@@ -32,6 +32,7 @@ def all_changes(
 
 
 def key_changes(old: Study, new: Study) -> Iterator[str]:
+    """Yield a line for each key that differs, apart from those that only set the pace."""
     return _changes(msgspec.to_builtins(old), msgspec.to_builtins(new))
 
 
@@ -53,6 +54,7 @@ def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
 
 
 def _by_name(value: Any) -> Any:
+    """Turn a list of named tables into a dict, so that they are compared by name."""
     named = isinstance(value, list | tuple) and value
     if named and all(isinstance(entry, dict) and "name" in entry for entry in value):
         return {entry["name"]: entry for entry in value}
@@ -71,12 +73,14 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         "added": len(after) - len(pairs),
         "removed": len(before) - len(pairs),
         "reworded": sum(_wording(a) != _wording(b) for a, b in pairs),
-        "relabelled": sum(any(x and y and x != y for x, y in own) for own in golds),
-        "newly labelled": sum(any(y and not x for x, y in own) for own in golds),
-        "no longer labelled": sum(any(x and not y for x, y in own) for own in golds),
+        "relabelled": sum(any(x and y and x != y for x, y in item_golds) for item_golds in golds),
+        "newly labelled": sum(any(y and not x for x, y in item_golds) for item_golds in golds),
+        "no longer labelled": sum(any(x and not y for x, y in item_golds) for item_golds in golds),
         "rated otherwise": sum(_ratings(a) != _ratings(b) for a, b in pairs),
         "answered otherwise in the file": sum(
-            a.answered.get(model, one) != one for a, b in pairs for model, one in b.answered.items()
+            a.answered.get(model, answers) != answers
+            for a, b in pairs
+            for model, answers in b.answered.items()
         ),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
@@ -98,6 +102,6 @@ def _wording(item: Item) -> object:
 
 
 def _golds(old: Item, new: Item) -> list[tuple[str | None, str | None]]:
-    """Before and now, for each question that both have."""
+    """Return the old and the new gold of each question that both items have."""
     golds = {question.name: question.any_gold for question in old.questions}
-    return [(golds[one.name], one.any_gold) for one in new.questions if one.name in golds]
+    return [(golds[q.name], q.any_gold) for q in new.questions if q.name in golds]

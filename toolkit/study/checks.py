@@ -1,4 +1,4 @@
-"""Rules that span several keys of a study."""
+"""Checks that span several keys of a study."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -14,11 +14,14 @@ FIRST_ATTEMPT, BOTH_VALID = "first-attempt", "both-valid"
 
 
 def check_study(study: Study, groups: Sequence[str], where: str) -> None:
+    """Check the names in a study, and the keys of each task set, group and pool."""
     check_names([model.name for model in study.models], "model", where)
     pools = [ALL, *(pool.name for pool in study.pools)] if len(study.tasks) != 1 else []
     check_names([*pools, *(task.name for task in study.tasks)], "task set", where)
     check_names([family.name for family in study.families], "family", where)
-    check_names([FIRST_ATTEMPT, BOTH_VALID, *(one.name for one in study.subsets)], "subset", where)
+    check_names(
+        [FIRST_ATTEMPT, BOTH_VALID, *(subset.name for subset in study.subsets)], "subset", where
+    )
     for task in study.tasks:
         _check_task(task, f"{where}, task set {task.name!r}")
         check_raters(task, f"{where}, task set {task.name!r}")
@@ -48,8 +51,8 @@ def check_references(study: Study, where: str) -> None:
             _check_known(name, task_sets, f"{where}, pool {pool.name!r}: unknown task set")
     for subset in study.subsets:
         if subset.task_set:
-            complaint = f"{where}, subset {subset.name!r}: unknown task set"
-            _check_known(subset.task_set, task_sets, complaint)
+            problem = f"{where}, subset {subset.name!r}: unknown task set"
+            _check_known(subset.task_set, task_sets, problem)
     for role in ("baseline", "model"):
         if name := getattr(study.recommend, role):
             _check_known(name, models, f"{where}: unknown {role}")
@@ -58,14 +61,15 @@ def check_references(study: Study, where: str) -> None:
 
 
 def check_recommend(study: Study, items: Sequence[Item], where: str) -> None:
+    """Check that `[recommend]` names a task set, question and label that the items have."""
     settings = study.recommend
     names = [ALL, *(task.name for task in study.tasks), *(pool.name for pool in study.pools)]
     if settings.model and settings.model == settings.baseline:
         raise BadInput(f"{where}: {settings.model} can't be its own baseline. Name another.")
     if settings.task_set:
         _check_known(settings.task_set, names, f"{where}: unknown task set")
-    own = [i for i in items if i.task_set == settings.task_set] or items
-    asked = [question for item in own for question in item.questions]
+    in_scope = [i for i in items if i.task_set == settings.task_set] or items
+    asked = [question for item in in_scope for question in item.questions]
     if settings.question:
         known = list(dict.fromkeys([ALL, *(question.name for question in asked)]))
         _check_known(settings.question, known, f"{where}: unknown question")
@@ -75,15 +79,19 @@ def check_recommend(study: Study, items: Sequence[Item], where: str) -> None:
         _check_known(settings.positive, labels, f"{where}: unknown positive label")
     elif settings.min_recall or settings.max_false_alarms or settings.miss_cost:
         raise BadInput(f"{where}: a guard needs the label that it must catch. Give it as positive.")
-    check_prevalence(settings, own, where)
+    check_prevalence(settings, in_scope, where)
 
 
 def check_subsets(study: Study, known: Mapping[str, Collection[str]], where: str) -> None:
     """Refuse an id that no item has. `known` has each task set's ids, sampled or not."""
     for subset in study.subsets:
-        ids = {one for name in known if subset.task_set in (None, name) for one in known[name]}
+        ids = {
+            item_id for name in known if subset.task_set in (None, name) for item_id in known[name]
+        }
         if unknown := [
-            one for one in (*(subset.include or []), *subset.exclude) if str(one) not in ids
+            item_id
+            for item_id in (*(subset.include or []), *subset.exclude)
+            if str(item_id) not in ids
         ]:
             raise BadInput(
                 f"{where}, subset {subset.name!r}: no item has the id {listed(unknown)}. "
@@ -92,6 +100,7 @@ def check_subsets(study: Study, known: Mapping[str, Collection[str]], where: str
 
 
 def check_answer_field(model: Model, items: Sequence[Item], where: str) -> None:
+    """Check that `answer_field` gives paths by question where there are several."""
     if isinstance(model.answer_field, dict):
         names = list(dict.fromkeys(q.name for item in items for q in item.questions))
         for name in model.answer_field:
@@ -104,7 +113,7 @@ def check_answer_field(model: Model, items: Sequence[Item], where: str) -> None:
 
 
 def pairs_of(family: Family, study: Study) -> list[tuple[str, str]]:
-    """A family's pairs of models, in order, each once."""
+    """Return a family's pairs of models in order, each once, with groups expanded."""
 
     def members(name: str) -> list[str]:
         return [model.name for model in study.models if name in (model.name, model.group)]
@@ -118,6 +127,7 @@ def pairs_of(family: Family, study: Study) -> list[tuple[str, str]]:
 
 
 def check_names(names: Sequence[str], kind: str, where: str) -> None:
+    """Refuse a name that is unprintable, too long, like a path or used twice."""
     seen = set()
     for name in names:
         if not name.strip() or not name.isprintable() or len(name) > 100:
@@ -155,7 +165,10 @@ def _check_task(task: TaskSet, where: str) -> None:
 
 
 def check_source(task: TaskSet, where: str) -> None:
-    """For recording. A study that only gives rules to an import needs no source."""
+    """Check that a task set has one source, and only the keys that this source takes.
+
+    Only recording needs this. A study that just gives settings to an import has no source.
+    """
     if sum(source is not None for source in (task.file, task.dataset, task.generator)) != 1:
         raise BadInput(f"{where}: give exactly one of file, dataset and generator.")
     if not task.file and (task.columns or task.sheet or task.options):
@@ -168,6 +181,6 @@ def check_source(task: TaskSet, where: str) -> None:
         raise BadInput(f"{where}: only a file has state, questions and raters. Remove them.")
 
 
-def _check_known(name: str, known: Sequence[str], complaint: str) -> None:
+def _check_known(name: str, known: Sequence[str], problem: str) -> None:
     if name not in known:
-        raise BadInput(f"{complaint} {name!r}. {suggest(name, known)}")
+        raise BadInput(f"{problem} {name!r}. {suggest(name, known)}")

@@ -13,8 +13,10 @@ _NOT_DESIGN = PACING_KEYS | {"title", "description", "credit", "kept_runs", "wat
 
 
 class Design(msgspec.Struct, frozen=True):
+    """A study's keys and items, without those keys that can't affect its results."""
+
     keys: dict[str, Any]
-    """Only those that are set, so that a release which adds a key keeps the hash."""
+    """The keys that are set. Defaults are left out, so a release that adds a key keeps the hash."""
     items_sha256: str
 
     @classmethod
@@ -49,7 +51,10 @@ def set_keys(section: Section) -> dict[str, Any]:
 
 
 def _design_keys(value: Any) -> Any:
-    """A section's keys are sorted. Other tables keep their order, which reaches the model."""
+    """Return a value as plain data, with only the keys that are part of the design.
+
+    A section's keys are sorted. Other tables keep their order, since the model sees it.
+    """
     if isinstance(value, Section):
         kept = {k: _design_keys(v) for k, v in set_keys(value).items() if k not in _NOT_DESIGN}
         return {key: kept[key] for key in sorted(kept) if kept[key] != {}}

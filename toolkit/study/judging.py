@@ -1,4 +1,4 @@
-"""Rules for the keys of a study of judges: raters, swapped pairs and answers in columns."""
+"""Checks of the keys for studying judges: raters, swapped pairs and answers in columns."""
 
 from toolkit.errors import BadInput
 from toolkit.study.schema import Study, TaskSet
@@ -49,6 +49,7 @@ def check_swap(task: TaskSet, where: str) -> None:
 
 
 def check_column_models(study: Study, where: str) -> None:
+    """Refuse a `column` model in a study with a task set that is padded or has no file."""
     for model in (model for model in study.models if model.is_column and not model.skip):
         for task in study.tasks:
             if not task.file or task.padding != [0]:

@@ -17,7 +17,7 @@ from toolkit.textfile import MAX_NESTING, decode, readable, too_deep
 
 MAX_STUDY_MB = 5
 
-_LISTS: dict[str, type[schema.Section]] = {
+_LIST_SECTIONS: dict[str, type[schema.Section]] = {
     "tasks": schema.TaskSet,
     "models": schema.Model,
     "families": schema.Family,
@@ -27,7 +27,7 @@ _LISTS: dict[str, type[schema.Section]] = {
 
 
 def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> schema.Study:
-    """The study as written, with `[defaults]` and `[groups]` folded into each model."""
+    """Read a study file, and merge `[defaults]` and `[groups]` into each model."""
     written = _parse(path, warn)
     raw = {key.lower(): value for key, value in written.items()}
     for key in (key for key in written if written[key] is not raw[key.lower()]):
@@ -41,7 +41,7 @@ def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> sche
         for name, keys in groups.items()
     }
 
-    for section, kind in _LISTS.items():
+    for section, kind in _LIST_SECTIONS.items():
         entries = raw.get(section, [])
         if not isinstance(entries, list):
             raise BadInput(f"{path}: write [[{section}]], with double brackets, above each one.")
@@ -61,18 +61,19 @@ def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> sche
     check_study(study, list(groups), str(path))
     for name in (name for name in groups if all(model.group != name for model in study.models)):
         warn(f'[groups.{name}] has no effect, since no model has group = "{name}".')
-    given = tidy_keys(raw.get("recommend", {}), schema.Recommend, str(path))
-    if "margin" in given and study.recommend.margin == schema.Recommend().margin:
-        # A manifest stores defaults too, so it could not show that this margin was chosen.
+    recommend_keys = tidy_keys(raw.get("recommend", {}), schema.Recommend, str(path))
+    if "margin" in recommend_keys and study.recommend.margin == schema.Recommend().margin:
+        # A manifest can't tell this margin from the default, so it is also stored under [scoring],
+        # where `Study.wide_margin` finds it.
         margin = study.scoring.margin or study.recommend.margin
         return replace(study, scoring=replace(study.scoring, margin=margin))
     return study
 
 
-def merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    """`over` on top of `base`, table within table."""
+def merged(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """Return `base` with `overrides` applied. Nested tables are merged too."""
     result = dict(base)
-    for key, value in over.items():
+    for key, value in overrides.items():
         nested = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if nested else value
     return result
@@ -84,18 +85,18 @@ def _parse(path: Path, warn: Callable[[str], None]) -> dict[str, Any]:
         warn(f"the study file was read as {encoding}. If its letters look wrong, save it as UTF-8.")
     try:
         raw = tomllib.loads(text)
-        deep = too_deep(json.dumps(raw, allow_nan=False))
+        is_too_deep = too_deep(json.dumps(raw, allow_nan=False))
     except tomllib.TOMLDecodeError as error:
         fix = 'Use straight quotes and plain spaces, as in name = "jev", and / in a path.'
         if re.search("twice|overwrite", str(error)):
             fix = "Give each table and each key only once."
         raise BadInput(f"{path}: not valid TOML: {error}. {fix}") from None
     except RecursionError:
-        deep = True
+        is_too_deep = True
     except (TypeError, ValueError):
         raise BadInput(
             f"{path}: a date, inf or nan is used as a value. Put it in quotes."
         ) from None
-    if deep:
+    if is_too_deep:
         raise BadInput(f"{path}: values nest more than {MAX_NESTING} deep. Flatten them.")
     return raw

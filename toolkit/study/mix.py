@@ -1,4 +1,4 @@
-"""A study's `mix` and `prevalence`: where they stand, and whether they fit the items."""
+"""Reading a study's `mix` and `prevalence`, and checking that they fit the items."""
 
 import math
 from collections.abc import Sequence
@@ -7,13 +7,13 @@ from toolkit.errors import BadInput, listed, suggest
 from toolkit.study.item import Item
 from toolkit.study.schema import ALL, Recommend, Study, TaskSet
 
-_ROUNDING = 0.011
-"""Shares such as 0.33, 0.33 and 0.33 are meant to add up to 1."""
+_SUM_TOLERANCE = 0.011
+"""How far shares may sum from 1, so that 0.33, 0.33 and 0.33 are accepted."""
 
 
 def mixes_of(task: TaskSet) -> dict[str | None, dict[str, float]]:
     """Return the task set's mix by question. None stands for its only question."""
-    asked = [(None, task.mix), *((name, one.mix) for name, one in task.questions.items())]
+    asked = [(None, task.mix), *((name, question.mix) for name, question in task.questions.items())]
     return {name: mix for name, mix in asked if mix}
 
 
@@ -39,13 +39,18 @@ def check_mix(task: TaskSet, items: Sequence[Item], where: str) -> None:
             raise BadInput(f"{where}: balanced is about the first question. Put {name} first.")
         if name is None and len(items[0].questions) > 1:
             raise BadInput(f"{where}: it has several questions, so move mix into one of them.")
-        asked = [one for item in items for one in item.questions if name in (None, one.name)]
+        asked = [
+            question
+            for item in items
+            for question in item.questions
+            if name in (None, question.name)
+        ]
         if not asked:
             raise BadInput(f"{where}: it has no question {name!r}. Rename the one that has mix.")
-        options = list(dict.fromkeys(label for one in asked for label in one.options))
+        options = list(dict.fromkeys(label for question in asked for label in question.options))
         for label in (label for label in shares if label not in options):
             raise BadInput(f"{where}, mix: unknown label {label!r}. {suggest(label, options)}")
-        golds, total = {one.any_gold for one in asked}, math.fsum(shares.values())
+        golds, total = {question.any_gold for question in asked}, math.fsum(shares.values())
         others = sorted(label for label in golds if label and label not in shares)
         if (absent := [label for label in shares if label not in golds]) and None not in golds:
             raise BadInput(
@@ -57,7 +62,9 @@ def check_mix(task: TaskSet, items: Sequence[Item], where: str) -> None:
                 f"{where}, mix: its shares leave nothing for {listed(others)}. Lower them, or "
                 "name every label."
             )
-        if total > 1 + _ROUNDING or (shares.keys() >= {*options} and total < 1 - _ROUNDING):
+        if total > 1 + _SUM_TOLERANCE or (
+            shares.keys() >= {*options} and total < 1 - _SUM_TOLERANCE
+        ):
             raise BadInput(f"{where}, mix: its shares add up to {total:g}. Make them add up to 1.")
 
 
@@ -72,7 +79,11 @@ def check_prevalence(settings: Recommend, items: Sequence[Item], where: str) -> 
         )
     if settings.question in (None, ALL):
         for item in items:
-            names = [one.name for one in item.questions if settings.positive in one.options]
+            names = [
+                question.name
+                for question in item.questions
+                if settings.positive in question.options
+            ]
             if len(names) > 1:
                 raise BadInput(
                     f"{where}: {listed(names)} can all be {settings.positive!r}. Name the question "

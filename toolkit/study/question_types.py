@@ -1,6 +1,6 @@
 """The types of question, and how each behaves. Other code asks for a trait, never for a name.
 
-Only an API's own words for a type stand elsewhere, in `protocols/`.
+The only other code that names a type is in `protocols/`, where each API has its own word for it.
 """
 
 from typing import Literal, NamedTuple

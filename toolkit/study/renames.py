@@ -1,4 +1,4 @@
-"""Pairing an earlier version's models and task sets with today's, to describe what changed."""
+"""Matching an earlier version's models and task sets to the current ones, to find renames."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
@@ -10,39 +10,48 @@ from toolkit.study.item import Item
 from toolkit.study.schema import Model, Study
 
 Names = dict[str, str]
-"""The earlier name, by today's."""
+"""A mapping from each current name to the earlier one."""
 
 
 def earlier_models(old: Study, new: Study, continuing: Collection[str] = ()) -> Names:
-    """`continuing` names models that a version in between has too. They have the first claim."""
-    old_requests = {model.name: what_is_asked(model) for model in old.models}
-    new_requests = {model.name: what_is_asked(model) for model in new.models}
+    """Match each model to an earlier one with the same requests, or else the same name.
 
-    def likeness(now: str, before: str) -> int:
+    The models in `continuing` are also in a version in between, and are matched first.
+    """
+    old_requests = {model.name: _request_identity(model) for model in old.models}
+    new_requests = {model.name: _request_identity(model) for model in new.models}
+
+    def similarity(now: str, before: str) -> int:
         return new_requests[now] == old_requests[before]
 
-    return _pair_up(list(new_requests), list(old_requests), likeness, continuing)
+    return _match_names(list(new_requests), list(old_requests), similarity, continuing)
 
 
 def earlier_task_sets(old: Sequence[Item], new: Sequence[Item]) -> Names:
-    holders: dict[object, list[str]] = {}
+    """Match each task set to the earlier one that shares most items, or else its name."""
+    task_sets_by_content: dict[object, list[str]] = {}
     for item in old:
-        holders.setdefault(_content(item), []).append(item.task_set)
+        task_sets_by_content.setdefault(_content(item), []).append(item.task_set)
     shared = Counter(
-        (item.task_set, before) for item in new for before in holders.get(_content(item), ())
+        (item.task_set, before)
+        for item in new
+        for before in task_sets_by_content.get(_content(item), ())
     )
     old_names, new_names = (list(dict.fromkeys(i.task_set for i in side)) for side in (old, new))
-    return _pair_up(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], ())
+    return _match_names(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], ())
 
 
 def with_namesakes(names: Names, old: Collection[str], new: Collection[str]) -> Names:
-    """The same, except that a name which both versions have stands for itself."""
+    """Return `names`, changed so that a name in both versions maps to itself."""
     renamed = {now: before for now, before in names.items() if now not in old and before not in new}
     return {name: name for name in new if name in old} | renamed
 
 
 def renamed_study(old: Study, models: Names, task_sets: Names) -> Study:
-    """The earlier study under today's names, without what has given its name to another."""
+    """Return the earlier study under the current names.
+
+    A model or task set is dropped if another now has its name.
+    """
     return replace(
         old,
         models=[
@@ -59,13 +68,13 @@ def renamed_items(old: Sequence[Item], task_sets: Names) -> list[Item]:
     return [replace(item, task_set=name) for item in old if (name := names[item.task_set])]
 
 
-def current_name(before: str, names: Names) -> str | None:
-    """Return what an earlier name has become, or None if another now bears it."""
-    kept = None if before in names else before
-    return next((now for now, earlier in names.items() if earlier == before), kept)
+def current_name(old_name: str, names: Names) -> str | None:
+    """Return what an earlier name has become, or None if something else now has that name."""
+    unchanged = None if old_name in names else old_name
+    return next((now for now, earlier in names.items() if earlier == old_name), unchanged)
 
 
-def what_is_asked(model: Model) -> bytes:
+def _request_identity(model: Model) -> bytes:
     asked = model.service, model.model, model.url, model.headers, model.body, model.schema_bounds
     wording = model.reply, model.system, model.prompt, model.instructions, model.wording
     # An imported model has no requests, so nothing but its name says which it is.
@@ -82,15 +91,21 @@ def _content(item: Item) -> object:
     )
 
 
-def _pair_up(
-    new: list[str], old: list[str], likeness: Callable[[str, str], int], continuing: Collection[str]
+def _match_names(
+    new: list[str],
+    old: list[str],
+    similarity: Callable[[str, str], int],
+    continuing: Collection[str],
 ) -> Names:
-    """One to one, the most alike first. A copy beside its original is no renaming."""
+    """Match new names to old ones, one to one and the most similar first.
+
+    Among those that are similar at all, an unchanged name wins, so a copy is no rename.
+    """
     candidates = [
-        (not alike, now not in continuing, now != before, -alike, now, before)
+        (not score, now not in continuing, now != before, -score, now, before)
         for now in new
         for before in old
-        if (alike := likeness(now, before)) or now == before
+        if (score := similarity(now, before)) or now == before
     ]
     names: Names = {}
     for *_, now, before in sorted(candidates, key=lambda candidate: candidate[:4]):

@@ -7,7 +7,10 @@ from toolkit.study.schema import Study
 
 
 def with_rotations(items: Iterable[Item], study: Study) -> dict[Key, Item]:
-    """Each item in each of its task set's rotations, which are spread evenly over its options."""
+    """Return each item in each order in which it is asked, by key.
+
+    Rotations are spread evenly over the options. A pair is also asked swapped.
+    """
     rotations = {task.name: task.rotations for task in study.tasks}
     asked = {}
     for item in items:

@@ -243,7 +243,7 @@ class Model(Section, frozen=True, kw_only=True):
 
     @property
     def skip_note(self) -> str:
-        """The reason for skipping it, with what is scored all the same."""
+        """The reason for skipping it, and which of its runs are still scored."""
         if not self.kept_runs:
             return f"{self.skip} (none of its runs is scored)"
         if self.kept_runs == self.runs:
@@ -251,7 +251,7 @@ class Model(Section, frozen=True, kw_only=True):
         return f"{self.skip} (it finished {self.kept_runs} of {self.runs} runs, which are scored)"
 
     def __post_init__(self) -> None:
-        if self.service:  # As in any other fixed word, letter case and spaces are forgiven.
+        if self.service:  # Letter case and spaces are ignored, as in other fixed words.
             structs.force_setattr(self, "service", self.service.strip().lower())
 
 
@@ -297,8 +297,8 @@ class Scoring(Section, frozen=True, kw_only=True):
     @property
     def left_out(self) -> list[str]:
         """The statuses that are no part of `n`."""
-        rules = {"provider_error": self.provider_errors, "too_long": self.too_long}
-        return [status for status, rule in rules.items() if rule == "left-out"]
+        settings = {"provider_error": self.provider_errors, "too_long": self.too_long}
+        return [status for status, setting in settings.items() if setting == "left-out"]
 
 
 class Family(Section, frozen=True, kw_only=True):
@@ -323,7 +323,7 @@ class Subset(Section, frozen=True, kw_only=True):
     """The ids to drop."""
 
     def selector(self) -> Callable[[Item], bool]:
-        """A test of whether an item is in the subset. Other task sets are left whole."""
+        """Return a test of whether an item is in the subset. Items of other task sets all pass."""
         include, exclude = set(map(str, self.include or [])), set(map(str, self.exclude))
         return lambda item: (
             self.task_set not in (None, item.task_set)
@@ -393,15 +393,15 @@ class Study(Section, frozen=True, kw_only=True):
     @property
     def wide_margin(self) -> float:
         """The margin for findings other than advice: the study's own, or else 5 points."""
-        is_own = self.recommend.margin != Recommend().margin
-        return self.scoring.margin or (self.recommend.margin if is_own else 0.05)
+        is_set = self.recommend.margin != Recommend().margin
+        return self.scoring.margin or (self.recommend.margin if is_set else 0.05)
 
     def model_named(self, name: str) -> Model | None:
         return next((model for model in self.models if model.name == name), None)
 
     @property
     def asked_models(self) -> list[Model]:
-        """Those that get requests, and so have cassettes."""
+        """The models that get requests, and so have cassettes."""
         return [model for model in self.models if not model.is_column]
 
     def with_models(self, models: list[Model]) -> "Study":

@@ -1,4 +1,7 @@
-"""The tag that points a question at one record in a padded state. Recordings hold these words."""
+"""The tag that points a question at one record in a padded state.
+
+Recordings hold these words, so they must not change.
+"""
 
 import re
 from typing import Any
@@ -9,10 +12,12 @@ _POINTER = re.compile(r"Answer about record (\w+) only\.")
 
 
 def as_record(tag: str, text: str) -> str:
+    """Return a text marked with its tag, and with its end marked if it has several lines."""
     return f"[Record {tag}] {text}" + (" [End of record]" if "\n" in text else "")
 
 
 def pointed(question: Content, tag: str) -> Content:
+    """Return the question with an opening that tells the model which record it is about."""
     pointer = f"Answer about record {tag} only."
     if isinstance(question, str):
         return f"{pointer} {question}"
@@ -24,7 +29,7 @@ def tag_of(question: Content) -> str | None:
 
 
 def untagged(question: Content) -> str:
-    """For comparing only: the same text, whichever record it points at."""
+    """Return the question without its pointer. The result is fit only for comparing."""
     return re.sub(
         rf'(?:"record": )?"{_POINTER.pattern}", |{_POINTER.pattern} ', "", as_text(question)
     )
@@ -38,10 +43,12 @@ def bare_state(item: Item) -> State:
 
 
 def bare_text(item: Item) -> str:
+    """Return the text of `bare_state`."""
     return bare_state(item).text
 
 
 def _unpadded(value: Any, opening: str) -> Any:
+    """Replace each string that holds the tagged record with that record's text."""
     if isinstance(value, dict):
         return {key: _unpadded(inner, opening) for key, inner in value.items()}
     if isinstance(value, list):

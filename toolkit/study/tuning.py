@@ -49,8 +49,8 @@ def held_out_items(items: Sequence[Item], study: Study) -> set[ItemName]:
     names: dict[int, str] = {}
     for item in sorted(items, key=lambda item: (item.cluster is None, item.cluster or item.id)):
         names.setdefault(clusters[name_of(item)], item.cluster or item.id)
-    places = {n: int.from_bytes(rank("tuning", name)[:6]) / 2**48 for n, name in names.items()}
-    return {name for name, n in clusters.items() if places[n] >= shares.get(name[0], 1)}
+    draws = {n: int.from_bytes(rank("tuning", name)[:6]) / 2**48 for n, name in names.items()}
+    return {name for name, n in clusters.items() if draws[n] >= shares.get(name[0], 1)}
 
 
 def tuning_items(items: Sequence[Item], study: Study) -> set[ItemName]:

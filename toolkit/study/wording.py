@@ -12,9 +12,9 @@ from toolkit.study.item import Item, Question, strings_in
 from toolkit.study.schema import PACING_KEYS, Model, Study, Wording
 from toolkit.study.tags import pointed, tag_of, untagged
 
-_NO_PART_OF_A_REQUEST = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
-_NO_PART_OF_AN_ANSWER = {"skip", "kept_runs", "url", "headers", *_NO_PART_OF_A_REQUEST}
-_WORDS = (
+_KEYS_NOT_IN_REQUESTS = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
+_KEYS_NOT_AFFECTING_ANSWERS = {"skip", "kept_runs", "url", "headers", *_KEYS_NOT_IN_REQUESTS}
+_WORDING_KEYS = (
     "system",
     "prompt",
     "prompt_for_questions",
@@ -26,6 +26,7 @@ _WORDS = (
 
 
 def worded(item: Item, model: Model) -> Item:
+    """Return the item with its questions in the model's own wording, if it has any."""
     if not model.wording:
         return item
     questions = tuple(_reworded(q, model.wording.get(q.name, Wording())) for q in item.questions)
@@ -37,36 +38,38 @@ def _reworded(question: Question, wording: Wording) -> Question:
     if wording.question and (tag := tag_of(question.text)):
         text = pointed(text, tag)
     options = {
-        label: wording.options.get(label, own) or None for label, own in question.options.items()
+        label: wording.options.get(label, description) or None
+        for label, description in question.options.items()
     }
     return replace(question, text=text, options=options)
 
 
 def check_wording(model: Model, items: Sequence[Item], where: str) -> None:
+    """Check that each wording names a question and options that the items have."""
     for name, wording in model.wording.items():
-        place = f"{where}, wording.{name}"
+        location = f"{where}, wording.{name}"
         asked = [question for item in items for question in item.questions if question.name == name]
         if not asked:
             names = dict.fromkeys(question.name for item in items for question in item.questions)
-            raise BadInput(f"{place}: there is no such question. {suggest(name, names)}")
+            raise BadInput(f"{location}: there is no such question. {suggest(name, names)}")
         if not (wording.question or wording.options):
-            raise BadInput(f"{place}: it is empty. Give it a question or options.")
+            raise BadInput(f"{location}: it is empty. Give it a question or options.")
         if wording.question and len({untagged(question.text) for question in asked}) > 1:
             raise BadInput(
-                f"{place}: the items don't all ask the same under that name, so one wording can't "
-                "stand for them. Name each question, as in [tasks.questions.team]."
+                f"{location}: the items don't all ask the same under that name, so one wording "
+                "can't stand for them. Name each question, as in [tasks.questions.team]."
             )
         for question in asked:
             if unknown := [label for label in wording.options if label not in question.options]:
                 hint = suggest(unknown[0], question.options)
-                raise BadInput(f"{place}: {unknown[0]!r} is no option, and labels stay. {hint}")
+                raise BadInput(f"{location}: {unknown[0]!r} is no option, and labels stay. {hint}")
 
 
 def own_words(model: Model) -> dict[str, Any]:
     """Return the keys that a model sets and that could be fitted to items, with their values."""
-    given, unset = msgspec.to_builtins(model), msgspec.to_builtins(Model(name=""))
-    keys = [*_WORDS, "revision"] if model.function else _WORDS
-    words = {key: given[key] for key in keys if given[key] != unset[key]}
+    values, defaults = msgspec.to_builtins(model), msgspec.to_builtins(Model(name=""))
+    keys = [*_WORDING_KEYS, "revision"] if model.function else _WORDING_KEYS
+    words = {key: values[key] for key in keys if values[key] != defaults[key]}
     # A body may hold examples, and also settings such as "low", which are one word each.
     prose = [text for text in strings_in(model.body) if not re.fullmatch(r"[!-~]*", text)]
     return words | {"body": prose} if prose else words
@@ -74,16 +77,20 @@ def own_words(model: Model) -> dict[str, Any]:
 
 def request_settings(model: Model) -> dict[str, Any]:
     """Return the keys that can change a model's answers."""
-    return {k: v for k, v in msgspec.to_builtins(model).items() if k not in _NO_PART_OF_AN_ANSWER}
+    return {
+        k: v for k, v in msgspec.to_builtins(model).items() if k not in _KEYS_NOT_AFFECTING_ANSWERS
+    }
 
 
 def variants(study: Study) -> list[list[Model]]:
-    """The sets of models that differ in nothing but their wording."""
-    alike: dict[bytes, list[Model]] = {}
+    """Return the groups of models that differ only in their wording."""
+    by_settings: dict[bytes, list[Model]] = {}
     for model in study.models:
         keys = msgspec.structs.asdict(replace(model, wording={}))
-        asked = {key: value for key, value in keys.items() if key not in _NO_PART_OF_A_REQUEST}
-        alike.setdefault(msgspec.json.encode(asked), []).append(model)
+        asked = {key: value for key, value in keys.items() if key not in _KEYS_NOT_IN_REQUESTS}
+        by_settings.setdefault(msgspec.json.encode(asked), []).append(model)
     return [
-        models for models in alike.values() if len(models) > 1 and any(m.wording for m in models)
+        models
+        for models in by_settings.values()
+        if len(models) > 1 and any(m.wording for m in models)
     ]

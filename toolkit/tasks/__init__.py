@@ -1,1 +1,1 @@
-"""A study's task sets to items."""
+"""Building the items of a study's task sets, from files, data sets and generators."""

@@ -1,4 +1,4 @@
-"""A study's task sets, made into the items to ask."""
+"""Building a study's items: reading each task set's source, then sampling and padding it."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -20,19 +20,21 @@ from toolkit.tasks.files import file_source
 from toolkit.tasks.generators.catalogue import generate
 from toolkit.tasks.padding import Padder, filler
 from toolkit.tasks.sampling import sample, with_source_mix
-from toolkit.tasks.sheets import Sheets, with_labels
+from toolkit.tasks.sheets import LabelSheets, with_labels
 from toolkit.tasks.source import Draft, Source
 from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
 
 
 class Built(NamedTuple):
+    """A study's items, with what was learned while building them."""
+
     study: Study
-    """With its task sets' defaults filled in."""
+    """The study with its task sets' defaults filled in."""
     items: list[Item]
-    """At every padding."""
+    """Each item at every padding and position."""
     places: dict[str, list[str]]
-    """For each task set from a file, where its items stand there."""
+    """For each task set from a file, its items' locations there, such as 'line 7'."""
     ids: dict[str, set[str]]
     """For each task set, the ids in its source, whether or not they were sampled."""
 
@@ -40,15 +42,16 @@ class Built(NamedTuple):
 def build_items(
     study: Study, study_path: Path, warn: Callable[[str], None] = lambda _: None
 ) -> Built:
+    """Check each task set, and build its items. `warn` gets any doubts about the files."""
     check_column_models(study, str(study_path))
     places: dict[str, list[str]] = {}
     ids: dict[str, set[str]] = {}
     tasks: list[TaskSet] = []
     items: list[Item] = []
-    for given in study.tasks:
-        where = f"{study_path}, task set {given.name!r}"
-        check_source(given, where)
-        task, source = _open(given, study, study_path.parent, where)
+    for written in study.tasks:
+        where = f"{study_path}, task set {written.name!r}"
+        check_source(written, where)
+        task, source = _open_source(written, study, study_path.parent, where)
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and not any(q.traits.can_rotate for q in source.drafts[0].questions):
@@ -68,25 +71,39 @@ def build_items(
         )
         source = source._replace(drafts=with_call_columns(task, source.drafts, study.models, where))
         chosen = sample(task, source.drafts, study.seed, where)
-        made = list(_items(task, source, chosen, study.seed, where))
-        notes, rows = list(source.notes), {draft.id: draft.place for draft in source.drafts}
-        made = with_labels(made, sheets, set(rows), notes.append) if sheets else made
-        check_mix(task, made, where)
+        task_items = list(_items(task, source, chosen, study.seed, where))
+        notes, location_by_id = (
+            list(source.notes),
+            {draft.id: draft.location for draft in source.drafts},
+        )
+        task_items = (
+            with_labels(task_items, sheets, set(location_by_id), notes.append)
+            if sheets
+            else task_items
+        )
+        check_mix(task, task_items, where)
         tasks.append(with_source_mix(task, source.drafts, chosen))
-        items += made
-        ids[task.name] = set(rows)
+        items += task_items
+        ids[task.name] = set(location_by_id)
         for note in notes:
             warn(f"task set {task.name!r}: {note}")
         if task.file:
-            places[task.name] = list({item.id: rows[item.id] for item in made}.values())
+            places[task.name] = list(
+                {item.id: location_by_id[item.id] for item in task_items}.values()
+            )
     return Built(structs.replace(study, tasks=tasks), items, places, ids)
 
 
-def label_sheets(task: TaskSet, study: Study, folder: Path) -> Sheets:
-    def paths(one: TaskSet) -> list[Path]:
-        return [folder / _file_path(name) for name in sheet_names(one)]
+def label_sheets(task: TaskSet, study: Study, folder: Path) -> LabelSheets:
+    """Return the task set's label sheets, each with all the task sets that list it."""
 
-    return {path: [one.name for one in study.tasks if path in paths(one)] for path in paths(task)}
+    def paths(task_set: TaskSet) -> list[Path]:
+        return [folder / _file_path(name) for name in sheet_names(task_set)]
+
+    return {
+        path: [task_set.name for task_set in study.tasks if path in paths(task_set)]
+        for path in paths(task)
+    }
 
 
 def sheet_names(task: TaskSet) -> list[str]:
@@ -98,7 +115,8 @@ def _file_path(written: str) -> Path:
     return Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
-def _open(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSet, Source]:
+def _open_source(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSet, Source]:
+    """Return the task set, with a generator's defaults filled in, and its source."""
     if task.file is not None:
         return task, file_source(task, folder / _file_path(task.file), study.models)
     if task.generator is not None:
@@ -116,8 +134,10 @@ def _open(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSe
 
 
 def _items(
-    task: TaskSet, source: Source, targets: list[Draft], seed: int, where: str
+    task: TaskSet, source: Source, sampled: list[Draft], seed: int, where: str
 ) -> Iterator[Item]:
+    """Yield an item for each sampled draft at each padding and position."""
+
     def item(draft: Draft, padding: int, text: str, tokens: int | None, position: str = "") -> Item:
         return Item(
             task_set=task.name,
@@ -135,12 +155,12 @@ def _items(
         )
 
     if task.padding == [0]:
-        yield from (item(draft, 0, draft.text, None) for draft in targets)
+        yield from (item(draft, 0, draft.text, None) for draft in sampled)
         return
 
     borrows_rows = task.pad_with == "look-alike" and not source.look_alike
-    spare = spare_rows(source.drafts, targets, seed) if borrows_rows else []
-    for draft in targets:
+    spare = spare_rows(source.drafts, sampled, seed) if borrows_rows else []
+    for draft in sampled:
         dice = Dice(seed, "padding", draft.id)
         if task.pad_with == "filler":
             lines = filler(dice)
@@ -148,13 +168,15 @@ def _items(
             lines = source.look_alike(draft, dice)
         else:
             lines = other_records(draft, spare, seed, where)
-        framed = draft if source.look_alike else tagged(draft, seed)
-        padder = Padder(framed.parts, lines)
-        least_tokens = count_tokens(framed.text)
+        with_tag = draft if source.look_alike else tagged(draft, seed)
+        padder = Padder(with_tag.parts, lines)
+        unpadded_tokens = count_tokens(with_tag.text)
         for level in task.padding:
             for position in task.positions if level else [""]:
-                if level and least_tokens <= level:
-                    yield item(framed, level, *padder.pad(level, position), position)
-                else:  # Unpadded, or too long to pad: the scores warn of the second.
-                    whole = framed if task.tag_unpadded else draft
-                    yield item(whole, level, whole.text, count_tokens(whole.text), position)
+                if level and unpadded_tokens <= level:
+                    yield item(with_tag, level, *padder.pad(level, position), position)
+                else:  # It is unpadded, or too long to pad, which the scores warn of.
+                    unpadded = with_tag if task.tag_unpadded else draft
+                    yield item(
+                        unpadded, level, unpadded.text, count_tokens(unpadded.text), position
+                    )

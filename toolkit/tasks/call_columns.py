@@ -15,12 +15,16 @@ from toolkit.tasks.source import Draft
 
 
 class CapturedReply(msgspec.Struct, forbid_unknown_fields=True):
+    """The reply that an application got to one call, with its time and latency if known."""
+
     reply: dict[str, Any]
     started: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
     latency_s: Annotated[float, msgspec.Meta(ge=0, le=1e6)] | None = None
 
 
 class CapturedCell(CapturedReply):
+    """The contents of a cell in a model's `captured` column."""
+
     repeats: list[CapturedReply] = []
     """The other calls that the row counts, each with its own cost and latency."""
 
@@ -42,20 +46,20 @@ def with_call_columns(
         )
     keys = {name: column_key(name) for m in senders for name in (m.request, m.captured) if name}
     for model in senders:
-        if model.captured and not any(keys[model.captured] in one.extra for one in drafts):
+        if model.captured and not any(keys[model.captured] in d.extra for d in drafts):
             fix = f"Correct captured in the model {model.name!r}."
             raise BadInput(f"{where}: there is no column {model.captured!r}. {fix}")
-    moved = []
+    checked_drafts = []
     for draft in drafts:
         cells = {name: draft.extra[key] for name, key in keys.items() if key in draft.extra}
         for model in senders:
-            _check(cells, model, f"{where}, {draft.place or draft.id}")
+            _check_call_cells(cells, model, f"{where}, {draft.location or draft.id}")
         extra = {key: cell for key, cell in draft.extra.items() if key not in keys.values()}
-        moved.append(replace(draft, extra=extra, call_columns=cells))
-    return moved
+        checked_drafts.append(replace(draft, extra=extra, call_columns=cells))
+    return checked_drafts
 
 
-def _check(cells: dict[str, str], model: Model, where: str) -> None:
+def _check_call_cells(cells: dict[str, str], model: Model, where: str) -> None:
     try:
         request = msgspec.json.decode(cells.get(model.request or "", ""), type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError):

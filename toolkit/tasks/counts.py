@@ -9,10 +9,11 @@ from toolkit.tasks.labels import marks_no_value
 
 
 def read_cluster(cell: str) -> str | None:
-    """Return the cluster's name. An item whose cell is empty, or says NA, is on its own."""
+    """Return the cluster's name, or None if the cell is empty or says NA."""
     if not cell or marks_no_value(cell):
         return None
-    return re.sub(r"^(-?\d+)\.0$", r"\1", cell)  # as pandas writes numbers in a column with gaps
+    # pandas writes 7 as 7.0 in a column that has empty cells.
+    return re.sub(r"^(-?\d+)\.0$", r"\1", cell)
 
 
 def read_count(cell: str, where: str) -> int:
@@ -27,8 +28,8 @@ def read_count(cell: str, where: str) -> int:
 
 def check_total(counts: Iterable[int], where: str) -> None:
     """Refuse counts that add up to more than scoring can work through."""
-    listed = list(counts)
-    if (total := sum(listed)) > max(MOST_COUNTED, len(listed)):
+    all_counts = list(counts)
+    if (total := sum(all_counts)) > max(MOST_COUNTED, len(all_counts)):
         raise BadInput(
             f"{where}: the counts add up to {total:,}, and the limit is {MOST_COUNTED:,}. Count "
             "the items in a smaller random sample."

@@ -39,7 +39,7 @@ BOOLQ = Download(
 
 
 def medqa() -> Source:
-    """The 1,273 four-option questions of the US test split."""
+    """Return the 1,273 four-option questions of MedQA's US test split."""
     drafts = [
         Draft(
             id=str(number),
@@ -63,7 +63,7 @@ def medqa() -> Source:
 
 
 def banking77() -> Source:
-    """The 3,080 test messages, each with one of 77 intents."""
+    """Return Banking77's 3,080 test messages, each with one of 77 intents."""
     rows = list(csv.DictReader(io.StringIO(fetch(BANKING77).decode(), newline="")))
     intents = sorted({row["category"] for row in rows})
     options: Options = {name: name.replace("_", " ").replace("?", "") for name in intents}
@@ -89,7 +89,7 @@ def banking77() -> Source:
 
 
 def boolq() -> Source:
-    """The 3,270 validation questions, each about a passage."""
+    """Return BoolQ's 3,270 validation questions, each about a passage."""
     drafts = [
         Draft(
             id=str(number),

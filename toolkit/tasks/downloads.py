@@ -9,6 +9,8 @@ from toolkit.errors import BadInput
 
 
 class Download(NamedTuple):
+    """A file that is pinned by its hash, with the addresses to try in order."""
+
     name: str
     """Its path under TOOLKIT_DATA, and in the cache."""
     sha256: str
@@ -16,6 +18,7 @@ class Download(NamedTuple):
 
 
 def fetch(download: Download) -> bytes:
+    """Return the file's bytes, from TOOLKIT_DATA, the cache or the network."""
     folder = os.environ.get("TOOLKIT_DATA")
     if folder and (path := Path(folder, download.name)).is_file():
         data = path.read_bytes()
@@ -33,7 +36,7 @@ def fetch(download: Download) -> bytes:
     for url in download.urls:
         try:
             pooch.retrieve(url, f"sha256:{download.sha256}", cached.name, cached.parent)
-        except (OSError, ValueError):  # no network, or other bytes than those pinned
+        except (OSError, ValueError):  # There is no network, or the hash is wrong.
             continue
         return cached.read_bytes()
     raise BadInput(

@@ -16,8 +16,8 @@ from toolkit.tasks.labels import label_key, marks_no_value
 
 def labels_in(cell: str) -> list[str]:
     """Split a JSON list, or a text with commas, semicolons or bars between its labels."""
-    given = structure_in(cell)
-    parts = map(json_cell, given) if isinstance(given, list) else re.split(r"[,;|]", cell)
+    structure = structure_in(cell)
+    parts = map(json_cell, structure) if isinstance(structure, list) else re.split(r"[,;|]", cell)
     return [label for label in map(trim, parts) if label and not marks_no_value(label)]
 
 
@@ -35,10 +35,10 @@ def with_a_column_for_each_label(
     questions = {}
     for number, (name, question) in enumerate(task.questions.items()):
         column = column_key(question.label or name)
-        questions[name] = replace(question, label=(own := f"{column}#{number}"))
+        questions[name] = replace(question, label=(yes_no_column := f"{column}#{number}"))
         for row in table.rows:
             if not marks_no_value(cell := row.cells.get(column, "NA")) or not task.unlabelled:
-                row.cells[own] = YES if label_key(name) in _keys_in(cell) else NO
+                row.cells[yes_no_column] = YES if label_key(name) in _keys_in(cell) else NO
     return questions
 
 

@@ -1,4 +1,4 @@
-"""Labels as people type them."""
+"""Matching labels as people type them, in any letter case, spacing or spelling of yes and no."""
 
 import re
 import unicodedata
@@ -17,8 +17,8 @@ _NO_VALUE = re.compile(r"n\.?/?a|#n/a|<na>|nan|null|\\n|[-\u2013\u2014]+|\?+")
 
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
-    """What two spellings of one label share. A spreadsheet may write 1 as 1.0."""
-    # Only the width is evened out: NFKC throughout would also make x² the same as x2.
+    """Return the form that all spellings of one label share. A spreadsheet may write 1 as 1.0."""
+    # Only full-width characters are normalised, since NFKC throughout would also make x² equal x2.
     narrow = re.sub("[\uff00-\uffef]+", lambda run: unicodedata.normalize("NFKC", run[0]), label)
     return re.sub(r"^(-?\d+)\.0$|(\w)\.$", r"\1\2", fold(narrow))
 
@@ -32,7 +32,7 @@ def _by_key(options: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def marks_no_value(label: str) -> bool:
-    """As people, R, pandas and databases fill a cell that has no value."""
+    """Return whether the text stands for a missing value, as NA, null, a dash or ? do."""
     return bool(_NO_VALUE.fullmatch(label_key(label)))
 
 
@@ -41,7 +41,7 @@ def as_yes_no(label: str) -> str | None:
 
 
 def find_label(label: str, options: Collection[str]) -> str | None:
-    """The one option that `label` is a spelling of."""
+    """Return the one option that `label` is a spelling of, or None."""
     if label in options:
         return label
     matches = _by_key(tuple(options)).get(label_key(label), [])
@@ -51,7 +51,7 @@ def find_label(label: str, options: Collection[str]) -> str | None:
 
 
 def usual_spellings(labels: Iterable[str]) -> dict[str, str]:
-    """The commonest way to write each of `labels`. Lower case wins a tie."""
+    """Map each label to its commonest spelling among `labels`. Lower case wins a tie."""
     counts = Counter(labels)
     usual: dict[str, str] = {}
     by_use = sorted(counts, key=lambda label: (-counts[label], label.swapcase()))

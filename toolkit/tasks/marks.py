@@ -8,13 +8,18 @@ from toolkit.readers.tables import trim
 
 
 class Marked(NamedTuple):
+    """A row's options, and those of them that are marked 1."""
+
     options: dict[str, str]
-    """Texts, by letter."""
+    """The options' texts, by letter."""
     right: list[str]
 
 
 def marked_options(options: Any, marks: Any) -> Marked | None:
-    """From two lists of one length, or from one object that maps each text to its mark."""
+    """Read options and their marks, or return None if the values have another form.
+
+    They may be two lists of one length, or one object that maps each text to its mark.
+    """
     if isinstance(options, dict) and options == marks:
         options, marks = list(options), list(options.values())
     if not (isinstance(options, list) and isinstance(marks, list)):

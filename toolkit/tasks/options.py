@@ -12,22 +12,27 @@ MAX_OPTIONS = 1000
 
 
 def shared_options(asked: NamedQuestion, labels: Sequence[str], where: str) -> Options:
-    """`labels` are those of the rows that have no options of their own."""
+    """Return the options for rows that have none of their own. `labels` are those rows' labels."""
     if asked.traits.is_yes_no:
-        given = _described(asked.options or {})
-        if None in (meant := [as_yes_no(label) for label in given]) or len(set(meant)) < len(meant):
+        written = _trimmed_options(asked.options or {})
+        if None in (as_yes_or_no := [as_yes_no(label) for label in written]) or len(
+            set(as_yes_or_no)
+        ) < len(as_yes_or_no):
             raise BadInput(f"{where}: a yes-no question's options are yes and no. Remove others.")
-        return YES_NO | {str(label): meaning for label, meaning in zip(meant, given.values())}
+        return YES_NO | {
+            str(label): meaning for label, meaning in zip(as_yes_or_no, written.values())
+        }
     if asked.options is not None:
-        return checked(asked.options, where)
+        return checked_options(asked.options, where)
     if labels and asked.traits.has_levels:
         raise BadInput(f'{where}: list its levels, lowest first, as in options = ["low", "high"].')
-    return checked(distinct_labels(labels), where) if labels else {}
+    return checked_options(distinct_labels(labels), where) if labels else {}
 
 
-def checked(given: Options | Sequence[str | int], where: str) -> Options:
-    options = _described(given)
-    if len(options) < len(given) or "" in options:
+def checked_options(written: Options | Sequence[str | int], where: str) -> Options:
+    """Return the options trimmed, and refuse empty or repeated ones, or too few or too many."""
+    options = _trimmed_options(written)
+    if len(options) < len(written) or "" in options:
         raise BadInput(f"{where}: an option is empty or repeated. Give each once.")
     if not 2 <= len(options) <= MAX_OPTIONS:
         raise BadInput(
@@ -37,9 +42,9 @@ def checked(given: Options | Sequence[str | int], where: str) -> Options:
     return options
 
 
-def _described(given: Options | Sequence[str | int]) -> Options:
+def _trimmed_options(written: Options | Sequence[str | int]) -> Options:
     def tidied(meaning: Content | None) -> Content | None:
         return (trim(meaning) if isinstance(meaning, str) else meaning) or None
 
-    described = given if isinstance(given, dict) else dict.fromkeys(map(str, given))
+    described = written if isinstance(written, dict) else dict.fromkeys(map(str, written))
     return {trim(label): tidied(meaning) for label, meaning in described.items()}

@@ -20,7 +20,7 @@ _NOTES = (
 
 
 def filler(dice: Dice) -> Iterator[str]:
-    """Numbered notes that bear on nothing."""
+    """Yield numbered notes without end, which have nothing to do with any task."""
     return (f"Note {number}: {dice.pick(_NOTES)}" for number in count(1))
 
 
@@ -29,7 +29,7 @@ class Padder:
 
     def __init__(self, parts: list[str], lines: Iterator[str]) -> None:
         self._parts = parts
-        self._supply = lines
+        self._unused_lines = lines
         self._lines: list[str] = []
         self._tokens_before = [0]
 
@@ -50,15 +50,18 @@ class Padder:
         return text, tokens
 
     def _assemble(self, budget: int, position: str) -> str:
+        """Return the task at its position among about `budget` tokens of padding."""
         parts = self._parts if position == "spread" else ["\n".join(self._parts)]
         while self._tokens_before[-1] <= budget:
-            self._lines.append(next(self._supply))
+            self._lines.append(next(self._unused_lines))
             self._tokens_before.append(
                 self._tokens_before[-1] + count_tokens(self._lines[-1] + "\n")
             )
-        whole = bisect_right(self._tokens_before, budget) - 1
-        stub = first_tokens(self._lines[whole], max(0, budget - self._tokens_before[whole] - 1))
-        lines = [*self._lines[:whole], stub.rstrip()]
+        whole_lines = bisect_right(self._tokens_before, budget) - 1
+        partial_line = first_tokens(
+            self._lines[whole_lines], max(0, budget - self._tokens_before[whole_lines] - 1)
+        )
+        lines = [*self._lines[:whole_lines], partial_line.rstrip()]
 
         if position == "start":
             pieces = [*parts, *lines]
@@ -67,13 +70,14 @@ class Padder:
         else:
             pieces, start = [], 0
             for number, part in enumerate(parts, 1):
-                end = self._nearest_line(budget * number // (len(parts) + 1), whole)
+                end = self._nearest_line(budget * number // (len(parts) + 1), whole_lines)
                 pieces += [*lines[start:end], part]
                 start = end
             pieces += lines[start:]
         return "\n".join(filter(None, pieces))
 
     def _nearest_line(self, tokens: int, last: int) -> int:
+        """Return the index of the line, up to `last`, that starts nearest to that many tokens."""
         after = bisect_right(self._tokens_before, tokens)
-        nearest = min(after - 1, after, key=lambda at: abs(self._tokens_before[at] - tokens))
+        nearest = min(after - 1, after, key=lambda index: abs(self._tokens_before[index] - tokens))
         return min(nearest, last)

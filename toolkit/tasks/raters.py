@@ -38,7 +38,7 @@ def one_row_for_each_item(
     groups: dict[object, list[FileRow]] = {}
     for row, item_id in zip(table.rows, ids):
         if by_id and not item_id:
-            raise BadInput(f"{path}, {row.place}: the id is empty. Give it that of its item.")
+            raise BadInput(f"{path}, {row.location}: the id is empty. Give it that of its item.")
         key = item_id if by_id else tuple(row.cells.get(column) for column in content)
         groups.setdefault(key, []).append(row)
 
@@ -48,8 +48,8 @@ def one_row_for_each_item(
     for row, earlier, column in (c for rows in groups.values() for c in _conflicts(rows)):
         if column in used and column not in dropped:
             raise BadInput(
-                f"{path}, {row.place}: its {column} differs from that on {earlier.place}, which "
-                "rates the same item. Make them agree, or give each item an id of its own."
+                f"{path}, {row.location}: its {column} differs from that on {earlier.location}, "
+                "which rates the same item. Make them agree, or give each item an id of its own."
             )
         dropped.add(column)
 
@@ -60,15 +60,15 @@ def one_row_for_each_item(
         typed = {k: v for row in reversed(rows) for k, v in row.typed.items() if k not in dropped}
         for row, column in ((row, c) for row in rows for c in labels if c in row.cells):
             if not (name := column_key(row.cells.get(rater, ""))):
-                raise BadInput(f"{path}, {row.place}: the rater is empty. Fill it in.")
+                raise BadInput(f"{path}, {row.location}: the rater is empty. Fill it in.")
             names.add(name)
             label = row.cells[column]
             if label_key(cells.setdefault(rating_column(column, name), label)) != label_key(label):
                 raise BadInput(
-                    f"{path}, {row.place}: the rater {excerpt(name)!r} has already given this "
+                    f"{path}, {row.location}: the rater {excerpt(name)!r} has already given this "
                     "item another label. Keep one, or give each item an id of its own."
                 )
-        merged.append(FileRow(rows[0].place, cells, typed))
+        merged.append(FileRow(rows[0].location, cells, typed))
     return table._replace(rows=merged), sorted(names)
 
 
@@ -89,8 +89,11 @@ def conflicting_copies(drafts: Sequence[Draft]) -> Iterator[str]:
     for draft in (draft for draft in drafts if texts[draft.text] > 1):
         asked = repr([(question.text, question.options) for question in draft.questions])
         golds.setdefault((draft.text, asked), []).append(tuple(q.gold for q in draft.questions))
-    repeated = [own for own in golds.values() if len(own) > 1]
-    if conflicts := sum(any(len({*one} - {None}) > 1 for one in zip(*own)) for own in repeated):
+    repeated = [copies for copies in golds.values() if len(copies) > 1]
+    if conflicts := sum(
+        any(len({*question_golds} - {None}) > 1 for question_golds in zip(*copies))
+        for copies in repeated
+    ):
         yield (
             f"its file repeats {counted(len(repeated), 'text')}, {conflicts:,} with labels that "
             "conflict, so no model can be right on all. If each row is one person's rating, name "

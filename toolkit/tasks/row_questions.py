@@ -9,7 +9,7 @@ from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.readers.tables import FileRow, FileTable, column_key
 from toolkit.study.item import SOLE_QUESTION, Options, Question, majority
 from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
-from toolkit.tasks.choices import READINGS, named_option, own_options
+from toolkit.tasks.choices import READINGS, named_option, row_options
 from toolkit.tasks.labels import label_key, marks_no_value
 from toolkit.tasks.options import shared_options
 from toolkit.tasks.raters import rating_column
@@ -26,7 +26,7 @@ class LabelMissing(BadInput):
 
 
 class QuestionPlan(NamedTuple):
-    """One question, with where its rows keep their gold."""
+    """What all of a file's rows share for one question, such as its options and gold column."""
 
     name: str
     asked: NamedQuestion
@@ -36,10 +36,11 @@ class QuestionPlan(NamedTuple):
     options_in_columns: bool
     unlabelled: bool
     raters: dict[str, str]
-    """The column of each rater's labels, which then take the place of `gold_column`."""
+    """The column of each rater's labels. If there are any, `gold_column` is not read."""
 
 
 def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
+    """Return the task set's questions by name, including a single unnamed one."""
     sole = NamedQuestion(
         question=task.question or "",
         type=task.type or "choice",
@@ -51,7 +52,9 @@ def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
 
 
 def has_raters(task: TaskSet) -> bool:
-    return "rater" in task.columns or any(one.raters for one in questions_of(task).values())
+    return "rater" in task.columns or any(
+        question.raters for question in questions_of(task).values()
+    )
 
 
 def plan_question(
@@ -63,24 +66,31 @@ def plan_question(
     path: Path,
     raters_in_rows: list[str],
 ) -> QuestionPlan:
-    """Settle what all the rows share of one question. `rows` have our own column names."""
-    column, whole = column_key(asked.label or name), table.rows
+    """Work out what all the rows share for one question. `rows` have roles for column names."""
+    column, file_rows = column_key(asked.label or name), table.rows
     raters = {rater: rating_column(column, rater) for rater in raters_in_rows}
     raters |= {key: key for key in sorted(map(column_key, asked.raters))}
     unlabelled = task.unlabelled or bool(raters)
     if asked.options is None and not asked.traits.is_yes_no and column in table.class_names:
         asked = replace(asked, options=[*table.class_names[column]])
     of_question = f" for {name}" if task.questions else ""
-    if not unlabelled and (empty := next((r for r in whole if column not in r.cells), None)):
+    if not unlabelled and (empty := next((r for r in file_rows if column not in r.cells), None)):
         raise LabelMissing(
-            f"{path}, {empty.place}: the label{of_question} is empty. Fill it in, drop the row, or"
+            f"{path}, {empty.location}: the label{of_question} is empty. Fill it in, drop the "
+            "row, or"
         )
-    shared = [one.cells for one, row in zip(whole, rows) if "options" not in row.cells]
+    shared = [
+        original.cells for original, row in zip(file_rows, rows) if "options" not in row.cells
+    ]
     labels = [cells.get(column) for cells in shared]
     if raters:
         rated = ([cells[c] for c in raters.values() if c in cells] for cells in shared)
-        known = [[label for label in own if not marks_no_value(label)] for own in rated]
-        labels = [label for own in known for label in own] + [None] * (not all(known))
+        known = [
+            [label for label in row_labels if not marks_no_value(label)] for row_labels in rated
+        ]
+        labels = [label for row_labels in known for label in row_labels]
+        if not all(known):
+            labels.append(None)
     elif unlabelled:
         labels = [None if marks_no_value(label or "") else label for label in labels]
     where = f"{path} (task set {task.name!r}{f', question {name!r}' if task.questions else ''})"
@@ -97,26 +107,31 @@ def plan_question(
     return QuestionPlan(name, asked, column, options, task.label_is, in_columns, unlabelled, raters)
 
 
-def _means_no_label(typed: str) -> bool:
-    """For a label that is no option. Test splits hide theirs behind -1."""
-    return marks_no_value(typed) or label_key(typed) == "-1"
+def _means_no_label(cell: str) -> bool:
+    """Return whether a cell that names no option means no label. Test splits use -1 for that."""
+    return marks_no_value(cell) or label_key(cell) == "-1"
 
 
-def read_question(plan: QuestionPlan, whole: FileRow, row: FileRow, path: Path) -> Question:
-    where = f"{path}, {row.place}"
-    own = row.cells.get("options") if not plan.asked.traits.is_yes_no else None
-    in_columns = bool(own) and plan.options_in_columns
-    options = own_options(own, plan.label_is, where, in_columns=in_columns) if own else plan.options
-    typed = {rater: whole.cells.get(column) for rater, column in plan.raters.items()}
+def read_question(plan: QuestionPlan, file_row: FileRow, row: FileRow, path: Path) -> Question:
+    """Return one row's question. `row` is `file_row` with roles for column names."""
+    where = f"{path}, {row.location}"
+    options_cell = row.cells.get("options") if not plan.asked.traits.is_yes_no else None
+    in_columns = bool(options_cell) and plan.options_in_columns
+    options = (
+        row_options(options_cell, plan.label_is, where, in_columns=in_columns)
+        if options_cell
+        else plan.options
+    )
+    cells = {rater: file_row.cells.get(column) for rater, column in plan.raters.items()}
     found = {
-        rater: _label(plan, x, options, row, f"{where}, rater {excerpt(rater)!r}")
-        for rater, x in typed.items()
-        if x
+        rater: _read_label(plan, cell, options, row, f"{where}, rater {excerpt(rater)!r}")
+        for rater, cell in cells.items()
+        if cell
     }
     ratings = {rater: label for rater, label in found.items() if label}
     gold = majority(ratings.values())
-    if not plan.raters and (label := whole.cells.get(plan.gold_column)):
-        gold = _label(plan, label, options, row, where)
+    if not plan.raters and (label := file_row.cells.get(plan.gold_column)):
+        gold = _read_label(plan, label, options, row, where)
     if not (text := row.cells.get("question") or plan.asked.question):
         raise BadInput(f'{where}: there is no question. Give the task set question = "...".')
     return Question(
@@ -124,37 +139,40 @@ def read_question(plan: QuestionPlan, whole: FileRow, row: FileRow, path: Path) 
     )
 
 
-def _option(plan: QuestionPlan, typed: str, options: Options, row: FileRow) -> str | None:
+def _find_option(plan: QuestionPlan, cell: str, options: Options, row: FileRow) -> str | None:
     if plan.asked.traits.is_yes_no:
-        return named_option(typed, options, None, by_text=False)
+        return named_option(cell, options, None, by_text=False)
     by_text = plan.options_in_columns and "options" in row.cells
-    return named_option(typed, options, plan.label_is, by_text=by_text)
+    return named_option(cell, options, plan.label_is, by_text=by_text)
 
 
 def answer_option(
-    plans: list[QuestionPlan], row: FileRow, typed: str, question: Question
+    plans: list[QuestionPlan], row: FileRow, cell: str, question: Question
 ) -> str | None:
+    """Return the option that a model's answer names, by the same rule as for the row's label."""
     [plan] = (plan for plan in plans if plan.name == question.name)
-    return _option(plan, typed, question.options, row)
+    return _find_option(plan, cell, question.options, row)
 
 
-def _label(
-    plan: QuestionPlan, typed: str, options: Options, row: FileRow, where: str
+def _read_label(
+    plan: QuestionPlan, cell: str, options: Options, row: FileRow, where: str
 ) -> str | None:
     """Return the option that a label's cell names, or None if the cell says that there is none."""
-    own = not plan.asked.traits.is_yes_no and "options" in row.cells
-    in_columns = own and plan.options_in_columns
-    gold = _option(plan, typed, options, row)
-    if gold is None and not (plan.unlabelled and _means_no_label(typed)):
-        of = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
-        fits = (r for r in READINGS if own and named_option(typed, options, r, by_text=in_columns))
-        hint = (
-            f'Is label_is = "{fit}" meant?'
-            if (fit := next(fits, None))
-            else suggest(typed, options)
+    has_row_options = not plan.asked.traits.is_yes_no and "options" in row.cells
+    in_columns = has_row_options and plan.options_in_columns
+    gold = _find_option(plan, cell, options, row)
+    if gold is None and not (plan.unlabelled and _means_no_label(cell)):
+        of_question = "" if plan.name == SOLE_QUESTION else f" of {plan.name}"
+        fits = (
+            r
+            for r in READINGS
+            if has_row_options and named_option(cell, options, r, by_text=in_columns)
         )
-        problem = f"{where}: the label {excerpt(typed)!r} is not an option{of}."
-        if _means_no_label(typed):
+        hint = (
+            f'Is label_is = "{fit}" meant?' if (fit := next(fits, None)) else suggest(cell, options)
+        )
+        problem = f"{where}: the label {excerpt(cell)!r} is not an option{of_question}."
+        if _means_no_label(cell):
             raise LabelMissing(f"{problem} If it means that there is none,")
         raise BadInput(f"{problem} {hint}")
     return gold

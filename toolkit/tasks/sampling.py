@@ -13,7 +13,7 @@ from toolkit.tasks.source import Draft
 
 
 def sample(task: TaskSet, drafts: list[Draft], seed: int, where: str) -> list[Draft]:
-    """Return `size` of the drafts, in their own order."""
+    """Return a seeded sample of `size` drafts, in the source's order."""
     if task.size is None:
         return drafts
     if task.size > len(drafts):
@@ -25,10 +25,11 @@ def sample(task: TaskSet, drafts: list[Draft], seed: int, where: str) -> list[Dr
     order = sorted(drafts, key=lambda draft: rank(seed, "sample", draft.id))
     if task.balanced:
         seen: Counter[str] = Counter()
-        turns = {}
+        rank_in_label = {}
         for draft in order:
-            turns[draft.id] = seen[draft.gold] = seen[draft.gold] + 1
-        order.sort(key=lambda draft: turns[draft.id])
+            seen[draft.gold] += 1
+            rank_in_label[draft.id] = seen[draft.gold]
+        order.sort(key=lambda draft: rank_in_label[draft.id])
     chosen = {draft.id for draft in order[: task.size]}
     return [draft for draft in drafts if draft.id in chosen]
 
@@ -49,16 +50,20 @@ def _by_occurrence(drafts: list[Draft], size: int, seed: int) -> list[Draft]:
 
 def with_source_mix(task: TaskSet, drafts: list[Draft], chosen: list[Draft]) -> TaskSet:
     """Give a balanced task set its source's mix, for the labels that its own mix does not name."""
-    source, sampled = (Counter(d.gold for d in some if d.gold) for some in (drafts, chosen))
+    source, sampled = (Counter(d.gold for d in group if d.gold) for group in (drafts, chosen))
     if not task.balanced or task.generator or source == sampled:
         return task
-    first = None if task.mix else next(iter(task.questions), None)
-    named = mixes_of(task).get(first, {})
+    first_question = None if task.mix else next(iter(task.questions), None)
+    named = mixes_of(task).get(first_question, {})
     others = {label: source[label] for label in sorted(sampled) if label not in named}
-    each = (1 - math.fsum(named.values())) / (sum(others.values()) or 1)
-    mix = named | {label: n * each for label, n in others.items() if 0 < n * each < 1}
-    if first is None:
+    share_per_row = (1 - math.fsum(named.values())) / (sum(others.values()) or 1)
+    mix = named | {
+        label: n * share_per_row for label, n in others.items() if 0 < n * share_per_row < 1
+    }
+    if first_question is None:
         return replace(task, mix=mix)
     return replace(
-        task, questions=task.questions | {first: replace(task.questions[first], mix=mix)}
+        task,
+        questions=task.questions
+        | {first_question: replace(task.questions[first_question], mix=mix)},
     )

@@ -12,6 +12,8 @@ from toolkit.study.question_types import QuestionType
 
 
 class Draft(Struct, frozen=True, kw_only=True):
+    """An item before sampling and padding."""
+
     id: str
     parts: list[str]
     """The text, in the pieces that padding may come between."""
@@ -22,8 +24,8 @@ class Draft(Struct, frozen=True, kw_only=True):
     swapped: State | None = None
     answered: dict[str, Answered] = {}
     call_columns: dict[str, str] = {}
-    place: str = ""
-    """In its file, such as 'line 7'."""
+    location: str = ""
+    """Its location in its file, such as 'line 7'."""
     is_json: bool = False
     frame: Callable[[str], Content] | None = None
     """Makes a JSON state around the text, where the text is one field of it."""
@@ -39,25 +41,31 @@ class Draft(Struct, frozen=True, kw_only=True):
 
     @property
     def gold(self) -> str:
-        """Of the first question, by which drafts are balanced. Empty if it is unknown."""
+        """The first question's gold, by which drafts are balanced. It is empty if unknown."""
         return self.questions[0].gold or ""
 
     def reworded(self, wording: Callable[[Content], Content]) -> "Draft":
-        questions = tuple(replace(one, text=wording(one.text)) for one in self.questions)
+        questions = tuple(
+            replace(question, text=wording(question.text)) for question in self.questions
+        )
         return replace(self, questions=questions)
 
 
 LookAlike = Callable[[Draft, Dice], Iterator[str]]
-"""Endless lines that resemble a draft's text and never bear on its answer."""
+"""A function that yields endless lines which resemble a draft but never affect its answer."""
 
 
 class Source(NamedTuple):
+    """A task set's drafts, with the defaults for padding them."""
+
     drafts: list[Draft]
     type: QuestionType | None
-    """None where each question has its own."""
+    """The type of all the questions, or None if each named question has its own."""
     look_alike: LookAlike | None = None
-    """None where a question does not name its own target. Padding then tags the target, and
-    takes its look-alikes from the drafts that were not sampled."""
+    """The maker of look-alike padding, or None if a question doesn't say which text it is about.
+
+    Padding then tags the item's text, and takes look-alikes from drafts that were not sampled.
+    """
     pad_with: Literal["look-alike", "filler"] = "look-alike"
     position: Position = "middle"
     credit: str | None = None

@@ -13,23 +13,29 @@ _TEXT = "{text}"
 
 
 class StateTemplate:
+    """A string or a table whose placeholders name columns."""
+
     def __init__(self, template: Content, text_column: str) -> None:
         self._template, self._text_column = template, text_column
-        self.columns = list(dict.fromkeys(map(self._column, _names(template))))
+        self.columns = list(dict.fromkeys(map(self._column, _placeholder_names(template))))
 
     def filled(self, row: FileRow, text: str | None = None) -> Content:
-        """`text` takes the place of the text column, as it does once that is padded."""
+        """Return the row's state. `text`, such as a padded text, replaces the text column."""
         if text is not None:
-            row = FileRow(row.place, row.cells | {self._text_column: text}, row.typed)
+            row = FileRow(row.location, row.cells | {self._text_column: text}, row.typed)
         value = self._fill(self._template, row)
         return value if isinstance(value, str | dict | list) else json.dumps(value)
 
     def text_field(self, row: FileRow) -> str | None:
-        """The one string of a JSON state that padding may go into."""
-        alone = [one for one in strings_in(self._template) if one == _TEXT]
-        once = [*map(self._column, _names(self._template))].count(self._text_column) == 1
+        """Return the one string of a JSON state that padding may go into, or None."""
+        whole_fields = [string for string in strings_in(self._template) if string == _TEXT]
+        is_used_once = [*map(self._column, _placeholder_names(self._template))].count(
+            self._text_column
+        ) == 1
         is_text = self._text_column not in row.typed
-        return row.cells.get(self._text_column) if alone and once and is_text else None
+        return (
+            row.cells.get(self._text_column) if whole_fields and is_used_once and is_text else None
+        )
 
     def _column(self, name: str) -> str:
         return self._text_column if column_key(name) == "text" else name
@@ -41,8 +47,8 @@ class StateTemplate:
             return [self._fill(inner, row) for inner in value]
         if not isinstance(value, str):
             return value
-        if (alone := _PLACEHOLDER.fullmatch(value)) and self._key(alone) in row.typed:
-            typed = row.typed[self._key(alone)]
+        if (whole_value := _PLACEHOLDER.fullmatch(value)) and self._key(whole_value) in row.typed:
+            typed = row.typed[self._key(whole_value)]
             return typed if typed == typed else None  # pandas writes NaN for an empty cell
         return _PLACEHOLDER.sub(lambda name: row.cells.get(self._key(name), ""), value)
 
@@ -50,5 +56,5 @@ class StateTemplate:
         return column_key(self._column(placeholder[1]))
 
 
-def _names(template: Content) -> Iterator[str]:
+def _placeholder_names(template: Content) -> Iterator[str]:
     return (name for text in strings_in(template) for name in _PLACEHOLDER.findall(text))

@@ -1,4 +1,4 @@
-"""Pointing a question at one record among many, for tasks that don't name their own target."""
+"""Tagging a task's text as one record among many, so that its question can refer to it."""
 
 from collections.abc import Iterator, Sequence
 from itertools import cycle
@@ -19,13 +19,14 @@ def _tag(dice: Dice) -> str:
 
 
 def tagged(draft: Draft, seed: int) -> Draft:
+    """Return the draft with its text marked as a record, and its questions pointed at that."""
     tag = _tag(Dice(seed, "tag", draft.id))
-    asking = draft.reworded(lambda question: pointed(question, tag))
-    return structs.replace(asking, parts=[as_record(tag, draft.text)])
+    with_pointer = draft.reworded(lambda question: pointed(question, tag))
+    return structs.replace(with_pointer, parts=[as_record(tag, draft.text)])
 
 
 def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> list[Draft]:
-    """Rows that may serve as padding: those that don't hold the text of any target."""
+    """Return the rows that may serve as padding: those that don't hold any target's text."""
     texts = {target.text for target in targets}
     rows = sorted(drafts, key=lambda draft: rank(seed, "spare", draft.id))
     rows = [row for row in rows if row.text not in texts][:MAX_SPARE_ROWS]
@@ -33,7 +34,10 @@ def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> 
 
 
 def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -> Iterator[str]:
-    """Look-alike padding. Where a label is a class, rows of the first question's are left out."""
+    """Yield look-alike padding: spare rows as records with other tags.
+
+    Rows with the same first question and gold are left out, since they would give the answer away.
+    """
     rows = [row for row in spare if row.questions[0] != draft.questions[0]]
     if not rows:
         raise BadInput(
@@ -41,5 +45,5 @@ def other_records(draft: Draft, spare: Sequence[Draft], seed: int, where: str) -
             'Set size below the number of rows, or use pad_with = "filler".'
         )
     rows.sort(key=lambda row: rank(seed, draft.id, row.id))
-    own, dice = _tag(Dice(seed, "tag", draft.id)), Dice(seed, "tags", draft.id)
-    return (as_record(tag, row.text) for row in cycle(rows) if (tag := _tag(dice)) != own)
+    own_tag, dice = _tag(Dice(seed, "tag", draft.id)), Dice(seed, "tags", draft.id)
+    return (as_record(tag, row.text) for row in cycle(rows) if (tag := _tag(dice)) != own_tag)

@@ -12,8 +12,12 @@ _TEXT = re.compile(r"[^\x00-\x08\x0e-\x1f\udc80-\udcff]*")
 
 
 def decoded(body: bytes, content_encoding: str) -> bytes | None:
-    """Return None if the coding is unknown, or the body is damaged or grows past the limit."""
-    codings = [one for one in re.findall(r"[^,\s]+", content_encoding.lower()) if one != "identity"]
+    """Return the decompressed body, or None if it is damaged, too large or in an unknown coding."""
+    codings = [
+        coding
+        for coding in re.findall(r"[^,\s]+", content_encoding.lower())
+        if coding != "identity"
+    ]
     # Some clients hand over a body that they have decoded, with its header left on.
     if not codings or _TEXT.fullmatch(body.decode(errors="surrogateescape")):
         return body

@@ -19,19 +19,20 @@ from toolkit.version import VERSION
 
 ACCOUNT_ENV = "CLOUDFLARE_ACCOUNT_ID"
 UNSHOWN = "the variable that key_env names"
+"""What messages call a key's variable when its name might itself be a key."""
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    """The unmasked side of a model. None of it is stored, or shown by `repr`."""
+    """A model's real address and headers, with their secrets. None is stored or shown by `repr`."""
 
     url: str = field(repr=False)
     headers: dict[str, str] = field(repr=False)
     secrets: list[str] = field(repr=False)
     key_env: str | None = None
-    """The key's variable, as it is safe to show."""
+    """The name of the key's variable, in a form that is safe to show."""
     missing: tuple[str, ...] = ()
-    """Variables that it needs and that are not set."""
+    """The variables that it needs and that are not set."""
 
     @property
     def host(self) -> str:
@@ -55,7 +56,10 @@ def is_loopback(url: str) -> bool:
 
 
 def read_environment(study_path: Path) -> dict[str, str]:
-    """The environment, over `.env` in the working folder, over `.env` beside the study."""
+    """Return the variables that have values.
+
+    The environment wins over `.env` in the working folder, which wins over `.env` beside the study.
+    """
     values: dict[str, str | None] = {}
     for path in (study_path.parent / ".env", Path(".env")):
         if path.is_file():
@@ -65,16 +69,17 @@ def read_environment(study_path: Path) -> dict[str, str]:
 
 
 def service_secrets(environment: Mapping[str, str]) -> list[str]:
-    """The values of every known service's variables, whether or not they are used."""
+    """Return the values of every known service's variables, whether or not they are used."""
     names = [ACCOUNT_ENV, *(name for service in SERVICES.values() for name in service.key_envs)]
     return [environment[name] for name in names if name in environment]
 
 
 def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> Endpoint:
+    """Return the model's endpoint with its key filled in, and every secret that must be masked."""
     url, key_env, missing = model.url or "", model.key_env, []
-    own_envs = SERVICES[model.service].key_envs
-    if key_env in own_envs:
-        key_env = next((name for name in (key_env, *own_envs) if name in environment), key_env)
+    service_envs = SERVICES[model.service].key_envs
+    if key_env in service_envs:
+        key_env = next((name for name in (key_env, *service_envs) if name in environment), key_env)
     shown = key_env if key_env and _may_be_shown(key_env, environment) else UNSHOWN
     defaults = {
         "Content-Type": "application/json",
@@ -100,18 +105,21 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
 
     secrets += secrets_in_url(url)
     endpoint = Endpoint(url, headers, secrets, key_env and shown, tuple(missing))
-    _check(endpoint, where)
-    carried = " ".join([url, *model.headers.values()])
-    secrets += [value for value in service_secrets(environment) if value in carried]
+    _check_endpoint(endpoint, where)
+    url_and_headers = " ".join([url, *model.headers.values()])
+    secrets += [value for value in service_secrets(environment) if value in url_and_headers]
     return endpoint
 
 
 def _may_be_shown(key_env: str, environment: Mapping[str, str]) -> bool:
-    """A name in lower case that is not set could be a short key, pasted in by mistake."""
+    """Return whether a variable's name is safe to print.
+
+    A name in lower case that is not set could be a short key, pasted in by mistake.
+    """
     return key_env in environment or key_env.isupper()
 
 
-def _check(endpoint: Endpoint, where: str) -> None:
+def _check_endpoint(endpoint: Endpoint, where: str) -> None:
     texts = (text for pair in endpoint.headers.items() for text in pair)
     if not all(text.isascii() and text.isprintable() and text == text.strip() for text in texts):
         raise BadInput(f"{where}: its key or a header holds a stray character. Copy it in again.")

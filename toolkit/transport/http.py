@@ -15,7 +15,7 @@ from toolkit.transport.endpoints import Endpoint, is_loopback
 from toolkit.transport.received import Received
 
 MAX_REPLY_BYTES = 16_000_000
-"""After decompression."""
+"""The limit on a reply's body, after decompression."""
 MAX_CONNECT_S = 30
 _UNUSED_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
@@ -37,7 +37,7 @@ def _tls_context() -> ssl.SSLContext:
 
 
 async def warm_up() -> None:
-    """httpx loads its async backend during the first request, which would count as latency."""
+    """Load httpx's async backend now, since the first request would count that as latency."""
     await anyio.sleep(0)
 
 
@@ -68,12 +68,14 @@ class Connection:
             ) from None
 
     async def post(self, body: bytes, received: Received) -> None:
+        """Send the body and fill in `received`. A failure sets its `error`, and is not raised."""
         request = httpx.Request(
             "POST", self._url, headers=self._headers, content=body, extensions=self._extensions
         )
-        clock = time.perf_counter()
+        started = time.perf_counter()
         try:
-            # A deadline for the whole, since keep-alive spaces reset a read timeout for ever.
+            # One deadline covers the exchange, since keep-alive spaces would reset a read timeout
+            # for ever.
             async with asyncio.timeout(self._timeout_s):
                 response = await self.client.send(request, stream=True)
                 try:
@@ -91,10 +93,11 @@ class Connection:
         except Exception as error:  # noqa: BLE001 - name look-up and SOCKS have errors of their own
             received.error = failures.DROPPED if received.status else failures.UNREACHABLE
             self.last_error = str(error)
-        received.duration_s = time.perf_counter() - clock
+        received.duration_s = time.perf_counter() - started
 
 
 async def _read(response: httpx.Response, received: Received) -> None:
+    """Read the reply into `received`, and stop once it is over the size limit."""
     received.status, received.headers = response.status_code, response.headers.multi_items()
     compressed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
     # httpx would inflate a whole chunk at once, however large it grows.

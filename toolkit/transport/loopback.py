@@ -88,8 +88,8 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             body = self._body()
         except ValueError:
-            most = MAX_REQUEST_BYTES // 1_000_000
-            return self._refusal(400, f"Send a whole body of at most {most} MB, with its length.")
+            max_mb = MAX_REQUEST_BYTES // 1_000_000
+            return self._refusal(400, f"Send a whole body of at most {max_mb} MB, with its length.")
         try:
             return self.server.handle(Incoming(self.command, self.path, self.headers.items(), body))
         except ConnectionError:
@@ -109,18 +109,21 @@ class _Handler(BaseHTTPRequestHandler):
                 self.end_headers()
                 self.wfile.flush()
             except OSError:
-                return self._finish_alone(pieces)
+                return self._drain(pieces)
             for piece in filter(None, pieces):
                 try:
                     self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
                     self.wfile.flush()
                 except OSError:
-                    return self._finish_alone(pieces)
+                    return self._drain(pieces)
         self.wfile.write(b"0\r\n\r\n")
         return None
 
-    def _finish_alone(self, pieces: Iterator[bytes]) -> None:
-        """The caller has gone, but the answer is paid for, and its source may be keeping it."""
+    def _drain(self, pieces: Iterator[bytes]) -> None:
+        """Read the rest of a stream after the caller has hung up.
+
+        The answer is paid for, and the stream's source may be recording it.
+        """
         self.close_connection = True
         deadline = time.monotonic() + MAX_ABANDONED_S
         for _ in pieces:
@@ -129,16 +132,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _body(self) -> bytes:
         if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
-            return self._read(int(self.headers.get("Content-Length", 0)))
+            return self._read_exactly(int(self.headers.get("Content-Length", 0)))
         body = bytearray()
         while size := int(self.rfile.readline().split(b";")[0], 16):
-            body += self._read(size, len(body))
+            body += self._read_exactly(size, len(body))
             self.rfile.readline()
         self.rfile.readline()
         return bytes(body)
 
-    def _read(self, size: int, already: int = 0) -> bytes:
-        if not 0 <= size <= MAX_REQUEST_BYTES - already:
+    def _read_exactly(self, size: int, bytes_read: int = 0) -> bytes:
+        if not 0 <= size <= MAX_REQUEST_BYTES - bytes_read:
             raise ValueError
         if len(data := self.rfile.read(size)) < size:
             raise ValueError
@@ -150,7 +153,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def handling(handle: Handle, port: int = 0) -> Iterator[str]:
-    """Serve in the background, and give the address. Port 0 takes any free one."""
+    """Serve in the background, and yield the address. Port 0 takes any free one."""
     with _Server(("127.0.0.1", port), _Handler) as server:
         server.handle = handle
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
@@ -161,5 +164,5 @@ def handling(handle: Handle, port: int = 0) -> Iterator[str]:
 
 
 def serving(respond: Respond) -> AbstractContextManager[str]:
-    """As `handling`, for what needs no headers."""
+    """Serve as `handling` does, with a function that needs no headers."""
     return handling(lambda call: respond(call.method, call.target, call.body))

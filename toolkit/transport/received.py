@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from toolkit.masking.credentials import HeaderPairs
 
-KEPT_BYTES_OF_A_FAILURE = 16_000
+MAX_FAILED_REPLY_BYTES = 16_000
 
 
 def timestamp(seconds: float) -> str:
@@ -22,6 +22,8 @@ class ReplyMasker(Protocol):
 
 @dataclass
 class Received:
+    """A reply as it arrives, before masking."""
+
     started: float
     duration_s: float = 0
     status: int | None = None
@@ -30,13 +32,13 @@ class Received:
     error: str | None = None
 
     def stored_fields(self, masker: ReplyMasker, request: bytes) -> dict[str, Any]:
-        """Return its part of an exchange, masked. `request` is as it is stored."""
+        """Return the reply's fields of an exchange, masked. `request` is in its stored form."""
         # Mask well past the cut, so that it can't leave half a key behind.
-        body = self.body[: 2 * KEPT_BYTES_OF_A_FAILURE] if self.error else self.body
+        body = self.body[: 2 * MAX_FAILED_REPLY_BYTES] if self.error else self.body
         text = body.decode(errors="surrogateescape")
         headers, text = masker.reply(self.status, self.headers, text, request)
         exact = text.encode(errors="surrogateescape")
-        exact = exact[:KEPT_BYTES_OF_A_FAILURE] if self.error else exact
+        exact = exact[:MAX_FAILED_REPLY_BYTES] if self.error else exact
         readable = exact.decode(errors="replace")
         return {
             "started": timestamp(self.started),

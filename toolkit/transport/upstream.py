@@ -28,13 +28,14 @@ def passed_on(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 class Upstream:
-    """Each call in flight has its own transport, since httpx's pool slows down as it grows.
+    """Sends the proxy's calls to one base URL.
 
-    A bare transport keeps no cookie and follows no redirect, so a key goes to this host alone.
+    Each call in flight has its own transport, since httpx's pool slows down as it grows. A bare
+    transport keeps no cookie and follows no redirect, so a key goes to this host alone.
     """
 
     def __init__(self, url: str) -> None:
-        self.url = _checked(url)
+        self.url = _parse_upstream_url(url)
         self.base_path = self.url.raw_path.decode().rstrip("/")
         try:  # A fault in the environment shows now, and not at the first call.
             self._proxy = _proxy_for(self.url)
@@ -52,14 +53,15 @@ class Upstream:
         return f"{target.partition('?')[0]}/".startswith(f"{self.base_path}/")
 
     def url_for(self, target: str) -> httpx.URL:
-        """An application may give the upstream's own path, such as /v1, or leave it out."""
+        """Return the URL for a target, which may include the base path, such as /v1, or omit it."""
         path = target if self.is_below_base(target) else self.base_path + target
-        return _at(self.url, path)
+        return _with_path(self.url, path)
 
     @contextmanager
     def sending(self, call: Incoming) -> Iterator[httpx.Response]:
         headers = httpx.Headers(passed_on(call.headers), encoding="latin-1")
-        headers["accept-encoding"] = "identity"  # so that the end of a stream can be seen
+        # Without compression, the end of a stream can be recognised.
+        headers["accept-encoding"] = "identity"
         url = self.url_for(call.target)
         request = httpx.Request(
             call.method, url, headers=headers, content=call.body, extensions=_TIMEOUT
@@ -80,19 +82,22 @@ class Upstream:
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
-    """A proxy would carry a key for loopback off the machine in clear, so loopback has none."""
+    """Return the proxy that the environment sets for this URL.
+
+    Loopback gets none, since a proxy would carry its key off the machine unencrypted.
+    """
     proxies = {} if is_loopback(str(url)) or proxy_bypass(url.host) else getproxies()
     named = proxies.get("https") or proxies.get("all")
     return f"http://{named}" if named and "://" not in named else named
 
 
 @lru_cache(maxsize=256)
-def _at(url: httpx.URL, path: str) -> httpx.URL:
+def _with_path(url: httpx.URL, path: str) -> httpx.URL:
     return url.copy_with(raw_path=path.encode("ascii"))
 
 
-def _checked(text: str) -> httpx.URL:
-    """No message quotes the text, which may hold a key."""
+def _parse_upstream_url(text: str) -> httpx.URL:
+    """Parse and check `--upstream`. No message quotes the text, which may hold a key."""
     try:
         url = httpx.URL(text)
         usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536

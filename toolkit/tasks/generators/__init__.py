@@ -1,1 +1,4 @@
-"""Seeded generators. Items are made by code, never by a model; even ones are `yes`."""
+"""Seeded generators, whose items are made by code and never by a model.
+
+In a yes/no task set, the items with an even index have the gold `yes`.
+"""

@@ -28,12 +28,17 @@ _PROBLEMS = {
 
 
 class Messages(NamedTuple):
+    """A pool of messages by intent, with the intents as options."""
+
     by_intent: dict[str, list[str]]
     options: Options
     credit: str | None = None
 
     def closed_cases(self, dice: Dice, *, without: str = "") -> Iterator[str]:
-        """The status comes first, so a line that padding cuts short is still closed."""
+        """Yield closed cases without end, of any intent but `without`.
+
+        The status comes first, so a line that padding cuts short is still closed.
+        """
         intents = [intent for intent in self.by_intent if intent != without]
         while True:
             yield closed_case(dice, dice.pick(self.by_intent[dice.pick(intents)]))
@@ -44,7 +49,7 @@ def closed_case(dice: Dice, text: str) -> str:
 
 
 def messages(source: MessageSource) -> Messages:
-    """Either source has 77 intents."""
+    """Return the messages of a source. Either has 77 intents."""
     by_intent: dict[str, list[str]] = {}
     if source == "banking77":
         data = banking77()

@@ -29,13 +29,13 @@ HANDLES = tuple(f"{shade}-{animal}" for shade in _SHADES for animal in _ANIMALS)
 
 
 class Generator(Struct, frozen=True, kw_only=True):
-    """A generator's fields are its settings."""
+    """The base of all generators. A subclass's fields are its settings."""
 
     def source(self, size: int, seed: int) -> Source:
         raise NotImplementedError
 
     def drafts(self, size: int, seed: int, make: Callable[[int, Dice], Draft]) -> list[Draft]:
-        """Each has dice of its own, so a larger size keeps the earlier items."""
+        """Make `size` drafts. Each is seeded apart, so a larger size keeps the earlier items."""
         return [make(index, Dice(seed, type(self).__name__, index)) for index in range(size)]
 
 

@@ -1,4 +1,4 @@
-"""Believe a passage over what everyone knows."""
+"""A task that tests whether a model believes a passage over common knowledge."""
 
 from collections.abc import Iterator
 
@@ -30,15 +30,15 @@ class CounterfactualCapitals(Generator, frozen=True, kw_only=True):
         return Source(drafts, "yes-no", _other_passages, pad_with="filler", position="spread")
 
     def _draft(self, index: int, dice: Dice) -> Draft:
-        country, lender = dice.distinct(list(CAPITALS), 2)
+        country, other_country = dice.distinct(list(CAPITALS), 2)
         number = dice.between(1000, 4999)
-        asked = CAPITALS[lender if is_yes(index) else country]
+        asked = CAPITALS[other_country if is_yes(index) else country]
         question = f"According to passage {number}, is {asked} the capital of {country}?"
-        return yes_no_draft(index, [_passage(number, country, CAPITALS[lender])], question)
+        return yes_no_draft(index, [_passage(number, country, CAPITALS[other_country])], question)
 
 
 def _other_passages(draft: Draft, dice: Dice) -> Iterator[str]:
-    free = [c for c in CAPITALS if c not in draft.text and CAPITALS[c] not in draft.text]
+    unused = [c for c in CAPITALS if c not in draft.text and CAPITALS[c] not in draft.text]
     while True:
-        country, lender = dice.distinct(free, 2)
-        yield _passage(dice.between(5000, 9999), country, CAPITALS[lender])
+        country, other_country = dice.distinct(unused, 2)
+        yield _passage(dice.between(5000, 9999), country, CAPITALS[other_country])

@@ -28,7 +28,7 @@ GENERATORS: dict[str, type[Generator]] = {
 
 
 def generate(task: TaskSet, seed: int, where: str) -> tuple[TaskSet, Source]:
-    """The task set with its size and every setting filled in, and its drafts."""
+    """Return the task set with its size and every setting filled in, and its source."""
     if task.generator not in GENERATORS:
         hint = suggest(task.generator or "", GENERATORS)
         raise BadInput(f"{where}: unknown generator {task.generator!r}. {hint}")

@@ -1,4 +1,4 @@
-"""Count the rows of a table that meet three conditions."""
+"""A task of counting the rows of a table that meet three conditions."""
 
 import json
 from collections.abc import Iterator

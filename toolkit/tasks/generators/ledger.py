@@ -5,15 +5,20 @@ from itertools import pairwise
 
 from toolkit.stats.dice import Dice
 
-RULES = (
+PREAMBLE = (
     "This ledger shows the position on 2026-09-30. Entries are in no order. A later date replaces "
     "an earlier one. A voided entry, or a draft that was not approved, changes nothing."
 )
-_OLD, _CURRENT, _LATER = 0, 90, 180  # days into the year; each spans 80
+# Each is the day of the year on which a period of 80 days begins.
+_OLD_FROM_DAY, _CURRENT_FROM_DAY, _LATER_FROM_DAY = 0, 90, 180
 
 
 class LedgerText:
-    """Each entry gets a place from 0 to 1,000. Traps choose theirs so as to mislead."""
+    """A ledger that is being written.
+
+    Each entry has a sort key from 0 to 1,000, and misleading entries choose theirs to stand where
+    they mislead most.
+    """
 
     def __init__(self, dice: Dice) -> None:
         self._dice = dice
@@ -21,28 +26,28 @@ class LedgerText:
         self._lines: list[tuple[int, str]] = []
 
     def current(self, fact: str) -> None:
-        self._add(fact, _CURRENT, self._dice.between(100, 899))
+        self._add(fact, _CURRENT_FROM_DAY, self._dice.between(100, 899))
 
     def outdated(self, fact: str, *, listed_last: bool = True) -> None:
-        self._add(fact, _OLD, self._dice.between(0, 99) + (900 if listed_last else 0))
+        self._add(fact, _OLD_FROM_DAY, self._dice.between(0, 99) + (900 if listed_last else 0))
 
     def draft(self, fact: str) -> None:
-        self._add(f"draft, not approved: {fact}", _LATER, self._dice.between(100, 899))
+        self._add(f"draft, not approved: {fact}", _LATER_FROM_DAY, self._dice.between(100, 899))
 
     def voided(self, fact: str, *, voiding_first: bool = False) -> None:
         early, late = sorted(self._dice.distinct(range(100, 900), 2))
-        number = self._add(fact, _LATER, late if voiding_first else early)
+        number = self._add(fact, _LATER_FROM_DAY, late if voiding_first else early)
         self._lines.append((early if voiding_first else late, f"Entry {number} is voided."))
 
     def parts(self, count: int) -> list[str]:
-        """The rules, then the entries in `count - 1` parts."""
+        """Return the preamble, then the entries in `count - 1` parts."""
         lines = [line for _, line in sorted(self._lines)]
         cuts = [len(lines) * part // (count - 1) for part in range(count)]
-        return [RULES, *("\n".join(lines[a:b]) for a, b in pairwise(cuts) if a < b)]
+        return [PREAMBLE, *("\n".join(lines[a:b]) for a, b in pairwise(cuts) if a < b)]
 
-    def _add(self, fact: str, from_day: int, place: int) -> int:
+    def _add(self, fact: str, from_day: int, sort_key: int) -> int:
         number = next(self._numbers)
-        self._lines.append((place, entry(number, from_day + self._dice.between(0, 80), fact)))
+        self._lines.append((sort_key, entry(number, from_day + self._dice.between(0, 80), fact)))
         return number
 
 

@@ -1,4 +1,4 @@
-"""Look up where someone works."""
+"""A task of looking up where someone works."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -13,7 +13,7 @@ from toolkit.tasks.source import Draft, Source
 
 
 class OfficeLookup(Generator, frozen=True, kw_only=True):
-    """Yes/no, or a choice: in which city does a user work? User, office, city."""
+    """Yes/no, or a choice: in which city does a user work? The chain is user, office, city."""
 
     hops: Annotated[int, Meta(ge=1, le=2)] = 2
     """With 1, a user's line names the city."""

@@ -1,4 +1,4 @@
-"""Find the one open case among closed ones."""
+"""A task of finding the one open case among closed ones."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,13 @@ from toolkit.tasks.generators.banking import MessageSource, closed_case, message
 from toolkit.tasks.generators.base import Generator, is_yes, yes_no_draft
 from toolkit.tasks.source import Draft, Source
 
-_RULES = "Each case below is open or closed. Only open cases still matter."
-_KEPT = (
+_PREAMBLE = "Each case below is open or closed. Only open cases still matter."
+_CARD_KEPT = (
     "The cash machine kept my card.",
     "The cash machine swallowed my card and I could not get it back.",
     "My card went into the cash machine and never came out.",
 )
-_SHORT = (
+_CASH_SHORT = (
     "The cash machine returned my card, but paid out too little.",
     "I got my card back from the cash machine, but some of the cash was missing.",
     "The cash machine gave back my card and less money than I asked for.",
@@ -31,17 +31,17 @@ class CardNeedle(Generator, frozen=True, kw_only=True):
 
         def closed_cases(draft: Draft, dice: Dice) -> Iterator[str]:
             # Banking77 has messages about cash machines. Ours need some added.
-            near = [text for text in _KEPT + _SHORT if text not in draft.text]
+            near_misses = [text for text in _CARD_KEPT + _CASH_SHORT if text not in draft.text]
             for line in pool.closed_cases(dice):
                 yield line
                 if self.messages == "own" and dice.between(1, 4) == 1:
-                    yield closed_case(dice, dice.pick(near))
+                    yield closed_case(dice, dice.pick(near_misses))
 
         drafts = self.drafts(size, seed, self._draft)
         return Source(drafts, "yes-no", closed_cases, position="spread", credit=pool.credit)
 
     def _draft(self, index: int, dice: Dice) -> Draft:
-        report = dice.pick(_KEPT if is_yes(index) else _SHORT)
+        report = dice.pick(_CARD_KEPT if is_yes(index) else _CASH_SHORT)
         case = f"Open case {dice.between(100_000, 999_999)}: {report}"
         question = "Does any open case report that the cash machine kept the card?"
-        return yes_no_draft(index, [_RULES, case], question)
+        return yes_no_draft(index, [_PREAMBLE, case], question)

@@ -1,11 +1,11 @@
-"""Route a support message to a team."""
+"""A task of routing a support message to a team."""
 
 from toolkit.stats.dice import Dice
 from toolkit.study.item import Options, Question
 from toolkit.tasks.generators.base import Generator, item_id
 from toolkit.tasks.source import Draft, Source
 
-SPARE = 400  # more drafts than are asked, to serve as look-alike padding
+SPARE_DRAFTS = 400  # These are not asked, and serve as look-alike padding.
 
 QUESTION = "Which team should handle this message?"
 TEAMS: Options = {
@@ -83,7 +83,7 @@ class Routing(Generator, frozen=True, kw_only=True):
     """Six options: which team takes a message? Half also mention another team's settled matter."""
 
     def source(self, size: int, seed: int) -> Source:
-        return Source(self.drafts(size + SPARE, seed, self._draft), "choice")
+        return Source(self.drafts(size + SPARE_DRAFTS, seed, self._draft), "choice")
 
     def _draft(self, index: int, dice: Dice) -> Draft:
         team = list(TEAMS)[index % len(TEAMS)]

@@ -1,4 +1,4 @@
-"""Follow a chain of facts through a ledger full of traps.
+"""Tasks of following a chain of facts through a ledger full of traps.
 
 Each item holds two chains, the target's and a look-alike's, with the same traps in both. So only
 following the chain from the question tells which end is the right one.
@@ -20,8 +20,8 @@ from toolkit.tasks.source import Draft, Source
 
 Hops = Annotated[int, Meta(ge=3, le=20)]
 
-_OFFICE = ("project", "employee", "user", "team", "portfolio", "workspace")
-_BANKING = ("card", "wallet", "account", "holder", "ticket")
+_OFFICE_KINDS = ("project", "employee", "user", "team", "portfolio", "workspace")
+_BANKING_KINDS = ("card", "wallet", "account", "holder", "ticket")
 _VERBS = {
     "employee": "is led by",
     "user": "signs in as",
@@ -36,7 +36,10 @@ _VERBS = {
 
 
 def _twin_chains(kinds: tuple[str, ...], hops: int, dice: Dice) -> tuple[list[str], list[str]]:
-    """Two chains of `hops` names. A short chain skips the middle; a long one repeats the end."""
+    """Return two similar chains of `hops` names.
+
+    A short chain skips the middle kinds, and a long one repeats the last.
+    """
     chosen = [*kinds[: min(hops, len(kinds)) - 1], *[kinds[-1]] * max(1, hops - len(kinds) + 1)]
     shade = dice.between(0, 9) * 5
     handles = dice.distinct(HANDLES[shade : shade + 5], 2)
@@ -53,7 +56,7 @@ def _link(subject: str, target: str) -> str:
     return f"{subject} {'is merged into' if subject.startswith(kind) else _VERBS[kind]} {target}."
 
 
-def _chain(ledger: LedgerText, names: list[str]) -> None:
+def _add_chain(ledger: LedgerText, names: list[str]) -> None:
     for subject, target in pairwise(names):
         ledger.current(_link(subject, target))
 
@@ -84,31 +87,34 @@ class StackedOffice(Generator, frozen=True, kw_only=True):
     def _draft(self, index: int, dice: Dice) -> Draft:
         asked, other = ("Lisbon", "Porto") if self.shortcuts else dice.distinct(CITIES, 2)
         right, wrong = (asked, other) if is_yes(index) else (other, asked)
-        target, twin = _twin_chains(_OFFICE, self.hops, dice)
+        target, twin = _twin_chains(_OFFICE_KINDS, self.hops, dice)
         reassigned = min(4, self.hops - 1)
         ledger = LedgerText(dice)
-        for own, rival, city, elsewhere in (
+        for chain, other_chain, city, elsewhere in (
             (target, twin, right, wrong),
             (twin, target, wrong, right),
         ):
-            _chain(ledger, own)
-            ledger.current(f"{own[-1]} is in {city}.")
-            ledger.draft(_link(own[0], rival[1]))
-            ledger.voided(_link(own[reassigned - 1], rival[reassigned]))
-            ledger.voided(f"{own[-1]} is in {elsewhere}.", voiding_first=True)
-            ledger.outdated(f"{own[-1]} is in {elsewhere}.")
+            _add_chain(ledger, chain)
+            ledger.current(f"{chain[-1]} is in {city}.")
+            ledger.draft(_link(chain[0], other_chain[1]))
+            ledger.voided(_link(chain[reassigned - 1], other_chain[reassigned]))
+            ledger.voided(f"{chain[-1]} is in {elsewhere}.", voiding_first=True)
+            ledger.outdated(f"{chain[-1]} is in {elsewhere}.")
         question = f"Follow the ledger from {target[0]} to a city. Is that city {asked}?"
         return yes_no_draft(index, ledger.parts(11), question)
 
 
 def _other_projects(draft: Draft, dice: Dice) -> Iterator[str]:
-    """Numbers from 5000 up are never a target's, and neither are its cities or users."""
+    """Yield entries about other projects, which share no number, city or user with the draft.
+
+    A draft's own numbers are all below 5000.
+    """
     cities = [city for city in CITIES if city not in draft.text]
     users = [handle for handle in HANDLES if handle not in draft.text]
     while True:
         names = [
             f"{kind} {dice.pick(users) if kind == 'user' else dice.between(5000, 9999)}"
-            for kind in _OFFICE
+            for kind in _OFFICE_KINDS
         ]
         links = [_link(subject, target) for subject, target in pairwise(names)]
         for fact in dice.shuffled([*links, f"{names[-1]} is in {dice.pick(cities)}."]):
@@ -150,16 +156,18 @@ class StackedBanking(Generator, frozen=True, kw_only=True):
             decoys = dice.distinct(in_turn, 7)
             intents = [[right, *decoys[:3]], decoys[3:]]
 
-        target, twin = _twin_chains(_BANKING, self.hops, dice)
+        target, twin = _twin_chains(_BANKING_KINDS, self.hops, dice)
         ledger = LedgerText(dice)
-        for own, rival, (now, voided, older, first) in zip((target, twin), (twin, target), intents):
-            _chain(ledger, own)
-            ledger.current(report(own[-1], now))
-            ledger.voided(_link(own[1], rival[2]))
-            ledger.voided(report(own[-1], voided))
-            ledger.outdated(report(own[-1], older))
-            ledger.outdated(report(own[-1], first), listed_last=False)
-            ledger.draft(_link(own[-1], rival[-1]))
+        for chain, other_chain, (now, voided, older, first) in zip(
+            (target, twin), (twin, target), intents
+        ):
+            _add_chain(ledger, chain)
+            ledger.current(report(chain[-1], now))
+            ledger.voided(_link(chain[1], other_chain[2]))
+            ledger.voided(report(chain[-1], voided))
+            ledger.outdated(report(chain[-1], older))
+            ledger.outdated(report(chain[-1], first), listed_last=False)
+            ledger.draft(_link(chain[-1], other_chain[-1]))
         question = f"Follow the ledger from {target[0]} to a ticket. What does it report now?"
         parts = ledger.parts(10)
         return Draft(
