@@ -14,7 +14,7 @@ from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.paired import Paired, tango_interval
 from toolkit.stats.recalibration import error_by_chance
 from toolkit.stats.sample import Sample
-from toolkit.stats.selection import floored, search_level, widest_safe
+from toolkit.stats.selection import _chance_of_passing, floored, search_level, widest_safe
 
 STUDIES, MAX_BROKEN = 200, 17
 """At a true rate of 5%, more than this has a chance of 1%."""
@@ -129,3 +129,12 @@ def test_the_test_of_calibration_keeps_its_level_and_has_power():
         truths = (dice.random(150) < chance for chance in (confidence, confidence**3))
         rejected += [error_by_chance(right, confidence).p <= 0.05 for right in truths]
     assert rejected[0] <= MAX_BROKEN < 0.9 * STUDIES < rejected[1]
+
+
+@pytest.mark.parametrize(("n", "rate"), [(4000, 0.05), (700, 0.5), (300, 0.9)])
+def test_the_chance_of_passing_over_many_strides_is_that_of_one_answer_at_a_time(n, rate):
+    alive, passed = np.ones(1), 0.0
+    for most in stats.binom.ppf(0.004, np.arange(1, n + 1), rate).astype(int):  # The first to fail.
+        alive = np.convolve(alive, [1 - rate, rate])
+        passed, alive[:most] = passed + alive[:most].sum(), 0
+    assert _chance_of_passing(n, rate, 0.004) == pytest.approx(passed, rel=1e-5)

@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ CUT_DECIMALS = 6
 NOISE_DECIMALS = 12
 """Digits past this one are only rounding noise, as in 1 - 0.07."""
 _HALVINGS = 12
+_STRIDE = 64
 
 
 def floored(probabilities: Floats) -> Floats:
@@ -54,35 +56,59 @@ def search_level(n: int, max_error: float, alpha: float) -> float:
 
 
 def _chance_of_passing(n: int, rate: float, level: float) -> float:
-    """Return the chance that a model which errs at `rate` passes at some size up to `n`.
+    """Return the chance that a model with this error rate passes at some size up to `n`.
 
-    The distribution of the error count is carried forward, and each count that passes is taken out.
+    It carries the distribution of the error count forward, and at each step takes out the lowest
+    count, which passes. Counts too high to pass within a stride of steps cross it all at once.
     """
-    not_passed, reached, passed = np.ones(1), 0, 0.0
-    max_length = int(12 * math.sqrt(n * rate)) + 20
-    for size in _sizes_that_pass(n, rate, level).tolist():
-        not_passed = np.convolve(not_passed, _binomial_probabilities(size - reached, rate))
-        passed += float(not_passed[0])
-        not_passed, reached = not_passed[1:max_length], size
+    sizes, not_passed, passed = [0, *_sizes_that_pass(n, rate, level).tolist()], np.ones(1), 0.0
+    for start in range(0, len(sizes) - 1, _STRIDE):
+        own = sizes[start : start + _STRIDE + 1]
+        low, high, added = not_passed[:_STRIDE], not_passed[_STRIDE:], own[-1] - own[0]
+        most = _STRIDE + int(added * rate) + _spread(added, rate)
+        for before, size in pairwise(own):
+            low = np.convolve(low, _binomial_probabilities(size - before, rate))
+            passed += float(low[0])
+            low = low[1:most]
+        not_passed = np.zeros(len(high) + most)
+        not_passed[: len(low)] = low
+        if len(high):
+            high = np.convolve(high, _binomial_probabilities(added, rate, most))
+            not_passed[: len(high)] += high
+        not_passed = not_passed[: _spread(n, rate)]
     return portable(passed)
 
 
+def _spread(n: int, rate: float) -> int:
+    """Return how far above its mean an error count may be, with a chance that matters."""
+    return int(12 * math.sqrt(n * rate)) + 20
+
+
 def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
-    """Return the fewest answers among which 0, 1, 2... errors pass, up to `n` answers."""
+    """Return the fewest answers among which 0, 1, 2... errors pass, as far as `n`."""
     from scipy.special import bdtr
+
+    def fewest(errors: Counts, failing: Counts, passing: Counts) -> Counts:
+        while len(wide := np.flatnonzero(passing - failing > 1)):
+            middle = (failing[wide] + passing[wide]) // 2
+            passes = bdtr(errors[wide], middle, rate) <= level
+            passing[wide[passes]], failing[wide[~passes]] = middle[passes], middle[~passes]
+        return passing
 
     errors = np.arange(int(n * rate) + 1)
     errors = errors[bdtr(errors, n, rate) <= level]
-    failing, passing = errors, np.full(len(errors), n, np.int64)
-    while (passing - failing > 1).any():
-        middle = (failing + passing) // 2
-        passes = bdtr(errors, middle, rate) <= level
-        failing, passing = np.where(passes, failing, middle), np.where(passes, middle, passing)
-    return passing
+    if not len(errors):
+        return np.empty(0, np.int64)
+    # The sizes lie near a line through a few of them, which leaves little to search.
+    few = errors[::_STRIDE]
+    near = np.interp(errors, few, fewest(few, few.copy(), np.full(len(few), n))).astype(np.int64)
+    below, above = np.maximum(errors, near - 1), np.minimum(n, near + 2)
+    failing = np.where(bdtr(errors, below, rate) <= level, errors, below)
+    return fewest(errors, failing, np.where(bdtr(errors, above, rate) <= level, above, n))
 
 
 @lru_cache(maxsize=1024)
-def _binomial_probabilities(n: int, rate: float) -> Floats:
+def _binomial_probabilities(n: int, rate: float, most: float = math.inf) -> Floats:
     from scipy.special import bdtr
 
-    return np.asarray(np.diff(bdtr(np.arange(n + 1), n, rate), prepend=0.0))
+    return np.asarray(np.diff(bdtr(np.arange(min(n, most) + 1), n, rate), prepend=0.0))
