@@ -34,21 +34,25 @@ _OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
 _REQUIREMENT = re.compile(
     rf"\s*(\w+)\s*({'|'.join(_OPERATORS)})\s*(-?(?:\d+\.?\d*|\.\d+)(?:[eE]-?\d+)?)\s*"
 )
-_OF_A_STANDING = re.compile(r"\s*standing\s*(==|!=)\s*(\w+)\s*")
+_STANDING_REQUIREMENT = re.compile(r"\s*standing\s*(==|!=)\s*(\w+)\s*")
 
-_OF_A_LABEL = columns_of(RateRow) | columns_of(LabelRow)
-# In `option_order`, names such as `low` and `p` would not say what they are of.
-_OF_ORDERS = {
+_LABEL_COLUMNS = columns_of(RateRow) | columns_of(LabelRow)
+# Maps a requirement's name to a column of `option_order`, where `low` alone would be unclear.
+_OPTION_ORDER_NAMES = {
     name: name for name in columns_of(OptionOrderRow) if name.startswith(("flip", "steady"))
 }
-_OF_ORDERS |= {"flip_rate_low": "low", "flip_rate_high": "high"}
-_OF_A_MODEL = {name: columns_of(OptionOrderRow)[column] for name, column in _OF_ORDERS.items()}
-_OF_A_MODEL |= columns_of(JudgeRow) | columns_of(OrdinalRow) | columns_of(ResultRow)
+_OPTION_ORDER_NAMES |= {"flip_rate_low": "low", "flip_rate_high": "high"}
+_MODEL_COLUMNS = {
+    name: columns_of(OptionOrderRow)[column] for name, column in _OPTION_ORDER_NAMES.items()
+}
+_MODEL_COLUMNS |= columns_of(JudgeRow) | columns_of(OrdinalRow) | columns_of(ResultRow)
 _Parsed = tuple[str, str, Callable[[Any, Any], bool], float | str]
 """A requirement's text, column, comparison and bound."""
 
 
 class Check(NamedTuple):
+    """The result of one requirement on one row."""
+
     row: ResultRow
     requirement: str
     value: float | str | None
@@ -62,24 +66,37 @@ def check_requirements(
     label: str | None = None,
     prevalence: float | None = None,
 ) -> Iterator[Check]:
-    """`filters` holds values for the columns that identify a row. Undefined never passes."""
+    """Yield the result of each requirement on each row. An undefined value never passes.
+
+    `filters` holds values for the columns that identify a row.
+    """
     replayed.require_complete()
     grid = _with_errors_counted(replayed.grid)
     resample = any(name in text for text in requirements for name in RESAMPLED)
     rows = results_table(grid, all_scopes(grid), resample=resample)
     for name, wanted in filters.items():
-        known = dict.fromkeys(one for row in rows for one in _names(grid, row, name))
-        if not (rows := [row for row in rows if str(wanted) in _names(grid, row, name)]):
+        known = dict.fromkeys(value for row in rows for value in _filter_values(grid, row, name))
+        if not (rows := [row for row in rows if str(wanted) in _filter_values(grid, row, name)]):
             raise BadInput(
                 f"{replayed.folder.path}: no row has {name} {wanted!r}. Use one of: "
                 f"{listed(known, 30)}."
             )
     mix = _mix(replayed, filters, label, prevalence)
-    columns = _OF_A_LABEL if label else _OF_A_MODEL
-    figures = {name: c for name, c in columns.items() if not c.key and c.unit not in (TEXT, FLAG)}
-    parsed = [(not label and _parse_standing(one)) or _parse(one, figures) for one in requirements]
+    columns = _LABEL_COLUMNS if label else _MODEL_COLUMNS
+    figures = {
+        name: column
+        for name, column in columns.items()
+        if not column.key and column.unit not in (TEXT, FLAG)
+    }
+    parsed = [
+        (not label and _parse_standing(text)) or _parse(text, figures) for text in requirements
+    ]
     for requirement, name, holds, bound in parsed:
-        found = _label_values(grid, rows, name, label, mix) if label else _values(grid, rows, name)
+        found = (
+            _label_values(grid, rows, name, label, mix)
+            if label
+            else _model_values(grid, rows, name)
+        )
         if not (values := list(found)):
             raise BadInput(f"--require: none of these rows can have {name}. Choose a --question.")
         for row, value in values:
@@ -116,8 +133,11 @@ def assumed_share(
     return f"at the sample's own share of {share:.3g}, which --prevalence replaces"
 
 
-def _names(grid: Grid, row: ResultRow, column: str) -> list[str]:
-    """A task set's only question has no rows of its own, but answers to its name."""
+def _filter_values(grid: Grid, row: ResultRow, column: str) -> list[str]:
+    """Return the values of a filter on `column` that select this row.
+
+    A task set's only question has no rows of its own, so its name selects the whole item's.
+    """
     if (value := getattr(row, column)) is not None:
         return [str(value)]
     if len(parts := grid.parts.get(row.task_set, {})) != 1:
@@ -125,16 +145,16 @@ def _names(grid: Grid, row: ResultRow, column: str) -> list[str]:
     return [ALL, grid.entries[parts[None][int(row.padding)][0]].question.name]
 
 
-def _values(
+def _model_values(
     grid: Grid, rows: list[ResultRow], name: str
 ) -> Iterator[tuple[ResultRow, float | None]]:
-    """The column's value in each row to which it applies."""
+    """Yield each row to which the column `name` applies, with its value."""
     scopes = all_scopes(grid)
     # A score has a kappa with or without raters.
     has_raters = any(entry.question.ratings for entry in grid.entries)
-    if name in _OF_ORDERS:
-        yield from _first_runs(
-            grid, rows, option_order_table(grid), _OF_ORDERS[name], "swap or rotations"
+    if name in _OPTION_ORDER_NAMES:
+        yield from _first_run_values(
+            grid, rows, option_order_table(grid), _OPTION_ORDER_NAMES[name], "swap or rotations"
         )
         return
     if (
@@ -142,7 +162,7 @@ def _values(
         and name in columns_of(JudgeRow)
         and (has_raters or name not in columns_of(OrdinalRow))
     ):
-        yield from _first_runs(grid, rows, judges_table(grid), name, "raters")
+        yield from _first_run_values(grid, rows, judges_table(grid), name, "raters")
         return
     if name in columns_of(ResultRow):
         if columns_of(ResultRow)[name].of_one_question:
@@ -157,10 +177,10 @@ def _values(
         yield row, found.get((row.model, row.run, Place.of(row)))
 
 
-def _first_runs(
+def _first_run_values(
     grid: Grid, rows: list[ResultRow], table: Sequence[ModelRow], name: str, needs: str
 ) -> Iterator[tuple[ResultRow, float | None]]:
-    """The same, from a table that covers first runs in some scopes."""
+    """Yield each row with its value from `table`, which covers first runs in some scopes."""
     if not table:
         raise BadInput(f"--require: this recording has no such figure, which needs {needs}.")
     found = {(row.model, Place.of(row)): getattr(row, name) for row in table}
@@ -171,14 +191,14 @@ def _first_runs(
 
 
 def is_true_rate(requirement: str) -> bool:
-    """Whether a label's requirement is about `rates`, which no mix or prevalence weights."""
-    return _parse(requirement, _OF_A_LABEL)[1] not in columns_of(LabelRow)
+    """Return whether the requirement is about `rates`, which no mix or prevalence weights."""
+    return _parse(requirement, _LABEL_COLUMNS)[1] not in columns_of(LabelRow)
 
 
 def _label_values(
     grid: Grid, rows: list[ResultRow], name: str, label: str, mix: Mix
 ) -> Iterator[tuple[ResultRow, float | None]]:
-    """`labels` covers first runs, at each task set's shortest padding."""
+    """Yield each row with the label's value, for first runs at the shortest padding."""
     options = {
         scope.place: {option for entry in grid.at(scope.rows) for option in entry.question.options}
         for scope in shortest_scopes(grid)
@@ -190,7 +210,7 @@ def _label_values(
         raise BadInput(f"--label: these rows have no label {label!r}. {hint}")
     if name not in columns_of(LabelRow):
         rates = [row for row in rates_table(grid) if row.label == label]
-        yield from _first_runs(grid, rows, rates, name, "both labelled and unlabelled items")
+        yield from _first_run_values(grid, rows, rates, name, "both labelled and unlabelled items")
         return
     found = {
         (r.model, Place.of(r)): getattr(r, name)
@@ -202,8 +222,8 @@ def _label_values(
 
 
 def _parse_standing(text: str) -> _Parsed | None:
-    """A judge's standing is the one requirement on a word."""
-    if not (match := _OF_A_STANDING.fullmatch(text)):
+    """Parse a requirement on a judge's standing, the only one that compares words."""
+    if not (match := _STANDING_REQUIREMENT.fullmatch(text)):
         return None
     if match[2] not in (known := get_args(Standing)):
         raise BadInput(f"--require: there is no standing {match[2]!r}. {suggest(match[2], known)}")
@@ -215,10 +235,10 @@ def _parse(text: str, figures: dict[str, Column]) -> _Parsed:
         raise BadInput(f"Can't read --require {text!r}. Write it in quotes: 'accuracy >= 0.95'.")
     name, sign, bound = match[1], match[2], float(match[3])
     if name not in figures:
-        of_a_label = name in _OF_A_LABEL
+        is_label_column = name in _LABEL_COLUMNS
         hint = (
             "It is a figure of one label, so give --label."
-            if of_a_label
+            if is_label_column
             else suggest(name, figures)
         )
         raise BadInput(f"--require: unknown column {name!r}. {hint}")
@@ -230,7 +250,7 @@ def _parse(text: str, figures: dict[str, Column]) -> _Parsed:
 
 
 def _with_errors_counted(old: Grid) -> Grid:
-    """In production a failed call is a failure, whatever the study does with it."""
+    """Return the grid with failed calls counted as wrong, as they would be in production."""
     if not old.study.scoring.left_out:
         return old
     scoring = replace(old.study.scoring, provider_errors="wrong", too_long="wrong")

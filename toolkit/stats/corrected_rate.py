@@ -15,6 +15,8 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count
 
 
 class BoundedShare(NamedTuple):
+    """A share with its 95% interval."""
+
     share: float
     low: float
     high: float
@@ -28,31 +30,38 @@ def labelled_rate(truth: Floats, sample: Sample) -> BoundedShare:
 def corrected_rate(
     strata: Counts, every: Sample, strata_if_labelled: Counts, truth: Floats, labelled: Sample
 ) -> BoundedShare:
-    """`strata` has a code for each item, and `every` is the sample of all those items.
+    """Return the label's true share among all items.
 
-    The last three describe the labelled part.
+    `strata` has a code for each item, and `every` is the sample of all those items. The last three
+    arguments describe the labelled part.
     """
     codes, overall = np.unique(strata), labelled_rate(truth, labelled).share
     sizes = [count(strata == code) / len(strata) for code in codes]
     truths = [truth[strata_if_labelled == code] for code in codes]
-    means = np.array([_wilson(own, 1).share if len(own) else overall for own in truths])
+    means = np.array([_wilson(stratum, 1).share if len(stratum) else overall for stratum in truths])
     # One factor serves all strata, since a cluster's luck moves them together.
     factor = labelled.factor(truth - means[np.searchsorted(codes, strata_if_labelled)])
-    parts = [_wilson(own, factor) if len(own) else BoundedShare(overall, 0, 1) for own in truths]
-    share = math.fsum(q * part.share for q, part in zip(sizes, parts))
-    spread = math.fsum(q * (part.share - share) ** 2 for q, part in zip(sizes, parts))
-    of_sizes = Z_95**2 * spread * max(every.factor(strata == code) for code in codes) / every.n
+    parts = [
+        _wilson(stratum, factor) if len(stratum) else BoundedShare(overall, 0, 1)
+        for stratum in truths
+    ]
+    share = math.fsum(size * part.share for size, part in zip(sizes, parts))
+    spread = math.fsum(size * (part.share - share) ** 2 for size, part in zip(sizes, parts))
+    size_term = Z_95**2 * spread * max(every.factor(strata == code) for code in codes) / every.n
 
-    def reach(ends: list[float]) -> float:
-        squares = ((q * (end - part.share)) ** 2 for q, part, end in zip(sizes, parts, ends))
-        return math.sqrt(math.fsum([*squares, of_sizes]))
+    def distance_to(ends: list[float]) -> float:
+        squares = ((size * (end - part.share)) ** 2 for size, part, end in zip(sizes, parts, ends))
+        return math.sqrt(math.fsum([*squares, size_term]))
 
-    low, high = share - reach([p.low for p in parts]), share + reach([p.high for p in parts])
+    low, high = (
+        share - distance_to([p.low for p in parts]),
+        share + distance_to([p.high for p in parts]),
+    )
     return BoundedShare(share, max(0.0, low), min(1.0, high))
 
 
 def random_part_p(flags: Flags, part: Sample, share: float) -> float:
-    """Return the two-sided binomial p of `flags`, in a part of items that have `share` flagged.
+    """Return the two-sided binomial p-value of `flags`, if all items have `share` flagged.
 
     It errs on the high side, the more so the larger the part, since that is drawn without
     replacement.
