@@ -2,7 +2,6 @@
 
 import csv
 import json
-import tomllib
 from pathlib import Path
 
 import toolkit
@@ -59,7 +58,7 @@ def test_the_default_baseline_is_the_best_on_the_question_named():
     assert baselines == ["a", "b"]
 
 
-def test_another_question_keeps_the_studys_limits_and_the_hint_is_a_valid_table():
+def test_another_question_keeps_the_studys_limits_but_not_its_label():
     rows = answers("m", always, 2000, confidence=0.9, question="letter")
     for i in range(2000):
         label = ("fraud", "ok")[i % 2]
@@ -70,10 +69,7 @@ def test_another_question_keeps_the_studys_limits_and_the_hint_is_a_valid_table(
     imported(rows, recommend=guard)
     policy = toolkit.recommend("i", question="kind", positive="fraud").policy
     assert (policy["question"], policy["promises"]) == ("kind", {"min_recall": 0.99})
-    hint = run("recommend", "i", "--question", "kind").stderr
-    assert "# Remove positive, min_recall, since" in hint
-    table = hint[hint.index("[recommend]") : hint.index("Next:")]
-    assert tomllib.loads(table) == {"recommend": {"question": "kind"}}
+    assert toolkit.recommend("i", question="kind").policy["kind"] == "threshold"
 
 
 def test_a_sheet_holds_the_disagreements_on_the_studys_question():

@@ -30,6 +30,7 @@ def test_correcting_labels_is_no_change_in_accuracy(lab):
     ) == sorted((f"q{n}", gold(n), wrong(n)) for n in range(12))
     said = run("diff", "cassettes/s/v1", "cassettes/s/v2").stdout
     assert "The right label changed for 12 items" in said
+    assert "brier" not in said  # It did not change, so it is not listed.
 
 
 def test_correcting_labels_hides_no_real_fall(lab):

@@ -1,7 +1,6 @@
 """`toolkit recommend`: the verdict, thresholds, guards and harms, in tables and in words."""
 
 import json
-import tomllib
 
 import pytest
 from pytest import approx
@@ -31,6 +30,11 @@ def cheap(n=600, name="cheap", **more):
 
 def said(*flags):
     return [line.removeprefix("- ") for line in run("recommend", "i", *flags).stdout.splitlines()]
+
+
+def is_on(page, advice):
+    """Whether the page has the advice, which it may split into a heading and a paragraph."""
+    return "".join(advice.split()) in "".join(page.replace("|", "").split())
 
 
 def test_a_cascade():
@@ -189,7 +193,7 @@ def test_a_sliver_is_no_cascade():
 def test_thresholds():
     rows = cheap(name="sure") + model("few", lambda _: True, lambda _: 0.9, 50)
     imported(rows + model("poor", lambda i: i % 2, lambda _: 0.9, 40) + llm())
-    lines = said()
+    lines = said("--max-error", 0.05)
     needed = toolkit.recommend("i").tables["thresholds"][1]["items_needed"]
     assert lines[lines.index("Thresholds:") + 1 :][:3] == [
         "Trust sure when its answer's probability is 0.95 or more. On t, that covers 70.0% of "
@@ -286,7 +290,7 @@ def test_a_guard():
     ]
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
     page = pages("i", plots="latest")["recommendations"]
-    assert said()[0] in page
+    assert is_on(page, said()[0])
     assert "Recall of yes" in page
 
 
@@ -317,12 +321,30 @@ def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
 def test_flags_kept_in_the_study_give_the_site_the_same_verdict():
     rows = cheap(100) + llm(100)
     imported(rows)
-    result = run("recommend", "i", "--margin", 0.05, "--volume", 1000)
-    kept = tomllib.loads(result.stderr[result.stderr.index("[recommend]") :].split("Next")[0])
-    assert kept == {"recommend": {"margin": 0.05, "volume": 1000}}
-    assert result.stdout.splitlines()[0] not in pages("i")["recommendations"]
-    imported(rows, **kept)
-    assert result.stdout.splitlines()[0] in pages("i")["recommendations"]
+    verdict = said("--margin", 0.05, "--volume", 1000)[0]
+    assert not is_on(pages("i")["recommendations"], verdict)
+    imported(rows, recommend={"margin": 0.05, "volume": 1000})
+    assert is_on(pages("i")["recommendations"], verdict)
+
+
+def test_the_terminal_shows_only_the_advice_that_was_asked_for():
+    imported(cheap() + llm())
+    for flags, further_sections in [
+        ([], []),
+        (["--max-error", 0.05], ["Thresholds:"]),
+        (["--positive", "A"], []),
+        (["--positive", "A", "--baseline", "llm"], ["Verdict:"]),
+    ]:
+        assert [line for line in said(*flags) if line.endswith(":")] == further_sections
+
+
+def test_the_terminal_shows_only_the_question_that_was_named():
+    rows = cheap(40) + cheap(40, "other") + llm(40)
+    imported([row | {"question": name} for name in ("team", "mood") for row in rows])
+    assert "mood" in " ".join(said())
+    shown = " ".join(said("--question", "team"))
+    assert "other" in shown
+    assert "mood" not in shown
 
 
 def test_an_old_recording_gets_the_best_methods_and_keeps_its_figures():

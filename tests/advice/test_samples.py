@@ -294,7 +294,6 @@ def test_a_flag_may_give_a_model_the_role_that_the_study_gives_another():
     imported(rows, recommend={"baseline": "llm", "model": "cheap"})
     found = run("recommend", "i", "--model", "llm")
     assert found.stdout.startswith("Replace large with llm.")
-    assert "# Remove baseline" in found.stderr
     assert said("--baseline", "cheap")[0].startswith("Keep cheap")
 
 

@@ -21,11 +21,12 @@ one_model = click.option("--model", metavar="NAME", help="Only this model.")
 one_run = click.option("--run", type=int, metavar="N", help="Only this run.")
 
 
-def replayed(given: Path, cassettes: Path, *, every_figure: bool = False) -> "Replayed":
+def replayed(recording_path: Path, cassettes: Path, *, every_figure: bool = False) -> "Replayed":
+    """Open a recording. Only `every_figure` recomputes and checks all its stored figures."""
     from toolkit.cassette.versions import find_recording
     from toolkit.replayer.replayed import open_recording, replay_recording, without_cycle_collection
 
-    path = find_recording(given, cassettes)
+    path = find_recording(recording_path, cassettes)
     if every_figure:
         return replay_recording(path)
     click.get_current_context().with_resource(without_cycle_collection())

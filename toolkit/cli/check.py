@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from toolkit.advice.promises import PolicyCheck
     from toolkit.replayer.replayed import Replayed
 
-MOST_IDS_SHOWN = 20
+MAX_IDS_SHOWN = 20
 _OPENINGS = {
     "holds": "Holds: with 95% certainty, {policy} keeps its promises on {recording}.",
     "not settled": "Not settled: {recording} shows neither that {policy} holds nor that it fails.",
@@ -65,29 +65,29 @@ def check(
         raise BadInput("Say what to check, as in --require 'accuracy >= 0.9', or give --policy.")
     if prevalence and not label:
         raise BadInput("--prevalence is the share of one label. Give that as --label.")
-    given = {column: value for column, value in filters.items() if value is not None}
+    chosen = {column: value for column, value in filters.items() if value is not None}
     replayed = arguments.replayed(recording, cassettes)
     for model in (model for model in replayed.folder.manifest.study.models if model.skip):
-        what = "only the runs that it finished are" if model.kept_runs else "it is not"
-        tell(f"{model.name} was skipped, so {what} checked.")
-    results = _check_policy(replayed, policy, given) if policy else []
+        which_runs = "only the runs that it finished are" if model.kept_runs else "it is not"
+        tell(f"{model.name} was skipped, so {which_runs} checked.")
+    results = _check_policy(replayed, policy, chosen) if policy else []
     checks = (
-        check_requirements(replayed, requirements, given, label, prevalence) if requirements else ()
+        check_requirements(replayed, requirements, chosen, label, prevalence)
+        if requirements
+        else ()
     )
     for row, requirement, value, passed in checks:
         question = f", question {row.question}" if row.question else ""
-        place = f"{row.model}, {row.task_set}{question}, padding {row.padding}, run {row.run}"
+        row_name = f"{row.model}, {row.task_set}{question}, padding {row.padding}, run {row.run}"
         found = "undefined" if value is None else repr(value)
         if label:
-            place = f"{label}, {place}"
+            row_name = f"{label}, {row_name}"
             if value is not None and not is_true_rate(requirement):
-                place += f"; {assumed_share(replayed, given, label, prevalence, row)}"
-        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {place})")
+                row_name += f"; {assumed_share(replayed, chosen, label, prevalence, row)}"
+        say(f"{'pass' if passed else 'FAIL'}  {requirement}  ({found}; {row_name})")
         results.append(passed)
     if failed := results.count(False):
         raise CheckFailed(f"{failed:,} of {counted(len(results), 'check')} failed.")
-    if not policy:
-        tell("Next: to catch a change in the model, record with `--new` and run this check again.")
 
 
 def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) -> list[bool]:
@@ -103,8 +103,8 @@ def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) 
         policy.move_to(task_set)
     checked = check_policy(replayed, policy)
     say(wrapped(_OPENINGS[checked.answer].format(policy=path, recording=replayed.folder.path)))
-    for answer, what, found in checked.promises:
-        say(f"{answer:<11}  {what}  ({found})")
+    for answer, claim, found in checked.promises:
+        say(f"{answer:<11}  {claim}  ({found})")
     if checked.mix:
         say(f"The figures are weighted to {checked.mix}.")
     for note in checked.notes:
@@ -123,7 +123,7 @@ def _say_how_to_settle(checked: "PolicyCheck", policy: "Policy", replayed: "Repl
         calls = counted(checked.failed_calls, "call")
         say(f"{calls} failed. {how_to_settle(View(replayed), failed_calls=True)}")
     if ids := checked.to_label:
-        say(wrapped(f"Label {counted(len(ids), 'item')}: {listed(ids, MOST_IDS_SHOWN)}."))
+        say(wrapped(f"Label {counted(len(ids), 'item')}: {listed(ids, MAX_IDS_SHOWN)}."))
         command, names = f"toolkit label {{}} --pick 0 --random {len(ids)}", []
         if policy.baseline:
             command = f"toolkit label {{}} --pick {len(ids)} --model {{}} --baseline {{}}"

@@ -1,4 +1,4 @@
-"""init, export and report."""
+"""`toolkit init`, `toolkit export` and `toolkit report`."""
 
 import shlex
 from pathlib import Path
@@ -170,7 +170,8 @@ def export(recording: Path, kind: str, out: Path, public: bool, cassettes: Path)
     tell_next(command, "lets a reader check where this came from", source)
 
 
-def _private_by(replayed: "Replayed") -> str | None:
+def _reason_for_privacy(replayed: "Replayed") -> str | None:
+    """Return the setting that makes the recording private, or None if it is public."""
     from toolkit.report.project import read_project
 
     if replayed.folder.study.watch:  # Audits are live users' requests.
@@ -186,7 +187,7 @@ def _paper_tables(replayed: "Replayed", out: Path) -> dict[Path, bytes]:
     from toolkit.report.paper import paper_tables
     from toolkit.report.view import View
 
-    return paper_tables(View(replayed, private=bool(_private_by(replayed))), out)
+    return paper_tables(View(replayed, private=bool(_reason_for_privacy(replayed))), out)
 
 
 def _warn_of_unprintable(files: dict[Path, bytes]) -> None:
@@ -202,6 +203,7 @@ def _warn_of_unprintable(files: dict[Path, bytes]) -> None:
 
 
 def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
+    """Return the archive's bytes, and warn of anything that its author should check first."""
     from toolkit.cassette.archive import SUFFIX
     from toolkit.interchange.archive import CITATION, archive_bytes, read_citation
     from toolkit.masking.shapes import shaped_secrets
@@ -209,7 +211,7 @@ def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
 
     if out.suffix.lower() != SUFFIX:
         raise BadInput(f"{out}: an archive is a zip file. Give --out a name that ends in .zip.")
-    if not public and (private_by := _private_by(replayed)):
+    if not public and (private_by := _reason_for_privacy(replayed)):
         raise BadInput(
             f"{private_by} makes this recording private, and an archive holds every text and every "
             "reply. If you may share those, add --public."
@@ -218,7 +220,8 @@ def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
     project = _cassettes_of(replayed).parent  # It need not be the working folder.
     folders = (Path("tasks"), project, project / "tasks")
     data = archive_bytes(replayed, citation, [read_environment(f / "study.toml") for f in folders])
-    for item in replayed.folder.items:  # It may be made up, as in a study of a guard.
+    # This only warns, since a key in an item may be made up, as in a study of a guard.
+    for item in replayed.folder.items:
         if shaped_secrets(item.state.text):
             warn(f"{item.key} holds what looks like a key. If it is real, don't share the archive.")
             break

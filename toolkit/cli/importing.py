@@ -1,4 +1,4 @@
-"""import."""
+"""`toolkit import`: make a recording from another harness's results."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import click
 
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
-from toolkit.cli.output import say_results, tell_what_follows_a_seal, warn
+from toolkit.cli.output import report_sealed, say_results, warn
 
 
 @click.command("import")
@@ -31,4 +31,4 @@ def import_(files: tuple[Path, ...], name: str, study: Path | None, cassettes: P
 
     replayed = import_outcomes(files, name, study, cassettes, warn)
     say_results(replayed)
-    tell_what_follows_a_seal(replayed)
+    report_sealed(replayed)

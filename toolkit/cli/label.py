@@ -1,4 +1,4 @@
-"""label."""
+"""`toolkit label`: write a sheet of items to label."""
 
 import json
 import re
@@ -50,7 +50,7 @@ def label(
     raters: tuple[str, ...],
     out: Path,
     cassettes: Path,
-    **given: str | None,
+    **flags: str | None,
 ) -> None:
     """Write the items most worth labelling to a sheet.
 
@@ -72,7 +72,7 @@ def label(
     for path in filter(Path.exists, paths.values()):
         raise BadInput(f"{path}: it is there already, and may hold labels. Choose another --out.")
     refuse_inside_a_recording(out)
-    overrides = {key: value for key, value in given.items() if value is not None}
+    overrides = {key: value for key, value in flags.items() if value is not None}
     advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
     picked, grid = pick_items(advised, pick, random, paths if raters else ()), advised.replayed.grid
     if picked.labels_cannot_help:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from toolkit.cli import check, files, importing, label, recommend, review, run, serve, watch
-from toolkit.cli.output import complain
+from toolkit.cli.output import tell_error
 from toolkit.errors import ToolkitError
 from toolkit.version import VERSION
 
@@ -15,6 +15,8 @@ INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    """The group of commands. It keeps their order, and turns errors into exit codes."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -22,7 +24,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except ToolkitError as error:
-            complain(error)
+            tell_error(error)
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             click.echo("Interrupted. Whatever was recorded is kept.", err=True)

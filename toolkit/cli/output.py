@@ -19,37 +19,39 @@ if TYPE_CHECKING:
     from toolkit.scores.columns import Bundle, Row
     from toolkit.scores.tables import Tables
 
-MOST_ROWS = 60
-UNFOLDED_WIDTH = 10_000
-MOST_CELL_CHARS = 100
-MOST_LINE_CHARS = 1500
-TO_THE_SITE = "mkdocs serve", "shows the results as a site"
+MAX_ROWS_SHOWN = 60
+UNLIMITED_WIDTH = 10_000
+MAX_CELL_CHARS = 100
+MAX_LINE_CHARS = 1500
 
 
-def harmless(text: str) -> str:
-    """Control characters in someone else's text could rewrite the terminal."""
+def _escape_controls(text: str) -> str:
+    """Escape control characters, with which someone else's text could rewrite the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda char: f"\\x{ord(char[0]):02x}", text)
 
 
 def say(text: str = "") -> None:
-    click.echo(harmless(text))
+    """Print a result to standard output."""
+    click.echo(_escape_controls(text))
 
 
 def tell(text: str) -> None:
-    click.echo(harmless(_shortened(text)), err=True)
+    """Print a message to standard error."""
+    click.echo(_escape_controls(_shortened(text)), err=True)
 
 
 def tell_next(command: str, does: str, *paths: object) -> None:
-    """Each {} in the command takes a path, quoted for the shell."""
+    """Suggest the next command. Each {} in it takes a path, quoted for the shell."""
     tell(f"Next: `{command.format(*(shlex.quote(str(path)) for path in paths))}` {does}.")
 
 
-def tell_what_follows_a_seal(replayed: "Replayed") -> None:
+def report_sealed(replayed: "Replayed") -> None:
+    """Print a sealed recording's digest, and suggest the next command."""
     say(f"Sealed. Digest: {replayed.digest}")
     if replayed.tables.verdicts or replayed.tables.risk_coverage:
-        tell_next("toolkit recommend {}", "says when to trust each model", replayed.folder.path)
+        tell_next("toolkit recommend {}", "turns these results into advice", replayed.folder.path)
     else:
-        tell_next(*TO_THE_SITE)
+        tell_next("mkdocs serve", "shows the results as a site")
 
 
 def warn(text: str) -> None:
@@ -57,15 +59,15 @@ def warn(text: str) -> None:
 
 
 def _shortened(text: str) -> str:
-    """A message may quote a name of any length. Its opening and its fix are kept."""
-    half = MOST_LINE_CHARS // 2
+    """Cut the middle out of very long lines, which keeps a message's opening and its fix."""
+    half = MAX_LINE_CHARS // 2
     return "\n".join(
-        f"{line[:half]} ... {line[-half:]}" if len(line) > MOST_LINE_CHARS else line
+        f"{line[:half]} ... {line[-half:]}" if len(line) > MAX_LINE_CHARS else line
         for line in text.split("\n")
     )
 
 
-def complain(error: ToolkitError) -> None:
+def tell_error(error: ToolkitError) -> None:
     from toolkit.masking.shapes import without_shaped_secrets
 
     message = without_shaped_secrets(str(error))  # It may quote a key that was pasted in.
@@ -73,9 +75,10 @@ def complain(error: ToolkitError) -> None:
 
 
 def wrapped(sentence: str, indent: str = "") -> str:
+    """Wrap the text to the terminal's width. Output to a pipe or a file is not wrapped."""
     if not sys.stdout.isatty():
         return sentence
-    return textwrap.fill(sentence, min(98, max(20, _room() - 2)), subsequent_indent=indent)
+    return textwrap.fill(sentence, min(98, max(20, _output_width() - 2)), subsequent_indent=indent)
 
 
 def say_sentences(sentences: Iterable[str]) -> None:
@@ -84,7 +87,7 @@ def say_sentences(sentences: Iterable[str]) -> None:
 
 
 def say_table(rows: Sequence["Row"], names: str) -> None:
-    """No cell is ever folded. Columns that a terminal has no room for follow in a second block."""
+    """Print the columns `names`. Those that don't fit the terminal follow in a second block."""
     from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
@@ -94,15 +97,17 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
 
     if not rows:
         return
-    columns, shown = chosen_columns(rows, names), rows[:MOST_ROWS]
+    columns, shown = chosen_columns(rows, names), rows[:MAX_ROWS_SHOWN]
     cells = {name: [_cell(cell_text(row, name)) for row in shown] for name in columns}
     widths = {}
     for name, column in columns.items():
         heading = column.heading.split() if sys.stdout.isatty() else [column.heading]
         widths[name] = max(map(cell_len, [*heading, *cells[name]]))
-    console = Console(width=UNFOLDED_WIDTH)
+    console = Console(width=UNLIMITED_WIDTH)
     keys = [name for name, column in columns.items() if column.key]
-    for block in column_blocks({name: one + 2 for name, one in widths.items()}, keys, _room() + 2):
+    for block in column_blocks(
+        {name: width + 2 for name, width in widths.items()}, keys, _output_width() + 2
+    ):
         table = Table(box=None, pad_edge=False)
         for name in block:
             justify: Literal["left", "right"] = "left" if is_text(rows[:1], name) else "right"
@@ -112,17 +117,19 @@ def say_table(rows: Sequence["Row"], names: str) -> None:
         with console.capture() as drawn:
             console.print(table)
         click.echo("".join(f"{line.rstrip()}\n" for line in drawn.get().splitlines()), nl=False)
-        if len(rows) > MOST_ROWS:
-            say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.")
+        if len(rows) > MAX_ROWS_SHOWN:
+            say(
+                f"... and {len(rows) - MAX_ROWS_SHOWN:,} more rows, which --json and the site give."
+            )
         say()
 
 
-def _room() -> int:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else UNFOLDED_WIDTH
+def _output_width() -> int:
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else UNLIMITED_WIDTH
 
 
 def _cell(text: str) -> str:
-    return harmless(re.sub(r"[\t\n]", " ", clipped(text, MOST_CELL_CHARS)))
+    return _escape_controls(re.sub(r"[\t\n]", " ", clipped(text, MAX_CELL_CHARS)))
 
 
 def say_json(replayed: "Replayed", tables: "Bundle | Tables", **more: object) -> None:
@@ -132,6 +139,7 @@ def say_json(replayed: "Replayed", tables: "Bundle | Tables", **more: object) ->
 
 
 def say_results(replayed: "Replayed") -> None:
+    """Print a recording's main tables, as `record`, `replay` and `import` show them."""
     from toolkit.report.view import View
     from toolkit.study.item import label_counts
 
@@ -142,11 +150,13 @@ def say_results(replayed: "Replayed") -> None:
     if not replayed.complete:
         say(f"PARTIAL, so nothing is ranked: {replayed.progress()}.")
     for task in view.study.tasks:
-        fair, picked = label_counts(i for i in replayed.grid.items if i.task_set == task.name)
+        unpicked, picked = label_counts(
+            item for item in replayed.grid.items if item.task_set == task.name
+        )
         if task.labels or picked:
             say(
-                f"{task.name} has {counted(fair, 'label')} drawn at random or in the task file, "
-                f"and {picked:,} picked, which accuracy leaves out."
+                f"{task.name} has {counted(unpicked, 'label')} drawn at random or in the task "
+                f"file, and {picked:,} picked, which accuracy leaves out."
             )
     say()
     _say_judging(view)
@@ -218,6 +228,7 @@ def _say_rot(view: "View") -> None:
 
 
 def tell_corrections(replayed: "Replayed") -> None:
+    """List the stored figures that this release corrects, if there are any."""
     if replayed.corrections:
         tell(
             f"{replayed.folder.path}: the seal and requests hold, but this release corrects "

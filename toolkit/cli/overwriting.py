@@ -9,8 +9,8 @@ from toolkit.errors import BadInput, listed
 from toolkit.textfile import write_files
 
 _OPENING_BYTES = 1 << 16
-_LEAST_SHARED_NAMES = 0.7
-"""An earlier release wrote fewer columns or keys."""
+_MIN_SHARE_OF_NAMES = 0.7
+"""It is below 1 because a file from an earlier release has fewer columns or keys."""
 
 
 def write_output(files: Mapping[Path, bytes]) -> None:
@@ -32,12 +32,17 @@ def write_output(files: Mapping[Path, bytes]) -> None:
 def refuse_inside_a_recording(out: Path) -> None:
     from toolkit.cassette.manifest import ITEMS, MANIFEST
 
-    if any((one / MANIFEST).exists() and (one / ITEMS).exists() for one in (out, out.parent)):
+    if any(
+        (folder / MANIFEST).exists() and (folder / ITEMS).exists() for folder in (out, out.parent)
+    ):
         raise BadInput(f"{out}: that is inside a recording. Choose another --out.")
 
 
 def _is_same_kind(path: Path, data: bytes) -> bool:
-    """Whether both are archives, or the file opens with most of `data`'s names and no others."""
+    """Return whether the file is of the same kind as `data`.
+
+    It is if both are archives, or if it opens with most of `data`'s names and no others.
+    """
     from toolkit.cassette.archive import COMMENT
 
     with path.open("rb") as file:
@@ -45,7 +50,7 @@ def _is_same_kind(path: Path, data: bytes) -> bool:
             file.seek(max(0, path.stat().st_size - len(COMMENT)))
             return file.read() == COMMENT
         old, new = _opening_names(file.read(_OPENING_BYTES)), _opening_names(data[:_OPENING_BYTES])
-    return bool(old) and old <= new and len(old) >= _LEAST_SHARED_NAMES * len(new)
+    return bool(old) and old <= new and len(old) >= _MIN_SHARE_OF_NAMES * len(new)
 
 
 def _opening_names(data: bytes) -> set[bytes]:

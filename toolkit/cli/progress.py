@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from rich.live import Live
     from rich.table import Table
 
-LINE_EVERY_S = 15
+LINE_INTERVAL_S = 15
 MAX_CHANGES_SHOWN = 12
 
 
@@ -45,16 +45,18 @@ def _status(work: Work) -> str:
     parts.append(spend)
     if work.stopped:
         parts.append("stopped")
-    elif (words := work.waiting_on) and not work.has_ended:
-        parts.append(f"retrying after {words}")
+    elif (cause := work.waiting_on) and not work.has_ended:
+        parts.append(f"retrying after {cause}")
     return ", ".join(parts)
 
 
 class Progress(Watcher, ExitStack):
+    """Shows the progress of `toolkit record` on standard error."""
+
     def __init__(self) -> None:
         super().__init__()
         self._live: Live | None = None
-        self._next_line_at = time.monotonic() + LINE_EVERY_S
+        self._next_line_at = time.monotonic() + LINE_INTERVAL_S
         self._reported: set[str] = set()
 
     def warned(self, text: str) -> None:
@@ -76,12 +78,13 @@ class Progress(Watcher, ExitStack):
             return
         due = time.monotonic() >= self._next_line_at
         if due:
-            self._next_line_at = time.monotonic() + LINE_EVERY_S
+            self._next_line_at = time.monotonic() + LINE_INTERVAL_S
         for work in works:
             ended = work.has_ended or work.stopped
             if work.pending and (due or ended) and work.model.name not in self._reported:
                 tell(f"{work.model.name}: {_status(work)}")
-                self._reported |= {work.model.name} if ended else set()
+                if ended:
+                    self._reported.add(work.model.name)
 
     def was_overloaded(self) -> None:
         tell(
@@ -99,6 +102,8 @@ class Progress(Watcher, ExitStack):
 
 
 class AuditProgress(Progress):
+    """Shows the progress of `toolkit watch`."""
+
     def _tell_version(self, version: Version) -> None:
         """Say nothing, since `toolkit watch` looks after its versions itself."""
 

@@ -1,4 +1,4 @@
-"""recommend."""
+"""`toolkit recommend`: print a verdict, a guard or thresholds, and write the policy."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,10 +9,11 @@ from toolkit.cli import arguments
 from toolkit.cli.arguments import FRACTION, PATH
 from toolkit.cli.output import say, say_json, say_sentences, say_table, tell, tell_next, wrapped
 from toolkit.cli.overwriting import write_output
-from toolkit.errors import BadInput, listed
+from toolkit.errors import BadInput
 
 if TYPE_CHECKING:
     from toolkit.advice.recommend import Advised
+    from toolkit.report.sentences.advice import Passage
     from toolkit.report.view import View
 
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     "--max-error",
     type=FRACTION,
     metavar="P",
-    help="The error that you accept above a threshold (default 0.05).",
+    help="Find thresholds above which the error is at most this (default 0.05).",
 )
 @click.option(
     "--volume", type=click.IntRange(1), metavar="N", help="How many items you send in a month."
@@ -66,7 +67,7 @@ def recommend(
     markdown: bool,
     as_json: bool,
     cassettes: Path,
-    **given: object,
+    **flags: object,
 ) -> None:
     """Say whether a cheap model can replace yours, or be a guard.
 
@@ -80,12 +81,11 @@ def recommend(
     from toolkit.advice.recommend import recommend_for
     from toolkit.report.markdown import advice_markdown
     from toolkit.report.sentences.advice import advice_sections
-    from toolkit.report.sentences.verdict import is_far_behind
     from toolkit.report.view import View
 
     if markdown and as_json:
         raise BadInput("Choose one of --markdown and --json.")
-    overrides = {key: value for key, value in given.items() if value is not None}
+    overrides = {key: value for key, value in flags.items() if value is not None}
     advised = recommend_for(arguments.replayed(recording, cassettes), overrides)
     view = View(advised.replayed)
     if as_json:
@@ -95,54 +95,65 @@ def recommend(
     elif markdown:
         say(advice_markdown(view, advice_sections(view, advised)))
     else:
-        _say_advice(view, advised)
-    if not as_json:
-        _tell_how_to_keep(advised, overrides)
+        _say_advice(view, advised, overrides)
     if out:
         _write_policy(advised, out)
-    elif advised.verdict and advised.verdict.advises_a_change and not as_json:
-        tell("Next: add `--out policy.json` to write this as a rule for your application.")
-    elif advised.verdict and is_far_behind(advised.verdict) and not as_json:
-        command = "toolkit export {} --format mistakes --out mistakes.csv"
-        tell_next(command, "shows what a better wording must mend", advised.replayed.folder.path)
     elif not as_json:
-        tell_next("mkdocs serve", "lets you try other thresholds, on the page When to trust")
+        _suggest_next(advised)
 
 
-def _say_advice(view: "View", advised: "Advised") -> None:
+def _say_advice(view: "View", advised: "Advised", overrides: dict[str, object]) -> None:
+    """Print the leading advice, and any other kind only if one of its settings was given."""
+    from toolkit.advice.policy import policy_row
     from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
-    from toolkit.scores.scopes import Place
+    from toolkit.scores.verdicts import VerdictRow
 
-    lead, left_out = advised.place, 0
-    for number, section in enumerate(advice_sections(view, advised)):
-        say(f"{section.title}:" if number else wrapped(section.sentences.pop(0)))
+    # The study's own baseline asks for a verdict, unless the command asks for a guard.
+    has_baseline = advised.settings.baseline and "positive" not in overrides
+    is_wanted = {
+        "Verdict": has_baseline or overrides.keys() & {"baseline", "margin", "volume"},
+        "Thresholds": advised.wants_a_threshold,
+    }
+    leading, *others = advice_sections(view, advised)
+    sections = [leading, *(section for section in others if is_wanted[section.title])]
+    for section in sections:
+        say(wrapped(section.sentences.pop(0)) if section is leading else f"{section.title}:")
         say_sentences(section.sentences)
         say()
-        rows = [row for row in section.rows if not lead or Place.of(row).whole == lead.whole]
-        left_out += len(section.rows) - len(rows)
-        say_table(rows, section.columns)
-    if left_out:
+        _say_rows_asked_about(section, advised)
+    if len({row.task_set for section in sections for row in section.rows}) > 1:
         say("For other task sets, give --task-set. --json and the site have every row.")
-    if advised.tables.cascades or any(row.n_probability for row in advised.tables.thresholds):
+    row = policy_row(advised)
+    if row and not (isinstance(row, VerdictRow) and row.verdict == "replace"):
         say(NOT_CONFIDENCE)
-    if len(view.models) == 1:
+    if len(view.models) == 1 and not (advised.settings.positive or advised.wants_a_threshold):
         say("For a verdict, add the model that you want to replace, and record again.")
 
 
-def _tell_how_to_keep(advised: "Advised", overrides: dict[str, object]) -> None:
-    import tomlkit
-    from msgspec.structs import asdict
+def _say_rows_asked_about(section: "Passage", advised: "Advised") -> None:
+    """Print the section's rows for the leading task set, and only the question named, if any."""
+    from toolkit.scores.scopes import Place
 
-    kept, used = asdict(advised.replayed.grid.study.recommend), asdict(advised.settings)
-    if changed := {key: value for key, value in overrides.items() if value != kept[key]}:
-        again = "record again, which asks nothing"
-        if advised.replayed.folder.manifest.is_import:
-            again = "import again with --study"
-        tell(f"\nTo have the site say the same, add these keys to the study file and {again}:")
-        table = tomlkit.dumps({"recommend": changed}).rstrip()
-        tell(table.replace("]", "]  # or the table of this name that is there already", 1))
-        if dropped := [key for key, value in kept.items() if value and used[key] is None]:
-            tell(f"# Remove {listed(dropped)}, since these keys rule that out.")
+    rows = section.rows
+    if leading := advised.place:
+        rows = [row for row in rows if Place.of(row).whole == leading.whole]
+        if advised.settings.question not in (None, "all"):
+            rows = [row for row in rows if row.question == leading.question]
+    if len(rows) > 1:  # The sentences have said all that a single row holds.
+        names = section.columns.split()
+        filled = [name for name in names if any(getattr(row, name.rstrip("?")) for row in rows)]
+        say_table(rows, " ".join(filled))
+
+
+def _suggest_next(advised: "Advised") -> None:
+    from toolkit.advice.policy import policy_row
+    from toolkit.report.sentences.verdict import is_far_behind
+
+    if policy_row(advised):
+        tell("Next: add `--out policy.json` to write this as a rule for your application.")
+    elif advised.verdict and not advised.settings.positive and is_far_behind(advised.verdict):
+        command = "toolkit export {} --format mistakes --out mistakes.csv"
+        tell_next(command, "shows what a better wording must mend", advised.replayed.folder.path)
 
 
 def _write_policy(advised: "Advised", out: Path) -> None:

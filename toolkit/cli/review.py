@@ -1,4 +1,4 @@
-"""show and diff, for a study's recordings and for a test's cassettes."""
+"""`toolkit show` and `toolkit diff`, for a study's recordings and for a test's cassettes."""
 
 import json
 import re
@@ -11,8 +11,7 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import (
-    MOST_ROWS,
-    TO_THE_SITE,
+    MAX_ROWS_SHOWN,
     say,
     say_json,
     say_sentences,
@@ -47,12 +46,12 @@ def show(recording: Path, item: str | None, model: str | None, cassettes: Path) 
     from toolkit.cassette.versions import find_recording
 
     if _is_a_cassette(recording):
-        from toolkit.fixtures.transcript import transcript as of_calls
+        from toolkit.fixtures.transcript import transcript as cassette_transcript
 
         if item is not None or model is not None:
             raise BadInput(f"{recording}: a cassette is shown whole. Leave out ITEM and --model.")
-        review = _reviewed(recording)
-        for line in of_calls(review.exchanges, review.unreadable):
+        review = _read_cassette(recording)
+        for line in cassette_transcript(review.exchanges, review.unreadable):
             say(line)
         return
     from toolkit.report.transcript import transcript
@@ -62,12 +61,12 @@ def show(recording: Path, item: str | None, model: str | None, cassettes: Path) 
     if item is None:
         raise BadInput(f"{recording}: name an item too, such as {folder.items[0].id}.")
     if any(
-        item in (own, f"{name}/{own}") for name, own in held_out_items(folder.items, folder.study)
+        item in (item_id, f"{task_set}/{item_id}")
+        for task_set, item_id in held_out_items(folder.items, folder.study)
     ):
         warn(f"{item} is held out. A wording that you fit to it will look better than it is.")
     for line in transcript(folder, item, model):
         say(line)
-    tell_next("mkdocs serve", "lets you search every item, on the study's Items page")
 
 
 @click.command()
@@ -115,8 +114,6 @@ def diff(old: Path, new: Path, as_json: bool, markdown: bool, cassettes: Path) -
     if flips and not (as_json or after.folder.manifest.is_import):
         first = f"{flips[0].task_set}/{flips[0].item_id}"
         tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)
-    elif not as_json:
-        tell_next(*TO_THE_SITE)
 
 
 def _say_drift(tables: "Diff", flips: Sequence["Row"], *, markdown: bool) -> None:
@@ -130,7 +127,7 @@ def _say_drift(tables: "Diff", flips: Sequence["Row"], *, markdown: bool) -> Non
     say()
     columns, table = diff_columns(tables), _say_markdown_table if markdown else say_table
     table(tables.drift, columns["drift"])
-    table(tables.shifts, columns["shifts"])
+    table([row for row in tables.shifts if row.old != row.new], columns["shifts"])
     table(flips, columns["flips"])
     if unlisted := len(tables.flips) - len(flips):
         say(
@@ -148,10 +145,10 @@ def _say_markdown_table(rows: Sequence["Row"], names: str) -> None:
         return
     columns = chosen_columns(rows, names)
     lines = [[column.heading for column in columns.values()], ["---"] * len(columns)]
-    lines += [[_escaped(cell_text(row, name)) for name in columns] for row in rows[:MOST_ROWS]]
+    lines += [[_escaped(cell_text(row, name)) for name in columns] for row in rows[:MAX_ROWS_SHOWN]]
     say("".join(f"| {' | '.join(cells)} |\n" for cells in lines))
-    if len(rows) > MOST_ROWS:
-        say(f"... and {len(rows) - MOST_ROWS:,} more rows, which --json and the site give.\n")
+    if len(rows) > MAX_ROWS_SHOWN:
+        say(f"... and {len(rows) - MAX_ROWS_SHOWN:,} more rows, which --json and the site give.\n")
 
 
 def _escaped(text: str) -> str:
@@ -162,7 +159,7 @@ def _escaped(text: str) -> str:
 def _diff_cassettes(old: Path, new: Path, *, as_json: bool, markdown: bool) -> None:
     from toolkit.fixtures.comparison import as_markdown, as_plain_text, compare_cassettes
 
-    changes = compare_cassettes(_reviewed(old).exchanges, _reviewed(new).exchanges)
+    changes = compare_cassettes(_read_cassette(old).exchanges, _read_cassette(new).exchanges)
     if as_json:
         calls = [change._asdict() for change in changes]
         click.echo(json.dumps({"old": str(old), "new": str(new), "calls": calls}))
@@ -175,7 +172,7 @@ def _is_a_cassette(path: Path) -> bool:
     return path.suffix == ".jsonl" and not path.is_dir()
 
 
-def _reviewed(path: Path) -> "Review":
+def _read_cassette(path: Path) -> "Review":
     from toolkit.fixtures.review import read_for_review
 
     if not _is_a_cassette(path):

@@ -1,4 +1,4 @@
-"""record, replay and show."""
+"""`toolkit record` and `toolkit replay`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,14 @@ import click
 from toolkit.cli import arguments
 from toolkit.cli.arguments import PATH
 from toolkit.cli.output import (
-    TO_THE_SITE,
-    complain,
+    report_sealed,
     say,
     say_json,
     say_results,
     say_table,
     tell,
     tell_corrections,
-    tell_next,
-    tell_what_follows_a_seal,
+    tell_error,
     warn,
 )
 from toolkit.errors import BadInput, ToolkitError, counted, listed
@@ -52,7 +50,7 @@ if TYPE_CHECKING:
     "--accept-errors", is_flag=True, help="Score failures without checking whose fault they are."
 )
 @arguments.cassettes
-def record(study: Path, dry_run: bool, **given: Any) -> None:
+def record(study: Path, dry_run: bool, **options: Any) -> None:
     """Run a study live, and keep every exchange.
 
     Running it again resumes. After a change to the study, only what is new is asked.
@@ -67,7 +65,7 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
     from toolkit.recorder.flags import RecordFlags
     from toolkit.recorder.live import record_study
 
-    flags = RecordFlags(**given)
+    flags = RecordFlags(**options)
     if dry_run:
         _dry_run(study, flags)
         return
@@ -81,7 +79,7 @@ def record(study: Path, dry_run: bool, **given: Any) -> None:
     if flags.tuning:
         say_tuning(replayed, study)
     elif replayed.complete:
-        tell_what_follows_a_seal(replayed)
+        report_sealed(replayed)
     else:
         tell("Record again without --model or --limit to finish it.")
 
@@ -97,31 +95,33 @@ def _dry_run(study: Path, flags: "RecordFlags") -> None:
     tell_version(version)
     tell_what_was_seen(version)
     say_table(estimates, "model requests reused input_tokens cost_usd host key")
-    known = sum(one.cost_usd or 0 for one in estimates)
-    unpriced = [one.model for one in estimates if one.cost_usd is None]
-    total = f"about USD {significant(known)}" if len(unpriced) < len(estimates) else "cost unknown"
-    rest = f", plus {counted(len(unpriced), 'model')} with no price"
-    rest = rest if 0 < len(unpriced) < len(estimates) else ""
-    say(f"In all: {counted(sum(one.requests for one in estimates), 'request')}, {total}{rest}.")
+    unpriced = [estimate.model for estimate in estimates if estimate.cost_usd is None]
+    cost = f"about USD {significant(sum(estimate.cost_usd or 0 for estimate in estimates))}"
+    if len(unpriced) == len(estimates):
+        cost = "cost unknown"
+    elif unpriced:
+        cost += f", plus {counted(len(unpriced), 'model')} with no price"
+    requests = sum(estimate.requests for estimate in estimates)
+    say(f"In all: {counted(requests, 'request')}, {cost}.")
     if unpriced:
         say(f"No price is known for {listed(unpriced, 100)}. Add price to the study file.")
-    for source in sorted(
-        {f"{p.source}, for {p.date}" for p in version.manifest.list_prices.values()}
-    ):
+    prices = version.manifest.list_prices.values()
+    for source in sorted({f"{price.source}, for {price.date}" for price in prices}):
         say(f"List prices are from {source}.")
     say("Tokens are guessed from length. Retries and long reasoning cost more.")
-    if missing := dict.fromkeys(name for one in estimates if one.requests for name in one.missing):
+    to_ask = [estimate for estimate in estimates if estimate.requests]
+    if missing := dict.fromkeys(name for estimate in to_ask for name in estimate.missing):
         say(f"Missing from the environment and .env: {', '.join(missing)}")
-    for one in (one for one in estimates if one.code):
-        say(f"{one.model} would run the Python code {one.code}.")
+    for estimate in (estimate for estimate in estimates if estimate.code):
+        say(f"{estimate.model} would run the Python code {estimate.code}.")
     say(f"Design: {version.manifest.design.sha256}")
     if version.latest:
         say("Some outcomes are recorded already, so say that if you register this hash.")
     else:
         say("To register the study, post that hash before you record. replay --expect takes it.")
-    for one in estimates:
-        say(f"\nA request to {one.model}:\n{one.request}")
-    if any(one.requests for one in estimates):
+    for estimate in estimates:
+        say(f"\nA request to {estimate.model}:\n{estimate.request}")
+    if to_ask:
         tell("Next: give `--limit 5 --budget 1` in place of `--dry-run`, to try each model.")
 
 
@@ -149,18 +149,16 @@ def replay(
 
     if not (paths := recordings or all_recordings(cassettes)):
         raise BadInput(f"{cassettes}: there are no recordings. Make one with toolkit record.")
-    codes = []
+    exit_codes = []
     for path in paths:
         try:
             superseded = not recordings and path != versions(path.parent)[-1]
             with without_cycle_collection():
                 _replay_one(path, cassettes, expect, as_json, superseded=superseded)
         except ToolkitError as error:
-            complain(error)
-            codes.append(error.exit_code)
-    if not (codes or as_json):
-        tell_next(*TO_THE_SITE)
-    raise SystemExit(min(codes, default=0))
+            tell_error(error)
+            exit_codes.append(error.exit_code)
+    raise SystemExit(min(exit_codes, default=0))
 
 
 def _replay_one(

@@ -1,4 +1,4 @@
-"""serve."""
+"""`toolkit serve`: answer recorded requests over HTTP, or record new ones."""
 
 import signal
 import time
@@ -97,7 +97,7 @@ def serve(
     with _listening(server.handle, port) as address:
         say(address)
         tell(f"Serving {path} at {listed(server.routes, 10) or 'no path'}. Ctrl-C stops it.")
-        _wait()
+        _wait_for_interrupt()
 
 
 def _record(path: Path, port: int, upstream: str, names: "SecretNames") -> None:
@@ -115,7 +115,7 @@ def _record(path: Path, port: int, upstream: str, names: "SecretNames") -> None:
                 f"Recording calls to {proxy.upstream.url.host} in {path}. Point your "
                 "application's base URL at the address above. Ctrl-C stops it."
             )
-            _wait()
+            _wait_for_interrupt()
     except KeyboardInterrupt:
         if proxy.in_flight:
             tell(f"Waiting for {counted(proxy.in_flight, 'call')}. Ctrl-C again drops them.")
@@ -139,6 +139,6 @@ def _listening(handle: "Handle", port: int) -> Iterator[str]:
         yield address
 
 
-def _wait() -> None:
+def _wait_for_interrupt() -> None:
     while True:
         time.sleep(3600)

@@ -1,4 +1,4 @@
-"""`record --tuning` and `export --format mistakes`. Neither tells of the held-out items."""
+"""`record --tuning` and `export --format mistakes`. Neither shows the held-out items."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +15,7 @@ from toolkit.scores.grid import NO_LABEL
 from toolkit.scores.wrong_answers import wrong_answers
 from toolkit.study.tuning import name_of
 
-MOST_NAMED = 10
+MAX_ITEMS_NAMED = 10
 
 
 def export_mistakes(replayed: Replayed, out: Path) -> None:
@@ -41,11 +41,12 @@ def export_mistakes(replayed: Replayed, out: Path) -> None:
 
 def tell_what_was_seen(version: Version) -> None:
     """Say, before anything is paid for, how many items a new wording leaves for advice."""
-    if seen := {(one.task_set, name) for one in version.manifest.seen for name in one.ids}:
-        every = len(set(map(name_of, version.prepared.items)))
+    if seen := {(entry.task_set, name) for entry in version.manifest.seen for name in entry.ids}:
+        total = len(set(map(name_of, version.prepared.items)))
+        hint = " Add items for a promise." if len(seen) == total else ""
         tell(
-            f"A wording may have been fitted to {len(seen):,} of the {counted(every, 'item')}, so "
-            f"its advice will leave them out.{' Add items for a promise.' * (len(seen) == every)}"
+            f"A wording may have been fitted to {len(seen):,} of the {counted(total, 'item')}, so "
+            f"its advice will leave them out.{hint}"
         )
 
 
@@ -68,8 +69,12 @@ def say_tuning(replayed: Replayed, study: Path) -> None:
 
 
 def _sentences(row: TuningRow, *, several_sets: bool) -> Iterator[str]:
-    scope = [f"the {row.question} question"] * bool(row.question) + [row.task_set] * several_sets
-    opening = f"Against {row.against}, {row.model}{' on ' * bool(scope)}{' of '.join(scope)}"
+    scope = [f"the {row.question} question"] if row.question else []
+    if several_sets:
+        scope.append(row.task_set)
+    opening = f"Against {row.against}, {row.model}"
+    if scope:
+        opening += f" on {' of '.join(scope)}"
     if not (row.mended or row.broken):
         yield f"{opening} is right on the very same items."
         return
@@ -80,8 +85,8 @@ def _sentences(row: TuningRow, *, several_sets: bool) -> Iterator[str]:
         f"{chance} (p = {cell_text(row, 'p')})."
     )
     if row.mended_ids:
-        yield f"  Mended: {listed(row.mended_ids, MOST_NAMED)}"
-    for name, text in row.broken_items[:MOST_NAMED]:
+        yield f"  Mended: {listed(row.mended_ids, MAX_ITEMS_NAMED)}"
+    for name, text in row.broken_items[:MAX_ITEMS_NAMED]:
         yield f"  Broken: {name}  {excerpt(text)}"
-    if (more := len(row.broken_items) - MOST_NAMED) > 0:
+    if (more := len(row.broken_items) - MAX_ITEMS_NAMED) > 0:
         yield f"  and {more:,} more, which are among the mistakes."

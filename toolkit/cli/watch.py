@@ -9,7 +9,7 @@ from toolkit.cli.arguments import PATH
 from toolkit.cli.output import say, say_json, say_sentences, say_table, tell_next, wrapped
 from toolkit.errors import Unfinished
 
-ROWS_SHOWN = 8
+MAX_AUDIT_ROWS_SHOWN = 8
 
 
 @click.command()
@@ -63,7 +63,7 @@ def watch(
         say(wrapped(opening))
         say_sentences(details)
         say()
-        say_table(tables.audits[-ROWS_SHOWN:], "file first last kept hit_rate evidence")
+        say_table(tables.audits[-MAX_AUDIT_ROWS_SHOWN:], "file first last kept hit_rate evidence")
         tell_next("mkdocs serve", f"shows the audits over time, from {replayed.folder.path}")
     if tables.watch[0].alarm or tables.watch[0].lost_its_saving:
         raise SystemExit(1)
