@@ -158,6 +158,16 @@ def test_one_audit_of_a_conversation_counts_and_a_count_is_repeats(lab):
     assert [(row["file_number"], row["n"]) for row in rows] == [(1, 4), (3, 1 + 3)]
 
 
+def test_a_row_with_no_text_is_named_and_a_blank_line_is_not(lab):
+    deploy(lab)
+    Path("a.jsonl").write_text('{"text": "case 0"}\n\n{"text": " "}\n{"text": null}\n')
+    Path("b.csv").write_text('text\ncase 2\n\n""\n')
+    result = run("watch", "p.json", "a.jsonl", "b.csv")
+    assert "after 2 audits" in result.stdout
+    assert "a.jsonl: left out 2 rows with no text, the first on line 3" in result.stderr
+    assert "b.csv: left out 1 row with no text, the first on line 4" in result.stderr
+
+
 def test_a_failed_call_to_the_baseline_is_no_audit(lab):
     deploy(lab)
     lab.server.respond = lambda call: (

@@ -47,6 +47,8 @@ class FileTable(NamedTuple):
     encoding: str | None = None
     """The encoding that was detected, unless that is UTF-8."""
     class_names: Mapping[str, list[str]] = {}
+    empty_rows: Sequence[str] = ()
+    """The locations of rows that were left out for having only empty cells."""
 
 
 class UnnamedCells(BadInput):
@@ -152,14 +154,17 @@ def add_paths(table: FileTable, names: Iterable[str]) -> None:
 def _from_records(records: Iterable[JsonRecord], path: Path) -> FileTable:
     columns: dict[str, None] = {}
     rows: list[FileRow] = []
+    empty_rows = []
     for location, fields, values in records:
         keys = _unique_keys([name for name, _ in fields], f"{path}, {location}")
         columns |= dict.fromkeys(keys)
-        _add_row(rows, location, keys, [value for _, value in fields], path)
+        if not _add_row(rows, location, keys, [value for _, value in fields], path):
+            empty_rows.append(location)
+            continue
         typed = {key: value for key, value in zip(keys, values) if not isinstance(value, str)}
-        if typed and rows and rows[-1].location is location:
+        if typed:
             rows[-1] = rows[-1]._replace(typed=typed)
-    return FileTable(list(columns), rows)
+    return FileTable(list(columns), rows, empty_rows=empty_rows)
 
 
 class _Wanted(NamedTuple):
@@ -205,15 +210,17 @@ def _from_layouts(
         keys.pop()
 
     rows: list[FileRow] = []
+    empty_rows = []
     for location, cells in islice(header.layout.lines(), header.below, None):
         if any(map(trim, cells[len(keys) :])) and header.fit[0]:
             width = max(len(keys), len(cells), len(header.line.cells))
             names = [key or f"column_{n}" for n, key in zip_longest(range(1, width + 1), keys)]
             raise UnnamedCells(f"{path}, {location}", names)
         # A header repeats where files were joined.
-        if cells != header.line.cells and not (wanted.header and _is_header(cells, keys)):
-            _add_row(rows, location, keys, cells, path)
-    return FileTable([key for key in keys if key], rows, header.line.cells)
+        is_header = cells == header.line.cells or (wanted.header and _is_header(cells, keys))
+        if cells and not is_header and not _add_row(rows, location, keys, cells, path):
+            empty_rows.append(location)
+    return FileTable([key for key in keys if key], rows, header.line.cells, empty_rows=empty_rows)
 
 
 def _is_header(cells: list[str], keys: list[str]) -> bool:
@@ -269,8 +276,10 @@ def _unique_keys(headers: list[str], where: str) -> list[str]:
 
 def _add_row(
     rows: list[FileRow], location: str, keys: list[str], cells: list[str], path: Path
-) -> None:
+) -> bool:
+    """Add the row unless all its cells are empty, and return whether it was added."""
     if filled := {key: text for key, cell in zip(keys, cells) if key and (text := trim(cell))}:
         rows.append(FileRow(location, filled))
     if len(rows) > MAX_ROWS:
         raise too_many_rows(path)
+    return bool(filled)

@@ -133,14 +133,18 @@ def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> 
         task = replace(task, header=[], encoding=None, sheet=None)
     columns = dict(task.columns)
     column_names = [name for name in columns.values() if isinstance(name, str)]
-    present = read_table(
+    table = read_table(
         path,
         (),
         task.sheet,
         optional=["text", *column_names],
         header=task.header,
         encoding=task.encoding,
-    ).columns
+    )
+    if empty := table.empty_rows:
+        rows = counted(len(empty), "row")
+        warn(f"{path}: left out {rows} with no text, the first on {empty[0]}.")
+    present = table.columns
     if (baseline := study.models[1]).request:
         if column_key(baseline.request or "") not in present:
             raise BadInput(
