@@ -3,6 +3,7 @@
   const { make, note, counted } = window.toolkitExplorer;
   const MOST_CHARS_UNFOLDED = 600;
   const CHARS_OF_CONTEXT = 160;
+  const MOST_PARTS_WITH_CONTEXT = 5;
 
   // Return the text as padding and task in turn, or null if it lacks one of the task's pieces.
   function splitAtTask(text, pieces) {
@@ -20,12 +21,14 @@
     return parts.length ? [...parts, text.slice(done)] : null;
   }
 
-  // What stands next to the task stays in view.
-  function padding(text, isFirst, isLast) {
+  // What stands next to the task stays in view, unless the task is spread over many places.
+  function padding(parts, at) {
+    const text = parts[at];
+    const context = parts.length > MOST_PARTS_WITH_CONTEXT ? 0 : CHARS_OF_CONTEXT;
     const span = (part) => make("span", { className: "tk-padding" }, part);
     if (text.length <= MOST_CHARS_UNFOLDED) return [span(text)];
-    const from = isFirst ? 0 : CHARS_OF_CONTEXT;
-    const to = text.length - (isLast ? 0 : CHARS_OF_CONTEXT);
+    const from = at === 0 ? 0 : context;
+    const to = text.length - (at === parts.length - 1 ? 0 : context);
     const onclick = () => {
       button.parentElement.focus({ preventScroll: true });
       button.replaceWith(span(text.slice(from, to)));
@@ -42,7 +45,7 @@
     return [
       make("div", { className: "tk-map", role: "img", ariaLabel: `The task begins ${start}% of the way through the text` }, parts.map(share)),
       block(parts.flatMap((part, at) =>
-        (at % 2 ? make("mark", { className: "tk-task" }, marked(part)) : padding(part, at === 0, at === parts.length - 1)))),
+        (at % 2 ? make("mark", { className: "tk-task" }, marked(part)) : padding(parts, at)))),
     ];
   }
 

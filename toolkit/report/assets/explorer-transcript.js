@@ -54,24 +54,25 @@
 
   const requestWith = (attempt, text) => attempt.request.join(JSON.stringify(text).slice(1, -1));
 
-  function attemptShown(attempt, text, isAlone) {
-    const status = typeof attempt.status === "number" ? `HTTP ${attempt.status}` : attempt.status;
-    const facts = [isAlone ? "Reply" : `Reply to attempt ${attempt.attempt}`, status, attempt.started.slice(0, 19).replace("T", " ")];
-    return [
-      make("p", { className: "tk-attempt" }, facts.filter(Boolean).join(" · ")),
-      attempt.voided ? note(`Not scored: ${attempt.voided}.`) : attempt.flaw && make("p", { className: "tk-why" }, `${why(...attempt.flaw)}.`),
-      ...formatted(attempt.reply),
-      disclosure({ key: "bytes" }, "Exact bytes", () => [raw(requestWith(attempt, text)), raw(attempt.reply || "(empty)")]),
-    ];
+  function heading({ attempt, status, started, voided, flaw }, isAlone) {
+    const facts = [isAlone ? "Reply" : `Attempt ${attempt}`, typeof status === "number" ? `HTTP ${status}` : status, started.slice(0, 19).replace("T", " ")];
+    const reason = voided ? `Not scored: ${voided}` : flaw && why(...flaw);
+    return [facts.filter(Boolean).join(" · "), reason && make("span", { className: "tk-why" }, ` ${reason}.`)];
   }
 
-  // Every attempt sends the same request.
+  const replyShown = (attempt, text) => [
+    ...formatted(attempt.reply),
+    disclosure({ key: "bytes" }, "Exact bytes", () => [raw(requestWith(attempt, text)), raw(attempt.reply || "(empty)")]),
+  ];
+
+  // Every attempt sends the same request. The one that gave the outcome stands open.
   function transcript(attempts, text) {
-    const request = () => formatted(requestWith(attempts.at(-1), text.length < LEAST_CHARS_LEFT_OUT ? text : ITEM_TEXT));
-    return attempts.length ? [
-      disclosure({ key: "request" }, "Request", request),
-      ...attempts.flatMap((attempt) => attemptShown(attempt, text, attempts.length === 1)),
-    ] : [];
+    const last = attempts.findLast(({ voided }) => !voided) ?? attempts.at(-1);
+    const request = () => formatted(requestWith(last, text.length < LEAST_CHARS_LEFT_OUT ? text : ITEM_TEXT));
+    const shown = (attempt) => (attempt === last
+      ? [make("p", { className: "tk-attempt" }, heading(attempt, attempts.length === 1)), ...replyShown(attempt, text)]
+      : [disclosure({}, heading(attempt, false), () => replyShown(attempt, text))]);
+    return last ? [disclosure({ key: "request" }, "Request", request), ...attempts.flatMap(shown)] : [];
   }
 
   Object.assign(window.toolkitExplorer, { transcript, why });
