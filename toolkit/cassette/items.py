@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from sys import intern
 
 import msgspec
+from msgspec.structs import replace
 
 from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
 from toolkit.cassette.format1 import ItemLine
@@ -17,7 +19,7 @@ from toolkit.cassette.lines import (
     sha256,
 )
 from toolkit.errors import CheckFailed
-from toolkit.study.item import Item
+from toolkit.study.item import Item, Question
 
 _decode_format1 = msgspec.json.Decoder(ItemLine).decode
 
@@ -97,6 +99,7 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
 
 def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
     items = []
+    alike: dict[bytes, tuple[Question, ...]] = {}  # Most items ask what many others do.
     for line_number, line in enumerate(lines_of(data), 1):
         try:
             item = _decode(line).to_item(blobs)
@@ -107,5 +110,6 @@ def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
             ) from None
         if not is_intact(line):
             raise CheckFailed(f"{path}, line {line_number}: {item.key} was edited. {RESTORE}")
-        items.append(item)
+        questions = alike.setdefault(msgspec.json.encode(item.questions), item.questions)
+        items.append(replace(item, task_set=intern(item.task_set), questions=questions))
     return items
