@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from toolkit.cassette.folder import Folder
+from toolkit.earlier_rules import MINILM_TRUNCATED_INPUT
 from toolkit.local.catalogue import MINILM, MINILM_WINDOW
 from toolkit.local.sources import build_name, file_hash, find_source, is_project_file
 from toolkit.protocols.documents import Document, child, parse_object
@@ -17,8 +18,8 @@ def has_outdated_answers(recording: Folder, model: Model, study_folder: Path) ->
     """Say whether the code behind any of this model's answers has changed since."""
     if model.function:
         return _has_other_sources(recording, model, study_folder.resolve())
-    # Until rules version 3, MiniLM read only the start of a long text.
-    if (model.service, model.model) == ("local", MINILM) and recording.manifest.rules < 3:
+    is_minilm = (model.service, model.model) == ("local", MINILM)
+    if is_minilm and MINILM_TRUNCATED_INPUT.applies_to(recording.manifest.rules):
         read = (child(reply, "usage").get("input_tokens") for reply in _replies(recording, model))
         return any(isinstance(tokens, int) and tokens >= MINILM_WINDOW for tokens in read)
     return False

@@ -15,6 +15,7 @@ from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
 from toolkit.cassette.reader import Cassette
 from toolkit.cores import can_spread, spread
+from toolkit.earlier_rules import UNCHECKED_PROVIDER_ERRORS
 from toolkit.errors import CheckFailed
 from toolkit.outcomes.answered import answered_run
 from toolkit.outcomes.imported import imported_runs
@@ -90,11 +91,7 @@ def _replay_run(
     costs = {e.number: cost_usd(readings[e.number], price, e.started) for e in cassette.exchanges}
 
     errors = {number for number, reading in readings.items() if reading.fault}
-    # A provider error needs to be upheld. The first rules kept no evidence, and what earlier
-    # rules sealed as another kind of failure has none.
-    rules = folder.manifest.rules
-    settled = rules == 1 or (rules < RULES and folder.manifest.seal)
-    unproven = set() if settled else errors - cassette.upheld.keys()
+    unproven = errors - cassette.upheld.keys() if _errors_need_evidence(folder) else set()
     for key, attempts in cassette.attempts().items():
         if problem := _first_problem(folder, model, request_for(key), attempts, readings):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
@@ -108,6 +105,14 @@ def _replay_run(
         raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
     _add_totals(run, cassette, readings, costs)
     return run
+
+
+def _errors_need_evidence(folder: Folder) -> bool:
+    """Return whether a provider error counts as an outcome only once the cassette upholds it."""
+    rules = folder.manifest.rules
+    # Earlier rules may have sealed the same reply as another kind of failure, with no evidence.
+    sealed_earlier = folder.manifest.seal and rules != RULES
+    return not (sealed_earlier or UNCHECKED_PROVIDER_ERRORS.applies_to(rules))
 
 
 def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:

@@ -12,6 +12,7 @@ from msgspec import to_builtins
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE, sha256, write_file
 from toolkit.cassette.manifest import SCORES, write_seal
+from toolkit.earlier_rules import NO_CLUSTERS
 from toolkit.errors import CheckFailed, Unfinished
 from toolkit.outcomes.runs import replay_runs
 from toolkit.replayer.stored import (
@@ -155,7 +156,7 @@ def _read(path: Path, *, to_seal: bool) -> tuple[Folder, Scorable]:
 
     grid = replace(build_grid(folder.study, items, runs), looks=manifest.looks, seen=manifest.seen)
     rules = manifest.rules if manifest.seal else RULES
-    if rules < 3 and grid.has_few_copies:
+    if NO_CLUSTERS.applies_to(rules) and grid.has_few_copies:
         grid = replace(grid, joins_copies=False)
     is_final = bool(manifest.seal or to_seal) and not any(run.missing for run in runs)
     return folder, Scorable(grid, manifest.added_late, rules, is_final)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from toolkit.earlier_rules import MOST_ACCURATE_BASELINE, UNSHARED_THRESHOLD_RISK
 from toolkit.scores.cascades import CascadeRow, widest_cascade
 from toolkit.scores.columns import Bundle
 from toolkit.scores.default_baseline import default_baseline
@@ -15,6 +16,7 @@ from toolkit.scores.scopes import Scope, independent, is_asked_about, of_single_
 from toolkit.scores.thresholds import ThresholdRow, threshold_row
 from toolkit.scores.verdicts import VerdictRow, verdict_rows
 from toolkit.study.schema import Recommend
+from toolkit.version import RULES
 
 
 class Advice(Bundle, kw_only=True):
@@ -25,21 +27,17 @@ class Advice(Bundle, kw_only=True):
     harms: list[HarmRow] = []
 
 
-def advise(
-    grid: Grid, scopes: Sequence[Scope], settings: Recommend, *, as_released: bool = False
-) -> Advice:
-    """Return the advice for every scope, the one that `settings` ask about first.
-
-    Rules 1 and 2 gave each threshold for its model alone, took the most accurate of the dearer
-    models as the baseline, and planned for one look. `as_released` does so for what they sealed.
-    """
+def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend, rules: int = RULES) -> Advice:
+    """Return the advice for every scope, starting with the one that `settings` ask about."""
     if grid.study.watch:  # Audits mix the requests before a change with those after it.
         return Advice()
     advice, runs, mix = Advice(), grid.first_runs, Mix(grid, settings)
     if settings.baseline:
         baseline, baselines = runs[settings.baseline], 1
     else:
-        default = default_baseline(grid, settings, -1 if as_released else settings.margin)
+        # No model is within a negative margin, which leaves the most accurate one.
+        margin = -1 if MOST_ACCURATE_BASELINE.applies_to(rules) else settings.margin
+        default = default_baseline(grid, settings, margin)
         baseline, baselines = runs[default.model], default.chosen_among
     chosen = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
     for scope in sorted(independent(scopes), key=lambda one: _prominence(grid, one, settings)):
@@ -47,9 +45,7 @@ def advise(
         sheets = [one for one in chosen if spans(grid, scope, scope.rows[one.present[scope.rows]])]
         pairings = (Pairing(grid, s, baseline, scope, mix) for s in sheets if s is not baseline)
         pairs = {pair.cheap.model: pair for pair in pairings if spans(grid, scope, pair.rows)}
-        for verdict in verdict_rows(
-            [*pairs.values()], settings, baselines, as_released=as_released
-        ):
+        for verdict in verdict_rows([*pairs.values()], settings, baselines, rules):
             advice.verdicts.append(verdict)
             advice.harms += harms.of_verdict(verdict, pairs[verdict.model])
         advice.cascades += [
@@ -58,10 +54,10 @@ def advise(
         if not of_single_questions(grid, [scope]):
             continue
         rivals = sum(bool(sheet.has_probability[scope.rows].any()) for sheet in sheets)
-        candidates = 1 if as_released else max(1, rivals)
+        candidates = 1 if UNSHARED_THRESHOLD_RISK.applies_to(rules) else max(1, rivals)
         for sheet in (sheet for sheet in sheets if sheet.scored[scope.rows].any()):
             threshold = threshold_row(
-                grid, sheet, scope, mix, settings.max_error, candidates, as_released=as_released
+                grid, sheet, scope, mix, settings.max_error, candidates, rules
             )
             advice.thresholds.append(threshold)
             advice.harms += _unseen(harms, grid, scope, sheet.model).of_threshold(threshold)

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple, TypedDict
 
 import numpy as np
 
+from toolkit.earlier_rules import PLANNED_FOR_SAME_LOOK
 from toolkit.scores.columns import (
     COUNT,
     FLAG,
@@ -76,8 +77,10 @@ class Look(NamedTuple):
     def risk(self, shared_by: int = 1) -> float:
         return risk_at(self.number, shared_by)
 
-    def next_risk(self, shared_by: int) -> float:
-        """Return the risk of the look that more items would make."""
+    def planning_risk(self, shared_by: int, rules: int) -> float:
+        """Return the risk to plan a larger study for. Adding items makes it the next look."""
+        if PLANNED_FOR_SAME_LOOK.applies_to(rules):
+            return self.risk(shared_by)
         return risk_at(self.number + 1, shared_by)
 
     @property

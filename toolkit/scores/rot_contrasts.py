@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
+from toolkit.earlier_rules import CONTRAST_CONTINUITY_CORRECTION
 from toolkit.scores import columns
 from toolkit.scores.columns import CHANGE, FLAG, Column, P, Row, high_end, key, low_end
 from toolkit.scores.comparisons import with_holm
@@ -76,8 +77,9 @@ class _Side(NamedTuple):
 class _Measured:
     """Each model's changes in one scope."""
 
-    def __init__(self, grid: Grid, scope: Scope, twins: Counts, as_released: bool) -> None:
-        self.contrast = partial(contrast, as_released=as_released)
+    def __init__(self, grid: Grid, scope: Scope, twins: Counts, rules: int) -> None:
+        is_corrected = CONTRAST_CONTINUITY_CORRECTION.applies_to(rules)
+        self.contrast = partial(contrast, continuity_correction=is_corrected)
         self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
@@ -102,7 +104,7 @@ class _Measured:
         return _Side(changes(self._scored), changes(self._valid))
 
 
-def rot_contrasts_table(grid: Grid, *, as_released: bool) -> list[RotContrastRow]:
+def rot_contrasts_table(grid: Grid, rules: int) -> list[RotContrastRow]:
     scopes = (
         list(full_padding_scopes(grid))
         or [s for s in level_scopes(grid) if s.padding and s.question is None][-1:]
@@ -113,7 +115,7 @@ def rot_contrasts_table(grid: Grid, *, as_released: bool) -> list[RotContrastRow
         groups.setdefault(model.group or "", []).append(model.name)
     table = []
     for scope in (s for s in scopes if s.question is None and (twins[s.rows] >= 0).any()):
-        measured = _Measured(grid, scope, twins, as_released)
+        measured = _Measured(grid, scope, twins, rules)
         table += with_holm(list(_by_padding(measured, models)))
         table += with_holm(list(_between(measured, "groups", groups)))
         table += with_holm(list(_between(measured, "models", {model: [model] for model in models})))
@@ -121,7 +123,7 @@ def rot_contrasts_table(grid: Grid, *, as_released: bool) -> list[RotContrastRow
         rows = grid.occurrences(levels[max(levels)])
         positions = list(filter(None, by_position(grid, rows)))
         if positions and (twins[rows] >= 0).any():
-            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins, as_released)
+            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins, rules)
             table += with_holm(list(_by_position(measured, models, positions)))
     return table
 

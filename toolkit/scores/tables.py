@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from toolkit.cores import can_spread, spread
+from toolkit.earlier_rules import CALIBRATED_POOLS, FIRST_ADVICE_METHODS
 from toolkit.scores import accounts, mistakes
 from toolkit.scores.advice import Advice, advise
 from toolkit.scores.agreement import AgreementRow, agreement_table
@@ -79,14 +80,17 @@ class Scorable:
 
     @property
     def calibrated(self) -> list[Scope]:
-        """Rules 1 and 2 calibrated pools too."""
-        return [s for s in self.labelled if self.rules < 3 or s.task_set in self.grid.levels]
+        """The scopes that get a row in `calibration`."""
+        if CALIBRATED_POOLS.applies_to(self.rules):
+            return self.labelled
+        return [scope for scope in self.labelled if scope.task_set in self.grid.levels]
 
     @cached_property
     def advice(self) -> Advice:
         grid = self.grid
-        advice = advise(grid, self.scopes, grid.study.recommend, as_released=self.rules < 3)
-        if self.rules == 1 and grid.cluster_sizes.max() == 1:  # With copies, they were unsound.
+        advice = advise(grid, self.scopes, grid.study.recommend, self.rules)
+        # The first methods are unsound where items have copies, so today's replace them there.
+        if FIRST_ADVICE_METHODS.applies_to(self.rules) and grid.cluster_sizes.max() == 1:
             advice.thresholds = list(first_thresholds(grid, self.scopes))
             advice.cascades = list(first_cascades(grid, self.scopes))
         return advice
@@ -150,9 +154,7 @@ class Tables:
     repeatability = _Table(RepeatabilityRow, lambda s: repeatability_table(s.grid, s.scopes))
     safe_lengths = _Table(SafeLengthRow, lambda s: safe_lengths_table(s.grid))
     rot = _Table(RotRow, lambda s: rot_table(s.grid))
-    rot_contrasts = _Table(
-        RotContrastRow, lambda s: rot_contrasts_table(s.grid, as_released=s.rules < 3)
-    )
+    rot_contrasts = _Table(RotContrastRow, lambda s: rot_contrasts_table(s.grid, s.rules))
     ordinal = _Table(OrdinalRow, lambda s: ordinal_table(s.grid, s.labelled), ranks=False)
     ordinal_comparisons = _Table(
         OrdinalComparisonRow, lambda s: ordinal_comparisons_table(s.grid, s.labelled)

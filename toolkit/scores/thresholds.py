@@ -97,8 +97,7 @@ def threshold_row(
     mix: Mix,
     max_error: float,
     candidates: int,
-    *,
-    as_released: bool = False,
+    rules: int,
 ) -> ThresholdRow:
     labelled = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
     look = looks.look_at(grid, labelled, [sheet.model])
@@ -125,8 +124,8 @@ def threshold_row(
         row.threshold, row.coverage = cut.threshold, sample.share(covered)
         row.error = sample.share(~correct, among=covered)
     else:
-        then = alpha if as_released else look.next_risk(candidates)
-        row.items_needed = for_a_threshold(cuts, len(rows), max_error, then)
+        planning_risk = look.planning_risk(candidates, rules)
+        row.items_needed = for_a_threshold(cuts, len(rows), max_error, planning_risk)
         for looser in (one for one in _LOOSER_LIMITS if one > max_error):
             if cut := widest_safe(cuts, looser, alpha):
                 row.error_shown, row.threshold_then = looser, cut.threshold

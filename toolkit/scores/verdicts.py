@@ -203,7 +203,7 @@ class VerdictRow(Row, kw_only=True):
 
 
 def verdict_rows(
-    pairs: list[Pairing], settings: Recommend, baselines: int, *, as_released: bool = False
+    pairs: list[Pairing], settings: Recommend, baselines: int, rules: int
 ) -> list[VerdictRow]:
     """Return one scope's rows. `baselines` is how many models the baseline was chosen among."""
     candidates = max(1, sum(bool(pair.saves[-1]) for pair in pairs))
@@ -211,8 +211,7 @@ def verdict_rows(
     rows = [_verdict(pair, settings, candidates, baselines) for pair in pairs]
     for row, pair in zip(rows, pairs):
         if row.verdict == "undecided":
-            risk = pair.look.risk if as_released else pair.look.next_risk
-            _plan(row, pair, risk(candidates))
+            _plan(row, pair, pair.look.planning_risk(candidates, rules))
     return sorted(rows, key=lambda row: (row.model not in enough, _standing(row)))
 
 

@@ -26,18 +26,18 @@ class Contrast(NamedTuple):
 
 
 def contrast(
-    a: Changes, b: Changes, cluster_size: float = 1, *, as_released: bool = False
+    a: Changes, b: Changes, cluster_size: float = 1, *, continuity_correction: bool = False
 ) -> Contrast:
     """Test `a`'s mean change against `b`'s, with a variance by cluster (Liang and Zeger 1986).
 
     The variance counts 1.96 squared more discordant clusters, so that where none differs the
-    interval is as wide as an exact one. `as_released` is for recordings of rules 2, which
-    counted one more cluster and had a continuity correction.
+    interval is as wide as an exact one. With `continuity_correction` it counts only one more, and
+    the interval is widened by half a cluster's step.
     """
     n_a, n_b = int(a.pairs.sum()), int(b.pairs.sum())
     influence = (a.gains - a.mean * a.pairs) / n_a - (b.gains - b.mean * b.pairs) / n_b
     step = cluster_size / min(n_a, n_b)
-    added, correction = (1, step / 2) if as_released else (Z_95 * Z_95, 0)
+    added, correction = (1, step / 2) if continuity_correction else (Z_95 * Z_95, 0)
     error = math.sqrt(math.fsum((influence * influence).tolist()) + added * step * step)
     difference, half_width = a.mean - b.mean, Z_95 * error + correction
     p = math.erfc(max(0, abs(difference) - correction) / error / math.sqrt(2))

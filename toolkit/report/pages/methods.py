@@ -4,6 +4,7 @@ import json
 import shlex
 from typing import Annotated
 
+from toolkit.earlier_rules import UNCHECKED_PROVIDER_ERRORS
 from toolkit.errors import counted, listed
 from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
@@ -77,7 +78,9 @@ def contents(view: View, settings: Settings) -> Contents:
         row for row in view.tables.results if row.task_set in grid.levels and not row.question
     ]
     spend = {row.model: row for row in view.tables.spend}
+    rules = view.replayed.folder.manifest.rules
     return {
+        "checks_provider_errors": not UNCHECKED_PROVIDER_ERRORS.applies_to(rules),
         "path": shlex.quote(readable(path)),
         "repository": settings.repository,
         "models": [_model_row(model, spend[model.name]) for model in study.models],

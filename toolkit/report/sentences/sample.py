@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolkit.advice.recommend import Advised
+from toolkit.earlier_rules import UNWEIGHTED_BALANCED_SAMPLES
 from toolkit.errors import counted, listed
 from toolkit.report.numbers import percent
 from toolkit.report.view import View
@@ -44,7 +45,7 @@ def sample_sentences(
         yield f"These figures are weighted to production's mix of labels ({mixes})."
     task_sets = {entry.key.task_set for entry in entries}
     tasks = [task for task in grid.study.tasks if task.name in task_sets]
-    if view.replayed.folder.manifest.rules < 3 and any(
+    if UNWEIGHTED_BALANCED_SAMPLES.applies_to(view.replayed.folder.manifest.rules) and any(
         t.balanced and not mixes_of(t) for t in tasks
     ):
         yield (
