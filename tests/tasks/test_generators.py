@@ -124,7 +124,7 @@ def test_the_published_shortcuts_are_a_setting():
 
 
 def test_items_are_the_same_bytes_everywhere():
-    made = encode_items(item for name in GENERATORS for item in items(generator=name, size=4))
+    made = b"".join(encode_items(i for name in GENERATORS for i in items(generator=name, size=4)))
     assert hashlib.sha256(made).hexdigest()[:16] == "627389461f46dd18"
     assert {name: (TASKS / name).read_bytes() for name in ticket_files()} == ticket_files()
 

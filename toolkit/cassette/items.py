@@ -1,6 +1,7 @@
 """items.jsonl: each item at each padding, as asked."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from sys import intern
 
@@ -24,9 +25,17 @@ from toolkit.study.item import Item, Question
 _decode_format1 = msgspec.json.Decoder(ItemLine).decode
 
 
-def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> bytes:
-    """Return the file's bytes. Long texts are named by hash, and stored if `blobs` is given."""
-    return b"".join(encode_line(_line(item, blobs)) for item in items)
+def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> Iterator[bytes]:
+    """Yield the file's lines. Long texts are named by hash, and stored if `blobs` is given."""
+    return (encode_line(_line(item, blobs)) for item in items)
+
+
+def items_hash(items: Iterable[Item]) -> str:
+    """Return the SHA-256 that the file would have."""
+    digest = hashlib.sha256()
+    for line in encode_items(items):
+        digest.update(line)
+    return digest.hexdigest()
 
 
 def _line(item: Item, blobs: Blobs | None) -> ItemLine | QuestionsLine:

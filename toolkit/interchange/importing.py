@@ -7,8 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from toolkit.cassette.folder import Folder
-from toolkit.cassette.items import encode_items
-from toolkit.cassette.lines import sha256, write_file
+from toolkit.cassette.items import items_hash
+from toolkit.cassette.lines import write_file
 from toolkit.cassette.manifest import OUTCOMES, new_manifest
 from toolkit.cassette.versions import drafting, locked, next_version, versions
 from toolkit.errors import BadInput, listed
@@ -43,7 +43,7 @@ def import_outcomes(
     if not re.fullmatch(r"\w[\w .-]{0,99}", name):
         raise BadInput(f"--name {name!r} can't name a folder. Use letters, digits and dashes.")
     study, items, runs = _read_and_check(paths, name, study_path, warn)
-    manifest = new_manifest(study, sha256(encode_items(items)), "import", [])
+    manifest = new_manifest(study, items_hash(items), "import", [])
 
     study_folder = cassettes / name
     with locked(study_folder):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import get_args
 
@@ -24,7 +25,6 @@ from toolkit.tasks.labels import find_label, usual_spellings
 from toolkit.textfile import encoding_notice
 
 _POSITIONS = get_args(Position)
-_REPEATED = frozenset(("item_id", "gold", "choice", "status", "run", "type", "levels", "cluster"))
 
 
 def read_outcome_rows(
@@ -36,9 +36,11 @@ def read_outcome_rows(
     items, requests = items_of(parsed, study), _rows_by_request(parsed)
     del parsed  # So that each row is freed as its outcome is made.
     runs = [Run(model, number) for model, number in requests]
-    for run, run_requests in zip(runs, requests.values()):
-        for key in list(run_requests):
-            run.outcomes[key] = _outcome(run_requests.pop(key), items[key.unrotated], study.scoring)
+    # The runs take turns, as a file's rows may, since memory is reused only in whole blocks.
+    for keys in zip_longest(*map(list, requests.values())):
+        for run, own, key in zip(runs, requests.values(), keys):
+            if key:
+                run.outcomes[key] = _outcome(own.pop(key), items[key.unrotated], study.scoring)
     return list(items.values()), runs
 
 
@@ -49,10 +51,9 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
         usual = usual_spellings(line.cells.get(column, "") for line in lines)
         for line in lines:
             line.cells[column] = usual[line.cells.get(column, "")]
-    shared = cache(unguarded)  # Rows that repeat a text then hold one string.
     for cells in (line.cells for line in lines):
         for column, text in cells.items():
-            cells[column] = shared(text) if column in _REPEATED else unguarded(text)
+            cells[column] = unguarded(text)
     shared_key = cache(Key)
     parsed = [
         _parse_row(Cells(line, path), shared_key)

@@ -209,6 +209,7 @@ def _question_by_item(name: str, rows: list[ParsedRow], declared: Declared) -> d
         )
 
     questions: dict[Key, Question] = {}
+    alike: dict[tuple[str | None, ...], Question] = {}  # Each is held once, for all its items.
     for row in rows:
         cells = row.cells
         key, typed = row.key.unrotated, cells.any_gold()
@@ -224,7 +225,7 @@ def _question_by_item(name: str, rows: list[ParsedRow], declared: Declared) -> d
         if key not in questions:
             kind: QuestionType = "score" if is_score else type_from_options(options)
             options = options if gold is None or gold in options else options | {gold: None}
-            questions[key] = Question(
+            question = Question(
                 name=name,
                 type=kind,
                 text="",
@@ -232,6 +233,7 @@ def _question_by_item(name: str, rows: list[ParsedRow], declared: Declared) -> d
                 gold=unpicked_gold,
                 picked_gold=None if unpicked_gold else gold,
             )
+            questions[key] = alike.setdefault((unpicked_gold, gold, kind, *options), question)
         elif (unpicked_gold, gold) != ((first := questions[key]).gold, first.any_gold):
             column, earlier = (
                 ("picked_gold", first.picked_gold)

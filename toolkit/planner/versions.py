@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from toolkit.cassette.exchange import CAPTURED, Exchange
 from toolkit.cassette.folder import Folder, cassette_path, runs_of
-from toolkit.cassette.items import encode_items
-from toolkit.cassette.lines import sha256
+from toolkit.cassette.items import items_hash
 from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study, write_manifest
 from toolkit.cassette.places import packed
 from toolkit.cassette.reader import Cassette
@@ -138,7 +137,7 @@ def choose_version(
     earlier = [Folder(path) for path in reversed(versions(study_folder))]
     if any(folder.manifest.is_import for folder in earlier):
         raise BadInput(f"{study_folder}: it holds an import. Give the study file another name.")
-    items_sha256 = sha256(encode_items(prepared.items))
+    items_sha256 = items_hash(prepared.items)
     path = next_version(study_folder)
 
     # The same command must resume what it began, and not pay for it all again.

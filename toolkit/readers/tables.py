@@ -68,6 +68,10 @@ def trim(text: str) -> str:
     return text.strip().strip("\ufeff\u200b\0").strip()
 
 
+_shared = lru_cache(maxsize=1024)(trim)
+"""Trims a cell, and gives the rows that repeat it one string to hold."""
+
+
 def fold(text: str) -> str:
     """Return text in a form that ignores letter case, spacing and the encoding of accents."""
     return " ".join(unicodedata.normalize("NFC", trim(text)).casefold().split())
@@ -278,7 +282,7 @@ def _add_row(
     rows: list[FileRow], location: str, keys: list[str], cells: list[str], path: Path
 ) -> bool:
     """Add the row unless all its cells are empty, and return whether it was added."""
-    if filled := {key: text for key, cell in zip(keys, cells) if key and (text := trim(cell))}:
+    if filled := {key: text for key, cell in zip(keys, cells) if key and (text := _shared(cell))}:
         rows.append(FileRow(location, filled))
     if len(rows) > MAX_ROWS:
         raise too_many_rows(path)
