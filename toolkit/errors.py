@@ -71,7 +71,9 @@ def clipped(text: str, max_chars: int = 150) -> str:
 def excerpt(text: str, max_chars: int = 80) -> str:
     """Return untrusted text as one short line that is safe to print to a terminal."""
     line = " ".join(text[: max_chars * 4].split())
-    return clipped("".join(char if char.isprintable() else "?" for char in line), max_chars)
+    if not line.isprintable():
+        line = "".join(char if char.isprintable() else "?" for char in line)
+    return clipped(line, max_chars)
 
 
 def counted(count: int, noun: str) -> str:

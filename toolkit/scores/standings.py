@@ -65,7 +65,7 @@ class StandingRow(ModelRow, kw_only=True):
     within_margin: Annotated[
         bool | None,
         Column(
-            "Within the margin",
+            "Shown within the margin",
             FLAG,
             "Whether it is shown to lose at most `margin` against the best, by the test of "
             "`verdicts` on unseen items. The scope's models share the 5%.",

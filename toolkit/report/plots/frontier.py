@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
 from toolkit.report.plots import canvas
-from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot, labels_for, look, whiskers
+from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot, labels_for, look
 from toolkit.report.plots.fonts import family_for
 from toolkit.report.roster import Roster
 
@@ -32,10 +31,11 @@ class Spot(NamedTuple):
 def frontier_plot(rows: list[Spot], unit: str, models: Roster, *, is_brief: bool) -> Plot:
     """`rows` has the most accurate first. A brief plot names the lesser models only if they fit."""
     figure, axes = canvas.new_axes(PHONE_IN, 3.1 + (0 if is_brief else 0.13 * len(rows)))
+    _, lows, highs = zip(*(row.accuracy for row in rows))
+    colours = [models.colour(row.model) for row in rows]
+    axes.vlines([row.price for row in rows], lows, highs, colours, linewidth=0.7, alpha=0.55)
     for row in rows:
-        reach, style = whiskers([row.accuracy]), look(models, row.model)
-        faint = to_rgba(style["color"], 0.55)
-        axes.errorbar(row.price, row.accuracy.value, reach, elinewidth=0.7, ecolor=faint, **style)
+        axes.plot(row.price, row.accuracy.value, **look(models, row.model))
     front = sorted((row.price, row.accuracy.value) for row in rows if row.on_frontier)
     axes.step(*zip(*front), where="post", color=INK, linewidth=0.8, linestyle="--")
 

@@ -53,6 +53,6 @@ def _in_brief(shown: list[CalibrationRow], rows: list[CalibrationRow]) -> Iterat
     yield f"Of {len(rows)} models with probabilities, {len(shown)} are shown to be miscalibrated."
     for kind in dict.fromkeys(map(_kind, shown)):
         names = (f"{row.model} ({cell_text(row, 'ece')})" for row in shown if _kind(row) == kind)
-        yield f"{kind.capitalize()}, from the highest ECE down: {listed(names, 14)}."
+        yield f"{kind.capitalize()}, from the highest ECE down: {listed(names, 4)}."
     if mended := [row.model for row in shown if row.is_mended]:
-        yield f"Platt scaling lowers the held-out Brier score of {listed(mended, 14)}."
+        yield f"Platt scaling lowers the held-out Brier score of {listed(mended, 4)}."
