@@ -537,6 +537,10 @@ def test_the_best_of_each_other_group_is_named():
         "The best llm model, big (100.0%), is 10.0 points ahead of the best decision model, quick "
         f"(90.0%). The gap is not significant (95% interval {MINUS}0.6 to +23.1)."
     )
+    rows = answers("big", 0, 100) + answers("quick", 5, 100) + answers("tiny", 20, 100)
+    assert found(rows, models=models, groups={"llm": {}, "decision": {}})[0].endswith(
+        "after allowing for the number of comparisons."
+    )
 
 
 def test_a_contrast_that_could_go_either_way_says_so_in_words():
