@@ -211,7 +211,7 @@ def with_a_chosen_baseline(studies, baselines=10):
     def study(dice):
         wrong = 1 * (dice.random((baselines + 1, 1000)) < np.c_[[0.115] + [0.1] * baselines])
         grid = grid_of(*(Draw(None, one, wrong[1]) for one in (wrong[0], *wrong[2:])))
-        for sheet in grid.sheets[1:]:
+        for sheet in grid.run_answers[1:]:
             sheet.cost_usd[:] = 1e-3
         verdicts = advise(grid, all_scopes(grid), Recommend(model="m0")).verdicts
         return {"shown to lose": verdicts[0].reason == "worse"}

@@ -1,1 +1,1 @@
-"""Exchanges to outcomes."""
+"""Turning a recording's exchanges into outcomes."""

@@ -1,4 +1,4 @@
-"""The outcomes of a model whose answers came with the items."""
+"""Outcomes of a `column` model, whose answers are already in the task file."""
 
 from collections.abc import Iterable
 
@@ -10,18 +10,19 @@ from toolkit.study.schema import Model, Scoring
 
 
 def answered_run(model: Model, items: Iterable[Item], scoring: Scoring) -> Run:
+    """Return the run that the task file's answers make. No request stands behind it."""
     run = Run(model.name, 1)
     for item in items:
-        given = item.answered[model.name]
-        answers = tuple(_answer(*pair, scoring) for pair in zip(given.answers, item.questions))
-        cost = given.cost_usd
+        from_file = item.answered[model.name]
+        answers = tuple(_answer(*pair, scoring) for pair in zip(from_file.answers, item.questions))
+        cost = from_file.cost_usd
         if cost is None and model.price:
             cost = model.price.request
         run.outcomes[item.key] = Outcome(
             answers=answers,
             first_right=(None,) * len(answers),
             cost_usd=cost,
-            latency_s=given.latency_s,
+            latency_s=from_file.latency_s,
         )
         run.failures.update((*flaw, True) for flaw in Reading(answers).flaws)
     costs = [outcome.cost_usd for outcome in run.outcomes.values()]
@@ -29,9 +30,10 @@ def answered_run(model: Model, items: Iterable[Item], scoring: Scoring) -> Run:
     return run
 
 
-def _answer(given: GivenAnswer, question: Question, scoring: Scoring) -> Answer:
-    if given.is_empty:  # Nothing shows whose fault it is, and a baseline's must not help a rival.
+def _answer(from_file: GivenAnswer, question: Question, scoring: Scoring) -> Answer:
+    # Nothing shows whose fault an empty cell is, and a baseline's gap must not help another model.
+    if from_file.is_empty:
         return Answer("provider_error", cause="its cell is empty")
-    if given.choice and given.confidence is not None:
-        return Answer("valid", given.choice, lone_confidence=given.confidence)
-    return choice_answer(given.choice, given.probabilities, question.options, scoring)
+    if from_file.choice and from_file.confidence is not None:
+        return Answer("valid", from_file.choice, lone_confidence=from_file.confidence)
+    return choice_answer(from_file.choice, from_file.probabilities, question.options, scoring)

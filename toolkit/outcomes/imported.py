@@ -1,4 +1,4 @@
-"""outcomes.jsonl, which an imported recording has in place of cassettes."""
+"""Reading and writing outcomes.jsonl, which an imported recording has instead of cassettes."""
 
 from collections.abc import Iterable, Iterator
 from sys import intern
@@ -16,7 +16,7 @@ from toolkit.protocols.reading import Answer, Reading
 
 
 def encode_outcomes(runs: Iterable[Run]) -> Iterator[bytes]:
-    """Yield the file's lines."""
+    """Yield the lines of outcomes.jsonl."""
     for run in runs:
         for key, outcome in run.outcomes.items():
             line = AnswersLine(
@@ -39,17 +39,18 @@ def encode_outcomes(runs: Iterable[Run]) -> Iterator[bytes]:
 
 
 def _answer(stored: FlatOutcome | StoredAnswer) -> Answer:
-    lone = stored.confidence if isinstance(stored, StoredAnswer) else None
+    confidence = stored.confidence if isinstance(stored, StoredAnswer) else None
     choice = stored.choice and intern(stored.choice)
-    return Answer(stored.status, choice, stored.probabilities, lone_confidence=lone)
+    return Answer(stored.status, choice, stored.probabilities, lone_confidence=confidence)
 
 
-def _lifted(line: OutcomeLine | AnswersLine) -> Outcome:
+def _outcome_of(line: OutcomeLine | AnswersLine) -> Outcome:
+    """Convert a stored line to an outcome. Format 1 wrote `OutcomeLine`, with one answer."""
     request = line.outcome if isinstance(line, OutcomeLine) else line
     answers = [line.outcome] if isinstance(line, OutcomeLine) else line.answers
     return Outcome(
         answers=tuple(map(_answer, answers)),
-        first_right=tuple([one.first_attempt_correct for one in answers]),
+        first_right=tuple([answer.first_attempt_correct for answer in answers]),
         attempts=request.attempts,
         cost_usd=request.cost_usd,
         cost_all_usd=request.cost_all_usd,
@@ -61,20 +62,25 @@ def _lifted(line: OutcomeLine | AnswersLine) -> Outcome:
 
 
 def imported_runs(folder: Folder) -> list[Run]:
+    """Read an imported recording's runs, and check each line against its checksum and item."""
     runs: dict[tuple[str, int], Run] = {}
-    # Each run takes its keys from here, so that they are held once.
+    # Each run takes its keys from here, so that each key is in memory only once.
     asked = {(key := item.key): (key, len(item.questions)) for item in folder.items}
-    first, later = msgspec.json.Decoder(OutcomeLine), msgspec.json.Decoder(AnswersLine)
+    decoder: msgspec.json.Decoder[OutcomeLine | AnswersLine]
+    decoder = msgspec.json.Decoder(OutcomeLine if folder.manifest.format == 1 else AnswersLine)
     path = folder.path / OUTCOMES
-    for place, line in enumerate(lines_of(folder.read(OUTCOMES)), 1):
+    for line_number, line in enumerate(lines_of(folder.read(OUTCOMES)), 1):
         try:
-            row = first.decode(line) if folder.manifest.format == 1 else later.decode(line)
+            row = decoder.decode(line)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise CheckFailed(f"{path}, line {place}: the line is damaged. {RESTORE}") from None
-        outcome, (key, questions) = _lifted(row), asked.get(row.key.unrotated, (row.key, -1))
-        if not is_intact(line) or len(outcome.answers) != questions:
             raise CheckFailed(
-                f"{path}, line {place}: the outcome of {row.key} was edited. {RESTORE}"
+                f"{path}, line {line_number}: the line is damaged. {RESTORE}"
+            ) from None
+        outcome = _outcome_of(row)
+        key, n_questions = asked.get(row.key.unrotated, (row.key, -1))
+        if not is_intact(line) or len(outcome.answers) != n_questions:
+            raise CheckFailed(
+                f"{path}, line {line_number}: the outcome of {row.key} was edited. {RESTORE}"
             )
         if not (run := runs.get((row.model, row.run))):
             run = runs[row.model, row.run] = Run(row.model, row.run)
@@ -87,6 +93,6 @@ def imported_runs(folder: Folder) -> list[Run]:
         flawed = (o for o in outcomes if any(a.status != "valid" for a in o.answers))
         run.failures.update((*flaw, True) for o in flawed for flaw in Reading(o.answers).flaws)
     if {model for model, _ in runs} != {model.name for model in folder.study.models}:
-        raise CheckFailed(f"{folder.path / OUTCOMES}: its models are not the manifest's. {RESTORE}")
-    order = {model.name: place for place, model in enumerate(folder.study.models)}
+        raise CheckFailed(f"{path}: its models are not the manifest's. {RESTORE}")
+    order = {model.name: index for index, model in enumerate(folder.study.models)}
     return sorted(runs.values(), key=lambda run: (order.get(run.model, 0), run.number))

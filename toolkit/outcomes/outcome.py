@@ -1,4 +1,4 @@
-"""What the attempts at one item came to."""
+"""Outcomes, and the runs that hold them."""
 
 import math
 from collections import Counter
@@ -14,38 +14,41 @@ Served = tuple[str | None, str | None]
 
 
 class Outcome(Struct, frozen=True, kw_only=True, gc=False):
-    """Whatever is unknown is None."""
+    """The result of all attempts at one item. A value that is unknown is None."""
 
     answers: Answers
     first_right: tuple[bool | None, ...]
     """For each question, whether the first attempt's answer was right."""
     attempts: int | None = None
     cost_usd: float | None = None
-    """Of the final attempt."""
+    """The cost of the final attempt."""
     cost_all_usd: float | None = None
-    """Of all attempts whose cost is known."""
+    """The total cost of the attempts whose cost is known."""
     unpriced_attempts: int = 0
-    """Attempts that `cost_all_usd` lacks."""
+    """How many attempts `cost_all_usd` leaves out, although they may have been billed."""
     latency_s: float | None = None
     latency_all_s: float | None = None
     input_tokens: int | None = None
     call_latencies_s: tuple[float, ...] = ()
-    """Where it stands for several captured calls: theirs, sorted. The other figures are means."""
+    """The sorted latencies of the captured calls that it stands for, if there are several.
+
+    Its cost, latency and tokens are then the means over those calls.
+    """
 
 
 @dataclass
 class Traffic:
-    """What only a run's exchanges can tell."""
+    """Totals over a run's HTTP exchanges."""
 
     exchanges: int
     voided: int
     reused: int
     captured: int
-    """Those of the reused ones that an application made."""
+    """How many of the reused exchanges were captured from an application."""
     billed: int
     estimated: int
     accepted: int
-    """Provider errors that count on the user's word, or on an earlier release's."""
+    """Provider errors that count without evidence: the user or an earlier release accepted them."""
     served: Counter[Served]
     service_tiers: set[str | None]
     first_started: str | None
@@ -61,20 +64,24 @@ class Run:
     number: int
     outcomes: dict[Key, Outcome] = field(default_factory=dict)
     missing: int = 0
-    """Outcomes that are still to be recorded."""
+    """How many outcomes are still to be recorded."""
     spend_usd: float | None = None
     unpriced: int = 0
     failures: Counter[tuple[str, str, bool]] = field(default_factory=Counter)
     """Failed attempts by status, cause and whether they gave the outcome."""
     traffic: Traffic | None = None
-    """None for outcomes that came from elsewhere."""
+    """None if the outcomes were imported or read from the task file."""
 
 
 def may_be_billed(reading: Reading) -> bool:
-    """An error reply that states no usage is taken as free. A timeout or a drop is not."""
+    """Return whether an attempt that states no usage may still have cost money.
+
+    An error reply is taken as free. A timeout or a dropped connection is not.
+    """
     return reading.fault in (None, "transport")
 
 
 def total(amounts: list[float | None]) -> float | None:
+    """Return the sum of the known amounts, or None if none is known."""
     known = [amount for amount in amounts if amount is not None]
     return math.fsum(known) if known else None

@@ -1,4 +1,4 @@
-"""The one retry rule. Recording, resuming and replay all ask it."""
+"""The retry rule, which recording, resuming and replay all share."""
 
 from toolkit.protocols.reading import Reading
 from toolkit.study.schema import Record
@@ -11,7 +11,7 @@ _RETRIED_FAULTS = {
 
 
 def is_final(reading: Reading, attempt: int, record: Record) -> bool:
-    """Whether this attempt, counted from 1, gives the outcome. If not, ask again."""
+    """Return whether this attempt, counted from 1, gives the outcome. If not, it is retried."""
     status = reading.status
     # Asking again for one bad answer would throw away the good ones beside it.
     if status in ("valid", "too_long") or attempt > record.retries or reading.is_usable:

@@ -1,4 +1,4 @@
-"""A recording's outcomes, with every stored request checked against a rebuilt one."""
+"""Rebuilding a recording's runs, and checking each stored request against a rebuilt one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -30,6 +30,7 @@ from toolkit.version import RULES
 
 
 def replay_runs(folder: Folder) -> list[Run]:
+    """Return every run of every model. A large recording's models are read on several cores."""
     if folder.manifest.is_import:
         return imported_runs(folder)
     models = folder.study.models
@@ -37,41 +38,44 @@ def replay_runs(folder: Folder) -> list[Run]:
     if not can_spread(outcomes):
         return [run for model in models for run in _runs_of(folder, model)]
     keys = list(folder.asked)
-    places = {key: place for place, key in enumerate(keys)}
+    key_indexes = {key: index for index, key in enumerate(keys)}
 
-    def in_a_worker(model: Model) -> tuple[list[_PackedRun], dict[str, str]]:
-        return [_PackedRun.of(run, places) for run in _runs_of(folder, model)], folder.hashes
+    def packed_runs_of(model: Model) -> tuple[list[_PackedRun], dict[str, str]]:
+        return [_PackedRun.of(run, key_indexes) for run in _runs_of(folder, model)], folder.hashes
 
     runs = []
-    for packed, hashes in spread(in_a_worker, models, outcomes):
-        runs += [one.unpacked(keys) for one in packed]
+    for packed, hashes in spread(packed_runs_of, models, outcomes):
+        runs += [run.unpacked(keys) for run in packed]
         folder.hashes |= hashes
     return runs
 
 
 class _PackedRun(NamedTuple):
-    """A run on its way between processes. Pickling its outcomes would take several times longer."""
+    """A run, encoded to pass between processes. Pickling it takes several times longer."""
 
-    rest: Run
-    places: list[int]
-    """Of its keys, among all that were asked."""
+    run: Run
+    """The run, emptied of its outcomes."""
+    key_indexes: list[int]
+    """The index of each outcome's key, among all the keys that were asked."""
     outcomes: bytes
 
     @classmethod
-    def of(cls, run: Run, places: dict[Key, int]) -> "_PackedRun":
+    def of(cls, run: Run, key_indexes: dict[Key, int]) -> "_PackedRun":
         outcomes, run.outcomes = run.outcomes, {}
-        return cls(run, [places[key] for key in outcomes], msgpack.encode(list(outcomes.values())))
+        return cls(
+            run, [key_indexes[key] for key in outcomes], msgpack.encode(list(outcomes.values()))
+        )
 
     def unpacked(self, keys: list[Key]) -> Run:
         outcomes = msgpack.decode(self.outcomes, type=list[Outcome])
-        self.rest.outcomes = dict(zip(map(keys.__getitem__, self.places), outcomes))
-        return self.rest
+        self.run.outcomes = dict(zip(map(keys.__getitem__, self.key_indexes), outcomes))
+        return self.run
 
 
 def _runs_of(folder: Folder, model: Model) -> list[Run]:
     if model.is_column:
         return [answered_run(model, folder.items, folder.study.scoring)]
-    # Each run of a model sends the same bytes, so those of several are built only once.
+    # Each run of a model sends the same bytes, so with several runs they are cached.
     request_for: Callable[[Key], bytes] = partial(_request, folder, model)
     request_for = cache(request_for) if model.runs > 1 else request_for
     return [_replay_run(folder, model, n, request_for) for n in range(1, model.runs + 1)]
@@ -84,6 +88,7 @@ def _request(folder: Folder, model: Model, key: Key) -> bytes:
 def _replay_run(
     folder: Folder, model: Model, number: int, request_for: Callable[[Key], bytes]
 ) -> Run:
+    """Read one cassette into a run. Raise if an exchange is missing, extra or edited."""
     cassette = folder.cassette(model, number)
     run = Run(model.name, number)
     readings = _read_exchanges(folder, cassette, model)
@@ -98,7 +103,7 @@ def _replay_run(
         last = attempts[-1]
         if last.final and last.number not in unproven:
             outcome = _outcome(folder.asked[key], attempts, readings, costs)
-            run.outcomes[key] = _over_repeats(outcome, last, folder, model)
+            run.outcomes[key] = _averaged_over_repeats(outcome, last, folder, model)
     run.missing = len(folder.asked) - len(run.outcomes)
     if folder.manifest.seal and run.missing:
         missing = next(key for key in folder.asked if key not in run.outcomes)
@@ -116,7 +121,7 @@ def _errors_need_evidence(folder: Folder) -> bool:
 
 
 def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
-    """Each exchange's reading, by its number."""
+    """Return the reading of each exchange's reply, by the exchange's number."""
     readings = {}
     for exchange in cassette.exchanges:
         item = folder.asked.get(exchange.key)
@@ -138,7 +143,8 @@ def _first_problem(
     attempts: Sequence[Exchange],
     readings: dict[int, Reading],
 ) -> str | None:
-    # Older rules may have judged a reply otherwise, and what they then asked is what we have.
+    """Describe the first of an item's attempts that `record` would not have written, if any."""
+    # Earlier rules may have retried other replies, so their retries can't be checked.
     same_rules = folder.manifest.rules == RULES
     for attempt, exchange in enumerate(attempts, 1):
         if exchange.attempt > attempt:
@@ -164,6 +170,7 @@ def _outcome(
     readings: dict[int, Reading],
     costs: dict[int, float | None],
 ) -> Outcome:
+    """Combine an item's attempts into its outcome."""
     last = attempts[-1]
     final, cost = readings[last.number], costs[last.number]
     cost_all, unpriced, duration_us = cost, int(cost is None), last.duration_us
@@ -173,12 +180,14 @@ def _outcome(
         unpriced += spent is None and may_be_billed(readings[earlier.number])
         duration_us += earlier.duration_us
     answers = final.answers(len(item.questions))
-    first = answers if len(attempts) == 1 else readings[attempts[0].number].answers(len(answers))
-    stalled = last.stalled or (len(attempts) > 1 and any(one.stalled for one in attempts))
+    first_answers = (
+        answers if len(attempts) == 1 else readings[attempts[0].number].answers(len(answers))
+    )
+    stalled = last.stalled or (len(attempts) > 1 and any(attempt.stalled for attempt in attempts))
     is_swapped = item.swapped and item.rotation
     return Outcome(
         answers=tuple(map(_unswapped, answers, item.questions)) if is_swapped else answers,
-        first_right=tuple([q.is_right(a.choice) for q, a in zip(item.questions, first)]),
+        first_right=tuple([q.is_right(a.choice) for q, a in zip(item.questions, first_answers)]),
         attempts=len(attempts),
         cost_usd=cost,
         cost_all_usd=cost_all,
@@ -189,14 +198,16 @@ def _outcome(
     )
 
 
-def _over_repeats(outcome: Outcome, exchange: Exchange, folder: Folder, model: Model) -> Outcome:
+def _averaged_over_repeats(
+    outcome: Outcome, exchange: Exchange, folder: Folder, model: Model
+) -> Outcome:
     """Give a captured exchange the mean cost and latency of all the calls that it stands for."""
     if not exchange.repeats:
         return outcome
     calls = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats)]
     item, price = folder.asked[exchange.key], folder.manifest.price_of(model)
     readings = [read_reply(call, item, model, folder.study.scoring) for call in calls]
-    cost = _mean(cost_usd(one, price, call.started) for one, call in zip(readings, calls))
+    cost = _mean(cost_usd(reading, price, call.started) for reading, call in zip(readings, calls))
     tokens = _mean(reading.usage.input_tokens for reading in readings)
     latencies = tuple(sorted(call.duration_us / 1e6 for call in calls if not call.stalled))
     return replace(
@@ -229,12 +240,13 @@ def _unswapped(answer: Answer, question: Question) -> Answer:
 def _add_totals(
     run: Run, cassette: Cassette, readings: dict[int, Reading], costs: dict[int, float | None]
 ) -> None:
+    """Fill in the run's spend, failures and traffic. Voided exchanges add only to the spend."""
     counted = [
         (e, readings[e.number]) for e in cassette.exchanges if e.number not in cassette.voided
     ]
-    unknown = [number for number, cost in costs.items() if cost is None]
+    without_cost = [number for number, cost in costs.items() if cost is None]
     run.spend_usd = total(list(costs.values()))
-    run.unpriced = sum(may_be_billed(readings[number]) for number in unknown)
+    run.unpriced = sum(may_be_billed(readings[number]) for number in without_cost)
     flawed = [(exchange, reading) for exchange, reading in counted if reading.flaw]
     run.failures.update(
         (*flaw, e.final and e.key in run.outcomes)
@@ -250,7 +262,7 @@ def _add_totals(
         reused=sum(exchange.reused_from is not None for exchange, _ in counted),
         captured=sum(exchange.is_captured for exchange, _ in counted),
         billed=billed,
-        estimated=len(cassette.exchanges) - len(unknown) - billed,
+        estimated=len(cassette.exchanges) - len(without_cost) - billed,
         accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),
         served=Counter((r.served_model, r.served_provider) for _, r in counted if r.served_model),
         service_tiers={r.usage.service_tier for r in readings.values() if r.from_model},

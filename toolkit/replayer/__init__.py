@@ -1,1 +1,1 @@
-"""Holding a recording's figures against its seal."""
+"""Replaying a recording, and checking its figures against its seal."""

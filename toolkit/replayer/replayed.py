@@ -27,26 +27,28 @@ from toolkit.scores.grid import Grid, build_grid
 from toolkit.scores.tables import Scorable, Tables
 from toolkit.version import RULES
 
-MOST_DIFFERENCES_SHOWN = 10
+MAX_DIFFERENCES_SHOWN = 10
 
 
 @dataclass
 class Replayed:
+    """A recording with its outcomes and tables and, if it is sealed, its stored figures."""
+
     folder: Folder
     grid: Grid
     tables: Tables
     stored: StoredScores | None = None
     is_final: bool = True
-    """Whether it has the tables that rank and advise."""
+    """Whether the tables that rank and advise are computed. Otherwise they are empty."""
 
     @cached_property
     def corrections(self) -> list[str]:
-        """The stored figures that this release gives otherwise. It computes every table."""
+        """The stored figures that this release computes differently. This computes every table."""
         return list(differences(self.stored, self.tables)) if self.stored else []
 
     @property
     def scored_by(self) -> str | None:
-        """The release that gives the stored figures."""
+        """The release that computed the stored figures."""
         return self.stored.toolkit if self.stored else None
 
     @property
@@ -72,6 +74,7 @@ class Replayed:
         return sum(run.missing for run in self.grid.runs)
 
     def progress(self) -> str:
+        """Say how far an unsealed recording has got, as a clause for a message."""
         if self.missing:
             return f"{self.outcomes:,} of {self.outcomes + self.missing:,} outcomes are recorded"
         return "every outcome is recorded, but it is not sealed"
@@ -81,7 +84,7 @@ class Replayed:
         manifest, wanted = self.folder.manifest, expected.strip().lower().removeprefix("sha256:")
         if wanted in (self.digest, manifest.design.sha256):
             return
-        for earlier in (one for one in manifest.earlier_designs if one.sha256 == wanted):
+        for earlier in (design for design in manifest.earlier_designs if design.sha256 == wanted):
             changes = "".join(f"\n  {line}" for line in manifest.design.changes_since(earlier))
             raise CheckFailed(
                 f"{self.folder.path}: that is the hash of an earlier design of this study. Check "
@@ -94,18 +97,20 @@ class Replayed:
         )
 
     def require_complete(self) -> None:
+        """Raise unless the recording is sealed."""
         if not self.complete:
+            tuning_note = " That counts as a look, so settle the wording first, with --tuning."
             is_tuned = any(task.tuning for task in self.grid.study.tasks)
-            first = " That counts as a look, so settle the wording first, with --tuning."
             raise Unfinished(
                 f"{self.folder.path} is partial: {self.progress()}. "
-                f"Finish it by running toolkit record on its study file.{first * is_tuned}"
+                f"Finish it by running toolkit record on its study file."
+                f"{tuning_note if is_tuned else ''}"
             )
 
 
 @contextmanager
 def without_cycle_collection() -> Iterator[None]:
-    """Replay makes millions of objects and no cycles, so searching them is wasted time."""
+    """Turn off the cycle collector. Replay makes millions of objects and no cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -125,7 +130,7 @@ def open_recording(path: Path) -> Replayed:
 
     def check(name: str, rows: Sequence[Row]) -> None:
         if folder.manifest.rules == RULES:
-            _refuse(list(table_differences(stored, name, to_builtins(rows))), path)
+            _raise_if_different(list(table_differences(stored, name, to_builtins(rows))), path)
 
     return Replayed(folder, source.grid, Tables(source, check), stored, source.is_final)
 
@@ -134,21 +139,22 @@ def open_recording(path: Path) -> Replayed:
 def replay_recording(path: Path, *, to_seal: bool = False) -> Replayed:
     """Check a recording's files and seal, and compute every stored figure.
 
-    An unsealed one is ranked only `to_seal` it, since a verdict must count as a look.
+    An unsealed recording gets rankings and advice only with `to_seal`, since every verdict must be
+    counted as a look.
     """
     folder, source = _read(path, to_seal=to_seal)
     replayed = Replayed(folder, source.grid, Tables(source), is_final=source.is_final)
     if folder.manifest.seal:
         replayed.stored = decode_scores(folder.read(SCORES), path / SCORES)
         if replayed.corrections and folder.manifest.rules == RULES:
-            _refuse(replayed.corrections, path)
+            _raise_if_different(replayed.corrections, path)
         folder.check_read_files()
     return replayed
 
 
 @without_cycle_collection()
 def _read(path: Path, *, to_seal: bool) -> tuple[Folder, Scorable]:
-    """Read the recording's own files and nothing else, and write nothing."""
+    """Read a recording's files into a grid. No other file is read, and nothing is written."""
     folder = Folder(path)
     manifest = folder.manifest
     items, runs = folder.items, replay_runs(folder)
@@ -162,17 +168,18 @@ def _read(path: Path, *, to_seal: bool) -> tuple[Folder, Scorable]:
     return folder, Scorable(grid, manifest.added_late, rules, is_final)
 
 
-def _refuse(found: list[str], path: Path) -> None:
-    if found:
-        shown = "".join(f"\n  {line}" for line in found[:MOST_DIFFERENCES_SHOWN])
+def _raise_if_different(lines: list[str], path: Path) -> None:
+    if lines:
+        shown = "".join(f"\n  {line}" for line in lines[:MAX_DIFFERENCES_SHOWN])
         raise CheckFailed(
-            f"{path / SCORES}: replay differs in {len(found):,} of the stored figures. "
+            f"{path / SCORES}: replay differs in {len(lines):,} of the stored figures. "
             f"{RESTORE}{shown}"
         )
 
 
 @without_cycle_collection()
 def seal(replayed: Replayed) -> None:
+    """Write a finished recording's scores.json, and seal its manifest with every file's hash."""
     if not replayed.is_final:
         raise ValueError("Only a whole recording that was replayed with to_seal can be sealed.")
     folder = replayed.folder

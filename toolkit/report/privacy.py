@@ -79,7 +79,7 @@ def _own_options(task: TaskSet, entries: list[Entry]) -> bool:
     """Of one item alone, options that the study does not declare may be its own."""
     question = entries[0].question
     declared = task.questions.get(question.name, task).options or question.traits.is_yes_no
-    lone = len(entries) == 1 and entries[0].place != WHOLE and not declared
+    lone = len(entries) == 1 and entries[0].question_index != WHOLE and not declared
     return lone or len({frozenset(entry.question.options) for entry in entries}) > 1
 
 

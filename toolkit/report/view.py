@@ -76,7 +76,7 @@ class View:
         return {
             scope.place: scope
             for scope in independent(all_scopes(grid))
-            if any(sheet.present[scope.rows].any() for sheet in grid.sheets)
+            if any(sheet.present[scope.rows].any() for sheet in grid.run_answers)
         }
 
     @cached_property

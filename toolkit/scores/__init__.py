@@ -1,1 +1,1 @@
-"""Outcomes to typed tables."""
+"""Computing typed tables from outcomes."""

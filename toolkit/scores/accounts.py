@@ -1,4 +1,4 @@
-"""`spend`, `served` and `failures`: what happened on the wire, over all runs."""
+"""`spend`, `served` and `failures`: totals of each model's requests, over all its runs."""
 
 from collections import Counter
 from typing import Annotated
@@ -30,7 +30,7 @@ Concurrency = Annotated[
 ]
 
 
-def _exchanges(heading: str, definition: str) -> Column:
+def _request_count(heading: str, definition: str) -> Column:
     return Column(heading, COUNT, definition, NOT_IMPORTED)
 
 
@@ -39,12 +39,15 @@ class SpendRow(Row, kw_only=True):
 
     model: ModelName
     spend_usd: Annotated[
-        float | None, Column("Spend (USD)", USD, "Of every exchange, voided or not.", NO_COST)
+        float | None,
+        Column("Spend (USD)", USD, "The cost of every exchange, voided or not.", NO_COST),
     ]
-    exchanges: Annotated[int | None, _exchanges("Requests", "All that were sent.")]
-    voided: Annotated[int | None, _exchanges("Voided", "Those never scored, controls included.")]
-    billed: Annotated[int | None, _exchanges("Billed", "Those whose reply stated its cost.")]
-    estimated: Annotated[int | None, _exchanges("Estimated", "Those costed by a stored price.")]
+    exchanges: Annotated[int | None, _request_count("Requests", "All that were sent.")]
+    voided: Annotated[
+        int | None, _request_count("Voided", "Those never scored, controls included.")
+    ]
+    billed: Annotated[int | None, _request_count("Billed", "Those whose reply stated its cost.")]
+    estimated: Annotated[int | None, _request_count("Estimated", "Those costed by a stored price.")]
     unpriced: Annotated[
         int, Column("Unpriced", COUNT, "Those that may have been billed, but have no cost.")
     ]
@@ -62,7 +65,7 @@ class ServedRow(Row, kw_only=True):
         str | None,
         key("Served by", "The provider that they name.", undefined="the replies name no provider"),
     ]
-    replies: Annotated[int, Column("Replies", COUNT, "How many replies say so.")]
+    replies: Annotated[int, Column("Replies", COUNT, "How many replies name both.")]
 
 
 class FailureRow(Row, kw_only=True):
@@ -71,41 +74,50 @@ class FailureRow(Row, kw_only=True):
     model: ModelName
     status: Annotated[str, key("Status", "The attempts' status.")]
     cause: Annotated[str, key("Cause", "Why they failed.")]
-    attempts: Annotated[int | None, Column("Attempts", COUNT, "How many did.", NOT_IMPORTED)]
+    attempts: Annotated[
+        int | None, Column("Attempts", COUNT, "How many failed in this way.", NOT_IMPORTED)
+    ]
     outcomes: Annotated[int, Column("Outcomes", COUNT, "How many of them were an item's last.")]
 
 
 def spend_table(grid: Grid) -> list[SpendRow]:
     table = []
     for model in grid.first_runs:
-        runs = [sheet.run for sheet in grid.sheets_of(model)]
-        traffic = [run.traffic for run in runs if run.traffic]
-        dates = [date for one in traffic for date in (one.first_started, one.last_started) if date]
+        runs = [answers.run for answers in grid.sheets_of(model)]
+        traffics = [run.traffic for run in runs if run.traffic]
+        dates = [
+            date
+            for traffic in traffics
+            for date in (traffic.first_started, traffic.last_started)
+            if date
+        ]
         row = SpendRow(
             model=model,
             spend_usd=total([run.spend_usd for run in runs]),
-            exchanges=_sum([one.exchanges for one in traffic]),
-            voided=_sum([one.voided for one in traffic]),
-            billed=_sum([one.billed for one in traffic]),
-            estimated=_sum([one.estimated for one in traffic]),
+            exchanges=_sum_or_none([traffic.exchanges for traffic in traffics]),
+            voided=_sum_or_none([traffic.voided for traffic in traffics]),
+            billed=_sum_or_none([traffic.billed for traffic in traffics]),
+            estimated=_sum_or_none([traffic.estimated for traffic in traffics]),
             unpriced=sum(run.unpriced for run in runs),
             first_started=min(dates, default=None),
             last_started=max(dates, default=None),
-            concurrency=max(filter(None, (one.concurrency for one in traffic)), default=None),
+            concurrency=max(
+                filter(None, (traffic.concurrency for traffic in traffics)), default=None
+            ),
         )
         table.append(row)
     return table
 
 
-def _sum(counts: list[int]) -> int | None:
+def _sum_or_none(counts: list[int]) -> int | None:
     return sum(counts) if counts else None
 
 
 def served_table(grid: Grid) -> list[ServedRow]:
     table = []
     for model in grid.first_runs:
-        traffic = (sheet.run.traffic for sheet in grid.sheets_of(model))
-        served = sum((one.served for one in traffic if one), Counter[Served]())
+        traffics = (answers.run.traffic for answers in grid.sheets_of(model))
+        served = sum((traffic.served for traffic in traffics if traffic), Counter[Served]())
         table += [
             ServedRow(model=model, served_model=build or "", served_provider=provider, replies=n)
             for (build, provider), n in sorted(served.items(), key=str)
@@ -115,11 +127,11 @@ def served_table(grid: Grid) -> list[ServedRow]:
 
 def failures_table(grid: Grid) -> list[FailureRow]:
     table = []
-    for model, first in grid.first_runs.items():
+    for model, first_run in grid.first_runs.items():
         attempts: Counter[tuple[str, str]] = Counter()
         outcomes: Counter[tuple[str, str]] = Counter()
-        for sheet in grid.sheets_of(model):
-            for (status, cause, final), times in sheet.run.failures.items():
+        for answers in grid.sheets_of(model):
+            for (status, cause, final), times in answers.run.failures.items():
                 attempts[status, cause] += times
                 outcomes[status, cause] += times * final
         table += [
@@ -127,7 +139,7 @@ def failures_table(grid: Grid) -> list[FailureRow]:
                 model=model,
                 status=status,
                 cause=cause,
-                attempts=times if first.run.traffic else None,
+                attempts=times if first_run.run.traffic else None,
                 outcomes=outcomes[status, cause],
             )
             for (status, cause), times in sorted(attempts.items())

@@ -1,4 +1,4 @@
-"""The tables that depend on `[recommend]`, which `toolkit recommend` works out for other limits."""
+"""The tables that depend on `[recommend]`. `toolkit recommend` recomputes them for other limits."""
 
 from collections.abc import Sequence
 
@@ -33,19 +33,19 @@ def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend, rules: int 
         return Advice()
     advice, runs, mix = Advice(), grid.first_runs, Mix(grid, settings)
     if settings.baseline:
-        baseline, baselines = runs[settings.baseline], 1
+        baseline, n_baselines = runs[settings.baseline], 1
     else:
         # No model is within a negative margin, which leaves the most accurate one.
         margin = -1 if MOST_ACCURATE_BASELINE.applies_to(rules) else settings.margin
         default = default_baseline(grid, settings, margin)
-        baseline, baselines = runs[default.model], default.chosen_among
-    chosen = [sheet for sheet in runs.values() if settings.model in (None, sheet.model)]
-    for scope in sorted(independent(scopes), key=lambda one: _prominence(grid, one, settings)):
+        baseline, n_baselines = runs[default.model], default.chosen_among
+    chosen = [answers for answers in runs.values() if settings.model in (None, answers.model)]
+    for scope in sorted(independent(scopes), key=lambda s: _scope_order(grid, s, settings)):
         harms = Harms(grid, scope)
-        sheets = [one for one in chosen if spans(grid, scope, scope.rows[one.present[scope.rows]])]
-        pairings = (Pairing(grid, s, baseline, scope, mix) for s in sheets if s is not baseline)
+        covering = [s for s in chosen if spans(grid, scope, scope.rows[s.present[scope.rows]])]
+        pairings = (Pairing(grid, s, baseline, scope, mix) for s in covering if s is not baseline)
         pairs = {pair.cheap.model: pair for pair in pairings if spans(grid, scope, pair.rows)}
-        for verdict in verdict_rows([*pairs.values()], settings, baselines, rules):
+        for verdict in verdict_rows([*pairs.values()], settings, n_baselines, rules):
             advice.verdicts.append(verdict)
             advice.harms += harms.of_verdict(verdict, pairs[verdict.model])
         advice.cascades += [
@@ -53,32 +53,36 @@ def advise(grid: Grid, scopes: Sequence[Scope], settings: Recommend, rules: int 
         ]
         if not of_single_questions(grid, [scope]):
             continue
-        rivals = sum(bool(sheet.has_probability[scope.rows].any()) for sheet in sheets)
-        candidates = 1 if UNSHARED_THRESHOLD_RISK.applies_to(rules) else max(1, rivals)
-        for sheet in (sheet for sheet in sheets if sheet.scored[scope.rows].any()):
+        n_with_probability = sum(
+            bool(answers.has_probability[scope.rows].any()) for answers in covering
+        )
+        candidates = 1 if UNSHARED_THRESHOLD_RISK.applies_to(rules) else max(1, n_with_probability)
+        for answers in (answers for answers in covering if answers.scored[scope.rows].any()):
             threshold = threshold_row(
-                grid, sheet, scope, mix, settings.max_error, candidates, rules
+                grid, answers, scope, mix, settings.max_error, candidates, rules
             )
             advice.thresholds.append(threshold)
-            advice.harms += _unseen(harms, grid, scope, sheet.model).of_threshold(threshold)
-        for guard in guard_rows(grid, sheets, scope, mix, settings):
+            unseen = _harms_on_unseen_items(harms, grid, scope, answers.model)
+            advice.harms += unseen.of_threshold(threshold)
+        for guard in guard_rows(grid, covering, scope, mix, settings):
             advice.guards.append(guard)
-            advice.harms += _unseen(harms, grid, scope, guard.model).of_guard(guard)
+            advice.harms += _harms_on_unseen_items(harms, grid, scope, guard.model).of_guard(guard)
     return advice
 
 
-def _unseen(harms: Harms, grid: Grid, scope: Scope, model: str) -> Harms:
-    """Return the search for harms among the scope's items that the model's advice rests on."""
+def _harms_on_unseen_items(harms: Harms, grid: Grid, scope: Scope, model: str) -> Harms:
+    """Return `harms`, narrowed to the items that the model's wording was not fitted to."""
     look = look_at(grid, scope.rows, [model])
     return Harms(grid, scope._replace(rows=look.rows)) if look.n_seen else harms
 
 
-def _prominence(grid: Grid, scope: Scope, settings: Recommend) -> tuple[bool, ...]:
-    own = grid.levels.get(scope.task_set)
+def _scope_order(grid: Grid, scope: Scope, settings: Recommend) -> tuple[bool, ...]:
+    """Return a sort key: the scope asked about first, then the shortest and the broadest."""
+    paddings = grid.levels.get(scope.task_set)
     return (
         not is_asked_about(grid, scope, settings),
-        scope.padding != (min(own) if own else 0),
+        scope.padding != (min(paddings) if paddings else 0),
         scope.task_set != "all",
-        own is None,
+        paddings is None,
         scope.question is not None,
     )

@@ -1,4 +1,4 @@
-"""`agreement`: how often two models give the same answer. It needs no gold, and is no accuracy."""
+"""`agreement`: how often two models give the same answer, whether it is right or not."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -31,9 +31,11 @@ class AgreementRow(Row, kw_only=True):
 
 
 def agreement_table(grid: Grid, scopes: Sequence[Scope]) -> list[AgreementRow]:
+    if len(grid.first_runs) < 2:
+        return []
     table = []
-    for scope in independent(scopes) if len(grid.first_runs) > 1 else ():
-        valid = {model: sheet.valid[scope.rows] for model, sheet in grid.first_runs.items()}
+    for scope in independent(scopes):
+        valid = {model: answers.valid[scope.rows] for model, answers in grid.first_runs.items()}
         choices = {model: codes[scope.rows] for model, codes in grid.label_codes.choices.items()}
         for a, b in combinations(valid, 2):
             if n := count(both := valid[a] & valid[b]):

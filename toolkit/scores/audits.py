@@ -1,4 +1,4 @@
-"""`watch`, `audits` and `label_shifts`: how a policy fares on the audits of live traffic."""
+"""`watch`, `audits` and `label_shifts`: how a policy performs on the audits of live traffic."""
 
 import dataclasses
 import math
@@ -37,9 +37,9 @@ from toolkit.study.watched import Watched, WatchedModel
 
 RECENT_AUDITS = 500
 MIN_RECENT_AUDITS = 100
-"""With fewer, a lost saving or a label's move may well be chance."""
-AUDITS_IN_A_ROW = 200
-_QUIET, _ALARM = "there is no alarm", "there is an alarm"
+"""With fewer audits than this, a lost saving or a shift in a label may well be chance."""
+AUDITS_PER_ROW = 200
+_NO_ALARM, _ALARM = "there is no alarm", "there is an alarm"
 _SAME_BUILD = "there is no new one"
 _HITS = "Audits where the cheap answer is kept, and the baseline gave another."
 
@@ -56,10 +56,10 @@ class WatchRow(Row, kw_only=True):
     limit: Annotated[float, Column("Limit", RATE, "The policy's limit on the share of hits.")]
     horizon: Annotated[int, Column("Horizon", COUNT, "The audits that share a 5% false alarm.")]
     alarm: Annotated[
-        int | None, Column("Alarm at", COUNT, "The audit that raised the alarm.", _QUIET)
+        int | None, Column("Alarm at", COUNT, "The audit that raised the alarm.", _NO_ALARM)
     ] = None
     onset: Annotated[
-        int | None, Column("Onset", COUNT, "The audit at which it most likely began.", _QUIET)
+        int | None, Column("Onset", COUNT, "The audit at which it most likely began.", _NO_ALARM)
     ] = None
     recent: Annotated[int, Column("Recent audits", COUNT, "Those behind the next columns.")]
     hit_rate: Annotated[float, Column("Hits", RATE, _HITS)]
@@ -69,16 +69,18 @@ class WatchRow(Row, kw_only=True):
     ]
     margin: Annotated[float, Column("Margin (points)", GAP, "The loss that the policy allows.")]
     kept: Annotated[float, Column("Kept", RATE, "The share that the cheap model answers.")]
-    kept_before: Annotated[float, Column("Kept before", RATE, "As the policy has it.")]
+    kept_before: Annotated[float, Column("Kept before", RATE, "That share in the policy.")]
     keeps_less: Annotated[
         bool, Column("Keeps less", FLAG, "Whether its 95% interval is wholly below the policy's.")
     ]
     saving_per_1k_usd: Annotated[
         float | None,
-        Column("USD saved per 1,000", USD, "Before the cost of auditing.", columns.NO_COST),
+        Column(
+            "USD saved per 1,000", USD, "The saving before the cost of auditing.", columns.NO_COST
+        ),
     ]
     saving_before_usd: Annotated[
-        float | None, Column("Saved before", USD, "As the policy has it.", columns.NO_COST)
+        float | None, Column("Saved before", USD, "That saving in the policy.", columns.NO_COST)
     ]
     lost_its_saving: Annotated[
         bool,
@@ -90,10 +92,12 @@ class WatchRow(Row, kw_only=True):
         Column("To find it", COUNT, "Audits until an alarm, with even hits at that rate.", _ALARM),
     ] = None
     new_build: Annotated[
-        str | None, Column("New build", TEXT, "Of the model, if the policy lacks it.", _SAME_BUILD)
+        str | None,
+        Column("New build", TEXT, "A build of the model that the policy lacks.", _SAME_BUILD),
     ]
     new_baseline_build: Annotated[
-        str | None, Column("New baseline build", TEXT, "The same, of the baseline.", _SAME_BUILD)
+        str | None,
+        Column("New baseline build", TEXT, "One of the baseline that it lacks.", _SAME_BUILD),
     ]
 
 
@@ -102,7 +106,7 @@ class AuditsRow(Row, kw_only=True):
 
     first: Annotated[int, key("From audit", "Audits are numbered from 1, over all files.", COUNT)]
     last: Annotated[int, Column("To audit", COUNT, "The row's last one.")]
-    file_number: Annotated[int, Column("File", COUNT, "Its place among the files, from 1.")]
+    file_number: Annotated[int, Column("File", COUNT, "Its number among the files, from 1.")]
     file: Annotated[str | None, Column("File name", TEXT, "Its name.", "it is on the site")]
     n: Annotated[int, Column("Audits", COUNT, "Those that the baseline answered.")]
     kept: Annotated[float, Column("Kept", RATE, "The share that the cheap model answers.")]
@@ -110,7 +114,7 @@ class AuditsRow(Row, kw_only=True):
     low: Annotated[float, columns.low_end(columns.WILSON, RATE, "")]
     high: Annotated[float, columns.high_end(RATE, "")]
     evidence: Annotated[
-        float, Column("Evidence", AMOUNT, "After the row. At 20 it raises the alarm, and stops.")
+        float, Column("Evidence", AMOUNT, "The monitor's, after the row. The alarm stops it at 20.")
     ]
 
 
@@ -126,13 +130,13 @@ class LabelShiftRow(Row, kw_only=True):
 
 
 class Audits:
-    """The audits that the baseline answered, in order. A label plays no part in any figure."""
+    """Computes the three tables from the audits that the baseline answered. No gold is used."""
 
     def __init__(self, grid: Grid, watched: Watched) -> None:
         grid = dataclasses.replace(grid, seen=())  # Every audit counts, even one that was quoted.
         self._grid, self._watched = grid, watched
         cheap, baseline = (grid.first_runs[m.name] for m in (watched.model, watched.baseline))
-        scope = next(one for one in level_scopes(grid) if one.question == watched.question)
+        scope = next(s for s in level_scopes(grid) if s.question == watched.question)
         self._unanswered = count(~baseline.reached[scope.rows])
         answered = scope._replace(rows=scope.rows[baseline.reached[scope.rows]])
         self._pair = pair = Pairing(
@@ -145,17 +149,20 @@ class Audits:
 
     @cached_property
     def _recent(self) -> slice:
+        """The audits since the alarm's onset or, with no alarm, the latest ones."""
         onset = self._monitored.onset
         return slice(-RECENT_AUDITS if onset is None else onset, None)
 
     def watch_table(self) -> list[WatchRow]:
-        watched, pair, (_, alarm, onset) = self._watched, self._pair, self._monitored
+        watched, pair = self._watched, self._pair
+        _, alarm, onset = self._monitored
         hits, kept = self._hits[self._recent], self._kept[self._recent]
         if not (n := len(hits)):
             return []
         saved = (pair.baseline.billed_usd[pair.rows] - pair.cost_usd(self._kept))[self._recent]
         saving, promised = per_1k(saved), watched.saving_per_1k_usd or 0
-        least_before, _ = wilson_bounds(watched.kept * watched.n_effective, watched.n_effective)
+        kept_before_low, _ = wilson_bounds(watched.kept * watched.n_effective, watched.n_effective)
+        is_saving_lost = n >= MIN_RECENT_AUDITS and saving is not None and saving <= 0 < promised
         row = WatchRow(
             model=watched.model.name,
             baseline=watched.baseline.name,
@@ -169,12 +176,10 @@ class Audits:
             margin=watched.margin,
             kept=count(kept) / n,
             kept_before=watched.kept,
-            keeps_less=wilson_bounds(count(kept), n)[1] < least_before,
+            keeps_less=wilson_bounds(count(kept), n)[1] < kept_before_low,
             saving_per_1k_usd=saving,
             saving_before_usd=watched.saving_per_1k_usd,
-            lost_its_saving=n >= MIN_RECENT_AUDITS
-            and saving is not None
-            and saving <= 0 < promised,
+            lost_its_saving=is_saving_lost,
             rise=monitor.raised_rate(watched.limit),
             new_build=self._new_build(watched.model),
             new_baseline_build=self._new_build(watched.baseline),
@@ -186,14 +191,16 @@ class Audits:
         return [row]
 
     def _new_build(self, model: WatchedModel) -> str | None:
+        """Name the builds that served the model and that the policy does not list, if any."""
         served = (row.served_model for row in served_table(self._grid) if row.model == model.name)
         new = {build: None for build in served if build and build not in model.served}
         return ", ".join(new) if new and model.served else None
 
     def audits_table(self) -> list[AuditsRow]:
-        table, (evidence, alarm, _) = [], self._monitored
+        table = []
+        evidence, alarm, _ = self._monitored
         evidence = evidence if alarm is None else evidence[: alarm + 1]
-        for number, name, first, last in self._stretches():
+        for number, name, first, last in self._row_ranges():
             inside = slice(*np.searchsorted(self._numbers, [first, last + 1]))
             if n := len(hits := self._hits[inside]):
                 low, high = wilson_bounds(count(hits), n)
@@ -212,11 +219,11 @@ class Audits:
                 table.append(row)
         return table
 
-    def _stretches(self) -> Iterator[tuple[int, str, int, int]]:
+    def _row_ranges(self) -> Iterator[tuple[int, str, int, int]]:
         """Yield each row's file, by number and name, and its first and last audit."""
         before, alarm = 0, self._monitored.alarm
         for number, file in enumerate(self._watched.files, 1):
-            parts = max(1, round(file.audits / AUDITS_IN_A_ROW))
+            parts = max(1, round(file.audits / AUDITS_PER_ROW))
             ends = {before + file.audits * part // parts for part in range(parts + 1)}
             if alarm is not None and before < self._numbers[alarm] < before + file.audits:
                 ends.add(int(self._numbers[alarm]))

@@ -28,8 +28,8 @@ from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.proportions import Interval, wilson_of_the_best
 from toolkit.stats.summaries import Counts, Floats, mean, on_frontier
 
-ENOUGH_ANSWERED = 0.5
-"""Of the most items that any model has."""
+MIN_ANSWERED_SHARE = 0.5
+"""To be ranked, a model needs this share of the largest number of items that any model has."""
 
 
 class BaselineRow(Row, kw_only=True):
@@ -42,7 +42,7 @@ class BaselineRow(Row, kw_only=True):
     chance: Annotated[float, Column("Chance", RATE, "The accuracy of a guess at random.")]
     commonest: Annotated[
         float,
-        Column("Always the commonest label", RATE, "That of each task set's commonest label."),
+        Column("Always the commonest label", RATE, "The accuracy of giving it in each task set."),
     ]
     median_level_mae: Annotated[
         float | None,
@@ -82,7 +82,8 @@ class FrontierRow(ModelRow, kw_only=True):
         ),
     ]
     on_latency_frontier: Annotated[
-        bool | None, Column("On the latency frontier", FLAG, "The same, for latency.", NO_TIME)
+        bool | None,
+        Column("On the latency frontier", FLAG, "Likewise, for accuracy and latency.", NO_TIME),
     ]
 
 
@@ -104,31 +105,35 @@ def baselines_table(grid: Grid, scopes: Sequence[Scope]) -> list[BaselineRow]:
 
 
 def right_by_a_constant(grid: Grid, rows: Counts, labels: Counts, weights: Floats) -> float:
-    """Return the weight of the `labels` that are the commonest in their task set."""
+    """Return the weight that is right when always giving each task set's commonest label."""
     task_sets = grid.task_set_codes[rows]
-    members = (task_sets == code for code in np.unique(task_sets))
-    return math.fsum(np.bincount(labels[own], weights[own]).max() for own in members)
+    masks = (task_sets == code for code in np.unique(task_sets))
+    return math.fsum(
+        np.bincount(labels[in_task_set], weights[in_task_set]).max() for in_task_set in masks
+    )
 
 
-def beats_a_constant(grid: Grid, sheet: Sheet, rows: Counts, mix: Mix) -> bool:
-    sample = mix.sample(rows := rows[sheet.scored[rows]])
+def beats_a_constant(grid: Grid, answers: Sheet, rows: Counts, mix: Mix) -> bool:
+    """Return whether the model is right more often than the commonest label would be."""
+    sample = mix.sample(rows := rows[answers.scored[rows]])
     constant = right_by_a_constant(grid, rows, grid.label_codes.golds[rows], sample.weights)
-    return sample.total(sheet.correct[rows]) > constant * (1 + 1e-9)
+    return sample.total(answers.correct[rows]) > constant * (1 + 1e-9)
 
 
 def answered_enough(answered: Mapping[str, int]) -> list[str]:
-    """The models that may be ranked. One with few items may have had only the easy ones."""
-    least = ENOUGH_ANSWERED * max(answered.values(), default=0)
-    return [model for model, n in answered.items() if n and n >= least]
+    """Return the models with enough items to be ranked. A few items may all be easy ones."""
+    minimum = MIN_ANSWERED_SHARE * max(answered.values(), default=0)
+    return [model for model, n in answered.items() if n and n >= minimum]
 
 
 def _error_of_the_median(entries: list[Entry]) -> float | None:
-    levels: dict[str, list[int]] = {}
+    """Return the mean error of always giving each task set's median level. None if no score."""
+    gold_levels: dict[str, list[int]] = {}
     for key, _, _, question in entries:
-        if question.gold not in (own := question.levels):
+        if question.gold not in (levels := question.levels):
             return None
-        levels.setdefault(key.task_set, []).append(own.index(question.gold))
-    errors = (np.abs(np.array(golds) - median_low(golds)).sum() for golds in levels.values())
+        gold_levels.setdefault(key.task_set, []).append(levels.index(question.gold))
+    errors = (np.abs(np.array(golds) - median_low(golds)).sum() for golds in gold_levels.values())
     return int(sum(errors)) / len(entries)
 
 
@@ -138,10 +143,13 @@ def frontiers_table(
     table = []
     for scope in independent(scopes):
         rows = first_run_rows(results, scope.place)
-        by_cost = _front(rows, {row.model: row.cost_per_1k_usd for row in rows})
-        by_latency = _front(rows, {row.model: row.latency_median_s for row in rows})
-        table += [
-            FrontierRow(
+        if len(rows) < 2:
+            continue
+        by_cost = _frontier_by_model(rows, {row.model: row.cost_per_1k_usd for row in rows})
+        by_latency = _frontier_by_model(rows, {row.model: row.latency_median_s for row in rows})
+        for row in rows:
+            picked = _interval_if_picked(grid, grid.first_runs[row.model], scope, len(rows))
+            frontier = FrontierRow(
                 model=row.model,
                 **scope.columns,
                 accuracy=row.accuracy,
@@ -152,24 +160,29 @@ def frontiers_table(
                 on_cost_frontier=by_cost.get(row.model),
                 on_latency_frontier=by_latency.get(row.model),
             )
-            for row in rows
-            if len(rows) > 1
-            for picked in [_if_picked(grid, grid.first_runs[row.model], scope, len(rows))]
-        ]
+            table.append(frontier)
     return table
 
 
-def _if_picked(grid: Grid, sheet: Sheet, scope: Scope, among: int) -> Interval:
-    if not len(rows := scope.rows[sheet.scored[scope.rows]]):
+def _interval_if_picked(grid: Grid, answers: Sheet, scope: Scope, n_models: int) -> Interval:
+    """Return an accuracy interval that still holds if the model is picked as the best."""
+    if not len(rows := scope.rows[answers.scored[scope.rows]]):
         return Interval()
-    return wilson_of_the_best(*sample_of(grid, rows).effective_counts(sheet.correct[rows]), among)
+    return wilson_of_the_best(
+        *sample_of(grid, rows).effective_counts(answers.correct[rows]), n_models
+    )
 
 
-def _front(rows: list[ResultRow], prices: Mapping[str, float | None]) -> dict[str, bool]:
+def _frontier_by_model(
+    rows: list[ResultRow], prices: Mapping[str, float | None]
+) -> dict[str, bool]:
+    """Return, for each model with both figures, whether it is on the accuracy-price frontier."""
     known = {
         row.model: (row.accuracy, price)
         for row in rows
         if (price := prices[row.model]) is not None and row.accuracy is not None
     }
     points = known.values()
-    return dict(zip(known, on_frontier([gain for gain, _ in points], [cost for _, cost in points])))
+    return dict(
+        zip(known, on_frontier([accuracy for accuracy, _ in points], [cost for _, cost in points]))
+    )

@@ -16,7 +16,7 @@ from toolkit.stats.recalibration import error_by_chance, platt
 from toolkit.stats.summaries import Counts, count, mean
 from toolkit.study.item import YES
 
-LEAST_GAIN = 0.001
+MIN_BRIER_GAIN = 0.001
 _TOO_FEW = "fewer than ten answers have a probability"
 
 
@@ -24,8 +24,10 @@ class CalibrationRow(ModelRow, kw_only=True):
     """One row for each model with probabilities, on each question, from one item per cluster."""
 
     n: columns.WithProbability
-    mean_confidence: Annotated[float, Column("Mean confidence", SCORE, "Of those answers.")]
-    accuracy: Annotated[float, Column("Accuracy", RATE, "Of those answers.")]
+    mean_confidence: Annotated[
+        float, Column("Mean confidence", SCORE, "The mean over those answers.")
+    ]
+    accuracy: Annotated[float, Column("Accuracy", RATE, "The share of them that are right.")]
     ece: Annotated[float, Column("ECE", SCORE, "As in `results`, of those answers.")]
     ece_expected: Annotated[
         float,
@@ -44,9 +46,11 @@ class CalibrationRow(ModelRow, kw_only=True):
     ]
     slope: Annotated[
         float | None,
-        Column("Slope", AMOUNT, "Of Platt (1999) scaling, on the logit. 1 is no change.", _TOO_FEW),
+        Column("Slope", AMOUNT, "Platt's (1999) slope on the logit. 1 is no change.", _TOO_FEW),
     ]
-    intercept: Annotated[float | None, Column("Intercept", AMOUNT, "0 is no change.", _TOO_FEW)]
+    intercept: Annotated[
+        float | None, Column("Intercept", AMOUNT, "Platt's intercept. 0 is no change.", _TOO_FEW)
+    ]
     brier: Annotated[float, Column("Brier", SCORE, "As in `results`, of those answers.")]
     brier_recalibrated: Annotated[
         float | None,
@@ -59,47 +63,53 @@ class CalibrationRow(ModelRow, kw_only=True):
 
     @property
     def is_mended(self) -> bool:
-        return self.is_miscalibrated and (self.brier_recalibrated or 1) <= self.brier - LEAST_GAIN
+        """Whether it is miscalibrated, and Platt scaling improves its held-out Brier score."""
+        return (
+            self.is_miscalibrated and (self.brier_recalibrated or 1) <= self.brier - MIN_BRIER_GAIN
+        )
 
 
 def calibration_table(grid: Grid, scopes: Sequence[Scope]) -> list[CalibrationRow]:
-    usable = [(s, _one_of_two(grid, s)) for s in of_single_questions(grid, independent(scopes))]
+    usable = [(s, _label_to_scale(grid, s)) for s in of_single_questions(grid, independent(scopes))]
     return [
-        _calibration(grid, sheet, scope, label)
-        for sheet in grid.first_runs.values()
+        _calibration_row(grid, answers, scope, label)
+        for answers in grid.first_runs.values()
         for scope, label in usable
-        if sheet.has_probability[scope.rows].any()
+        if answers.has_probability[scope.rows].any()
     ]
 
 
-def _one_of_two(grid: Grid, scope: Scope) -> str | None:
-    first = grid.entries[scope.rows[0]].question.options
-    if len(first) != 2 or any(
-        e.question.options.keys() != first.keys() for e in grid.at(scope.rows)
+def _label_to_scale(grid: Grid, scope: Scope) -> str | None:
+    """Return the label to scale if all items have the same two options: `yes`, or the first."""
+    options = grid.entries[scope.rows[0]].question.options
+    if len(options) != 2 or any(
+        e.question.options.keys() != options.keys() for e in grid.at(scope.rows)
     ):
         return None
-    return YES if YES in first else next(iter(first))
+    return YES if YES in options else next(iter(options))
 
 
-def tested_rows(grid: Grid, sheet: Sheet, rows: Counts) -> Counts:
-    """Return one row with a probability from each cluster, and a counted item only once.
+def tested_rows(grid: Grid, answers: Sheet, rows: Counts) -> Counts:
+    """Return the rows to test: one with a probability from each cluster, and no item twice.
 
-    The test draws each answer anew, so it needs answers that are right or wrong independently.
+    The test simulates each answer separately, so it needs answers that are right or wrong
+    independently.
     """
-    rows = np.unique(rows[sheet.has_probability[rows]])
+    rows = np.unique(rows[answers.has_probability[rows]])
     return rows[sample_of(grid, rows).one_of_each_cluster()]
 
 
-def _calibration(grid: Grid, sheet: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
-    rows = tested_rows(grid, sheet, scope.rows)
-    correct, confidence = happened, probability = sheet.calibrated(rows)
-    label = label if sheet.has_vector[rows].all() else None
+def _calibration_row(grid: Grid, answers: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
+    rows = tested_rows(grid, answers, scope.rows)
+    correct, confidence = answers.calibrated(rows)
+    happened, probability = correct, confidence
+    label = label if answers.has_vector[rows].all() else None
     if label:
         happened = np.array([entry.question.gold == label for entry in grid.at(rows)])
-        probability = sheet.probability_of(label, rows)
+        probability = answers.probability_of(label, rows)
     chance, scaled = error_by_chance(correct, confidence), platt(happened, probability)
     return CalibrationRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
         n=len(correct),
         mean_confidence=mean(confidence) or 0.0,

@@ -51,16 +51,19 @@ class CascadeRow(Row, kw_only=True):
         ),
     ]
     escalated: Annotated[float, Column("Escalated", RATE, "The share passed to the baseline.")]
-    accuracy: Annotated[float | None, Column("Accuracy", RATE, "Of the two together.", NO_LABELS)]
+    accuracy: Annotated[
+        float | None, Column("Accuracy", RATE, "The accuracy of the two together.", NO_LABELS)
+    ]
     baseline_accuracy: Annotated[
-        float | None, Column("Baseline accuracy", RATE, "Of the baseline alone.", NO_LABELS)
+        float | None,
+        Column("Baseline accuracy", RATE, "The accuracy of the baseline alone.", NO_LABELS),
     ]
     difference: Annotated[
         float | None,
         Column(
             "Difference (points)",
             CHANGE,
-            "The first minus the second. It flatters, since these items chose the threshold.",
+            "The first minus the second. It is optimistic, since these items chose the threshold.",
             UNSHARED,
         ),
     ]
@@ -85,17 +88,20 @@ class CascadeRow(Row, kw_only=True):
         ),
     ]
     baseline_cost_per_1k_usd: Annotated[
-        float | None, Column("Baseline USD per 1,000", USD, "Of the baseline alone.", NO_COST)
+        float | None,
+        Column("Baseline USD per 1,000", USD, "The cost of the baseline alone.", NO_COST),
     ]
     latency_mean_s: Annotated[
         float | None, Column("Mean latency (s)", SECONDS, "Counted as the cost is.", NO_TIME)
     ]
     baseline_latency_mean_s: Annotated[
-        float | None, Column("Baseline latency (s)", SECONDS, "Of the baseline alone.", NO_TIME)
+        float | None,
+        Column("Baseline latency (s)", SECONDS, "The mean for the baseline alone.", NO_TIME),
     ]
 
 
 def widest_cascade(pair: Pairing, margin: float) -> CascadeRow:
+    """Return the row for the lowest threshold that is shown to stay within the margin."""
     may_promise = pair.beats_a_constant and not pair.look.all_seen
     step = shown_within(pair.steps, margin, pair.look.risk()).cascade if may_promise else None
     threshold = None if step is None else float(pair.steps.thresholds[step])
@@ -103,6 +109,7 @@ def widest_cascade(pair: Pairing, margin: float) -> CascadeRow:
 
 
 def cascade_row(pair: Pairing, threshold: float | None, kept: Flags, margin: float) -> CascadeRow:
+    """Return the figures of a cascade in which the cheap model answers the `kept` items."""
     table, baseline = pair.against_baseline(kept), pair.baseline
     low, high = tango_interval(table)
     return CascadeRow(

@@ -1,4 +1,4 @@
-"""What a table is made of. All that is known about a column stands on its field."""
+"""The types that describe tables. A column's heading, unit and definition are on its field."""
 
 from enum import Enum
 from functools import cache
@@ -8,7 +8,7 @@ import msgspec
 
 
 class Unit(Enum):
-    """Each value is how the manual names the unit."""
+    """What a column's values measure. Each value is the unit's name in the manual."""
 
     TEXT = "text"
     FLAG = "true or false"
@@ -30,6 +30,8 @@ TEXT, FLAG, DATE, COUNT, TOKENS, RATE, SCORE, THRESHOLD, P, CHANGE, GAP, USD, SE
 
 
 class Column(NamedTuple):
+    """The description of one column, for pages, exports and the reference."""
+
     heading: str
     unit: Unit
     definition: str
@@ -40,15 +42,15 @@ class Column(NamedTuple):
     opens_interval: bool = False
     """Whether it is shown together with the next column, as 'low to high'."""
     null_reads: str = ""
-    """What to show for null, where that is a value and no gap."""
+    """What to show for null, where null has a meaning and is not a missing value."""
     of_one_question: bool = False
-    """Whether a row about several questions at once can never have it."""
+    """Whether it is always null in a row about an item's several questions together."""
     method: str = ""
-    """How an interval is found, for a caption."""
+    """How an interval is computed, for a caption."""
 
 
 class Row(msgspec.Struct, kw_only=True, gc=False):
-    """A subclass is a table. Its docstring says what gets a row, and each field has a Column."""
+    """A table's row. A subclass's docstring says what gets a row, and each field has a Column."""
 
 
 @cache
@@ -62,7 +64,7 @@ def keys_of(table: type[Row]) -> list[str]:
 
 
 class Bundle(msgspec.Struct, kw_only=True):
-    """Tables that are given together. Each field is a list of rows."""
+    """Several tables that are returned together. Each field is a list of rows."""
 
     @classmethod
     def row_types(cls) -> dict[str, type[Row]]:
@@ -76,10 +78,12 @@ class Bundle(msgspec.Struct, kw_only=True):
 
 
 def key(heading: str, definition: str, unit: Unit = TEXT, undefined: str = "") -> Column:
+    """Describe a column that identifies its row."""
     return Column(heading, unit, definition, undefined, key=True)
 
 
 def low_end(method: str, unit: Unit, undefined: str, heading: str = "95% interval") -> Column:
+    """Describe the low end of a 95% interval. The next column must be its high end."""
     definition = f"The low end of the 95% interval, by {method}."
     return Column(heading, unit, definition, undefined, opens_interval=True, method=method)
 
@@ -98,6 +102,7 @@ NOT_IMPORTED = "an import does not say"
 WILSON = "Wilson's (1927) score method"
 
 Level = int | Literal["full", "all"]
+"""A padding: a length in tokens, `full` for each task set's longest, or `all` pooled."""
 
 # Columns that several tables have.
 ModelName = Annotated[str, key("Model", "The model's name in the study.")]
@@ -154,7 +159,7 @@ CostPer1k = Annotated[
 ]
 MedianLatency = Annotated[
     float | None,
-    Column("Median latency (s)", SECONDS, "Of final attempts, up to the last byte.", NO_TIME),
+    Column("Median latency (s)", SECONDS, "Each final attempt is timed to its last byte.", NO_TIME),
 ]
 McNemar = Annotated[
     float | None,
@@ -189,11 +194,15 @@ class ModelRow(Row, kw_only=True):
 
 
 class Scoped(Protocol):
+    """A row that names its scope."""
+
     task_set: str
     question: str | None
     padding: Level
 
 
 class Tested(Protocol):
+    """A row with a p value, before and after Holm's correction."""
+
     p: float | None
     p_holm: float | None

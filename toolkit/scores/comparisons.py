@@ -22,7 +22,7 @@ TestedRow = TypeVar("TestedRow", bound=Tested)
 
 FamilyName = Annotated[str, key("Family", "The comparisons that are corrected together.")]
 ModelA = Annotated[str, key("Model A", "One model of the pair.")]
-ModelB = Annotated[str, key("Model B", "The other.")]
+ModelB = Annotated[str, key("Model B", "The other model.")]
 OnlyA = Annotated[int, Column("Only A right", COUNT, "Items that only `a` got right.")]
 OnlyB = Annotated[int, Column("Only B right", COUNT, "Items that only `b` got right.")]
 Difference = Annotated[
@@ -76,13 +76,14 @@ class ComparisonRow(Row, kw_only=True):
         Column(
             "Detectable (points)",
             GAP,
-            "The same, at 0.05 over the size of the family.",
+            "As `detectable`, with 0.05 divided by the number of pairs in the family.",
             "too few items to detect any",
         ),
     ]
 
 
 def families(grid: Grid) -> dict[str, list[tuple[str, str]]]:
+    """Return the pairs of models in each family: the study's families, or else all pairs."""
     named = {family.name: pairs_of(family, grid.study) for family in grid.study.families}
     reworded = [
         (a.name, b.name) for models in variants(grid.study) for a, b in combinations(models, 2)
@@ -135,20 +136,23 @@ def comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[ComparisonRow
 
 
 def _compare(grid: Grid, scope: Scope) -> list[ComparisonRow]:
-    place = {model: column for column, model in enumerate(grid.first_runs)}
-    correct = np.stack([sheet.correct[scope.rows] for sheet in grid.first_runs.values()], 1)
-    scored = np.stack([sheet.scored[scope.rows] for sheet in grid.first_runs.values()], 1)
+    """Return one scope's rows. All its pairs share one bootstrap."""
+    column_of = {model: column for column, model in enumerate(grid.first_runs)}
+    correct = np.stack([answers.correct[scope.rows] for answers in grid.first_runs.values()], 1)
+    scored = np.stack([answers.scored[scope.rows] for answers in grid.first_runs.values()], 1)
     by_family = families(grid)
-    sides = [(place[a], place[b]) for pairs in by_family.values() for a, b in pairs]
+    column_pairs = [(column_of[a], column_of[b]) for pairs in by_family.values() for a, b in pairs]
     sample = sample_of(grid, scope.rows)
-    intervals = iter(difference_intervals(correct, scored, sample, sides) if sides else [])
+    intervals = iter(
+        difference_intervals(correct, scored, sample, column_pairs) if column_pairs else []
+    )
 
     table = []
     for family, pairs in by_family.items():
-        strictest = paired.SIGNIFICANCE / max(1, len(pairs))
+        strictest_level = paired.SIGNIFICANCE / max(1, len(pairs))
         rows = []
         for (a, b), bootstrap in zip(pairs, intervals):
-            shared = scope.rows[scored[:, place[a]] & scored[:, place[b]]]
+            shared = scope.rows[scored[:, column_of[a]] & scored[:, column_of[b]]]
             right = (grid.first_runs[model].correct for model in (a, b))
             figures, counts = compare_on(grid, shared, *right)
             row = ComparisonRow(
@@ -160,7 +164,7 @@ def _compare(grid: Grid, scope: Scope) -> list[ComparisonRow]:
                 bootstrap_low=bootstrap.low,
                 bootstrap_high=bootstrap.high,
                 detectable=paired.detectable_difference(counts),
-                detectable_holm=paired.detectable_difference(counts, level=strictest),
+                detectable_holm=paired.detectable_difference(counts, level=strictest_level),
             )
             rows.append(row)
         table += with_holm(rows)

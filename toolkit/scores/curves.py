@@ -23,7 +23,7 @@ from toolkit.stats.calibration import BINS, bin_of, reliability_bins, risk_cover
 from toolkit.stats.proportions import wilson_bounds
 from toolkit.stats.summaries import count
 
-MOST_CURVE_POINTS = 50
+MAX_CURVE_POINTS = 50
 
 
 class ReliabilityRow(ModelRow, kw_only=True):
@@ -32,7 +32,9 @@ class ReliabilityRow(ModelRow, kw_only=True):
     bin: Annotated[float, key("Bin", "Its lowest confidence. 1.0 is in the last bin.", SCORE)]
     n: Annotated[int, Column("Items", COUNT, "The answers in the bin.")]
     correct: columns.Correct
-    mean_confidence: Annotated[float, Column("Mean confidence", SCORE, "Of those answers.")]
+    mean_confidence: Annotated[
+        float, Column("Mean confidence", SCORE, "The mean over those answers.")
+    ]
     accuracy: Annotated[float, Column("Accuracy", RATE, "`correct` over `n`.")]
     accuracy_low: Annotated[float, low_end(WILSON, RATE, "")]
     accuracy_high: Annotated[float, high_end(RATE, "")]
@@ -50,22 +52,22 @@ class RiskCoverageRow(ModelRow, kw_only=True):
 
 def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRow]:
     table, usable = [], of_single_questions(grid, independent(scopes))
-    for model, sheet in grid.first_runs.items():
+    for model, answers in grid.first_runs.items():
         for scope in usable:
-            rows = scope.rows[sheet.has_probability[scope.rows]]
-            starts = bin_of(sheet.confidence[rows]) / BINS
-            for one in reliability_bins(*sheet.calibrated(rows)):
-                inside = rows[starts == one.start]
-                counts = sample_of(grid, inside).effective_counts(sheet.correct[inside])
+            rows = scope.rows[answers.has_probability[scope.rows]]
+            starts = bin_of(answers.confidence[rows]) / BINS
+            for bin_ in reliability_bins(*answers.calibrated(rows)):
+                inside = rows[starts == bin_.start]
+                counts = sample_of(grid, inside).effective_counts(answers.correct[inside])
                 low, high = wilson_bounds(*counts)
                 row = ReliabilityRow(
                     model=model,
                     **scope.columns,
-                    bin=one.start,
-                    n=one.n,
-                    correct=one.correct,
-                    mean_confidence=one.mean_confidence,
-                    accuracy=one.correct / one.n,
+                    bin=bin_.start,
+                    n=bin_.n,
+                    correct=bin_.correct,
+                    mean_confidence=bin_.mean_confidence,
+                    accuracy=bin_.correct / bin_.n,
                     accuracy_low=low,
                     accuracy_high=high,
                 )
@@ -75,12 +77,12 @@ def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRo
 
 def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[RiskCoverageRow]:
     table, usable = [], of_single_questions(grid, independent(scopes))
-    for model, sheet in grid.first_runs.items():
+    for model, answers in grid.first_runs.items():
         for scope in usable:
-            cuts = risk_coverage(*sheet.calibrated(scope.rows))
-            if len(cuts) > MOST_CURVE_POINTS:
-                cuts = spaced_cuts(cuts, MOST_CURVE_POINTS)
-            scored = count(sheet.scored[scope.rows])
+            cuts = risk_coverage(*answers.calibrated(scope.rows))
+            if len(cuts) > MAX_CURVE_POINTS:
+                cuts = spaced_cuts(cuts, MAX_CURVE_POINTS)
+            scored = count(answers.scored[scope.rows])
             table += [
                 RiskCoverageRow(
                     model=model,

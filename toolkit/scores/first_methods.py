@@ -1,6 +1,7 @@
-"""`thresholds` and `cascades` as rules version 1 gave them, only for the recordings it sealed.
+"""`thresholds` and `cascades` as rules 1 computed them, for sealed recordings of format 1.
 
-These methods are valid but weak. Stored figures rest on them, so they must never change.
+These methods are valid but weak. Stored figures depend on them, so they must never change.
+`earlier_rules.FIRST_ADVICE_METHODS` says when they apply.
 """
 
 import math
@@ -22,18 +23,17 @@ from toolkit.stats.summaries import Counts, count, share
 
 
 def first_thresholds(grid: Grid, scopes: Sequence[Scope]) -> Iterator[ThresholdRow]:
+    """Yield each model's threshold in each scope, chosen from 20 cuts in confidence."""
     max_error = grid.study.recommend.max_error
-    for sheet in grid.first_runs.values():
-        for scope in (one for one in independent(scopes) if sheet.scored[one.rows].any()):
-            correct, confidence = sheet.calibrated(scope.rows)
-            n, cuts = (
-                count(sheet.scored[scope.rows]),
-                spaced_cuts(risk_coverage(correct, confidence), 20),
-            )
+    for answers in grid.first_runs.values():
+        for scope in (s for s in independent(scopes) if answers.scored[s.rows].any()):
+            correct, confidence = answers.calibrated(scope.rows)
+            n = count(answers.scored[scope.rows])
+            cuts = spaced_cuts(risk_coverage(correct, confidence), 20)
             cut = _widest_passing(cuts, max_error)
             needed = None if cut else _answers_needed(cuts, max_error)
             yield ThresholdRow(
-                model=sheet.model,
+                model=answers.model,
                 **scope.columns,
                 max_error=max_error,
                 n=n,
@@ -48,13 +48,17 @@ def first_thresholds(grid: Grid, scopes: Sequence[Scope]) -> Iterator[ThresholdR
 
 
 def _widest_passing(cuts: list[Cut], max_error: float) -> Cut | None:
-    """Wiens's (2003) fallback procedure: a cut that passes hands its share on to the next."""
+    """Return the widest cut whose error is shown to be within `max_error`.
 
-    def could_pass(cut: Cut, among: int) -> bool:
-        return binomial_cdf(0, cut.n, max_error) <= SIGNIFICANCE / among
+    This is Wiens's (2003) fallback procedure: a cut that passes gives its share of the risk to the
+    next.
+    """
+
+    def could_pass(cut: Cut, n_cuts: int) -> bool:
+        return binomial_cdf(0, cut.n, max_error) <= SIGNIFICANCE / n_cuts
 
     while cuts and not could_pass(cuts[0], len(cuts)):
-        cuts = cuts[1:]  # Too small even with no error, so it would only waste its share.
+        cuts = cuts[1:]  # It is too small to pass with no error, so it would waste its share.
     widest, shares = None, 1
     for cut in cuts:
         level = SIGNIFICANCE * shares / len(cuts)
@@ -66,6 +70,7 @@ def _widest_passing(cuts: list[Cut], max_error: float) -> Cut | None:
 
 
 def _answers_needed(cuts: list[Cut], max_error: float) -> int | None:
+    """Return how many answers would give a threshold, if the error rates stayed the same."""
     if all(cut.wrong >= cut.n * max_error for cut in cuts):
         return None
     scale = 1.0
@@ -78,20 +83,21 @@ def _answers_needed(cuts: list[Cut], max_error: float) -> int | None:
 
 
 def _rounded_up(items: int) -> int:
+    """Round up to two significant digits, and at least to a multiple of ten."""
     step: int = 10 ** max(1, len(str(items)) - 2)
     return -(-items // step) * step
 
 
 def first_cascades(grid: Grid, scopes: Sequence[Scope]) -> Iterator[CascadeRow]:
-    """A third of the items choose the threshold, and the others test it."""
+    """Yield each cascade. A third of the items choose its threshold, and the others test it."""
     runs, settings = grid.first_runs, grid.study.recommend
     best = max(runs, key=lambda m: share(count(runs[m].correct), count(runs[m].scored)) or 0)
     baseline = runs[settings.baseline or best]
     for scope in independent(scopes):
         ranks = [rank("cascade", e.item.task_set, e.item.id) for e in grid.at(scope.rows)]
-        last = sorted(ranks)[(len(ranks) - 1) // 3]
-        choosing = np.array([one <= last for one in ranks], bool)
-        for cheap in (sheet for sheet in runs.values() if sheet is not baseline):
+        last_choosing_rank = sorted(ranks)[(len(ranks) - 1) // 3]
+        choosing = np.array([item_rank <= last_choosing_rank for item_rank in ranks], bool)
+        for cheap in (answers for answers in runs.values() if answers is not baseline):
             shared = (cheap.scored & baseline.scored)[scope.rows]
             if cheap.has_probability[scope.rows].any() and (shared & ~choosing).any():
                 threshold = _lowest_lossless(cheap, baseline, scope.rows[shared & choosing])
@@ -106,6 +112,11 @@ def first_cascades(grid: Grid, scopes: Sequence[Scope]) -> Iterator[CascadeRow]:
 
 
 def _lowest_lossless(cheap: Sheet, baseline: Sheet, rows: Counts) -> float | None:
+    """Return the lowest threshold from which the cheap model errs no more than the baseline."""
     rows = rows[cheap.has_probability[rows]]
-    own, other = (risk_coverage(s.correct[rows], cheap.confidence[rows]) for s in (cheap, baseline))
-    return min((a.threshold for a, b in zip(own, other) if a.wrong <= b.wrong), default=None)
+    cheap_cuts, baseline_cuts = (
+        risk_coverage(s.correct[rows], cheap.confidence[rows]) for s in (cheap, baseline)
+    )
+    return min(
+        (a.threshold for a, b in zip(cheap_cuts, baseline_cuts) if a.wrong <= b.wrong), default=None
+    )

@@ -1,4 +1,4 @@
-"""Outcomes as arrays over one list of questions, which is what every table reads."""
+"""The grid: every run's answers as arrays over one list of questions. All tables read it."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,61 +19,78 @@ from toolkit.study.tuning import Seen
 
 
 def known_mean(values: Floats) -> float | None:
-    """The mean, or None if any value is unknown."""
+    """Return the mean, or None if any value is unknown."""
     return None if np.isnan(values).any() else mean(values)
 
 
 def per_1k(costs_usd: Floats) -> float | None:
+    """Return the mean cost of 1,000 items, or None if any cost is unknown."""
     each = known_mean(costs_usd)
     return None if each is None else each * 1000
 
 
 WHOLE = -1
-_BETWEEN = " \N{MIDDLE DOT} "
+"""The `question_index` of an entry that stands for all of an item's questions together."""
+MAX_HARMLESS_CLUSTER_SIZE = 1.08
+_SEPARATOR = " \N{MIDDLE DOT} "
 
 
 class Entry(NamedTuple):
-    """One row of the grid: one question of one item or, where it has several, all of them."""
+    """One row of the grid: one question of an item, or all of its several questions together."""
 
     key: Key
     item: Item
-    place: int
-    """Of the question, among the item's; or WHOLE."""
+    question_index: int
+    """The question's index in the item, or WHOLE."""
     question: Question
 
     @property
     def name(self) -> str | None:
-        """The `question` of its rows, which is None for a whole item."""
-        return None if self.place == WHOLE or len(self.item.questions) == 1 else self.question.name
+        """The value of the tables' `question` column, which is None for a whole item."""
+        return (
+            None
+            if self.question_index == WHOLE or len(self.item.questions) == 1
+            else self.question.name
+        )
 
     @property
     def chance(self) -> float:
-        questions = self.item.questions if self.place == WHOLE else (self.question,)
+        """The probability that a guess at random is right."""
+        questions = self.item.questions if self.question_index == WHOLE else (self.question,)
         return 1 / math.prod(len(question.options) for question in questions)
 
+    def question_rows(self, row: int) -> range:
+        """Return the rows of the single questions that this entry, which is at `row`, covers."""
+        if self.question_index != WHOLE:
+            return range(row, row + 1)
+        return range(row + 1, row + 1 + len(self.item.questions))
+
     def answer_in(self, outcome: Outcome) -> Answer:
-        if self.place != WHOLE:
-            return outcome.answers[self.place]
-        if flawed := next((one for one in outcome.answers if not one.choice), None):
-            return flawed
-        return Answer("valid", _BETWEEN.join(one.choice or "" for one in outcome.answers))
+        """Return this entry's answer. A whole item's is its first failure, or its choices."""
+        if self.question_index != WHOLE:
+            return outcome.answers[self.question_index]
+        if failed := next((answer for answer in outcome.answers if not answer.choice), None):
+            return failed
+        return Answer("valid", _SEPARATOR.join(answer.choice or "" for answer in outcome.answers))
 
     def first_right_in(self, outcome: Outcome) -> bool | None:
-        if self.place != WHOLE:
-            return outcome.first_right[self.place]
+        """Return whether the first attempt got this entry right, or None if that is unknown."""
+        if self.question_index != WHOLE:
+            return outcome.first_right[self.question_index]
         return None if None in outcome.first_right else all(outcome.first_right)
 
 
 def _entries(key: Key, item: Item) -> list[Entry]:
+    """Return an item's entries. With several questions, one for the whole item comes first."""
     if len(item.questions) == 1:
         return [Entry(key, item, 0, item.questions[0])]
     entries = [Entry(key, item, *pair) for pair in enumerate(item.questions)]
 
     def joined(golds: list[str | None]) -> str | None:
-        return None if None in golds else _BETWEEN.join(map(str, golds))
+        return None if None in golds else _SEPARATOR.join(map(str, golds))
 
     together = Question(
-        name=_BETWEEN.join(question.name for question in item.questions),
+        name=_SEPARATOR.join(question.name for question in item.questions),
         text="",
         options={},
         gold=joined([question.gold for question in item.questions]),
@@ -90,30 +107,32 @@ class Sheet:
         self.model = run.model
         outcomes = [run.outcomes.get(entry.key) for entry in entries]
         pairs = list(zip(outcomes, entries))
-        self.answers: list[Answer | None] = [e.answer_in(o) if o else None for o, e in pairs]
-        self.choices = [answer.choice if answer else None for answer in self.answers]
-        self.status = np.array([a.status if a else "" for a in self.answers], dtype=object)
+        self.by_row: list[Answer | None] = [e.answer_in(o) if o else None for o, e in pairs]
+        self.choices = [answer.choice if answer else None for answer in self.by_row]
+        self.status = np.array([a.status if a else "" for a in self.by_row], dtype=object)
         self.present: Flags = self.status != ""
+        """The rows that have an outcome."""
         self.valid: Flags = self.status == "valid"
         right = _floats([e.question.is_right(choice) for e, choice in zip(entries, self.choices)])
         self.correct: Flags = right == 1
         self.reached: Flags = self.present & (self.status != "provider_error")
-        """Those that say something of the model, and not just of its provider."""
+        """The rows whose request reached the model, and so did not end in a provider error."""
         self.counted: Flags = self.present.copy()
-        """Those that the study does not leave out, whether or not their gold is known."""
+        """The rows whose status the study does not leave out, with or without a gold."""
         for status in study.scoring.left_out:
             self.counted &= self.status != status
         self.scored: Flags = self.counted & ~np.isnan(right)
+        """The counted rows that have a gold. Accuracy is computed on these."""
         self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
-        self.confidence = _floats([a.confidence if a else None for a in self.answers])
+        self.confidence = _floats([a.confidence if a else None for a in self.by_row])
         self.least_confidence = self.confidence.copy()
-        """The same, but an item of several questions has that of its least sure answer."""
-        for row in (row for row, entry in enumerate(entries) if entry.place == WHOLE):
-            own = slice(row + 1, row + 1 + len(entries[row].item.questions))
-            self.least_confidence[row] = self.confidence[own].min()
+        """As `confidence`, but a whole item has the lowest confidence among its questions."""
+        for row in (row for row, entry in enumerate(entries) if entry.question_index == WHOLE):
+            questions = entries[row].question_rows(row)
+            self.least_confidence[row] = self.confidence[questions.start : questions.stop].min()
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
-        self.has_vector: Flags = np.array([bool(a and a.probabilities) for a in self.answers], bool)
-        """An import may give a confidence without one."""
+        self.has_vector: Flags = np.array([bool(a and a.probabilities) for a in self.by_row], bool)
+        """The rows with a probability for each option. An import may give only a confidence."""
 
         self.attempts = _floats([o.attempts if o else None for o in outcomes])
         self.input_tokens = _floats([o.input_tokens if o else None for o in outcomes])
@@ -129,14 +148,14 @@ class Sheet:
         }
 
     def per_call(self, latencies: Floats, rows: Counts) -> Floats:
-        """Return `latencies` at `rows`, with captured repeats' own in the place of their mean."""
+        """Return `latencies` at `rows`, with each captured call's instead of their mean."""
         values, order = latencies[rows], np.argsort(rows, kind="stable")
         ordered = rows[order]
-        for row, own in self._call_latencies_s.items():
-            places = order[slice(*np.searchsorted(ordered, [row, row + 1]))]
+        for row, calls_s in self._call_latencies_s.items():
+            indexes = order[slice(*np.searchsorted(ordered, [row, row + 1]))]
             # A sample may count the item less often, so its calls are taken at even steps.
-            steps = (np.arange(len(places)) + 0.5) * len(own) / max(len(places), 1)
-            values[places] = np.take(own, steps.astype(np.int64))
+            steps = (np.arange(len(indexes)) + 0.5) * len(calls_s) / max(len(indexes), 1)
+            values[indexes] = np.take(calls_s, steps.astype(np.int64))
         return values
 
     @cached_property
@@ -146,15 +165,16 @@ class Sheet:
 
     @cached_property
     def waited_s(self) -> Floats:
-        """The same, for their durations."""
+        """The duration of all attempts, or of the final one where an import gives no more."""
         return np.where(np.isnan(self.latency_all_s), self.latency_s, self.latency_all_s)
 
     def probability_of(self, label: str, rows: Counts) -> Floats:
-        answers = (self.answers[row] for row in rows.tolist())
+        """Return the probability given to `label` at each of `rows`, or NaN."""
+        answers = (self.by_row[row] for row in rows.tolist())
         return _floats([(a.probabilities or {}).get(label) if a else None for a in answers])
 
     def calibrated(self, rows: Counts) -> tuple[Flags, Floats]:
-        """Rightness and confidence of those of `rows` that have a usable probability."""
+        """Return correctness and confidence for those of `rows` that have a usable probability."""
         rows = rows[self.has_probability[rows]]
         return self.correct[rows], self.confidence[rows]
 
@@ -165,40 +185,47 @@ def _floats(values: Sequence[float | None]) -> Floats:
 
 @dataclass
 class Grid:
+    """A study's entries, and each run's answers to them. A "row" is an index into `entries`."""
+
     study: Study
     items: list[Item]
-    """Sorted by id, so the order of a task file's rows can't move a bootstrap."""
+    """The items, sorted by key so that the order of a task file can't change a bootstrap."""
     entries: list[Entry]
-    sheets: list[Sheet]
+    run_answers: list[Sheet]
     joins_copies: bool = True
-    """Whether copies are one cluster. See `has_few_copies` for when they are not."""
+    """Whether copies of an item form one cluster. See `has_few_copies` for when they do not."""
     looks: Mapping[str, list[int]] = field(default_factory=dict)
+    """For each model, the versions in which it was judged."""
     seen: Sequence[Seen] = ()
-    """Both as the manifest gives them."""
+    """The items that a wording may have been fitted to."""
 
     @cached_property
     def rows_of_seen(self) -> list[Flags]:
-        """For each of `seen`, the rows of its items."""
-        names = ({(seen.task_set, one) for one in seen.ids} for seen in self.seen)
-        return [np.array([entry.key[:2] in own for entry in self.entries], bool) for own in names]
+        """For each entry of `seen`, which rows hold its items."""
+        seen_items = ({(seen.task_set, item_id) for item_id in seen.ids} for seen in self.seen)
+        return [
+            np.array([entry.key[:2] in items for entry in self.entries], bool)
+            for items in seen_items
+        ]
 
     @cached_property
     def first_runs(self) -> dict[str, Sheet]:
+        """The answers of each model's first run, by the model's name."""
         first: dict[str, Sheet] = {}
-        for sheet in self.sheets:
-            first.setdefault(sheet.model, sheet)
+        for answers in self.run_answers:
+            first.setdefault(answers.model, answers)
         return first
 
     @cached_property
     def labelled(self) -> Flags:
-        """The rows that accuracy may rest on."""
+        """Which rows have a gold that accuracy may be computed on."""
         return np.array([entry.question.gold is not None for entry in self.entries], bool)
 
     @cached_property
     def task_set_codes(self) -> Counts:
-        """Which task set each row is in, by its place in the study."""
-        places = {task.name: place for place, task in enumerate(self.study.tasks)}
-        return np.array([places[entry.key.task_set] for entry in self.entries], np.int64)
+        """For each row, the index of its task set in the study."""
+        indexes = {task.name: index for index, task in enumerate(self.study.tasks)}
+        return np.array([indexes[entry.key.task_set] for entry in self.entries], np.int64)
 
     @cached_property
     def label_codes(self) -> "LabelCodes":
@@ -206,25 +233,28 @@ class Grid:
 
     @cached_property
     def units(self) -> Counts:
-        """Which item each row is. Task sets may hold the very same items, padded or asked anew."""
-        return self._by_row(distinct_items(self.items, self.study))
+        """For each row, a number for its item, which is the same at any padding or task set."""
+        return self._for_each_row(distinct_items(self.items, self.study))
 
     @cached_property
     def clusters(self) -> Counts:
-        """Which cluster each row is in."""
+        """For each row, the number of its cluster."""
         if not self.joins_copies:
             return self.units
-        return self._by_row(cluster_numbers(self.items, self.units[self._first_rows].tolist()))
+        return self._for_each_row(
+            cluster_numbers(self.items, self.units[self._first_rows].tolist())
+        )
 
-    def _by_row(self, of_items: list[int]) -> Counts:
+    def _for_each_row(self, item_values: list[int]) -> Counts:
+        """Repeat each item's value for each of its rows."""
         sizes = np.diff(self._first_rows, append=len(self.entries))
-        return np.repeat(np.array(of_items, np.int64), sizes)
+        return np.repeat(np.array(item_values, np.int64), sizes)
 
     @cached_property
     def _first_rows(self) -> Counts:
         """The first row of each item."""
-        several = (len(item.questions) for item in self.items)
-        return np.cumsum([0, *(n + 1 if n > 1 else 1 for n in several)])[:-1]
+        n_questions = (len(item.questions) for item in self.items)
+        return np.cumsum([0, *(n + 1 if n > 1 else 1 for n in n_questions)])[:-1]
 
     @cached_property
     def cluster_sizes(self) -> Counts:
@@ -236,10 +266,13 @@ class Grid:
     def has_few_copies(self) -> bool:
         """Whether the clusters are too small to take a 95% interval's coverage below 94%.
 
-        Rules 1 and 2 knew no clusters. What they sealed is corrected only where this is false.
+        A recording that was sealed without clusters is corrected only if this is false.
         """
-        rows = (rows for levels in self.levels.values() for rows in levels.values())
-        return all(self.cluster_sizes[some].mean() <= 1.08 for some in rows)
+        return all(
+            self.cluster_sizes[rows].mean() <= MAX_HARMLESS_CLUSTER_SIZE
+            for levels in self.levels.values()
+            for rows in levels.values()
+        )
 
     @cached_property
     def counts(self) -> Counts:
@@ -247,8 +280,8 @@ class Grid:
         return np.array([entry.item.count for entry in self.entries], np.int64)
 
     @cached_property
-    def independent_counts(self) -> Counts:
-        """The same, but 1 for an item in a cluster, since all its occurrences belong to that."""
+    def independent_draws(self) -> Counts:
+        """How many independent draws each row is worth: its count, or 1 if it is in a cluster."""
         alone = np.array([entry.item.cluster is None for entry in self.entries], bool)
         return np.where(alone & (self.cluster_sizes == 1), self.counts, 1)
 
@@ -289,17 +322,18 @@ class Grid:
 
     @property
     def size(self) -> int:
-        """How many answers it has room for."""
-        return len(self.entries) * len(self.sheets)
+        """The number of entries times the number of runs."""
+        return len(self.entries) * len(self.run_answers)
 
     @property
     def runs(self) -> list[Run]:
-        return [sheet.run for sheet in self.sheets]
+        return [answers.run for answers in self.run_answers]
 
     def sheets_of(self, model: str) -> list[Sheet]:
-        return [sheet for sheet in self.sheets if sheet.model == model]
+        return [answers for answers in self.run_answers if answers.model == model]
 
     def at(self, rows: Counts) -> list[Entry]:
+        """Return the entries at `rows`."""
         return [self.entries[row] for row in rows.tolist()]
 
 
@@ -307,7 +341,7 @@ NO_LABEL = -1
 
 
 class LabelCodes:
-    """Labels as numbers, to compare whole sheets at once. A failure has NO_LABEL."""
+    """Golds and choices as numbers, so that whole runs compare at once. NO_LABEL means none."""
 
     def __init__(self, grid: Grid) -> None:
         numbers: dict[str | None, int] = {None: NO_LABEL}
@@ -316,12 +350,13 @@ class LabelCodes:
             return np.array([numbers.setdefault(x, len(numbers)) for x in labels], np.int64)
 
         self.golds = coded(entry.question.any_gold for entry in grid.entries)
-        """Picked ones too."""
-        self.choices = {model: coded(sheet.choices) for model, sheet in grid.first_runs.items()}
+        """Each row's gold, including those that were labelled because models disagreed."""
+        self.choices = {model: coded(answers.choices) for model, answers in grid.first_runs.items()}
         self.labels = {number: label for label, number in numbers.items()}
 
 
 def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid:
+    """Arrange the runs' outcomes in a grid, and impute missing costs and latencies."""
     keyed = sorted(((item.key, item) for item in items), key=itemgetter(0))
     ordered = [item for _, item in keyed]
     entries = [entry for key, item in keyed for entry in _entries(key, item)]
@@ -332,27 +367,27 @@ def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid
     return grid
 
 
-def _impute(sheets: list[Sheet], rows: Counts) -> None:
-    """A missing cost or duration takes the mean of the model's observed ones in the task set."""
+def _impute(runs: list[Sheet], rows: Counts) -> None:
+    """Fill each missing cost or latency at `rows` with the mean of the model's observed ones."""
 
     def observed_mean(columns: Iterable[Floats]) -> float | None:
         values = np.concatenate([column[rows] for column in columns])
         return mean(values[~np.isnan(values)])
 
-    cost = observed_mean(sheet.cost_usd for sheet in sheets)
-    latency = observed_mean(sheet.latency_s for sheet in sheets)
-    for sheet in sheets:
-        asked = rows[sheet.present[rows]]
+    cost = observed_mean(answers.cost_usd for answers in runs)
+    latency = observed_mean(answers.latency_s for answers in runs)
+    for answers in runs:
+        asked = rows[answers.present[rows]]
         if latency is not None:
-            missing = asked[np.isnan(sheet.latency_s[asked])]
-            sheet.latency_s[missing], sheet.latency_imputed[missing] = latency, True
-        if sheet.run.traffic:  # Its attempts were all timed, so only a stall leaves a gap.
-            stalled = asked[np.isnan(sheet.latency_all_s[asked])]
-            sheet.latency_all_s[stalled] = sheet.latency_s[stalled]
+            missing = asked[np.isnan(answers.latency_s[asked])]
+            answers.latency_s[missing], answers.latency_imputed[missing] = latency, True
+        if answers.run.traffic:  # Its attempts were all timed, so only a stall leaves a gap.
+            stalled = asked[np.isnan(answers.latency_all_s[asked])]
+            answers.latency_all_s[stalled] = answers.latency_s[stalled]
         if cost is not None:
-            missing = asked[np.isnan(sheet.cost_usd[asked])]
-            sheet.cost_usd[missing], sheet.cost_imputed[missing] = cost, True
-        lacking = asked[sheet.unpriced[asked] > 0]
-        known = np.nan_to_num(sheet.cost_all_usd[lacking])
-        assumed = np.nan if cost is None else sheet.unpriced[lacking] * cost
-        sheet.cost_all_usd[lacking] = known + assumed
+            missing = asked[np.isnan(answers.cost_usd[asked])]
+            answers.cost_usd[missing], answers.cost_imputed[missing] = cost, True
+        lacking = asked[answers.unpriced[asked] > 0]
+        known = np.nan_to_num(answers.cost_all_usd[lacking])
+        assumed = np.nan if cost is None else answers.unpriced[lacking] * cost
+        answers.cost_all_usd[lacking] = known + assumed

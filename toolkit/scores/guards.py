@@ -17,7 +17,7 @@ from toolkit.stats.sample import Sample
 from toolkit.stats.summaries import Counts, Flags, Floats, count
 from toolkit.study.schema import Recommend
 
-DEFAULT_LIMITS = 0.95, 0.05
+DEFAULT_RECALL_AND_FALSE_ALARMS = 0.95, 0.05
 _NO_CUT = "that limit is not set, the items are too few, or it ranks no better than chance"
 _NO_BAND = "it has neither cut"
 _NO_COST = "no `miss_cost` is given"
@@ -96,7 +96,7 @@ class GuardRow(ModelRow, kw_only=True):
     candidates: columns.Candidates
     look: looks.LookNumber = 1
     n_seen: looks.SeenItems = 0
-    all_seen: looks.NoneLeft = False
+    all_seen: looks.AllSeen = False
     cheapest_cut: Annotated[
         float | None,
         Column(
@@ -124,61 +124,64 @@ class GuardRow(ModelRow, kw_only=True):
 
 
 class Screened(NamedTuple):
-    """One model's probability of the positive label, which is NaN for a failed answer."""
+    """One model's probability of the positive label at `rows`. A failed answer has NaN."""
 
     rows: Counts
     scores: Floats
     positive: Flags
 
     @classmethod
-    def of(cls, grid: Grid, sheet: Sheet, rows: Counts, label: str) -> "Screened":
-        rows = rows[(sheet.present & grid.labelled)[rows]]
+    def of(cls, grid: Grid, answers: Sheet, rows: Counts, label: str) -> "Screened":
+        rows = rows[(answers.present & grid.labelled)[rows]]
         positive = np.array([entry.question.gold == label for entry in grid.at(rows)], bool)
-        return cls(rows, sheet.probability_of(label, rows), positive)
+        return cls(rows, answers.probability_of(label, rows), positive)
 
     @property
     def answered(self) -> tuple[Flags, Floats]:
+        """`positive` and `scores`, without the failed answers."""
         known = ~np.isnan(self.scores)
         return self.positive[known], self.scores[known]
 
 
 def guard_rows(
-    grid: Grid, sheets: list[Sheet], scope: Scope, mix: Mix, settings: Recommend
+    grid: Grid, runs: list[Sheet], scope: Scope, mix: Mix, settings: Recommend
 ) -> list[GuardRow]:
+    """Return one scope's rows, the fewest reviews first. Models with few items come last."""
     label = settings.positive
     if not label or any(label not in entry.question.options for entry in grid.at(scope.rows)):
         return []
-    sheets = [one for one in sheets if (one.scored & one.has_vector)[scope.rows].any()]
-    table = [_guard(grid, one, scope, mix, settings, label, len(sheets)) for one in sheets]
-    enough = answered_enough({row.model: row.positives + row.negatives for row in table})
+    runs = [answers for answers in runs if (answers.scored & answers.has_vector)[scope.rows].any()]
+    table = [_guard_row(grid, answers, scope, mix, settings, label, len(runs)) for answers in runs]
+    ranked = answered_enough({row.model: row.positives + row.negatives for row in table})
     table.sort(key=lambda r: (2 if r.reviewed is None else r.reviewed, -(r.class_auroc or 0)))
-    return sorted(table, key=lambda row: row.model not in enough)
+    return sorted(table, key=lambda row: row.model not in ranked)
 
 
-def _guard(
+def _guard_row(
     grid: Grid,
-    sheet: Sheet,
+    answers: Sheet,
     scope: Scope,
     mix: Mix,
     settings: Recommend,
     label: str,
     candidates: int,
 ) -> GuardRow:
-    labelled = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
-    look = looks.look_at(grid, labelled, [sheet.model])
-    rows, scores, positive = screened = Screened.of(grid, sheet, look.rows, label)
-    sample, failed = mix.sample(rows), ~sheet.reached[rows]
+    labelled = scope.rows[(answers.present & grid.labelled)[scope.rows]]
+    look = looks.look_at(grid, labelled, [answers.model])
+    screened = Screened.of(grid, answers, look.rows, label)
+    rows, scores, positive = screened
+    sample, failed = mix.sample(rows), ~answers.reached[rows]
     limits = settings.min_recall, settings.max_false_alarms
-    min_recall, max_false_alarms = limits if any(limits) else DEFAULT_LIMITS
+    min_recall, max_false_alarms = limits if any(limits) else DEFAULT_RECALL_AND_FALSE_ALARMS
     # Once the service is back, a call that failed here may give any probability.
-    at_worst = np.where(failed, np.where(positive, -np.inf, np.inf), scores)
+    worst_scores = np.where(failed, np.where(positive, -np.inf, np.inf), scores)
     row = GuardRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
         positive=label,
         positives=count(positive),
         negatives=count(~positive),
-        n_effective=bands.effective_size(at_worst, positive, sample),
+        n_effective=bands.effective_size(worst_scores, positive, sample),
         failed_calls=count(failed),
         prevalence=sample.share(positive) or 0.0,
         min_recall=min_recall,
@@ -189,16 +192,16 @@ def _guard(
     )
     if (row.class_auroc or 0) > 0.5 and not look.all_seen:
         alpha = look.risk(candidates)
-        cuts = bands.band(at_worst, positive, sample, min_recall, max_false_alarms, alpha)
+        cuts = bands.band(worst_scores, positive, sample, min_recall, max_false_alarms, alpha)
         row.allow_below, row.block_above = cuts
         if cuts != bands.Band():
-            _add_observed(row, scores, positive, sample)
+            _add_observed_rates(row, scores, positive, sample)
         if settings.miss_cost:
-            _add_cheapest(row, scores, positive, sample, settings.miss_cost)
+            _add_cheapest_cut(row, scores, positive, sample, settings.miss_cost)
     return row
 
 
-def _add_observed(row: GuardRow, scores: Floats, positive: Flags, sample: Sample) -> None:
+def _add_observed_rates(row: GuardRow, scores: Floats, positive: Flags, sample: Sample) -> None:
     allowed, blocked = row.band.allows(scores), row.band.blocks(scores)
     row.recall = sample.share(~allowed, among=positive)
     row.false_alarms = sample.share(blocked, among=~positive)
@@ -208,9 +211,10 @@ def _add_observed(row: GuardRow, scores: Floats, positive: Flags, sample: Sample
     row.missed_per_1k = sample.total(positive & allowed) * 1000 / sample.n
 
 
-def _add_cheapest(
+def _add_cheapest_cut(
     row: GuardRow, scores: Floats, positive: Flags, sample: Sample, miss_cost: float
 ) -> None:
+    """Fill in the cut with the lowest cost of misses and false alarms, and its held-out rates."""
     cut = bands.cheapest_cut(scores, positive, sample.weights, miss_cost)
     flagged = bands.flagged_held_out(scores, positive, sample, miss_cost)
     misses, alarms = sample.total(positive & ~flagged), sample.total(~positive & flagged)

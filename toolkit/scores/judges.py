@@ -22,7 +22,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.looks import LookNumber, NoneLeft, SeenItems, look_at
+from toolkit.scores.looks import AllSeen, LookNumber, SeenItems, look_at
 from toolkit.scores.random_part import NOT_RANDOM, has_label, is_shown_not_random
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes, of_single_questions, shortest_scopes
@@ -34,14 +34,14 @@ from toolkit.stats.summaries import Counts, mean
 from toolkit.study.item import Question
 
 Standing = Literal["within", "unsettled", "seen", "selected", "misses", "chance", "beyond"]
-"""From the most trusted to the least."""
+"""How far a judge can be trusted, from the most to the least."""
 _NO_KAPPA = "no item has a gold, or the model and the gold give one label throughout"
 _ONE_RATER = "no item has two raters"
 
 
-def _gap(heading: str, definition: str, *, is_bound: bool = False) -> Column:
+def _gap_column(heading: str, definition: str, *, is_bound: bool = False) -> Column:
     no_bound = f", or all were seen, or {NOT_RANDOM}"
-    return Column(heading, CHANGE, definition, _ONE_RATER + no_bound * is_bound)
+    return Column(heading, CHANGE, definition, _ONE_RATER + (no_bound if is_bound else ""))
 
 
 class JudgeRow(ModelRow, kw_only=True):
@@ -60,7 +60,7 @@ class JudgeRow(ModelRow, kw_only=True):
     kappa_low: Annotated[float | None, low_end("draws from a Dirichlet", SCORE, _NO_KAPPA)]
     kappa_high: Annotated[float | None, high_end(SCORE, _NO_KAPPA)]
     n_rated: Annotated[
-        int, Column("Items", COUNT, "Those with two raters or more, which the rest are taken on.")
+        int, Column("Items", COUNT, "Those with two raters or more. Later columns use these.")
     ]
     agreement: Annotated[
         float | None,
@@ -74,19 +74,20 @@ class JudgeRow(ModelRow, kw_only=True):
     ]
     between_raters: Annotated[
         float | None,
-        Column("Between raters", RATE, "The same, for an item's pairs of raters.", _ONE_RATER),
+        Column("Between raters", RATE, "That share, for an item's pairs of raters.", _ONE_RATER),
     ]
-    gap: Annotated[float | None, _gap("Gap (points)", "`between_raters` less `agreement`.")]
+    gap: Annotated[float | None, _gap_column("Gap (points)", "`between_raters` less `agreement`.")]
     gap_high: Annotated[
-        float | None, _gap("Gap at most", "Its one-sided 95% bound, by Student's t.", is_bound=True)
+        float | None,
+        _gap_column("Gap at most", "Its one-sided 95% bound, by Student's t.", is_bound=True),
     ]
     candidates: columns.Candidates
     look: LookNumber
     n_seen: SeenItems
-    all_seen: NoneLeft
+    all_seen: AllSeen
     shared_gap_high: Annotated[
         float | None,
-        _gap(
+        _gap_column(
             "At most, for all models",
             "That bound at this look's risk over `candidates`.",
             is_bound=True,
@@ -140,14 +141,14 @@ class SplitRow(Row, kw_only=True):
 
 
 class _Rated(NamedTuple):
-    """One item's ratings and a model's answers, as places among its options."""
+    """One item's ratings and a model's answers, as indexes into its options."""
 
     options: list[str]
     levels: int | None
-    """How many there are, for a score."""
+    """The number of levels of a score. None for other types of question."""
     ratings: list[int]
     answers: list[int | None]
-    """A pair has both orders', or a judge could gain by where the better candidate tends to be."""
+    """A swapped pair has an answer for each order, so that a bias to one side gains nothing."""
 
     @classmethod
     def of(cls, question: Question, choices: Sequence[str | None] = ()) -> "_Rated":
@@ -160,6 +161,7 @@ class _Rated(NamedTuple):
         )
 
     def agreement_with(self, ratings: list[int]) -> float:
+        """Return the mean agreement of the model's answers with `ratings`."""
         shares = [agreement_with(answer, ratings, self.levels) for answer in self.answers]
         return sum(shares) / len(shares)
 
@@ -169,11 +171,11 @@ class _Rated(NamedTuple):
 
 
 class _LabelGap(NamedTuple):
-    """The agreements with the ratings that give one label."""
+    """How often the model, and another rater, agree with the ratings that give one label."""
 
     label: str
-    own: float
-    theirs: float
+    agreement: float
+    between_raters: float
     is_beyond: bool
     """Whether the gap is shown to be wider than the margin."""
 
@@ -184,61 +186,66 @@ def _rated_scopes(grid: Grid, scopes: list[Scope]) -> list[Scope]:
 
 
 def judges_table(grid: Grid) -> list[JudgeRow]:
-    """Pools get no row: kappa would count the differences between their task sets as skill."""
+    """Return a row for each model on each rated question of each task set.
+
+    Pools get no row, since kappa would count the differences between their task sets as skill.
+    """
     table = []
     for scope in _rated_scopes(grid, level_scopes(grid)):
         is_selected = is_shown_not_random(grid, scope.rows)
-        for sheet in grid.first_runs.values():
-            table.append(_judge_row(grid, sheet, scope, is_selected=is_selected))
+        for answers in grid.first_runs.values():
+            table.append(_judge_row(grid, answers, scope, is_selected=is_selected))
     return table
 
 
-def _judge_row(grid: Grid, sheet: Sheet, scope: Scope, *, is_selected: bool) -> JudgeRow:
-    look = look_at(grid, scope.rows[has_label(grid, scope.rows)], [sheet.model])
-    scored = look.rows[sheet.scored[look.rows]]
+def _judge_row(grid: Grid, answers: Sheet, scope: Scope, *, is_selected: bool) -> JudgeRow:
+    look = look_at(grid, scope.rows[has_label(grid, scope.rows)], [answers.model])
+    scored = look.rows[answers.scored[look.rows]]
     estimate, interval = None, Interval()
     if len(scored):
-        pairs = _against_the_gold(grid, sheet, scored)
+        pairs = _golds_and_answers(grid, answers, scored)
         estimate, interval = kappa(pairs), kappa_interval(pairs, sample_of(grid, scored))
 
-    counted = look.rows[sheet.counted[look.rows]]
+    counted = look.rows[answers.counted[look.rows]]
     rows = counted[[len(entry.question.ratings) > 1 for entry in grid.at(counted)]]
-    rated = [_with_answers(grid, sheet, row) for row in rows.tolist()]
-    own = np.array([one.agreement_with(one.ratings) for one in rated], np.float64)
-    theirs = np.array([one.between_raters for one in rated], np.float64)
+    rated = [_rated_item(grid, answers, row) for row in rows.tolist()]
+    agreement = np.array([item.agreement_with(item.ratings) for item in rated], np.float64)
+    between_raters = np.array([item.between_raters for item in rated], np.float64)
     candidates, margin = len(grid.first_runs), grid.study.wide_margin
     risk = look.risk(candidates)
     by_label = _label_gaps(grid, rows, rated, risk)
-    weakest = max(by_label, key=lambda one: (one.is_beyond, one.theirs - one.own), default=None)
+    weakest = max(
+        by_label, key=lambda gap: (gap.is_beyond, gap.between_raters - gap.agreement), default=None
+    )
     high = shared_high = None
     standing: Standing | None = None
     if weakest and (look.all_seen or is_selected):
         standing = "selected" if is_selected else "seen"
     elif weakest:
         # Ties have no gold, but are as much a part of the labelled sample as the rest.
-        gaps, sample = theirs - own, sample_of(grid, rows, is_labelled_part=True)
+        gaps, sample = between_raters - agreement, sample_of(grid, rows, is_labelled_part=True)
         high, shared_high = (upper_bound(gaps, sample, alpha) for alpha in (SIGNIFICANCE, risk))
         shared_low = -upper_bound(-gaps, sample, risk)
         standing = _standing(shared_low, shared_high, interval.low, weakest, margin)
     return JudgeRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
         n=len(scored),
         kappa=estimate,
         kappa_low=interval.low,
         kappa_high=interval.high,
         n_rated=len(rows),
-        agreement=mean(own),
-        between_raters=mean(theirs),
-        gap=mean(theirs - own),
+        agreement=mean(agreement),
+        between_raters=mean(between_raters),
+        gap=mean(between_raters - agreement),
         gap_high=high,
         candidates=candidates,
         **look.columns,
         shared_gap_high=shared_high,
         margin=margin,
         weakest_label=weakest.label if weakest else None,
-        label_agreement=weakest.own if weakest else None,
-        label_between_raters=weakest.theirs if weakest else None,
+        label_agreement=weakest.agreement if weakest else None,
+        label_between_raters=weakest.between_raters if weakest else None,
         standing=standing,
     )
 
@@ -246,6 +253,7 @@ def _judge_row(grid: Grid, sheet: Sheet, scope: Scope, *, is_selected: bool) -> 
 def _standing(
     low: float, high: float, kappa_low: float | None, weakest: _LabelGap, margin: float
 ) -> Standing:
+    """Return a judge's standing, given the bounds `low` and `high` on its gap."""
     if low > margin:
         return "beyond"
     # Where nearly all items have one label, a judge that always gives it agrees with everyone.
@@ -261,29 +269,37 @@ def _label_gaps(grid: Grid, rows: Counts, rated: list[_Rated], risk: float) -> I
 
     A rare label barely moves the gap over all items, however often a judge misses it.
     """
-    found: dict[str, list[tuple[int, float, float, float]]] = defaultdict(list)
-    for row, one in zip(rows.tolist(), rated):
-        for place, times in sorted(Counter(one.ratings).items()):
-            others = one.ratings.copy()
-            others.remove(place)
-            own, theirs = one.agreement_with([place]), agreement_with(place, others, one.levels)
-            found[one.options[place]].append((row, times / len(one.ratings), own, theirs))
-    for label, cells in sorted(found.items()):
-        at, weights, owns, others_too = map(np.array, zip(*cells))
-        excess = weights * (others_too - owns - grid.study.wide_margin)
-        sample = sample_of(grid, at, is_labelled_part=True)
+    by_label: dict[str, list[tuple[int, float, float, float]]] = defaultdict(list)
+    for row, item in zip(rows.tolist(), rated):
+        for option, times in sorted(Counter(item.ratings).items()):
+            others = item.ratings.copy()
+            others.remove(option)
+            agreement = item.agreement_with([option])
+            between_raters = agreement_with(option, others, item.levels)
+            weight = times / len(item.ratings)
+            by_label[item.options[option]].append((row, weight, agreement, between_raters))
+    for label, cells in sorted(by_label.items()):
+        label_rows, weights, agreements, rater_agreements = map(np.array, zip(*cells))
+        excess = weights * (rater_agreements - agreements - grid.study.wide_margin)
+        sample = sample_of(grid, label_rows, is_labelled_part=True)
         total = math.fsum(weights.tolist())
-        own, theirs = (math.fsum((weights * x).tolist()) / total for x in (owns, others_too))
-        yield _LabelGap(label, own, theirs, upper_bound(-excess, sample, risk / len(found)) < 0)
+        agreement, between_raters = (
+            math.fsum((weights * x).tolist()) / total for x in (agreements, rater_agreements)
+        )
+        is_beyond = upper_bound(-excess, sample, risk / len(by_label)) < 0
+        yield _LabelGap(label, agreement, between_raters, is_beyond)
 
 
-def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
-    """A failure matches no gold. In a score it is the level farthest from the gold."""
+def _golds_and_answers(grid: Grid, answers: Sheet, rows: Counts) -> Labelled:
+    """Return golds and answers as codes, for kappa.
+
+    A failure matches no gold. In a score it counts as the level farthest from the gold.
+    """
     questions = [entry.question for entry in grid.at(rows)]
     labels = dict.fromkeys(label for question in questions for label in question.options)
     codes: dict[str | None, int] = {label: code for code, label in enumerate(labels)}
     gold = np.array([codes[question.gold] for question in questions], np.int64)
-    answer = np.array([codes.get(sheet.choices[row], len(labels)) for row in rows.tolist()])
+    answer = np.array([codes.get(answers.choices[row], len(labels)) for row in rows.tolist()])
     are_levels = all(q.levels == list(labels) for q in questions)
     if are_levels:
         top = len(labels) - 1
@@ -291,11 +307,13 @@ def _against_the_gold(grid: Grid, sheet: Sheet, rows: Counts) -> Labelled:
     return Labelled(gold, answer, len(labels), are_levels)
 
 
-def _with_answers(grid: Grid, sheet: Sheet, row: int) -> _Rated:
-    entry, choices = grid.entries[row], [sheet.choices[row]]
-    if entry.item.swapped and (other := sheet.run.outcomes.get(entry.key._replace(rotation=1))):
+def _rated_item(grid: Grid, answers: Sheet, row: int) -> _Rated:
+    """Return one row's ratings with the model's answer, in both orders for a swapped pair."""
+    entry, choices = grid.entries[row], [answers.choices[row]]
+    if entry.item.swapped and (other := answers.run.outcomes.get(entry.key._replace(rotation=1))):
         answer = entry.answer_in(other)
-        choices += [] if answer.status in grid.study.scoring.left_out else [answer.choice]
+        if answer.status not in grid.study.scoring.left_out:
+            choices.append(answer.choice)
     return _Rated.of(entry.question, choices)
 
 

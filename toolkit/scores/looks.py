@@ -1,4 +1,8 @@
-"""`looks`: which items a promise may rest on, and how much of the risk it gets."""
+"""`looks`: which items a promise may be based on, and how much of the risk it gets.
+
+A look is one finished version in which a model was judged. An item is seen if the model's wording
+may have been fitted to it.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, TypedDict
@@ -42,16 +46,16 @@ SeenItems = Annotated[
         "leaves none, they are of all the items, and promise nothing.",
     ),
 ]
-NoneLeft = Annotated[
+AllSeen = Annotated[
     bool, Column("All seen", FLAG, "Whether a task set has no item left that was not seen.")
 ]
 _NONE_LEFT = "a task set has no such item that was scored"
 
 
 def risk_at(look: int, shared_by: int) -> float:
-    """Return the chance of a false promise that each of so many claims gets at that look.
+    """Return the chance of a false promise that each of `shared_by` claims gets at a look.
 
-    The first gets 5% and the second 1.25%. However many follow, all add up to 6.5%.
+    The first look gets 5% and the second 1.25%. However many follow, they add up to at most 6.5%.
     """
     return SIGNIFICANCE / shared_by / max(1, 4 * (look - 1) ** 3)
 
@@ -63,15 +67,18 @@ class LookColumns(TypedDict):
 
 
 class Look(NamedTuple):
+    """The number of a look, and the rows that a promise at that look may be based on."""
+
     number: int
     rows: Counts
-    """Those that were not seen. If `all_seen`, all of them."""
+    """The rows that were not seen or, if `all_seen`, all rows."""
     n_seen: int = 0
     all_seen: bool = False
-    """Whether nothing can be promised, since a task set has no other items."""
+    """Whether some task set has only seen items, so that nothing can be promised."""
 
     @property
     def n_asked(self) -> int:
+        """The number of rows, seen or not."""
         return len(self.rows) + (0 if self.all_seen else self.n_seen)
 
     def risk(self, shared_by: int = 1) -> float:
@@ -91,15 +98,20 @@ class Look(NamedTuple):
 def look_at(grid: Grid, rows: Counts, models: Sequence[str], baseline: str | None = None) -> Look:
     """Return the look at these models on `rows`, alone or against a baseline.
 
-    A baseline that merely joined later is the call that the user already runs, so it sees nothing.
+    Adding the baseline in a later version makes no item seen, since it is the call that the user
+    already runs.
     """
     seen = seen_rows(grid, models, ("changed", "joined", "quoted"))
-    numbers = [grid.looks.get(model, [0]) for model in models]
+    versions_by_model = [grid.looks.get(model, [0]) for model in models]
     if baseline:
         seen |= seen_rows(grid, [baseline], ("changed", "quoted"))
-        theirs = grid.looks.get(baseline, [0])
-        numbers = [[n for n in {*own, *theirs} if n >= max(own[0], theirs[0])] for own in numbers]
-    number, unseen = max(map(len, numbers)), rows[~seen[rows]]
+        # The pair is judged in each version that judged either, once both are in the study.
+        of_baseline = grid.looks.get(baseline, [0])
+        versions_by_model = [
+            [n for n in {*versions, *of_baseline} if n >= max(versions[0], of_baseline[0])]
+            for versions in versions_by_model
+        ]
+    number, unseen = max(map(len, versions_by_model)), rows[~seen[rows]]
     if len(unseen) == len(rows):
         return Look(number, rows)
     all_seen = not np.isin(grid.task_set_codes[rows], grid.task_set_codes[unseen]).all()
@@ -107,10 +119,11 @@ def look_at(grid: Grid, rows: Counts, models: Sequence[str], baseline: str | Non
 
 
 def seen_rows(grid: Grid, models: Sequence[str], reasons: Sequence[Why]) -> Flags:
+    """Return which rows were seen for any of these models, for one of `reasons`."""
     flags = np.zeros(len(grid.entries), bool)
-    for seen, own in zip(grid.seen, grid.rows_of_seen):
+    for seen, rows in zip(grid.seen, grid.rows_of_seen):
         if seen.why in reasons and any(model in seen.models for model in models):
-            flags |= own
+            flags |= rows
     return flags
 
 
@@ -128,7 +141,13 @@ class LookRow(ModelRow, kw_only=True):
     ]
     n_unseen: Annotated[int, Column("Not seen", COUNT, "The other items.")]
     seen_accuracy: Annotated[
-        float | None, Column("Accuracy, seen", RATE, "It flatters.", "no seen item was scored")
+        float | None,
+        Column(
+            "Accuracy, seen",
+            RATE,
+            "The accuracy on seen items, which is optimistic.",
+            "no seen item was scored",
+        ),
     ]
     accuracy: Annotated[
         float | None,
@@ -142,30 +161,30 @@ def looks_table(grid: Grid, scopes: Sequence[Scope]) -> list[LookRow]:
     if not (grid.seen or any(len(numbers) > 1 for numbers in grid.looks.values())):
         return []
     return [
-        _look_row(grid, sheet, scope)
+        _look_row(grid, answers, scope)
         for scope in independent(scopes)
-        for sheet in grid.first_runs.values()
-        if sheet.present[scope.rows].any()
+        for answers in grid.first_runs.values()
+        if answers.present[scope.rows].any()
     ]
 
 
-def _look_row(grid: Grid, sheet: Sheet, scope: Scope) -> LookRow:
-    rows, numbers = scope.rows[sheet.present[scope.rows]], grid.looks.get(sheet.model, [])
-    seen = seen_rows(grid, [sheet.model], ("changed", "joined", "quoted"))
-    old, new = (rows[(sheet.scored & part)[rows]] for part in (seen, ~seen))
-    if look_at(grid, rows, [sheet.model]).all_seen:  # The rest of a pool does not stand for it.
-        new = new[:0]
-    low, high = sample_of(grid, new).interval(sheet.correct[new])
+def _look_row(grid: Grid, answers: Sheet, scope: Scope) -> LookRow:
+    rows, versions = scope.rows[answers.present[scope.rows]], grid.looks.get(answers.model, [])
+    seen = seen_rows(grid, [answers.model], ("changed", "joined", "quoted"))
+    scored_seen, scored_unseen = (rows[(answers.scored & part)[rows]] for part in (seen, ~seen))
+    if look_at(grid, rows, [answers.model]).all_seen:  # The rest of a pool does not stand for it.
+        scored_unseen = scored_unseen[:0]
+    low, high = sample_of(grid, scored_unseen).interval(answers.correct[scored_unseen])
     return LookRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
-        look=len(numbers),
-        versions=", ".join(f"v{number}" for number in numbers),
+        look=len(versions),
+        versions=", ".join(f"v{number}" for number in versions),
         n_seen=count(seen[rows]),
-        n_quoted=count(seen_rows(grid, [sheet.model], ("quoted",))[rows]),
+        n_quoted=count(seen_rows(grid, [answers.model], ("quoted",))[rows]),
         n_unseen=count(~seen[rows]),
-        seen_accuracy=share(count(sheet.correct[old]), len(old)),
-        accuracy=share(count(sheet.correct[new]), len(new)),
+        seen_accuracy=share(count(answers.correct[scored_seen]), len(scored_seen)),
+        accuracy=share(count(answers.correct[scored_unseen]), len(scored_unseen)),
         low=low,
         high=high,
     )

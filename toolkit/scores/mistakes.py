@@ -1,4 +1,4 @@
-"""Where it goes wrong: `confusion`, `labels` and `suspect_items`.
+"""`confusion`, `labels` and `suspect_items`: where the models go wrong.
 
 All use the first run, and each task set at its shortest padding.
 """
@@ -34,7 +34,7 @@ from toolkit.stats.summaries import count
 
 _UNCHOSEN, _ABSENT = "the label was never chosen", "no item has this label"
 _NO_PROBABILITY = "no model gave a probability"
-MAX_VOTES_FOR_A_SUSPECT = 1 / 3
+MAX_SUSPECT_VOTE_SHARE = 1 / 3
 
 
 class ConfusionRow(ModelRow, kw_only=True):
@@ -88,24 +88,25 @@ class SuspectRow(Row, kw_only=True):
 
 
 def _confusions(grid: Grid) -> Iterator[tuple[str, Scope, Counter[tuple[str, str | None]]]]:
-    for model, sheet in grid.first_runs.items():
+    """Yield each model and scope, with how often each pair of a gold and a choice occurs."""
+    for model, answers in grid.first_runs.items():
         for scope in of_single_questions(grid, shortest_scopes(grid)):
-            rows = scope.rows[sheet.scored[scope.rows]].tolist()
-            pairs = ((grid.entries[row].question.gold or "", sheet.choices[row]) for row in rows)
+            rows = scope.rows[answers.scored[scope.rows]].tolist()
+            pairs = ((grid.entries[row].question.gold or "", answers.choices[row]) for row in rows)
             yield model, scope, Counter(pairs)
 
 
-def _rank(grid: Grid, scope: Scope) -> Callable[[str | None], int]:
-    """A score's labels sort by level. Others all rank the same, and sort by their text."""
+def _label_order(grid: Grid, scope: Scope) -> Callable[[str | None], int]:
+    """Return a sort key that puts a score's labels in order of level. Other labels all tie."""
     question = grid.entries[scope.rows[0]].question
-    levels = {label: at for at, label in enumerate(question.levels)}
+    levels = {label: index for index, label in enumerate(question.levels)}
     return lambda label: levels.get(label or "", len(levels))
 
 
 def confusion_table(grid: Grid) -> list[ConfusionRow]:
     table = []
     for model, scope, pairs in _confusions(grid):
-        rank = _rank(grid, scope)
+        rank = _label_order(grid, scope)
         cells = sorted((rank(g), rank(c), str((g, c)), g, c, n) for (g, c), n in pairs.items())
         table += [
             ConfusionRow(model=model, **scope.columns, gold=gold, choice=choice, n=n)
@@ -115,28 +116,31 @@ def confusion_table(grid: Grid) -> list[ConfusionRow]:
 
 
 def labels_table(grid: Grid, mix: Mix | None = None) -> list[LabelRow]:
-    """With `mix`, which the stored table never has, the rates are those of production."""
+    """Return each label's precision and recall. With `mix`, they are weighted to production.
+
+    The stored table is never weighted.
+    """
     return [
         row
-        for sheet in grid.first_runs.values()
+        for answers in grid.first_runs.values()
         for scope in of_single_questions(grid, shortest_scopes(grid))
-        for row in _label_rows(grid, sheet, scope, mix)
+        for row in _label_rows(grid, answers, scope, mix)
     ]
 
 
-def _label_rows(grid: Grid, sheet: Sheet, scope: Scope, mix: Mix | None) -> Iterator[LabelRow]:
-    codes, rows = grid.label_codes, scope.rows[sheet.scored[scope.rows]]
-    golds, choices = codes.golds[rows], codes.choices[sheet.model][rows]
+def _label_rows(grid: Grid, answers: Sheet, scope: Scope, mix: Mix | None) -> Iterator[LabelRow]:
+    codes, rows = grid.label_codes, scope.rows[answers.scored[scope.rows]]
+    golds, choices = codes.golds[rows], codes.choices[answers.model][rows]
     sample = mix.sample(rows) if mix else sample_of(grid, rows)
-    seen = {
+    code_of = {
         codes.labels[code] or "": code for code in {*golds.tolist(), *choices.tolist()} - {NO_LABEL}
     }
-    for label in sorted(sorted(seen), key=_rank(grid, scope)):
-        is_gold, is_chosen = golds == seen[label], choices == seen[label]
+    for label in sorted(sorted(code_of), key=_label_order(grid, scope)):
+        is_gold, is_chosen = golds == code_of[label], choices == code_of[label]
         precision = sample.where(is_chosen).interval(is_gold[is_chosen])
         recall = sample.where(is_gold).interval(is_chosen[is_gold])
         yield LabelRow(
-            model=sheet.model,
+            model=answers.model,
             **scope.columns,
             label=label,
             n=count(is_gold),
@@ -152,36 +156,37 @@ def _label_rows(grid: Grid, sheet: Sheet, scope: Scope, mix: Mix | None) -> Iter
 
 
 def suspect_items_table(grid: Grid) -> list[SuspectRow]:
-    sheets = list(grid.first_runs.values())
-    # Right answers alone give most labels too many votes, so few rows need their vectors read.
-    answered = np.sum([sheet.valid for sheet in sheets], axis=0)
-    least_votes = sum(np.nan_to_num(sheet.confidence, nan=1) * sheet.correct for sheet in sheets)
-    is_doubted = np.any([sheet.valid & ~sheet.correct for sheet in sheets], axis=0)
-    is_doubted &= grid.labelled & (least_votes <= answered / 2)
+    runs = list(grid.first_runs.values())
+    # Right answers alone give most labels too many votes, so only a few vectors are read.
+    answered = np.sum([answers.valid for answers in runs], axis=0)
+    min_votes = sum(np.nan_to_num(answers.confidence, nan=1) * answers.correct for answers in runs)
+    is_doubted = np.any([answers.valid & ~answers.correct for answers in runs], axis=0)
+    is_doubted &= grid.labelled & (min_votes <= answered / 2)
     suspects = (
-        _suspect(grid, sheets, scope, row)
+        _suspect(grid, runs, scope, row)
         for scope in of_single_questions(grid, shortest_scopes(grid))
         for row in np.unique(scope.rows[is_doubted[scope.rows]]).tolist()
     )
     return sorted(filter(None, suspects), key=lambda row: -row.weight)
 
 
-def _suspect(grid: Grid, sheets: list[Sheet], scope: Scope, row: int) -> SuspectRow | None:
+def _suspect(grid: Grid, runs: list[Sheet], scope: Scope, row: int) -> SuspectRow | None:
+    """Return the item's row if the models outvote its label."""
     gold = grid.entries[row].question.gold or ""
-    answers = [answer for sheet in sheets if (answer := sheet.answers[row]) and answer.choice]
-    wrong = Counter(answer.choice or "" for answer in answers if answer.choice != gold)
-    [(choice, models)] = wrong.most_common(1)
-    for_gold, for_choice = _votes(answers, gold), _votes(answers, choice)
-    confidences = [answer.confidence for answer in answers if answer.confidence is not None]
-    is_outvoted = for_gold <= len(answers) * MAX_VOTES_FOR_A_SUSPECT and for_choice >= CONFIDENT
-    if not is_outvoted or not (confidences or answers[1:]):
+    valid = [answer for answers in runs if (answer := answers.by_row[row]) and answer.choice]
+    wrong = Counter(answer.choice or "" for answer in valid if answer.choice != gold)
+    [(choice, n_models)] = wrong.most_common(1)
+    for_gold, for_choice = _votes(valid, gold), _votes(valid, choice)
+    confidences = [answer.confidence for answer in valid if answer.confidence is not None]
+    is_outvoted = for_gold <= len(valid) * MAX_SUSPECT_VOTE_SHARE and for_choice >= CONFIDENT
+    if not is_outvoted or not (confidences or len(valid) > 1):
         return None
     return SuspectRow(
         **scope.columns,
         item_id=grid.entries[row].item.id,
         gold=gold,
         choice=choice,
-        models=models,
+        models=n_models,
         lowest_confidence=min(map(float, confidences), default=None),
         weight=for_choice - for_gold,
     )
@@ -193,7 +198,7 @@ def _votes(answers: list[Answer], label: str) -> float:
     def vote(answer: Answer) -> float:
         if answer.probabilities:
             return answer.probabilities.get(label, 0)
-        whole = 1 if answer.confidence is None else answer.confidence
-        return whole if answer.choice == label else 0
+        weight = 1 if answer.confidence is None else answer.confidence
+        return weight if answer.choice == label else 0
 
     return math.fsum(map(vote, answers))

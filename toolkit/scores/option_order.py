@@ -1,6 +1,7 @@
 """`option_order`: whether rotating the options, or swapping a pair, changes the answer.
 
-The item is the unit. A swapped pair's answer was relabelled, so it reads as one to rotated options.
+Figures count items, not requests. A swapped pair's answers were relabelled when they were read, so
+they can be treated like answers to rotated options.
 """
 
 from collections import Counter, defaultdict
@@ -43,7 +44,7 @@ class OptionOrderRow(ModelRow, kw_only=True):
         Column(
             "Most favoured position",
             COUNT,
-            "The place in the list, or in the pair, that was chosen most, from 1.",
+            "The position in the list, or in the pair, that was chosen most, from 1.",
             _NO_ORDER,
         ),
     ]
@@ -75,17 +76,17 @@ class OptionOrderRow(ModelRow, kw_only=True):
 
 def option_order_table(grid: Grid) -> list[OptionOrderRow]:
     table = []
-    for model, sheet in grid.first_runs.items():
-        if not any(key.rotation for key in sheet.run.outcomes):
+    for model, answers in grid.first_runs.items():
+        if not any(key.rotation for key in answers.run.outcomes):
             continue
         by_item: dict[Key, dict[int, Outcome]] = {}
-        for key, outcome in sheet.run.outcomes.items():
+        for key, outcome in answers.run.outcomes.items():
             by_item.setdefault(key._replace(rotation=0), {})[key.rotation] = outcome
         for scope in of_single_questions(grid, level_scopes(grid)):
             asked: _Rotated = []
             rows, scored, right = [], [], []
             for row, entry in zip(scope.rows.tolist(), grid.at(scope.rows)):
-                orders = _by_order(entry, by_item.get(entry.key, {}))
+                orders = _answers_by_order(entry, by_item.get(entry.key, {}))
                 if len(orders) > 1 and all(answer.choice for answer in orders.values()):
                     asked.append((entry, orders))
                     rows.append(row)
@@ -94,10 +95,12 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
                     scored.append(row)
                     right.append(all(a.choice == entry.question.gold for a in orders.values()))
             if asked and (scope.question is None or _has_an_order(asked[0][0])):
-                sample, part = (
-                    sample_of(grid, np.array(some, np.int64)) for some in (rows, scored)
+                sample, scored_sample = (
+                    sample_of(grid, np.array(chosen, np.int64)) for chosen in (rows, scored)
                 )
-                table.append(_row(model, scope, asked, sample, np.array(right, bool), part))
+                table.append(
+                    _row(model, scope, asked, sample, np.array(right, bool), scored_sample)
+                )
     return table
 
 
@@ -105,32 +108,46 @@ def _has_an_order(entry: Entry) -> bool:
     return entry.question.traits.can_rotate or entry.item.swapped is not None
 
 
-def _options_at(entry: Entry, by: int) -> list[str]:
-    """Return the labels in the order of the places that they had in one rotation."""
+def _options_at(entry: Entry, rotation: int) -> list[str]:
+    """Return the labels in the order in which one rotation showed them."""
     question = entry.question
     if entry.item.swapped:
-        return [question.other_of_the_pair(label) if by else label for label in question.options]
-    return list(entry.item.rotated(by).questions[entry.place].options)
+        return [
+            question.other_of_the_pair(label) if rotation else label for label in question.options
+        ]
+    return list(entry.item.rotated(rotation).questions[entry.question_index].options)
 
 
-def _by_order(entry: Entry, outcomes: dict[int, Outcome]) -> dict[int, Answer]:
-    """A narrow question has fewer orders than its item has rotations. Each counts once."""
-    first: dict[object, int] = {}
-    for by in sorted(outcomes):
-        order = tuple(_options_at(entry, by)) if entry.name else by
-        first.setdefault(order, by)
-    return {by: outcomes[by].answers[entry.place] for by in first.values()}
+def _answers_by_order(entry: Entry, outcomes: dict[int, Outcome]) -> dict[int, Answer]:
+    """Return the answer to each distinct order, by the first rotation that has that order.
+
+    A question with few options has fewer orders than its item has rotations.
+    """
+    first_rotation: dict[object, int] = {}
+    for rotation in sorted(outcomes):
+        order = tuple(_options_at(entry, rotation)) if entry.name else rotation
+        first_rotation.setdefault(order, rotation)
+    return {
+        rotation: outcomes[rotation].answers[entry.question_index]
+        for rotation in first_rotation.values()
+    }
 
 
 def _row(
     model: str, scope: Scope, asked: _Rotated, sample: Sample, right: Flags, scored: Sample
 ) -> OptionOrderRow:
-    """`right` says which of the `scored` items are right in every order."""
-    flips = np.array([len({one.choice for one in orders.values()}) > 1 for _, orders in asked])
+    """Return one model's row. `right` marks the `scored` items that are right in every order."""
+    flips = np.array(
+        [len({answer.choice for answer in orders.values()}) > 1 for _, orders in asked]
+    )
     flipped, (low, high) = count(flips), wilson_bounds(*sample.effective_counts(flips))
     # Without the request, only a vector shows the order in which the options were asked.
-    in_order = all(e.question.text or a.probabilities for e, by in asked for a in by.values())
-    position, position_share, p = _bias(asked, sample) if in_order else (None, None, None)
+    is_order_known = all(
+        e.question.text or a.probabilities for e, orders in asked for a in orders.values()
+    )
+    position, position_share, p = (
+        _position_bias(asked, sample) if is_order_known else (None, None, None)
+    )
     steady = scored.interval(right)
     return OptionOrderRow(
         model=model,
@@ -151,28 +168,29 @@ def _row(
     )
 
 
-def _bias(asked: _Rotated, sample: Sample) -> tuple[int, float, float]:
-    """The most favoured position, its share of the picks, and a sign test for it.
+def _position_bias(asked: _Rotated, sample: Sample) -> tuple[int, float, float]:
+    """Return the most favoured position, its share of the picks, and a sign test's p value.
 
     An item counts for a position if that position is picked more often than it would be had the
-    model stuck to any of its own answers throughout. So answers that merely vary don't count.
+    model kept to any one of its answers throughout. So answers that merely vary don't count.
     """
     picks: Counter[int] = Counter()
     signs: defaultdict[int, Counts] = defaultdict(lambda: np.zeros(len(asked), np.int64))
-    for at, (entry, orders) in enumerate(asked):
-        lists = [
-            list(answer.probabilities or _options_at(entry, by)) for by, answer in orders.items()
+    for index, (entry, orders) in enumerate(asked):
+        shown = [
+            list(answer.probabilities or _options_at(entry, rotation))
+            for rotation, answer in orders.items()
         ]
         choices = [answer.choice or "" for answer in orders.values()]
-        picked = Counter(order.index(choice) for order, choice in zip(lists, choices))
-        steady = Counter(order.index(c) for order in lists for c in choices if c in order)
+        picked = Counter(order.index(choice) for order, choice in zip(shown, choices))
+        steady = Counter(order.index(c) for order in shown for c in choices if c in order)
         picks += picked
         for position in steady:
-            signs[position][at] = np.sign(picked[position] * len(orders) - steady[position])
-    positions = max(len(entry.question.options) for entry, _ in asked)
-    places = sorted(picks)
-    if asked[0][0].item.swapped:  # A tie is no place.
-        positions, places = 2, [0, 1]
-    best = max(places, key=lambda position: int(signs[position].sum()))
+            signs[position][index] = np.sign(picked[position] * len(orders) - steady[position])
+    n_positions = max(len(entry.question.options) for entry, _ in asked)
+    positions = sorted(picks)
+    if asked[0][0].item.swapped:  # The option for a tie has no position in the pair.
+        n_positions, positions = 2, [0, 1]
+    best = max(positions, key=lambda position: int(signs[position].sum()))
     table = sample.paired(signs[best] > 0, signs[best] < 0)
-    return best + 1, picks[best] / picks.total(), min(1.0, (mcnemar_p(table) or 0.0) * positions)
+    return best + 1, picks[best] / picks.total(), min(1.0, (mcnemar_p(table) or 0.0) * n_positions)

@@ -109,12 +109,14 @@ class OrdinalComparisonRow(Row, kw_only=True):
 
 
 class Levels(NamedTuple):
-    """One run's answers in one scope. The rest means nothing where `given` is false."""
+    """One run's answers to a score, as indexes of levels. Ignore rows where `given` is false."""
 
     given: Flags
+    """Which rows have both a right level and an answer."""
     gold: Counts
     answer: Counts
     rps: Floats
+    """Each row's ranked probability score, or NaN."""
 
     @property
     def errors(self) -> Counts:
@@ -123,41 +125,45 @@ class Levels(NamedTuple):
 
 
 def is_score(grid: Grid, scope: Scope) -> bool:
-    """Levels of different task sets can be pooled only if they are the same levels."""
+    """Return whether all of a scope's questions are scores and, in a pool, have the same levels."""
     entries = grid.at(scope.rows)
     if not all(entry.question.traits.has_levels for entry in entries):
         return False
     return scope.task_set in grid.levels or len({tuple(e.question.options) for e in entries}) == 1
 
 
-def levels_of(grid: Grid, sheet: Sheet, rows: Counts, *, with_failures: bool = False) -> Levels:
-    """With failures, each counts as the level farthest from the right one, so none can help."""
+def levels_of(grid: Grid, answers: Sheet, rows: Counts, *, with_failures: bool = False) -> Levels:
+    """Return the levels of the golds and answers at `rows`.
+
+    `with_failures` counts each failure as the level farthest from the right one, so that failing
+    never helps.
+    """
     found = Levels(
-        sheet.scored[rows] & (sheet.valid[rows] | with_failures),
+        answers.scored[rows] & (answers.valid[rows] | with_failures),
         np.zeros_like(rows),
         np.zeros_like(rows),
         np.full(len(rows), np.nan),
     )
-    for at, row in enumerate(rows.tolist()):
-        if found.given[at] and (answer := sheet.answers[row]):
+    for index, row in enumerate(rows.tolist()):
+        if found.given[index] and (answer := answers.by_row[row]):
             question = grid.entries[row].question
             levels = list(question.options)
             if question.gold not in levels:  # It was regraded against a level that it lacks.
-                found.given[at] = False
+                found.given[index] = False
                 continue
-            found.gold[at] = gold = levels.index(question.gold or "")
+            found.gold[index] = gold = levels.index(question.gold or "")
             choice = answer.choice or levels[0 if 2 * gold >= len(levels) else -1]
-            found.answer[at] = levels.index(choice)
+            found.answer[index] = levels.index(choice)
             vector = answer.probabilities if answer.choice else {choice: 1.0}
             if vector:
-                found.rps[at] = ranked_probability_loss([vector.get(x, 0) for x in levels], gold)
-    if not sheet.has_vector[rows].any():  # Its failures alone would give it a score.
+                found.rps[index] = ranked_probability_loss([vector.get(x, 0) for x in levels], gold)
+    if not answers.has_vector[rows].any():  # Its failures alone would give it a score.
         found.rps[:] = np.nan
     return found
 
 
 def error_changes(before: Levels, after: Levels) -> Counts:
-    """Item by item, and 0 where either side has no level."""
+    """Return each item's change in error, in levels. It is 0 if either side has no level."""
     changes: Counts = (after.errors - before.errors) * (before.given & after.given)
     return changes
 
@@ -167,21 +173,21 @@ def ordinal_table(
 ) -> list[OrdinalRow]:
     scores = [scope for scope in scopes if is_score(grid, scope)]
     return [
-        _ordinal(grid, sheet, scope, levels)
-        for sheet in grid.sheets
+        _ordinal_row(grid, answers, scope, levels)
+        for answers in grid.run_answers
         for scope in scores
-        if (levels := levels_of(grid, sheet, scope.rows, with_failures=with_failures)).given.any()
+        if (levels := levels_of(grid, answers, scope.rows, with_failures=with_failures)).given.any()
     ]
 
 
-def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalRow:
+def _ordinal_row(grid: Grid, answers: Sheet, scope: Scope, levels: Levels) -> OrdinalRow:
     gold, answer, n = levels.gold[levels.given], levels.answer[levels.given], count(levels.given)
     sample = sample_of(grid, scope.rows)
     sums = sample.cluster_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1))
     [(low, high)] = ratio_intervals(sums[:, :1], sums[:, 1:])
-    # Resampling can't show errors that were not seen. Each costs a level at least.
+    # Resampling can't show errors that were not seen. Each would cost at least one level.
     clusters = count(sums[:, 1] > 0)
-    _, most_wrong = wilson_bounds(count(answer != gold) * clusters // n, clusters)
+    _, wrong_share_high = wilson_bounds(count(answer != gold) * clusters // n, clusters)
     scale, *other_scales = {len(entry.question.options) for entry in grid.at(scope.rows)}
     with_vector = ~np.isnan(levels.rps)
     rps, skill = mean(levels.rps[with_vector]), None
@@ -189,13 +195,13 @@ def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalR
         to_beat = loss_of_the_shares(levels.gold[with_vector], scale)
         skill = 1 - rps / to_beat if to_beat else None
     return OrdinalRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
-        run=sheet.run.number,
+        run=answers.run.number,
         n=n,
         mae=int(levels.errors.sum()) / n,
         mae_low=low or 0.0,
-        mae_high=max(high or 0.0, most_wrong),
+        mae_high=max(high or 0.0, wrong_share_high),
         within_one=count(abs(answer - gold) <= 1) / n,
         too_low=count(answer < gold) / n,
         too_high=count(answer > gold) / n,
@@ -208,7 +214,7 @@ def _ordinal(grid: Grid, sheet: Sheet, scope: Scope, levels: Levels) -> OrdinalR
 def ordinal_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[OrdinalComparisonRow]:
     table = []
     for scope in (scope for scope in independent(scopes) if is_score(grid, scope)):
-        levels = {m: levels_of(grid, sheet, scope.rows) for m, sheet in grid.first_runs.items()}
+        levels = {m: levels_of(grid, answers, scope.rows) for m, answers in grid.first_runs.items()}
         for family, pairs in families(grid).items():
             comparable = [(a, b) for a, b in pairs if (levels[a].given & levels[b].given).any()]
             table += with_holm([_compare(grid, family, scope, a, b, levels) for a, b in comparable])

@@ -1,4 +1,4 @@
-"""A cheap model beside a baseline, on the items that both were asked and that were not seen."""
+"""A cheap model paired with a baseline, on the items that both were asked and that are not seen."""
 
 from functools import cached_property
 
@@ -14,14 +14,14 @@ from toolkit.stats.paired import Paired
 from toolkit.stats.selection import floored
 from toolkit.stats.summaries import Counts, Flags, Floats
 
-LEAST_KEPT = 0.1
-"""Even a useless model could answer a few items, by using up the margin."""
+MIN_KEPT_SHARE = 0.1
+"""A cascade must keep this share, since even a useless model could keep a few within the margin."""
 LEAST_TIME_SAVED = 0.1
-"""Of the baseline's. Two models that are equally fast never measure quite the same."""
+"""The share of the baseline's time to save, since equally fast models never measure the same."""
 
 
 class Pairing:
-    """Where the cheap model loses and gains, and what it saves. Arrays are over `rows`.
+    """The items on which the cheap model loses or gains, and what it saves. Arrays follow `rows`.
 
     What is unknown counts against the cheap model. Where the gold is unknown, or the baseline gave
     no valid answer, the baseline is taken to be right. Where the two agree, neither gains, so the
@@ -38,7 +38,7 @@ class Pairing:
         self.likeliest_labels: Counts = np.where(
             codes.golds == NO_LABEL, codes.choices[baseline.model], codes.golds
         )
-        """For each row of the grid, the gold or else the baseline's answer. Never for accuracy."""
+        """For each grid row, the gold or else the baseline's answer. Accuracy never uses it."""
         self.sample = mix.sample(rows, self.likeliest_labels)
         self.confidence = floored(cheap.least_confidence[rows])
         self.losses, self.gains, self.known = self.judged(rows)
@@ -53,11 +53,11 @@ class Pairing:
     def judged(self, rows: Counts) -> tuple[Flags, Flags, Flags]:
         """Return where the cheap model may lose, where it surely gains, and where gold is known."""
         codes = self.grid.label_codes
-        gold, own = codes.golds[rows], codes.choices[self.cheap.model][rows]
-        theirs, known = codes.choices[self.baseline.model][rows], gold != NO_LABEL
-        right, answered = known & (own == gold), theirs != NO_LABEL
-        losses = np.where(answered, (own != theirs) & (~known | (theirs == gold)), ~right)
-        return losses, right & answered & (own != theirs), known
+        gold, cheap = codes.golds[rows], codes.choices[self.cheap.model][rows]
+        baseline, known = codes.choices[self.baseline.model][rows], gold != NO_LABEL
+        right, answered = known & (cheap == gold), baseline != NO_LABEL
+        losses = np.where(answered, (cheap != baseline) & (~known | (baseline == gold)), ~right)
+        return losses, right & answered & (cheap != baseline), known
 
     @cached_property
     def n_effective(self) -> int:
@@ -65,6 +65,7 @@ class Pairing:
 
     @cached_property
     def beats_a_constant(self) -> bool:
+        """Whether the cheap model matches the likeliest label more often than a constant would."""
         labels = self.likeliest_labels[self.rows]
         known = labels != NO_LABEL
         matched = known & (self.grid.label_codes.choices[self.cheap.model][self.rows] == labels)
@@ -75,19 +76,22 @@ class Pairing:
     @cached_property
     def agreement(self) -> float | None:
         """The share of the cheap model's valid answers that the baseline gave too."""
-        own, theirs = (
+        cheap, baseline = (
             self.grid.label_codes.choices[s.model][self.rows] for s in (self.cheap, self.baseline)
         )
-        return self.sample.share(own == theirs, among=own != NO_LABEL)
+        return self.sample.share(cheap == baseline, among=cheap != NO_LABEL)
 
     @cached_property
     def _prices(self) -> tuple[Floats, Floats]:
-        """Money, or time where both are free, with a handicap that noise can't make up."""
-        own, theirs = self.cheap.billed_usd[self.rows], self.baseline.billed_usd[self.rows]
-        if not np.any((own, theirs)):
-            own, theirs = self.cheap.waited_s[self.rows], self.baseline.waited_s[self.rows]
-            own = own + LEAST_TIME_SAVED * theirs
-        return own * self.sample.weights, theirs * self.sample.weights
+        """The two models' weighted cost for each item or, if both are free, their time.
+
+        The cheap model's time gets a handicap, so that noise can't look like a saving.
+        """
+        cheap, baseline = self.cheap.billed_usd[self.rows], self.baseline.billed_usd[self.rows]
+        if not np.any((cheap, baseline)):
+            cheap, baseline = self.cheap.waited_s[self.rows], self.baseline.waited_s[self.rows]
+            cheap = cheap + LEAST_TIME_SAVED * baseline
+        return cheap * self.sample.weights, baseline * self.sample.weights
 
     @cached_property
     def is_priced(self) -> bool:
@@ -95,6 +99,7 @@ class Pairing:
 
     @cached_property
     def steps(self) -> Steps:
+        """The losses and gains at each threshold. The last step replaces the baseline."""
         return self._steps(self.losses, self.gains)
 
     @cached_property
@@ -111,7 +116,7 @@ class Pairing:
 
     @cached_property
     def steps_at_best(self) -> Steps:
-        """The steps if all that is unknown went the cheap model's way."""
+        """The steps if everything unknown came out in the cheap model's favour."""
         unknown = self.open | self.unanswered
         may_be_right = self.cheap.valid[self.rows] & ~(self.known & self.losses)
         return self._steps(self.losses & ~unknown, self.gains | (unknown & may_be_right))
@@ -121,44 +126,46 @@ class Pairing:
 
     @cached_property
     def saves(self) -> Flags:
-        """Which steps are worth taking. With no prices, any might save."""
-        lowered = -np.nan_to_num(self.confidence, nan=-1.0)
-        order = np.argsort(lowered, kind="stable")
-        ends = np.searchsorted(lowered[order], -self.steps.thresholds, "right") - 1
-        spent, spared = np.cumsum(self._prices[0])[-1], np.cumsum(self._prices[1][order])[ends]
-        saves: Flags = ~(spared <= spent * (1 + 1e-9))
-        return saves & (self.steps.kept >= LEAST_KEPT * self.steps.n)
+        """Which steps keep enough items and, where prices are known, save something."""
+        negated = -np.nan_to_num(self.confidence, nan=-1.0)
+        order = np.argsort(negated, kind="stable")
+        ends = np.searchsorted(negated[order], -self.steps.thresholds, "right") - 1
+        spent, avoided = np.cumsum(self._prices[0])[-1], np.cumsum(self._prices[1][order])[ends]
+        saves: Flags = ~(avoided <= spent * (1 + 1e-9))
+        return saves & (self.steps.kept >= MIN_KEPT_SHARE * self.steps.n)
 
     def is_a_saving(self, kept: Flags) -> bool:
+        """Return whether the cascade that keeps `kept` costs less than the baseline alone."""
         return bool(self._prices[0].sum() < self._prices[1][kept].sum())
 
     def kept_from(self, threshold: float | None) -> Flags:
-        """None keeps nothing, and minus infinity keeps failures too."""
+        """Return which answers a threshold keeps: none for None, and all for minus infinity."""
         ranked = np.nan_to_num(self.confidence, nan=-np.inf)
         return ranked >= (np.inf if threshold is None else threshold)
 
     @cached_property
     def scored(self) -> Flags:
-        """The items that accuracy may rest on. A call that failed says nothing of the baseline."""
+        """The items that accuracy is computed on: those with a gold that reached the baseline."""
         return (self.grid.labelled & self.baseline.reached)[self.rows]
 
     def against_baseline(self, kept: Flags | bool) -> Paired:
-        """Return the table of the two together against the baseline, on the `scored` items."""
-        alone = self.baseline.correct[self.rows]
-        together = np.where(kept, self.cheap.correct[self.rows], alone)
+        """Return the paired table of the cascade against the baseline, on the `scored` items."""
+        baseline_right = self.baseline.correct[self.rows]
+        cascade_right = np.where(kept, self.cheap.correct[self.rows], baseline_right)
         sample = self._mix.sample(self.rows[self.scored])
-        return sample.paired(together[self.scored], alone[self.scored])
+        return sample.paired(cascade_right[self.scored], baseline_right[self.scored])
 
     def cost_usd(self, kept: Flags) -> Floats:
-        return self._together(kept, self.cheap.billed_usd, self.baseline.billed_usd)
+        return self._cascade_total(kept, self.cheap.billed_usd, self.baseline.billed_usd)
 
     def latency_s(self, kept: Flags) -> Floats:
-        return self._together(kept, self.cheap.waited_s, self.baseline.waited_s)
+        return self._cascade_total(kept, self.cheap.waited_s, self.baseline.waited_s)
 
     def per_1k(self, costs_usd: Floats) -> float | None:
         """Return what 1,000 items cost in production, given the cost of each of `rows`."""
         each = self.sample.mean(costs_usd)
         return None if each is None else each * 1000
 
-    def _together(self, kept: Flags, cheap: Floats, baseline: Floats) -> Floats:
+    def _cascade_total(self, kept: Flags, cheap: Floats, baseline: Floats) -> Floats:
+        """Return each item's cheap amount, plus the baseline's where the answer is not kept."""
         return cheap[self.rows] + np.where(kept, 0, baseline[self.rows])

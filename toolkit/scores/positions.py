@@ -1,4 +1,4 @@
-"""The rows of a padded task set, by length and by where the task stands in its padding."""
+"""The rows of a padded task set, by length and by the task's position in its padding."""
 
 from collections.abc import Iterator
 from typing import Annotated, get_args
@@ -25,7 +25,7 @@ def by_position(grid: Grid, rows: Counts) -> dict[str | None, Counts]:
     """Split `rows` by position, from start to end. None stands for a task set's only position."""
     positions = np.array([entry.key.position for entry in grid.at(rows)], object)
     parts = {name or None: rows[positions == name] for name in ("", *get_args(Position))}
-    return {name: own for name, own in parts.items() if len(own)}
+    return {name: position_rows for name, position_rows in parts.items() if len(position_rows)}
 
 
 def longer_parts(grid: Grid, scope: Scope) -> Iterator[tuple[str, Counts]]:
@@ -34,12 +34,14 @@ def longer_parts(grid: Grid, scope: Scope) -> Iterator[tuple[str, Counts]]:
         return
     if scope.task_set not in grid.levels:
         members = (grid.parts[name].get(scope.question, {}) for name in pools(grid)[scope.task_set])
-        both = [levels for levels in members if scope.padding in levels]
-        if any(max(levels) for levels in both):
-            longest = np.concatenate([levels[max(levels)] for levels in both])
+        at_this_padding = [levels for levels in members if scope.padding in levels]
+        if any(max(levels) for levels in at_this_padding):
+            longest = np.concatenate([levels[max(levels)] for levels in at_this_padding])
             yield "full padding, pooled", grid.occurrences(np.sort(longest))
         return
     for level, rows in grid.parts[scope.task_set][scope.question].items():
-        for position, own in by_position(grid, rows).items() if level > scope.padding else ():
+        if level <= scope.padding:
+            continue
+        for position, position_rows in by_position(grid, rows).items():
             where = f", position {position}" if position else ""
-            yield f"{level:,} tokens{where}", grid.occurrences(own)
+            yield f"{level:,} tokens{where}", grid.occurrences(position_rows)

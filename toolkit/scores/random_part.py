@@ -1,4 +1,4 @@
-"""Whether the labelled items could be a random part of all that the models judged."""
+"""Testing whether the labelled items could be a random sample of all that the models judged."""
 
 from collections.abc import Iterator
 
@@ -15,17 +15,18 @@ NOT_RANDOM = "the labelled items are shown not to be a random part"
 
 
 def has_label(grid: Grid, rows: Counts) -> Flags:
-    """An item on which the raters tie is labelled too, although it has no gold."""
+    """Return which rows people labelled. A tie between raters counts, though it has no gold."""
     return np.array([bool(e.question.gold or e.question.ratings) for e in grid.at(rows)], bool)
 
 
 def is_shown_not_random(grid: Grid, rows: Counts) -> bool:
-    """Whether some model's answers on the labelled rows differ from its answers on all of them."""
+    """Return whether some model answers the labelled rows differently from the rows as a whole."""
     p_values = [p for model in grid.first_runs for p in _p_of_each_answer(grid, rows, model)]
     return any(p * len(p_values) <= MAX_FALSE_ALARM_PROBABILITY for p in p_values)
 
 
 def _p_of_each_answer(grid: Grid, rows: Counts, model: str) -> Iterator[float]:
+    """Yield, for each label that the model gives, a p value for its share of the labelled rows."""
     choices, rows = grid.label_codes.choices[model], look_at(grid, rows, [model]).rows
     rows = rows[choices[rows] != NO_LABEL]
     labelled = rows[has_label(grid, rows)]

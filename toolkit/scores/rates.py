@@ -50,7 +50,10 @@ class RateRow(ModelRow, kw_only=True):
 
 
 def rates_table(grid: Grid) -> list[RateRow]:
-    """Pools get no row, since their task sets may be labelled in different proportions."""
+    """Return each label's corrected share, for each task set that is only partly labelled.
+
+    Pools get no row, since their task sets may be labelled in different proportions.
+    """
     if grid.labelled.all():
         return []
     # A balanced sample takes its labelled items by their label, and so not at random.
@@ -74,28 +77,28 @@ def _rows(grid: Grid, scope: Scope) -> Iterator[RateRow]:
 def _rows_of_a_model(
     grid: Grid, scope: Scope, model: str, options: Options, *, is_random: bool
 ) -> Iterator[RateRow]:
-    leaders = [_leading_labels(entry.question) for entry in grid.at(scope.rows)]
-    known = np.array(list(map(bool, leaders)))
+    leading_labels = [_leading_labels(entry.question) for entry in grid.at(scope.rows)]
+    known = np.array(list(map(bool, leading_labels)))
     if known.all() or not known.any():
         return
-    every = sample_of(grid, scope.rows)
+    whole = sample_of(grid, scope.rows)
     labelled = sample_of(grid, scope.rows[known], is_labelled_part=True)
     codes = {label: code for code, label in grid.label_codes.labels.items()}
     choices = grid.label_codes.choices[model][scope.rows]
     for label in options:
-        truth = np.array([(label in own) / len(own) for own in leaders if own])
-        given = choices == codes.get(label, len(codes))
-        strata = np.where(choices == NO_LABEL, NO_LABEL, given)
+        truth = np.array([(label in labels) / len(labels) for labels in leading_labels if labels])
+        is_chosen = choices == codes.get(label, len(codes))
+        strata = np.where(choices == NO_LABEL, NO_LABEL, is_chosen)
         alone = labelled_rate(truth, labelled)
-        rate = corrected_rate(strata, every, strata[known], truth, labelled) if is_random else None
+        rate = corrected_rate(strata, whole, strata[known], truth, labelled) if is_random else None
         yield RateRow(
             model=model,
             **scope.columns,
             label=label,
-            n=every.n,
+            n=whole.n,
             n_labelled=labelled.n,
-            raw=every.total(given) / every.n,
-            raw_labelled=labelled.total(given[known]) / labelled.n,
+            raw=whole.total(is_chosen) / whole.n,
+            raw_labelled=labelled.total(is_chosen[known]) / labelled.n,
             corrected=rate.share if rate else None,
             low=rate.low if rate else None,
             high=rate.high if rate else None,

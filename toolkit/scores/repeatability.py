@@ -81,25 +81,33 @@ def repeatability_table(grid: Grid, scopes: Sequence[Scope]) -> list[Repeatabili
     table = []
     for model in grid.first_runs:
         for scope in scopes:
-            runs = [sheet for sheet in grid.sheets_of(model) if sheet.present[scope.rows].any()]
+            runs = [
+                answers for answers in grid.sheets_of(model) if answers.present[scope.rows].any()
+            ]
             if len(runs) > 1:
-                table.append(_repeats(grid, runs, scope))
+                table.append(_repeatability_row(grid, runs, scope))
     return table
 
 
-def _repeats(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
+def _repeatability_row(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
     rows = np.unique(scope.rows)  # An item was asked once in each run, whatever its count.
-    valid = rows[np.all([sheet.valid[rows] for sheet in runs], axis=0)]
-    usable = valid[~np.isnan([sheet.confidence[valid] for sheet in runs]).any(axis=0)]
-    labels = [np.array(sheet.choices, dtype=object)[valid] for sheet in runs]
+    valid = rows[np.all([answers.valid[rows] for answers in runs], axis=0)]
+    usable = valid[~np.isnan([answers.confidence[valid] for answers in runs]).any(axis=0)]
+    labels = [np.array(answers.choices, dtype=object)[valid] for answers in runs]
     same_label = np.array([a == b for a, b in combinations(labels, 2)], bool)
     shifts = np.array([abs(a.confidence - b.confidence)[usable] for a, b in combinations(runs, 2)])
-    whole = usable[np.all([sheet.has_vector[usable] for sheet in runs], axis=0)]
+    with_vector = usable[np.all([answers.has_vector[usable] for answers in runs], axis=0)]
     vectors = [
-        [a.probabilities for row in whole.tolist() if (a := s.answers[row]) and a.probabilities]
+        [
+            a.probabilities
+            for row in with_vector.tolist()
+            if (a := s.by_row[row]) and a.probabilities
+        ]
         for s in runs
     ]
-    same_vector = sum(len(found) == found.count(found[0]) for found in zip(*vectors))
+    same_vector = sum(
+        len(of_one_item) == of_one_item.count(of_one_item[0]) for of_one_item in zip(*vectors)
+    )
     low, high = sample_of(grid, valid).interval(np.asarray(same_label.all(axis=0)))
     return RepeatabilityRow(
         model=runs[0].model,
@@ -111,7 +119,7 @@ def _repeats(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
         agreement_high=high,
         pairwise_agreement=share(count(same_label), same_label.size),
         n_probability=len(usable),
-        same_vector=share(same_vector, len(whole)),
+        same_vector=share(same_vector, len(with_vector)),
         same_confidence=share(count((shifts == 0).all(axis=0)), len(usable)),
         mean_total_variation=mean(_total_variations(vectors)),
         mean_confidence_change=mean(shifts.ravel()),
@@ -119,7 +127,7 @@ def _repeats(grid: Grid, runs: list[Sheet], scope: Scope) -> RepeatabilityRow:
 
 
 def _total_variations(vectors: list[list[dict[str, float]]]) -> Floats:
-    """For each pair of runs and each item: half the distance between the normalised vectors."""
+    """Return half the distance between the normalised vectors, for each pair of runs and item."""
     distances = []
     for first, second in combinations(vectors, 2):
         for p, q in zip(first, second):

@@ -34,17 +34,18 @@ from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, percentiles, share
 
 RESAMPLED = ("auroc_low", "auroc_high")
+"""The columns that need a bootstrap, which takes most of the table's time."""
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
 _FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
 _REPEATED = f"{_ONE_CLASS}, and each item only once"
 _NEWCOMBE = "Newcombe's (2006) score method, which is safer with few wrong answers"
 
 
-def _time(heading: str, definition: str) -> Column:
+def _latency_column(heading: str, definition: str) -> Column:
     return Column(heading, SECONDS, definition, NO_TIME)
 
 
-def _calibration(heading: str, definition: str, unit: columns.Unit = COUNT) -> Column:
+def _calibration_column(heading: str, definition: str, unit: columns.Unit = COUNT) -> Column:
     return Column(heading, unit, definition, NO_PROBABILITY, of_one_question=True)
 
 
@@ -83,15 +84,15 @@ class ResultRow(ModelRow, kw_only=True):
     ]
     cost_imputed: Annotated[int, Column("Costs imputed", COUNT, "Items given the mean cost.")]
     latency_median_s: columns.MedianLatency
-    latency_p25_s: Annotated[float | None, _time("p25 (s)", "Its 25th percentile.")]
-    latency_p75_s: Annotated[float | None, _time("p75 (s)", "Its 75th percentile.")]
-    latency_p95_s: Annotated[float | None, _time("p95 (s)", "Its 95th percentile.")]
+    latency_p25_s: Annotated[float | None, _latency_column("p25 (s)", "Its 25th percentile.")]
+    latency_p75_s: Annotated[float | None, _latency_column("p75 (s)", "Its 75th percentile.")]
+    latency_p95_s: Annotated[float | None, _latency_column("p95 (s)", "Its 95th percentile.")]
     latency_all_median_s: Annotated[
         float | None,
         Column(
             "Median with retries (s)",
             SECONDS,
-            "Of each item's attempts added up, less waits.",
+            "The median of each item's attempts added up, without the waits between them.",
             "some attempts' durations are unknown",
         ),
     ]
@@ -126,13 +127,13 @@ class ResultRow(ModelRow, kw_only=True):
     ]
     brier: Annotated[
         float | None,
-        _calibration(
+        _calibration_column(
             "Brier", "The mean squared gap from confidence to 1 if right, or to 0.", SCORE
         ),
     ]
     ece: Annotated[
         float | None,
-        _calibration(
+        _calibration_column(
             "ECE",
             "The gap between confidence and accuracy in ten equal bins, averaged by their size "
             "(Naeini et al. 2015).",
@@ -140,20 +141,25 @@ class ResultRow(ModelRow, kw_only=True):
         ),
     ]
     mean_confidence: Annotated[
-        float | None, _calibration("Mean confidence", "Over the answers that have one.", SCORE)
+        float | None,
+        _calibration_column("Mean confidence", "Over the answers that have one.", SCORE),
     ]
     n_confident: Annotated[
-        int | None, _calibration("At 0.90 or more", "Answers with a confidence of 0.90 or more.")
+        int | None,
+        _calibration_column("At 0.90 or more", "Answers with a confidence of 0.90 or more."),
     ]
     confident_wrong: Annotated[
-        int | None, _calibration("Wrong at 0.90 or more", "The wrong ones among them.")
+        int | None, _calibration_column("Wrong at 0.90 or more", "The wrong ones among them.")
     ]
     n_near_certain: Annotated[
-        int | None, _calibration("At 0.99 or more", "Answers with a confidence of 0.99 or more.")
+        int | None,
+        _calibration_column("At 0.99 or more", "Answers with a confidence of 0.99 or more."),
     ]
     not_most_probable: Annotated[
         int | None,
-        _calibration("Not the top option", "Answers where another option was more probable."),
+        _calibration_column(
+            "Not the top option", "Answers where another option was more probable."
+        ),
     ]
 
     @property
@@ -162,72 +168,77 @@ class ResultRow(ModelRow, kw_only=True):
 
 
 def results_table(grid: Grid, scopes: Sequence[Scope], *, resample: bool = True) -> list[ResultRow]:
-    """Without `resample` it lacks the RESAMPLED columns, which take most of its time."""
+    """Return a row for each run in each scope. Without `resample`, RESAMPLED columns are null."""
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
     single = {scope.place for scope in of_single_questions(grid, scopes)}
 
-    def rows_of(place: int) -> list[ResultRow]:
-        sheet = grid.sheets[place]
+    def rows_of(run_index: int) -> list[ResultRow]:
+        answers = grid.run_answers[run_index]
         return [
-            _result(
+            _result_row(
                 grid,
-                sheet,
+                answers,
                 scope,
-                by_run[place],
+                by_run[run_index],
                 has_confidence=scope.place in single,
                 resample=resample,
             )
             for scope, by_run in zip(scopes, intervals)
-            if sheet.present[scope.rows].any()
+            if answers.present[scope.rows].any()
         ]
 
-    by_sheet = spread(rows_of, range(len(grid.sheets)), grid.size if resample else 0)
-    return [row for rows in by_sheet for row in rows]
+    rows_by_run = spread(rows_of, range(len(grid.run_answers)), grid.size if resample else 0)
+    return [row for rows in rows_by_run for row in rows]
 
 
-def first_run_rows(results: Iterable[ResultRow], place: Place) -> list[ResultRow]:
+def first_run_rows(results: Iterable[ResultRow], scope_key: Place) -> list[ResultRow]:
+    """Return each model's first run in one scope."""
     rows: dict[str, ResultRow] = {}
-    for row in place.among(results):
+    for row in scope_key.among(results):
         rows.setdefault(row.model, row)
     return list(rows.values())
 
 
-def _result(
+def _result_row(
     grid: Grid,
-    sheet: Sheet,
+    answers: Sheet,
     scope: Scope,
     interval: Interval,
     *,
     has_confidence: bool,
     resample: bool,
 ) -> ResultRow:
-    first_run = sheet is grid.first_runs[sheet.model]
-    asked = scope.rows[sheet.present[scope.rows]]
-    scored = asked[sheet.scored[asked]]
-    statuses = Counter(sheet.status[asked].tolist())
-    final_s, all_s = (sheet.per_call(one, asked) for one in (sheet.latency_s, sheet.latency_all_s))
-    p25, median, p75, p95 = percentiles(_if_known(final_s), 0.25, 0.5, 0.75, 0.95)
+    is_first_run = answers is grid.first_runs[answers.model]
+    asked = scope.rows[answers.present[scope.rows]]
+    scored = asked[answers.scored[asked]]
+    statuses = Counter(answers.status[asked].tolist())
+    final_s, all_s = (
+        answers.per_call(times_s, asked) for times_s in (answers.latency_s, answers.latency_all_s)
+    )
+    p25, median, p75, p95 = percentiles(_empty_unless_known(final_s), 0.25, 0.5, 0.75, 0.95)
 
-    usable = sheet.has_probability[scope.rows] & has_confidence
-    right, confidence = sheet.calibrated(scope.rows[usable])
-    auroc, newcombe = _auroc_intervals(grid, sheet, scope, usable, bootstrap=first_run and resample)
+    usable = answers.has_probability[scope.rows] & has_confidence
+    right, confidence = answers.calibrated(scope.rows[usable])
+    auroc, newcombe = _auroc_intervals(
+        grid, answers, scope, usable, bootstrap=is_first_run and resample
+    )
     confident = confidence >= calibration.CONFIDENT
-    answers = (sheet.answers[row] for row in scope.rows[usable].tolist())
+    usable_answers = (answers.by_row[row] for row in scope.rows[usable].tolist())
     highest = np.array(
-        [max(a.probabilities.values()) if a and a.probabilities else np.nan for a in answers]
+        [max(a.probabilities.values()) if a and a.probabilities else np.nan for a in usable_answers]
     )
 
     def how_many(flags: Flags) -> int | None:
         return count(flags) if len(confidence) else None
 
     return ResultRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
-        run=sheet.run.number,
+        run=answers.run.number,
         n=len(scored),
-        n_effective=sample_of(grid, scored).effective_size(sheet.correct[scored]),
-        correct=count(sheet.correct[scored]),
-        accuracy=share(count(sheet.correct[scored]), len(scored)),
+        n_effective=sample_of(grid, scored).effective_size(answers.correct[scored]),
+        correct=count(answers.correct[scored]),
+        accuracy=share(count(answers.correct[scored]), len(scored)),
         accuracy_low=interval.low,
         accuracy_high=interval.high,
         invalid=statuses["invalid"],
@@ -235,17 +246,17 @@ def _result(
         truncated=statuses["truncated"],
         too_long=statuses["too_long"],
         provider_error=statuses["provider_error"],
-        attempts=_sum(sheet.attempts[np.unique(asked)]),
-        first_attempt_correct=_sum(sheet.first_right[scored]),
-        cost_per_1k_usd=per_1k(sheet.cost_usd[asked]),
-        cost_all_per_1k_usd=per_1k(sheet.cost_all_usd[asked]),
-        cost_imputed=count(sheet.cost_imputed[asked]),
+        attempts=_sum_if_known(answers.attempts[np.unique(asked)]),
+        first_attempt_correct=_sum_if_known(answers.first_right[scored]),
+        cost_per_1k_usd=per_1k(answers.cost_usd[asked]),
+        cost_all_per_1k_usd=per_1k(answers.cost_all_usd[asked]),
+        cost_imputed=count(answers.cost_imputed[asked]),
         latency_median_s=median,
         latency_p25_s=p25,
         latency_p75_s=p75,
         latency_p95_s=p95,
-        latency_all_median_s=percentiles(_if_known(all_s), 0.5)[0],
-        latency_imputed=count(sheet.latency_imputed[asked]),
+        latency_all_median_s=percentiles(_empty_unless_known(all_s), 0.5)[0],
+        latency_imputed=count(answers.latency_imputed[asked]),
         n_probability=len(confidence),
         auroc=calibration.auroc(right, confidence),
         auroc_low=auroc.low,
@@ -263,22 +274,26 @@ def _result(
 
 
 def _accuracy_intervals(grid: Grid, scope: Scope) -> list[Interval]:
+    """Return the accuracy interval of each run: Wilson's, or a bootstrap if items repeat."""
     rows = scope.rows
     if not scope.repeats_items or has_clusters(grid, rows):
-        scored = ((sheet, rows[sheet.scored[rows]]) for sheet in grid.sheets)
-        return [sample_of(grid, own).interval(sheet.correct[own]) for sheet, own in scored]
+        scored = ((answers, rows[answers.scored[rows]]) for answers in grid.run_answers)
+        return [
+            sample_of(grid, scored_rows).interval(answers.correct[scored_rows])
+            for answers, scored_rows in scored
+        ]
     # The context-rot study resampled each item with all its paddings.
     sums = sample_of(grid, rows).cluster_sums
-    right = np.stack([sheet.correct[rows] for sheet in grid.sheets], 1).astype(np.int64)
-    counted = np.stack([sheet.scored[rows] for sheet in grid.sheets], 1).astype(np.int64)
+    right = np.stack([answers.correct[rows] for answers in grid.run_answers], 1).astype(np.int64)
+    counted = np.stack([answers.scored[rows] for answers in grid.run_answers], 1).astype(np.int64)
     return ratio_intervals(sums(right), sums(counted))
 
 
 def _auroc_intervals(
-    grid: Grid, sheet: Sheet, scope: Scope, usable: Flags, *, bootstrap: bool
+    grid: Grid, answers: Sheet, scope: Scope, usable: Flags, *, bootstrap: bool
 ) -> tuple[Interval, Interval]:
     """Return the bootstrap's interval and Newcombe's, on the scope's `usable` answers."""
-    right, confidence = sheet.calibrated(scope.rows[usable])
+    right, confidence = answers.calibrated(scope.rows[usable])
     sample = sample_of(grid, scope.rows[usable])
     clusters: Counts | None
     if scope.repeats_items:
@@ -290,9 +305,9 @@ def _auroc_intervals(
     return resampled, newcombe
 
 
-def _sum(counts: Floats) -> int | None:
+def _sum_if_known(counts: Floats) -> int | None:
     return None if np.isnan(counts).any() else int(counts.sum())
 
 
-def _if_known(values: Floats) -> Floats:
+def _empty_unless_known(values: Floats) -> Floats:
     return values[:0] if np.isnan(values).any() else values

@@ -1,4 +1,4 @@
-"""`rot` and `lengths`: what padding does to accuracy, and what the host says it read."""
+"""`rot` and `lengths`: what padding does to accuracy, and how many tokens the host says it read."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -123,7 +123,7 @@ class RotRow(ModelRow, kw_only=True):
 
     @property
     def interval(self) -> Interval:
-        """The one that sentences and plots use. The plain bootstrap can be too narrow."""
+        """The interval for sentences and plots. The plain bootstrap can be too narrow."""
         if self.tango_low is None:
             return Interval(self.widened_low, self.widened_high)
         return Interval(self.tango_low, self.tango_high)
@@ -143,41 +143,45 @@ class LengthRow(ModelRow, kw_only=True):
     ]
 
 
-def unpadded_twins(grid: Grid) -> Counts:
-    """For each row, that of the same question with no padding, or -1."""
-    unpadded = {(e.key, e.place): row for row, e in enumerate(grid.entries) if not e.key.padding}
-    twins = ((e.key._replace(padding=0, position=""), e.place) for e in grid.entries)
-    return np.array([unpadded.get(twin, -1) for twin in twins], np.int64)
+def unpadded_rows(grid: Grid) -> Counts:
+    """Return, for each row, the row of the same question with no padding, or -1."""
+    unpadded = {
+        (e.key, e.question_index): row for row, e in enumerate(grid.entries) if not e.key.padding
+    }
+    keys = ((e.key._replace(padding=0, position=""), e.question_index) for e in grid.entries)
+    return np.array([unpadded.get(key, -1) for key in keys], np.int64)
 
 
 def full_padding_scopes(grid: Grid) -> Iterator[Scope]:
-    """Each pool's padded task sets, at their longest."""
+    """Yield a scope for each pool, with its padded task sets at their longest padding."""
     for name, question, members in pooled_parts(grid):
         if longest := [levels[max(levels)] for levels in members if max(levels)]:
             yield Scope(name, question, "full", grid.occurrences(np.sort(np.concatenate(longest))))
 
 
 def rot_table(grid: Grid) -> list[RotRow]:
+    """Return each padding's change. Holm's method corrects single and pooled rows separately."""
     if not (padded := [scope for scope in level_scopes(grid) if scope.padding]):
         return []
-    twins = unpadded_twins(grid)
+    unpadded = unpadded_rows(grid)
     single: list[RotRow] = []
     pooled: list[RotRow] = []
     for scope in padded:
         positions = by_position(grid, scope.rows)
         for position, rows in positions.items():
-            own = _changes(grid, scope._replace(rows=rows), twins, stratify=True)
-            single += [replace(row, position=position) for row in own]
+            changes = _changes(grid, scope._replace(rows=rows), unpadded, stratify=True)
+            single += [replace(row, position=position) for row in changes]
         if None not in positions:
-            pooled += _changes(grid, scope, twins, stratify=False)
+            pooled += _changes(grid, scope, unpadded, stratify=False)
     table = with_holm(single) + with_holm(pooled)
     for scope in full_padding_scopes(grid):
-        table += with_holm(_changes(grid, scope, twins, stratify=False))
+        table += with_holm(_changes(grid, scope, unpadded, stratify=False))
     return table
 
 
-def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list[RotRow]:
-    rows = scope.rows[twins[scope.rows] >= 0]
+def _changes(grid: Grid, scope: Scope, unpadded: Counts, *, stratify: bool) -> list[RotRow]:
+    """Return each model's change from no padding. `stratify` resamples yes and no separately."""
+    rows = scope.rows[unpadded[scope.rows] >= 0]
     if not len(rows):
         return []
     strata = None
@@ -187,21 +191,22 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
         groups = [group for group in (rows[is_yes], rows[~is_yes]) if len(group)]
         rows, strata = np.concatenate(groups), [len(group) for group in groups]
 
-    sheets, before, sample = grid.first_runs.values(), twins[rows], sample_of(grid, rows)
-    shared = np.stack([s.scored[rows] & s.scored[before] for s in sheets], 1).astype(np.int64)
-    gains = np.stack([s.correct[rows].astype(np.int64) - s.correct[before] for s in sheets], 1)
+    runs = grid.first_runs.values()
+    before_rows, sample = unpadded[rows], sample_of(grid, rows)
+    shared = np.stack([s.scored[rows] & s.scored[before_rows] for s in runs], 1).astype(np.int64)
+    gains = np.stack([s.correct[rows].astype(np.int64) - s.correct[before_rows] for s in runs], 1)
     sums = sample.cluster_sums
     intervals = ratio_intervals(sums(gains * shared), sums(shared), strata)
     table = []
-    for sheet, interval in zip(sheets, intervals):
-        if (scored := sheet.scored[rows] & sheet.scored[before]).any():
-            change, p, tango = _paired_change(grid, sheet, rows, before, scored)
+    for answers, interval in zip(runs, intervals):
+        if (scored := answers.scored[rows] & answers.scored[before_rows]).any():
+            change, p, tango = _paired_change(grid, answers, rows, before_rows, scored)
             row = RotRow(
-                model=sheet.model,
+                model=answers.model,
                 **scope.columns,
                 n=count(scored),
-                unpadded_accuracy=count(sheet.correct[before[scored]]) / count(scored),
-                accuracy=count(sheet.correct[rows[scored]]) / count(scored),
+                unpadded_accuracy=count(answers.correct[before_rows[scored]]) / count(scored),
+                accuracy=count(answers.correct[rows[scored]]) / count(scored),
                 change=change,
                 low=interval.low,
                 high=interval.high,
@@ -209,15 +214,15 @@ def _changes(grid: Grid, scope: Scope, twins: Counts, *, stratify: bool) -> list
                 p=p,
                 tango_low=tango.low,
                 tango_high=tango.high,
-                failed=count(scored & (sheet.valid[rows] != sheet.valid[before])),
+                failed=count(scored & (answers.valid[rows] != answers.valid[before_rows])),
             )
             if tango.low is None:
                 row.widened_low, row.widened_high = _widened(interval, sample.where(scored))
-            if (valid := scored & sheet.valid[rows] & sheet.valid[before]).any():
-                figures = _paired_change(grid, sheet, rows, before, valid)
+            if (valid := scored & answers.valid[rows] & answers.valid[before_rows]).any():
+                figures = _paired_change(grid, answers, rows, before_rows, valid)
                 row.change_if_valid, row.p_if_valid, _ = figures
             if is_score(grid, scope):
-                _add_changes_in_error(row, grid, rows, before, count(valid))
+                _add_changes_in_error(row, grid, rows, before_rows, count(valid))
             sizes = row.change, row.change_if_valid
             if row.mae_change is not None:
                 sizes = row.mae_change, row.mae_change_if_valid
@@ -232,34 +237,39 @@ def vanishes_if_valid(change: float, if_valid: float | None, p_if_valid: float |
 
 
 def _widened(bootstrap: Interval, sample: Sample) -> Interval:
-    """A bootstrap has no width if no item changes, so add the reach of Tango's in that case."""
+    """Widen a bootstrap interval by the half-width that Tango's has when no item changes.
+
+    The bootstrap has no width at all in that case.
+    """
     if bootstrap.low is None or bootstrap.high is None:
         return bootstrap
-    reach = Z_95 * Z_95 / (sample.n_clusters + Z_95 * Z_95)
-    return Interval(max(-1.0, bootstrap.low - reach), min(1.0, bootstrap.high + reach))
+    extra = Z_95 * Z_95 / (sample.n_clusters + Z_95 * Z_95)
+    return Interval(max(-1.0, bootstrap.low - extra), min(1.0, bootstrap.high + extra))
 
 
 def _paired_change(
-    grid: Grid, sheet: Sheet, rows: Counts, before: Counts, chosen: Flags
+    grid: Grid, answers: Sheet, rows: Counts, before_rows: Counts, chosen: Flags
 ) -> tuple[float, float | None, Interval]:
     """Return the change in accuracy on the chosen rows, with its p value and Tango's interval."""
-    now, then = sheet.correct[rows[chosen]], sheet.correct[before[chosen]]
-    change, sample = (count(now) - count(then)) / len(now), sample_of(grid, rows[chosen])
+    padded, unpadded = answers.correct[rows[chosen]], answers.correct[before_rows[chosen]]
+    change, sample = (count(padded) - count(unpadded)) / len(padded), sample_of(grid, rows[chosen])
     if repeats_items(grid, rows) and not has_clusters(grid, rows):
-        gains = sample.cluster_sums(now.astype(np.int64) - then)
+        gains = sample.cluster_sums(padded.astype(np.int64) - unpadded)
         return change, mcnemar_p(Paired.of(gains > 0, gains < 0)), Interval()
-    table = sample.paired(now, then)
+    table = sample.paired(padded, unpadded)
     return change, mcnemar_p(table), tango_interval(table)
 
 
 def _add_changes_in_error(
-    row: RotRow, grid: Grid, rows: Counts, before: Counts, n_valid: int
+    row: RotRow, grid: Grid, rows: Counts, before_rows: Counts, n_valid: int
 ) -> None:
-    """A score is tested on its error in levels, in place of its accuracy."""
-    sheet, sample = grid.first_runs[row.model], sample_of(grid, rows)
+    """Fill in a score's change of error in levels, and test that instead of its accuracy."""
+    answers, sample = grid.first_runs[row.model], sample_of(grid, rows)
 
     def changes(*, with_failures: bool) -> Floats:
-        sides = (levels_of(grid, sheet, s, with_failures=with_failures) for s in (before, rows))
+        sides = (
+            levels_of(grid, answers, s, with_failures=with_failures) for s in (before_rows, rows)
+        )
         return sample.cluster_sums(error_changes(*sides)).astype(np.float64)
 
     errors = changes(with_failures=True)
@@ -278,9 +288,9 @@ def lengths_table(grid: Grid) -> list[LengthRow]:
             model=model,
             **scope.columns,
             sent_tokens=_median(sent[scope.rows]),
-            input_tokens=_median(sheet.input_tokens[scope.rows]),
+            input_tokens=_median(answers.input_tokens[scope.rows]),
         )
-        for model, sheet in grid.first_runs.items()
+        for model, answers in grid.first_runs.items()
         for scope in level_scopes(grid)
         if scope.question is None and max(grid.levels[scope.task_set])
     ]

@@ -17,7 +17,7 @@ from toolkit.scores.rot import (
     NONE_VALID,
     FromFailures,
     full_padding_scopes,
-    unpadded_twins,
+    unpadded_rows,
     vanishes_if_valid,
 )
 from toolkit.scores.sampling import sample_of
@@ -25,6 +25,8 @@ from toolkit.scores.scopes import Scope, level_scopes
 from toolkit.stats.contrasts import Changes, contrast
 from toolkit.stats.summaries import Counts, Flags
 
+MIN_ITEM_OVERLAP = 0.9
+"""Two sides count as having the same items if they share this much of them."""
 ContrastKind = Literal["padding", "positions", "models", "groups"]
 
 
@@ -70,21 +72,23 @@ class RotContrastRow(Row, kw_only=True):
 
 
 class _Side(NamedTuple):
+    """One side of a contrast: its changes on all scored items, and on those with valid answers."""
+
     scored: Changes
     valid: Changes
 
 
-class _Measured:
-    """Each model's changes in one scope."""
+class _ScopeChanges:
+    """Each model's changes from no padding, in one scope."""
 
-    def __init__(self, grid: Grid, scope: Scope, twins: Counts, rules: int) -> None:
+    def __init__(self, grid: Grid, scope: Scope, unpadded: Counts, rules: int) -> None:
         is_corrected = CONTRAST_CONTINUITY_CORRECTION.applies_to(rules)
         self.contrast = partial(contrast, continuity_correction=is_corrected)
-        self.name, rows = scope.task_set, scope.rows[twins[scope.rows] >= 0]
+        self.name, rows = scope.task_set, scope.rows[unpadded[scope.rows] >= 0]
         kinds = {task.name: task.pad_with for task in grid.study.tasks}
         self._kinds = np.array([kinds[entry.key.task_set] for entry in grid.at(rows)], object)
         self._positions = np.array([entry.key.position for entry in grid.at(rows)], object)
-        self._sums, before = sample_of(grid, rows).cluster_sums, twins[rows]
+        self._sums, before = sample_of(grid, rows).cluster_sums, unpadded[rows]
         self.cluster_size = int(grid.cluster_sizes[rows].sum()) / len(rows)
         self.positions_per_item = len(np.unique(rows)) / len(np.unique(before))
         runs = grid.first_runs.items()
@@ -93,85 +97,93 @@ class _Measured:
         self._gains = {m: s.correct[rows].astype(np.int64) - s.correct[before] for m, s in runs}
 
     def side(self, models: Sequence[str], padding: str = "", position: str = "") -> _Side:
+        """Return the models' summed changes, for one kind of padding or one position if given."""
         chosen = self._kinds == padding if padding else True
         chosen = self._positions == position if position else chosen
 
         def changes(counted: dict[str, Flags]) -> Changes:
             gains = np.sum([self._gains[m] * counted[m] for m in models], 0)
             pairs = np.sum([counted[m] for m in models], 0)
-            return Changes(*(self._sums(one * chosen) for one in (gains, pairs)))
+            return Changes(*(self._sums(values * chosen) for values in (gains, pairs)))
 
         return _Side(changes(self._scored), changes(self._valid))
 
 
 def rot_contrasts_table(grid: Grid, rules: int) -> list[RotContrastRow]:
+    """Return the contrasts in each pool at full padding, then those between positions.
+
+    A study with no pool uses its last padded scope instead.
+    """
     scopes = (
         list(full_padding_scopes(grid))
         or [s for s in level_scopes(grid) if s.padding and s.question is None][-1:]
     )
-    twins = unpadded_twins(grid) if scopes else np.zeros(0, np.int64)
+    unpadded = unpadded_rows(grid) if scopes else np.zeros(0, np.int64)
     models, groups = list(grid.first_runs), dict[str, list[str]]()
     for model in (model for model in grid.study.models if model.group):
         groups.setdefault(model.group or "", []).append(model.name)
     table = []
-    for scope in (s for s in scopes if s.question is None and (twins[s.rows] >= 0).any()):
-        measured = _Measured(grid, scope, twins, rules)
-        table += with_holm(list(_by_padding(measured, models)))
-        table += with_holm(list(_between(measured, "groups", groups)))
-        table += with_holm(list(_between(measured, "models", {model: [model] for model in models})))
+    for scope in (s for s in scopes if s.question is None and (unpadded[s.rows] >= 0).any()):
+        changes = _ScopeChanges(grid, scope, unpadded, rules)
+        table += with_holm(list(_by_padding(changes, models)))
+        table += with_holm(list(_between(changes, "groups", groups)))
+        table += with_holm(list(_between(changes, "models", {model: [model] for model in models})))
     for name, levels in grid.levels.items():
         rows = grid.occurrences(levels[max(levels)])
         positions = list(filter(None, by_position(grid, rows)))
-        if positions and (twins[rows] >= 0).any():
-            measured = _Measured(grid, Scope(name, None, max(levels), rows), twins, rules)
-            table += with_holm(list(_by_position(measured, models, positions)))
+        if positions and (unpadded[rows] >= 0).any():
+            changes = _ScopeChanges(grid, Scope(name, None, max(levels), rows), unpadded, rules)
+            table += with_holm(list(_by_position(changes, models, positions)))
     return table
 
 
 def _by_position(
-    measured: _Measured, models: list[str], positions: list[str]
+    changes: _ScopeChanges, models: list[str], positions: list[str]
 ) -> Iterator[RotContrastRow]:
     for model in models:
-        sides = {position: measured.side([model], position=position) for position in positions}
-        yield from _rows(measured, "positions", sides, model)
+        sides = {position: changes.side([model], position=position) for position in positions}
+        yield from _rows(changes, "positions", sides, model)
 
 
-def _by_padding(measured: _Measured, models: list[str]) -> Iterator[RotContrastRow]:
+def _by_padding(changes: _ScopeChanges, models: list[str]) -> Iterator[RotContrastRow]:
+    # None stands for all the models together.
     for model in [None, *models] if len(models) > 1 else [models[0]]:
         sides = {
-            kind: measured.side([model] if model else models, kind)
+            kind: changes.side([model] if model else models, kind)
             for kind in ("look-alike", "filler")
         }
-        yield from _rows(measured, "padding", sides, model)
+        yield from _rows(changes, "padding", sides, model)
 
 
 def _between(
-    measured: _Measured, kind: ContrastKind, members: dict[str, list[str]]
+    changes: _ScopeChanges, kind: ContrastKind, members: dict[str, list[str]]
 ) -> Iterator[RotContrastRow]:
-    return _rows(measured, kind, {name: measured.side(own) for name, own in members.items()}, None)
+    sides = {name: changes.side(models) for name, models in members.items()}
+    return _rows(changes, kind, sides, None)
 
 
 def _rows(
-    measured: _Measured, kind: ContrastKind, sides: dict[str, _Side], model: str | None
+    changes: _ScopeChanges, kind: ContrastKind, sides: dict[str, _Side], model: str | None
 ) -> Iterator[RotContrastRow]:
-    # The clusters that are added for safety have each item at every position of a side.
-    size = measured.cluster_size * (1 if kind == "positions" else measured.positions_per_item)
-    for a, b in combinations([name for name, one in sides.items() if one.scored.pairs.any()], 2):
+    """Yield a contrast for each pair of sides that have items."""
+    # The variance adds imaginary clusters, which hold each item at every position of a side.
+    size = changes.cluster_size * (1 if kind == "positions" else changes.positions_per_item)
+    for a, b in combinations([name for name, side in sides.items() if side.scored.pairs.any()], 2):
         has_a, has_b = sides[a].scored.pairs > 0, sides[b].scored.pairs > 0
         row = RotContrastRow(
             kind=kind,
             a=a,
             b=b,
             model=model,
-            task_set=measured.name,
-            **measured.contrast(sides[a].scored, sides[b].scored, size)._asdict(),
-            same_items=bool((has_a & has_b).sum() >= 0.9 * (has_a | has_b).sum()),
+            task_set=changes.name,
+            **changes.contrast(sides[a].scored, sides[b].scored, size)._asdict(),
+            same_items=bool((has_a & has_b).sum() >= MIN_ITEM_OVERLAP * (has_a | has_b).sum()),
         )
         if sides[a].valid.pairs.any() and sides[b].valid.pairs.any():
-            if_valid = measured.contrast(sides[a].valid, sides[b].valid, size)
+            if_valid = changes.contrast(sides[a].valid, sides[b].valid, size)
             row.difference_if_valid, row.p_if_valid = if_valid.difference, if_valid.p
         has_failures = any(
-            (one.valid.pairs < one.scored.pairs).any() for one in (sides[a], sides[b])
+            (side.valid.pairs < side.scored.pairs).any() for side in (sides[a], sides[b])
         )
         row.from_failures = has_failures and vanishes_if_valid(
             row.difference, row.difference_if_valid, row.p_if_valid

@@ -8,7 +8,7 @@ from toolkit.scores import columns
 from toolkit.scores.columns import CHANGE, COUNT, GAP, NO_LABELS, RATE, TEXT, TOKENS, Column, Row
 from toolkit.scores.grid import NO_LABEL, Grid, Sheet
 from toolkit.scores.positions import PositionName, by_position
-from toolkit.scores.rot import unpadded_twins
+from toolkit.scores.rot import unpadded_rows
 from toolkit.scores.sampling import Mix
 from toolkit.stats import planning
 from toolkit.stats.cascade import Steps, passes, shown_beyond
@@ -102,19 +102,22 @@ class SafeLengthRow(Row, kw_only=True):
 
 
 class _Padded:
-    """One model's padded answers beside its unpadded ones. What is unknown counts as a loss."""
+    """One model's padded answers paired with its unpadded ones. What is unknown is a loss."""
 
-    def __init__(self, grid: Grid, sheet: Sheet, rows: Counts, before: Counts, mix: Mix) -> None:
+    def __init__(
+        self, grid: Grid, answers: Sheet, rows: Counts, before_rows: Counts, mix: Mix
+    ) -> None:
         codes = grid.label_codes
-        gold, choices = codes.golds[rows], codes.choices[sheet.model]
-        known, now, then = gold != NO_LABEL, choices[rows], choices[before]
-        right, was_right = known & (now == gold), known & (then == gold)
-        may_have_been_right = np.where(known, was_right, now != then) | ~sheet.reached[before]
+        gold, choices = codes.golds[rows], codes.choices[answers.model]
+        known, padded, unpadded = gold != NO_LABEL, choices[rows], choices[before_rows]
+        right, was_right = known & (padded == gold), known & (unpadded == gold)
+        reached, was_reached = answers.reached[rows], answers.reached[before_rows]
+        may_have_been_right = np.where(known, was_right, padded != unpadded) | ~was_reached
         self.losses: Flags = may_have_been_right & ~right
-        self.gains: Flags = right & ~was_right & sheet.reached[before]
-        self.unknown: Flags = self.losses & ~(known & sheet.reached[rows] & sheet.reached[before])
+        self.gains: Flags = right & ~was_right & was_reached
+        self.unknown: Flags = self.losses & ~(known & reached & was_reached)
         labels = np.where(codes.golds == NO_LABEL, choices, codes.golds)
-        self._sample = mix.sample(before, labels)
+        self._sample = mix.sample(before_rows, labels)
 
     def steps(self, losses: Flags, gains: Flags) -> Steps:
         """Return the one step that keeps every padded answer, for the cascade's tests."""
@@ -125,15 +128,17 @@ def safe_lengths_table(grid: Grid) -> list[SafeLengthRow]:
     tasks = [task for task in grid.study.tasks if 0 in task.padding and any(task.padding)]
     if not tasks:
         return []
-    twins, mix, table = unpadded_twins(grid), Mix(grid, grid.study.recommend), []
+    unpadded_of, mix, table = unpadded_rows(grid), Mix(grid, grid.study.recommend), []
     for task in tasks:
         lengths: dict[str | None, dict[int, Counts]] = {}
         for level, rows in grid.levels[task.name].items():
-            for position, own in by_position(grid, rows[twins[rows] >= 0]).items() if level else ():
-                lengths.setdefault(position, {})[level] = grid.occurrences(own)
+            if not level:
+                continue
+            for position, position_rows in by_position(grid, rows[unpadded_of[rows] >= 0]).items():
+                lengths.setdefault(position, {})[level] = grid.occurrences(position_rows)
         unpadded = grid.occurrences(grid.levels[task.name][0])
-        for model, sheet in grid.first_runs.items():
-            accuracy = share(count(sheet.correct[unpadded]), count(sheet.scored[unpadded]))
+        for model, answers in grid.first_runs.items():
+            accuracy = share(count(answers.correct[unpadded]), count(answers.scored[unpadded]))
             for position, levels in lengths.items():
                 row = SafeLengthRow(
                     model=model,
@@ -143,23 +148,28 @@ def safe_lengths_table(grid: Grid) -> list[SafeLengthRow]:
                     n=0,
                     unpadded_accuracy=accuracy,
                 )
-                _walk_up(row, grid, levels, twins, mix)
-                table += [row] if row.n else []
+                _test_lengths(row, grid, levels, unpadded_of, mix)
+                if row.n:
+                    table.append(row)
     return table
 
 
-def _walk_up(
-    row: SafeLengthRow, grid: Grid, levels: dict[int, Counts], twins: Counts, mix: Mix
+def _test_lengths(
+    row: SafeLengthRow, grid: Grid, levels: dict[int, Counts], unpadded_of: Counts, mix: Mix
 ) -> None:
-    """Fill in the row. Stopping at the first failure lets each test have the whole 5%."""
-    sheet = grid.first_runs[row.model]
-    for level, every in levels.items():
-        if not len(rows := every[sheet.present[every] & sheet.present[twins[every]]]):
+    """Fill in the row, testing the lengths from the shortest up.
+
+    Stopping at the first failure lets each test use the whole 5%.
+    """
+    answers = grid.first_runs[row.model]
+    for level, level_rows in levels.items():
+        rows = level_rows[answers.present[level_rows] & answers.present[unpadded_of[level_rows]]]
+        if not len(rows):
             continue  # An import may lack a length for one model.
-        row.n, padded = len(rows), _Padded(grid, sheet, rows, twins[rows], mix)
+        row.n, padded = len(rows), _Padded(grid, answers, rows, unpadded_of[rows], mix)
         if not _is_within(padded.steps(padded.losses, padded.gains), row.margin):
             row.next_tokens = level
-            _explain(row, padded)
+            _explain_next_length(row, padded)
             return
         row.tokens = level
 
@@ -168,12 +178,14 @@ def _is_within(steps: Steps, margin: float) -> bool:
     return bool(passes(steps, margin, SIGNIFICANCE)[-1])
 
 
-def _explain(row: SafeLengthRow, padded: _Padded) -> None:
-    """Say why the next length did not pass, and what would settle it."""
+def _explain_next_length(row: SafeLengthRow, padded: _Padded) -> None:
+    """Fill in why the next length did not pass, and how many items would settle it."""
     steps, sure_losses = padded.steps(padded.losses, padded.gains), padded.losses & ~padded.unknown
     losses, gains = float(steps.losses[-1]), float(steps.gains[-1])
     row.next_change, row.unknown = (gains - losses) / steps.n, count(padded.unknown)
-    row.margin_shown = next((one for one in _LOOSER_MARGINS if _is_within(steps, one)), None)
+    row.margin_shown = next(
+        (margin for margin in _LOOSER_MARGINS if _is_within(steps, margin)), None
+    )
     if shown_beyond(padded.steps(sure_losses, padded.gains | padded.unknown), row.margin)[-1]:
         row.reason = "worse"
         return

@@ -1,4 +1,4 @@
-"""The sets of items that get a row: each task set at each padding, then the pooled ones."""
+"""Scopes, the sets of items that get a row: each task set at each padding, and each pool."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ ScopedRow = TypeVar("ScopedRow", bound=Scoped)
 
 
 class Place(NamedTuple):
-    """A scope, by name."""
+    """What identifies a scope: its task set, padding and question."""
 
     task_set: str
     padding: Level
@@ -32,6 +32,7 @@ class Place(NamedTuple):
         return Place(self.task_set, self.padding)
 
     def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
+        """Return the table rows that are about this scope."""
         task_set, padding, question = self
         return [
             row
@@ -47,11 +48,13 @@ class ScopeColumns(TypedDict):
 
 
 class Scope(NamedTuple):
+    """A set of items that gets a row in the tables."""
+
     task_set: str
     question: str | None
     padding: Level
     rows: Counts
-    """In order. An item with a count is there that many times."""
+    """The grid's rows, in order. An item with a count is repeated that many times."""
     repeats_items: bool = False
     """Whether it holds one item at several paddings, or from several task sets."""
 
@@ -73,6 +76,7 @@ class PoolRow(Row, kw_only=True):
 
 
 def all_scopes(grid: Grid) -> list[Scope]:
+    """Return each task set's scopes, then each pool's: unpadded, at full padding, and all."""
     scopes = level_scopes(grid)
     for name, question, levels in pooled_parts(grid):
         pool = partial(_pooled, grid, name, question)
@@ -84,33 +88,39 @@ def all_scopes(grid: Grid) -> list[Scope]:
 
 
 def pooled_parts(grid: Grid) -> Iterator[tuple[str, str | None, list[dict[int, Counts]]]]:
-    """Each pool's whole items, and each question that several of its task sets ask alike."""
+    """Yield each pool's name, a question, and each member's rows by padding.
+
+    The question is None for whole items. A named one is pooled only if several task sets ask it
+    with the same type and levels.
+    """
     for name, members in pools(grid).items():
         for question in dict.fromkeys(q for member in members for q in grid.parts[member]):
             levels = [grid.parts[m][question] for m in members if question in grid.parts[m]]
             asked = [grid.entries[rows[min(rows)][0]].question for rows in levels]
-            kinds = {(one.type, *one.levels) for one in asked}
+            kinds = {(q.type, *q.levels) for q in asked}
             if question is None or (len(levels) > 1 and len(kinds) == 1):
                 yield name, question, levels
 
 
 def of_single_questions(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
-    """Those with labels and confidences, which an item of several questions lacks as a whole."""
-    return [scope for scope in scopes if all(e.place != WHOLE for e in grid.at(scope.rows))]
+    """Return the scopes of single questions. Whole items have no one label or confidence."""
+    return [
+        scope for scope in scopes if all(e.question_index != WHOLE for e in grid.at(scope.rows))
+    ]
 
 
 def independent(scopes: Sequence[Scope]) -> list[Scope]:
-    """Those that hold each item in one form only. Only these get tests and advice."""
+    """Return the scopes that hold each item only once. Only these get tests and advice."""
     return [scope for scope in scopes if not scope.repeats_items]
 
 
 def measurable(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
-    """Those in which accuracy can be measured."""
+    """Return the scopes that have a gold, so that accuracy can be measured."""
     return [scope for scope in scopes if grid.labelled[scope.rows].any()]
 
 
 def is_asked_about(grid: Grid, scope: Scope, settings: Recommend) -> bool:
-    """Whether it is the task set that `settings` name, and holds only the question they name."""
+    """Return whether the scope is the task set, and only the question, that `settings` name."""
     if settings.task_set not in (None, scope.task_set) and len(grid.levels) > 1:
         return False
     return settings.question in (None, ALL) or all(
@@ -119,14 +129,17 @@ def is_asked_about(grid: Grid, scope: Scope, settings: Recommend) -> bool:
 
 
 def spans(grid: Grid, scope: Scope, rows: Counts) -> bool:
-    """Whether `rows`, which are some of the scope's, come from each of its task sets."""
+    """Return whether `rows`, which are some of the scope's, come from each of its task sets."""
     if len(rows) == len(scope.rows):
         return True
-    own, every = ({entry.key.task_set for entry in grid.at(some)} for some in (rows, scope.rows))
-    return own == every
+    covered, wanted = (
+        {entry.key.task_set for entry in grid.at(part)} for part in (rows, scope.rows)
+    )
+    return covered == wanted
 
 
 def level_scopes(grid: Grid) -> list[Scope]:
+    """Return a scope for each question of each task set, at each padding."""
     return [
         Scope(name, question, level, grid.occurrences(rows))
         for name, questions in grid.parts.items()
@@ -136,11 +149,12 @@ def level_scopes(grid: Grid) -> list[Scope]:
 
 
 def shortest_scopes(grid: Grid) -> list[Scope]:
+    """Return a scope for each question of each task set, at its shortest padding."""
     return [s for s in level_scopes(grid) if s.padding == min(grid.levels[s.task_set])]
 
 
 def pools(grid: Grid) -> dict[str, list[str]]:
-    """The task sets in each pool."""
+    """Return the task sets in each pool. A study with one task set has no pools."""
     if len(grid.levels) < 2:
         return {}
     members = {ALL: list(grid.levels)}
@@ -155,7 +169,11 @@ def pools(grid: Grid) -> dict[str, list[str]]:
 
 
 def pools_table(grid: Grid) -> list[PoolRow]:
-    return [PoolRow(pool=name, task_set=one) for name, sets in pools(grid).items() for one in sets]
+    return [
+        PoolRow(pool=name, task_set=task_set)
+        for name, members in pools(grid).items()
+        for task_set in members
+    ]
 
 
 def _pooled(
@@ -165,25 +183,27 @@ def _pooled(
     padding: Literal[0, "full", "all"],
     parts: Sequence[Counts],
 ) -> Iterator[Scope]:
+    """Yield the scope that joins `parts`, unless there are none."""
     if parts:
         rows = np.sort(np.concatenate(parts))
         yield Scope(name, question, padding, grid.occurrences(rows), repeats_items(grid, rows))
 
 
 def repeats_items(grid: Grid, rows: Counts) -> bool:
-    """Whether `rows` hold one item at several paddings, or from several task sets."""
+    """Return whether `rows` hold one item at several paddings, or from several task sets."""
     return len(np.unique(grid.units[rows])) < len(np.unique(rows))
 
 
 def has_clusters(grid: Grid, rows: Counts) -> bool:
-    """Whether any of `rows` is in a cluster with other items."""
+    """Return whether any of `rows` is in a cluster with other items."""
     return bool((grid.cluster_sizes[rows] > 1).any())
 
 
 def _mean_accuracy(grid: Grid, rows: Counts) -> float:
+    """Return the mean of the models' accuracies on `rows`."""
     rates = [
-        count(sheet.correct[rows]) / n
-        for sheet in grid.first_runs.values()
-        if (n := count(sheet.scored[rows]))
+        count(answers.correct[rows]) / n
+        for answers in grid.first_runs.values()
+        if (n := count(answers.scored[rows]))
     ]
     return round(math.fsum(rates) / len(rates), 12) if rates else 0.0

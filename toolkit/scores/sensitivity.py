@@ -1,4 +1,4 @@
-"""`sensitivity` and `sensitivity_comparisons`: do the findings survive other ways of counting?"""
+"""`sensitivity` and `sensitivity_comparisons`: the results under other ways of counting."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
@@ -55,11 +55,14 @@ class SensitivityComparisonRow(Row, kw_only=True):
 
 
 class _Counted(NamedTuple):
+    """Which rows one analysis includes for one model, and which of them it counts as right."""
+
     included: Flags
     correct: Flags
 
 
 def _analyses(grid: Grid) -> Iterator[tuple[str, dict[str, _Counted]]]:
+    """Yield each analysis by name: the study's subsets, first attempts, and valid answers."""
     runs = grid.first_runs.items()
     for subset in grid.study.subsets:
         kept = np.array(list(map(subset.selector(), (entry.item for entry in grid.entries))), bool)

@@ -16,7 +16,7 @@ from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, measurable, shortest_scopes
 from toolkit.stats.summaries import Counts, count, share
 
-MOST_SLICES = 20
+MAX_SLICES = 20
 BANDS = 4
 
 
@@ -39,10 +39,10 @@ def slices_table(grid: Grid) -> list[SliceRow]:
     table = []
     for scope in measurable(grid, shortest_scopes(grid)):
         for column, value, rows in slices_of(grid, scope):
-            for model, sheet in grid.first_runs.items():
-                scored = rows[sheet.scored[rows]]
-                n, correct = len(scored), count(sheet.correct[scored])
-                low, high = sample_of(grid, scored).interval(sheet.correct[scored])
+            for model, answers in grid.first_runs.items():
+                scored = rows[answers.scored[rows]]
+                n, correct = len(scored), count(answers.correct[scored])
+                low, high = sample_of(grid, scored).interval(answers.correct[scored])
                 row = SliceRow(
                     model=model,
                     **scope.columns,
@@ -59,6 +59,7 @@ def slices_table(grid: Grid) -> list[SliceRow]:
 
 
 def slices_of(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
+    """Yield each extra column, each of its values, and the scope's rows that have that value."""
     extras = [entry.item.extra for entry in grid.at(scope.rows)]
     for column in sorted({column for extra in extras for column in extra}):
         values = _grouped(_in_one_spelling([extra.get(column, "") for extra in extras]))
@@ -67,23 +68,29 @@ def slices_of(grid: Grid, scope: Scope) -> Iterator[tuple[str, str, Counts]]:
 
 
 def _in_one_spelling(values: list[str]) -> list[str]:
-    """Stored figures rest on this, so it stays as it is however the tidying of labels changes."""
+    """Replace each value with the commonest spelling of it.
 
-    def essence(value: str) -> str:
+    Stored figures depend on this, so it must not follow changes in how labels are tidied.
+    """
+
+    def normalised(value: str) -> str:
         folded = " ".join(unicodedata.normalize("NFC", value).casefold().split())
         return re.sub(r"^(\d+)\.0$|(\w)\.$", r"\1\2", folded)
 
     counts = Counter(values)
     commonest: dict[str, str] = {}
     by_use = sorted(counts, key=lambda value: (-counts[value], value.swapcase()))
-    usual = {value: commonest.setdefault(essence(value), value) for value in by_use}
+    usual = {value: commonest.setdefault(normalised(value), value) for value in by_use}
     return [usual[value] for value in values]
 
 
 def _grouped(values: list[str]) -> list[str]:
-    """Many numbers become bands; many words keep their commonest; free text is no slice."""
+    """Return a slice's name for each value, where a column has too many distinct values.
+
+    Numbers become bands, and words keep the commonest. Free text gives no slices.
+    """
     counts = Counter(values)
-    if len(counts) <= MOST_SLICES:
+    if len(counts) <= MAX_SLICES:
         return values
     try:
         numbers = {value: float(value) for value in counts if value}
@@ -93,10 +100,10 @@ def _grouped(values: list[str]) -> list[str]:
         ordered = sorted(filter(None, values), key=numbers.__getitem__)
         band_of: dict[str, int] = {}
         members: dict[int, list[str]] = {}
-        for place, value in enumerate(ordered):
-            band = band_of.setdefault(value, place * BANDS // len(ordered))
+        for index, value in enumerate(ordered):
+            band = band_of.setdefault(value, index * BANDS // len(ordered))
             members.setdefault(band, []).append(value)
         names = {band: f"{inside[0]} to {inside[-1]}" for band, inside in members.items()}
         return [value and names[band_of[value]] for value in values]
-    kept = {value for value, times in counts.most_common(MOST_SLICES) if times > 1}
+    kept = {value for value, times in counts.most_common(MAX_SLICES) if times > 1}
     return [value if value in kept else "(other)" for value in values] if kept else []

@@ -1,4 +1,4 @@
-"""`standings`: the leaderboard, with each model held against the most accurate."""
+"""`standings`: the leaderboard, with each model compared with the most accurate."""
 
 import math
 from collections.abc import Sequence
@@ -87,11 +87,11 @@ def best_first(rows: Sequence[ResultRow]) -> list[ResultRow]:
     """Sort one scope's first runs. Models with too few scored items to be ranked come last."""
     ranked = answered_enough({row.model: row.n for row in rows})
 
-    def standing(row: ResultRow) -> tuple[bool, float, float]:
+    def sort_key(row: ResultRow) -> tuple[bool, float, float]:
         cost = math.inf if row.cost_per_1k_usd is None else row.cost_per_1k_usd
         return row.model not in ranked, -(row.accuracy or 0), cost
 
-    return sorted(rows, key=standing)
+    return sorted(rows, key=sort_key)
 
 
 def standings_table(
@@ -127,21 +127,28 @@ def _standings(
     ]
     best, *rivals = rows
     for row in rivals[: max(0, len(ranked) - 1)]:
-        _hold_against(row, best.model, grid, scope, len(ranked) - 1)
-        pairs = (one for one in comparisons if {one.a, one.b} == {row.model, best.model})
-        row.p_holm = max((one.p_holm for one in pairs if one.p_holm is not None), default=None)
+        _compare_with_best(row, best.model, grid, scope, len(ranked) - 1)
+        pairs = (pair for pair in comparisons if {pair.a, pair.b} == {row.model, best.model})
+        row.p_holm = max((pair.p_holm for pair in pairs if pair.p_holm is not None), default=None)
     return rows
 
 
-def _hold_against(row: StandingRow, best: str, grid: Grid, scope: Scope, rivals: int) -> None:
-    own, theirs = grid.first_runs[row.model], grid.first_runs[best]
-    if not len(shared := scope.rows[(own.scored & theirs.scored)[scope.rows]]):
+def _compare_with_best(
+    row: StandingRow, best: str, grid: Grid, scope: Scope, n_rivals: int
+) -> None:
+    """Fill in the row's gap to the best model, and whether it is shown to be within the margin."""
+    answers, best_answers = grid.first_runs[row.model], grid.first_runs[best]
+    if not len(shared := scope.rows[(answers.scored & best_answers.scored)[scope.rows]]):
         return
-    table = sample_of(grid, shared).paired(own.correct[shared], theirs.correct[shared])
+    table = sample_of(grid, shared).paired(answers.correct[shared], best_answers.correct[shared])
     row.gap, (row.gap_low, row.gap_high) = table.difference, newcombe_interval(table)
 
     look = look_at(grid, shared, [row.model], best)
-    right, best_right = own.correct[look.rows], theirs.correct[look.rows]
-    alone = np.full(len(look.rows), np.nan)
-    steps = Steps.of(alone, best_right & ~right, right & ~best_right, sample_of(grid, look.rows))
-    row.within_margin = not look.all_seen and bool(passes(steps, row.margin, look.risk(rivals))[-1])
+    right, best_right = answers.correct[look.rows], best_answers.correct[look.rows]
+    no_confidence = np.full(len(look.rows), np.nan)
+    steps = Steps.of(
+        no_confidence, best_right & ~right, right & ~best_right, sample_of(grid, look.rows)
+    )
+    row.within_margin = not look.all_seen and bool(
+        passes(steps, row.margin, look.risk(n_rivals))[-1]
+    )

@@ -66,9 +66,10 @@ class Scorable:
 
     grid: Grid
     added_late: Sequence[str]
+    """The models that were added after an earlier version had been scored."""
     rules: int
     is_final: bool
-    """A recording that is not gets only the tables that rank nothing."""
+    """Whether the recording is finished. If not, the tables that rank or advise are empty."""
 
     @cached_property
     def scopes(self) -> list[Scope]:
@@ -140,7 +141,7 @@ class _Table(Generic[AnyRow]):
 
 
 class Tables:
-    """The tables of `source`. With no source, it has the `given` tables and the rest are empty.
+    """The tables of `source`. With no source, it has the `precomputed` ones and no others.
 
     `check` is called with each table's name and rows, before anything else sees them.
     """
@@ -168,7 +169,7 @@ class Tables:
     cascades = _Table(CascadeRow, lambda s: s.advice.cascades)
     guards = _Table(GuardRow, lambda s: s.advice.guards)
     harms = _Table(HarmRow, lambda s: s.advice.harms)
-    # The monitor pays nothing for looking again.
+    # Audits have no looks, since the monitor's guarantee already allows for repeated checks.
     looks = _Table(LookRow, lambda s: [] if s.grid.study.watch else looks_table(s.grid, s.scopes))
     watch = _Table(WatchRow, lambda s: s.audits.watch_table() if s.audits else [])
     audits = _Table(AuditsRow, lambda s: s.audits.audits_table() if s.audits else [])
@@ -206,14 +207,16 @@ class Tables:
         self,
         source: Scorable | None = None,
         check: Callable[[str, Sequence[Row]], None] = lambda name, rows: None,
-        **given: Sequence[Row],
+        **precomputed: Sequence[Row],
     ) -> None:
         self._source, self._check = source, check
-        vars(self).update(given)
+        vars(self).update(precomputed)
 
     @classmethod
     def row_types(cls) -> dict[str, type[Row]]:
-        return {name: one.row_type for name, one in vars(cls).items() if isinstance(one, _Table)}
+        return {
+            name: value.row_type for name, value in vars(cls).items() if isinstance(value, _Table)
+        }
 
     def by_name(self) -> dict[str, list[Row]]:
         """Return every table. Those of a large recording are computed on several cores."""
@@ -237,5 +240,5 @@ class Tables:
 
 
 def _compute_on_cores(owner: Scorable | Tables, names: list[str], outcomes: int) -> None:
-    """Fill in attributes that are computed when first read."""
+    """Compute these cached attributes of `owner` in parallel, and store them on it."""
     vars(owner).update(zip(names, spread(partial(getattr, owner), names, outcomes)))

@@ -46,7 +46,7 @@ class ThresholdRow(ModelRow, kw_only=True):
         Column(
             "Error seen there",
             RATE,
-            "The share wrong among the covered items. It flatters, since they chose the threshold.",
+            "The share wrong among the covered items. It is optimistic, as they chose the cut.",
             NO_THRESHOLD,
         ),
     ] = None
@@ -87,35 +87,39 @@ class ThresholdRow(ModelRow, kw_only=True):
     candidates: columns.Candidates
     look: looks.LookNumber = 1
     n_seen: looks.SeenItems = 0
-    all_seen: looks.NoneLeft = False
+    all_seen: looks.AllSeen = False
 
 
 def threshold_row(
     grid: Grid,
-    sheet: Sheet,
+    answers: Sheet,
     scope: Scope,
     mix: Mix,
     max_error: float,
     candidates: int,
     rules: int,
 ) -> ThresholdRow:
-    labelled = scope.rows[(sheet.present & grid.labelled)[scope.rows]]
-    look = looks.look_at(grid, labelled, [sheet.model])
+    """Return the widest threshold whose error is shown to be within `max_error`.
+
+    If there is none, the row says how many items would give one, and which looser limit does.
+    """
+    labelled = scope.rows[(answers.present & grid.labelled)[scope.rows]]
+    look = looks.look_at(grid, labelled, [answers.model])
     rows, alpha = look.rows, look.risk(candidates)
-    sample, usable = mix.sample(rows), sheet.has_probability[rows]
-    correct, confidence = sheet.correct[rows], floored(sheet.confidence[rows])
-    answered, useful = sample.where(usable), beats_a_constant(grid, sheet, rows, mix)
+    sample, usable = mix.sample(rows), answers.has_probability[rows]
+    correct, confidence = answers.correct[rows], floored(answers.confidence[rows])
+    answered, is_useful = sample.where(usable), beats_a_constant(grid, answers, rows, mix)
     factor = answered.factor(correct[usable])
     cuts = risk_coverage(correct[usable], confidence[usable], answered.weights / factor)
-    cuts = cuts if useful and not look.all_seen else []
+    cuts = cuts if is_useful and not look.all_seen else []
     row = ThresholdRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
         max_error=max_error,
         n=len(rows),
         n_effective=round(len(rows) / factor),
         n_probability=answered.n,
-        beats_constant=useful,
+        beats_constant=is_useful,
         candidates=candidates,
         **look.columns,
     )
@@ -126,7 +130,7 @@ def threshold_row(
     else:
         planning_risk = look.planning_risk(candidates, rules)
         row.items_needed = for_a_threshold(cuts, len(rows), max_error, planning_risk)
-        for looser in (one for one in _LOOSER_LIMITS if one > max_error):
+        for looser in (limit for limit in _LOOSER_LIMITS if limit > max_error):
             if cut := widest_safe(cuts, looser, alpha):
                 row.error_shown, row.threshold_then = looser, cut.threshold
                 row.coverage_then = sample.share(usable & (confidence >= cut.threshold))

@@ -33,11 +33,12 @@ Verdict = Literal["replace", "cascade", "keep", "undecided"]
 Reason = Literal[
     "no-saving", "constant", "worse", "unpriced", "unanswered", "unlabelled", "too-few", "seen"
 ]
-_REASONS_BY_HOPE = (
+_REASON_ORDER = (
     *("unanswered", "unlabelled", "too-few", "seen", "unpriced"),
     *("worse", "constant", "no-saving"),
 )
-_SHARES_WORTH_PLANNING_FOR = (0.25, 0.5, 0.75)
+"""The order of rows that advise no change, from the likeliest to lead to a saving."""
+_KEPT_SHARES_TO_PLAN_FOR = (0.25, 0.5, 0.75)
 _LOOSER_MARGINS = [m / 200 for m in (*range(1, 10), *range(10, 30, 2), *range(30, 61, 10))]
 _NO_CHANGE = "no change is advised"
 _NO_FIGURE = f"{_NO_CHANGE}, or a figure is unknown"
@@ -91,7 +92,12 @@ class VerdictRow(Row, kw_only=True):
     ] = None
     saving_per_month_usd: Annotated[
         float | None,
-        Column("USD saved a month", USD, "At `volume`.", f"{_NO_CHANGE}, or no volume is given"),
+        Column(
+            "USD saved a month",
+            USD,
+            "The saving at `volume`.",
+            f"{_NO_CHANGE}, or no volume is given",
+        ),
     ] = None
     saving_s: Annotated[
         float | None,
@@ -145,7 +151,7 @@ class VerdictRow(Row, kw_only=True):
     margin: Annotated[float, Column("Margin (points)", GAP, "As `[recommend]` gives it.")]
     margin_shown: Annotated[
         float | None,
-        Column("Margin shown (points)", GAP, "The least round one that they support.", _DECIDED),
+        Column("Margin shown (points)", GAP, "The lowest round one that is shown.", _DECIDED),
     ] = None
     kept_then: Annotated[
         float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
@@ -171,7 +177,7 @@ class VerdictRow(Row, kw_only=True):
     candidates: columns.Candidates
     look: looks.LookNumber
     n_seen: looks.SeenItems
-    all_seen: looks.NoneLeft
+    all_seen: looks.AllSeen
     agreement: Annotated[
         float | None,
         Column(
@@ -181,15 +187,20 @@ class VerdictRow(Row, kw_only=True):
             "it gave none",
         ),
     ]
-    accuracy: Annotated[float | None, Column("Accuracy", RATE, "Of the model alone.", NO_LABELS)]
+    accuracy: Annotated[
+        float | None, Column("Accuracy", RATE, "The accuracy of the model alone.", NO_LABELS)
+    ]
     baseline_accuracy: Annotated[
-        float | None, Column("Baseline accuracy", RATE, "Of the baseline alone.", NO_LABELS)
+        float | None,
+        Column("Baseline accuracy", RATE, "The accuracy of the baseline alone.", NO_LABELS),
     ]
     cost_per_1k_usd: Annotated[
-        float | None, Column("USD per 1,000", USD, "Of the model alone, with its retries.", NO_COST)
+        float | None,
+        Column("USD per 1,000", USD, "The cost of the model alone, with retries.", NO_COST),
     ]
     baseline_cost_per_1k_usd: Annotated[
-        float | None, Column("Baseline USD per 1,000", USD, "Of the baseline alone.", NO_COST)
+        float | None,
+        Column("Baseline USD per 1,000", USD, "The cost of the baseline alone.", NO_COST),
     ]
 
     @property
@@ -198,31 +209,34 @@ class VerdictRow(Row, kw_only=True):
 
     @property
     def kept_from(self) -> float:
-        """For `Pairing.kept_from`."""
+        """The lowest confidence that is kept, as `Pairing.kept_from` takes it."""
         return -math.inf if self.threshold is None else self.threshold
 
 
 def verdict_rows(
-    pairs: list[Pairing], settings: Recommend, baselines: int, rules: int
+    pairs: list[Pairing], settings: Recommend, n_baselines: int, rules: int
 ) -> list[VerdictRow]:
-    """Return one scope's rows. `baselines` is how many models the baseline was chosen among."""
+    """Return one scope's rows. The baseline was chosen among `n_baselines` models."""
     candidates = max(1, sum(bool(pair.saves[-1]) for pair in pairs))
-    enough = answered_enough({pair.cheap.model: pair.look.n_asked for pair in pairs})
-    rows = [_verdict(pair, settings, candidates, baselines) for pair in pairs]
+    ranked = answered_enough({pair.cheap.model: pair.look.n_asked for pair in pairs})
+    rows = [_verdict_row(pair, settings, candidates, n_baselines) for pair in pairs]
     for row, pair in zip(rows, pairs):
         if row.verdict == "undecided":
-            _plan(row, pair, pair.look.planning_risk(candidates, rules))
-    return sorted(rows, key=lambda row: (row.model not in enough, _standing(row)))
+            _add_items_needed(row, pair, pair.look.planning_risk(candidates, rules))
+    return sorted(rows, key=lambda row: (row.model not in ranked, _sort_key(row)))
 
 
-def _standing(row: VerdictRow) -> tuple[float, ...]:
+def _sort_key(row: VerdictRow) -> tuple[float, ...]:
+    """Sort advised changes first, by their saving, and the rest by reason and then by quality."""
     if row.advises_a_change:
         return 0, -(row.saving_per_1k_usd or 0), -(row.saving_s or 0), -(row.accuracy or 0)
-    merit = (row.accuracy if row.n_labelled == row.n else row.agreement) or 0
-    return 1, _REASONS_BY_HOPE.index(row.reason), -row.n * merit, row.cost_per_1k_usd or 0
+    quality = (row.accuracy if row.n_labelled == row.n else row.agreement) or 0
+    return 1, _REASON_ORDER.index(row.reason), -row.n * quality, row.cost_per_1k_usd or 0
 
 
-def _verdict(pair: Pairing, settings: Recommend, candidates: int, baselines: int) -> VerdictRow:
+def _verdict_row(
+    pair: Pairing, settings: Recommend, candidates: int, n_baselines: int
+) -> VerdictRow:
     rows, alpha, margin = pair.rows, pair.look.risk(candidates), settings.margin
     alone = pair.against_baseline(True)
     row = VerdictRow(
@@ -253,10 +267,12 @@ def _verdict(pair: Pairing, settings: Recommend, candidates: int, baselines: int
         return row
     step = _best_step(pair, pair.steps, margin, alpha)
     if row.open_disagreements:
-        row.kept_at_best = _kept(pair, _best_step(pair, pair.steps_if_labelled, margin, alpha))
+        row.kept_at_best = _kept_share(
+            pair, _best_step(pair, pair.steps_if_labelled, margin, alpha)
+        )
     if step is not None and pair.is_priced:
-        _advise(row, pair, step, settings.volume)
-    elif step is None and _is_worse(pair, margin, pair.look.risk(baselines)):
+        _add_advice(row, pair, step, settings.volume)
+    elif step is None and _is_worse(pair, margin, pair.look.risk(n_baselines)):
         row.reason = "worse"
     else:
         _leave_undecided(row, pair, alpha)
@@ -271,18 +287,19 @@ def _best_step(pair: Pairing, steps: Steps, margin: float, alpha: float) -> int 
 
 
 def _is_worse(pair: Pairing, margin: float, alpha: float) -> bool:
-    """Whether every step that saves is shown to lose more than the margin."""
+    """Return whether every step that saves is shown to lose more than the margin."""
     return bool(shown_beyond(pair.steps_at_best, margin, alpha)[pair.saves].all())
 
 
-def _kept(pair: Pairing, step: int | None) -> float:
+def _kept_share(pair: Pairing, step: int | None) -> float:
     return 0.0 if step is None else float(pair.steps.kept[step]) / pair.steps.n
 
 
-def _advise(row: VerdictRow, pair: Pairing, step: int, volume: int | None) -> None:
+def _add_advice(row: VerdictRow, pair: Pairing, step: int, volume: int | None) -> None:
+    """Fill in the verdict, threshold and savings of taking this step."""
     row.verdict = "replace" if step == pair.steps.last else "cascade"
     row.threshold = None if step == pair.steps.last else float(pair.steps.thresholds[step])
-    kept, row.kept = pair.kept_from(row.kept_from), _kept(pair, step)
+    kept, row.kept = pair.kept_from(row.kept_from), _kept_share(pair, step)
     row.saving_s = pair.sample.mean(pair.baseline.waited_s[pair.rows] - pair.latency_s(kept))
     row.saving_per_1k_usd = pair.per_1k(pair.baseline.billed_usd[pair.rows] - pair.cost_usd(kept))
     if volume and row.saving_per_1k_usd is not None:
@@ -290,7 +307,7 @@ def _advise(row: VerdictRow, pair: Pairing, step: int, volume: int | None) -> No
 
 
 def _leave_undecided(row: VerdictRow, pair: Pairing, alpha: float) -> None:
-    """Give the reason, and what the items do show."""
+    """Fill in why the verdict is undecided, and the smallest margin that the items do show."""
     margin, row.verdict = row.margin, "undecided"
     if not pair.is_priced:
         row.reason = "unpriced"
@@ -298,31 +315,39 @@ def _leave_undecided(row: VerdictRow, pair: Pairing, alpha: float) -> None:
         row.reason = "unanswered"
     else:
         row.reason = "unlabelled" if row.kept_at_best else "too-few"
-    for looser in (margin, *(one for one in _LOOSER_MARGINS if one > margin)):
+    for looser in (margin, *(m for m in _LOOSER_MARGINS if m > margin)):
         if (step := _best_step(pair, pair.steps, looser, alpha)) is not None:
-            then = replace(row)
-            _advise(then, pair, step, None)
-            row.margin_shown, row.kept_then, row.threshold_then = looser, then.kept, then.threshold
-            row.saving_then_per_1k_usd = then.saving_per_1k_usd
+            at_looser = replace(row)
+            _add_advice(at_looser, pair, step, None)
+            row.margin_shown, row.kept_then, row.threshold_then = (
+                looser,
+                at_looser.kept,
+                at_looser.threshold,
+            )
+            row.saving_then_per_1k_usd = at_looser.saving_per_1k_usd
             break
 
 
-def _plan(row: VerdictRow, pair: Pairing, alpha: float) -> None:
-    """Say how many items would settle it. Rates on items that were seen would promise too much."""
+def _add_items_needed(row: VerdictRow, pair: Pairing, alpha: float) -> None:
+    """Fill in how many items would settle the verdict.
+
+    There is no estimate from seen items, since their rates would promise too much.
+    """
     row.fewest_items = fewest_for(row.margin, alpha)
     if row.reason not in ("unpriced", "seen"):
         row.items_needed = _items_needed(pair, row.margin, alpha)
 
 
 def _items_needed(pair: Pairing, margin: float, alpha: float) -> int | None:
+    """Return the fewest items that would probably show a saving, by either of the two tests."""
     steps, n = pair.steps, len(pair.rows)
-    shares = np.multiply(_SHARES_WORTH_PLANNING_FOR, steps.n)
+    shares = np.multiply(_KEPT_SHARES_TO_PLAN_FOR, steps.n)
     by_losses = (
         planning.for_a_rate(float(steps.losses[step]), steps.n, n, margin, alpha, searched=False)
         for step in (*np.searchsorted(steps.kept, shares).tolist(), steps.last)
         if pair.saves[step]
     )
-    alone = alpha * SECOND_TEST_SHARE if steps.last else alpha
+    difference_alpha = alpha * SECOND_TEST_SHARE if steps.last else alpha
     losses, gains = float(steps.losses[-1]), float(steps.gains[-1])
-    by_difference = planning.for_a_difference(losses, gains, steps.n, n, margin, alone)
+    by_difference = planning.for_a_difference(losses, gains, steps.n, n, margin, difference_alpha)
     return planning.fewest([*by_losses, by_difference])

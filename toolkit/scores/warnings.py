@@ -43,7 +43,7 @@ def _warning(
     return WarningRow(kind=kind, model=model, task_set=task_set, question=question, text=text)
 
 
-def _where(task_set: str, question: str | None) -> str:
+def _scope_text(task_set: str, question: str | None) -> str:
     return f"{question} in {task_set}" if question else task_set
 
 
@@ -52,9 +52,9 @@ def warnings_table(
 ) -> list[WarningRow]:
     table = [*_over_length(grid), *_position_bias(orders), *_mixed_builds(grid)]
     table += _unpriced(grid, spend)
-    for model, sheet in grid.first_runs.items():
-        table += _same_answer(grid, sheet)
-        for task_set, ceiling in cut_task_sets(grid, sheet):
+    for model, answers in grid.first_runs.items():
+        table += _same_answer(grid, answers)
+        for task_set, ceiling in cut_task_sets(grid, answers):
             text = (
                 f"{model} reports only {ceiling:,} input tokens for the longest items of "
                 f"{task_set}. They were probably cut, so a loss with length is not context rot."
@@ -63,8 +63,8 @@ def warnings_table(
         if model in added_late:
             text = f"{model} was added after an earlier version of this study had been scored."
             table.append(_warning("added-late", model, None, text))
-        if not (sheet.run.missing or sheet.present.all()):
-            answered = {one._replace(rotation=0) for one in sheet.run.outcomes}
+        if not (answers.run.missing or answers.present.all()):
+            answered = {key._replace(rotation=0) for key in answers.run.outcomes}
             text = (
                 f"{model} answered {len(answered):,} of the "
                 f"{len(grid.items):,} items. "
@@ -74,7 +74,8 @@ def warnings_table(
     return sorted(table, key=lambda row: row.kind)
 
 
-def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
+def _same_answer(grid: Grid, answers: Sheet) -> Iterator[WarningRow]:
+    """Warn where a model nearly always gives one label, and much more often than it is right."""
     asked = (
         (task_set, question, levels)
         for task_set, questions in grid.parts.items()
@@ -84,34 +85,37 @@ def _same_answer(grid: Grid, sheet: Sheet) -> Iterator[WarningRow]:
     for task_set, question, levels in asked:
         findings = []
         for padding, rows in levels.items():
-            valid = rows[(sheet.valid & grid.labelled)[rows]].tolist()
+            valid = rows[(answers.valid & grid.labelled)[rows]].tolist()
             if len(valid) < SAME_ANSWER_MIN_ITEMS:
                 continue
-            [(label, given)] = Counter(sheet.choices[row] for row in valid).most_common(1)
-            deserved = sum(grid.entries[row].question.gold == label for row in valid)
-            nearly_always = given / len(valid) >= SAME_ANSWER_SHARE
-            if nearly_always and (given - deserved) / len(valid) >= SAME_ANSWER_EXCESS:
+            [(label, n_chosen)] = Counter(answers.choices[row] for row in valid).most_common(1)
+            n_gold = sum(grid.entries[row].question.gold == label for row in valid)
+            nearly_always = n_chosen / len(valid) >= SAME_ANSWER_SHARE
+            if nearly_always and (n_chosen - n_gold) / len(valid) >= SAME_ANSWER_EXCESS:
                 at = f" at padding {padding:,}" if len(levels) > 1 else ""
                 findings.append(
-                    f"{clipped(str(label), 80)!r} on {given:,} of {len(valid):,} items{at}"
+                    f"{clipped(str(label), 80)!r} on {n_chosen:,} of {len(valid):,} items{at}"
                 )
         if findings:
             is_part = not all(grid.labelled[rows].all() for rows in levels.values())
-            where = "the labelled items of " * is_part + _where(task_set, question)
+            where = _scope_text(task_set, question)
+            where = f"the labelled items of {where}" if is_part else where
             text = (
-                f"{sheet.model} gives nearly one answer on {where}, "
-                "whatever the truth: "
+                f"{answers.model} gives nearly one answer on {where}, whatever the truth: "
                 f"{'; '.join(findings)}. Its accuracy there mostly reflects the mix of labels."
             )
-            yield _warning("same-answer", sheet.model, task_set, text, question)
+            yield _warning("same-answer", answers.model, task_set, text, question)
 
 
 def _position_bias(orders: list[OptionOrderRow]) -> Iterator[WarningRow]:
+    """Warn of a significant position bias, at the shortest padding that shows it."""
     biased = [row for row in orders if row.p is not None and row.p <= SIGNIFICANCE]
-    for row in {(row.model, row.task_set, row.question): row for row in reversed(biased)}.values():
+    shortest = {(row.model, row.task_set, row.question): row for row in reversed(biased)}
+    for row in shortest.values():
         moving = "swapping the pair" if row.swapped else "rotating the options"
+        where = _scope_text(row.task_set, row.question)
         text = (
-            f"{row.model} favours position {row.position} on {_where(row.task_set, row.question)}: "
+            f"{row.model} favours position {row.position} on {where}: "
             f"{row.position_share:.0%} of its picks are there, and {moving} "
             f"changes its answer on {row.flip_rate:.0%} of items."
         )
@@ -119,10 +123,13 @@ def _position_bias(orders: list[OptionOrderRow]) -> Iterator[WarningRow]:
 
 
 def _mixed_builds(grid: Grid) -> Iterator[WarningRow]:
-    """Any other model is stopped when its build changes."""
+    """Warn where a function's code changed while it was being recorded.
+
+    Other models need no warning, since recording stops when their build changes.
+    """
     for model in (model for model in grid.study.models if model.function):
-        runs = (sheet.run.traffic for sheet in grid.sheets_of(model.name))
-        if len({served for traffic in runs if traffic for served in traffic.served}) > 1:
+        traffics = (answers.run.traffic for answers in grid.sheets_of(model.name))
+        if len({served for traffic in traffics if traffic for served in traffic.served}) > 1:
             text = (
                 f"The module of {model.name} was edited part of the way through, so its figures "
                 "may mix two builds. Give it a new revision to ask everything again."
@@ -131,7 +138,7 @@ def _mixed_builds(grid: Grid) -> Iterator[WarningRow]:
 
 
 def _unpriced(grid: Grid, spend: list[SpendRow]) -> Iterator[WarningRow]:
-    """A column with no price at all gets none, since nothing was billed for it here."""
+    """Warn of unknown costs. A column with no price at all is skipped, as nothing was billed."""
     in_file = {model.name for model in grid.study.models if model.is_column}
     for row in (row for row in spend if row.model not in in_file or row.spend_usd is not None):
         model, unpriced = row.model, row.unpriced
@@ -147,12 +154,16 @@ def _unpriced(grid: Grid, spend: list[SpendRow]) -> Iterator[WarningRow]:
 
 
 def _over_length(grid: Grid) -> Iterator[WarningRow]:
+    """Warn of items that were already longer than the length that they were to be padded to."""
     for task_set, levels in grid.levels.items():
         findings = []
         for padding, rows in levels.items():
+            if not padding:
+                continue
             sizes = (entry.item.state.tokens or padding for entry in grid.at(rows))
-            if padding and (off := sum(abs(size - padding) > TOLERANCE_TOKENS for size in sizes)):
-                findings.append(f"{counted(off, 'item')} at {padding:,} tokens")
+            n_too_long = sum(abs(size - padding) > TOLERANCE_TOKENS for size in sizes)
+            if n_too_long:
+                findings.append(f"{counted(n_too_long, 'item')} at {padding:,} tokens")
         if findings:
             text = (
                 f"Some items of {task_set} were already too long to pad: {listed(findings)}. "

@@ -18,7 +18,7 @@ from toolkit.scores.columns import (
     low_end,
 )
 from toolkit.scores.grid import Grid
-from toolkit.scores.looks import LookNumber, NoneLeft, SeenItems, look_at
+from toolkit.scores.looks import AllSeen, LookNumber, SeenItems, look_at
 from toolkit.scores.ordinal import is_score, levels_of
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent, of_single_questions
@@ -76,7 +76,7 @@ class WordingRow(ModelRow, kw_only=True):
     ]
     look: LookNumber
     n_seen: SeenItems
-    all_seen: NoneLeft
+    all_seen: AllSeen
 
 
 def wordings_table(grid: Grid, scopes: Sequence[Scope]) -> list[WordingRow]:
@@ -90,47 +90,50 @@ def wordings_table(grid: Grid, scopes: Sequence[Scope]) -> list[WordingRow]:
 
 
 def _distinct(grid: Grid, scope: Scope, models: list[Model]) -> list[Model]:
-    """The first model with each wording, where the scope asks one question throughout."""
+    """Return the first model with each wording, or none if the scope mixes several questions."""
     name, *others = {entry.question.name for entry in grid.at(scope.rows)}
+    if others:
+        return []
     first: dict[str, Model] = {}
-    for model in () if others else models:
+    for model in models:
         first.setdefault(repr(model.wording.get(name)), model)
     return list(first.values())
 
 
 def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
-    sheets, in_levels = [grid.first_runs[model.name] for model in models], is_score(grid, scope)
+    """Return a row for each wording in one scope, each tested against the best."""
+    runs, in_levels = [grid.first_runs[model.name] for model in models], is_score(grid, scope)
     look = look_at(grid, scope.rows[grid.labelled[scope.rows]], [model.name for model in models])
     if in_levels:
-        levels = [levels_of(grid, sheet, look.rows, with_failures=True) for sheet in sheets]
-        shared = np.all([one.given for one in levels], axis=0)
-        losses = np.stack([one.errors for one in levels], 1)[shared]
+        levels = [levels_of(grid, answers, look.rows, with_failures=True) for answers in runs]
+        shared = np.all([of_model.given for of_model in levels], axis=0)
+        losses = np.stack([of_model.errors for of_model in levels], 1)[shared]
     else:
-        shared = np.all([sheet.scored[look.rows] for sheet in sheets], axis=0)
-        losses = np.stack([~s.correct[look.rows] for s in sheets], 1)[shared].astype(np.int64)
+        shared = np.all([answers.scored[look.rows] for answers in runs], axis=0)
+        losses = np.stack([~s.correct[look.rows] for s in runs], 1)[shared].astype(np.int64)
     if not (n := len(losses)):
         return []
     totals = losses.sum(axis=0).tolist()
     sample = sample_of(grid, look.rows[shared])
     best, expected = totals.index(min(totals)), loss_of_the_best(losses, sample)
     right = sample.effective_counts(losses[:, best] == 0)
-    among = round(SIGNIFICANCE / look.risk(len(models)))
-    interval = Interval() if in_levels else wilson_of_the_best(*right, among)
+    n_tests = round(SIGNIFICANCE / look.risk(len(models)))
+    interval = Interval() if in_levels else wilson_of_the_best(*right, n_tests)
     if expected is not None and not in_levels:
         expected = 1 - expected
     if look.all_seen:
         expected, interval = None, Interval()
     rows = []
-    for place, model in enumerate(models):
-        excess = losses[:, place] - losses[:, best]
-        p = None if place == best or look.all_seen else _worse_p(excess, sample, in_levels)
+    for index, model in enumerate(models):
+        excess = losses[:, index] - losses[:, best]
+        p = None if index == best or look.all_seen else _worse_p(excess, sample, in_levels)
         row = WordingRow(
             model=model.name,
             **scope.columns,
             best=models[best].name,
             n=n,
             measure="mae" if in_levels else "accuracy",
-            observed=(totals[place] if in_levels else n - totals[place]) / n,
+            observed=(totals[index] if in_levels else n - totals[index]) / n,
             expected=expected if p is None else None,
             low=interval.low if p is None else None,
             high=interval.high if p is None else None,
@@ -143,6 +146,7 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
 
 
 def _worse_p(excess: Counts, sample: Sample, in_levels: bool) -> float:
+    """Return the one-sided p value that a wording with these `excess` losses is worse."""
     if in_levels or not excess.any():
         return sign_flip_p(sample.cluster_sums(excess).astype(np.float64), one_sided=True)
     factor = sample.factor(excess)

@@ -1,4 +1,4 @@
-"""Each wrong answer with its text, for a person or an optimiser to work from. It is not stored."""
+"""Each wrong answer with its text, for a person or an optimiser. This table is not stored."""
 
 from collections import Counter
 from typing import Annotated
@@ -22,7 +22,8 @@ class MistakeRow(ModelRow, kw_only=True):
     gold: columns.Gold
     answer: Annotated[str | None, Column("Answer", TEXT, "The model's.", "it was not valid")]
     probability: Annotated[
-        float | None, Column("Probability", SCORE, "Of that answer.", _NO_PROBABILITY)
+        float | None,
+        Column("Probability", SCORE, "The probability of that answer.", _NO_PROBABILITY),
     ]
     gold_probability: Annotated[
         float | None, Column("Of the right label", SCORE, "Its probability.", _NO_PROBABILITY)
@@ -34,33 +35,33 @@ class MistakeRow(ModelRow, kw_only=True):
 
 
 def wrong_answers(grid: Grid) -> list[MistakeRow]:
-    """Return the commonest confusions first, and within each the surest answer first."""
+    """Return the wrong answers: the commonest confusions first, and in each the most confident."""
     held_out, codes = held_out_items(grid.items, grid.study), grid.label_codes
     shown = np.array([entry.key[:2] not in held_out for entry in grid.entries], bool)
     table = []
     for scope in of_single_questions(grid, shortest_scopes(grid)):
-        for model, sheet in grid.first_runs.items():
+        for model, answers in grid.first_runs.items():
             wrong = (codes.golds != NO_LABEL) & (codes.choices[model] != codes.golds)
             rows = np.unique(
-                scope.rows[(wrong & shown & sheet.reached & sheet.counted)[scope.rows]]
+                scope.rows[(wrong & shown & answers.reached & answers.counted)[scope.rows]]
             )
-            own = [_mistake(grid, sheet, scope, row) for row in rows.tolist()]
-            sizes = Counter((row.gold, row.answer) for row in own)
-            for row in own:
+            mistakes = [_mistake(grid, answers, scope, row) for row in rows.tolist()]
+            sizes = Counter((row.gold, row.answer) for row in mistakes)
+            for row in mistakes:
                 row.alike = sizes[row.gold, row.answer]
-            table += sorted(own, key=lambda r: (r.gold, r.answer or "", -(r.probability or 0)))
+            table += sorted(mistakes, key=lambda r: (r.gold, r.answer or "", -(r.probability or 0)))
     return sorted(table, key=lambda row: -row.alike)
 
 
-def _mistake(grid: Grid, sheet: Sheet, scope: Scope, row: int) -> MistakeRow:
-    entry, answer = grid.entries[row], sheet.answers[row]
+def _mistake(grid: Grid, answers: Sheet, scope: Scope, row: int) -> MistakeRow:
+    entry, answer = grid.entries[row], answers.by_row[row]
     gold, vector = entry.question.any_gold or "", answer.probabilities if answer else None
     return MistakeRow(
-        model=sheet.model,
+        model=answers.model,
         **scope.columns,
         item_id=entry.item.id,
         gold=gold,
-        answer=sheet.choices[row],
+        answer=answers.choices[row],
         probability=answer.confidence if answer else None,
         gold_probability=(vector or {}).get(gold),
         text=bare_text(entry.item),

@@ -100,7 +100,7 @@ def _index(view: View) -> dict[str, object]:
                 "codes": "".join(_codes(sheet, grid.labelled)),
                 "confidence": sheet.confidence.round(4).tolist(),
             }
-            for sheet in grid.sheets
+            for sheet in grid.run_answers
         ],
     }
 
