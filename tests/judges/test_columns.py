@@ -8,11 +8,11 @@ import pytest
 
 from tests.support import cases, gold, run, wrong
 
-TODAY = {"name": "today", "service": "column", "answers": "Old verdict"}
+COLUMN_MODEL = {"name": "today", "service": "column", "answers": "Old verdict"}
 
 
 def answered(count=8, **columns):
-    """The column is right but for the first item."""
+    """Return rows whose column of answers is right for all but the first item."""
     return [
         row
         | {"Old verdict": gold(n).lower() if n else wrong(n)}
@@ -22,7 +22,7 @@ def answered(count=8, **columns):
 
 
 def test_a_column_is_scored_and_priced_with_no_request(lab):
-    lab.write(answered(), [TODAY | {"price": {"request": 0.002}}])
+    lab.write(answered(), [COLUMN_MODEL | {"price": {"request": 0.002}}])
     assert "no raw replies stand behind them" in lab.record().stdout
     row = lab.result()
     assert (row["correct"], row["cost_per_1k_usd"], row["latency_median_s"]) == (7, 2, None)
@@ -33,7 +33,7 @@ def test_a_column_is_scored_and_priced_with_no_request(lab):
 
 
 def test_it_is_the_baseline_of_a_live_model(lab):
-    models = [TODAY | {"price": {"request": 0.01}}, lab.model(price={"request": 0.001})]
+    models = [COLUMN_MODEL | {"price": {"request": 0.01}}, lab.model(price={"request": 0.001})]
     lab.write(answered(200), models, recommend={"baseline": "today"})
     assert "In all: 200 requests" in lab.record("--dry-run").stdout
     assert len(lab.asked_by("--budget", "0.5")) == 200
@@ -45,8 +45,10 @@ def test_it_is_the_baseline_of_a_live_model(lab):
 
 
 def test_a_corrected_cell_makes_a_new_version_and_asks_nothing(lab):
-    lab.write(answered(), [TODAY, lab.model()]).record()
-    lab.write([row | {"Old verdict": row["label"]} for row in answered()], [TODAY, lab.model()])
+    lab.write(answered(), [COLUMN_MODEL, lab.model()]).record()
+    lab.write(
+        [row | {"Old verdict": row["label"]} for row in answered()], [COLUMN_MODEL, lab.model()]
+    )
     assert lab.asked_by() == []
     assert "1 item answered otherwise in the file" in lab.last.stderr
     assert [row["correct"] for row in lab.table("results")] == [8, 8]
@@ -61,7 +63,7 @@ def test_the_files_probability_cost_and_latency(lab):
         wait_ms=lambda _: "1,500",
     )
     keys = {"probability": "p", "cost": "usd", "latency": "wait_ms", "price": {"request": 0.002}}
-    lab.write(rows, [TODAY | keys]).record()
+    lab.write(rows, [COLUMN_MODEL | keys]).record()
     row = lab.result()
     assert (row["cost_per_1k_usd"], row["latency_median_s"]) == (pytest.approx(3), 1.5)
     assert (row["n_confident"], row["confident_wrong"], row["auroc"]) == (1, 1, 0)
@@ -82,7 +84,7 @@ def test_the_probability_of_one_label_is_never_read_as_confidence(lab):
 def test_empty_and_unreadable_cells_are_failures_and_are_named(lab):
     rows = answered()
     rows[2]["Old verdict"], rows[5]["Old verdict"] = "", "I can't say"
-    said = lab.write(rows, [TODAY]).record().stderr
+    said = lab.write(rows, [COLUMN_MODEL]).record().stderr
     assert "is empty in 1 row, the first on line 4" in said
     assert "names no option in 1 row, the first on line 7" in said
     row = lab.result()
@@ -94,9 +96,9 @@ def test_several_questions_have_a_column_each(lab):
     rows = [{"text": f"case {n}", "a": "yes", "b": "no", "x": "yes", "y": "yes"} for n in range(4)]
     questions = {name: {"question": "So?", "type": "yes-no"} for name in "ab"}
     task = {"question": None, "options": None, "questions": questions}
-    lab.write(rows, [TODAY | {"answers": {"a": "x", "b": "y"}}], task).record()
+    lab.write(rows, [COLUMN_MODEL | {"answers": {"a": "x", "b": "y"}}], task).record()
     assert {r["question"]: r["correct"] for r in lab.table("results")} == {None: 0, "a": 4, "b": 0}
-    lab.write(rows, [TODAY | {"answers": "x"}], task)
+    lab.write(rows, [COLUMN_MODEL | {"answers": "x"}], task)
     assert 'answers = { a = "x" }' in lab.record(code=2).stderr
 
 
@@ -113,18 +115,18 @@ def test_several_questions_have_a_column_each(lab):
     ],
 )
 def test_bad_input(lab, model, task, message):
-    assert message in lab.write(answered(), [TODAY | model], task).record(code=2).stderr
+    assert message in lab.write(answered(), [COLUMN_MODEL | model], task).record(code=2).stderr
 
 
 def test_its_outcomes_go_out_and_come_back_under_the_same_study(lab):
-    lab.write(answered(), [TODAY]).record()
+    lab.write(answered(), [COLUMN_MODEL]).record()
     run("export", "cassettes/s", "--format", "outcomes", "--out", "out.csv")
     run("import", "out.csv", "--name", "back", "--study", lab.path)
     assert lab.replay("cassettes/back")["tables"]["results"][0]["correct"] == 7
 
 
 def test_a_tuning_run_shows_nothing_of_a_columns_held_out_items(lab):
-    lab.write(answered(40), [TODAY, lab.model()], {"tuning": 0.33})
+    lab.write(answered(40), [COLUMN_MODEL, lab.model()], {"tuning": 0.33})
     assert "40" not in re.findall(r"\d+", lab.record("--tuning").stdout)
 
 

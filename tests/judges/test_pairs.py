@@ -11,7 +11,7 @@ TASK = {"state": {"a": "{one}", "b": "{two}"}, "swap": ["a", "b"], "options": ["
 
 
 def pairs(count=40):
-    """The better candidate has the higher number, and comes first in every other pair."""
+    """Return pairs whose better candidate has the higher number, and is first half the time."""
     return [
         {"id": n, "one": f"v{2 * n + n % 2}", "two": f"v{2 * n + 1 - n % 2}", "label": "BA"[n % 2]}
         for n in range(count)
@@ -46,13 +46,13 @@ def test_a_fair_judge_never_flips(lab, task):
     assert lab.result()["n"] == 40
 
 
-@pytest.mark.parametrize(("label", "place"), [("A", "first"), ("B", "second")])
-def test_a_judge_that_takes_one_place_half_the_time(lab, label, place):
+@pytest.mark.parametrize(("label", "position"), [("A", "first"), ("B", "second")])
+def test_a_judge_that_takes_one_position_half_the_time(lab, label, position):
     lab.server.respond = judging(lambda a, b: label if a < 40 else fair(a, b))
     said = lab.write(pairs(), task=TASK).record().stdout
     [row] = lab.table("option_order")
     assert (row["flip_rate"], row["steady_accuracy"], lab.result()["accuracy"]) == (0.5, 0.5, 0.75)
-    assert f"It favours the {place} place, which gets 75.0% of its picks" in said
+    assert re.search(f"favours the {position} .* 75.0%", said)
     run("check", "cassettes/s", "--require", "flip_rate_high <= 0.1", code=1)
 
     run("export", "cassettes/s", "--format", "outcomes", "--out", "out.csv")

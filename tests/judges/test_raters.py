@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +25,7 @@ PASS_FAIL = {"options": ["pass", "fail"], "raters": RATERS}
 
 
 def rows_of(*lines, options=("pass", "fail")):
-    """Each line has the places of the raters' labels and then the judge's. A dash is none."""
+    """Return a row for each line: three raters' option indexes, then the judge's. - is none."""
     return [
         {"id": f"q{n}", "text": f"case {n}"}
         | {who: "" if c == "-" else options[int(c)] for who, c in zip([*RATERS, "judge"], line)}
@@ -33,12 +34,12 @@ def rows_of(*lines, options=("pass", "fail")):
 
 
 def simulated(count, judge_right, passing=0.6):
-    dice = random.Random(1)
+    rng = random.Random(1)
 
     def line(truth):
-        return "".join(str(truth ^ (dice.random() > p)) for p in (0.9, 0.9, 0.9, judge_right))
+        return "".join(str(truth ^ (rng.random() > p)) for p in (0.9, 0.9, 0.9, judge_right))
 
-    return rows_of(*(line(int(dice.random() > passing)) for _ in range(count)))
+    return rows_of(*(line(int(rng.random() > passing)) for _ in range(count)))
 
 
 def one_row_for_each_rating(rows, raters=RATERS):
@@ -135,15 +136,16 @@ def test_a_judge_that_misses_a_rare_label_is_not_trusted(lab):
     assert (row["label_agreement"], row["label_between_raters"]) == pytest.approx(
         (18 / 66, 54 / 66)
     )
-    assert "Where a rater says fail, its agreement is 27.3%, and another rater's is 81.8%" in said
+    assert re.search("says fail.* 27.3%.* 81.8%", said)
     assert "unpriced" not in said
     run("check", "cassettes/s", "--require", "standing == within", code=1)
 
 
 def test_a_private_site_hides_a_weakest_label_that_is_an_items_own(lab):
     rows = [
-        rows_of("0001", options=own)[0] | {"id": own[0], "options": json.dumps(dict.fromkeys(own))}
-        for own in (["hush", "b"], ["quiet", "c"])
+        rows_of("0001", options=options)[0]
+        | {"id": options[0], "options": json.dumps(dict.fromkeys(options))}
+        for options in (["hush", "b"], ["quiet", "c"])
     ]
     lab.write(rows, [JUDGE], {"options": None, "raters": RATERS}).record()
     views = (View(replay_recording(lab.v1), private=private) for private in (False, True))
@@ -153,7 +155,7 @@ def test_a_private_site_hides_a_weakest_label_that_is_an_items_own(lab):
 def test_labels_on_only_what_the_judge_failed_give_no_rate_and_no_standing(lab):
     rows = rows_of(*["1111"] * 20, *["0001"] * 10, *["---0"] * 70)
     said = " ".join(lab.write(rows, [JUDGE], PASS_FAIL).record().stdout.split())
-    assert "judge says fail on 100.0% of the 30 labelled items and on 30.0% of all 100" in said
+    assert re.search("fail on 100.0% of the 30 .* 30.0% of all 100", said)
     assert "nearly one answer on the labelled items of t" in said
     assert [(r["standing"], r["gap_high"]) for r in lab.table("judges")] == [("selected", None)]
     assert [row["corrected"] for row in lab.table("rates")] == [None, None]

@@ -1,4 +1,4 @@
-"""The statistics on judges, against other libraries and a share of their simulations."""
+"""The statistics on judges, against other libraries and in short simulations."""
 
 import numpy as np
 import pytest
@@ -14,9 +14,9 @@ from toolkit.stats.sample import Sample
 
 
 def noisy_pairs(seed, n, labels, are_levels=False):
-    dice = np.random.default_rng(seed)
-    gold = dice.integers(0, labels, n)
-    answer = np.where(dice.random(n) < 0.7, gold, dice.integers(0, labels, n))
+    rng = np.random.default_rng(seed)
+    gold = rng.integers(0, labels, n)
+    answer = np.where(rng.random(n) < 0.7, gold, rng.integers(0, labels, n))
     return Labelled(gold, answer, labels, are_levels)
 
 
@@ -29,8 +29,8 @@ def test_kappa_and_its_interval(n, labels, are_levels):
     assert kappa(pairs) == pytest.approx(expected)
 
     counts = np.bincount(pairs.gold * labels + pairs.answer, minlength=labels**2)
-    dice = np.random.default_rng(0)
-    tables = [dice.dirichlet(counts + extra / labels**2, 20_000) for extra in (1, 2)]
+    rng = np.random.default_rng(0)
+    tables = [rng.dirichlet(counts + extra / labels**2, 20_000) for extra in (1, 2)]
     tables = np.reshape(tables, (-1, labels, labels))
     gaps = np.subtract(*np.indices((labels, labels))) ** 2
     gaps = gaps if are_levels else gaps > 0
@@ -66,18 +66,22 @@ def test_the_bound_on_the_gap_is_a_little_above_students():
 
 
 def test_the_corrected_rate_joins_wilson_intervals():
-    given = np.arange(1000) % 10 < 7
-    truth = np.where(given[:100], np.arange(100) >= 10, np.arange(100) < 20) * 1.0
-    found = corrected_rate(given, Sample.simple(1000), given[:100], truth, Sample.simple(100))
+    is_flagged = np.arange(1000) % 10 < 7
+    truth = np.where(is_flagged[:100], np.arange(100) >= 10, np.arange(100) < 20) * 1.0
+    found = corrected_rate(
+        is_flagged, Sample.simple(1000), is_flagged[:100], truth, Sample.simple(100)
+    )
     a, b = proportion_confint(63, 70, method="wilson"), proportion_confint(6, 30, method="wilson")
-    of_q = 1.959964 * 0.7 * stats.sem(given, ddof=0)
+    of_q = 1.959964 * 0.7 * stats.sem(is_flagged, ddof=0)
     down, up = (np.linalg.norm([0.7 * (x - 0.9), 0.3 * (y - 0.2), of_q]) for x, y in zip(a, b))
     assert found == pytest.approx((0.69, 0.69 - down, 0.69 + up))
 
 
 def test_a_verdict_that_no_labelled_item_got_could_hide_any_rate():
-    given = np.arange(100) >= 60
-    found = corrected_rate(given, Sample.simple(100), given[:50], np.zeros(50), Sample.simple(50))
+    is_flagged = np.arange(100) >= 60
+    found = corrected_rate(
+        is_flagged, Sample.simple(100), is_flagged[:50], np.zeros(50), Sample.simple(50)
+    )
     assert found.low == 0
     assert found.high > 0.4
 
@@ -92,7 +96,7 @@ def test_the_p_of_a_random_part_is_twice_the_smaller_binomial_tail(flagged, shar
 
 
 @pytest.mark.parametrize("size", [1, 5])
-def test_a_share_of_the_simulations(size):
+def test_intervals_cover_and_judges_pass_as_often_as_promised(size):
     assert judges.kappa_covers("nearly perfect", 50, size, 100) >= 0.9
     covered, width, alone = judges.rate_covers(judges.RATES[1], 150, size, 200)
     assert covered >= 0.935

@@ -9,8 +9,8 @@ from tests.writing import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks workers")
 
-# A process of its own, since the suite has threads, and with those nothing is forked.
-OPENING = """
+# Each script runs in a new process, since the suite has threads and so would never fork.
+PRELUDE = """
 import os, sys, time
 from pathlib import Path
 from toolkit import cores
@@ -19,7 +19,7 @@ cores._cores = lambda: 2
 
 
 def python(script, *args):
-    command = [sys.executable, "-c", OPENING + script, *map(str, args)]
+    command = [sys.executable, "-c", PRELUDE + script, *map(str, args)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 

@@ -47,19 +47,19 @@ def without(*markers):
     return lambda lines: [line for line in lines if not all(marker in line for marker in markers)]
 
 
-def to_the_end(lines):
+def move_q1_to_the_end(lines):
     return without(b'"q1"')(lines) + [line for line in lines if b'"q1"' in line]
 
 
 def forged(marker, **changes):
-    """An edit by someone who also mends the line's checksum."""
+    """Return an edit that also recomputes the line's checksum."""
 
-    def mended(line):
+    def resealed(line):
         record = json.loads(line) | changes
         del record["check"]
         return encode_line(record)
 
-    return lambda lines: [mended(line) if marker in line else line for line in lines]
+    return lambda lines: [resealed(line) if marker in line else line for line in lines]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def forged(marker, **changes):
         ("items.jsonl", on_line(b'"q1"', b'"label":"B"', b'"label":"C"'), "'q1'"),
         ("items.jsonl", without(b'"q1"'), "'q1'"),
         ("items.jsonl", lambda lines: [], "'q"),
-        ("items.jsonl", to_the_end, "seal"),
+        ("items.jsonl", move_q1_to_the_end, "seal"),
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0', b'"accuracy":0.9'), "accuracy"),
         ("scores.json", on_line(b'"run":1', b'"accuracy":1.0,', b""), "seal"),
         ("manifest.json", on_line(b"parse", b"lenient", b"strict"), "edited"),
@@ -147,16 +147,18 @@ def test_a_later_release_lists_its_corrections_and_may_add_figures(sealed, monke
 
     for module in (manifest, runs, replayed):
         monkeypatch.setattr(module, "RULES", RULES + 1)
-    monkeypatch.setattr(runs, "is_final", lambda *given: True)
-    monkeypatch.setattr(results.calibration, "brier_loss", lambda *given: 0.5)
+    monkeypatch.setattr(runs, "is_final", lambda *args: True)
+    monkeypatch.setattr(results.calibration, "brier_loss", lambda *args: 0.5)
     result = run("replay", "--json")
     assert json.loads(result.stdout)["reproduced"] is False
     assert "brier: stored 0.09" in result.stderr
     assert f"toolkit {VERSION}" in result.stderr
 
 
-def test_a_table_is_computed_and_held_against_the_seal_when_it_is_first_read(sealed, monkeypatch):
-    monkeypatch.setattr(results.calibration, "brier_loss", lambda *given: 0.5)
+def test_a_table_is_computed_and_checked_against_the_seal_when_it_is_first_read(
+    sealed, monkeypatch
+):
+    monkeypatch.setattr(results.calibration, "brier_loss", lambda *args: 0.5)
     tables = replayed.open_recording(sealed.v1).tables
     assert tables.spend
     for _ in range(2):

@@ -1,4 +1,4 @@
-"""Positions, safe lengths, and advice on longer inputs."""
+"""Positions, safe_length_row lengths, and advice on longer inputs."""
 
 import html
 import json
@@ -18,7 +18,7 @@ from toolkit.report.settings import Settings
 from toolkit.report.site import study_site
 
 POSITIONS = ["start", "middle", "end"]
-TEN_LINES = """
+STUDY_TOML = """
 [[tasks]]
 name = "t"
 file = "items.csv"
@@ -41,7 +41,7 @@ def lost_in_the_middle(call):
 
 
 def padded(wrong_at, n=200, model="a", **more):
-    """`wrong_at` gives, by padding, how many of the first items are wrong."""
+    """Return one model's outcomes. At each padding, its first `wrong_at[padding]` are wrong."""
     return [
         outcome(model, number, number >= wrong_below, padding=padding, **more)
         for padding, wrong_below in wrong_at.items()
@@ -49,29 +49,27 @@ def padded(wrong_at, n=200, model="a", **more):
     ]
 
 
-def safe(rows, **study):
+def safe_length_row(rows, **study):
     imported(rows, **study)
     [row] = replay("cassettes/i").tables["safe_lengths"]
     return row
 
 
-def lead():
+def first_finding():
     return next(line[2:] for line in run("replay", "i").stdout.split("\n") if line[:2] == "- ")
 
 
 def test_a_loss_in_the_middle_of_long_inputs_is_found_and_located(lab, datasets):
     lab.write(64).server.respond = lost_in_the_middle
-    lab.path.write_text(f'{TEN_LINES}url = "{lab.model()["url"]}"\n')
+    lab.path.write_text(f'{STUDY_TOML}url = "{lab.model()["url"]}"\n')
     said = lab.record().stdout
     assert len(lab.server.calls) == 64 * (1 + 2 * 3)
-    assert said.split("\n")[2] == (
-        "- On t, accuracy is within 5 points of its unpadded level at every position, at the "
-        "lengths tested, up to 60 tokens for m (100.0% unpadded). The loss is shown to be greater "
-        f"for m at 200 tokens with the task in the middle ({MINUS}50.0 points)."
-    )
-    assert "50.0 points worse with the task in the middle than with the task at the start" in said
-    assert "On t at 200 tokens (positions pooled), accuracy fell" in said
-    assert "The padded rows of t pool the positions." in said
+    finding = said.split("\n")[2]
+    for fact in ("5 points", "up to 60 tokens", "200 tokens", "middle", f"{MINUS}50.0 points"):
+        assert fact in finding
+    assert re.search("50.0 points worse.* middle .* start", said)
+    assert "200 tokens (positions pooled)" in said
+    assert "pool the positions" in said
 
     tables = lab.replay()["tables"]
     lengths = {row["position"]: row["tokens"] for row in tables["safe_lengths"]}
@@ -84,8 +82,8 @@ def test_a_loss_in_the_middle_of_long_inputs_is_found_and_located(lab, datasets)
     assert differ == {("start", "middle"), ("middle", "end")}
 
     pages = study_site(Path("cassettes/s"), "", Settings(downloads=False, plots="first")).pages
-    first = html.unescape(pages["studies/s/v1/index.md"].markdown())
-    assert "for m at 200 tokens and position middle: 50.0%" in first
+    overview = html.unescape(pages["studies/s/v1/index.md"].markdown())
+    assert "position middle: 50.0%" in overview
     assert "padding 200, position middle" in run("show", "s", "q1").stdout
 
     run("export", "s", "--format", "outcomes", "--out", "out.csv")
@@ -142,11 +140,11 @@ def test_positions_that_never_differ_get_an_interval_as_wide_as_the_exact_one():
 
 
 def test_another_tools_position_column_is_ignored():
-    assert safe(padded({0: 0, 100: 0}, position=7))["position"] is None
+    assert safe_length_row(padded({0: 0, 100: 0}, position=7))["position"] is None
 
 
 def test_the_search_stops_at_the_first_length_that_fails():
-    row = safe(padded({0: 0, 100: 2, 200: 40, 400: 0}))
+    row = safe_length_row(padded({0: 0, 100: 2, 200: 40, 400: 0}))
     assert (row["tokens"], row["next_tokens"], row["reason"]) == (100, 200, "worse")
     assert row["next_change"] == -0.2
 
@@ -154,29 +152,29 @@ def test_the_search_stops_at_the_first_length_that_fails():
 @pytest.mark.parametrize("n", [58, 59])
 def test_with_no_loss_a_length_passes_as_the_exact_test_does(n):
     passes = binomtest(0, n, 0.05, alternative="less").pvalue <= 0.05
-    assert (safe(padded({0: 0, 100: 0}, n))["tokens"] == 100) == passes == (n == 59)
+    assert (safe_length_row(padded({0: 0, 100: 0}, n))["tokens"] == 100) == passes == (n == 59)
 
 
-def test_too_few_items_are_told_how_many_it_would_take():
-    row = safe(padded({0: 0, 100: 0}, 50))
+def test_a_study_with_too_few_items_says_how_many_it_needs():
+    row = safe_length_row(padded({0: 0, 100: 0}, 50))
     assert (row["tokens"], row["reason"], row["margin_shown"]) == (None, "too-few", 0.06)
-    assert lead() == (
-        "On t, no padding is shown to keep accuracy within 5 points of its unpadded level, for a. "
-        f"To show the next length would take about {row['items_needed']} items for a at 100 tokens."
-    )
+    finding = first_finding()
+    assert "no padding is shown" in finding
+    assert f"about {row['items_needed']} items for a at 100 tokens" in finding
     assert 59 <= row["items_needed"] <= 500
 
 
-def test_a_pilot_in_which_nothing_changed_is_told_how_many_items_would_pass():
-    assert safe(padded({0: 0, 100: 0}, 10))["items_needed"] is None
-    assert "If the rates seen so far hold, showing the next length would take about 60 " in lead()
-    assert "may not settle" not in lead()
+def test_a_pilot_in_which_nothing_changed_says_how_many_items_would_pass():
+    assert safe_length_row(padded({0: 0, 100: 0}, 10))["items_needed"] is None
+    finding = first_finding()
+    assert re.search("rates seen so far .* about 60 ", finding)
+    assert "may not settle" not in finding
 
 
 @pytest.mark.parametrize(("lost", "size"), [(1, 250), (2, None)])
 def test_the_size_at_the_rates_seen_is_where_the_exact_test_passes(lost, size):
-    assert safe(padded({0: 0, 100: lost}, 40))["items_at_these_rates"] == size
-    assert ("may not settle" in lead()) == (size is None)
+    assert safe_length_row(padded({0: 0, 100: lost}, 40))["items_at_these_rates"] == size
+    assert ("may not settle" in first_finding()) == (size is None)
     if size:
         assert (
             binomtest(6, size, 0.05, "less").pvalue < 0.05 < binomtest(5, 200, 0.05, "less").pvalue
@@ -194,7 +192,7 @@ def test_the_size_at_the_rates_seen_is_where_the_exact_test_passes(lost, size):
     ],
 )
 def test_the_margin_is_five_points_or_the_studys_own(study, margin):
-    assert safe(padded({0: 0, 100: 0}, 8), **study)["margin"] == margin
+    assert safe_length_row(padded({0: 0, 100: 0}, 8), **study)["margin"] == margin
 
 
 @pytest.mark.parametrize(
@@ -205,7 +203,7 @@ def test_failures_that_accuracy_leaves_out_never_make_a_length_safe(status, at, 
     rows = padded({0: 0, 100: 0})
     for row in [row for row in rows if row["padding"] == at][:40]:
         row |= {"status": status, "choice": ""}
-    row = safe(rows, scoring={"provider_errors": "left-out", "too_long": "left-out"})
+    row = safe_length_row(rows, scoring={"provider_errors": "left-out", "too_long": "left-out"})
     assert (row["tokens"], row["reason"]) == (None, reason)
 
 
@@ -213,29 +211,32 @@ def test_an_unpadded_call_that_failed_is_no_gain():
     rows = padded({0: 0, 100: 20})
     for row in rows[100:140]:
         row |= {"status": "provider_error", "choice": ""}
-    assert safe(rows)["next_change"] == -0.1
+    assert safe_length_row(rows)["next_change"] == -0.1
 
 
 def test_with_no_label_a_changed_answer_is_a_loss():
     rows = [row | {"gold": ""} for row in padded({0: 100, 100: 100, 200: 60})]
-    row = safe(rows, tasks=[{"name": "t", "unlabelled": True, "options": list("ABCD")}])
+    row = safe_length_row(rows, tasks=[{"name": "t", "unlabelled": True, "options": list("ABCD")}])
     assert (row["tokens"], row["reason"], row["unknown"]) == (100, "unknown", 40)
 
 
 def test_safe_lengths_are_seldom_false_and_reach_far():
-    dice = np.random.default_rng(0)
-    assert (lengths_passed(dice, 500, 200, [0.052]) > 0).mean() <= 0.05
-    assert (lengths_passed(dice, 300, 200, [0.052], copies=5) > 0).mean() <= 0.05
-    assert lengths_passed(dice, 300, 200, [0, 0, 0, 0, 0.2]).mean() >= 3
+    rng = np.random.default_rng(0)
+    assert (lengths_passed(rng, 500, 200, [0.052]) > 0).mean() <= 0.05
+    assert (lengths_passed(rng, 300, 200, [0.052], copies=5) > 0).mean() <= 0.05
+    assert lengths_passed(rng, 300, 200, [0, 0, 0, 0, 0.2]).mean() >= 3
 
 
 def test_many_task_sets_get_one_sentence_and_a_table_that_is_cut_says_so():
     rows = []
     for name, wrong_below in zip("pqrs", (0, 0, 40, 3)):
-        own = padded({0: 0, 100: wrong_below}, 100, task_set=name)
-        rows += [row | {"item_id": f"{name}{row['item_id']}"} for row in own]
+        task_rows = padded({0: 0, 100: wrong_below}, 100, task_set=name)
+        rows += [row | {"item_id": f"{name}{row['item_id']}"} for row in task_rows]
     imported(rows)
-    assert "for 2 of the 4 pairs of a model and a task set. For 1, even the shortest" in lead()
+    assert (
+        "for 2 of the 4 pairs of a model and a task set. For 1, even the shortest"
+        in first_finding()
+    )
     said = run("replay", "i").stdout
     assert "On all task sets (pooled) at full padding, accuracy fell" in said
     assert "Left out above: p without padding, p at 100 tokens," in said

@@ -7,7 +7,7 @@ from tests.imports import imported, outcome
 
 
 def standings(errors, total, **study):
-    """A model errs on its first so many items."""
+    """Return each model's row, where it gets the first `errors[model]` items wrong."""
     rows = [outcome(m, n, n >= below) for m, below in errors.items() for n in range(total)]
     return {row["model"]: row for row in imported(rows, **study)["standings"]}
 

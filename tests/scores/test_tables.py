@@ -17,31 +17,31 @@ from toolkit.report.site import study_site
 
 @pytest.mark.parametrize("seed", range(12))
 def test_any_small_ragged_study_scores_and_makes_its_pages(seed):
-    dice = random.Random(seed)
-    places = product(
-        "ab"[: dice.randint(1, 2)],
-        "st"[: dice.randint(1, 2)],
-        dice.choice([[0], [0, 9], [5, 9]]),
+    rng = random.Random(seed)
+    combinations = product(
+        "ab"[: rng.randint(1, 2)],
+        "st"[: rng.randint(1, 2)],
+        rng.choice([[0], [0, 9], [5, 9]]),
         (1, 2),
     )
     rows = [
         outcome(
             model,
             n,
-            dice.random() < 0.6,
-            dice.choice([None, 0.5, 1]),
+            rng.random() < 0.6,
+            rng.choice([None, 0.5, 1]),
             task_set=task_set,
             padding=padding,
             run=number,
         )
         | {
-            "status": dice.choice(["valid", "valid", "provider_error"]),
-            "cost_usd": dice.choice(["", 0, 1]),
+            "status": rng.choice(["valid", "valid", "provider_error"]),
+            "cost_usd": rng.choice(["", 0, 1]),
         }
-        for model, task_set, padding, number in places
-        for n in range(dice.choice([0, 1, 1, 4]) or number - 1)
+        for model, task_set, padding, number in combinations
+        for n in range(rng.choice([0, 1, 1, 4]) or number - 1)
     ]
-    tables = imported(rows, scoring={"provider_errors": dice.choice(["wrong", "left-out"])})
+    tables = imported(rows, scoring={"provider_errors": rng.choice(["wrong", "left-out"])})
     json.dumps(tables, allow_nan=False)
     for row in tables["results"]:
         assert row["n"] == 0 or row["accuracy_low"] <= row["accuracy"] <= row["accuracy_high"]
@@ -90,7 +90,7 @@ def test_rot_and_pooled_rows():
     outcomes = rows("easy", {0: 0, 100: 2, 900: 12}) + rows("hard", {0: 0, 500: 0}, skill=10)
     tables = imported(outcomes, pools=[{"name": "solvable", "min_accuracy": 0.7}])
     rot = {(row["task_set"], row["padding"]): row for row in tables["rot"]}
-    assert {place: row["change"] for place, row in rot.items()} == {
+    assert {scope: row["change"] for scope, row in rot.items()} == {
         ("easy", 100): -0.05, ("easy", 900): -0.3, ("hard", 500): 0,
         ("all", "full"): -0.15, ("solvable", "full"): -0.3,
     }  # fmt: skip
@@ -146,7 +146,7 @@ def test_suspect_labels_are_ranked_by_the_votes_against_them(lab):
     assert found == [("q4", 3, 3), ("q0", 3, pytest.approx(2)), ("q8", 2, pytest.approx(1.4))]
 
 
-def test_where_it_goes_wrong(lab):
+def test_confusion_labels_slices_and_suspects_point_to_the_same_mistakes(lab):
     lab.server.respond = lambda call: (
         call.answer("A", 0.95) if call.number in (1, 5) else right(call)
     )

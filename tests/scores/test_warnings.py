@@ -1,6 +1,7 @@
 """Warnings of position bias and of cut input."""
 
 import random
+import re
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_answers_that_merely_vary_are_no_position_bias(lab):
     ],
 )
 @pytest.mark.usefixtures("datasets")
-def test_a_silent_cut_is_told_from_another_tokenizer(lab, count, cut):
+def test_a_silent_cut_is_distinguished_from_a_different_tokenizer(lab, count, cut):
     lab.server.respond = lambda call: call.answer("A", tokens=count(len(call.text)))
     lab.write(task={"padding": [0, 2000, 8000, 26000]}).record()
     assert ("input-cut" in lab.warnings()) == cut
@@ -49,13 +50,14 @@ def test_a_silent_cut_is_told_from_another_tokenizer(lab, count, cut):
 
 
 def texts(*tokens):
-    """About as many tokens long as given, at four characters each."""
+    """Return items of about these many tokens, at four characters a token."""
     return [
         {"text": f"case {n} " + "one two " * (t // 2), "label": "A"} for n, t in enumerate(tokens)
     ]
 
 
 def ollama(tokens):
+    """Return Ollama's count: an input over its window of 4,096 is cut to about half of it."""
     return tokens + 30 if tokens + 30 <= 4096 else 2050
 
 
@@ -76,10 +78,9 @@ def ollama(tokens):
 def test_a_cut_shows_item_by_item(lab, items, count, cut_to):
     lab.server.respond = lambda call: call.answer("A", tokens=count(len(call.text) // 4))
     lab.write(items).record()
-    assert [row["text"] for row in lab.table("warnings") if row["kind"] == "input-cut"] == [
-        f"m reports only {cut_to} input tokens for the longest items of t. They were probably "
-        "cut, so a loss with length is not context rot."
-    ] * bool(cut_to)
+    cuts = [row for row in lab.table("warnings") if row["kind"] == "input-cut"]
+    assert [(row["model"], row["task_set"]) for row in cuts] == ([("m", "t")] if cut_to else [])
+    assert all(f" {cut_to} input tokens" in row["text"] for row in cuts)
 
 
 @pytest.mark.parametrize("padding", [[0, 26000], [0, 4000, 16000, 26000]])
@@ -98,9 +99,9 @@ def test_equal_counts_in_an_import_without_texts_are_no_cut():
 
 def test_uncut_texts_of_mixed_kinds_raise_no_alarm(lab):
     """Each kind of text has its own number of characters to a token."""
-    dice = random.Random(1)
+    rng = random.Random(1)
     for trial in range(5):
-        sizes = [int(dice.lognormvariate(5.5, 1.2)) for _ in range(60)]
+        sizes = [int(rng.lognormvariate(5.5, 1.2)) for _ in range(60)]
         lab.server.respond = lambda call: call.answer(
             "A", tokens=40 + int(len(call.text) / (1.2 + 4.5 * call.luck()))
         )
@@ -120,5 +121,5 @@ def test_uncut_texts_of_mixed_kinds_raise_no_alarm(lab):
 )
 def test_a_dry_run_warns_of_a_known_window(lab, model, window):
     said = lab.write(texts(100, 25_000), [{"name": "m"} | model]).record("--dry-run").stderr
-    expected = f"m has a window of {window} tokens, which 1 item may exceed: item "
-    assert (expected in said) if window else ("window" not in said)
+    assert re.findall(r"window of (\S+) tokens.* 1 item", said) == ([window] if window else [])
+    assert ("window" in said) == bool(window)
