@@ -52,7 +52,7 @@ def test_a_reply_that_has_arrived_outlives_a_cancellation(lab, monkeypatch):
         asyncio.current_task().cancel()
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(Stalls, "give_way", cancelled)
+    monkeypatch.setattr(Stalls, "yield_to_transfers", cancelled)
     lab.write(record={"concurrency": 1}).record(code=(0, 3))
     assert len(stored_answers(lab)) == len(lab.server.calls) == 1
 

@@ -10,9 +10,9 @@ import pytest
 from toolkit.cassette.exchange import Exchange
 from toolkit.protocols.reading import Answer, Failure, Reading
 from toolkit.recorder.breaker import FailuresInARow
-from toolkit.recorder.bursts import chance_of_a_run
+from toolkit.recorder.bursts import chance_of_a_streak
 from toolkit.recorder.log import Ask, Log
-from toolkit.recorder.rule import cleared_errors, closing_step, mark, next_step
+from toolkit.recorder.rule import cleared_errors, closing_step, mark_exchange, next_step
 from toolkit.recorder.steps import Done, Send, Stop
 from toolkit.study.item import Item, Question, State
 from toolkit.study.schema import Record
@@ -58,7 +58,7 @@ class Simulation:
 
     def resume(self, server):
         for entry in self.log.entries:
-            entry.is_old = True
+            entry.is_from_earlier_call = True
         self.server = server
         return self.run()
 
@@ -79,7 +79,7 @@ class Simulation:
             )
             if cleared := cleared_errors(self.log, step, ask, exchange, reading):
                 cleared.apply(self.log)
-            mark(self.log, step, ask, exchange, reading)
+            mark_exchange(self.log, step, ask, exchange, reading)
             in_a_row.add(self.log.add(ask.run, exchange, reading, self.now))
             if in_a_row.tripped and not step.round:
                 return
@@ -102,7 +102,7 @@ def test_the_chance_of_a_run_is_bounded_as_counting_every_order_shows(failures, 
     ]
     for length in range(1, failures + 1):
         exact = sum("x" * length in order for order in orders) / len(orders)
-        bound = chance_of_a_run(length, failures, successes)
+        bound = chance_of_a_streak(length, failures, successes)
         # Two runs that long can't both fit, so then the bound counts no order twice.
         assert bound == pytest.approx(exact) if 2 * length > failures else bound >= exact
 

@@ -110,7 +110,7 @@ def test_the_context_rot_study_has_the_published_design():
     scoring = prepared.study.scoring
     assert scoring.left_out == ["provider_error", "too_long"]
     assert scoring.unusable_probabilities == "wrong"
-    assert [text.split()[0] for text in over_windows(prepared, prepared.study.models)] == [
+    assert [text.split()[0] for text in over_windows(prepared.items, prepared.study.models)] == [
         "clef-flash"
     ]
     assert all(

@@ -29,6 +29,7 @@ class Planned:
 
     @cached_property
     def states(self) -> dict[ItemName, State]:
+        """Each item's state, without tags or padding."""
         return {name: bare_state(item) for name, item in self._least_padded.items()}
 
     @cached_property
@@ -44,7 +45,11 @@ class Planned:
                 (
                     frames[item.task_set],
                     untagged(question.text),
-                    frozenset((label, as_text(x)) for label, x in question.options.items() if x),
+                    frozenset(
+                        (label, as_text(meaning))
+                        for label, meaning in question.options.items()
+                        if meaning
+                    ),
                 )
                 for question in item.questions
             )
@@ -53,10 +58,14 @@ class Planned:
 
     @cached_property
     def _least_padded(self) -> dict[ItemName, Item]:
-        return {name_of(i): i for i in sorted(self.items, key=lambda i: i.padding, reverse=True)}
+        return {
+            name_of(item): item
+            for item in sorted(self.items, key=lambda item: item.padding, reverse=True)
+        }
 
     @cached_property
     def _content(self) -> Counter[Hashable]:
+        """Everything that is asked, in a form that ignores ids and order."""
         return Counter(
             (self.texts[name] or name, item.count, self.wordings[name])
             for name, item in self._least_padded.items()
@@ -71,7 +80,11 @@ class Planned:
         generated = {task.name for task in earlier.study.tasks if task.generator}
         texts = {earlier.texts[name] for name in names} - {""}
         # A task set that is gone may have been renamed. A generator's ids only count its items.
-        ids = {(own if own in here else None, one) for own, one in names if own not in generated}
+        ids = {
+            (task_set if task_set in here else None, item_id)
+            for task_set, item_id in names
+            if task_set not in generated
+        }
         there = {task.name for task in earlier.study.tasks}
         return {
             name
@@ -92,7 +105,7 @@ class Planned:
         return list(others) if model.model or model.function else []
 
     def repeats(self, model: Model, earlier: "Recorded", old: Model) -> bool:
-        """Say whether `model` is asked here just what `old` was asked there, in the same way."""
+        """Return whether `model` is asked here just what `old` was asked there, in the same way."""
         return (
             self._content == earlier._content
             and self.has_settings_of(model, earlier, old)
@@ -113,7 +126,7 @@ class Planned:
         )
 
     def has_sources_of(self, model: Model, earlier: "Recorded", old: Model) -> bool:
-        """Say whether what a model takes from outside the study file is as `old` had it there."""
+        """Return whether a model's code or captured requests are the same as those of `old`."""
         if model.function:
             # Only its answers can show that a function has read other data.
             return self._has_code_of(model, earlier, old) and not (

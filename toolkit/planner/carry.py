@@ -12,6 +12,7 @@ from toolkit.protocols.wire import build_request
 
 
 def create_version(version: Version) -> None:
+    """Write the version's manifest, items and reused exchanges, all or nothing."""
     prepared, study_folder = version.prepared, version.path.parent
     created = next_version(study_folder)
     with drafting(study_folder, version.manifest, prepared.items) as draft:

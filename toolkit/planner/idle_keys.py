@@ -1,7 +1,4 @@
-"""Keys of a study file that have no effect where they stand.
-
-They get a warning and no error, because a study file that a release took must go on working.
-"""
+"""Warnings about keys of a study file that have no effect where they stand."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -17,8 +14,8 @@ from toolkit.study.item import Item, State, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
 from toolkit.study.tags import tag_of, untagged
 
-Rules = list[tuple[str, object, str]]
-"""A key, whether it is idle, and the reason with the fix."""
+_Checks = list[tuple[str, object, str]]
+"""For each key: its name, whether it has no effect, and the reason with the fix."""
 _REQUEST_KEYS = (
     *("system", "prompt", "prompt_for_questions", "instructions", "wording", "schema_bounds"),
     *("effort", "thinking", "max_tokens", "max_tokens_field", "provider"),
@@ -29,38 +26,41 @@ _REQUEST_KEYS = (
 def idle_keys(
     written: Study, items: list[Item], resolve: Callable[[Model], Model]
 ) -> Iterator[str]:
+    """Yield a warning for each key that has no effect. `resolve` fills in a model's defaults."""
     by_task_set: dict[str, list[Item]] = {}
     for item in items:
         by_task_set.setdefault(item.task_set, []).append(item)
     for task in written.tasks:
-        yield from _idle(f"task set {task.name!r}: ", _task_rules(task, by_task_set[task.name]))
-    samples = [its[0] for its in by_task_set.values()]
+        yield from _warnings(
+            f"task set {task.name!r}: ", _task_checks(task, by_task_set[task.name])
+        )
+    samples = [task_items[0] for task_items in by_task_set.values()]
     for model in written.asked_models:
-        filled = resolve(model)
-        rules = _request_rules(model, samples, resolve) + _model_rules(model, filled)
-        rules += _wording_rules(filled, written.tasks, samples)
-        yield from _idle(f"model {model.name!r}: ", rules)
-        if _hides_the_shape(filled):
+        resolved = resolve(model)
+        checks = _request_checks(model, samples, resolve) + _model_checks(model, resolved)
+        checks += _wording_checks(resolved, written.tasks, samples)
+        yield from _warnings(f"model {model.name!r}: ", checks)
+        if _never_asks_for_json(resolved):
             yield (
                 f"model {model.name!r}: its prompt never asks for JSON, so a server that ignores "
                 "schemas gives no usable reply. Describe the reply's shape in the prompt."
             )
     has_raters = any(question.ratings for item in items for question in item.questions)
-    yield from _idle("", _study_rules(written, has_raters=has_raters))
+    yield from _warnings("", _study_checks(written, has_raters=has_raters))
 
 
-def _hides_the_shape(model: Model) -> bool:
+def _never_asks_for_json(model: Model) -> bool:
     words = f"{model.system} {model.prompt} {model.prompt_for_questions}".lower()
     return model.reply in ("probabilities", "systemone") and "json" not in words
 
 
-def _idle(place: str, rules: Rules) -> Iterator[str]:
-    return (f"{place}{key} has no effect, since {why}." for key, idle, why in rules if idle)
+def _warnings(location: str, checks: _Checks) -> Iterator[str]:
+    return (f"{location}{key} has no effect, since {why}." for key, idle, why in checks if idle)
 
 
-def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
+def _task_checks(task: TaskSet, items: list[Item]) -> _Checks:
     unpadded, no_padding = task.padding == [0], "nothing is padded. Add padding, or remove it"
-    own = "each row of the file has its own. Remove it"
+    set_by_rows = "each row of the file has its own. Remove it"
     options = task.options or ()
     listed = [str(label).strip() for label in options]
     most_options = max(item.most_options for item in items)
@@ -93,12 +93,12 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
         (
             "question",
             task.question and not any(as_text(task.question) == untagged(q.text) for q in asked),
-            own,
+            set_by_rows,
         ),
         (
             "options",
             listed and not task.traits.is_yes_no and all(list(q.options) != listed for q in asked),
-            own,
+            set_by_rows,
         ),
         (
             f"rotations above {most_options}",
@@ -108,10 +108,12 @@ def _task_rules(task: TaskSet, items: list[Item]) -> Rules:
     ]
 
 
-def _request_rules(model: Model, samples: list[Item], resolve: Callable[[Model], Model]) -> Rules:
-    """A key has no effect if the request is the same without it."""
-    filled, unset = resolve(model), Model(name=model.name)
-    requests = [build_request(item, filled) for item in samples]
+def _request_checks(
+    model: Model, samples: list[Item], resolve: Callable[[Model], Model]
+) -> _Checks:
+    """Check each key that shapes the request, by building the request without it."""
+    resolved, unset = resolve(model), Model(name=model.name)
+    requests = [build_request(item, resolved) for item in samples]
 
     def is_idle(key: str) -> bool:
         with suppress(BadInput):
@@ -123,11 +125,11 @@ def _request_rules(model: Model, samples: list[Item], resolve: Callable[[Model],
 
     why = "the request is the same without it. Remove it, or the field of body that overrides it"
     why = why if model.body else "the request is the same without it. Remove it"
-    given = (key for key in _REQUEST_KEYS if getattr(model, key) != getattr(unset, key))
-    return [(key, is_idle(key), why) for key in given]
+    set_keys = (key for key in _REQUEST_KEYS if getattr(model, key) != getattr(unset, key))
+    return [(key, is_idle(key), why) for key in set_keys]
 
 
-def _model_rules(model: Model, filled: Model) -> Rules:
+def _model_checks(model: Model, resolved: Model) -> _Checks:
     return [
         (
             "kept_runs",
@@ -137,12 +139,12 @@ def _model_rules(model: Model, filled: Model) -> Rules:
         ("model", "model" in model.body, "body sets the same field. Keep one"),
         (
             "key_header",
-            model.key_header != Model(name=model.name).key_header and not filled.key_env,
+            model.key_header != Model(name=model.name).key_header and not resolved.key_env,
             "there is no key to send. Add key_env",
         ),
         (
-            f"the header {filled.key_header}",
-            filled.key_env and filled.key_header in model.headers,
+            f"the header {resolved.key_header}",
+            resolved.key_env and resolved.key_header in model.headers,
             "the key takes its place. Remove it",
         ),
         *(
@@ -163,35 +165,35 @@ def _model_rules(model: Model, filled: Model) -> Rules:
     ]
 
 
-def _wording_rules(model: Model, tasks: list[TaskSet], samples: list[Item]) -> Rules:
-    """What a task set says has no effect if the request is the same with other words."""
+def _wording_checks(model: Model, tasks: list[TaskSet], samples: list[Item]) -> _Checks:
+    """Check that the state, the question and the descriptions each change the request."""
 
-    def is_unseen(item: Item, **changed: object) -> bool:
+    def is_unsent(item: Item, **changed: object) -> bool:
         return build_request(item, model) == build_request(replace(item, **changed), model)
 
     if model.request:
         return []
-    if any(is_unseen(item, state=State("other")) for item in samples):
+    if any(is_unsent(item, state=State("other")) for item in samples):
         return [("prompt", True, 'body replaces it, so no item is sent. Use reply = "text"')]
     if model.wording or (
         model.reply == "text" and (model.system or model.prompt != "{text}" or model.body)
     ):
         return []  # It asks in its own words.
-    own = {task.name for task in tasks if task.question or task.questions}
-    template, rules = "prompt" if is_chat(model) else "instructions", {}
-    for item in (item for item in samples if item.task_set in own):
+    with_questions = {task.name for task in tasks if task.question or task.questions}
+    template, checks = "prompt" if is_chat(model) else "instructions", {}
+    for item in (item for item in samples if item.task_set in with_questions):
         several = item.has_named_questions
         reworded = tuple(replace(q, text="other") for q in item.questions)
-        if is_unseen(item, questions=reworded):
+        if is_unsent(item, questions=reworded):
             key = "[tasks.questions] question" if several else "the task set's question"
-            rules[key] = f"Add {'{questions}' if several else '{question}'} to {template}"
+            checks[key] = f"Add {'{questions}' if several else '{question}'} to {template}"
         bare = tuple(replace(q, options=dict.fromkeys(q.options)) for q in item.questions)
-        if is_chat(model) and bare != item.questions and is_unseen(item, questions=bare):
-            rules["the description of an option"] = "Add {options} to prompt"
-    return [(key, True, f"nothing shows it. {fix}") for key, fix in rules.items()]
+        if is_chat(model) and bare != item.questions and is_unsent(item, questions=bare):
+            checks["the description of an option"] = "Add {options} to prompt"
+    return [(key, True, f"nothing shows it. {fix}") for key, fix in checks.items()]
 
 
-def _study_rules(study: Study, *, has_raters: bool) -> Rules:
+def _study_checks(study: Study, *, has_raters: bool) -> _Checks:
     one_model = len(study.models) == 1
     record = study.record
     labels_only = all(is_chat(m) and not owes_probabilities(m) for m in study.models)

@@ -1,4 +1,4 @@
-"""Keys in a study file or its items. A recording keeps those as they are, so they are refused."""
+"""Refusing keys in a study file or its items, since a recording stores those unmasked."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,34 +18,45 @@ _FIX = 'Put it in a .env file as MY_KEY=..., and give the model key_env = "MY_KE
 
 
 def refuse_pasted_keys(study: Study, environment: Mapping[str, str], path: Path) -> None:
-    """Call it before any other check, whose message might quote the key."""
+    """Raise `BadInput` if the study file holds a key.
+
+    Call this before any other check, whose message might quote the key.
+    """
     for model in study.models:
-        if model.key_env and model.key_env not in environment and not _is_a_name(model.key_env):
+        if (
+            model.key_env
+            and model.key_env not in environment
+            and not _is_variable_name(model.key_env)
+        ):
             raise BadInput(
                 f"{path}, model {model.name!r}: key_env takes the name of a variable, never the "
                 f"key itself. {_FIX}"
             )
-    for place, key in keys_in(study, list(filter(is_key_like, service_secrets(environment)))):
+    known_keys = list(filter(is_key_like, service_secrets(environment)))
+    for location, key in keys_in(study, known_keys):
         raise BadInput(
-            f"{path}, {Redactor([key]).text(place)}: this holds a key, which the recording would "
-            f"publish. {_FIX}"
+            f"{path}, {Redactor([key]).text(location)}: this holds a key, which the recording "
+            f"would publish. {_FIX}"
         )
 
 
 def refuse_used_secrets(study: Study, items: list[Item], redactor: Redactor, path: Path) -> None:
-    """`redactor` knows what this study's own requests carry."""
-    places = [f"model {model.name!r}" for model in study.models if _holds(model, redactor)]
-    places += [str(item.key) for item in items if _holds(item, redactor)]
-    if places or _holds(study, redactor):
-        place = redactor.url(places[0]) if places else "the study"
+    """Raise `BadInput` if the study or an item holds a secret that its own requests carry."""
+    locations = [f"model {model.name!r}" for model in study.models if _holds(model, redactor)]
+    locations += [str(item.key) for item in items if _holds(item, redactor)]
+    if locations or _holds(study, redactor):
+        location = redactor.url(locations[0]) if locations else "the study"
         raise BadInput(
-            f"{path}: {place} holds a key or an account id, which the recording would publish. "
+            f"{path}: {location} holds a key or an account id, which the recording would publish. "
             "Remove it from there."
         )
 
 
 def other_keys_in_items(items: list[Item], values: list[str]) -> Iterator[str]:
-    """A variable that the study does not use may hold anything, so this only warns."""
+    """Yield a warning if an item holds the value of a key variable that the study does not use.
+
+    This is no error, since such a variable may hold anything.
+    """
     if keys := list(filter(is_key_like, values)):
         redactor = Redactor(keys)
         if item := next((item for item in items if _holds(item, redactor)), None):
@@ -59,5 +70,5 @@ def _holds(value: object, redactor: Redactor) -> bool:
     return redactor.finds_secret_in(msgspec.json.encode(value).decode())
 
 
-def _is_a_name(text: str) -> bool:
+def _is_variable_name(text: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z_]\w*", text)) and not is_a_pasted_key(text)

@@ -1,26 +1,29 @@
-"""What a model is known to be unable to take, caught before anything is paid for."""
+"""Checking items against each model's known limits, before anything is paid for."""
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from toolkit.errors import BadInput, counted
-from toolkit.planner.prepare import Prepared
 from toolkit.protocols.price_list import context_window
 from toolkit.protocols.services import SERVICES, limits_of
 from toolkit.study.item import CHARS_PER_TOKEN, Item
 from toolkit.study.schema import Model
 
-_UNCHECKED = 'If that limit has changed, use service = "systemone" with its url.'
+_IF_LIMIT_CHANGED = 'If that limit has changed, use service = "systemone" with its url.'
 
 
-def check_limits(prepared: Prepared, models: list[Model]) -> None:
+def check_limits(items: list[Item], models: list[Model], path: Path) -> None:
+    """Raise `BadInput` if an item has more options, questions or levels than a model takes."""
     # The limits bear only on a task set's labels, which most of its items share.
-    distinct = {(i.task_set, *(tuple(q.options) for q in i.questions)): i for i in prepared.items}
+    distinct = {
+        (item.task_set, *(tuple(q.options) for q in item.questions)): item for item in items
+    }
     widest_first = sorted(distinct.values(), key=lambda item: -item.most_options)
     for model in models:
         for item in widest_first:
             if problem := next(_problems(item, model), None):
-                raise BadInput(f"{prepared.path}: {item.key} {problem}")
+                raise BadInput(f"{path}: {item.key} {problem}")
 
 
 def _problems(item: Item, model: Model) -> Iterator[str]:
@@ -34,13 +37,13 @@ def _problems(item: Item, model: Model) -> Iterator[str]:
     if limits.questions and len(item.questions) > limits.questions:
         yield (
             f"has {len(item.questions)} questions, and {name} takes at most {limits.questions}. "
-            f"Split them between two task sets. {_UNCHECKED}"
+            f"Split them between two task sets. {_IF_LIMIT_CHANGED}"
         )
     for question in item.questions:
         if limits.levels and len(question.levels) > limits.levels:
             yield (
                 f"has {len(question.options)} levels in {question.name}, and {name} takes at most "
-                f"{limits.levels}. Merge some. {_UNCHECKED}"
+                f"{limits.levels}. Merge some. {_IF_LIMIT_CHANGED}"
             )
     yield from SERVICES[model.service].api.item_problems(item, model)
     prompt = (item.has_named_questions and model.prompt_for_questions) or model.prompt
@@ -51,12 +54,15 @@ def _problems(item: Item, model: Model) -> Iterator[str]:
         )
 
 
-def over_windows(prepared: Prepared, models: list[Model]) -> Iterator[str]:
-    """Only a warning, since windows change and each model counts tokens in its own way."""
+def over_windows(items: list[Item], models: list[Model]) -> Iterator[str]:
+    """Yield a warning for each model whose context window some items may exceed.
+
+    This is no error, since windows change and each model counts tokens in its own way.
+    """
     for model in models:
         if not (window := context_window(model)):
             continue
-        if over := [item for item in prepared.items if _rough_tokens(item, model) > window]:
+        if over := [item for item in items if _rough_tokens(item, model) > window]:
             longest = max(over, key=lambda item: item.state.rough_tokens)
             yield (
                 f"{model.name} has a window of {window:,} tokens, which "

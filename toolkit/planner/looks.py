@@ -14,12 +14,14 @@ def looks_of(now: Planned, earlier: Sequence[Recorded]) -> Looks:
     finished: list[tuple[Recorded, Looks]] = []
     for version in earlier:
         if (manifest := version.folder.manifest).seal:
-            # Earlier releases stored none.
+            # Formats 1 and 2 store no looks.
             finished.append((version, manifest.looks or _looks(version, finished)))
     return _looks(now, finished)
 
 
 def _looks(now: Planned, finished: Sequence[tuple[Recorded, Looks]]) -> Looks:
+    """Return each model's looks. It has no new one if it repeats a finished version exactly."""
+
     def looks_at(model: Model) -> list[int]:
         for version, looks in reversed(finished):
             before = version.predecessors(model)

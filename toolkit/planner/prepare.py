@@ -13,7 +13,7 @@ from toolkit.local.functions import resolve_function
 from toolkit.masking.studies import Redactor
 from toolkit.planner import leaks
 from toolkit.planner.idle_keys import idle_keys
-from toolkit.planner.slips import likely_slips, price_slips
+from toolkit.planner.likely_mistakes import price_warnings, task_warnings
 from toolkit.protocols.resolve import resolve_model
 from toolkit.study.checks import (
     check_answer_field,
@@ -40,21 +40,27 @@ _EMBEDDED = {"local": resolve_local, "python": resolve_function}
 
 @dataclass(frozen=True)
 class Prepared:
+    """A checked study with its items, and the address of each model."""
+
     path: Path
     name: str
-    """Of its folder of recordings."""
+    """The name of its folder of recordings."""
     written: Study
+    """The study as its file gives it."""
     frozen: Study
     """With every default filled in and every secret masked, as the manifest holds it."""
     items: list[Item]
     asked: dict[Key, Item]
+    """The items that each model is asked, including rotations."""
     endpoints: dict[str, Endpoint]
     redactor: Redactor
     warnings: list[str]
-    places: dict[str, list[str]]
+    locations: dict[str, list[str]]
+    """The location of each item in its task file, by task set."""
 
     @cached_property
     def study(self) -> Study:
+        """The frozen study without its skipped models."""
         return self.frozen.without_skipped()
 
 
@@ -82,10 +88,10 @@ def prepare_study(
     )
 
     def resolve(model: Model) -> Model:
-        where = f"{path}, model {model.name!r}"
+        location = f"{path}, model {model.name!r}"
         return resolve_model(
-            _EMBEDDED[model.service](model, where) if model.service in _EMBEDDED else model,
-            where,
+            _EMBEDDED[model.service](model, location) if model.service in _EMBEDDED else model,
+            location,
             named_questions=any(task.questions for task in written.tasks),
         )
 
@@ -94,7 +100,7 @@ def prepare_study(
     redactor = Redactor(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
     masked = [_masked(model, endpoints[model.name], redactor) for model in models]
 
-    study, items, places, ids = build(written.with_models(masked), path, warnings.append)
+    study, items, locations, ids = build(written.with_models(masked), path, warnings.append)
     check_subsets(study, ids, str(path))
     check_recommend(study, items, str(path))
     for model in study.models:
@@ -102,12 +108,14 @@ def prepare_study(
         check_answer_field(model, items, f"{path}, model {model.name!r}")
     leaks.refuse_used_secrets(study, items, redactor, path)
     warnings += idle_keys(written, items, resolve)
-    warnings += [slip for task in written.tasks for slip in likely_slips(task)]
-    warnings += [slip for model in models for slip in price_slips(model, items)]
+    warnings += [text for task in written.tasks for text in task_warnings(task)]
+    warnings += [text for model in models for text in price_warnings(model, items)]
     warnings += leaks.other_keys_in_items(items, service_secrets(environment))
     warnings = [f"{path}, {text}" for text in warnings]
     asked = with_rotations(items, study)
-    return Prepared(path, name, written, study, items, asked, endpoints, redactor, warnings, places)
+    return Prepared(
+        path, name, written, study, items, asked, endpoints, redactor, warnings, locations
+    )
 
 
 def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import msgspec
 
@@ -29,9 +30,12 @@ def quoted_items(now: Planned, clusters: Mapping[ItemName, int]) -> set[ItemName
         words = [_words(field) for field in state.strings]
         if (longest := max(words, key=len, default=[])) and f" {' '.join(longest)} " in joined:
             quoted.add(name)
-        for passage in passages.intersection(one for own in words for one in _passages(own)):
+        for passage in passages.intersection(chain.from_iterable(map(_passages, words))):
             holders.setdefault(passage, []).append(name)
-    return quoted.union(*(own for own in holders.values() if len({clusters[n] for n in own}) == 1))
+    for names in holders.values():
+        if len({clusters[name] for name in names}) == 1:
+            quoted.update(names)
+    return quoted
 
 
 def _wordings(now: Planned) -> Iterator[str]:
@@ -50,4 +54,5 @@ def _words(text: str) -> list[str]:
 
 
 def _passages(words: list[str]) -> Iterator[tuple[str, ...]]:
+    """Return each run of `QUOTE_WORDS` consecutive words."""
     return zip(*(words[start:] for start in range(QUOTE_WORDS)))

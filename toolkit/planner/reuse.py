@@ -44,6 +44,8 @@ class Earlier(NamedTuple):
 
 
 class Carried(NamedTuple):
+    """An earlier attempt, as the new version will store it."""
+
     exchange: Exchange
     """Under today's names, with `final` judged afresh. It keeps its earlier number."""
     reading: Reading
@@ -65,6 +67,8 @@ _CLAIMS: list[Callable[[Slot], Hashable]] = [
 
 @dataclass(frozen=True)
 class Reuse:
+    """The attempts of earlier versions that a study can take over."""
+
     prepared: Prepared
     folders: list[Folder]
     """Newest first."""
@@ -72,6 +76,7 @@ class Reuse:
 
     @cached_property
     def claims(self) -> dict[Slot, Earlier]:
+        """The earlier attempts that each slot takes."""
         claims: dict[Slot, Earlier] = {}
         wanted = dict(self._requests()) if self.folders else {}
         used: set[Hashable] = set()  # A later version holds copies of an earlier one's attempts.
@@ -82,22 +87,24 @@ class Reuse:
                 if _identity(request, earlier) not in used
             ]
             for name_of in _CLAIMS:
+                if not offers:
+                    break
                 by_name: dict[Hashable, list[Slot]] = {}
-                for slot, request in reversed(wanted.items() if offers else {}.items()):
+                for slot, request in reversed(wanted.items()):
                     by_name.setdefault((request, name_of(slot)), []).append(slot)
-                left = []
+                unclaimed = []
                 for request, earlier in offers:
                     if slots := by_name.get((request, name_of(earlier.slot))):
                         del wanted[slots[-1]]
                         claims[slots.pop()] = earlier
                         used.add(_identity(request, earlier))
                     else:
-                        left.append((request, earlier))
-                offers = left
+                        unclaimed.append((request, earlier))
+                offers = unclaimed
         return claims
 
     def carried(self, model: Model, run: int, key: Key) -> list[Carried]:
-        """Return the attempts with which a slot starts, read by today's rules."""
+        """Return the attempts with which a slot starts, as the changed study reads them."""
         if not (earlier := self.claims.get(Slot(model.name, run, key))):
             return []
         item, study, carried = self.prepared.asked[key], self.prepared.study, []
@@ -114,8 +121,10 @@ class Reuse:
         """Count the runs, from the first, in which every item has an outcome."""
 
         def has_outcome(run: int, key: Key) -> bool:
-            last = self.carried(model, run, key)[-1:]
-            return any(e.final and (upheld or not reading.fault) for e, reading, upheld in last)
+            if not (carried := self.carried(model, run, key)):
+                return False
+            exchange, reading, upheld = carried[-1]
+            return exchange.final and bool(upheld or not reading.fault)
 
         for run in range(1, model.runs + 1):
             if not all(has_outcome(run, key) for key in self.prepared.asked):
@@ -131,6 +140,7 @@ class Reuse:
                     yield Slot(model.name, run, key), (route, body)
 
     def _offers(self, folder: Folder, wanted: set[_Request]) -> Iterator[tuple[_Request, Earlier]]:
+        """Yield the attempts in one version whose request is among those wanted."""
         routes = {route for route, _ in wanted}
         for model in folder.study.models:
             if _route(model, 1)[:2] not in {route[:2] for route in routes}:
@@ -151,6 +161,7 @@ def _route(model: Model, run: int) -> _Route:
 
 
 def _identity(request: _Request, earlier: Earlier) -> Hashable:
+    """Return a key that is the same for every copy of these attempts, in any version."""
     first = earlier.attempts[0]
     return request, first.started, first.duration_us, first.reply
 

@@ -19,36 +19,36 @@ from toolkit.version import FORMAT
 def find_unreadable(
     version: Version, min_replies: int
 ) -> tuple[Model, str | None, Exchange] | None:
-    """Find a question that had valid answers, and has none by the changed study's rules.
+    """Find a question that had valid answers, and has none as the changed study reads them.
 
-    A mistyped `answer_field` does this. Returns the model, the question's name and one reply.
+    A mistyped `answer_field` does this. Return the model, the question's name and one reply.
     """
     if not (reuse := version.reuse):
         return None
     for model in version.prepared.study.models:
         still_read: set[str] = set()
-        spoiled: dict[str, list[Exchange]] = {}
+        no_longer_read: dict[str, list[Exchange]] = {}
         for key, item in version.prepared.asked.items():
             for last, now, _ in reuse.carried(model, 1, key)[-1:]:
                 count, old = len(item.questions), reuse.claims[Slot(model.name, 1, key)]
                 before = (
                     read_reply(last, item, old.model, old.folder.study.scoring) if now.flaw else now
                 )
-                for question, a, b in zip(
+                for question, old_answer, new_answer in zip(
                     item.questions, before.answers(count), now.answers(count)
                 ):
-                    if b.choice:
+                    if new_answer.choice:
                         still_read.add(question.name)
-                    elif a.choice:
-                        spoiled.setdefault(question.name, []).append(last)
-        for name, replies in spoiled.items():
+                    elif old_answer.choice:
+                        no_longer_read.setdefault(question.name, []).append(last)
+        for name, replies in no_longer_read.items():
             if name not in still_read and len(replies) >= min_replies:
                 return model, name if still_read else None, replies[0]
     return None
 
 
 def refuse_changes_by_upgrade(version: Version, confirmed: Collection[str]) -> None:
-    """Stop if this release would pay again for a task set that an earlier one had answered.
+    """Stop if this release would pay again for a task set that format 1 or 2 had answered.
 
     `confirmed` names the models that may be asked again all the same.
     """
@@ -97,8 +97,8 @@ def _lost_by_upgrade(reuse: Reuse, latest: Folder, model: Model) -> int:
 
 
 def _was_edited(old: Model | TaskSet, new: Model | TaskSet, written: Model | TaskSet) -> bool:
-    """Say whether a key that the study file sets has another value than before."""
-    before, now, given = map(msgspec.to_builtins, (old, new, written))
-    unset = msgspec.to_builtins(type(written)(name=given["name"]))
-    keys = (key for key in given if given[key] != unset[key] and key not in PACING_KEYS)
+    """Return whether a key that the study file sets has another value than before."""
+    before, now, in_file = map(msgspec.to_builtins, (old, new, written))
+    unset = msgspec.to_builtins(type(written)(name=in_file["name"]))
+    keys = (key for key in in_file if in_file[key] != unset[key] and key not in PACING_KEYS)
     return any(before[key] != now[key] for key in keys)

@@ -16,7 +16,10 @@ from toolkit.study.wording import own_words
 
 
 def seen_items(now: Planned, written: Study, earlier: Sequence[Recorded]) -> list[Seen]:
-    """`written` is the study as its file gives it, without the prompts that we supply."""
+    """Return the items that each model's wording may have been fitted to.
+
+    `written` is the study as its file gives it, without the prompts that we supply.
+    """
     search = _Search(now, earlier)
     models: dict[tuple[str, Why, tuple[str, ...]], list[str]] = {}
     for model in now.study.models if earlier else ():
@@ -30,6 +33,8 @@ def seen_items(now: Planned, written: Study, earlier: Sequence[Recorded]) -> lis
 
 
 class _Search:
+    """Searches the earlier versions for what was open to view before a wording was settled."""
+
     def __init__(self, now: Planned, earlier: Sequence[Recorded]) -> None:
         self._now, self._earlier = now, earlier
         self._open: dict[tuple[int, tuple[str, ...]], set[ItemName]] = {}
@@ -41,19 +46,25 @@ class _Search:
         for task_set, first_asked in self._first_with_questions.items():
             first = max(first_used, first_asked)
             found: dict[Why, set[ItemName]] = {"changed": set(), "joined": set(), "quoted": set()}
-            for place in range(first):
-                why: Why = "changed" if is_old or place < first_asked else "joined"
-                found[why] |= self._open_in(place, model)
+            for index in range(first):
+                why: Why = "changed" if is_old or index < first_asked else "joined"
+                found[why] |= self._open_in(index, model)
             for why, names in self._stored(model, first):
                 found[why] |= names
-            if first or any(own == task_set for names in found.values() for own, _ in names):
+            if first or any(
+                set_name == task_set for names in found.values() for set_name, _ in names
+            ):
                 found["quoted"] |= self._quoted
-            told: set[str] = set()
+            reported: set[str] = set()
             for why, names in found.items():
-                ids = {one for own, one in self._whole_clusters(names) if own == task_set} - told
+                ids = {
+                    item_id
+                    for set_name, item_id in self._whole_clusters(names)
+                    if set_name == task_set
+                } - reported
                 if ids:
                     yield task_set, why, tuple(sorted(ids))
-                told |= ids
+                reported |= ids
 
     def _first_with_words(self, model: Model, keys: list[str]) -> int:
         """Return how many versions came before these words, and this code, were settled."""
@@ -75,27 +86,31 @@ class _Search:
         now = self._now
         used: list[set[Hashable]] = [set().union(*set(v.wordings.values())) for v in self._earlier]
         settled = {
-            own: max(self._settled([wording in some for some in used]) for wording in own)
-            for own in set(now.wordings.values())
+            wordings: max(
+                self._settled([wording in in_version for in_version in used])
+                for wording in wordings
+            )
+            for wordings in set(now.wordings.values())
         }
         first = {task.name: 0 for task in now.study.tasks}
-        for place, version in enumerate(self._earlier[: max(settled.values())]):
+        for index, version in enumerate(self._earlier[: max(settled.values())]):
             for name in now.same_items(version, version.texts):
-                if place < settled[now.wordings[name]]:
+                if index < settled[now.wordings[name]]:
                     first[name[0]] = max(first[name[0]], settled[now.wordings[name]])
         return first
 
     def _settled(self, used: list[bool]) -> int:
         """Return how many versions came before a wording was settled, given which ones used it."""
-        for place, version in enumerate(self._earlier):
-            if used[place] and (version.folder.manifest.seal or all(used[place:])):
-                return place
+        for index, version in enumerate(self._earlier):
+            if used[index] and (version.folder.manifest.seal or all(used[index:])):
+                return index
         return len(used)
 
-    def _open_in(self, place: int, model: Model) -> set[ItemName]:
-        version = self._earlier[place]
+    def _open_in(self, index: int, model: Model) -> set[ItemName]:
+        """Return today's items that were open to view in the earlier version at `index`."""
+        version = self._earlier[index]
         before = [] if version.folder.manifest.seal else version.predecessors(model)
-        key = place, tuple(old.name for old in before)
+        key = index, tuple(old.name for old in before)
         if key not in self._open:
             self._open[key] = self._now.same_items(version, _open_items(version, before))
         return self._open[key]
@@ -106,7 +121,9 @@ class _Search:
             before = {old.name for old in version.predecessors(model)}
             for seen in version.folder.manifest.seen:
                 if before & set(seen.models) or len(seen.models) == len(version.study.models):
-                    names = {(seen.task_set, one) for one in seen.ids} & version.texts.keys()
+                    names = {
+                        (seen.task_set, item_id) for item_id in seen.ids
+                    } & version.texts.keys()
                     yield seen.why, self._now.same_items(version, names)
 
     @cached_property
@@ -118,19 +135,22 @@ class _Search:
         return clusters_of(self._now.items, self._now.study)
 
     def _whole_clusters(self, names: set[ItemName]) -> list[ItemName]:
+        """Return these items, with all the others of their clusters."""
         numbers = {self._clusters[name] for name in names}
         return [name for name, n in self._clusters.items() if n in numbers] if names else []
 
 
 def _open_items(version: Recorded, predecessors: list[Model]) -> set[ItemName]:
-    """Return the items whose answers a version showed, less those that it held out.
+    """Return the items whose answers a version showed, except those that it held out.
 
     Of an unfinished one, these are the tuning items that any model answered, and the others that
     `predecessors` did. So mending a model that never ran costs no item.
     """
 
     def answered(models: list[Model]) -> set[ItemName]:
-        cassettes = (one for model in models for *_, one in version.folder.cassettes(model))
+        cassettes = (
+            cassette for model in models for *_, cassette in version.folder.cassettes(model)
+        )
         return {
             key[:2]
             for cassette in cassettes

@@ -34,12 +34,14 @@ from toolkit.study.checks import check_references
 from toolkit.study.design import Design
 from toolkit.study.item import Key
 from toolkit.study.renames import earlier_models, earlier_task_sets
-from toolkit.study.schema import Model
+from toolkit.study.schema import Model, Study
 from toolkit.version import RULES
 
 
 @dataclass(frozen=True)
 class Version:
+    """The version to record into, and what must be done to it first."""
+
     action: Literal["finished", "resume", "update", "create"]
     path: Path
     manifest: Manifest
@@ -89,7 +91,7 @@ class Version:
             yield exchange, upheld
 
     def _keep_as_void(self, cassette: Cassette, old: Folder, model: Model, run: int) -> None:
-        """An update in place replaces the files, and what it drops may still have cost money."""
+        """Add, as void, the exchanges that an update in place would drop, since they cost money."""
         old_name = earlier_models(old.study, self.prepared.study).get(model.name, "")
         if not (old_model := old.study.model_named(old_name)):
             return
@@ -119,7 +121,7 @@ class Version:
         }
 
     def loses_an_answer(self) -> bool:
-        """Say whether the latest version holds a model's reply that would not be carried."""
+        """Return whether the latest version holds a model's reply that would not be carried."""
         if not (old := self.latest):
             return False
         return any(
@@ -134,6 +136,7 @@ class Version:
 def choose_version(
     prepared: Prepared, study_folder: Path, *, new: bool, retry_errors: bool
 ) -> Version:
+    """Decide whether to leave, resume or update the latest version, or to create a new one."""
     earlier = [Folder(path) for path in reversed(versions(study_folder))]
     if any(folder.manifest.is_import for folder in earlier):
         raise BadInput(f"{study_folder}: it holds an import. Give the study file another name.")
@@ -142,7 +145,7 @@ def choose_version(
 
     # The same command must resume what it began, and not pay for it all again.
     unfinished = takewhile(lambda folder: not folder.manifest.seal, earlier)
-    if not earlier or (new and not any(one.manifest.origin == "new" for one in unfinished)):
+    if not earlier or (new and not any(folder.manifest.origin == "new" for folder in unfinished)):
         prepared = _with_kept_runs(Reuse(prepared, []))
         manifest = _manifest(prepared, items_sha256, "new" if new else "first", earlier, None)
         return _with_looks(Version("create", path, manifest, prepared), earlier)
@@ -152,7 +155,7 @@ def choose_version(
     retrying = retrying and _has_provider_errors(latest)
     reuse = Reuse(prepared, _reusable(earlier), retrying)
     prepared = _with_kept_runs(reuse)
-    rebuilt = list(_rebuilt_models(latest, prepared))
+    rebuilt = list(_rebuilt_models(latest, prepared.path.parent))
     unchanged = old.items_sha256 == items_sha256 and same_study(old.study, prepared.frozen)
     if unchanged and not (retrying or rebuilt) and (old.seal or old.rules == RULES):
         prices = old.list_prices if old.seal else list_prices(old.study, old.list_prices)
@@ -198,7 +201,7 @@ def _with_looks(version: Version, folders: list[Folder], answered: Folder | None
 
 
 def _holds_out_more(old: Manifest, new: Manifest) -> bool:
-    """Say whether an update in place would lose the record of which items were open to view."""
+    """Return whether an update in place would lose the record of which items were open to view."""
     shares = {task.name: task.tuning or 1 for task in old.study.tasks}
     return any((task.tuning or 1) < shares.get(task.name, 0) for task in new.study.tasks)
 
@@ -208,8 +211,8 @@ def _with_kept_runs(reuse: Reuse) -> Prepared:
 
     def frozen(model: Model) -> Model:
         kept = reuse.finished_runs(model) if model.skip else 0
-        most = model.runs if model.kept_runs is None else model.kept_runs
-        return replace(model, kept_runs=min(kept, most) or None)
+        limit = model.runs if model.kept_runs is None else model.kept_runs
+        return replace(model, kept_runs=min(kept, limit) or None)
 
     prepared = reuse.prepared
     study = prepared.frozen.with_models(list(map(frozen, prepared.frozen.models)))
@@ -219,9 +222,9 @@ def _with_kept_runs(reuse: Reuse) -> Prepared:
     return dataclasses.replace(prepared, frozen=study)
 
 
-def _rebuilt_models(latest: Folder, prepared: Prepared) -> Iterator[str]:
+def _rebuilt_models(latest: Folder, code_folder: Path) -> Iterator[str]:
     for model in latest.study.models:
-        if has_outdated_answers(latest, model, prepared.path.parent):
+        if has_outdated_answers(latest, model, code_folder):
             yield f"models.{model.name}: its code changed"
 
 
@@ -237,16 +240,18 @@ def _manifest(
     for slot, source in reuse.claims.items() if reuse else ():
         if price := source.folder.manifest.list_prices.get(source.model.name):
             kept.setdefault(slot.model, price)
-    late, prices = _added_late(prepared, earlier), list_prices(prepared.frozen, kept)
+    late, prices = _added_late(prepared.study, earlier), list_prices(prepared.frozen, kept)
     made = new_manifest(prepared.frozen, items_sha256, origin, late, prices)
-    places = {name: packed(own) for name, own in prepared.places.items()}
+    places = {name: packed(locations) for name, locations in prepared.locations.items()}
     return replace(made, places=places, earlier_designs=_earlier_designs(made, earlier))
 
 
 def _earlier_designs(manifest: Manifest, earlier: list[Folder]) -> list[Design]:
-    """Leave out any that holds a key, which an earlier release may have let in."""
+    """Return the designs of earlier versions, except any that holds a key (formats 1 and 2)."""
     manifests = (folder.manifest for folder in reversed(earlier))
-    designs = {one.sha256: one for old in manifests for one in (*old.earlier_designs, old.design)}
+    designs = {
+        design.sha256: design for old in manifests for design in (*old.earlier_designs, old.design)
+    }
     designs.pop(manifest.design.sha256, None)
     return [design for design in designs.values() if not stored_keys(design.study)]
 
@@ -261,14 +266,15 @@ def _reusable(earlier: list[Folder]) -> list[Folder]:
     return earlier
 
 
-def _added_late(prepared: Prepared, earlier: list[Folder]) -> list[str]:
+def _added_late(study: Study, earlier: list[Folder]) -> list[str]:
+    """List the models that were not in the study's first finished version."""
     scored = [folder.manifest for folder in earlier if folder.manifest.seal]
     if not scored:
         return []
-    continuing = earlier_models(earlier[0].study, prepared.study)
-    before = earlier_models(scored[-1].study, prepared.study, continuing)
+    continuing = earlier_models(earlier[0].study, study)
+    before = earlier_models(scored[-1].study, study, continuing)
     first = {now for now, name in before.items() if name not in scored[-1].added_late}
-    return [model.name for model in prepared.study.models if model.name not in first]
+    return [model.name for model in study.models if model.name not in first]
 
 
 def _has_provider_errors(folder: Folder) -> bool:

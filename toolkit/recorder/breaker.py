@@ -19,14 +19,16 @@ MIN_REPLIES_TO_STOP = 5
 MAX_WAITS_AFTER_A_REFUSAL = 5
 """Waiting seldom mends a 404 or a 400, whatever `reconnects` allows. By default this is 31 s."""
 MAX_NEEDLESS_STOP_PROBABILITY = 1e-3
+"""The accepted chance that a poor model on a working server is stopped by its failed controls."""
 MAX_OWN_FAILURE_RATE = 0.8
-_TEMPORARY = ("throttled", "server", "transport", "unreachable")
-_NEVER_ACCEPTED = ("throttled", "unreachable")
+"""The cap on a model's estimated failure rate, which limits how many controls are sent."""
+_TEMPORARY_FAULTS = ("throttled", "server", "transport", "unreachable")
+_NEVER_ACCEPTED_FAULTS = ("throttled", "unreachable")
 
 
 @dataclass
 class FailuresInARow:
-    """Counts as replies arrive, to end a pass early so that `breaker` can look at the log."""
+    """Counts failures as replies arrive, to end a pass early so that `breaker` can read the log."""
 
     _counts: Counter[str | None] = field(default_factory=Counter)
     tripped: bool = False
@@ -38,15 +40,16 @@ class FailuresInARow:
 
 
 def breaker(log: Log) -> Send | VoidFailures | Stop | None:
+    """Return the step that the latest failures call for, or None if they call for none."""
     for question in (None, *log.missed):
         if failures := _last_failures(log, question):
             answered = answered_items(log, question)
-            if step := _judge(log, question, failures, answered):
+            if step := _step_after_failures(log, question, failures, answered):
                 return step
     return None
 
 
-def unproven(log: Log) -> list[LogEntry]:
+def unproven_failures(log: Log) -> list[LogEntry]:
     """List the failures to void at a stop.
 
     Replies stay if none ever held a valid answer: they may be read once the study is mended.
@@ -63,33 +66,36 @@ def unproven(log: Log) -> list[LogEntry]:
 def _last_failures(log: Log, question: str | None) -> list[LogEntry]:
     """List the failures that came back after the last valid answer had been asked for."""
 
-    def is_sound(entry: LogEntry) -> bool | None:
-        accepted = log.accept_errors and entry.fault not in _NEVER_ACCEPTED
+    def succeeded(entry: LogEntry) -> bool | None:
+        accepted = log.accept_errors and entry.fault not in _NEVER_ACCEPTED_FAULTS
         return accepted or entry.answers(question)
 
-    since = max((entry.sent_at for entry in log.entries if is_sound(entry)), default=-math.inf)
-    failures = [e for e in log.entries if e.ended_at > since and is_sound(e) is False]
+    since = max((entry.sent_at for entry in log.entries if succeeded(entry)), default=-math.inf)
+    failures = [
+        entry for entry in log.entries if entry.ended_at > since and succeeded(entry) is False
+    ]
     in_doubt = set(log.voidable(failures))
 
     def matters(entry: LogEntry) -> bool:
         is_a_check = entry.role == "control" or entry.fault == "unreachable"
-        return entry in in_doubt or (is_a_check and not entry.is_old)
+        return entry in in_doubt or (is_a_check and not entry.is_from_earlier_call)
 
     return sorted(filter(matters, failures), key=lambda entry: entry.sent_at)
 
 
-def _judge(
+def _step_after_failures(
     log: Log, question: str | None, failures: list[LogEntry], answered: list[Ask]
 ) -> Send | VoidFailures | Stop | None:
+    """Void failures from before a restart, send a control, or stop a model that never answered."""
     nothing_left = not log.open_asks()
     too_few = len(failures) < MIN_REPLIES_TO_STOP and not log.suspects
     if not answered and nothing_left and too_few:
         return None
     # An answer today says nothing of the server as it was before a stop or a kill.
-    if old := log.voidable(entry for entry in failures if entry.is_old):
+    if old := log.voidable(entry for entry in failures if entry.is_from_earlier_call):
         return VoidFailures(old, UNPROVEN)
     if answered:
-        return _control(log, question, failures, answered)
+        return _send_control_or_stop(log, question, failures, answered)
     last = failures[-1]
     waited_enough = last.fault and len(log.attempts(last.ask)) > _waits_allowed(log, last)
     if nothing_left or waited_enough or len(failures) >= MAX_FAILURES_IN_A_ROW:
@@ -97,16 +103,19 @@ def _judge(
     return None
 
 
-def _control(
+def _send_control_or_stop(
     log: Log, question: str | None, failures: list[LogEntry], answered: list[Ask]
 ) -> Send | Stop:
+    """Return the next control, after a backoff if needed, or a stop if too many have failed."""
     last = failures[-1]
     failed_controls = sum(entry.role == "control" for entry in failures)
     waits = failed_controls - _failures_by_chance(log, question, before=failures[0].sent_at)
     if waits > _waits_allowed(log, last):
         return Stop("controls failed", failures, question)
     # A model may do worse on long items, so only an error calls for a long control.
-    lengths = [log.length(e.ask.key) for e in failures if e.fault or e.role == "control"]
+    lengths = [
+        log.length(entry.ask.key) for entry in failures if entry.fault or entry.role == "control"
+    ]
     control = choose_control(log, answered, max(lengths, default=0))
     wait_s = last.wait_s or (backoff_s(log.record.backoff_s, waits) if waits > 0 else 0)
     return Send(
@@ -116,11 +125,15 @@ def _control(
 
 def _waits_allowed(log: Log, last: LogEntry) -> int:
     reconnects = log.record.reconnects
-    return reconnects if last.fault in _TEMPORARY else min(reconnects, MAX_WAITS_AFTER_A_REFUSAL)
+    return (
+        reconnects
+        if last.fault in _TEMPORARY_FAULTS
+        else min(reconnects, MAX_WAITS_AFTER_A_REFUSAL)
+    )
 
 
 def _failures_by_chance(log: Log, question: str | None, before: float) -> int:
-    """Count how many controls in a row this model could well fail with its server sound."""
+    """Count how many controls in a row this model could plausibly fail on a working server."""
     # Voided tries count too, or a flaky server would look sound once its items were cleared.
     firsts = {entry.ask: entry for entry in reversed(log.entries) if entry.sent_at < before}
     results = Counter(first.answers(question) for first in firsts.values())

@@ -12,6 +12,7 @@ def is_about_as_long(control_length: int, length: int) -> bool:
 
 
 def answered_items(log: Log, question: str | None = None) -> list[Ask]:
+    """List the items whose outcome answers this question, or any question if it is None."""
     return [ask for ask, last in log.outcomes.items() if last.answers(question)]
 
 
@@ -21,11 +22,13 @@ def choose_control(log: Log, answered: list[Ask], length: int) -> Ask:
     Credit can run out for long requests alone, and then a short control would pass.
     """
     length = min(length, max(log.length(ask.key) for ask in answered))
-    failed = Counter(e.ask.key for e in log.entries if e.role == "control" and e.failure)
+    controls = (entry for entry in log.entries if entry.role == "control")
+    failed = Counter(entry.ask.key for entry in controls if entry.failure)
 
     def preference(ask: Ask) -> tuple[int, bool, int]:
         # An item that was answered once by luck must not serve each time.
         excess = log.length(ask.key) - length
         return failed[ask.key], excess < 0, abs(excess)
 
-    return min((a for a in answered if is_about_as_long(log.length(a.key), length)), key=preference)
+    long_enough = (ask for ask in answered if is_about_as_long(log.length(ask.key), length))
+    return min(long_enough, key=preference)

@@ -36,8 +36,12 @@ class ForecastRow(Row, kw_only=True):
 
 
 def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, list[ForecastRow]]:
+    """Return the version that would be recorded, and an estimate for each model.
+
+    Nothing is written.
+    """
     prepared, version, chosen = open_study(path, flags, watcher)
-    for text in over_windows(prepared, chosen):
+    for text in over_windows(prepared.items, chosen):
         watcher.warned(text)
     works, _ = plan_work(version, chosen, flags)
     for text in uncapped_models(works):
@@ -66,11 +70,11 @@ def _estimate(work: Work, prepared: Prepared) -> ForecastRow:
         host="embedded" if SERVICES[model.service].embedded else endpoint.host,
         key=endpoint.key_env or "none",
         missing=endpoint.missing,
-        code=_code(model.function, prepared.path.parent) if model.function else "",
+        code=_describe_function(model.function, prepared.path.parent) if model.function else "",
         request=build_request(min(prepared.items, key=lambda item: item.padding), model).decode(),
     )
 
 
-def _code(function: str, folder: Path) -> str:
+def _describe_function(function: str, folder: Path) -> str:
     source = find_source(function.partition(":")[0], folder)
     return f"{function}, from {source}" if source else f"{function}, whose module was not found"

@@ -20,7 +20,7 @@ BUSY_SHARE, BUSY_FOR_S = 0.8, 5
 
 
 def ask_all(askers: list[Asker], stalls: Stalls, on_tick: Callable[[], None]) -> bool:
-    """Returns whether the loop was so busy that replies had to queue for it.
+    """Run every asker to its end. Return whether the loop was so busy that replies had to queue.
 
     The loop has its own thread, so this also works inside a notebook's running loop.
     """
@@ -76,7 +76,7 @@ def _sigterm_as_interrupt() -> Iterator[None]:
 
 
 def _allow_many_sockets() -> None:
-    """macOS allows 256 open files unless asked, and 28 models need more."""
+    """Raise the limit on open files. macOS allows 256 by default, and 28 models need more."""
     if sys.platform != "win32":
         import resource
 

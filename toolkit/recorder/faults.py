@@ -1,10 +1,9 @@
-"""Why a model stopped, in words that end with the fix."""
+"""The messages that say why a model stopped, and how to fix it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import counted, excerpt, listed
-from toolkit.planner.prepare import Prepared
 from toolkit.protocols.answers import UNUSABLE
 from toolkit.protocols.costs import CostBound
 from toolkit.protocols.documents import parse_object
@@ -21,18 +20,20 @@ from toolkit.study.schema import Model, Study
 from toolkit.transport.endpoints import Endpoint
 
 _GIVE_A_PRICE = "Give it a price, as in price = { input = 0.04, output = 0 }"
-_ACCEPT = "To score such replies as wrong, record again with --accept-errors."
+_ACCEPT_INVALID = "To score such replies as wrong, record again with --accept-errors."
 _CACHED = (
     "An item that was asked again came back with the id of its earlier reply, as from a cache, "
     "which does not show that the model is answering. Turn off any cache in front of the model."
 )
 _ACCEPT_ERRORS = "If these items can never succeed, --accept-errors scores them as provider errors."
-_SKIP = 'If the model is gone for good, add skip = "retired" to it, and the study can finish.'
+_SKIP_ADVICE = (
+    'If the model is gone for good, add skip = "retired" to it, and the study can finish.'
+)
 NO_LOGPROBS = (
     "its reply holds no logprobs, so it can give no probabilities. Turn them on in the server, "
     'or use reply = "probabilities" or "label".'
 )
-MOST_FAILURES_UNEXPLAINED = 0.25
+MAX_UNEXPLAINED_FAILURE_SHARE = 0.25
 """The share of a model's outcomes above which one of its failures is shown."""
 SPEND_UNKNOWN = (
     f"its replies state no cost, so --budget can't be kept. {_GIVE_A_PRICE}, or "
@@ -60,7 +61,7 @@ def unreachable(endpoint: Endpoint, detail: str) -> str:
     return f"can't reach {endpoint.host}{why}. {fix}"
 
 
-def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str:
+def rejected(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str:
     status = _status(exchange)
     if reading.fault == "spent":
         fix = "Wait for the allowance to renew, or add credit."
@@ -70,7 +71,7 @@ def turned_away(endpoint: Endpoint, exchange: Exchange, reading: Reading) -> str
     elif 300 <= status < 400:
         fix = "Redirects are never followed, so give the final address as url."
     elif reading.culprit == "model":
-        fix = f"Check the model's id and url. {_SKIP}"
+        fix = f"Check the model's id and url. {_SKIP_ADVICE}"
     else:
         fix = "Check the model's settings and url."
     return f"{endpoint.host} answered {described(exchange)}. {fix}"
@@ -80,30 +81,34 @@ def function_failed(model: Model, exchange: Exchange, problem: str) -> str:
     return f"for {exchange.key}, {model.function} {problem}. Mend it, and record again."
 
 
-def told_to_wait(endpoint: Endpoint, wait_s: float) -> str:
+def wait_too_long(endpoint: Endpoint, wait_s: float) -> str:
     return f"{endpoint.host} asks for a wait of {wait_s / 60:,.0f} minutes. Come back after that."
 
 
 def why_stopped(
-    stop: Stop, prepared: Prepared, work: Work, endpoint: Endpoint, connection_error: str
+    stop: Stop, study: Study, work: Work, endpoint: Endpoint, connection_error: str
 ) -> str:
-    """Explain a stop of the rule, with the server's words."""
+    """Explain why the rule stopped a model, quoting the server. `connection_error` is masked."""
     model, cached = work.model, any(entry.from_cache for entry in stop.failures)
     # A control from a cache looks like an answer, so any other failure says more.
-    if not (last := next((e for e in reversed(stop.failures) if not e.from_cache), None)):
+    if not (
+        last := next((entry for entry in reversed(stop.failures) if not entry.from_cache), None)
+    ):
         return _CACHED
     assert last.failure
     if last.fault == "unreachable":
-        return unreachable(endpoint, prepared.redactor.text(connection_error))
-    reading = read_reply(last.failure, prepared.asked[last.ask.key], model, prepared.study.scoring)
+        return unreachable(endpoint, connection_error)
+    reading = read_reply(last.failure, work.log.items[last.ask.key], model, study.scoring)
     if last.fault == "rejected" and not work.log.was_answered:
-        return turned_away(endpoint, last.failure, reading)
+        return rejected(endpoint, last.failure, reading)
     if last.fault:
-        return _errors(stop, endpoint, last.failure, reading) + (f" {_CACHED}" if cached else "")
+        return _explain_errors(stop, endpoint, last.failure, reading) + (
+            f" {_CACHED}" if cached else ""
+        )
 
     # A model that has answered before has no wrong setting to mend.
     needs_fix = stop.why == "never answered" or reading.status != "invalid"
-    sample = _sample(prepared.study, prepared.asked, model, last.failure, with_fix=needs_fix)
+    sample = _sample_reply(study, work.log.items, model, last.failure, with_fix=needs_fix)
     count = len(stop.failures)
     if stop.why == "never answered" and stop.question:
         what = f"the question {stop.question} got no valid answer on any of {count} items."
@@ -123,10 +128,11 @@ def why_stopped(
             f"its replies have stopped holding {answer}, even for items that it answered before, "
             "so they are not scored. Check the server and the account's credit."
         )
-    return f"{what} {sample}\n{_ACCEPT}"
+    return f"{what} {sample}\n{_ACCEPT_INVALID}"
 
 
-def _errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
+def _explain_errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
+    """Explain a stop whose last failure was a provider error."""
     if reading.fault == "throttled":
         return (
             f"{endpoint.host} keeps answering {described(last)}. That is a limit of the account, "
@@ -142,26 +148,32 @@ def _errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) ->
     return (
         f"requests to {endpoint.host} keep failing, the last with {described(last)}. Nothing "
         f"shows that the items are at fault, so none is scored. Check the server, {fix}. "
-        + (f"{_SKIP} " if reading.culprit == "model" else "")
+        + (f"{_SKIP_ADVICE} " if reading.culprit == "model" else "")
         + _ACCEPT_ERRORS
     )
 
 
 def no_longer_read(
-    prepared: Prepared, model: Model, question: str | None, exchange: Exchange
+    study: Study, asked: Mapping[Key, Item], model: Model, question: str | None, exchange: Exchange
 ) -> str:
-    sample = _sample(prepared.study, prepared.asked, model, exchange)
+    """Explain that a changed study would find no valid answer in replies that had one."""
+    sample = _sample_reply(study, asked, model, exchange)
     answer = f"an answer to the question {question}" if question else "a valid answer"
     return (
-        f"{prepared.path}, model {model.name!r}: after this change none of its recorded replies "
-        f"holds {answer}, so nothing was asked. {sample}\n{_ACCEPT}"
+        f"model {model.name!r}: after this change none of its recorded replies "
+        f"holds {answer}, so nothing was asked. {sample}\n{_ACCEPT_INVALID}"
     )
 
 
-def _sample(
-    study: Study, asked: dict[Key, Item], model: Model, exchange: Exchange, *, with_fix: bool = True
+def _sample_reply(
+    study: Study,
+    asked: Mapping[Key, Item],
+    model: Model,
+    exchange: Exchange,
+    *,
+    with_fix: bool = True,
 ) -> str:
-    """Show one reply without a valid answer, and the likely fix."""
+    """Quote one reply that has no valid answer, and give the likely fix."""
     reading = read_reply(exchange, asked[exchange.key], model, study.scoring)
     flaw = reading.flaw
     fixes = {
@@ -201,23 +213,25 @@ def uncapped(model: Model, bound: CostBound) -> str:
 def over_budget(budget: Budget, work: Work, bound: CostBound | None) -> str:
     spent = sum(meter.known_usd or 0 for meter in budget.meters)
     if spent > (budget.limit_usd or 0):
-        opening = "a request cost more than foreseen and passed"
+        opening = "spending has passed"
     elif needed := work.meter.needed_usd(bound):
         opening = f"the next request may cost USD {needed:.4g}, which could pass"
     else:
         opening = "another request could pass"
     text = f"{opening} the budget of USD {budget.limit_usd:g}, with {spent:.4g} spent"
     if set_aside := sum(meter.set_aside_usd for meter in budget.meters):
-        lost = counted(sum(m.unpriced for m in budget.meters if m.set_aside_usd), "request")
+        lost = counted(
+            sum(meter.unpriced for meter in budget.meters if meter.set_aside_usd), "request"
+        )
         text += f" and {set_aside:.4g} set aside for {lost} whose cost never came back"
     text += ". Raise --budget to go on."
-    if work.meter.is_blind:
+    if work.meter.cost_is_unknown:
         return f"{text} None of its costs is known yet. {_GIVE_A_PRICE}, for a closer bound."
     return text
 
 
 def explain_failures(replayed: Replayed) -> Iterator[str]:
-    """The server's words behind scored provider errors, and behind any common failure."""
+    """Yield an example of each model's provider errors, and of any other common failure."""
     folder = replayed.folder
     for model in folder.study.asked_models:
         runs = [sheet.run for sheet in replayed.grid.sheets_of(model.name)]
@@ -226,31 +240,33 @@ def explain_failures(replayed: Replayed) -> Iterator[str]:
             for key, outcome in run.outcomes.items():
                 if flaw := Reading(outcome.answers).flaw:
                     failed.setdefault(flaw.status, []).append((run.number, key))
-        common = MOST_FAILURES_UNEXPLAINED * sum(len(run.outcomes) for run in runs)
-        for status, places in failed.items():
-            if status != "provider_error" and len(places) <= common:
+        max_unexplained = MAX_UNEXPLAINED_FAILURE_SHARE * sum(len(run.outcomes) for run in runs)
+        for status, failures in failed.items():
+            if status != "provider_error" and len(failures) <= max_unexplained:
                 continue
-            number, key = places[0]
+            number, key = failures[0]
             last = folder.cassette(model, number).attempts()[key][-1]
             if status == "provider_error":
                 yield (
-                    f"{model.name} has {counted(len(places), 'provider error')}, such as "
+                    f"{model.name} has {counted(len(failures), 'provider error')}, such as "
                     f"{described(last)} for {key}. --retry-errors asks them again."
                 )
             else:
-                sample = _sample(folder.study, folder.asked, model, last)
-                yield f"{model.name} has {counted(len(places), f'{status} outcome')}. {sample}"
+                sample = _sample_reply(folder.study, folder.asked, model, last)
+                yield f"{model.name} has {counted(len(failures), f'{status} outcome')}. {sample}"
 
 
 def described(exchange: Exchange) -> str:
+    """Return a failed exchange's status and the server's message."""
     if exchange.error:
         return f"no whole reply ({exchange.error})"
-    said = excerpt(error_message(exchange.reply), 300)
+    message = excerpt(error_message(exchange.reply), 300)
     # An error inside a 200 that names no status of its own is read as a 502, which nobody sent.
     status = _status(exchange) if str(_status(exchange)) in exchange.reply else exchange.status
-    return f"HTTP {status}" + (f' ("{said}")' if said else "")
+    return f"HTTP {status}" + (f' ("{message}")' if message else "")
 
 
 def _status(exchange: Exchange) -> int:
+    """Return the status that the body states, if an error came with a 200, or else the HTTP one."""
     inner = embedded_status(parse_object(exchange.reply) or {}) if exchange.status == 200 else None
     return inner or exchange.status or 0

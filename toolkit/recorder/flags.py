@@ -1,4 +1,4 @@
-"""How one call of `record` differs from the next, beyond the study file."""
+"""The flags of `toolkit record`, and the items and models that they select."""
 
 import math
 from collections.abc import Sequence
@@ -15,6 +15,8 @@ from toolkit.study.tuning import tuning_items
 
 @dataclass(frozen=True)
 class RecordFlags:
+    """The settings of one call of `record`, beyond the study file."""
+
     cassettes: Path = Path("cassettes")
     models: Sequence[str] = ()
     limit: int | None = None
@@ -47,15 +49,16 @@ class RecordFlags:
         ids: dict[str, dict[str, None]] = {}
         for key in asked:
             ids.setdefault(key.task_set, {})[key.item] = None
-        chosen = {name: set(islice(its, self.limit)) for name, its in ids.items()}
+        chosen = {name: set(islice(item_ids, self.limit)) for name, item_ids in ids.items()}
         return [key for key in asked if key.item in chosen[key.task_set]]
 
-    def chosen_models(self, study: Study, where: Path) -> list[Model]:
+    def chosen_models(self, study: Study, path: Path) -> list[Model]:
+        """List the models to ask: those named, or else all but skipped ones and columns."""
         known = [model.name for model in study.models]
         for name in self.models:
             if name not in known:
-                raise BadInput(f"{where}: there is no model {name!r}. {suggest(name, known)}")
+                raise BadInput(f"{path}: there is no model {name!r}. {suggest(name, known)}")
         chosen = [model for model in study.models if not self.models or model.name in self.models]
         if self.models and (skipped := next((model for model in chosen if model.skip), None)):
-            raise BadInput(f"{where}: {skipped.name} is skipped. Remove its skip to ask it.")
+            raise BadInput(f"{path}: {skipped.name} is skipped. Remove its skip to ask it.")
         return [model for model in chosen if not (model.skip or model.is_column)]

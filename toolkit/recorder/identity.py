@@ -15,9 +15,10 @@ def _words(model_id: str) -> list[str]:
 
 
 def is_same_model(asked: str, served: str, *, own_server: bool) -> bool:
-    """A served id may add a date or a build to the one asked for, and resolve an alias.
+    """Return whether the id of the model that answered fits the id that was asked for.
 
-    Hosted ids may add nothing else: clef-flash is not clef. A server of your own may.
+    A served id may add a date or a build, and resolve an alias. A hosted id may add nothing else:
+    clef-flash is not clef. An id from the user's own server may add anything.
     """
     wanted, found = _words(asked), _words(served)
     if not set(wanted) - _ALIASES <= set(found):
@@ -28,7 +29,7 @@ def is_same_model(asked: str, served: str, *, own_server: bool) -> bool:
 
 
 class Identity:
-    """Holds a model to the build, and a pinned one to the provider, that answered first."""
+    """Checks that the build, and a pinned model's provider, stay those that answered first."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -36,6 +37,7 @@ class Identity:
         self._provider: str | None = None
 
     def mismatch(self, reading: Reading) -> str | None:
+        """Return why this reply is from another model, if it is. The first reply sets the build."""
         # The planner has compared a function's source with what answered before.
         if reading.status == "provider_error" or self._model.function:
             return None

@@ -1,4 +1,4 @@
-"""A version's files while it is recorded. No request leaves without a trace in them.
+"""Writing a version's cassettes, so that no request is sent without a record of it.
 
 Each request is noted in a hidden file before it is sent. One whose exchange never reached the
 cassette, because of a kill or a full disk, may have been billed all the same.
@@ -35,6 +35,8 @@ class _Note(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Ledger(ExitStack):
+    """The open cassettes of a version, and its file of requests in flight."""
+
     def __init__(self, path: Path, manifest: Manifest) -> None:
         super().__init__()
         self.blobs = Blobs(path)
@@ -69,6 +71,7 @@ class Ledger(ExitStack):
 
 @contextmanager
 def keeping_ledger(path: Path, manifest: Manifest) -> Iterator[Ledger]:
+    """Open a ledger. On exit, account for any request that is still in flight."""
     ledger = Ledger(path, manifest)
     try:
         with ledger:
@@ -81,7 +84,7 @@ def keeping_ledger(path: Path, manifest: Manifest) -> Iterator[Ledger]:
 
 
 def settle(path: Path) -> None:
-    """Give each noted request that has no exchange a void one, so that it counts in spend."""
+    """Store a void exchange for each noted request that has none, so that it counts in spend."""
     if not os.path.lexists(path / IN_FLIGHT):
         return
     folder = Folder(path)

@@ -41,7 +41,7 @@ from toolkit.transport.loopback import serving
 
 
 class Watcher:
-    """Is told how a recording goes. This one only warns, and the command line's shows progress."""
+    """Receives a recording's progress. This one only warns, and the command line's shows bars."""
 
     def warned(self, text: str) -> None:
         warnings.warn(text, stacklevel=5)  # at the call of `toolkit.record`
@@ -62,23 +62,24 @@ def open_study(
     """Return the study, the version to record into and the models to ask. Nothing is written."""
     prepared = prepared or prepare(path)
     chosen = flags.chosen_models(prepared.frozen, path)
-    flags.chosen_keys(prepared)  # It refuses a choice of nothing.
-    check_limits(prepared, chosen)
+    flags.chosen_keys(prepared)  # This raises an error if the flags select no item.
+    check_limits(prepared.items, chosen, prepared.path)
     for text in prepared.warnings:
         watcher.warned(text)
     for earlier in versions(flags.cassettes / prepared.name):
         if stored_keys(read_manifest(earlier).study):
             watcher.warned(f"{earlier} holds a key. Revoke that key before you share the folder.")
-    version = _version_for(prepared, flags)
+    version = _choose_version(prepared, flags)
     for text in _skip_warnings(version.prepared.frozen):
         watcher.warned(text)
     refuse_changes_by_upgrade(version, confirmed=flags.models)
     if not flags.accept_errors and (unreadable := find_unreadable(version, MIN_REPLIES_TO_STOP)):
-        raise BadInput(faults.no_longer_read(prepared, *unreadable))
+        problem = faults.no_longer_read(prepared.study, prepared.asked, *unreadable)
+        raise BadInput(f"{prepared.path}, {problem}")
     return prepared, version, chosen
 
 
-def _version_for(prepared: Prepared, flags: RecordFlags) -> Version:
+def _choose_version(prepared: Prepared, flags: RecordFlags) -> Version:
     study_folder = flags.cassettes / prepared.name
     return choose_version(prepared, study_folder, new=flags.new, retry_errors=flags.retry_errors)
 
@@ -95,7 +96,11 @@ def _skip_warnings(study: Study) -> Iterator[str]:
 def record_study(
     path: Path, flags: RecordFlags, watcher: Watcher, prepared: Prepared | None = None
 ) -> Replayed:
-    """Raises Unfinished if a model stopped early. A part that was asked for is no failure."""
+    """Record what the study lacks, and return its replay.
+
+    Raise `Unfinished` if a model stopped early. Recording only the part that the flags select is
+    not a failure.
+    """
     prepared, version, chosen = open_study(path, flags, watcher, prepared)
     study_folder = flags.cassettes / prepared.name
     # A finished recording needs no lock, and so may be read-only.
@@ -105,12 +110,12 @@ def record_study(
                 for latest in versions(study_folder)[-1:]:
                     settle(latest)
                 # Another toolkit may have written here before we had the lock.
-                if (version := _version_for(prepared, flags)).action != "finished":
+                if (version := _choose_version(prepared, flags)).action != "finished":
                     works = _record(version, chosen, flags, watcher)
                     note_changed_functions(version)
                     if flags.tuning:  # Sealing would make it a look.
                         return replay_recording(version.path)
-                    return _sealed_if_whole(version, works)
+                    return _seal_if_complete(version, works)
         except OSError as error:
             raise Unfinished(
                 f"{error.filename or study_folder}: can't write ({error.strerror}). What was "
@@ -120,7 +125,8 @@ def record_study(
     return replay_recording(version.path)
 
 
-def _sealed_if_whole(version: Version, works: list[Work]) -> Replayed:
+def _seal_if_complete(version: Version, works: list[Work]) -> Replayed:
+    """Replay the version, and seal it if no model has anything left to ask."""
     replayed = replay_recording(version.path, to_seal=True)
     if not replayed.missing:
         # What was left out this time may have stopped on failures that are still in doubt.
@@ -143,7 +149,7 @@ def plan_work(
     if flags.budget_usd is None:
         return works, Budget(None, [])
     for work in works:
-        if work.pending and work.meter.is_blind and not _may_state_cost(work):
+        if work.pending and work.meter.cost_is_unknown and not _may_state_cost(work):
             raise BadInput(f"{prepared.path}, model {work.model.name!r}: {faults.SPEND_UNKNOWN}")
     # A weekly job's budget is for one run, however many runs the version has taken.
     for meter in (work.meter for work in works if prepared.study.watch):
@@ -162,7 +168,10 @@ def uncapped_models(works: list[Work]) -> Iterator[str]:
 
 
 def _may_state_cost(work: Work) -> bool:
-    """A server of your own may be a gateway that states costs, so it gets one request to show."""
+    """Return whether the model's replies may yet state their cost.
+
+    The user's own server may be a gateway that does, so it gets one request to show it.
+    """
     service = SERVICES[work.model.service]
     return service.states_cost or not (service.url or work.log.was_answered)
 
@@ -170,6 +179,7 @@ def _may_state_cost(work: Work) -> bool:
 def _record(
     version: Version, chosen: list[Model], flags: RecordFlags, watcher: Watcher
 ) -> list[Work]:
+    """Ask the chosen models. Raise `Unfinished` if any of them stops early."""
     prepared = version.prepared
     works, budget = plan_work(version, chosen, flags)
     watcher.chose(version, works)
@@ -177,7 +187,7 @@ def _record(
         watcher.warned(text)
 
     with ExitStack() as stack:
-        started = [(work, *_start(work, prepared, stack)) for work in works]
+        started = [(work, *_start_model(work, prepared, stack)) for work in works]
         if any(work.stopped for work in works) and all(w.stopped for w in works if w.pending):
             raise _unfinished(works, "Nothing was asked.")
         if version.action != "resume":
@@ -188,10 +198,11 @@ def _record(
         for work in works:
             # Machines that share a study by --model then never hold two states of one file.
             work.open_cassettes(ledger, new_part=bool(flags.models))
-        pacers, stalls = _pacers(prepared), Stalls()
+        pacers, stalls = _pacers(prepared.study, prepared.endpoints), Stalls()
         senders = (
             Sender(
-                prepared,
+                prepared.study,
+                prepared.redactor,
                 work,
                 endpoint,
                 function,
@@ -199,7 +210,7 @@ def _record(
                 pacers[work.model.name],
                 budget,
                 stalls,
-                _concurrency(work.model, prepared, flags.concurrency),
+                _concurrency(work.model, flags.concurrency) or prepared.study.record.concurrency,
             )
             for work, endpoint, function in started
             if not work.stopped
@@ -212,7 +223,7 @@ def _record(
     return works
 
 
-def _start(
+def _start_model(
     work: Work, prepared: Prepared, stack: ExitStack
 ) -> tuple[Endpoint, FunctionProcess | None]:
     """Start an embedded model's server. A model that can't start is stopped, and others go on."""
@@ -234,17 +245,22 @@ def _start(
     return endpoint, None
 
 
-def _concurrency(model: Model, prepared: Prepared, given: int | None) -> int:
-    flag = None if SERVICES[model.service].embedded else given
-    return flag or model.concurrency or prepared.study.record.concurrency
+def _concurrency(model: Model, from_flag: int | None) -> int | None:
+    """Return the flag's concurrency, or else the model's. An embedded model ignores the flag."""
+    if SERVICES[model.service].embedded:
+        return model.concurrency
+    return from_flag or model.concurrency
 
 
-def _pacers(prepared: Prepared) -> dict[str, Pacer]:
-    """Models with the same host and pin share a pacer, at the lowest limit among them."""
-    record = prepared.study.record
+def _pacers(study: Study, endpoints: dict[str, Endpoint]) -> dict[str, Pacer]:
+    """Return each model's pacer.
+
+    Those with the same host and pin share one, at their lowest limit.
+    """
+    record = study.record
     providers: dict[tuple[str, str | None], list[Model]] = {}
-    for model in prepared.study.models:
-        provider = prepared.endpoints[model.name].host, model.provider
+    for model in study.models:
+        provider = endpoints[model.name].host, model.provider
         providers.setdefault(provider, []).append(model)
     pacers: dict[str, Pacer] = {}
     for models in providers.values():

@@ -23,7 +23,10 @@ _ROLES: dict[str | None, Role] = {
     CONTROL: "control",
     RECHECK: "recheck",
 }
-"""By the reason for which an exchange was void as it ended. Any other reason says nothing."""
+"""The role of an exchange, by the reason it was void when stored.
+
+Others are left out of the log.
+"""
 
 
 class Ask(NamedTuple):
@@ -35,7 +38,7 @@ class Ask(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class LogEntry:
-    """One exchange."""
+    """What the rule needs to know of one exchange."""
 
     ask: Ask
     number: int
@@ -57,14 +60,17 @@ class LogEntry:
     reused_from: str | None
     failure: Exchange | None
     """The whole exchange, kept for messages only if it failed in any way."""
-    is_old: bool = False
+    is_from_earlier_call: bool = False
     """Whether it was there before this call of `record`."""
     counts: bool = False
     """Whether it is an attempt that has not been voided."""
     upheld: bool = False
 
     def answers(self, question: str | None) -> bool | None:
-        """Say whether it answers this question, or else any. None if it shows neither."""
+        """Return whether it answers this question, or any question if that is None.
+
+        Return None if it shows nothing about this question, as when the whole request failed.
+        """
         if question is None:
             return bool(self.answered)
         return question in self.answered or (False if question in self.unanswered else None)
@@ -72,6 +78,8 @@ class LogEntry:
 
 @dataclass
 class Log:
+    """One model's exchanges in all its runs, and the state of each item."""
+
     items: Mapping[Key, Item]
     wanted: list[Ask]
     """What this call of `record` is to finish."""
@@ -93,7 +101,10 @@ class Log:
     def add(
         self, run: int, exchange: Exchange, reading: Reading, sent_at: float
     ) -> LogEntry | None:
-        """Add an exchange. Return None for one that is no evidence, such as a refused key."""
+        """Add an exchange.
+
+        Return None for one that says nothing of the item, such as a refused key.
+        """
         if not ((role := _ROLES.get(exchange.void)) and (item := self.items.get(exchange.key))):
             return None
         names = [question.name for question in item.questions]
@@ -151,7 +162,8 @@ class Log:
 
     def last_errors(self, ask: Ask) -> list[LogEntry]:
         """List the provider errors with which an item's attempts end."""
-        return list(takewhile(lambda e: e.fault and not e.upheld, reversed(self.attempts(ask))))
+        newest_first = reversed(self.attempts(ask))
+        return list(takewhile(lambda entry: entry.fault and not entry.upheld, newest_first))
 
     def voidable(self, failures: Iterable[LogEntry]) -> list[LogEntry]:
         """List the attempts to void with these failures: each, and those that followed it.
@@ -162,7 +174,7 @@ class Log:
         for entry in (entry for entry in failures if entry.counts and not entry.upheld):
             attempts = self.attempts(entry.ask)
             later = attempts[attempts.index(entry) + 1 :]
-            if not any(one.upheld or one.answered for one in later):
+            if not any(attempt.upheld or attempt.answered for attempt in later):
                 found |= dict.fromkeys([entry, *later])
         return list(found)
 
@@ -174,14 +186,18 @@ class Log:
         return self._lengths[key]
 
     def _update(self, ask: Ask) -> None:
+        """File the item under outcomes, suspects or neither, by its last attempt."""
         self.outcomes.pop(ask, None)
         self.suspects.pop(ask, None)
-        for last in self.attempts(ask)[-1:]:
-            if last.final:
-                (self.suspects if last.fault and not last.upheld else self.outcomes)[ask] = last
+        attempts = self.attempts(ask)
+        if attempts and (last := attempts[-1]).final:
+            if last.fault and not last.upheld:
+                self.suspects[ask] = last
+            else:
+                self.outcomes[ask] = last
 
     def _repeats_an_id(self, exchange: Exchange) -> bool:
-        """Say whether this item's reply had this id before, on a server whose ids vary."""
+        """Return whether this item's reply had this id before, on a server whose ids vary."""
         reply_id = str((parse_object(exchange.reply) or {}).get("id"))
         repeats = self._reply_ids.get(reply_id) == exchange.key and len(self._reply_ids) > 1
         self._reply_ids.setdefault(reply_id, exchange.key)

@@ -6,7 +6,7 @@ sees nothing.
 
 from toolkit.cassette.exchange import UNPROVEN
 from toolkit.recorder.breaker import MAX_FAILURES_IN_A_ROW, MIN_REPLIES_TO_STOP
-from toolkit.recorder.bursts import MAX_FALSE_BURST_PROBABILITY, chance_in_one_place
+from toolkit.recorder.bursts import MAX_FALSE_BURST_PROBABILITY, chance_of_leading_failures
 from toolkit.recorder.controls import answered_items, choose_control, is_about_as_long
 from toolkit.recorder.log import Log, LogEntry
 from toolkit.recorder.steps import Send, Stop, VoidFailures
@@ -14,9 +14,10 @@ from toolkit.study.item import Key
 
 
 def check_long_items(log: Log) -> Send | VoidFailures | Stop | None:
+    """Return the step that invalid replies to long items call for, or None if there are none."""
     if not (failures := unproven_by_length(log)):
         return None
-    if old := log.voidable(entry for entry in failures if entry.is_old):
+    if old := log.voidable(entry for entry in failures if entry.is_from_earlier_call):
         return VoidFailures(old, UNPROVEN)
     if len(failures) < MIN_REPLIES_TO_STOP and log.open_asks():
         return None  # What is still to be asked may serve as the control, at no cost.
@@ -52,8 +53,8 @@ def unproven_by_length(log: Log) -> list[LogEntry]:
     longer = _longer_than_any_answered(log, failures)
     if all(entry.ask.key in longer for entry in failures):
         failed = longer | {entry.ask.key for entry in invalid}
-        sound = {ask.key for ask in answered} - failed
-        chance = chance_in_one_place(len(longer), len(failed), len(sound))
+        succeeded = {ask.key for ask in answered} - failed
+        chance = chance_of_leading_failures(len(longer), len(failed), len(succeeded))
         return failures if chance < MAX_FALSE_BURST_PROBABILITY else []
     return failures
 

@@ -16,6 +16,7 @@ MAX_RETRY_AFTER_S = 900
 
 
 def backoff_s(first_s: float, failures: int) -> float:
+    """Return the wait after this many failures. It doubles with each, up to a limit."""
     return first_s * (1 << min(failures - 1, MAX_DOUBLINGS))
 
 
@@ -36,7 +37,7 @@ def retry_after_s(headers: Mapping[str, str]) -> float | None:
 
 
 async def pause(seconds: float, *signals: asyncio.Event) -> bool:
-    """Sleep, but wake at any of the signals. Returns whether one of them is set."""
+    """Sleep, but wake at any of the signals. Return whether one of them is set."""
     if seconds > 0:
         waiting = [asyncio.create_task(signal.wait()) for signal in signals]
         try:
@@ -71,13 +72,15 @@ class Pacer:
                 self._next_at = time.monotonic() + self.gap_s
 
     def throttled(self, duration_s: float, wait_s: float | None) -> None:
+        """Slow down after a rate limit: wait as the server asked, and double the gap."""
         now = time.monotonic()
         self._next_at = max(self._next_at, now + (wait_s or 0))
-        if now - duration_s >= self._slowed_at:  # Requests that were already out say nothing new.
+        if now - duration_s >= self._slowed_at:  # It was sent after the last slowdown.
             doubled = max(2 * self._throttled_gap_s, self._first_backoff_s / 32)
             self._throttled_gap_s, self._slowed_at = min(doubled, 4 * self._first_backoff_s), now
 
     def answered(self) -> None:
+        """Speed up a little after an answer."""
         self._throttled_gap_s *= 0.8
         if self._throttled_gap_s < self._first_backoff_s / 1000:
             self._throttled_gap_s = 0

@@ -9,7 +9,7 @@ from toolkit.cassette.blobs import stored_request
 from toolkit.cassette.exchange import Exchange
 from toolkit.errors import Unfinished
 from toolkit.local.functions import FunctionProcess
-from toolkit.planner.prepare import Prepared
+from toolkit.masking.studies import Redactor
 from toolkit.protocols.answers import UNUSABLE
 from toolkit.protocols.costs import cost_bound
 from toolkit.protocols.failures import DROPPED, TIMEOUT
@@ -24,6 +24,7 @@ from toolkit.recorder.pacing import MAX_RETRY_AFTER_S, Pacer, wait_asked_s
 from toolkit.recorder.stalls import Stalls
 from toolkit.recorder.work import Work
 from toolkit.study.item import Item
+from toolkit.study.schema import Study
 from toolkit.transport.endpoints import Endpoint
 from toolkit.transport.http import Connection
 from toolkit.transport.received import Received, timestamp
@@ -38,7 +39,10 @@ class Sent(NamedTuple):
 
 @dataclass
 class Sender:
-    prepared: Prepared
+    """Sends one model's requests, within its budget and its provider's pace."""
+
+    study: Study
+    redactor: Redactor
     work: Work
     endpoint: Endpoint
     function: FunctionProcess | None
@@ -64,11 +68,14 @@ class Sender:
             await connection.client.aclose()
 
     async def send(self, ask: Ask, worker: int) -> Sent | None:
-        """Return None if the model halted first. The caller must store the exchange at once."""
-        work, item, ticket = self.work, self.prepared.asked[ask.key], object()
+        """Send one request. Return None if the model was stopped before it could be sent.
+
+        The caller must store the exchange at once.
+        """
+        work, item, reservation = self.work, self.work.log.items[ask.key], object()
         request = build_request(item, work.model)
         try:
-            await self._reserve(ticket, request, item)
+            await self._reserve(reservation, request, item)
             await self.pacer.wait_for_turn(self.halt)
             if self.halt.is_set() or not (connection := self._connection(worker)):
                 return None
@@ -79,7 +86,7 @@ class Sender:
             await connection.post(request, received)
             stalled = self.stalls.spoiled(stalled_s, received.duration_s)
             try:
-                await self.stalls.give_way()
+                await self.stalls.yield_to_transfers()
             except asyncio.CancelledError:  # The reply is paid for, so store it and then stop.
                 self.halt.set()
             exchange = Exchange(
@@ -88,29 +95,29 @@ class Sender:
                 concurrency=self.concurrency,
                 url=work.model.url or "",
                 request=pieces,
-                **received.stored_fields(self.prepared.redactor, request),
+                **received.stored_fields(self.redactor, request),
             )
-            reading = read_reply(exchange, item, work.model, self.prepared.study.scoring)
+            reading = read_reply(exchange, item, work.model, self.study.scoring)
             work.count_spend(exchange, reading, item, request)
             if reading.fault == "unreachable":
                 self.connection_error = connection.last_error
             self._adjust_pace(exchange, reading)
-            exchange.void = self._check(exchange, reading, received)
+            exchange.void = self._stop_or_void(exchange, reading, received)
             return Sent(exchange, reading, sent_at)
         finally:
-            self.budget.release(ticket)
+            self.budget.release(reservation)
 
-    async def _reserve(self, ticket: object, request: bytes, item: Item) -> None:
+    async def _reserve(self, reservation: object, request: bytes, item: Item) -> None:
         if self.budget.limit_usd is not None:
             model, meter = self.work.model, self.work.meter
             bound = cost_bound(request, item, model, meter.price)
-            if not await self.budget.reserve(ticket, meter, bound):
+            if not await self.budget.reserve(reservation, meter, bound):
                 self.stop(faults.over_budget(self.budget, self.work, bound))
 
     def _connection(self, worker: int) -> Connection | None:
         if worker not in self._connections:
             try:
-                timeout_s = self.prepared.study.record.timeout_s
+                timeout_s = self.study.record.timeout_s
                 self._connections[worker] = Connection(self.endpoint, timeout_s)
             except Unfinished as error:
                 self.stop(str(error))
@@ -120,11 +127,13 @@ class Sender:
         if reading.fault == "throttled":
             wait_s = wait_asked_s(exchange, reading) or 0
             # A longer wait stops this model, and must not hold up the provider's others.
-            self.pacer.throttled(exchange.duration_us / 1e6, wait_s * (wait_s <= MAX_RETRY_AFTER_S))
+            if wait_s > MAX_RETRY_AFTER_S:
+                wait_s = 0
+            self.pacer.throttled(exchange.duration_us / 1e6, wait_s)
         elif not reading.fault:
             self.pacer.answered()
 
-    def _check(self, exchange: Exchange, reading: Reading, received: Received) -> str | None:
+    def _stop_or_void(self, exchange: Exchange, reading: Reading, received: Received) -> str | None:
         """Stop the model if this exchange calls for it. Return why it is void, if it is."""
         if self.function and (problem := self.function.problem(received)):
             self.stop(faults.function_failed(self.work.model, exchange, problem))
@@ -134,24 +143,29 @@ class Sender:
             return fault
         if exchange.stalled and exchange.error in (TIMEOUT, DROPPED):
             return "the recorder stood still while it waited"
-        if reading.from_model and self.work.meter.is_blind and self.budget.limit_usd is not None:
+        if (
+            reading.from_model
+            and self.work.meter.cost_is_unknown
+            and self.budget.limit_usd is not None
+        ):
             self.stop(faults.SPEND_UNKNOWN)
         return None
 
     def _setup_fault(self, exchange: Exchange, reading: Reading) -> str | None:
+        """Return a message if the reply shows a fault in the set-up, such as a wrong key."""
         model, log = self.work.model, self.work.log
-        untried = not (log.was_answered or log.accept_errors)
+        never_answered = not (log.was_answered or log.accept_errors)
         if (
             model.reply == "logprobs"
-            and untried
+            and never_answered
             and (reading.is_usable or reading.flaw == UNUSABLE)
             and not has_logprobs(exchange.reply, model)
         ):
             return faults.NO_LOGPROBS
-        if reading.fault in ("setup", "spent") or (reading.fault == "denied" and untried):
-            return faults.turned_away(self.endpoint, exchange, reading)
+        if reading.fault in ("setup", "spent") or (reading.fault == "denied" and never_answered):
+            return faults.rejected(self.endpoint, exchange, reading)
         if (wait_s := wait_asked_s(exchange, reading) or 0) > MAX_RETRY_AFTER_S:
-            return faults.told_to_wait(self.endpoint, wait_s)
-        if self.prepared.study.watch:  # Audits are of whichever build answers the application.
+            return faults.wait_too_long(self.endpoint, wait_s)
+        if self.study.watch:  # Audits are of whichever build answers the application.
             return None
         return self.work.identity.mismatch(reading)

@@ -14,10 +14,11 @@ from toolkit.stats.dice import Dice
 
 ROUNDS = 20
 ROUNDS_PER_TIMEOUT = 4
-"""Twenty rounds of `timeout_s` would be too long a wait."""
+"""A timeout counts as this many rounds, since twenty of `timeout_s` would be too long a wait."""
 
 
 def sign_test(log: Log, suspects: list[Ask], dice: Dice) -> Send | UpholdFailures | Stop:
+    """Return the next round, or uphold the errors of items that have lost enough rounds."""
     controls = {e.round: e for e in log.entries if e.role == "control" and e.round and e.answered}
     rechecks: dict[Ask, list[LogEntry]] = {ask: [] for ask in suspects}
     for entry in log.entries:
@@ -26,21 +27,24 @@ def sign_test(log: Log, suspects: list[Ask], dice: Dice) -> Send | UpholdFailure
             rechecks[entry.ask].append(entry)
 
     def counts(recheck: LogEntry) -> bool:
-        """A rate limit or a network that is down is never an item's fault."""
+        """Return whether the item lost this round. A rate limit or an outage is never its fault."""
         control = controls.get(recheck.round or 0)
         if not control or recheck.fault in ("throttled", "unreachable"):
             return False
         return is_about_as_long(log.length(control.ask.key), log.length(recheck.ask.key))
 
-    if lost := [ask for ask in suspects if _rounds(list(filter(counts, rechecks[ask]))) >= ROUNDS]:
+    if lost := [
+        ask for ask in suspects if _count_rounds(list(filter(counts, rechecks[ask]))) >= ROUNDS
+    ]:
         return UpholdFailures([log.suspects[ask] for ask in lost], SHOWN)
 
     def is_stuck(ask: Ask) -> bool:
+        """Return whether so many rounds in a row proved nothing that more are useless."""
         since_one_counted: list[LogEntry] = []
         for recheck in rechecks[ask]:
-            is_reset = recheck.is_old or counts(recheck)
+            is_reset = recheck.is_from_earlier_call or counts(recheck)
             since_one_counted = [] if is_reset else [*since_one_counted, recheck]
-        return _rounds(since_one_counted) >= ROUNDS
+        return _count_rounds(since_one_counted) >= ROUNDS
 
     if not (asks := [ask for ask in suspects if not is_stuck(ask)]):
         return Stop("no control", [rechecks[ask][-1] for ask in suspects])
@@ -55,15 +59,17 @@ def sign_test(log: Log, suspects: list[Ask], dice: Dice) -> Send | UpholdFailure
     )
 
 
-def _rounds(rechecks: list[LogEntry]) -> int:
+def _count_rounds(rechecks: list[LogEntry]) -> int:
     timeouts = sum(bool(e.failure and e.failure.error == TIMEOUT) for e in rechecks)
     return len(rechecks) + timeouts * (ROUNDS_PER_TIMEOUT - 1)
 
 
 def _control_for(log: Log, suspects: list[Ask]) -> Ask | None:
-    """Return None if no answered item is long enough for any of them, since it would be wasted."""
+    """Choose a control, or return None if no answered item is long enough for any suspect."""
     answered = answered_items(log)
     longest = max((log.length(ask.key) for ask in answered), default=None)
     lengths = (log.length(ask.key) for ask in suspects)
-    matched = [n for n in lengths if longest is not None and is_about_as_long(longest, n)]
+    matched = [
+        length for length in lengths if longest is not None and is_about_as_long(longest, length)
+    ]
     return choose_control(log, answered, max(matched)) if matched else None

@@ -22,6 +22,8 @@ class Send:
 
 @dataclass(frozen=True)
 class VoidFailures:
+    """Stop counting these failures, so that their items are asked again."""
+
     entries: list[LogEntry]
     reason: str
 
@@ -31,6 +33,8 @@ class VoidFailures:
 
 @dataclass(frozen=True)
 class UpholdFailures:
+    """Count these failures against the model for good."""
+
     entries: list[LogEntry]
     reason: str
 
@@ -40,6 +44,8 @@ class UpholdFailures:
 
 @dataclass(frozen=True)
 class Stop:
+    """Stop asking this model, and tell the user why."""
+
     why: Literal["never answered", "controls failed", "no control"]
     failures: list[LogEntry]
     """The evidence, in the order of sending."""
@@ -49,7 +55,7 @@ class Stop:
 
 @dataclass(frozen=True)
 class Done:
-    pass
+    """Every wanted item has its outcome."""
 
 
 Step = Send | VoidFailures | UpholdFailures | Stop | Done

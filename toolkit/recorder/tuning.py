@@ -24,7 +24,7 @@ from toolkit.study.schema import Model
 from toolkit.study.tags import bare_text
 from toolkit.study.tuning import tuning_items
 
-_FIRST = "no earlier wording answered these items"
+_NO_EARLIER_WORDING = "no earlier wording answered these items"
 _Answers = dict[tuple[str, ...], Answer]
 """By task set, id and question, and also by text and question."""
 
@@ -35,18 +35,22 @@ class TuningRow(ModelRow, kw_only=True):
     n: Annotated[int, Column("Items", COUNT, "Those that it answered, in both wordings.")]
     accuracy: columns.Accuracy
     against: Annotated[
-        str | None, Column("Against", TEXT, "The last version that asked otherwise.", _FIRST)
+        str | None,
+        Column("Against", TEXT, "The last version that asked otherwise.", _NO_EARLIER_WORDING),
     ] = None
     accuracy_before: Annotated[
-        float | None, Column("Before", RATE, "Its accuracy there, by today's labels.", _FIRST)
+        float | None,
+        Column("Before", RATE, "Its accuracy there, by today's labels.", _NO_EARLIER_WORDING),
     ] = None
-    mended: Annotated[int | None, Column("Mended", COUNT, "Wrong there, right here.", _FIRST)] = (
-        None
-    )
-    broken: Annotated[int | None, Column("Broken", COUNT, "Right there, wrong here.", _FIRST)] = (
-        None
-    )
-    p: Annotated[float | None, Column("p", P, "McNemar's, exact and two-sided.", _FIRST)] = None
+    mended: Annotated[
+        int | None, Column("Mended", COUNT, "Wrong there, right here.", _NO_EARLIER_WORDING)
+    ] = None
+    broken: Annotated[
+        int | None, Column("Broken", COUNT, "Right there, wrong here.", _NO_EARLIER_WORDING)
+    ] = None
+    p: Annotated[
+        float | None, Column("p", P, "McNemar's, exact and two-sided.", _NO_EARLIER_WORDING)
+    ] = None
     beyond_chance: Annotated[bool, Column("Beyond chance", FLAG, "`p` is at most 5%.")] = False
     mended_ids: Annotated[tuple[str, ...], Column("Mended items", TEXT, "Their ids.")] = ()
     broken_items: Annotated[
@@ -55,10 +59,11 @@ class TuningRow(ModelRow, kw_only=True):
 
 
 def tuning_rows(replayed: Replayed) -> list[TuningRow]:
+    """Compare each model's answers to the tuning items with those of its previous wording."""
     grid, here = replayed.grid, replayed.folder.path
     paths = versions(here.parent)
     *earlier, now = recorded_in([*map(Folder, paths[: paths.index(here)]), replayed.folder])
-    answers_in = cache(lambda place: _answers(earlier[place]))
+    answers_in = cache(lambda index: _answers(earlier[index]))
     names, golds = tuning_items(grid.items, grid.study), grid.label_codes.golds
     wanted = np.array([entry.key[:2] in names for entry in grid.entries], bool) & (golds >= 0)
     table = []
@@ -80,14 +85,14 @@ def _last_wording(
 ) -> tuple[str | None, list[Answer | None]]:
     """Return the last version that asked these entries otherwise, and its answers to them."""
     wordings = {now.wordings[entry.key[:2]] for entry in entries}
-    for place, version in reversed(list(enumerate(earlier))):
+    for index, version in reversed(list(enumerate(earlier))):
         is_reworded = wordings.isdisjoint(version.wordings.values())
         for old in reversed(version.predecessors(model)):
             if is_reworded or not now.has_settings_of(model, version, old):
-                given = answers_in(place)[old.name]
+                answers = answers_in(index)[old.name]
                 keys = (_keys(entry.item, entry.question.name) for entry in entries)
                 if any(
-                    found := [given.get(by_id) or given.get(by_text) for by_id, by_text in keys]
+                    found := [answers.get(by_id) or answers.get(by_text) for by_id, by_text in keys]
                 ):
                     return version.folder.path.name, found
     return None, []
@@ -102,11 +107,11 @@ def _answers(version: Recorded) -> dict[str, _Answers]:
     found: dict[str, _Answers] = {}
     items = sorted(version.items, key=lambda item: item.padding)
     for run in (run for run in replay_runs(version.folder) if run.number == 1):
-        own = found[run.model] = {}
+        answers = found[run.model] = {}
         for item in (item for item in items if item.key in run.outcomes):
             for question, answer in zip(item.questions, run.outcomes[item.key].answers):
                 for key in _keys(item, question.name) if answer.status != "provider_error" else ():
-                    own.setdefault(key, answer)
+                    answers.setdefault(key, answer)
     return found
 
 

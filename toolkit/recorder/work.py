@@ -26,7 +26,7 @@ from toolkit.study.schema import Model
 
 @dataclass
 class Work:
-    """The progress display reads it, from another thread, while the model is asked."""
+    """One model's log, spend and progress. The progress display reads it from another thread."""
 
     model: Model
     log: Log
@@ -56,6 +56,7 @@ class Work:
         return len(self.log.wanted)
 
     def is_finished(self) -> bool:
+        """Return whether the rule has nothing left to send or to write."""
         return not self.unwritten and next_step(self.log) == Done()
 
     def now(self) -> float:
@@ -78,7 +79,7 @@ class Work:
         verdict.apply(self.log)
         for entry in verdict.entries:
             if entry.ask in self.done or entry.ask in self.failing:
-                self.count(entry.ask)
+                self.update_progress(entry.ask)
 
     def _write(self, verdict: VoidFailures | UpholdFailures, ledger: Ledger) -> None:
         by_run = sorted(verdict.entries, key=lambda entry: (entry.ask.run, entry.number))
@@ -90,14 +91,22 @@ class Work:
                 for entry in entries:
                     writer.uphold(entry, verdict.reason)
 
-    def count(self, ask: Ask) -> None:
+    def update_progress(self, ask: Ask) -> None:
         """Bring the figures for the progress display up to date for one item."""
         outcome = self.log.outcomes.get(ask)
-        (self.done.add if outcome else self.done.discard)(ask)
-        (self.failed.add if outcome and outcome.failure else self.failed.discard)(ask)
-        (self.failing.discard if outcome else self.failing.add)(ask)
+        if outcome:
+            self.done.add(ask)
+            self.failing.discard(ask)
+        else:
+            self.done.discard(ask)
+            self.failing.add(ask)
+        if outcome and outcome.failure:
+            self.failed.add(ask)
+        else:
+            self.failed.discard(ask)
 
     def count_spend(self, exchange: Exchange, reading: Reading, item: Item, request: bytes) -> None:
+        """Add an exchange's cost to the meter, or set money aside if the cost is unknown."""
         price, billable = self.meter.price, may_be_billed(reading)
         cost = cost_usd(reading, price, exchange.started)
         if cost is not None and (cost or billable):
@@ -126,7 +135,7 @@ def find_work(
         work.unwritten.append(verdict)
     work.pending = [ask for ask in wanted if ask not in log.outcomes]
     for ask in filter(log.attempts, wanted):
-        work.count(ask)
+        work.update_progress(ask)
     return work
 
 
@@ -143,7 +152,7 @@ def _read_cassette(work: Work, run: int, cassette: Cassette, version: Version) -
         sent_at = datetime.fromisoformat(exchange.started).timestamp() if exchange.started else 0
         if not (entry := log.add(run, exchange, reading, sent_at)):
             continue
-        entry.is_old = True
+        entry.is_from_earlier_call = True
         if exchange.number in cassette.voided:
             log.void([entry])
             continue

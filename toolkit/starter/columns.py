@@ -24,7 +24,7 @@ ANSWER_NAMES = (
 )
 LABEL_NAMES = (*ANSWER_NAMES, "labels", "category", "class", "intent", "target", "team", "ideal")
 KNOWN_NAMES = ("id", *TEXT_NAMES, *PASSAGE_NAMES, *QUESTION_NAMES, *OPTION_NAMES, *LABEL_NAMES)
-_PAIRS = (
+_TEXT_PAIRS = (
     ("premise", "hypothesis"),
     ("claim", "evidence"),
     ("question", "sentence"),
@@ -35,11 +35,14 @@ _SHOWN_ROWS, _SHOWN_COLUMNS, _SHOWN_CHARS = 3, 12, 30
 
 
 class Roles(NamedTuple):
+    """The columns that hold the text, the labels, the options and the question."""
+
     text: str
     labels: list[str]
     options: str | list[str] | None = None
     question: str | None = None
     state: str | None = None
+    """The template of the state, if it is more than the one text."""
 
     @property
     def sent(self) -> list[str]:
@@ -74,27 +77,37 @@ def guess_roles(
     labels: Sequence[str],
     options: Sequence[str],
 ) -> Roles:
-    """What is given stands, and the rest is guessed."""
-    if not texts and (chat := _conversation(table, path, labels)):
+    """Return the roles of the columns.
+
+    Those that the user named stand, and the rest are guessed.
+    """
+    if not texts and (chat := _guess_conversation(table, path, labels)):
         return chat
-    names = _flattened(table)
+    names = _columns_and_paths(table)
     if not labels and cells_of(table, LABEL_STUDIO):
         labels, names = [LABEL_STUDIO], [name for name in names if name.startswith("data.")]
-    given = {*map(column_key, (*texts, *labels))}
-    free = [name for name in names if column_key(name) not in given]
-    own = (options[0] if len(options) == 1 else list(options)) if options else _options(table, free)
-    if not (options or _named(free, ANSWER_NAMES)) and (marked := _marked(table, names, labels)):
-        own, labels = marked[0], marked[1:]
-    taken = [own] if isinstance(own, str) else own or []
+    named = {*map(column_key, (*texts, *labels))}
+    free = [name for name in names if column_key(name) not in named]
+    option_names = (
+        (options[0] if len(options) == 1 else list(options))
+        if options
+        else _guess_options(table, free)
+    )
+    if not (options or _with_known_name(free, ANSWER_NAMES)) and (
+        marked := _guess_marked_options(table, names, labels)
+    ):
+        option_names, labels = marked[0], marked[1:]
+    taken = [option_names] if isinstance(option_names, str) else option_names or []
     free = [name for name in free if name not in taken and name.rpartition(".")[0] not in taken]
-    roles = _together(texts) if texts else _texts(table, free)
-    labels = labels or _labels(table, free, is_multiple_choice=bool(own))
+    roles = _joined_texts(texts) if texts else _guess_texts(table, free)
+    labels = labels or _guess_labels(table, free, is_multiple_choice=bool(option_names))
     if not (roles and labels):
         raise ask(table, path, _which_columns(table, text=not roles, label=not labels))
-    return roles._replace(labels=list(labels), options=own)
+    return roles._replace(labels=list(labels), options=option_names)
 
 
 def _which_columns(table: FileTable, *, text: bool, label: bool) -> str:
+    """Return the question to ask when the text's column or the label's could not be guessed."""
     if not label:
         return "which column holds the texts? Name it with --text."
     unlabelled = "With no labels, give --unlabelled. For multiple choice, add --options."
@@ -108,43 +121,50 @@ def _which_columns(table: FileTable, *, text: bool, label: bool) -> str:
     )
 
 
-def _together(texts: Sequence[str]) -> Roles:
-    """Several texts go in one state, each after its column's name."""
+def _joined_texts(texts: Sequence[str]) -> Roles:
+    """Return roles whose state holds each of the texts after its column's name."""
     first = next((name for name in texts if column_key(name) == "text"), texts[0])
     lines = (f"{name}: {{{'text' if name == first else name}}}" for name in texts)
     return Roles(first, [], state="\n".join(lines) if texts[1:] else None)
 
 
-def _texts(table: FileTable, free: list[str]) -> Roles | None:
+def _guess_texts(table: FileTable, free: list[str]) -> Roles | None:
     """Find what the model reads: a known pair, a passage beside its question, or one text."""
     filled = [name for name in free if isinstance(first_value(table, name), str)]
-    for pair in _PAIRS:
+    for pair in _TEXT_PAIRS:
         if {*pair} <= {*filled}:
-            return _together(pair)
-    questions, passages = _named(filled, QUESTION_NAMES), _named(filled, PASSAGE_NAMES)
+            return _joined_texts(pair)
+    questions, passages = (
+        _with_known_name(filled, QUESTION_NAMES),
+        _with_known_name(filled, PASSAGE_NAMES),
+    )
     if questions and passages:
         if len(cells_of(table, passages[0])) == len(table.rows):
             return Roles(passages[0], [], question=questions[0])
         return Roles(questions[0], [], state=f"{{{passages[0]}}}\n\n{{text}}")
-    known = _named(filled, TEXT_NAMES) or questions or passages
+    known = _with_known_name(filled, TEXT_NAMES) or questions or passages
     return Roles(known[0], []) if known else None
 
 
-def _labels(table: FileTable, free: list[str], *, is_multiple_choice: bool) -> list[str]:
+def _guess_labels(table: FileTable, free: list[str], *, is_multiple_choice: bool) -> list[str]:
     """Return the one column with a label's name. Between several, only `label` is chosen."""
     plain = [name for name in free if not isinstance(first_value(table, name), dict)]
-    named = _named(plain, ANSWER_NAMES) if is_multiple_choice else []
+    named = _with_known_name(plain, ANSWER_NAMES) if is_multiple_choice else []
     if "label" in plain and len(named) < 2:
         return ["label"]
-    named = named or list({*_named(plain, LABEL_NAMES), *({*plain} & {*table.class_names})})
+    named = named or list(
+        {*_with_known_name(plain, LABEL_NAMES), *({*plain} & {*table.class_names})}
+    )
     named = [name for name in named if cells_of(table, name)] or named
-    if not _named(named, ANSWER_NAMES):  # Beside a column such as best_answer, it may be a topic.
+    if not _with_known_name(
+        named, ANSWER_NAMES
+    ):  # Beside a column such as best_answer, it may be a topic.
         named += [name for name in plain if named and name not in named and "answer" in name]
     return named if len(named) == 1 else []
 
 
-def _options(table: FileTable, free: list[str]) -> str | list[str] | None:
-    for name in _named(free, OPTION_NAMES):
+def _guess_options(table: FileTable, free: list[str]) -> str | list[str] | None:
+    for name in _with_known_name(free, OPTION_NAMES):
         if name == "options" or isinstance(first_value(table, name), dict | list):
             return name
     names = option_columns(free)
@@ -154,20 +174,23 @@ def _options(table: FileTable, free: list[str]) -> str | list[str] | None:
     return names if names and 2 * repeating <= len(table.rows) else None
 
 
-def _marked(table: FileTable, names: list[str], labels: Sequence[str]) -> tuple[str, str] | None:
+def _guess_marked_options(
+    table: FileTable, names: list[str], labels: Sequence[str]
+) -> tuple[str, str] | None:
     """Return the columns of the options and of their marks, where each row marks one as right."""
     nested = [name for name in names if isinstance(first_value(table, name), dict | list)]
-    for own, marks in product(nested, labels or nested):
-        if own.rpartition(".")[0] == marks.rpartition(".")[0] and len(labels) < 2:
+    for options, marks in product(nested, labels or nested):
+        if options.rpartition(".")[0] == marks.rpartition(".")[0] and len(labels) < 2:
             cells = (
-                (value_of(r, column_key(own)), value_of(r, column_key(marks))) for r in table.rows
+                (value_of(row, column_key(options)), value_of(row, column_key(marks)))
+                for row in table.rows
             )
-            if all((one := marked_options(*pair)) and len(one.right) == 1 for pair in cells):
-                return own, marks
+            if all((marked := marked_options(*pair)) and len(marked.right) == 1 for pair in cells):
+                return options, marks
     return None
 
 
-def _conversation(table: FileTable, path: Path, labels: Sequence[str]) -> Roles | None:
+def _guess_conversation(table: FileTable, path: Path, labels: Sequence[str]) -> Roles | None:
     """Find the roles in a column of chat messages."""
     for name in table.columns:
         first = first_value(table, name)
@@ -176,11 +199,14 @@ def _conversation(table: FileTable, path: Path, labels: Sequence[str]) -> Roles 
         ):
             continue
         turns = (value_of(row, name) or [] for row in table.rows)
-        shapes = {tuple(str(m.get("role")) for m in one if isinstance(m, dict)) for one in turns}
+        shapes = {
+            tuple(str(message.get("role")) for message in chat if isinstance(message, dict))
+            for chat in turns
+        }
         answered = all(shape[-1:] == ("assistant",) for shape in shapes)
         gold = list(labels) or [
-            f"{one}.*" if isinstance(first_value(table, one), list) else one
-            for one in _named(table.columns, LABEL_NAMES)[:1]
+            f"{column}.*" if isinstance(first_value(table, column), list) else column
+            for column in _with_known_name(table.columns, LABEL_NAMES)[:1]
         ]
         asked = {shape[: len(shape) - answered] for shape in shapes}
         if asked in ({("user",)}, {("system", "user")}) and (gold or answered):
@@ -201,7 +227,7 @@ def _conversation(table: FileTable, path: Path, labels: Sequence[str]) -> Roles 
     return None
 
 
-def _flattened(table: FileTable) -> list[str]:
+def _columns_and_paths(table: FileTable) -> list[str]:
     """Return the columns, and a dotted path to each field of those that hold objects."""
     paths = [
         f"{name}.{field}"
@@ -214,7 +240,7 @@ def _flattened(table: FileTable) -> list[str]:
     return [spelled.get(name, name) for name in table.columns if name != LABEL_STUDIO]
 
 
-def _named(names: Iterable[str], wanted: Sequence[str]) -> list[str]:
+def _with_known_name(names: Iterable[str], wanted: Sequence[str]) -> list[str]:
     """Return the names that are wanted, in that order, with plain columns before paths."""
     by_leaf = [(column_key(name).rpartition(".")[2], name) for name in names]
     found = [name for word in wanted for leaf, name in by_leaf if leaf == word]

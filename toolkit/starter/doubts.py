@@ -23,7 +23,7 @@ from toolkit.tasks.labels import label_key, marks_no_value
 from toolkit.tasks.source import Draft
 
 FEW_ROWS = 10
-"""In so few, labels may well not repeat."""
+"""In a file with no more rows than this, it is normal that labels do not repeat."""
 MAX_FEW_TEXTS = 5
 MIN_ROWS_FOR_EACH_TEXT = 3
 MAX_DISPUTED_SHARE = 0.05
@@ -31,6 +31,8 @@ MAX_DISPUTED_SHARE = 0.05
 
 
 class Doubt(NamedTuple):
+    """A question for the user about a possible misreading."""
+
     question: str
     is_settled: bool
     """Whether the user's flags answer it already. If not, `init` stops."""
@@ -65,6 +67,7 @@ def column_doubts(table: FileTable, roles: Roles, given: Given) -> Iterator[Doub
 
 
 def item_doubts(drafts: Sequence[Draft], given: Given) -> Iterator[Doubt]:
+    """Yield the doubts that the items raise: too few texts, or one text with several labels."""
     texts = Counter(draft.text for draft in drafts)
     if len(texts) <= min(MAX_FEW_TEXTS, len(drafts) / MIN_ROWS_FOR_EACH_TEXT):
         yield Doubt(
@@ -74,10 +77,11 @@ def item_doubts(drafts: Sequence[Draft], given: Given) -> Iterator[Doubt]:
         )
     golds: dict[tuple[str, ...], set[str]] = {}
     for draft in drafts:
-        for one in (question for question in draft.questions if question.gold):
-            asked = draft.text, one.name, as_text(one.text), as_text(one.options)
-            golds.setdefault(asked, set()).add(str(one.gold))
-    if disputed := [(asked, own) for asked, own in golds.items() if len(own) > 1]:
+        for question in draft.questions:
+            if question.gold:
+                asked = draft.text, question.name, as_text(question.text), as_text(question.options)
+                golds.setdefault(asked, set()).add(str(question.gold))
+    if disputed := [(asked, labels) for asked, labels in golds.items() if len(labels) > 1]:
         [(text, *_), labels] = disputed[0]
         yield Doubt(
             f"why do some texts have several labels, as {_quoted(text)} has "
@@ -108,6 +112,7 @@ def marks_in(table: FileTable, column: str) -> list[str]:
 
 
 def may_hold_texts(table: FileTable) -> bool:
+    """Return whether any column could be something that a model reads."""
     names = {*TEXT_NAMES, *PASSAGE_NAMES, *QUESTION_NAMES}
     return any(
         name in names
@@ -124,7 +129,9 @@ def _quoted(text: str) -> str:
 def _holds_sentences(table: FileTable, name: str) -> bool:
     cells = cells_of(table, name)
     # Length counts too, since some scripts have no spaces.
-    long = sum(len(c.split()) > 3 or (len(c.encode()) > 40 and not c.isascii()) for c in cells)
+    long = sum(
+        len(cell.split()) > 3 or (len(cell.encode()) > 40 and not cell.isascii()) for cell in cells
+    )
     is_text = isinstance(first_value(table, name), str)
     return is_text and 2 * long > len(table.rows) and len({*cells}) > 1
 

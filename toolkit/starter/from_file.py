@@ -49,7 +49,7 @@ _PLACEHOLDERS = ["first label", "second label"]
 
 
 class Hints(NamedTuple):
-    """What the user's flags settle."""
+    """The flags of `init --from` that say how to read the file."""
 
     text: str | None = None
     labels: Sequence[str] = ()
@@ -64,14 +64,17 @@ class Hints(NamedTuple):
 
     @property
     def names_columns(self) -> bool:
-        """Whether they ask for the file to be read as a table, even if it looks like traffic."""
+        """Whether the file must be read as a table, even if it looks like traffic."""
         return any((self.text, self.labels, self.raters, self.options, self.header, self.encoding))
 
 
 def propose_study(path: Path, hints: Hints) -> Proposal:
-    """A fix is given as a flag, since there is no study file yet to hold a key."""
+    """Return a study for the file.
+
+    Errors name a flag as the fix, since there is no study file yet to hold a key.
+    """
     try:
-        return _proposed(path, hints)
+        return _propose(path, hints)
     except UnnamedCells as error:
         names = shlex.quote(",".join(error.names))
         raise BadInput(
@@ -82,8 +85,8 @@ def propose_study(path: Path, hints: Hints) -> Proposal:
         raise BadInput(f"{error.opening} give --unlabelled.") from None
 
 
-def _proposed(path: Path, hints: Hints) -> Proposal:
-    header, options = (_names(given) for given in (hints.header, hints.options))
+def _propose(path: Path, hints: Hints) -> Proposal:
+    header, options = _split_names(hints.header), _split_names(hints.options)
     labels = list({column_key(name): name for name in hints.labels}.values())
     texts = _text_columns(path, hints)
     table = read_table(
@@ -110,10 +113,10 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         labels or {*table.columns} & {*columns.LABEL_NAMES, *table.class_names}
     ):
         labels = ["label"]
-    cluster = _spelled(hints.cluster) if hints.cluster else guess_cluster(table)
+    cluster = _name_in_study(hints.cluster) if hints.cluster else guess_cluster(table)
     table = table._replace(columns=[name for name in table.columns if name != cluster])
     roles = columns.guess_roles(table, path, texts if has_texts else ["text"], labels, options)
-    warnings = _unless_in_doubt(column_doubts(table, roles, given), table, path)
+    warnings = _ask_or_warn(column_doubts(table, roles, given), table, path)
     if not (roles.options or hints.label_is):
         _ask_about_labels(table, roles.labels, path, marks=not (hints.unlabelled or labels))
     if len(hints.questions) not in (0, len(roles.labels)):
@@ -139,10 +142,10 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
         del task.columns["text"]
     task = ratings.applied_to(task) if ratings else task
     if "options" in task.columns and not task.label_is:
-        task = replace(task, label_is=_label_is(task, path))
+        task = replace(task, label_is=_guess_label_is(task, path))
     judges = ratings.models(task, path) if ratings else []
     drafts = file_source(task, path, judges).drafts
-    warnings += _unless_in_doubt(item_doubts(drafts, given), table, path) if has_texts else []
+    warnings += _ask_or_warn(item_doubts(drafts, given), table, path) if has_texts else []
     toml = study_toml(readable(path.stem), task, drafts[0].questions, judges)
     study = toml.encode() if judges else render("study.toml", opening=toml, baseline=None)
     notes = [
@@ -161,7 +164,7 @@ def _proposed(path: Path, hints: Hints) -> Proposal:
     return Proposal({f"{name}.toml": study, task.file or "": read_bytes(path)}, notes)
 
 
-def _names(flag: str | None) -> list[str]:
+def _split_names(flag: str | None) -> list[str]:
     return [name.strip() for name in flag.split(",")] if flag else []
 
 
@@ -170,12 +173,12 @@ def _text_columns(path: Path, hints: Hints) -> list[str]:
     if not hints.text or "," not in hints.text:
         return [hints.text] if hints.text else []
     with suppress(BadInput):
-        read_table(path, [hints.text], header=_names(hints.header), encoding=hints.encoding)
+        read_table(path, [hints.text], header=_split_names(hints.header), encoding=hints.encoding)
         return [hints.text]
-    return _names(hints.text)
+    return _split_names(hints.text)
 
 
-def _unless_in_doubt(doubts: Iterator[Doubt], table: FileTable, path: Path) -> list[str]:
+def _ask_or_warn(doubts: Iterator[Doubt], table: FileTable, path: Path) -> list[str]:
     """Ask the first question that is open, or else return the settled ones as warnings."""
     warnings = []
     for question, is_settled in doubts:
@@ -186,6 +189,7 @@ def _unless_in_doubt(doubts: Iterator[Doubt], table: FileTable, path: Path) -> l
 
 
 def _ask_about_labels(table: FileTable, labels: list[str], path: Path, *, marks: bool) -> None:
+    """Raise a question if a label may mean "no label", or may be a list of labels."""
     if marks and (found := marks_in(table, labels[0])):
         raise BadInput(
             f"{path}: does {found[0]!r} in {labels[0]!r} mean that a row has no label? If so, give "
@@ -196,35 +200,41 @@ def _ask_about_labels(table: FileTable, labels: list[str], path: Path, *, marks:
             raise ask(table, path, question)
 
 
-def _spelled(name: str) -> str:
-    """The fields of JSON keep their own spelling."""
+def _name_in_study(name: str) -> str:
+    """Return a column's name as the study gives it. A path into JSON keeps its own spelling."""
     return name if "." in name else column_key(name)
 
 
 def _with_questions(task: TaskSet, table: FileTable, roles: Roles, hints: Hints) -> TaskSet:
+    """Return the task set with a question for each column of labels."""
     gaps = any(len(cells_of(table, name)) < len(table.rows) for name in roles.labels)
     unlabelled = hints.unlabelled or (gaps and roles.labels == [columns.LABEL_STUDIO])
-    task = replace(task, unlabelled=unlabelled, columns={"text": _spelled(roles.text)})
+    task = replace(task, unlabelled=unlabelled, columns={"text": _name_in_study(roles.text)})
     asked = [
-        _question(table, roles, _spelled(column), text, listing=unlabelled)
+        _question(table, roles, _name_in_study(column), text, listing=unlabelled)
         for column, text in zip_longest(roles.labels, hints.questions)
     ]
     if len(asked) > 1:
-        names = [re.sub(r"[^A-Za-z0-9]+", "_", one.label or "").strip("_")[:60] for one in asked]
+        names = [
+            re.sub(r"[^A-Za-z0-9]+", "_", question.label or "").strip("_")[:60]
+            for question in asked
+        ]
         if not all(names) or len(set(names)) < len(names):
             names = [f"question_{number}" for number in range(1, len(asked) + 1)]
         return replace(task, questions=dict(zip(names, asked)))
-    [one] = asked
-    task.columns["label"] = one.label or ""
+    [question] = asked
+    task.columns["label"] = question.label or ""
     if roles.options:
         task.columns["options"] = roles.options
     if roles.question and not hints.questions:
         task.columns["question"] = roles.question
-    has_its_own = "question" in task.columns and len(cells_of(table, roles.question or "")) == len(
-        table.rows
-    )
+    rows_with_question = len(cells_of(table, roles.question or ""))
+    in_every_row = "question" in task.columns and rows_with_question == len(table.rows)
     return replace(
-        task, question=None if has_its_own else one.question, type=one.type, options=one.options
+        task,
+        question=None if in_every_row else question.question,
+        type=question.type,
+        options=question.options,
     )
 
 
@@ -232,7 +242,7 @@ def _with_listed_labels(task: TaskSet, table: FileTable, roles: Roles, hints: Hi
     """Ask a yes/no question for each label that the column lists."""
     if len(roles.labels) > 1 or roles.options or hints.questions:
         raise BadInput("With --label-is list, give one --label, and no --options or --question.")
-    column = _spelled(roles.labels[0])
+    column = _name_in_study(roles.labels[0])
     found = distinct_labels(label for cell in cells_of(table, column) for label in labels_in(cell))
     if not 0 < len(found) <= MAX_LISTED_LABELS:
         raise BadInput(
@@ -248,7 +258,7 @@ def _with_listed_labels(task: TaskSet, table: FileTable, roles: Roles, hints: Hi
     check_names([ALL, *questions], "question", f"the column {column!r}")
     return replace(
         task,
-        columns={"text": _spelled(roles.text)},
+        columns={"text": _name_in_study(roles.text)},
         questions=questions,
         unlabelled=hints.unlabelled,
     )
@@ -257,6 +267,7 @@ def _with_listed_labels(task: TaskSet, table: FileTable, roles: Roles, hints: Hi
 def _question(
     table: FileTable, roles: Roles, column: str, text: str | None, *, listing: bool
 ) -> NamedQuestion:
+    """Guess one column's question. With `listing`, its options are listed in the study."""
     cells = [cell.strip('[]"') if "." in column else cell for cell in cells_of(table, column)]
     if listing:
         hidden = {*map(label_key, cells)} == {"-1"}
@@ -279,39 +290,42 @@ def _question(
     return NamedQuestion(question=readable(text or guess), type=kind, label=column, options=options)
 
 
-def _label_is(task: TaskSet, path: Path) -> LabelIs | None:
-    """The one way of reading the labels that fits every row."""
+def _guess_label_is(task: TaskSet, path: Path) -> LabelIs | None:
+    """Return the one way of reading the labels that fits every row. Ask if several do."""
     fitting: dict[tuple[object, ...], tuple[LabelIs, Question]] = {}
     for reading in READINGS:
         with suppress(BadInput):
             asked = [
-                d.questions[0] for d in file_source(replace(task, label_is=reading), path).drafts
+                draft.questions[0]
+                for draft in file_source(replace(task, label_is=reading), path).drafts
             ]
-            places = tuple(q.gold and list(q.options).index(q.gold) for q in asked)
-            fitting.setdefault(places, (reading, asked[0]))
+            gold_indexes = tuple(
+                question.gold and list(question.options).index(question.gold) for question in asked
+            )
+            fitting.setdefault(gold_indexes, (reading, asked[0]))
     if len(fitting) > 1:
-        told = (
+        choices = (
             f"--label-is {how} makes it {described(first, first.gold)}"
             for how, first in fitting.values()
         )
         raise BadInput(
             f"{path}: the labels can be read in {len(fitting)} ways. For the first item's right "
-            f"answer, {', and '.join(told)}. Give the one that is meant."
+            f"answer, {', and '.join(choices)}. Give the one that is meant."
         )
     if fitting:
         return next(iter(fitting.values()))[0]
-    first = label_key(next(iter(_labels_in(task, path)), "")).strip("().")
+    first = label_key(next(iter(_label_cells(task, path)), "")).strip("().")
     return "letter" if re.fullmatch("[a-z]", first) else "index" if first.isdigit() else None
 
 
-def _labels_in(task: TaskSet, path: Path) -> list[str]:
+def _label_cells(task: TaskSet, path: Path) -> list[str]:
     column = str(task.columns["label"])
     table = read_table(path, optional=[column], header=task.header, encoding=task.encoding)
     return cells_of(table, column)
 
 
-def _golds(drafts: list[Draft], place: int) -> Counter[str]:
-    return Counter(filter(None, (draft.questions[place].gold for draft in drafts)))
+def _gold_counts(drafts: list[Draft], index: int) -> Counter[str]:
+    return Counter(filter(None, (draft.questions[index].gold for draft in drafts)))
 
 
 def _what_was_read(
@@ -320,9 +334,9 @@ def _what_was_read(
     yield f"Read {counted(len(drafts), 'item')} from {path}."
     if table.encoding:
         yield f"It was read as {table.encoding}. If its letters look wrong, give --encoding."
-    texts = listed((repr(_spelled(name)) for name in roles.sent), 100)
+    texts = listed((repr(_name_in_study(name)) for name in roles.sent), 100)
     asked = f", questions in {task.columns['question']!r}," if "question" in task.columns else ""
-    labels = listed((repr(_spelled(name)) for name in task.raters or roles.labels), 100)
+    labels = listed((repr(_name_in_study(name)) for name in task.raters or roles.labels), 100)
     labelled = any(question.gold for draft in drafts for question in draft.questions)
     if drafts[0].text:
         yield f"Texts are in {texts}{asked} and " + (
@@ -332,13 +346,20 @@ def _what_was_read(
         yield f"Labels are in {labels}. No texts were found, so no model is asked."
     if is_list := task.label_is == "list":
         yield f"It asks yes or no for each of: {listed(task.questions, 100)}"
-    if own := task.columns.get("options"):
-        where = listed(map(repr, [own] if isinstance(own, str) else own), 12)
-        by_place = labelled and task.label_is not in (None, "text")
-        yield f"Options are in {where}{f', and a label is the {task.label_is} of one' * by_place}."
-    for place, column in enumerate(roles.labels if labelled and not (own or is_list) else ()):
-        seen = [f"{excerpt(label)} ({n:,})" for label, n in _golds(drafts, place).most_common()]
-        where = f" in {_spelled(column)!r}" if len(roles.labels) > 1 else ""
+    if option_columns := task.columns.get("options"):
+        where = listed(
+            map(repr, [option_columns] if isinstance(option_columns, str) else option_columns), 12
+        )
+        by_index = labelled and task.label_is not in (None, "text")
+        how = f", and a label is the {task.label_is} of one" if by_index else ""
+        yield f"Options are in {where}{how}."
+    for index, column in enumerate(
+        roles.labels if labelled and not (option_columns or is_list) else ()
+    ):
+        seen = [
+            f"{excerpt(label)} ({n:,})" for label, n in _gold_counts(drafts, index).most_common()
+        ]
+        where = f" in {_name_in_study(column)!r}" if len(roles.labels) > 1 else ""
         yield f"{counted(len(seen), 'label')}{where}: {listed(seen, 100)}".removesuffix(": ")
     if unsent := [name for name in drafts[0].extra if f"{{{name}}}" not in (roles.state or "")]:
         yield f"No model sees {listed(map(repr, unsent), 12)}. To send a column, use state."
@@ -347,16 +368,18 @@ def _what_was_read(
 def _advice(table: FileTable, task: TaskSet, roles: Roles, drafts: list[Draft]) -> Iterator[str]:
     for question, column in zip(drafts[0].questions, roles.labels):
         if question.traits.is_yes_no and "1" in map(label_key, cells_of(table, column)):
-            yield f"A 1 in {_spelled(column)!r} is read as yes, so word the question to fit."
+            yield f"A 1 in {_name_in_study(column)!r} is read as yes, so word the question to fit."
     first = [draft.questions[0] for draft in drafts]
-    places = [list(one.options).index(one.gold) for one in first if one.gold]
-    if roles.options and len(places) > FEW_ROWS and len({*places}) == 1:
+    gold_indexes = [
+        list(question.options).index(question.gold) for question in first if question.gold
+    ]
+    if roles.options and len(gold_indexes) > FEW_ROWS and len({*gold_indexes}) == 1:
         yield "The right option is always in the same place, so set rotations to test for bias."
     lacking = any(question.gold is None for draft in drafts for question in draft.questions)
     if lacking and not roles.options:
         yield "Where labels are missing, make sure that the study lists every option."
-    for place, column in enumerate(() if roles.options else map(_spelled, roles.labels)):
-        labels = _golds(drafts, place)
+    for index, column in enumerate(() if roles.options else map(_name_in_study, roles.labels)):
+        labels = _gold_counts(drafts, index)
         if task.label_is != "list" and (marks := marks_in(table, column)):
             taken = (
                 "no label" if task.unlabelled else "a label. If it means none, give --unlabelled"

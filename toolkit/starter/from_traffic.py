@@ -35,6 +35,7 @@ _UNKNOWN_URL = "https://unknown.invalid/v1/chat/completions"
 
 
 def propose_from_traffic(path: Path, log: TrafficLog, cluster: str | None) -> Proposal:
+    """Return a study, with its task files, for each model that the log's calls ask."""
     fields, left_out = [cluster] if cluster else CLUSTER_FIELDS, Counter(log.left_out)
     if cluster and log.calls and not any(cluster in call.entry.clusters for call in log.calls):
         raise BadInput(
@@ -48,7 +49,7 @@ def propose_from_traffic(path: Path, log: TrafficLog, cluster: str | None) -> Pr
     if not calls:
         found = "; ".join(_reasons(left_out)) or "it is empty"
         raise BadInput(f"{path}: it holds no call that can be studied ({found}). {HOW_TO_CAPTURE}")
-    kinds = _chosen(find_kinds(calls), left_out)
+    kinds = _choose_kinds(find_kinds(calls), left_out)
     if not kinds:
         raise BadInput(
             f"{path}: nearly each of its calls has its own questions or options, so no study fits "
@@ -63,7 +64,7 @@ def propose_from_traffic(path: Path, log: TrafficLog, cluster: str | None) -> Pr
             f"The log is large, so these are a random sample: {log.unsampled:,} are not in it."
         ]
     notes += [f"Left out {reason}." for reason in _reasons(left_out)]
-    studies = _by_study([propose_task_set(kind, fields) for kind in kinds])
+    studies = _group_into_studies([propose_task_set(kind, fields) for kind in kinds])
     for number, task_sets in enumerate(studies, 1):
         name = study_name(path) + (f"-{number}" if number > 1 else "")
         baseline = _baseline(task_sets)
@@ -78,7 +79,7 @@ def _reasons(left_out: Counter[LeftOut]) -> list[str]:
     return [f"{count:,} that {why.value}" for why, count in left_out.most_common() if count]
 
 
-def _chosen(kinds: list[Kind], left_out: Counter[LeftOut]) -> list[Kind]:
+def _choose_kinds(kinds: list[Kind], left_out: Counter[LeftOut]) -> list[Kind]:
     """Keep the common kinds. Those with no labels are kept only if there is nothing else."""
     unanswered = [kind for kind in kinds if not kind.calls[0].entry.reply]
     deciding = [kind for kind in kinds if kind.has_labels] or unanswered or kinds[:1]
@@ -91,20 +92,21 @@ def _chosen(kinds: list[Kind], left_out: Counter[LeftOut]) -> list[Kind]:
     return chosen
 
 
-def _by_study(task_sets: list[ProposedTaskSet]) -> list[list[ProposedTaskSet]]:
-    """A study's baseline has one address, and one place in its replies for each question."""
+def _group_into_studies(task_sets: list[ProposedTaskSet]) -> list[list[ProposedTaskSet]]:
+    """Group the task sets that can share a baseline: the same address and answer fields."""
     studies: dict[object, list[ProposedTaskSet]] = {}
-    for one in task_sets:
-        key = address(one.kind.calls[0]), *one.answer_fields.items()
-        studies.setdefault(key, []).append(one)
+    for task_set in task_sets:
+        key = address(task_set.kind.calls[0]), *task_set.answer_fields.items()
+        studies.setdefault(key, []).append(task_set)
     return list(studies.values())
 
 
 def _calls(task_sets: Sequence[ProposedTaskSet]) -> list[CapturedCall]:
-    return [call for one in task_sets for call in one.kind.calls]
+    return [call for task_set in task_sets for call in task_set.kind.calls]
 
 
 def _baseline(task_sets: Sequence[ProposedTaskSet]) -> Model:
+    """Return the model that the calls asked, as the study will name it."""
     calls, paths = _calls(task_sets), task_sets[0].answer_fields
     model = replace(
         calls[0].baseline,
@@ -113,8 +115,8 @@ def _baseline(task_sets: Sequence[ProposedTaskSet]) -> Model:
     )
     if model.captured and not (model.url or SERVICES[model.service].url):
         model = replace(model, url=_UNKNOWN_URL)
-    requests = (row["request"] for one in task_sets for row in one.rows)
-    if model.service == "anthropic" and any(one.keys() & SAMPLING_FIELDS for one in requests):
+    requests = (row["request"] for task_set in task_sets for row in task_set.rows)
+    if model.service == "anthropic" and any(sent.keys() & SAMPLING_FIELDS for sent in requests):
         # The calls can only have used the older version, since today's rejects those fields.
         model = replace(model, headers={"anthropic-version": VERSION_WITH_SAMPLING})
     if all(call.entry.is_batch for call in calls) and (full := list_price(model)):
@@ -128,17 +130,19 @@ def _files(
     name: str, title: str, task_sets: list[ProposedTaskSet], baseline: Model
 ) -> dict[str, bytes]:
     tasks, files = [], {}
-    for number, one in enumerate(task_sets, 1):
-        own = f"{name}-set-{number}" if len(task_sets) > 1 else name
-        tasks.append(replace(one.task, name=own, file=f"{own}.jsonl", tuning=TUNING_SHARE))
-        lines = (json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in one.rows)
-        files[f"{own}.jsonl"] = b"".join(lines)
+    for number, task_set in enumerate(task_sets, 1):
+        task_name = f"{name}-set-{number}" if len(task_sets) > 1 else name
+        tasks.append(
+            replace(task_set.task, name=task_name, file=f"{task_name}.jsonl", tuning=TUNING_SHARE)
+        )
+        lines = (json.dumps(row, ensure_ascii=False).encode() + b"\n" for row in task_set.rows)
+        files[f"{task_name}.jsonl"] = b"".join(lines)
     study = traffic_toml(title, tasks, baseline)
     return {f"{name}.toml": render("study.toml", opening=study, baseline=baseline.name)} | files
 
 
 def _notes(name: str, task_sets: list[ProposedTaskSet], baseline: Model) -> Iterator[str]:
-    calls, items = _calls(task_sets), sum(len(one.rows) for one in task_sets)
+    calls, items = _calls(task_sets), sum(len(task_set.rows) for task_set in task_sets)
     sets = f" in {len(task_sets)} task sets" if task_sets[1:] else ""
     repeats = ", and counts each as often as it occurred" if items < len(calls) else ""
     yield f"\ntasks/{name}.toml has {counted(items, 'item')}{sets}{repeats}."
@@ -147,8 +151,8 @@ def _notes(name: str, task_sets: list[ProposedTaskSet], baseline: Model) -> Iter
         if baseline.captured
         else "The log has no replies, so record will send each request as it is."
     )
-    for one in task_sets:
-        yield from _task_set_notes(one)
+    for task_set in task_sets:
+        yield from _task_set_notes(task_set)
     if baseline.answer_field:
         yield f"Of each reply, it compares only {listed(task_sets[0].answer_fields.values(), 32)}."
     if any(call.entry.is_rebuilt for call in calls):
@@ -161,26 +165,28 @@ def _notes(name: str, task_sets: list[ProposedTaskSet], baseline: Model) -> Iter
         yield f"Give {baseline.name} a price, so that the verdict can say what you would save."
 
 
-def _task_set_notes(one: ProposedTaskSet) -> Iterator[str]:
-    if "cluster" in one.task.columns:
+def _task_set_notes(task_set: ProposedTaskSet) -> Iterator[str]:
+    if "cluster" in task_set.task.columns:
         source = (
-            f"with the same {one.cluster_field}" if one.cluster_field else "of one conversation"
+            f"with the same {task_set.cluster_field}"
+            if task_set.cluster_field
+            else "of one conversation"
         )
-        count = len({row.get("cluster") or (row["id"],) for row in one.rows})
+        count = len({row.get("cluster") or (row["id"],) for row in task_set.rows})
         yield (
             f"Calls {source} count as one cluster, which makes {counted(count, 'cluster')}. "
             "If they are unrelated, remove cluster from columns."
         )
-    first = one.kind.calls[0]
-    if not one.kind.has_labels:
+    first = task_set.kind.calls[0]
+    if not task_set.kind.has_labels:
         yield "Nothing shows which labels your call may give, so list them under options."
-        if answers := likeliest_field(one.kind.calls)[1]:
+        if answers := likeliest_field(task_set.kind.calls)[1]:
             yield "A site shows labels. If these answers are labels, and not users' words, add:"
             yield f"  options = {json.dumps(answers, ensure_ascii=False)}"
     elif not (first.fields or first.questions):
-        for labels in one.kind.fields.values():
+        for labels in task_set.kind.fields.values():
             yield f"Its labels, which a site shows, seem to be {listed(map(excerpt, labels), 30)}."
-        if others := unlisted_answers(one.kind.calls, one.kind.fields):
+        if others := unlisted_answers(task_set.kind.calls, task_set.kind.fields):
             seen = _with_counts(others)
             yield f"Other answers count as invalid, unless you add them to options: {seen}."
 

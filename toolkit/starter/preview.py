@@ -10,6 +10,7 @@ MAX_QUESTIONS_SHOWN = 3
 
 
 def first_item(text: str, questions: Sequence[Question], *, with_gold: bool) -> Iterator[str]:
+    """Yield the lines that show an item's text, questions and options."""
     lines = [f"Text: {clipped(text, 600)}"]
     for question in questions[:MAX_QUESTIONS_SHOWN]:
         options = [described(question, label) for label in question.options]

@@ -27,8 +27,10 @@ _FOR_PUBLISHING = {
 
 
 class Proposal(NamedTuple):
+    """The files of a proposed study, and what to tell the user about them."""
+
     files: dict[str, bytes]
-    """For the folder of tasks, with the study file first."""
+    """The files for the folder of tasks, by name, with the study file first."""
     notes: list[str]
     """What was read, and what was guessed."""
 
@@ -38,7 +40,7 @@ def study_name(path: Path) -> str:
 
 
 def shipped_study(name: str) -> dict[str, bytes]:
-    """A study that comes with the package, and its data file if it has one."""
+    """Return the files of a study that comes with the package: its own and any data file."""
     package = Path(__file__).parent.parent
     # A wheel holds a copy of tasks/. An editable install has it beside the package.
     folder = package / "shipped" if (package / "shipped").is_dir() else package.parent / "tasks"
@@ -49,7 +51,7 @@ def shipped_study(name: str) -> dict[str, bytes]:
 
 
 def is_free(study_file: bytes) -> bool:
-    """Whether all its models run on this machine."""
+    """Return whether all the study's models run on this machine."""
     models = tomllib.loads(study_file.decode())["models"]
     return all(model.get("service") in ("local", "python", "column") for model in models)
 
@@ -71,7 +73,10 @@ def write_project(folder: Path, tasks: dict[str, bytes], *, private: bool) -> No
 
 
 def _git_source() -> str | None:
-    """Where a workflow can get this release. It is on no index, so its name is not enough."""
+    """Return the git URL from which a workflow can install this release, if there is one.
+
+    The package is on no index, so its name is not enough.
+    """
     origin = json.loads(distribution("decision-replay").read_text("direct_url.json") or "{}")
     url, commit = origin.get("url", ""), origin.get("vcs_info", {}).get("commit_id")
     if commit and url.startswith("https://"):

@@ -24,7 +24,7 @@ _VERDICTS = re.compile(r"(llm_)?(judge|(judge_)?verdict)")
 _LABEL = "label"
 _LEVEL_COUNTS = range(3, 12)
 _MIN_SHARE_OF_OPTIONS = 0.9
-"""Of a judge's verdicts. The rest may be failures."""
+"""The share of a judge's verdicts that must be labels. The rest may be failures."""
 
 
 class Ratings(NamedTuple):
@@ -51,10 +51,10 @@ class Ratings(NamedTuple):
         rows = [
             FileRow(
                 row.location,
-                row.cells | ({_LABEL: row.cells[c]} if c in row.cells else {}),
+                row.cells | ({_LABEL: row.cells[column]} if column in row.cells else {}),
                 row.typed,
             )
-            for c in self.columns or map(column_key, self.judges)
+            for column in self.columns or map(column_key, self.judges)
             for row in table.rows
         ]
         return table._replace(columns=names, rows=rows)
@@ -71,12 +71,14 @@ class Ratings(NamedTuple):
     def models(self, task: TaskSet, path: Path) -> list[Model]:
         """Return the judges, each with its column of confidences if that holds probabilities."""
         models = [Model(name=column, service="column", answers=column) for column in self.judges]
-        for at, model in enumerate(models):
+        for index, model in enumerate(models):
             stem = column_key(model.name).removesuffix("_verdict")
             for column in [f"{stem}_confidence", *["confidence"] * (len(models) == 1)]:
                 with suppress(BadInput):
-                    file_source(task, path, [with_it := replace(model, probability=column)])
-                    models[at] = with_it
+                    file_source(
+                        task, path, [with_probability := replace(model, probability=column)]
+                    )
+                    models[index] = with_probability
                     break
         return models
 
@@ -98,7 +100,10 @@ def find_verdicts(table: FileTable) -> Ratings | None:
 
 
 def find_ratings(table: FileTable, raters: Sequence[str], labels: Sequence[str]) -> Ratings | None:
-    """`raters` and `labels` are the columns that the user named. The rest is guessed."""
+    """Return where the file keeps its ratings, or None if it has none.
+
+    `raters` and `labels` are the columns that the user named. The rest is guessed.
+    """
     raters, labels = list(map(column_key, raters)), list(map(column_key, labels))
     if raters[1:] and labels:
         raise BadInput("Several --rater name the columns of labels, so leave out --label.")
@@ -134,11 +139,13 @@ def _columns_that_name_raters(table: FileTable) -> Iterator[str]:
         for key in [n for n in others if n in KNOWN_NAMES] or [n for n in others if n != rater]:
             pairs = [(row.cells.get(key), row.cells.get(rater)) for row in table.rows]
             # Unlike a topic, an item seldom stands twice with one rater.
-            if len({item for item, _ in pairs}) < len({*pairs}) > 0.9 * len(pairs):
+            has_several_raters = len({item for item, _ in pairs}) < len({*pairs})
+            if has_several_raters and len({*pairs}) > 0.9 * len(pairs):
                 yield rater
 
 
 def _judges(table: FileTable, labels: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """Return the other columns that hold the same labels, and so may be a judge's verdicts."""
     cells = (cell for name in labels for cell in cells_of(table, name))
     options = tuple({label_key(cell) for cell in cells if not marks_no_value(cell)})
 
@@ -178,10 +185,14 @@ def ratings_notes(
 
 def _who_rated(ratings: Ratings, drafts: Sequence[Draft]) -> str:
     asked = [draft.questions for draft in drafts]
-    raters = {rater for questions in asked for one in questions for rater in one.ratings}
-    repeated = sum(any(len(one.ratings) > 1 for one in questions) for questions in asked)
-    split = sum(any(len({*one.ratings.values()}) > 1 for one in questions) for questions in asked)
-    ties = sum(any(one.ratings and not one.gold for one in questions) for questions in asked)
+    raters = {rater for questions in asked for question in questions for rater in question.ratings}
+    repeated = sum(any(len(question.ratings) > 1 for question in questions) for questions in asked)
+    split = sum(
+        any(len({*question.ratings.values()}) > 1 for question in questions) for questions in asked
+    )
+    ties = sum(
+        any(question.ratings and not question.gold for question in questions) for questions in asked
+    )
     shape = f"Each row is a rating, by the rater in {ratings.rater!r}. " if ratings.rater else ""
     return (
         f"{shape}{counted(len(raters), 'rater')} labelled {counted(repeated, 'item')} more than "

@@ -1,4 +1,4 @@
-"""A proposed study as TOML, with comments that say what to make one's own."""
+"""A proposed study as TOML, with comments that say what the user should edit."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,14 +24,16 @@ _COMMENTS = {
 def study_toml(
     title: str, task: TaskSet, asked: Sequence[Question], models: Sequence[Model]
 ) -> str:
-    of_the_question = ("question", "type", "options")
+    question_keys = ("question", "type", "options")
     keys = _set_keys(task, TaskSet(name=""))
-    table = _table({key: value for key, value in keys.items() if key not in of_the_question})
+    table = _table({key: value for key, value in keys.items() if key not in question_keys})
     if task.questions:
         named = tomlkit.table(is_super_table=True)
         for question in asked:
-            own = tomlkit.table().add("label", task.questions[question.name].label)
-            named.add(question.name, _with_question(own, question, question.text, shared=True))
+            question_table = tomlkit.table().add("label", task.questions[question.name].label)
+            named.add(
+                question.name, _with_question(question_table, question, question.text, shared=True)
+            )
         table.add("questions", named)
     else:
         _with_question(table, asked[0], task.question, shared="options" not in task.columns)
@@ -87,6 +89,7 @@ def traffic_toml(title: str, tasks: list[TaskSet], model: Model) -> str:
 
 
 def _set_keys(section: Section, unset: Section) -> dict[str, Any]:
+    """Return the keys of a section that differ from their defaults, apart from its questions."""
     keys = {key: value for key, value in asdict(section).items() if value != getattr(unset, key)}
     return {key: value for key, value in keys.items() if key != "questions" and value != {}}
 

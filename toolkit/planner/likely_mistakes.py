@@ -1,4 +1,4 @@
-"""What a study file may say, but its author seldom means."""
+"""Warnings about settings that are valid, but that are probably mistakes."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from toolkit.tasks.row_questions import questions_of
 from toolkit.tasks.states import StateTemplate
 
 
-def likely_slips(task: TaskSet) -> Iterator[str]:
+def task_warnings(task: TaskSet) -> Iterator[str]:
     state = StateTemplate(task.state or "", str(task.columns.get("text", "text")))
     shown = set(map(column_key, state.columns))
     for name, asked in questions_of(task).items():
@@ -24,12 +24,14 @@ def likely_slips(task: TaskSet) -> Iterator[str]:
         levels = [str(level) for level in asked.options or () if asked.traits.has_levels]
         if all(level.isdecimal() for level in levels) and levels != sorted(levels, key=int):
             yield f"{where}: its levels count in the order given, so {levels[0]} is the lowest."
-        braces = (m for text in strings_in(asked.question) for m in re.findall(r"\{\w+\}", text))
+        braces = (
+            match for text in strings_in(asked.question) for match in re.findall(r"\{\w+\}", text)
+        )
         if task.state and (placeholder := next(braces, None)):
             yield f"{where}: {placeholder} is sent as it stands. Only state takes columns."
 
 
-def price_slips(model: Model, items: Sequence[Item]) -> Iterator[str]:
+def price_warnings(model: Model, items: Sequence[Item]) -> Iterator[str]:
     if not (price := model.price) or model.skip:
         return
     where = f"model {model.name!r}"
