@@ -25,17 +25,22 @@ _KINDS: dict[str, NumberKind] = {
 class Cells:
     """One row's cells, with errors that name it."""
 
-    __slots__ = ("_cells", "path", "place")
+    __slots__ = ("_cells", "location", "path")
 
     def __init__(self, row: FileRow, path: Path) -> None:
-        self.path, self.place, self._cells = path, row.location, row.cells
+        self.path, self.location, self._cells = path, row.location, row.cells
+
+    @property
+    def where(self) -> str:
+        """The file and the row's location in it, as a message opens."""
+        return f"{self.path}, {self.location}"
 
     def error(self, problem: str) -> BadInput:
-        return BadInput(f"{self.path}, {self.place}: {problem}")
+        return BadInput(f"{self.where}: {problem}")
 
     def location_seen_from(self, other: "Cells") -> str:
         """Return this row's location, with its file's name if `other` is in another file."""
-        return self.place if self.path == other.path else f"{self.path}, {self.place}"
+        return self.location if self.path == other.path else self.where
 
     def text(self, column: str) -> str:
         return self._cells.get(column, "")
@@ -50,7 +55,7 @@ class Cells:
 
     def without(self, column: str) -> "Cells":
         """Return a copy in which the column is empty."""
-        return Cells(FileRow(self.place, self._cells | {column: ""}), self.path)
+        return Cells(FileRow(self.location, self._cells | {column: ""}), self.path)
 
     def number(self, column: str) -> float | None:
         if not (text := self._cells.get(column)):

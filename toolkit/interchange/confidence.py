@@ -55,7 +55,7 @@ def with_top_few_marked(rows: list[ParsedRow], warn: Warn) -> list[ParsedRow]:
             short.setdefault(group(row), row)
     for (model, task_set, _), row in short.items():
         warn(
-            f"{row.cells.path}, {row.cells.place}: probabilities lacks the gold, as a list of the "
+            f"{row.cells.where}: probabilities lacks the gold, as a list of the "
             f"top few may. So for {excerpt(model)} on {excerpt(task_set)}, only that of the choice "
             "is used. Guards need one for every option."
         )

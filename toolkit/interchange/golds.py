@@ -38,7 +38,7 @@ def with_unknown_golds(rows: list[ParsedRow], study: Study, warn: Warn) -> list[
             raise row.cells.error(f"gold is {found}. Fill it in, drop the row, or {_ALLOW}.")
     for cells in maybe_unknown[:1]:
         warn(
-            f"{cells.path}, {cells.place}: the gold {cells.text('gold')!r} is scored as a label. "
+            f"{cells.where}: the gold {cells.text('gold')!r} is scored as a label. "
             f"If it means that there is none, {_ALLOW}."
         )
     not_options = [
@@ -50,7 +50,7 @@ def with_unknown_golds(rows: list[ParsedRow], study: Study, warn: Warn) -> list[
     ]
     for cells in not_options[:1]:
         warn(
-            f"{cells.path}, {cells.place}: the gold {excerpt(cells.text('gold'))!r} is none of the "
+            f"{cells.where}: the gold {excerpt(cells.text('gold'))!r} is none of the "
             "options that are listed or have probabilities "
             f"({counted(len(not_options), 'such row')}). If it is an index, write the option "
             "itself."

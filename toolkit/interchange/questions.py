@@ -138,7 +138,7 @@ def items_of(rows: list[ParsedRow], study: Study) -> dict[Key, Item]:
     for row in rows:
         cluster = read_cluster(row.cells.text("cluster"))
         count_text = row.cells.text("count")
-        count = read_count(count_text, f"{row.cells.path}, {row.cells.place}") if count_text else 1
+        count = read_count(count_text, row.cells.where) if count_text else 1
         if earlier := items.get(key := row.key.unrotated):
             if (cluster, count) != (earlier.cluster, earlier.count):
                 column = "count" if cluster == earlier.cluster else "cluster"
