@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 from collections import Counter
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import httpx
@@ -20,13 +22,13 @@ from toolkit.replayer.replayed import replay_recording
 from toolkit.version import FORMAT
 
 KEPT = ROOT / "tests/recordings"
-SOUND = [
+SEALED = [
     path
     for path in sorted(KEPT.glob("*/*/v1"))
     if path.parent.name not in ("misread", "unfinished", "stated")
 ]
 
-UNSOUND = {
+CORRECTED_FIGURES = {
     # These left retries out of a cascade's cost and time.
     "format-1/simulated": {"cascades.cost_per_1k_usd", "cascades.latency_mean_s"},
     "format-1/simulated-import": {"cascades.cost_per_1k_usd"},
@@ -36,7 +38,7 @@ UNSOUND = {
 
 
 def rewrite_manifest(folder, change):
-    """As another release would have written it, with every hash right."""
+    """Change a manifest and mend every hash, as if another release had written it."""
     raw = json.loads((folder / "manifest.json").read_text())
     seal, old = raw.pop("seal"), raw["fingerprint"]
     change(raw)
@@ -59,7 +61,7 @@ def rewrite_manifest(folder, change):
 
 @pytest.fixture
 def old_project(server, monkeypatch):
-    """The kept studies name a host that does not exist, so the stand-in is their proxy."""
+    """Copy a kept format 1 project. Its host does not exist, so the stand-in is its proxy."""
     monkeypatch.setenv("http_proxy", server.url)
     monkeypatch.setenv("no_proxy", "")
 
@@ -72,14 +74,14 @@ def old_project(server, monkeypatch):
 
 
 def test_each_earlier_format_has_a_kept_recording():
-    assert {path.parts[-3] for path in SOUND} >= {f"format-{n}" for n in range(1, FORMAT)}
+    assert {path.parts[-3] for path in SEALED} >= {f"format-{n}" for n in range(1, FORMAT)}
 
 
-@pytest.mark.parametrize("folder", SOUND, ids=lambda path: "/".join(path.parts[-3:-1]))
+@pytest.mark.parametrize("folder", SEALED, ids=lambda path: "/".join(path.parts[-3:-1]))
 def test_a_sealed_recording_is_reproduced_but_for_unsound_advice(folder):
     corrections = replay_recording(folder).corrections
     corrected = {re.sub(r" \(.*\), (\w+): stored .*", r".\1", line) for line in corrections}
-    assert corrected == UNSOUND.get("/".join(folder.parts[-3:-1]), set())
+    assert corrected == CORRECTED_FIGURES.get("/".join(folder.parts[-3:-1]), set())
 
 
 def test_the_first_thresholds_and_cascades_are_reproduced():
@@ -210,17 +212,12 @@ def test_a_later_key_that_is_not_set_needs_no_upgrade(lab):
     assert lab.replay()["reproduced"]
 
 
-def places(value, path=()):
-    children = (
-        value.items()
-        if isinstance(value, dict)
-        else enumerate(value)
-        if isinstance(value, list)
-        else ()
-    )
-    for key, inner in children:
+def json_paths(value, path=()):
+    if not isinstance(value, dict | list):
+        return
+    for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
         yield (*path, key)
-        yield from places(inner, (*path, key))
+        yield from json_paths(inner, (*path, key))
 
 
 @pytest.mark.parametrize("name", ["simulated", "simulated-import"])
@@ -229,12 +226,12 @@ def test_a_forged_manifest_gives_no_traceback(name, nonsense):
     source = KEPT / "format-1" / name / "v1"
     written = json.loads((source / "manifest.json").read_text())
     del written["seal"], written["fingerprint"]
-    for *parents, last in (path for path in places(written) if not {1, 2, 3, 4} & {*path}):
+    for *parents, last in (path for path in json_paths(written) if not {1, 2, 3, 4} & {*path}):
+        if reduce(getitem, (*parents, last), written) == nonsense:
+            continue  # The manifest would be unchanged.
 
         def forge(raw, parents=parents, last=last):
-            for key in parents:
-                raw = raw[key]
-            raw[last] = nonsense
+            reduce(getitem, parents, raw)[last] = nonsense
 
         shutil.copytree(source, "forged", dirs_exist_ok=True)
         rewrite_manifest(Path("forged"), forge)

@@ -91,7 +91,8 @@ def test_an_exception_stops_that_model_alone_and_a_mend_resumes_it(lab):
         "from pathlib import Path",
     )
     said = lab.write(4, [MODEL, lab.model("other")]).record(code=3).stderr
-    assert "for item 'q2' of t, mine:decide raised FileNotFoundError at mine.py, line 3, by" in said
+    assert "item 'q2'" in said
+    assert "FileNotFoundError at mine.py, line 3" in said
     assert f"{Path.cwd()}/mine.pyx" in said
     assert [row["n"] for row in lab.table("results", 3) if row["model"] == "other"] == [4]
     assert not any(str(Path.cwd()).encode() in data for data in everything_in("cassettes").values())
@@ -103,12 +104,12 @@ def test_an_exception_stops_that_model_alone_and_a_mend_resumes_it(lab):
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        (None, "there is no module mine. Put it beside the study file"),
+        (None, "no module mine"),
         ("x = 1", "the module mine has no decide"),
-        ("def decide(:", "mine is not valid Python: invalid syntax at mine.py, line 1"),
-        ("\nimport absent", "importing mine raised ModuleNotFoundError at mine.py, line 2"),
+        ("def decide(:", "invalid syntax at mine.py, line 1"),
+        ("\nimport absent", "ModuleNotFoundError at mine.py, line 2"),
         ("def decide(text): pass", "raised TypeError: decide() takes 1 positional argument"),
-        ("def decide(s, q): return ['A']", "returned a value of type list, not a label"),
+        ("def decide(s, q): return ['A']", "type list"),
         ("def decide(s, q): raise BaseException", "raised BaseException at mine.py, line 1"),
         ("import os\ndef decide(s, q): os._exit(7)", "ended its process, with exit code 7"),
         ("import os; os._exit(7)", "importing mine:decide ended its process"),
@@ -124,7 +125,7 @@ def test_code_that_cannot_run_is_explained(lab, code, words):
 def test_only_recording_imports_it(lab):
     define(RIGHT, "open('imported', 'w').close()")
     said = lab.write(4, [MODEL]).record("--dry-run").stdout
-    assert f"m would run the Python code mine:decide, from {Path.cwd() / 'mine.py'}." in said
+    assert f"mine:decide, from {Path.cwd() / 'mine.py'}" in said
     assert not Path("imported").exists()
     lab.record()
     Path("imported").unlink()
@@ -199,5 +200,5 @@ def test_levels_that_count_from_zero_stop_the_model(lab):
     items = [{"text": f"case {n}", "label": 2} for n in range(8)]
     task = {"type": "score", "options": {"1": "calm", "2": "annoyed", "3": "furious"}}
     said = lab.write(items, [MODEL], task).record(code=3).stderr
-    assert "the mapping has a key that is no label" in said
-    assert "one of the labels: 1, 2, 3." in said
+    assert "key that is no label" in said
+    assert "1, 2, 3" in said

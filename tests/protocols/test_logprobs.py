@@ -1,4 +1,4 @@
-"""`reply = "logprobs"`. Each expected vector follows from the chances beside it."""
+"""`reply = "logprobs"`. Each expected vector follows from the probabilities beside it."""
 
 import json
 import math
@@ -15,11 +15,11 @@ OPENING = ['{"', "answer", '":', ' "']
 
 
 def completion(*steps):
-    """A step is a token, or the chances of several, of which the first was written."""
+    """A step is a token, or the probabilities of several, of which the first was written."""
 
-    def entry(token, chance):
+    def entry(token, probability):
         raw = token if isinstance(token, bytes) else token.encode()
-        return {"token": "?", "bytes": list(raw), "logprob": math.log(chance)}
+        return {"token": "?", "bytes": list(raw), "logprob": math.log(probability)}
 
     entries = []
     for step in steps:
@@ -112,13 +112,13 @@ def test_tokens_that_are_spelled_alike_add_up_and_one_of_no_chance_gives_no_vect
     assert found(reply) is None
 
 
-def test_a_tree_of_tokens_gives_the_written_label_the_product_of_its_chances():
+def test_the_written_label_gets_the_product_of_its_tokens_probabilities():
     dice = random.Random(1)
     for _ in range(200):
         labels = sorted({"".join(dice.choices("ab", k=dice.randint(1, 4))) for _ in range(6)})
         label, steps, product = dice.choice(labels), [], 1.0
-        for place, written in enumerate(label + '"'):
-            going_on = {(one + '"')[place] for one in labels if one.startswith(label[:place])}
+        for index, written in enumerate(label + '"'):
+            going_on = {(one + '"')[index] for one in labels if one.startswith(label[:index])}
             weights = {token: dice.random() + 0.01 for token in (written, *sorted(going_on))}
             total = sum(weights.values())
             steps.append({t: 0.9 * w / total for t, w in weights.items()} | {"?": 0.1})
@@ -131,9 +131,9 @@ def test_a_tree_of_tokens_gives_the_written_label_the_product_of_its_chances():
 def test_a_real_reply_of_llama_cpp():
     text = shared("wire/samples/local/llamacpp-200-logprobs.json").read_text()
     step = json.loads(text)["choices"][0]["logprobs"]["content"][8]
-    chances = {one["token"]: math.exp(one["logprob"]) for one in step["top_logprobs"]}
+    probabilities = {one["token"]: math.exp(one["logprob"]) for one in step["top_logprobs"]}
     found = answer(read(text, "chat", item_of(dict.fromkeys("ABCD")), reply="logprobs"))
-    expected = {letter: chances[letter] / sum(chances.values()) for letter in "ABCD"}
+    expected = {letter: probabilities[letter] / sum(probabilities.values()) for letter in "ABCD"}
     assert (found.choice, found.probabilities) == ("B", pytest.approx(expected, rel=1e-5))
 
 

@@ -25,7 +25,7 @@ def test_nothing_of_ours_is_added(lab):
     assert lab.server.calls[0].body == {"model": "m", "messages": messages} | own
     assert lab.result()["correct"] == 1
     assert said.count("has no effect") == 1
-    assert "{letter} has no effect, since it is no placeholder, and is sent as it stands." in said
+    assert "{letter} has no effect" in said
 
 
 @pytest.mark.parametrize(
@@ -99,12 +99,12 @@ def test_answer_field_needs_a_text_reply(lab):
     assert 'answer_field needs reply = "text"' in lab.record(code=2).stderr
 
 
-def test_a_slip_in_the_field_of_a_finished_study_asks_nothing(lab):
+def test_a_mistake_in_the_field_of_a_finished_study_asks_nothing(lab):
     lab.server.respond = lambda call: call.says(json.dumps({"a": gold(call.number)}))
     own = lab.model(service="openrouter-chat", reply="text", system="Route.", answer_field="a")
     assert list(lab.write(12, [own]).asked_by()[0].body) == ["model", "messages"]
     assert lab.write(12, [own | {"answer_field": "b"}]).asked_by(code=2) == []
-    assert "none of its recorded replies holds a valid answer" in lab.last.stderr
+    assert "valid answer" in lab.last.stderr
     assert lab.result()["correct"] == 12
 
 

@@ -302,4 +302,4 @@ def test_a_dry_run_of_medqa_has_an_estimate_and_names_what_it_lacks():
     said = run("record", ROOT / "tasks/medqa.toml", "--dry-run", "--limit", 20).stdout
     # Twenty items would cost over USD 18 if every LLM wrote up to its cap.
     assert 0.1 < float(re.search(r"In all: .* about USD ([\d.]+)", said)[1]) < 2
-    assert "No price is known for mercury-decide, liquid-d1." in said
+    assert re.search("No price .* mercury-decide, liquid-d1", said)

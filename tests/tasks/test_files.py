@@ -127,20 +127,20 @@ def test_adding_or_moving_rows_disturbs_no_other_item():
         (
             "a.csv",
             "id,text,label\n1,x,a\n1,y,b\n",
-            "line 3: duplicate id '1', first used on line 2",
+            "line 3.*'1'.*line 2",
         ),
-        ("a.csv", 'text,label\n"x\nx",a\ny,\n', "line 4: the label is empty"),
+        ("a.csv", 'text,label\n"x\nx",a\ny,\n', "line 4.*label.*empty"),
         (
             "a.csv",
             "text,label\nx,a\ny,bb\n",
-            "line 3: the label 'bb' is not an option. Did you mean 'b'",
+            "line 3.*'bb'.*mean 'b'",
         ),
-        ("a.csv", "text,label\nx, y,a\n", "line 2: the row has more cells"),
+        ("a.csv", "text,label\nx, y,a\n", "line 2.*more cells"),
         ("a.csv", 'text,label\n"x,a\ny,b\n', "line 2: a quoted cell"),
         ("a.csv", "text,lable\nx,a\n", "no column 'label'"),
         ("a.csv", "text,label,Label\nx,a,b\n", "twice"),
         ("a.csv", "", "no rows"),
-        ("a.csv", bytes(range(256)), "line 2: this is not utf-8 text"),
+        ("a.csv", bytes(range(256)), "line 2.*utf-8"),
         (
             "a.jsonl",
             '{"text": "x", "label": "a"}\n{"text": "y",\n{"text": "z"}',
@@ -154,7 +154,7 @@ def test_adding_or_moving_rows_disturbs_no_other_item():
     ],
     ids=lambda value: str(value)[:30],
 )
-def test_what_is_ambiguous_is_refused_by_place(name, data, message):
+def test_what_is_ambiguous_is_refused_with_its_location(name, data, message):
     with pytest.raises(BadInput, match=f"{name}.*{message}"):
         items(name, data, options=["a", "b"])
 

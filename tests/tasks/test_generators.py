@@ -85,38 +85,22 @@ def test_naive_rules_stay_near_chance(mention):
         re.findall(r"is in (\w+)", item.state.text)[mention] in item.questions[0].text
         for item in office
     ]
-    assert (
-        0.42
-        < sum(solver.yes_or_no(g) == item.questions[0].gold for g, item in zip(guesses, office))
-        / 600
-        < 0.58
-    )
+    right = sum(solver.yes_or_no(g) == item.questions[0].gold for g, item in zip(guesses, office))
+    assert 0.42 < right / 600 < 0.58
     assert Counter(item.questions[0].gold for item in office) == {"yes": 300, "no": 300}
     assert len({solver.end_of_chain(item) for item in office}) == 16
 
     banking = items(generator="stacked-banking", size=77)
     reports = [re.findall(r'reads "(.*)"', item.state.text)[mention] for item in banking]
-    assert (
-        sum(
-            solver.intent_of(r, item.questions[0].options) == item.questions[0].gold
-            for r, item in zip(reports, banking)
-        )
-        <= 2
-    )
+    questions = [item.questions[0] for item in banking]
+    assert sum(solver.intent_of(r, q.options) == q.gold for r, q in zip(reports, questions)) <= 2
     assert len({item.questions[0].gold for item in banking}) == 77
 
 
 def test_the_published_shortcuts_are_a_setting():
     published = {"shortcuts": True}
-    assert (
-        len(
-            {
-                item.questions[0].gold
-                for item in items(generator="stacked-banking", settings=published)
-            }
-        )
-        == 2
-    )
+    banking = items(generator="stacked-banking", settings=published)
+    assert len({item.questions[0].gold for item in banking}) == 2
     assert all(
         "Lisbon" in item.questions[0].text
         for item in items(generator="stacked-office", settings=published)
@@ -130,8 +114,8 @@ def test_items_are_the_same_bytes_everywhere():
 
 
 @pytest.mark.usefixtures("datasets")
-@pytest.mark.parametrize(("position", "place"), [("start", 0), ("middle", 0.5), ("end", 1)])
-def test_any_file_can_be_padded_with_its_other_rows(position, place):
+@pytest.mark.parametrize(("position", "offset"), [("start", 0), ("middle", 0.5), ("end", 1)])
+def test_any_file_can_be_padded_with_its_other_rows(position, offset):
     write_csv("a.csv", cases(60))
     keys = {
         "file": "a.csv",
@@ -145,7 +129,7 @@ def test_any_file_can_be_padded_with_its_other_rows(position, place):
     for item in padded:
         tag = re.search(r"record (\w+)", item.questions[0].text)[1]
         assert re.findall(rf"\[Record {tag}\] (.*)", item.state.text) == [targets[item.id]]
-        assert item.state.text.index(tag) / len(item.state.text) == pytest.approx(place, abs=0.03)
+        assert item.state.text.index(tag) / len(item.state.text) == pytest.approx(offset, abs=0.03)
         classes = [int(number) % 4 for number in re.findall(r"case (\d+) here", item.state.text)]
         assert classes.count("ABCD".index(item.questions[0].gold)) == 1
         assert sum(text in item.state.text for text in targets.values()) == 1

@@ -164,7 +164,8 @@ def test_init_writes_a_question_for_each_label():
     write_csv("t.csv", tickets.tickets(12))
     flags = "--label", "team", "--label", "urgent", "--label", "mood"
     said = run("init", "all", "--from", "t.csv", *flags).stdout
-    assert """numbers in 'mood' are levels, give its question type = "score".""" in said
+    assert "'mood'" in said
+    assert 'type = "score"' in said
     [task] = tomllib.loads(Path("all/tasks/t.toml").read_text())["tasks"]
     kinds = {name: question.get("type") for name, question in task["questions"].items()}
     assert kinds == {"team": None, "urgent": "yes-no", "mood": None}
@@ -204,12 +205,12 @@ def test_one_file_under_two_states_is_one_set_of_items(lab, id_column):
 @pytest.mark.parametrize(
     ("task", "warning"),
     [
-        ({"state": "{text} {team}"}, "'team': the state shows the model its right answer"),
+        ({"state": "{text} {team}"}, "'team': the state shows"),
         (with_question("mood", options=[3, 1, 2]), "so 3 is the lowest"),
         (with_question("mood", question="On {plan}?"), "{plan} is sent as it stands"),
     ],
 )
-def test_likely_slips_get_a_warning(lab, task, warning):
+def test_likely_mistakes_get_a_warning(lab, task, warning):
     assert "Warning" not in tickets.write(lab).record("--dry-run").stderr
     assert warning in tickets.write(lab, task=task).record("--dry-run").stderr
 

@@ -22,9 +22,9 @@ from toolkit.textfile import MAX_FILE_MB, MAX_UNPACKED_MB
 
 SUFFIX = ".zip"
 COMMENT = b"Written by toolkit export."
-_GET_AGAIN = "Get it again from its author."
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
-_ODD_PATH = re.compile(r"\A(/|[A-Za-z]:)|(\A|/)\.\.?(/|\Z)|//|[\\\x00-\x1f]")
+_GET_AGAIN_HINT = "Get it again from its author."
+_DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+_UNSAFE_PATH = re.compile(r"\A(/|[A-Za-z]:)|(\A|/)\.\.?(/|\Z)|//|[\\\x00-\x1f]")
 _UNIX, _READABLE_FILE = 3, 0o100644 << 16
 
 
@@ -42,9 +42,11 @@ class Member(NamedTuple):
         info = self.archive.getinfo(self.name)
         try:
             with self.archive.open(info) as file:
-                return file.read(info.file_size)  # The size that was held to the limit.
-        except _DAMAGE:
-            raise CheckFailed(f"{self.path}: the archive is damaged here. {_GET_AGAIN}") from None
+                return file.read(info.file_size)  # This size was checked against the limit.
+        except _DAMAGE_ERRORS:
+            raise CheckFailed(
+                f"{self.path}: the archive is damaged here. {_GET_AGAIN_HINT}"
+            ) from None
 
 
 def member_at(path: Path) -> Member | None:
@@ -52,8 +54,8 @@ def member_at(path: Path) -> Member | None:
     if SUFFIX in str(path).lower():
         for outer in (path, *path.parents):
             if outer.suffix.lower() == SUFFIX and outer.is_file():
-                now = outer.stat()
-                archive = _opened(outer, (now.st_ino, now.st_mtime_ns, now.st_size))
+                status = outer.stat()
+                archive = _open_archive(outer, (status.st_ino, status.st_mtime_ns, status.st_size))
                 return Member(archive, "/".join(path.relative_to(outer).parts), path)
     return None
 
@@ -67,8 +69,8 @@ def children(folder: Path, pattern: str) -> list[Path]:
     """Return the folder's own files and folders whose names match the pattern, in order."""
     if not (member := member_at(folder)):
         return sorted(folder.glob(pattern))
-    prefix, every = f"{member.name}/".lstrip("/"), _sorted_names(member.archive)
-    later = (every[place] for place in range(bisect_left(every, prefix), len(every)))
+    prefix, all_names = f"{member.name}/".lstrip("/"), _sorted_names(member.archive)
+    later = (all_names[index] for index in range(bisect_left(all_names, prefix), len(all_names)))
     inside = takewhile(lambda name: name.startswith(prefix), later)
     names = {name[len(prefix) :].partition("/")[0] for name in inside} - {""}
     return sorted(path for name in names if (path := folder / name).match(pattern))
@@ -76,22 +78,24 @@ def children(folder: Path, pattern: str) -> list[Path]:
 
 @lru_cache(maxsize=8)
 def _sorted_names(archive: zipfile.ZipFile) -> list[str]:
-    """Sort them once, so that listing each of many folders doesn't read every name again."""
+    """Return the members' names, sorted once so that listing many folders is quick."""
     return sorted(archive.namelist())
 
 
 @lru_cache(maxsize=8)
-def _opened(path: Path, _version: tuple[int, int, int]) -> zipfile.ZipFile:
-    """Open it once for all its files, unless it has changed."""
+def _open_archive(path: Path, _version: tuple[int, int, int]) -> zipfile.ZipFile:
+    """Open and check an archive. It is cached until `_version` shows that the file changed."""
     try:
         archive = zipfile.ZipFile(path)
-    except _DAMAGE:
-        raise BadInput(f"{path}: this is no zip file, or only part of one. {_GET_AGAIN}") from None
+    except _DAMAGE_ERRORS:
+        raise BadInput(
+            f"{path}: this is no zip file, or only part of one. {_GET_AGAIN_HINT}"
+        ) from None
     members = archive.infolist()
     for member in members:
         name = excerpt(member.filename)
         # Unzipping it could write elsewhere, or put another file in place of one that was checked.
-        if _ODD_PATH.search(member.orig_filename) or stat.S_ISLNK(member.external_attr >> 16):
+        if _UNSAFE_PATH.search(member.orig_filename) or stat.S_ISLNK(member.external_attr >> 16):
             raise CheckFailed(f"{path}: {name!r} is a link or no plain path. Don't unzip it.")
     sizes_mb = [member.file_size / 1e6 for member in members]
     if max(sizes_mb, default=0) > MAX_FILE_MB or sum(sizes_mb) > MAX_UNPACKED_MB:
@@ -102,15 +106,15 @@ def _opened(path: Path, _version: tuple[int, int, int]) -> zipfile.ZipFile:
     for member in members:
         name = excerpt(member.filename)
         if member is not archive.getinfo(member.filename):  # Other tools might show the other one.
-            raise CheckFailed(f"{path}: it holds {name!r} twice. {_GET_AGAIN}")
+            raise CheckFailed(f"{path}: it holds {name!r} twice. {_GET_AGAIN_HINT}")
         # zipfile limits how much it unpacks at a time only for these two methods.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise BadInput(f"{path}: {name!r} is not packed by Deflate. Unzip it first.")
     return archive
 
 
-if hasattr(os, "register_at_fork"):  # A forked process would move its parent's place in the file.
-    os.register_at_fork(after_in_child=_opened.cache_clear)
+if hasattr(os, "register_at_fork"):  # A forked process would share its parent's offset in the file.
+    os.register_at_fork(after_in_child=_open_archive.cache_clear)
 
 
 def zipped(files: Iterable[tuple[str, bytes]]) -> bytes:

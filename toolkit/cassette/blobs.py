@@ -11,7 +11,7 @@ from toolkit.errors import CheckFailed
 from toolkit.study.item import Item, strings_in
 from toolkit.study.schema import Model
 
-BLOB_FROM_CHARS = 4096
+MIN_BLOB_CHARS = 4096
 
 
 class Blob(msgspec.Struct, frozen=True, gc=False):
@@ -60,7 +60,7 @@ class Blobs:
         whole = request.decode()
         pieces: list[str | Blob] = [whole]
         for text in texts:
-            if len(text) >= BLOB_FROM_CHARS:
+            if len(text) >= MIN_BLOB_CHARS:
                 escaped, blob = msgspec.json.encode(text)[1:-1].decode(), self.put(text)
                 pieces = [
                     part for piece in pieces for part in _replace_with_blob(piece, escaped, blob)

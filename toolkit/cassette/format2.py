@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from toolkit.cassette.blobs import Blob, Blobs
 from toolkit.protocols.reading import Status
 from toolkit.study.item import (
-    MOST_COUNTED,
+    MAX_TOTAL_COUNT,
     Answered,
     Content,
     Item,
@@ -45,7 +45,7 @@ class QuestionsLine(Struct, kw_only=True, omit_defaults=True, gc=False):
     questions: Annotated[list[StoredQuestion], Meta(min_length=1)]
     extra: dict[str, str] = {}
     cluster: str | None = None
-    count: Annotated[int, Meta(ge=1, le=MOST_COUNTED)] = 1
+    count: Annotated[int, Meta(ge=1, le=MAX_TOTAL_COUNT)] = 1
     swapped: str | Blob | None = None
     answered: dict[str, Answered] = {}
     call_columns: dict[str, str] = {}

@@ -8,7 +8,7 @@ from sys import intern
 import msgspec
 from msgspec.structs import replace
 
-from toolkit.cassette.blobs import BLOB_FROM_CHARS, Blob, Blobs
+from toolkit.cassette.blobs import MIN_BLOB_CHARS, Blob, Blobs
 from toolkit.cassette.format1 import ItemLine
 from toolkit.cassette.format2 import QuestionsLine, StoredQuestion
 from toolkit.cassette.lines import (
@@ -101,7 +101,7 @@ def _decode(line: bytes) -> ItemLine | QuestionsLine:
 
 def _stored(text: str, blobs: Blobs | None) -> str | Blob:
     """Return a short text as it is, and a long one as a reference to its blob."""
-    if len(text) < BLOB_FROM_CHARS:
+    if len(text) < MIN_BLOB_CHARS:
         return text
     return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
 

@@ -15,13 +15,13 @@ from toolkit.study.schema import Model
 
 
 def has_outdated_answers(recording: Folder, model: Model, study_folder: Path) -> bool:
-    """Say whether the code behind any of this model's answers has changed since."""
+    """Return whether the code behind any of this model's answers has changed since."""
     if model.function:
-        return _has_other_sources(recording, model, study_folder.resolve())
+        return _sources_changed(recording, model, study_folder.resolve())
     is_minilm = (model.service, model.model) == ("local", MINILM)
     if is_minilm and MINILM_TRUNCATED_INPUT.applies_to(recording.manifest.rules):
-        read = (child(reply, "usage").get("input_tokens") for reply in _replies(recording, model))
-        return any(isinstance(tokens, int) and tokens >= MINILM_WINDOW for tokens in read)
+        counts = (child(r, "usage").get("input_tokens") for r in _replies(recording, model))
+        return any(isinstance(tokens, int) and tokens >= MINILM_WINDOW for tokens in counts)
     return False
 
 
@@ -31,9 +31,11 @@ def builds_of(recording: Folder, model: Model) -> set[str]:
 
 
 def answers_differ(recording: Folder, model: Model, earlier: Folder, old: Model) -> bool:
-    """Say whether the very same request got one answer there and another here."""
-    here, there = _choices(recording, model), _choices(earlier, old)
-    return any(here[request].isdisjoint(there[request]) for request in here.keys() & there.keys())
+    """Return whether any identical request got different answers in the two recordings."""
+    current, before = _choices(recording, model), _choices(earlier, old)
+    return any(
+        current[request].isdisjoint(before[request]) for request in current.keys() & before.keys()
+    )
 
 
 def _choices(recording: Folder, model: Model) -> dict[bytes, set[tuple[str | None, ...]]]:
@@ -44,19 +46,21 @@ def _choices(recording: Folder, model: Model) -> dict[bytes, set[tuple[str | Non
             if last.status == 200:
                 item = recording.asked[key]
                 reading = read_reply(last, item, model, recording.study.scoring)
-                choices = tuple(one.choice for one in reading.answers(len(item.questions)))
+                choices = tuple(answer.choice for answer in reading.answers(len(item.questions)))
                 found.setdefault(recording.blobs.join(last.request), set()).add(choices)
     return found
 
 
 def _replies(recording: Folder, model: Model) -> Iterator[Document]:
+    """Yield the model's last reply to each request, where that succeeded."""
     for _, _, cassette in recording.cassettes(model):
         for *_, last in cassette.attempts().values():
             if last.status == 200 and (reply := parse_object(last.reply)):
                 yield reply
 
 
-def _has_other_sources(recording: Folder, model: Model, folder: Path) -> bool:
+def _sources_changed(recording: Folder, model: Model, folder: Path) -> bool:
+    """Return whether a file that the model's function loaded has changed since any reply."""
     function = model.function or ""
 
     @cache
@@ -66,20 +70,23 @@ def _has_other_sources(recording: Folder, model: Model, folder: Path) -> bool:
     @cache
     def build_if_one_file() -> str | None:
         module = function.partition(":")[0]
-        if not (source := find_source(module, folder)) or _imports_own_code(source, folder):
+        if not (source := find_source(module, folder)) or _imports_project_code(source, folder):
             return None
         return build_name(function, {module: file_hash(source)})
 
     for reply in _replies(recording, model):
-        if "sources" not in reply:  # Release 0.2 hashed only the function's own module.
+        # Replies in format 2 have only a hash of the function's own module, in the model's name.
+        if "sources" not in reply:
             if reply.get("model") != build_if_one_file():
                 return True
-        elif any(hash_now(name) != was for name, was in child(reply, "sources").items()):
+        elif any(
+            hash_now(name) != stored_hash for name, stored_hash in child(reply, "sources").items()
+        ):
             return True
     return False
 
 
-def _imports_own_code(source: Path, folder: Path) -> bool:
+def _imports_project_code(source: Path, folder: Path) -> bool:
     try:
         nodes = list(ast.walk(ast.parse(source.read_bytes())))
     except (SyntaxError, ValueError):

@@ -56,8 +56,9 @@ def read(reply: Document, item: Item, model: Model, scoring: Scoring) -> Answers
 
 def text_of(reply: Document, model: Model) -> str:
     """Return what the model wrote, or a tool call's arguments if the request is the user's."""
-    for output in children(reply, "output") if model.reply == "text" else ():
-        if output.get("type") == "function_call" and isinstance(output.get("arguments"), str):
+    for output in children(reply, "output"):
+        is_call = output.get("type") == "function_call"
+        if model.reply == "text" and is_call and isinstance(output.get("arguments"), str):
             return str(output["arguments"])
     texts = (part.get("text") for part in _parts(reply, "output_text"))
     return "".join(text for text in texts if isinstance(text, str))

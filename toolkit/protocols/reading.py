@@ -125,11 +125,6 @@ class Reading(Struct, frozen=True, gc=False):
         """Whether any of its answers is valid."""
         return not isinstance(self.result, Failure) and any(a.choice for a in self.result)
 
-    @property
-    def is_useless(self) -> bool:
-        """Whether it holds no valid answer, though it is no provider error."""
-        return not (self.fault or self.is_usable)
-
     def answers(self, question_count: int) -> Answers:
         """Return an answer for each question. A failed call gives each of them its failure."""
         if isinstance(self.result, Failure):

@@ -5,35 +5,44 @@ from contextlib import suppress
 from toolkit.protocols.documents import Document, amount, child, children, whole_amount
 from toolkit.protocols.reading import Usage
 
-_CHAT_NAMES = (
+_CHAT_FIELDS = (
     "prompt_tokens",
     "completion_tokens",
     "prompt_tokens_details",
     "completion_tokens_details",
 )
-_OTHER_NAMES = "input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"
-_ANTHROPIC_CACHE = "cache_read_input_tokens", "cache_creation_input_tokens"
+_OTHER_FIELDS = "input_tokens", "output_tokens", "input_tokens_details", "output_tokens_details"
+_ANTHROPIC_CACHE_FIELDS = "cache_read_input_tokens", "cache_creation_input_tokens"
 STANDARD_TIER = "standard"
-_STANDARD_NAMES = ("auto", "default", "on_demand", "standard_only")
+_STANDARD_TIER_NAMES = ("auto", "default", "on_demand", "standard_only")
 
 
 def read_usage(reply: Document) -> Usage:
+    """Return the usage that a reply states, under OpenAI's or Anthropic's field names."""
     usage = child(reply, "usage")
-    reads, writes, of_reads, of_writes = _CHAT_NAMES if "prompt_tokens" in usage else _OTHER_NAMES
-    read, written = whole_amount(usage.get(reads)), whole_amount(usage.get(writes))
-    details = child(usage, of_reads)
+    input_field, output_field, input_details_field, output_details_field = (
+        _CHAT_FIELDS if "prompt_tokens" in usage else _OTHER_FIELDS
+    )
+    input_tokens, output_tokens = (
+        whole_amount(usage.get(input_field)),
+        whole_amount(usage.get(output_field)),
+    )
+    details = child(usage, input_details_field)
     cached = whole_amount(details.get("cached_tokens", usage.get("cached_input_tokens")))
-    stored = whole_amount(details.get("cache_write_tokens"))
-    if reads == "input_tokens" and not usage.keys().isdisjoint(_ANTHROPIC_CACHE):
+    cache_written = whole_amount(details.get("cache_write_tokens"))
+    if input_field == "input_tokens" and not usage.keys().isdisjoint(_ANTHROPIC_CACHE_FIELDS):
         # Anthropic's count of input leaves out what was read from its cache, or written to it.
-        cached, stored = (whole_amount(usage.get(name)) for name in _ANTHROPIC_CACHE)
-        read = None if read is None else read + (cached or 0) + (stored or 0)
-    if "total_tokens" in usage or of_writes in usage:
-        written = _with_thinking(written, read, usage, of_writes)
+        cached, cache_written = (whole_amount(usage.get(name)) for name in _ANTHROPIC_CACHE_FIELDS)
+        if input_tokens is not None:
+            input_tokens += (cached or 0) + (cache_written or 0)
+    if "total_tokens" in usage or output_details_field in usage:
+        output_tokens = _output_with_thinking(
+            output_tokens, input_tokens, usage, output_details_field
+        )
     gateway = child(child(reply, "provider_metadata"), "gateway")
     billed = _vercel_cost(gateway) if "cost" in gateway else _stated_cost(usage)
     tier = named_tier({"service_tier": reply.get("service_tier"), "speed": usage.get("speed")})
-    return Usage(read, written, cached, billed, stored, tier)
+    return Usage(input_tokens, output_tokens, cached, billed, cache_written, tier)
 
 
 def named_tier(fields: Document) -> str | None:
@@ -41,7 +50,7 @@ def named_tier(fields: Document) -> str | None:
     name = fields.get("speed") or fields.get("service_tier")
     if not isinstance(name, str):
         return None
-    return STANDARD_TIER if name in _STANDARD_NAMES else name
+    return STANDARD_TIER if name in _STANDARD_TIER_NAMES else name
 
 
 def _stated_cost(usage: Document) -> float | None:
@@ -54,12 +63,19 @@ def _stated_cost(usage: Document) -> float | None:
 
 
 def _vercel_cost(gateway: Document) -> float | None:
-    """With your own provider key, `cost` is only Vercel's fee, and `marketCost` is the rest."""
+    """Return the cost that Vercel's gateway states, in USD.
+
+    With the user's own provider key, `cost` is only Vercel's fee, and `marketCost` is the rest.
+    """
     cost, market = _dollars(gateway.get("cost")), _dollars(gateway.get("marketCost"))
-    tried = children(child(gateway, "routing"), "modelAttempts")
-    attempts = (attempt for one in tried for attempt in children(one, "providerAttempts"))
-    own_key = any(one.get("success") and one.get("credentialType") == "byok" for one in attempts)
-    if cost and not own_key:
+    model_attempts = children(child(gateway, "routing"), "modelAttempts")
+    attempts = (
+        attempt for entry in model_attempts for attempt in children(entry, "providerAttempts")
+    )
+    used_users_key = any(
+        entry.get("success") and entry.get("credentialType") == "byok" for entry in attempts
+    )
+    if cost and not used_users_key:
         return cost
     return market + (cost or 0) if market else None  # It states 0 for what it could not price.
 
@@ -70,12 +86,18 @@ def _dollars(value: object) -> float | None:
     return None
 
 
-def _with_thinking(
-    written: int | None, read: int | None, usage: Document, details: str
+def _output_with_thinking(
+    output_tokens: int | None, input_tokens: int | None, usage: Document, details_field: str
 ) -> int | None:
-    """Some services bill thinking that their count of output leaves out."""
+    """Return the output tokens, with the thinking that some services bill but leave out."""
     total = whole_amount(usage.get("total_tokens"))
-    if total is not None and read is not None and total - read > (written or 0):
-        return total - read
-    thought = whole_amount(child(usage, details).get("reasoning_tokens"))
-    return written + thought if written is not None and thought and thought > written else written
+    if (
+        total is not None
+        and input_tokens is not None
+        and total - input_tokens > (output_tokens or 0)
+    ):
+        return total - input_tokens
+    reasoning_tokens = whole_amount(child(usage, details_field).get("reasoning_tokens"))
+    if output_tokens is not None and reasoning_tokens and reasoning_tokens > output_tokens:
+        return output_tokens + reasoning_tokens
+    return output_tokens

@@ -14,7 +14,7 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
     `items` are sorted by key. Within one task set, rows with their own ids stay apart.
     """
     tasks = {task.name: task for task in study.tasks}
-    framed = {task.file for task in study.tasks if task.state}
+    files_with_state = {task.file for task in study.tasks if task.state}
     numbers: dict[object, int] = {}
     by_source: dict[object, int] = {}
     found: dict[tuple[str, str], int] = {}
@@ -24,9 +24,9 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
         repeats[item.task_set, text] += 1
         content = (text, repeats[item.task_set, text]) if text else item.key
         number = numbers.setdefault(content, len(numbers))
-        if task.generator:  # Its padding has no tag, but its settings and the id fix the item.
+        if task.generator:  # A generator's settings and the id identify its item.
             number = by_source.setdefault((task.generator, str(task.settings), item.id), number)
-        elif task.file in framed:  # Two states may show one row differently.
+        elif task.file in files_with_state:  # Two states may show one row differently.
             number = by_source.setdefault((task.file, task.sheet, item.id), number)
         found[item.task_set, item.id] = number
     return [found[item.task_set, item.id] for item in items]
@@ -44,15 +44,18 @@ def cluster_numbers(items: Sequence[Item], distinct: Sequence[int]) -> list[int]
     by_name: dict[str, int] = {}
     by_content: dict[Hashable, int] = {}
     for item in sorted(_least_padded(items), key=lambda item: item.cluster is None):
-        own = number_of[id(item)]
-        named = own if item.cluster is None else by_name.setdefault(item.cluster, own)
+        own_number = number_of[id(item)]
+        by_its_name = (
+            own_number if item.cluster is None else by_name.setdefault(item.cluster, own_number)
+        )
         content = _content(item)
-        clusters.setdefault(own, by_content.get(content, named))
-        by_content.setdefault(content, clusters[own])
+        clusters.setdefault(own_number, by_content.get(content, by_its_name))
+        by_content.setdefault(content, clusters[own_number])
     return [clusters[number] for number in distinct]
 
 
 def _least_padded(items: Sequence[Item]) -> list[Item]:
+    """Return each item once, at its first padding."""
     first: dict[tuple[str, str], Item] = {}
     for item in items:
         first.setdefault((item.task_set, item.id), item)
@@ -62,4 +65,4 @@ def _least_padded(items: Sequence[Item]) -> list[Item]:
 def _content(item: Item) -> Hashable:
     if not (text := bare_text(item)):  # An import may have no texts.
         return item.key
-    return text, *((untagged(one.text), as_text(one.options)) for one in item.questions)
+    return text, *((untagged(q.text), as_text(q.options)) for q in item.questions)

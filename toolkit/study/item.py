@@ -11,7 +11,7 @@ from toolkit.study.question_types import QuestionType, Traits, traits_of
 
 Position = Literal["start", "middle", "end", "spread"]
 Content = str | dict[str, Any] | list[Any]
-"""Words for a model to read, as text or as JSON."""
+"""Something for a model to read, as text or as JSON."""
 Options = dict[str, Content | None]
 """Labels in the order in which they are asked, each with its description if it has one."""
 
@@ -20,7 +20,8 @@ SOLE_QUESTION = "answer"
 YES, NO = "yes", "no"
 YES_NO: Options = {YES: None, NO: None}
 CHARS_PER_TOKEN = 4
-MOST_COUNTED = 1_000_000
+"""A rough figure, for estimates where no tokens were counted."""
+MAX_TOTAL_COUNT = 1_000_000
 """The most that a task set's counts may add up to, since scoring works on each occurrence."""
 TOLERANCE_TOKENS = 5
 """How far a padded state may be from its length. Stored warnings depend on it."""
@@ -31,6 +32,7 @@ def as_text(content: Content) -> str:
 
 
 def strings_in(value: object) -> Iterator[str]:
+    """Yield each string in a JSON value, at any depth, but not the keys."""
     if isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             yield from strings_in(inner)
@@ -65,6 +67,7 @@ class Key(NamedTuple):
 
     @property
     def unrotated(self) -> "Key":
+        """The key of the same item with its options in their original order."""
         return self._replace(rotation=0) if self.rotation else self
 
     def __str__(self) -> str:
@@ -83,7 +86,7 @@ class State(Struct, frozen=True, gc=False):
 
     text: str
     tokens: int | None = None
-    """In task sets that are padded: its length, or its text field's, in cl100k_base tokens."""
+    """Its length in cl100k_base tokens, or its text field's. Only padded task sets have one."""
     is_json: bool = False
     """Whether `text` is a JSON object or list, to be sent as that where an API can take it."""
 
@@ -98,12 +101,12 @@ class State(Struct, frozen=True, gc=False):
 
     @property
     def strings(self) -> list[str]:
-        """Its words: the text, or each string in its JSON."""
+        """The text, or each string in its JSON."""
         return list(strings_in(self.content))
 
     @property
     def identity(self) -> str:
-        """A value that only the same state shares. It is empty where an import gave no text."""
+        """A value that is equal only for equal states. It is empty if an import gave no text."""
         return self.text
 
     @property
@@ -112,19 +115,22 @@ class State(Struct, frozen=True, gc=False):
 
     @property
     def rough_tokens(self) -> int:
+        """Its length in tokens, estimated from its characters if they were not counted."""
         return self.tokens or self.chars // CHARS_PER_TOKEN
 
 
 class Question(Struct, frozen=True, kw_only=True, gc=False):
+    """One question about a state, with its options and what is known of its answer."""
+
     name: str = SOLE_QUESTION
     type: QuestionType = "choice"
     text: Content
     options: Options
-    """A score's are its levels, lowest first."""
+    """Its options. Those of a score are its levels, lowest first."""
     gold: str | None = None
     """The right answer, if it is known."""
     picked_gold: str | None = None
-    """The same, where it was sought because models disagree. Such items are no fair sample."""
+    """The right answer, if it was labelled because models disagree, which makes no fair sample."""
     ratings: dict[str, str] = {}
     """Each rater's label."""
 
@@ -139,18 +145,23 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def any_gold(self) -> str | None:
+        """The right answer, whether or not the item was picked for labelling."""
         return self.picked_gold if self.gold is None else self.gold
 
     def is_right(self, choice: str | None) -> bool | None:
-        """None where the gold is unknown. A failure has no choice, which must not equal that."""
+        """Return whether the choice is the gold, or None if the gold is unknown."""
         return None if self.gold is None else choice == self.gold
 
     def rotated(self, by: int) -> "Question":
+        """Return the question with its first `by` options moved to the end."""
         options = list(self.options.items())
         return structs.replace(self, options=dict(options[by:] + options[:by]))
 
     def other_of_the_pair(self, label: str) -> str:
-        """Exchange the first two options, which stand for a pair's candidates."""
+        """Return the other of the first two options, or any later option unchanged.
+
+        The first two stand for a pair's candidates.
+        """
         first, second, *_ = self.options
         return {first: second, second: first}.get(label, label)
 
@@ -159,7 +170,7 @@ class GivenAnswer(Struct, frozen=True, omit_defaults=True, gc=False):
     """An answer that the task file holds."""
 
     choice: str | None = None
-    """None if its cell names no option."""
+    """The option that its cell names, if any."""
     probabilities: dict[str, float] | None = None
     confidence: float | None = None
     """The choice's probability, where the others' are unknown."""
@@ -193,15 +204,15 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     count: int = 1
     """How many times it occurred in a random sample."""
     swapped: State | None = None
-    """In a pair: the state with the two candidates exchanged."""
+    """For a pair, the state with the two candidates exchanged."""
     answered: dict[str, Answered] = {}
-    """By model, for those whose service is `column`."""
+    """The answers of each model whose service is `column`, by its name."""
     call_columns: dict[str, str] = {}
     """The cells that models name as `request` or `captured`."""
 
     @property
     def key(self) -> Key:
-        # As Key(...), in half the time.
+        # This equals Key(...), and takes half the time.
         return tuple.__new__(
             Key, (self.task_set, self.id, self.padding, self.rotation, self.position)
         )
@@ -217,7 +228,7 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
 
     @property
     def question_strings(self) -> list[str]:
-        """The words of its questions, with their labels and descriptions."""
+        """Every string in its questions, their labels and their descriptions."""
         return list(strings_in([[q.text, list(q.options), q.options] for q in self.questions]))
 
     def rotated(self, by: int) -> "Item":
@@ -242,7 +253,7 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
 
 
 def label_counts(items: Iterable[Item]) -> tuple[int, int]:
-    """The labels that accuracy may rest on, and the picked ones. Paddings share their labels."""
+    """Count the labels that accuracy may use, and the picked ones. Paddings count once."""
     asked = {(i.task_set, i.id, q.name): q for i in items for q in i.questions}.values()
     fair = sum(question.gold is not None for question in asked)
     return fair, sum(question.any_gold is not None for question in asked) - fair

@@ -16,7 +16,7 @@ def as_record(tag: str, text: str) -> str:
     return f"[Record {tag}] {text}" + (" [End of record]" if "\n" in text else "")
 
 
-def pointed(question: Content, tag: str) -> Content:
+def with_pointer(question: Content, tag: str) -> Content:
     """Return the question with an opening that tells the model which record it is about."""
     pointer = f"Answer about record {tag} only."
     if isinstance(question, str):
@@ -25,6 +25,7 @@ def pointed(question: Content, tag: str) -> Content:
 
 
 def tag_of(question: Content) -> str | None:
+    """Return the tag of the record that a question points at, if it points at one."""
     return match[1] if (match := _POINTER.search(as_text(question))) else None
 
 

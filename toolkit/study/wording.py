@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, suggest
 from toolkit.study.item import Item, Question, strings_in
 from toolkit.study.schema import PACING_KEYS, Model, Study, Wording
-from toolkit.study.tags import pointed, tag_of, untagged
+from toolkit.study.tags import tag_of, untagged, with_pointer
 
 _KEYS_NOT_IN_REQUESTS = {"name", "title", "group", "runs", "price", "served_as", *PACING_KEYS}
 _KEYS_NOT_AFFECTING_ANSWERS = {"skip", "kept_runs", "url", "headers", *_KEYS_NOT_IN_REQUESTS}
@@ -36,7 +36,7 @@ def worded(item: Item, model: Model) -> Item:
 def _reworded(question: Question, wording: Wording) -> Question:
     text = wording.question or question.text
     if wording.question and (tag := tag_of(question.text)):
-        text = pointed(text, tag)
+        text = with_pointer(text, tag)
     options = {
         label: wording.options.get(label, description) or None
         for label, description in question.options.items()

@@ -33,7 +33,7 @@ class Built(NamedTuple):
     """The study with its task sets' defaults filled in."""
     items: list[Item]
     """Each item at every padding and position."""
-    places: dict[str, list[str]]
+    locations: dict[str, list[str]]
     """For each task set from a file, its items' locations there, such as 'line 7'."""
     ids: dict[str, set[str]]
     """For each task set, the ids in its source, whether or not they were sampled."""
@@ -44,7 +44,7 @@ def build_items(
 ) -> Built:
     """Check each task set, and build its items. `warn` gets any doubts about the files."""
     check_column_models(study, str(study_path))
-    places: dict[str, list[str]] = {}
+    locations: dict[str, list[str]] = {}
     ids: dict[str, set[str]] = {}
     tasks: list[TaskSet] = []
     items: list[Item] = []
@@ -88,10 +88,10 @@ def build_items(
         for note in notes:
             warn(f"task set {task.name!r}: {note}")
         if task.file:
-            places[task.name] = list(
+            locations[task.name] = list(
                 {item.id: location_by_id[item.id] for item in task_items}.values()
             )
-    return Built(structs.replace(study, tasks=tasks), items, places, ids)
+    return Built(structs.replace(study, tasks=tasks), items, locations, ids)
 
 
 def label_sheets(task: TaskSet, study: Study, folder: Path) -> LabelSheets:
@@ -138,7 +138,9 @@ def _items(
 ) -> Iterator[Item]:
     """Yield an item for each sampled draft at each padding and position."""
 
-    def item(draft: Draft, padding: int, text: str, tokens: int | None, position: str = "") -> Item:
+    def make_item(
+        draft: Draft, padding: int, text: str, tokens: int | None, position: str = ""
+    ) -> Item:
         return Item(
             task_set=task.name,
             id=draft.id,
@@ -155,7 +157,7 @@ def _items(
         )
 
     if task.padding == [0]:
-        yield from (item(draft, 0, draft.text, None) for draft in sampled)
+        yield from (make_item(draft, 0, draft.text, None) for draft in sampled)
         return
 
     borrows_rows = task.pad_with == "look-alike" and not source.look_alike
@@ -174,9 +176,9 @@ def _items(
         for level in task.padding:
             for position in task.positions if level else [""]:
                 if level and unpadded_tokens <= level:
-                    yield item(with_tag, level, *padder.pad(level, position), position)
+                    yield make_item(with_tag, level, *padder.pad(level, position), position)
                 else:  # It is unpadded, or too long to pad, which the scores warn of.
                     unpadded = with_tag if task.tag_unpadded else draft
-                    yield item(
+                    yield make_item(
                         unpadded, level, unpadded.text, count_tokens(unpadded.text), position
                     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from toolkit.errors import BadInput, excerpt
-from toolkit.study.item import MOST_COUNTED
+from toolkit.study.item import MAX_TOTAL_COUNT
 from toolkit.tasks.labels import marks_no_value
 
 
@@ -29,8 +29,8 @@ def read_count(cell: str, where: str) -> int:
 def check_total(counts: Iterable[int], where: str) -> None:
     """Refuse counts that add up to more than scoring can work through."""
     all_counts = list(counts)
-    if (total := sum(all_counts)) > max(MOST_COUNTED, len(all_counts)):
+    if (total := sum(all_counts)) > max(MAX_TOTAL_COUNT, len(all_counts)):
         raise BadInput(
-            f"{where}: the counts add up to {total:,}, and the limit is {MOST_COUNTED:,}. Count "
+            f"{where}: the counts add up to {total:,}, and the limit is {MAX_TOTAL_COUNT:,}. Count "
             "the items in a smaller random sample."
         )

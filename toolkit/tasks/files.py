@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from toolkit.errors import BadInput, excerpt, listed
 from toolkit.readers.formats import json_cell
@@ -35,144 +36,174 @@ MAX_SLICE_CHARS = 100
 _MARKED_OPTIONS_KEY = "marked options"  # No real column's key has a space.
 
 
+class _NamedColumns(NamedTuple):
+    """The columns that a task set and its models name, spelled as in the study file."""
+
+    by_role: dict[str, str]
+    """Those under `columns`, such as the id's, apart from a list of options."""
+    text: str
+    state: list[str]
+    gold: list[str]
+    options: list[str]
+    """A column for each option, if the file has them side by side."""
+    answers: list[str]
+    """Those that `column` models read."""
+
+    @property
+    def all(self) -> list[str]:
+        names = [*self.state, *self.gold, *self.by_role.values(), *self.options, *self.answers]
+        return [self.text if name == column_key(self.text) else name for name in names]
+
+
 def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Source:
     """Read a task file into drafts, with notes on anything that looks misread.
 
     Of the study's `models`, those whose service is `column` have their answers in the file.
     """
-    column_by_role = {
-        str(role): name for role, name in task.columns.items() if isinstance(name, str)
-    }
-    option_columns = setting if isinstance(setting := task.columns.get("options"), list) else []
-    text_column = column_by_role.get("text", "text")
-    state = StateTemplate(task.state, column_key(text_column)) if task.state else None
-    if state and not state.columns:
-        raise BadInput(f"{path} (task set {task.name!r}): its state names no column. Add {{text}}.")
-    asked = questions_of(task)
-    gold_columns = [
-        c for name, question in asked.items() for c in question.raters or [question.label or name]
-    ]
     where = f"{path} (task set {task.name!r})"
     column_models = [model for model in models if model.is_column and not model.skip]
-    answer_names = [
-        column for model in column_models for column in answer_columns(model, list(asked), where)
-    ]
-    state_columns = state.columns if state else [text_column]
-    columns_to_read = [
-        *state_columns,
-        *gold_columns,
-        *column_by_role.values(),
-        *option_columns,
-        *answer_names,
-    ]
-    columns_to_read = [
-        text_column if name == column_key(text_column) else name for name in columns_to_read
-    ]
-    optional_columns = [*gold_columns] if task.unlabelled and not has_raters(task) else []
+    state = _state_template(task, where)
+    named = _named_columns(task, state, column_models, where)
     # The text may be missing if every model has its answers in the file.
-    needs_text = (
-        bool(state)
-        or "text" in column_by_role
-        or not column_models
-        or len(column_models) < len(models)
-    )
-    optional_columns += [] if needs_text else [text_column]
-    table = read_table(
-        path,
-        [name for name in dict.fromkeys(columns_to_read) if name not in optional_columns],
-        task.sheet,
-        optional=optional_columns,
-        header=task.header,
-        encoding=task.encoding,
-    )
+    asks_no_model = bool(column_models) and len(column_models) == len(models)
+    needs_text = bool(state) or "text" in named.by_role or not asks_no_model
+    table = _read_task_table(task, path, named, needs_text=needs_text)
 
-    columns = {
-        role: column_key(name) for role, name in ({"text": text_column} | column_by_role).items()
-    }
-    dotted_paths = [name for name in map(column_key, columns_to_read) if "." in name]
-    used_columns = {
-        *columns.values(),
-        *map(column_key, (*gold_columns, *option_columns, *answer_names)),
-    }
-    used_columns |= {
-        name.partition(".")[0]
-        for name in dotted_paths
-        if _holds_json(table, name.partition(".")[0])
-    }
-    optional = ("id",) if task.questions else ("id", "question", "options")
-    columns |= {role: role for role in optional if role not in {*columns, *used_columns}}
-    raters: list[str] = []
-    if "rater" in columns:
-        parts = [*map(column_key, (*state_columns, *option_columns))]
-        parts += [columns[role] for role in ("question", "options", "cluster") if role in columns]
-        table, raters = one_row_for_each_item(
-            table,
-            path,
-            rater=columns["rater"],
-            labels=list(map(column_key, gold_columns)),
-            id_column=columns.get("id"),
-            content=[column for column in parts if column in table.columns],
-            used={*parts, *map(column_key, columns_to_read)},
-        )
+    key_by_role, used_keys = _column_keys(task, table, named)
+    table, raters = _merge_ratings(table, path, named, key_by_role)
+    asked = questions_of(task)
     if task.label_is == "list":
         asked = with_a_column_for_each_label(task, table, where)
-        used_columns |= {column_key(question.label or "") for question in asked.values()}
+        used_keys |= {column_key(question.label or "") for question in asked.values()}
     else:
+        gold_paths = [key for key in map(column_key, named.gold) if "." in key]
         for file_row in table.rows:
-            _convert_marked_options(file_row, columns, column_key(gold_columns[0]), path)
-            _collapse_label_lists(
-                file_row, [name for name in map(column_key, gold_columns) if "." in name], path
-            )
-    rows = [_row_by_role(row, columns, gold_columns[0], state) for row in table.rows]
+            _convert_marked_options(file_row, key_by_role, column_key(named.gold[0]), path)
+            _collapse_label_lists(file_row, gold_paths, path)
+
+    rows = [_row_by_role(file_row, key_by_role, named, state) for file_row in table.rows]
     if needs_text and (empty := next((row for row in rows if not row.cells["text"]), None)):
         raise BadInput(f"{path}, {empty.location}: the text is empty. Fill it in or drop the row.")
-    for file_row, row in zip(table.rows, rows) if option_columns else ():
-        row.cells["options"] = json.dumps(
-            [file_row.cells.get(column_key(c), "") for c in option_columns]
-        )
-    plans = [
-        plan_question(task, name, question, table, rows, path, raters)
-        for name, question in asked.items()
-    ]
-    not_extra = {*columns.values(), *used_columns, *_long_columns(state, table.rows)}
-    not_extra |= {column for plan in plans for column in plan.raters.values()}
+    plans = [plan_question(task, name, q, table, rows, path, raters) for name, q in asked.items()]
+    used_keys |= {*key_by_role.values(), *_long_columns(state, table.rows)}
+    used_keys |= {key for plan in plans for key in plan.raters.values()}
 
-    drafts = []
-    for file_row, row, item_id in zip(table.rows, rows, _item_ids(rows, path)):
+    def draft_of(file_row: FileRow, row: FileRow, item_id: str) -> Draft:
         content = state.filled(file_row) if state else row.cells["text"]
-        field = state.text_field(file_row) if state and not isinstance(content, str) else None
-        if task.padding != [0] and not isinstance(content, str) and field is None:
+        is_json = not isinstance(content, str)
+        text_field = state.text_field(file_row) if state and is_json else None
+        if task.padding != [0] and is_json and text_field is None:
             raise BadInput(
                 f"{path}, {row.location}: a JSON state can be padded only in a field of text. Give "
                 'state one field that is "{text}" alone, or remove padding.'
             )
         questions = tuple(read_question(plan, file_row, row, path) for plan in plans)
-        find = partial(answer_option, plans, row)
-        draft = Draft(
+        count = read_count(row.cells.get("count", ""), f"{path}, {row.location}")
+        swapped = swapped_state(state, file_row, task.swap, where) if state and task.swap else None
+        find_option = partial(answer_option, plans, row)
+        return Draft(
             id=item_id,
             location=row.location,
-            parts=[field or row.cells["text"]],
+            parts=[text_field or row.cells["text"]],
             questions=questions,
             extra={
-                key: file_row.cells[key] for key in sorted(file_row.cells) if key not in not_extra
+                key: cell for key, cell in sorted(file_row.cells.items()) if key not in used_keys
             },
             cluster=read_cluster(row.cells.get("cluster", "")),
-            count=read_count(row.cells.get("count", ""), f"{path}, {row.location}"),
-            swapped=swapped_state(state, file_row, task.swap, where)
-            if state and task.swap
-            else None,
+            count=count,
+            swapped=swapped,
             answered={
-                m.name: read_answered(m, file_row, questions, find, path) for m in column_models
+                model.name: read_answered(model, file_row, questions, find_option, path)
+                for model in column_models
             },
-            frame=partial(state.filled, file_row) if state and field else None,
-            is_json=not isinstance(content, str),
+            frame=partial(state.filled, file_row) if state and text_field else None,
+            is_json=is_json,
         )
-        drafts.append(draft)
+
+    drafts = list(map(draft_of, table.rows, rows, _item_ids(rows, path)))
     check_total((draft.count for draft in drafts), str(path))
-    notes = [*signs_of_misreading(table, path, plans, rows, drafts, not_extra)]
-    notes += [note for m in column_models for note in check_answered(m, table.rows, drafts, path)]
+    notes = [*signs_of_misreading(table, path, plans, rows, drafts, used_keys)]
+    for model in column_models:
+        notes += check_answered(model, table.rows, drafts, path)
     question_type = None if task.questions else task.type or "choice"
     return Source(drafts, question_type, pad_with="filler", notes=notes)
+
+
+def _text_column(task: TaskSet) -> str:
+    name = task.columns.get("text")
+    return name if isinstance(name, str) else "text"
+
+
+def _state_template(task: TaskSet, where: str) -> StateTemplate | None:
+    if not task.state:
+        return None
+    state = StateTemplate(task.state, column_key(_text_column(task)))
+    if not state.columns:
+        raise BadInput(f"{where}: its state names no column. Add {{text}}.")
+    return state
+
+
+def _named_columns(
+    task: TaskSet, state: StateTemplate | None, column_models: Sequence[Model], where: str
+) -> _NamedColumns:
+    asked, options = questions_of(task), task.columns.get("options")
+    return _NamedColumns(
+        by_role={role: name for role, name in task.columns.items() if isinstance(name, str)},
+        text=_text_column(task),
+        state=state.columns if state else [_text_column(task)],
+        gold=[column for name, q in asked.items() for column in q.raters or [q.label or name]],
+        options=options if isinstance(options, list) else [],
+        answers=[c for model in column_models for c in answer_columns(model, list(asked), where)],
+    )
+
+
+def _read_task_table(
+    task: TaskSet, path: Path, named: _NamedColumns, *, needs_text: bool
+) -> FileTable:
+    optional = [*named.gold] if task.unlabelled and not has_raters(task) else []
+    if not needs_text:
+        optional.append(named.text)
+    required = [name for name in dict.fromkeys(named.all) if name not in optional]
+    return read_table(
+        path, required, task.sheet, optional=optional, header=task.header, encoding=task.encoding
+    )
+
+
+def _column_keys(
+    task: TaskSet, table: FileTable, named: _NamedColumns
+) -> tuple[dict[str, str], set[str]]:
+    """Return each role's column key, and the keys of the columns that must not slice results.
+
+    A column called id, question or options takes that role, unless the study uses it otherwise.
+    """
+    names = {"text": named.text} | named.by_role
+    key_by_role = {role: column_key(name) for role, name in names.items()}
+    used = {*key_by_role.values(), *map(column_key, (*named.gold, *named.options, *named.answers))}
+    path_roots = {key.partition(".")[0] for key in map(column_key, named.all) if "." in key}
+    used |= {root for root in path_roots if _holds_json(table, root)}
+    for role in ("id",) if task.questions else ("id", "question", "options"):
+        if role not in used:
+            key_by_role.setdefault(role, role)
+    return key_by_role, used
+
+
+def _merge_ratings(
+    table: FileTable, path: Path, named: _NamedColumns, key_by_role: dict[str, str]
+) -> tuple[FileTable, list[str]]:
+    """Return the table with one row for each item, and the raters if a column names them."""
+    if "rater" not in key_by_role:
+        return table, []
+    content = [*map(column_key, (*named.state, *named.options))]
+    content += [key_by_role[r] for r in ("question", "options", "cluster") if r in key_by_role]
+    return one_row_for_each_item(
+        table,
+        path,
+        rater=key_by_role["rater"],
+        labels=list(map(column_key, named.gold)),
+        id_column=key_by_role.get("id"),
+        content=[key for key in content if key in table.columns],
+        used={*content, *map(column_key, named.all)},
+    )
 
 
 def _convert_marked_options(row: FileRow, columns: dict[str, str], gold: str, path: Path) -> None:
@@ -222,13 +253,15 @@ def _long_columns(state: StateTemplate | None, rows: list[FileRow]) -> list[str]
 
 
 def _row_by_role(
-    row: FileRow, columns: dict[str, str], first_gold: str, state: StateTemplate | None
+    row: FileRow, columns: dict[str, str], named: _NamedColumns, state: StateTemplate | None
 ) -> FileRow:
     """Return the row with roles such as `label` for column names, and its whole state as `text`."""
     cells = {role: row.cells[key] for role, key in columns.items() if key in row.cells}
     if _MARKED_OPTIONS_KEY in row.cells:
         cells["options"] = row.cells.pop(_MARKED_OPTIONS_KEY)
-    cells["label"] = row.cells.get(column_key(first_gold), "")
+    if named.options:
+        cells["options"] = json.dumps([row.cells.get(column_key(c), "") for c in named.options])
+    cells["label"] = row.cells.get(column_key(named.gold[0]), "")
     if state and any(column_key(name) in row.cells for name in state.columns):
         cells["text column"] = cells.get("text", "")
         cells["text"] = as_text(state.filled(row))

@@ -47,7 +47,9 @@ def _doubtful_settings(
     if not described and (unsent := [c for c in option_columns(table.columns) if c not in used]):
         yield f"no model sees {listed(unsent)}. If they are options, list them as columns.options."
     golds = [(row.cells["label"], draft.questions[0]) for row, draft in zip(rows, drafts)]
-    for reading in ("index", "number") if "options" in rows[0].cells and not plan.label_is else ():
+    if plan.label_is or "options" not in rows[0].cells:
+        return
+    for reading in ("index", "number"):
         by_number = [named_option(label, q.options, reading, by_text=False) for label, q in golds]
         if all(by_number) and by_number != [question.gold for _, question in golds]:
             yield (

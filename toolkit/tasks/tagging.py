@@ -7,7 +7,7 @@ from msgspec import structs
 
 from toolkit.errors import BadInput
 from toolkit.stats.dice import Dice, rank
-from toolkit.study.tags import as_record, pointed
+from toolkit.study.tags import as_record, with_pointer
 from toolkit.tasks.source import Draft
 
 MAX_SPARE_ROWS = 3000
@@ -21,8 +21,8 @@ def _tag(dice: Dice) -> str:
 def tagged(draft: Draft, seed: int) -> Draft:
     """Return the draft with its text marked as a record, and its questions pointed at that."""
     tag = _tag(Dice(seed, "tag", draft.id))
-    with_pointer = draft.reworded(lambda question: pointed(question, tag))
-    return structs.replace(with_pointer, parts=[as_record(tag, draft.text)])
+    reworded = draft.reworded(lambda question: with_pointer(question, tag))
+    return structs.replace(reworded, parts=[as_record(tag, draft.text)])
 
 
 def spare_rows(drafts: Sequence[Draft], targets: Sequence[Draft], seed: int) -> list[Draft]:
