@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from toolkit.errors import BadInput
 from toolkit.protocols.resolve import unknown_placeholder
-from toolkit.protocols.services import SERVICES, is_chat, owes_probabilities
+from toolkit.protocols.services import SERVICES, expects_probabilities, is_chat
 from toolkit.protocols.wire import build_request
 from toolkit.study.item import Item, State, as_text
 from toolkit.study.schema import Model, Recommend, Record, Scoring, Study, TaskSet
@@ -63,7 +63,7 @@ def _task_checks(task: TaskSet, items: list[Item]) -> _Checks:
     set_by_rows = "each row of the file has its own. Remove it"
     options = task.options or ()
     listed = [str(label).strip() for label in options]
-    most_options = max(item.most_options for item in items)
+    max_rotatable_options = max(item.max_rotatable_options for item in items)
     asked = [question for item in items for question in item.questions]
     tagged = any(tag_of(question.text) for question in asked)
     return [
@@ -101,8 +101,8 @@ def _task_checks(task: TaskSet, items: list[Item]) -> _Checks:
             set_by_rows,
         ),
         (
-            f"rotations above {most_options}",
-            task.rotations > most_options,
+            f"rotations above {max_rotatable_options}",
+            task.rotations > max_rotatable_options,
             "no item has more options than that. Lower it",
         ),
     ]
@@ -196,7 +196,7 @@ def _wording_checks(model: Model, tasks: list[TaskSet], samples: list[Item]) -> 
 def _study_checks(study: Study, *, has_raters: bool) -> _Checks:
     one_model = len(study.models) == 1
     record = study.record
-    labels_only = all(is_chat(m) and not owes_probabilities(m) for m in study.models)
+    labels_only = all(is_chat(m) and not expects_probabilities(m) for m in study.models)
     return [
         (
             "[record] retry_on",

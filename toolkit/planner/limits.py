@@ -19,7 +19,7 @@ def check_limits(items: list[Item], models: list[Model], path: Path) -> None:
     distinct = {
         (item.task_set, *(tuple(q.options) for q in item.questions)): item for item in items
     }
-    widest_first = sorted(distinct.values(), key=lambda item: -item.most_options)
+    widest_first = sorted(distinct.values(), key=lambda item: -item.max_rotatable_options)
     for model in models:
         for item in widest_first:
             if problem := next(_problems(item, model), None):
@@ -28,10 +28,11 @@ def check_limits(items: list[Item], models: list[Model], path: Path) -> None:
 
 def _problems(item: Item, model: Model) -> Iterator[str]:
     name = model.name
-    if model.max_options and item.most_options > model.max_options:
+    if model.max_options and item.max_rotatable_options > model.max_options:
         yield (
-            f"has {item.most_options} options, and {name} takes at most {model.max_options}. Drop "
-            "that model or task set, or raise the model's max_options if its limit has changed."
+            f"has {item.max_rotatable_options} options, and {name} takes at most "
+            f"{model.max_options}. Drop that model or task set, or raise the model's max_options "
+            "if its limit has changed."
         )
     limits = limits_of(model)
     if limits.questions and len(item.questions) > limits.questions:

@@ -28,7 +28,7 @@ from toolkit.study.schema import Model, Study
 from toolkit.study.wording import check_wording
 from toolkit.tasks.build import Built, build_items
 from toolkit.transport.endpoints import (
-    UNSHOWN,
+    HIDDEN_KEY_ENV,
     Endpoint,
     endpoint_for,
     read_environment,
@@ -123,5 +123,5 @@ def _masked(model: Model, endpoint: Endpoint, redactor: Redactor) -> Model:
         model,
         url=redactor.url(model.url or ""),
         headers=redactor.request_headers(model.headers),
-        key_env=None if endpoint.key_env == UNSHOWN else model.key_env,
+        key_env=None if endpoint.key_env == HIDDEN_KEY_ENV else model.key_env,
     )

@@ -10,7 +10,7 @@ from toolkit.local.sources import find_source
 from toolkit.planner.asked import Planned
 from toolkit.study.item import strings_in
 from toolkit.study.tuning import ItemName
-from toolkit.study.wording import own_words
+from toolkit.study.wording import tunable_wording
 
 QUOTE_WORDS = 8
 
@@ -43,7 +43,7 @@ def _wordings(now: Planned) -> Iterator[str]:
         shared = task.state, task.question, task.options, task.questions
         yield from strings_in(msgspec.to_builtins(list(shared)))
     for model in now.study.models:
-        yield from strings_in(own_words(model))
+        yield from strings_in(tunable_wording(model))
         module = (model.function or "").partition(":")[0]
         if module and (source := find_source(module, now.code_folder)):
             yield source.read_text("utf-8", errors="replace")

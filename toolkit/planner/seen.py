@@ -12,7 +12,7 @@ from toolkit.planner.asked import Planned, Recorded
 from toolkit.planner.quotes import quoted_items
 from toolkit.study.schema import Model, Study
 from toolkit.study.tuning import ItemName, Seen, Why, clusters_of, held_out_items, tuning_items
-from toolkit.study.wording import own_words
+from toolkit.study.wording import tunable_wording
 
 
 def seen_items(now: Planned, written: Study, earlier: Sequence[Recorded]) -> list[Seen]:
@@ -23,7 +23,7 @@ def seen_items(now: Planned, written: Study, earlier: Sequence[Recorded]) -> lis
     search = _Search(now, earlier)
     models: dict[tuple[str, Why, tuple[str, ...]], list[str]] = {}
     for model in now.study.models if earlier else ():
-        keys = own_words(written.model_named(model.name) or model).keys()
+        keys = tunable_wording(written.model_named(model.name) or model).keys()
         for found in search.seen_for(model, list(keys)):
             models.setdefault(found, []).append(model.name)
     return [
@@ -68,10 +68,10 @@ class _Search:
 
     def _first_with_words(self, model: Model, keys: list[str]) -> int:
         """Return how many versions came before these words, and this code, were settled."""
-        words = {key: value for key, value in own_words(model).items() if key in keys}
+        words = {key: value for key, value in tunable_wording(model).items() if key in keys}
 
         def has_them(version: Recorded, old: Model) -> bool:
-            is_alike = words.items() <= own_words(old).items()
+            is_alike = words.items() <= tunable_wording(old).items()
             return not words or (is_alike and self._now.has_sources_of(model, version, old))
 
         return self._settled([any(has_them(v, m) for m in v.study.models) for v in self._earlier])

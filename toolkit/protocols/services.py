@@ -145,7 +145,7 @@ def is_chat(model: Model) -> bool:
     return model.service in SERVICES and SERVICES[model.service].api.text_of is not None
 
 
-def owes_probabilities(model: Model) -> bool:
+def expects_probabilities(model: Model) -> bool:
     """Return whether the model is expected to give probabilities with each answer."""
     if is_chat(model):
         return model.reply not in ("label", "text")

@@ -13,7 +13,7 @@ from toolkit.protocols.failures import embedded_status, http_failure, transport_
 from toolkit.protocols.own_calls import TOOL_NAME, called_tool
 from toolkit.protocols.prompts import earlier_messages
 from toolkit.protocols.reading import Answers, Failure, Reading, Usage
-from toolkit.protocols.services import SERVICES, owes_probabilities
+from toolkit.protocols.services import SERVICES, expects_probabilities
 from toolkit.protocols.written import NULL
 from toolkit.study.item import Item
 from toolkit.study.load import merged
@@ -89,7 +89,7 @@ def _read_answers(
     reached_model = usage.input_tokens or service.embedded or model.captured
     if not reached_model and all(a.status == "invalid" for a in answers):
         return transport_failure("no answer, and no input tokens")
-    if scoring.unusable_probabilities == "wrong" and owes_probabilities(model):
+    if scoring.unusable_probabilities == "wrong" and expects_probabilities(model):
         return without_lone_labels(answers)
     return answers
 

@@ -25,7 +25,7 @@ _TAG = re.compile(r"<([A-Za-z_][\w-]*)>([^<>]+)(?:</\1>|\Z)")
 """Matches a tag and its text. The last may be unclosed, since its end is often a stop sequence."""
 
 
-def own_fields(content: str, prefill: str, scoring: Scoring) -> Document | str | None:
+def fields_in_reply(content: str, prefill: str, scoring: Scoring) -> Document | str | None:
     """Read the reply to a user's own request as a JSON object, as tags, or else as words."""
     for text in (prefill + content, content) if prefill else (content,):
         if isinstance(parsed := _object_or_words(text, scoring), dict):
@@ -46,7 +46,7 @@ def written_answers(content: str, item: Item, model: Model, scoring: Scoring) ->
     question_count, is_users_request = len(item.questions), model.reply == "text"
     if is_users_request:
         prefill = prefill_of(parse_object(_users_request(item, model)) or {})
-        parsed = own_fields(content, prefill, scoring)
+        parsed = fields_in_reply(content, prefill, scoring)
     else:
         parsed = _object_or_words(content, scoring)
     if isinstance(parsed, str):

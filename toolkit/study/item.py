@@ -222,7 +222,7 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
         return len(self.questions) > 1 or self.questions[0].name != SOLE_QUESTION
 
     @property
-    def most_options(self) -> int:
+    def max_rotatable_options(self) -> int:
         """The number of options in the widest of its questions that can be rotated."""
         return max((len(q.options) for q in self.questions if q.traits.can_rotate), default=1)
 
@@ -234,7 +234,9 @@ class Item(Struct, frozen=True, kw_only=True, gc=False):
     def rotated(self, by: int) -> "Item":
         """Rotate its widest choice by `by` options, and narrower ones in proportion, rounded up."""
         questions = tuple(
-            q.rotated(-(-by * len(q.options) // self.most_options)) if q.traits.can_rotate else q
+            q.rotated(-(-by * len(q.options) // self.max_rotatable_options))
+            if q.traits.can_rotate
+            else q
             for q in self.questions
         )
         return structs.replace(self, rotation=by, questions=questions)

@@ -18,8 +18,8 @@ def with_rotations(items: Iterable[Item], study: Study) -> dict[Key, Item]:
         if item.swapped:
             swapped = item.as_swapped(item.swapped)
             asked[swapped.key] = swapped
-        orders = min(rotations.get(item.task_set, 1), item.most_options)
+        orders = min(rotations.get(item.task_set, 1), item.max_rotatable_options)
         for order in range(1, orders):
-            rotated = item.rotated(order * item.most_options // orders)
+            rotated = item.rotated(order * item.max_rotatable_options // orders)
             asked[rotated.key] = rotated
     return asked

@@ -65,7 +65,7 @@ def check_wording(model: Model, items: Sequence[Item], where: str) -> None:
                 raise BadInput(f"{location}: {unknown[0]!r} is no option, and labels stay. {hint}")
 
 
-def own_words(model: Model) -> dict[str, Any]:
+def tunable_wording(model: Model) -> dict[str, Any]:
     """Return the keys that a model sets and that could be fitted to items, with their values."""
     values, defaults = msgspec.to_builtins(model), msgspec.to_builtins(Model(name=""))
     keys = [*_WORDING_KEYS, "revision"] if model.function else _WORDING_KEYS

@@ -14,7 +14,7 @@ from toolkit.protocols.documents import Document, child
 from toolkit.protocols.failures import embedded_status
 from toolkit.protocols.own_calls import TOOL_NAME, called_tool, prefill_of
 from toolkit.protocols.services import SERVICES
-from toolkit.protocols.written import NULL, own_fields
+from toolkit.protocols.written import NULL, fields_in_reply
 from toolkit.study.item import Content, Item, Question, State, as_text
 from toolkit.study.schema import Model, NamedQuestion, Scoring
 from toolkit.tasks.options import shared_options
@@ -123,7 +123,7 @@ def _read_chat(call: CapturedCall, request: Document, reply: Document) -> Captur
     if reply and TOOL_NAME in fields:
         answers = {TOOL_NAME: called_tool(reply) or NULL}
     elif reply and (text_of := SERVICES[call.api].api.text_of):
-        parsed = own_fields(text_of(reply, _AS_TEXT), prefill_of(request), Scoring())
+        parsed = fields_in_reply(text_of(reply, _AS_TEXT), prefill_of(request), Scoring())
         answers = _label_like_values(parsed, WHOLE_REPLY)
     return call._replace(turns=turns, system=sys.intern(system), fields=fields, answers=answers)
 

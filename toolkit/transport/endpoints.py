@@ -18,7 +18,7 @@ from toolkit.textfile import read_text
 from toolkit.version import VERSION
 
 ACCOUNT_ENV = "CLOUDFLARE_ACCOUNT_ID"
-UNSHOWN = "the variable that key_env names"
+HIDDEN_KEY_ENV = "the variable that key_env names"
 """What messages call a key's variable when its name might itself be a key."""
 
 
@@ -80,7 +80,7 @@ def endpoint_for(model: Model, environment: Mapping[str, str], where: str) -> En
     service_envs = SERVICES[model.service].key_envs
     if key_env in service_envs:
         key_env = next((name for name in (key_env, *service_envs) if name in environment), key_env)
-    shown = key_env if key_env and _may_be_shown(key_env, environment) else UNSHOWN
+    shown = key_env if key_env and _may_be_shown(key_env, environment) else HIDDEN_KEY_ENV
     defaults = {
         "Content-Type": "application/json",
         "Accept": "application/json",

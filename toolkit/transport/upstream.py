@@ -22,7 +22,7 @@ _CONNECTION_HEADERS = frozenset(
 )
 
 
-def passed_on(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+def forwardable_headers(headers: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
     """Return the headers that are about the call, and not about one connection."""
     return [(name, value) for name, value in headers if name.lower() not in _CONNECTION_HEADERS]
 
@@ -59,7 +59,7 @@ class Upstream:
 
     @contextmanager
     def sending(self, call: Incoming) -> Iterator[httpx.Response]:
-        headers = httpx.Headers(passed_on(call.headers), encoding="latin-1")
+        headers = httpx.Headers(forwardable_headers(call.headers), encoding="latin-1")
         # Without compression, the end of a stream can be recognised.
         headers["accept-encoding"] = "identity"
         url = self.url_for(call.target)
