@@ -16,10 +16,10 @@ from toolkit.scores.columns import (
     COUNT,
     FLAG,
     TEXT,
-    Bundle,
     Column,
     ModelRow,
     Row,
+    TableGroup,
     high_end,
     key,
     low_end,
@@ -110,7 +110,7 @@ class ChangeRow(Row, kw_only=True):
     change: Annotated[str, key("Change", "The change in words.")]
 
 
-class Diff(Bundle, kw_only=True):
+class Diff(TableGroup, kw_only=True):
     """The tables that `toolkit diff` gives."""
 
     drift: list[DriftRow]
@@ -306,8 +306,12 @@ def _shift_rows(match: _Matched, grid: Grid) -> Iterator[ShiftRow]:
                 results[figure] = mean(before[figure][known]), mean(now[figure][known]), bounds
     # The grouping above changed the figures' order, so restore it.
     results = {figure: results[figure] for figure in before if figure in results}
-    old_ece = calibration_error(*match.old.calibrated(match.old_rows))
-    results["ece"] = old_ece, calibration_error(*match.new.calibrated(match.new_rows)), None
+    old_ece = calibration_error(*match.old.correct_and_confidence(match.old_rows))
+    results["ece"] = (
+        old_ece,
+        calibration_error(*match.new.correct_and_confidence(match.new_rows)),
+        None,
+    )
     for figure, (old, new, interval) in results.items():
         if old is not None and new is not None:
             yield ShiftRow(

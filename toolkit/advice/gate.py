@@ -17,7 +17,7 @@ from toolkit.scores.mistakes import LabelRow, labels_table
 from toolkit.scores.option_order import OptionOrderRow, option_order_table
 from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
 from toolkit.scores.rates import RateRow, rates_table
-from toolkit.scores.results import RESAMPLED, ResultRow, results_table
+from toolkit.scores.results import RESAMPLED_COLUMNS, ResultRow, results_table
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
 from toolkit.study.mix import check_prevalence
@@ -72,7 +72,7 @@ def check_requirements(
     """
     replayed.require_complete()
     grid = _with_errors_counted(replayed.grid)
-    resample = any(name in text for text in requirements for name in RESAMPLED)
+    resample = any(name in text for text in requirements for name in RESAMPLED_COLUMNS)
     rows = results_table(grid, all_scopes(grid), resample=resample)
     for name, wanted in filters.items():
         known = dict.fromkeys(value for row in rows for value in _filter_values(grid, row, name))

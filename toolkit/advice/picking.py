@@ -54,7 +54,9 @@ def pick_items(
     # Thresholds are tested from the highest down, so the most confident answers matter first.
     order = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
     drawn_keys = {item.key for item in drawn}
-    disputes = {entry.key: entry.item for entry in grid.at(pair.rows[order][pair.open[order]])}
+    disputes = {
+        entry.key: entry.item for entry in grid.at(pair.rows[order][pair.open_disagreements[order]])
+    }
     undrawn = [item for key, item in disputes.items() if key not in drawn_keys]
     return Picked(undrawn[:disputed], drawn, len(undrawn[disputed:]), verdict=verdict)
 

@@ -81,7 +81,7 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
         kept = pair.kept_from(policy.kept_from)
         judged, failed = pair.rows[~pair.unanswered], kept & ~baseline.reached[pair.rows]
         surest_first = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
-        to_label = pair.rows[surest_first][(pair.open & kept)[surest_first]]
+        to_label = pair.rows[surest_first][(pair.open_disagreements & kept)[surest_first]]
         promises = list(_verdict_promises(pair, policy, len(judged)))
     else:
         promises_of = _guard_promises if policy.kind == "guard" else _threshold_promises
@@ -139,9 +139,9 @@ def _verdict_promises(pair: Pairing, policy: Policy, judged: int) -> Iterator[Pr
         yield Promise("not settled", claim, f"{baseline} answered none of the same items")
         return
     found = _describe_rate(pair.sample, pair.losses & kept, pair.gains & kept)
-    if unsettled := count(pair.open & kept):
+    if unsettled := count(pair.open_disagreements & kept):
         found += f"; {counted(unsettled, 'unlabelled disagreement')} counted as lost"
-    if unanswered := count(pair.unanswered & pair.losses & ~pair.open & kept):
+    if unanswered := count(pair.unanswered & pair.losses & ~pair.open_disagreements & kept):
         found += f"; {counted(unanswered, 'item')} that {baseline} did not answer counted as lost"
     if kept.any():
         step = count(pair.steps.thresholds >= policy.kept_from) - 1

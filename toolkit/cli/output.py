@@ -16,7 +16,7 @@ from toolkit.errors import ToolkitError, Unfinished, clipped, counted, listed
 if TYPE_CHECKING:
     from toolkit.replayer.replayed import Replayed
     from toolkit.report.view import View
-    from toolkit.scores.columns import Bundle, Row
+    from toolkit.scores.columns import Row, TableGroup
     from toolkit.scores.tables import Tables
 
 MAX_ROWS_SHOWN = 60
@@ -132,7 +132,7 @@ def _cell(text: str) -> str:
     return _escape_controls(re.sub(r"[\t\n]", " ", clipped(text, MAX_CELL_CHARS)))
 
 
-def say_json(replayed: "Replayed", tables: "Bundle | Tables", **more: object) -> None:
+def say_json(replayed: "Replayed", tables: "TableGroup | Tables", **more: object) -> None:
     line = {"recording": str(replayed.folder.path), "digest": replayed.digest}
     state = {"complete": replayed.complete}
     click.echo(json.dumps(line | state | more | {"tables": tables.as_dicts()}))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from toolkit.earlier_rules import MOST_ACCURATE_BASELINE, UNSHARED_THRESHOLD_RISK
 from toolkit.scores.cascades import CascadeRow, widest_cascade
-from toolkit.scores.columns import Bundle
+from toolkit.scores.columns import TableGroup
 from toolkit.scores.default_baseline import default_baseline
 from toolkit.scores.grid import Grid
 from toolkit.scores.guards import GuardRow, guard_rows
@@ -19,7 +19,7 @@ from toolkit.study.schema import Recommend
 from toolkit.version import RULES
 
 
-class Advice(Bundle, kw_only=True):
+class Advice(TableGroup, kw_only=True):
     verdicts: list[VerdictRow] = []
     thresholds: list[ThresholdRow] = []
     cascades: list[CascadeRow] = []

@@ -101,7 +101,7 @@ def tested_rows(grid: Grid, answers: Sheet, rows: Counts) -> Counts:
 
 def _calibration_row(grid: Grid, answers: Sheet, scope: Scope, label: str | None) -> CalibrationRow:
     rows = tested_rows(grid, answers, scope.rows)
-    correct, confidence = answers.calibrated(rows)
+    correct, confidence = answers.correct_and_confidence(rows)
     happened, probability = correct, confidence
     label = label if answers.has_vector[rows].all() else None
     if label:

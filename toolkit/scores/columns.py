@@ -63,7 +63,7 @@ def keys_of(table: type[Row]) -> list[str]:
     return [name for name, column in columns_of(table).items() if column.key]
 
 
-class Bundle(msgspec.Struct, kw_only=True):
+class TableGroup(msgspec.Struct, kw_only=True):
     """Several tables that are returned together. Each field is a list of rows."""
 
     @classmethod

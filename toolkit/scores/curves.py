@@ -56,7 +56,7 @@ def reliability_table(grid: Grid, scopes: Sequence[Scope]) -> list[ReliabilityRo
         for scope in usable:
             rows = scope.rows[answers.has_probability[scope.rows]]
             starts = bin_of(answers.confidence[rows]) / BINS
-            for bin_ in reliability_bins(*answers.calibrated(rows)):
+            for bin_ in reliability_bins(*answers.correct_and_confidence(rows)):
                 inside = rows[starts == bin_.start]
                 counts = sample_of(grid, inside).effective_counts(answers.correct[inside])
                 low, high = wilson_bounds(*counts)
@@ -79,7 +79,7 @@ def risk_coverage_table(grid: Grid, scopes: Sequence[Scope]) -> list[RiskCoverag
     table, usable = [], of_single_questions(grid, independent(scopes))
     for model, answers in grid.first_runs.items():
         for scope in usable:
-            cuts = risk_coverage(*answers.calibrated(scope.rows))
+            cuts = risk_coverage(*answers.correct_and_confidence(scope.rows))
             if len(cuts) > MAX_CURVE_POINTS:
                 cuts = spaced_cuts(cuts, MAX_CURVE_POINTS)
             scored = count(answers.scored[scope.rows])

@@ -27,7 +27,7 @@ def first_thresholds(grid: Grid, scopes: Sequence[Scope]) -> Iterator[ThresholdR
     max_error = grid.study.recommend.max_error
     for answers in grid.first_runs.values():
         for scope in (s for s in independent(scopes) if answers.scored[s.rows].any()):
-            correct, confidence = answers.calibrated(scope.rows)
+            correct, confidence = answers.correct_and_confidence(scope.rows)
             n = count(answers.scored[scope.rows])
             cuts = spaced_cuts(risk_coverage(correct, confidence), 20)
             cut = _widest_passing(cuts, max_error)

@@ -173,7 +173,7 @@ class Sheet:
         answers = (self.by_row[row] for row in rows.tolist())
         return _floats([(a.probabilities or {}).get(label) if a else None for a in answers])
 
-    def calibrated(self, rows: Counts) -> tuple[Flags, Floats]:
+    def correct_and_confidence(self, rows: Counts) -> tuple[Flags, Floats]:
         """Return correctness and confidence for those of `rows` that have a usable probability."""
         rows = rows[self.has_probability[rows]]
         return self.correct[rows], self.confidence[rows]

@@ -149,7 +149,7 @@ class Harms:
         for group in self._groups(pair.likeliest_labels[self._question_rows[1]]):
             is_shared = shared[group.rows]
             rows, answer_rows = group.rows[is_shared], group.answer_rows[is_shared]
-            losses, gains, _ = pair.judged(answer_rows)
+            losses, gains, _ = pair.losses_and_gains(answer_rows)
             lost, gained = count(losses & kept[rows]), count(gains & kept[rows])
             if lost - gained >= max(MIN_ERRORS, min_loss_share * len(rows)) and (
                 not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
@@ -169,7 +169,7 @@ class Harms:
     def _verdict_harm(self, pair: Pairing, group: _Group, kept: Flags) -> HarmRow:
         """Return a group's row. `kept` marks the `answer_rows` where the cheap answer is kept."""
         codes = self._grid.label_codes
-        losses, _, known = pair.judged(group.answer_rows)
+        losses, _, known = pair.losses_and_gains(group.answer_rows)
         golds = codes.golds[group.answer_rows]
         cheap_wrong = known & (codes.choices[pair.cheap.model][group.answer_rows] != golds)
         baseline_wrong = known & (codes.choices[pair.baseline.model][group.answer_rows] != golds)

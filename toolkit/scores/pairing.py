@@ -41,16 +41,18 @@ class Pairing:
         """For each grid row, the gold or else the baseline's answer. Accuracy never uses it."""
         self.sample = mix.sample(rows, self.likeliest_labels)
         self.confidence = floored(cheap.least_confidence[rows])
-        self.losses, self.gains, self.known = self.judged(rows)
+        self.losses, self.gains, self.known = self.losses_and_gains(rows)
         self.unanswered: Flags = ~baseline.valid[rows]
-        self.open: Flags = self.losses & ~self.known & (cheap.valid[rows] | ~self.unanswered)
+        self.open_disagreements: Flags = (
+            self.losses & ~self.known & (cheap.valid[rows] | ~self.unanswered)
+        )
         """The losses that a label could settle."""
 
     def at(self, scope: Scope) -> "Pairing":
         """Return the same two models on other items."""
         return Pairing(self.grid, self.cheap, self.baseline, scope, self._mix)
 
-    def judged(self, rows: Counts) -> tuple[Flags, Flags, Flags]:
+    def losses_and_gains(self, rows: Counts) -> tuple[Flags, Flags, Flags]:
         """Return where the cheap model may lose, where it surely gains, and where gold is known."""
         codes = self.grid.label_codes
         gold, cheap = codes.golds[rows], codes.choices[self.cheap.model][rows]
@@ -105,8 +107,8 @@ class Pairing:
     @cached_property
     def steps_if_labelled(self) -> Steps:
         """The steps if every open disagreement were labelled in the cheap model's favour."""
-        gains = self.open & self.cheap.valid[self.rows] & ~self.unanswered
-        return self._steps(self.losses & ~self.open, self.gains | gains)
+        gains = self.open_disagreements & self.cheap.valid[self.rows] & ~self.unanswered
+        return self._steps(self.losses & ~self.open_disagreements, self.gains | gains)
 
     @cached_property
     def steps_if_answered(self) -> Steps:
@@ -117,7 +119,7 @@ class Pairing:
     @cached_property
     def steps_at_best(self) -> Steps:
         """The steps if everything unknown came out in the cheap model's favour."""
-        unknown = self.open | self.unanswered
+        unknown = self.open_disagreements | self.unanswered
         may_be_right = self.cheap.valid[self.rows] & ~(self.known & self.losses)
         return self._steps(self.losses & ~unknown, self.gains | (unknown & may_be_right))
 

@@ -33,7 +33,7 @@ from toolkit.stats.bootstrap import ratio_intervals
 from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean, percentiles, share
 
-RESAMPLED = ("auroc_low", "auroc_high")
+RESAMPLED_COLUMNS = ("auroc_low", "auroc_high")
 """The columns that need a bootstrap, which takes most of the table's time."""
 _ONE_CLASS = "it needs both right and wrong answers with probabilities"
 _FIRST_RUN = f"{_ONE_CLASS}, and only the first run has it"
@@ -168,7 +168,7 @@ class ResultRow(ModelRow, kw_only=True):
 
 
 def results_table(grid: Grid, scopes: Sequence[Scope], *, resample: bool = True) -> list[ResultRow]:
-    """Return a row for each run in each scope. Without `resample`, RESAMPLED columns are null."""
+    """Return a row for each run in each scope. Without `resample`, RESAMPLED_COLUMNS are null."""
     intervals = [_accuracy_intervals(grid, scope) for scope in scopes]
     single = {scope.place for scope in of_single_questions(grid, scopes)}
 
@@ -218,7 +218,7 @@ def _result_row(
     p25, median, p75, p95 = percentiles(_empty_unless_known(final_s), 0.25, 0.5, 0.75, 0.95)
 
     usable = answers.has_probability[scope.rows] & has_confidence
-    right, confidence = answers.calibrated(scope.rows[usable])
+    right, confidence = answers.correct_and_confidence(scope.rows[usable])
     auroc, newcombe = _auroc_intervals(
         grid, answers, scope, usable, bootstrap=is_first_run and resample
     )
@@ -293,7 +293,7 @@ def _auroc_intervals(
     grid: Grid, answers: Sheet, scope: Scope, usable: Flags, *, bootstrap: bool
 ) -> tuple[Interval, Interval]:
     """Return the bootstrap's interval and Newcombe's, on the scope's `usable` answers."""
-    right, confidence = answers.calibrated(scope.rows[usable])
+    right, confidence = answers.correct_and_confidence(scope.rows[usable])
     sample = sample_of(grid, scope.rows[usable])
     clusters: Counts | None
     if scope.repeats_items:

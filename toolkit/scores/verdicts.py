@@ -248,7 +248,7 @@ def _verdict_row(
         n_effective=pair.n_effective,
         n_labelled=count(pair.known),
         n_scored=count(pair.scored),
-        open_disagreements=count(pair.open),
+        open_disagreements=count(pair.open_disagreements),
         unanswered=count(pair.unanswered),
         margin=margin,
         candidates=candidates,

@@ -59,7 +59,9 @@ def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
     def drawn(result: ResultRow) -> Plot:
         bins = [row for row in place.among(view.tables.reliability) if row.model == result.model]
         sheet = view.replayed.grid.first_runs[result.model]
-        answers = sheet.calibrated(tested_rows(view.replayed.grid, sheet, view.rows_at(place)))
+        answers = sheet.correct_and_confidence(
+            tested_rows(view.replayed.grid, sheet, view.rows_at(place))
+        )
         return reliability_plot(bins, isotonic_curve(*answers), result, view.models)
 
     for result in _with_probabilities(view, place)[:MOST_MODELS_DRAWN]:
@@ -76,7 +78,7 @@ def _curves(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
         yield "Risk and coverage", partial(risk_coverage_plot, curves, highest, view.models)
         yield "Coverage and error by cutoff", partial(cutoff_plot, curves, highest, view.models)
         ranked = {
-            r.model: runs[r.model].calibrated(view.rows_at(place))
+            r.model: runs[r.model].correct_and_confidence(view.rows_at(place))
             for r in some
             if r.auroc is not None
         }
