@@ -32,9 +32,9 @@ def said(*flags):
     return [line.removeprefix("- ") for line in run("recommend", "i", *flags).stdout.splitlines()]
 
 
-def is_on(page, advice):
-    """Whether the page has the advice, which it may split into a heading and a paragraph."""
-    return "".join(advice.split()) in "".join(page.replace("|", "").split())
+def is_on(page, sentence):
+    """A page may part the sentence into paragraphs."""
+    return sentence in " ".join(page.replace("|", " ").split())
 
 
 def test_a_cascade():
