@@ -4,10 +4,10 @@ from copy import copy
 
 import numpy as np
 
-from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
 from toolkit.scores.grid import build_grid
-from toolkit.scores.safe_lengths import safe_lengths_table
+from toolkit.scores.outcome import Outcome, Run
+from toolkit.scores.promises.safe_lengths import safe_lengths_table
 from toolkit.study.item import Item, Question, State
 from toolkit.study.schema import Model, Study, TaskSet
 

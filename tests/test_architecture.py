@@ -17,10 +17,10 @@ import grimp
 from tests.writing import ROOT
 from toolkit.advice.drift import Diff
 from toolkit.interchange.columns import OutcomeRow
-from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
 from toolkit.scores.columns import columns_of
 from toolkit.scores.grid import build_grid
+from toolkit.scores.outcome import Outcome, Run
 from toolkit.scores.tables import Tables
 from toolkit.study.item import YES_NO, Item, Question, State
 from toolkit.study.question_types import QuestionType
@@ -91,7 +91,7 @@ def test_a_column_is_added_as_the_page_shows():
     for folder in ("toolkit", "scripts", "site/reference"):
         shutil.copytree(ROOT / folder, folder)
     shutil.copytree(ROOT / "tests/recordings/format-1/demo", "cassettes/demo")
-    source = Path("toolkit/scores/results.py")
+    source = Path("toolkit/scores/measures/results.py")
     [patch] = re.findall(r"```diff\n(.*?)```", PAGE, re.DOTALL)
     for context, added in re.findall(r"^ (.*\n)((?:\+.*\n)+)", patch, re.MULTILINE):
         assert source.read_text().count(context) == 1

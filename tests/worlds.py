@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.special import betaincinv, ndtr
 
-from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
-from toolkit.scores.advice import advise
 from toolkit.scores.grid import build_grid
+from toolkit.scores.outcome import Outcome, Run
+from toolkit.scores.promises.advice import advise
 from toolkit.scores.scopes import all_scopes
 from toolkit.study.item import Item, Question, State
 from toolkit.study.schema import Model, Recommend, Study, TaskSet

@@ -21,7 +21,7 @@ UNCHECKED_PROVIDER_ERRORS = RulesDifference(last_rules=1)
 """A provider error was scored without evidence that the server answered other requests."""
 
 FIRST_ADVICE_METHODS = RulesDifference(last_rules=1)
-"""`thresholds` and `cascades` came from the weaker methods in `first_methods.py`."""
+"""`thresholds` and `cascades` came from the weaker methods in `scores/promises/rules1.py`."""
 
 NO_CLUSTERS = RulesDifference(last_rules=2)
 """Copies of an item counted as independent items. Replay corrects this where it matters."""

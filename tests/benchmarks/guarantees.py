@@ -11,7 +11,7 @@ from tests.worlds import MARGIN, MAX_ERROR, advice_on, at_the_margin, reference,
 from toolkit.stats.bands import band
 from toolkit.stats.calibration import risk_coverage
 from toolkit.stats.sample import Sample
-from toolkit.stats.selection import widest_safe
+from toolkit.stats.selection import widest_safe_cut
 
 
 def in_the_reference_world(n, studies):
@@ -43,7 +43,7 @@ def with_few_labels(labels, studies, n=2000, *, lazy=False):
 def thresholds_at_the_limit(n, studies):
     dice = np.random.default_rng(n)
     draws = ((dice.random(n) > MAX_ERROR + 1e-4, dice.random(n)) for _ in range(studies))
-    return sum(widest_safe(risk_coverage(*draw), MAX_ERROR) is not None for draw in draws)
+    return sum(widest_safe_cut(risk_coverage(*draw), MAX_ERROR) is not None for draw in draws)
 
 
 def verdicts_at_the_margin(n, studies, gains=0.0, candidates=1):

@@ -23,13 +23,13 @@ from tests.worlds import (
     reference,
     truth_at,
 )
-from toolkit.scores.advice import advise
+from toolkit.scores.promises.advice import advise
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import all_scopes
 from toolkit.stats.bands import band
 from toolkit.stats.paired import mcnemar_p
 from toolkit.stats.proportions import wilson_of_the_best
-from toolkit.stats.recalibration import error_by_chance
+from toolkit.stats.recalibration import calibration_error_by_chance
 from toolkit.stats.sample import Sample
 from toolkit.study.schema import Recommend
 
@@ -98,7 +98,7 @@ def with_clusters(name, studies):
         sample, right = Sample.of(clusters), draw.cheap == 0
         low, high = sample.interval(right)
         tested = sample.one_of_each_cluster()
-        calibration = error_by_chance(right[tested], draw.confidence[tested]).p
+        calibration = calibration_error_by_chance(right[tested], draw.confidence[tested]).p
         return {
             **judged(advice_on(draw, clusters=clusters), truth),
             "guards": _guard_breaks(dice, _sizes(dice, size, 300), alike, spoiled),

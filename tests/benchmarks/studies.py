@@ -16,12 +16,12 @@ from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import SHOWN, Exchange
 from toolkit.cassette.folder import cassette_path, new_header, runs_of
 from toolkit.cassette.writer import CassetteWriter
-from toolkit.outcomes.rule import is_final
 from toolkit.planner.carry import create_version
 from toolkit.planner.prepare import prepare
 from toolkit.planner.versions import choose_version
 from toolkit.protocols.services import SERVICES
 from toolkit.protocols.wire import build_request, read_reply
+from toolkit.replayer.retries import is_final
 from toolkit.transport.received import timestamp
 
 SECONDS = count(1_767_225_600, 10)

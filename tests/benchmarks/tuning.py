@@ -12,8 +12,8 @@ from scipy.stats import binom
 
 from tests.benchmarks.samples import judged, per_study
 from tests.worlds import MARGIN, at_the_margin, grid_of, reference, truth_at
-from toolkit.scores.advice import advise
 from toolkit.scores.looks import risk_at
+from toolkit.scores.promises.advice import advise
 from toolkit.scores.scopes import all_scopes
 from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.sample import Sample

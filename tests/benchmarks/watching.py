@@ -6,9 +6,9 @@ Run it with `python -m tests.benchmarks.watching`.
 import numpy as np
 
 from tests.worlds import MARGIN, grid_of, reference
-from toolkit.scores.advice import advise
-from toolkit.scores.hits import hit_limit
-from toolkit.scores.pairing import Pairing
+from toolkit.scores.promises.advice import advise
+from toolkit.scores.promises.hits import hit_limit
+from toolkit.scores.promises.pairing import Pairing
 from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import all_scopes
 from toolkit.stats.monitor import HORIZON, monitor

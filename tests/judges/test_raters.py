@@ -15,8 +15,8 @@ from tests.writing import write_csv
 from toolkit.replayer.replayed import replay_recording
 from toolkit.report.sentences.findings import findings
 from toolkit.report.view import View
-from toolkit.scores.judges import judges_table
-from toolkit.scores.rates import rates_table
+from toolkit.scores.measures.judges import judges_table
+from toolkit.scores.measures.rates import rates_table
 from toolkit.study.tuning import Seen
 
 RATERS = ["r1", "r2", "r3"]

@@ -13,9 +13,8 @@ from tests.writing import ROOT
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
 from toolkit.errors import CheckFailed
-from toolkit.outcomes import runs
-from toolkit.replayer import replayed
-from toolkit.scores import results
+from toolkit.replayer import replayed, runs
+from toolkit.scores.measures import results
 from toolkit.scores.tables import Tables
 from toolkit.version import RULES, VERSION
 

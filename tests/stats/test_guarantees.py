@@ -8,13 +8,13 @@ from scipy import stats
 
 from tests.benchmarks import guarantees
 from tests.worlds import MARGIN, MAX_ERROR
-from toolkit.stats.bands import band, fewest_for
+from toolkit.stats.bands import band, min_items_to_show
 from toolkit.stats.calibration import Cut
 from toolkit.stats.cascade import Steps, passes, shown_within
 from toolkit.stats.paired import Paired, tango_interval
-from toolkit.stats.recalibration import error_by_chance
+from toolkit.stats.recalibration import calibration_error_by_chance
 from toolkit.stats.sample import Sample
-from toolkit.stats.selection import _chance_of_passing, floored, search_level, widest_safe
+from toolkit.stats.selection import _chance_of_passing, floored, search_level, widest_safe_cut
 
 STUDIES, MAX_BROKEN = 200, 17
 """At a true rate of 5%, more than this has a chance of 1%."""
@@ -71,7 +71,7 @@ def test_the_level_of_the_search_is_exact():
 
 def test_the_minimum_items_for_each_promise():
     def threshold(n):
-        return widest_safe([Cut(1.0, n, 0)], MAX_ERROR)
+        return widest_safe_cut([Cut(1.0, n, 0)], MAX_ERROR)
 
     def replaced(n):
         none = np.zeros(n, bool)
@@ -82,7 +82,7 @@ def test_the_minimum_items_for_each_promise():
         return band(scores, positive, Sample.simple(2 * n), *limits, 0.05)
 
     assert (threshold(58), threshold(59).n) == (None, 59)
-    assert (replaced(148), replaced(149), fewest_for(MARGIN, 0.05)) == (False, True, 149)
+    assert (replaced(148), replaced(149), min_items_to_show(MARGIN, 0.05)) == (False, True, 149)
     for recall, n in ((0.9, 29), (0.95, 59), (0.99, 299)):
         assert (guard(n - 1, recall, None)[0], guard(n, recall, None)[0]) == (None, 0.9)
     assert (guard(71, 0.95, 0.05), guard(72, 0.95, 0.05)) == ((None, None), (0.9, 0.9))
@@ -127,7 +127,7 @@ def test_the_test_of_calibration_keeps_its_level_and_has_power():
     for _ in range(STUDIES):
         confidence = dice.beta(3, 0.4, 150).clip(0.3, 1).round(2)
         truths = (dice.random(150) < chance for chance in (confidence, confidence**3))
-        rejected += [error_by_chance(right, confidence).p <= 0.05 for right in truths]
+        rejected += [calibration_error_by_chance(right, confidence).p <= 0.05 for right in truths]
     assert rejected[0] <= MAX_BROKEN < 0.9 * STUDIES < rejected[1]
 
 

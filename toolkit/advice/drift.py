@@ -24,11 +24,17 @@ from toolkit.scores.columns import (
     key,
     low_end,
 )
-from toolkit.scores.comparisons import is_significant, with_holm
-from toolkit.scores.grid import Grid, Sheet
-from toolkit.scores.ordinal import Levels, error_changes, is_score, levels_of
+from toolkit.scores.grid import Grid, RunAnswers
+from toolkit.scores.measures.comparisons import is_significant, with_holm
+from toolkit.scores.measures.ordinal import Levels, error_changes, is_score, levels_of
 from toolkit.scores.sampling import sample_of
-from toolkit.scores.scopes import Scope, all_scopes, independent, level_scopes, of_single_questions
+from toolkit.scores.scopes import (
+    Scope,
+    all_scopes,
+    independent,
+    level_scopes,
+    single_question_scopes,
+)
 from toolkit.stats.bootstrap import mean_intervals, sign_flip_p
 from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import mcnemar_p, tango_interval
@@ -136,8 +142,8 @@ class _Matched(NamedTuple):
     """One model's first run in both recordings, on the items that count in both."""
 
     scope: Scope
-    old: Sheet
-    new: Sheet
+    old: RunAnswers
+    new: RunAnswers
     old_rows: Counts
     new_rows: Counts
     levels: tuple[Levels, Levels] | None
@@ -155,7 +161,7 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     models, task_sets = counterparts(old.grid, new.grid)
     before, relabelled = regrade_for_comparison(old.grid, new.grid, models, task_sets)
     matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
-    by_padding = _match(before, new.grid, of_single_questions(new.grid, level_scopes(new.grid)))
+    by_padding = _match(before, new.grid, single_question_scopes(new.grid, level_scopes(new.grid)))
     changes = all_changes(
         old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
     )
@@ -201,7 +207,7 @@ def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
                     yield match._replace(levels=_comparable_levels(*sides) if has_levels else None)
 
 
-def _comparable_levels(*sides: tuple[Grid, Sheet, Counts]) -> tuple[Levels, Levels] | None:
+def _comparable_levels(*sides: tuple[Grid, RunAnswers, Counts]) -> tuple[Levels, Levels] | None:
     """Return both sides' levels, or None if their scales differ."""
     old_scales, new_scales = (
         [(entry.question.type, *entry.question.options) for entry in grid.at(rows)]
@@ -275,7 +281,7 @@ def _flip_rows(match: _Matched, new: Grid) -> Iterator[FlipRow]:
 
 
 def _values_by_figure(
-    sheet: Sheet, rows: Counts, labelled: Counts, levels: Levels | None
+    sheet: RunAnswers, rows: Counts, labelled: Counts, levels: Levels | None
 ) -> dict[str, Floats]:
     """Return each item's value for each figure that is a mean. An unknown value is NaN."""
     figures = {"mae": np.where(sheet.valid[labelled], levels.errors, np.nan)} if levels else {}

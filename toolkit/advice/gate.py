@@ -12,14 +12,14 @@ from toolkit.errors import BadInput, listed, suggest
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import CHANGE, FLAG, RATE, SCORE, TEXT, Column, ModelRow, columns_of
 from toolkit.scores.grid import Grid, build_grid
-from toolkit.scores.judges import JudgeRow, Standing, judges_table
-from toolkit.scores.mistakes import LabelRow, labels_table
-from toolkit.scores.option_order import OptionOrderRow, option_order_table
-from toolkit.scores.ordinal import OrdinalRow, is_score, ordinal_table
-from toolkit.scores.rates import RateRow, rates_table
-from toolkit.scores.results import RESAMPLED_COLUMNS, ResultRow, results_table
+from toolkit.scores.measures.judges import JudgeRow, Standing, judges_table
+from toolkit.scores.measures.mistakes import LabelRow, labels_table
+from toolkit.scores.measures.option_order import OptionOrderRow, option_order_table
+from toolkit.scores.measures.ordinal import OrdinalRow, is_score, ordinal_table
+from toolkit.scores.measures.rates import RateRow, rates_table
+from toolkit.scores.measures.results import RESAMPLED_COLUMNS, ResultRow, results_table
 from toolkit.scores.sampling import Mix
-from toolkit.scores.scopes import Place, all_scopes, of_single_questions, shortest_scopes
+from toolkit.scores.scopes import ScopeKey, all_scopes, shortest_scopes, single_question_scopes
 from toolkit.study.mix import check_prevalence
 from toolkit.study.schema import ALL
 
@@ -124,7 +124,7 @@ def assumed_share(
 ) -> str:
     """Say which share of the label the row's figures assume, and where that comes from."""
     grid, mix = replayed.grid, _mix(replayed, filters, label, prevalence)
-    [rows] = (scope.rows for scope in shortest_scopes(grid) if scope.place == Place.of(row))
+    [rows] = (scope.rows for scope in shortest_scopes(grid) if scope.key == ScopeKey.of(row))
     rows = rows[grid.labelled[rows]]
     has_label = np.array([entry.question.gold == label for entry in grid.at(rows)], bool)
     share = mix.sample(rows).share(has_label) or 0
@@ -166,15 +166,15 @@ def _model_values(
         return
     if name in columns_of(ResultRow):
         if columns_of(ResultRow)[name].of_one_question:
-            scopes = of_single_questions(grid, scopes)
-        found = {(row.model, row.run, Place.of(row)): getattr(row, name) for row in rows}
+            scopes = single_question_scopes(grid, scopes)
+        found = {(row.model, row.run, ScopeKey.of(row)): getattr(row, name) for row in rows}
     else:
         scopes = [scope for scope in scopes if is_score(grid, scope)]
         ordinal = ordinal_table(grid, scopes, with_failures=True)
-        found = {(row.model, row.run, Place.of(row)): getattr(row, name) for row in ordinal}
-    places = {scope.place for scope in scopes}
-    for row in (row for row in rows if Place.of(row) in places):
-        yield row, found.get((row.model, row.run, Place.of(row)))
+        found = {(row.model, row.run, ScopeKey.of(row)): getattr(row, name) for row in ordinal}
+    scope_keys = {scope.key for scope in scopes}
+    for row in (row for row in rows if ScopeKey.of(row) in scope_keys):
+        yield row, found.get((row.model, row.run, ScopeKey.of(row)))
 
 
 def _first_run_values(
@@ -183,11 +183,11 @@ def _first_run_values(
     """Yield each row with its value from `table`, which covers first runs in some scopes."""
     if not table:
         raise BadInput(f"--require: this recording has no such figure, which needs {needs}.")
-    found = {(row.model, Place.of(row)): getattr(row, name) for row in table}
-    places = {place for _, place in found}
+    found = {(row.model, ScopeKey.of(row)): getattr(row, name) for row in table}
+    scope_keys = {scope_key for _, scope_key in found}
     for row in rows:
-        if Place.of(row) in places and row.run == grid.first_runs[row.model].run.number:
-            yield row, found.get((row.model, Place.of(row)))
+        if ScopeKey.of(row) in scope_keys and row.run == grid.first_runs[row.model].run.number:
+            yield row, found.get((row.model, ScopeKey.of(row)))
 
 
 def is_true_rate(requirement: str) -> bool:
@@ -200,11 +200,11 @@ def _label_values(
 ) -> Iterator[tuple[ResultRow, float | None]]:
     """Yield each row with the label's value, for first runs at the shortest padding."""
     options = {
-        scope.place: {option for entry in grid.at(scope.rows) for option in entry.question.options}
+        scope.key: {option for entry in grid.at(scope.rows) for option in entry.question.options}
         for scope in shortest_scopes(grid)
     }
     rows = [row for row in rows if row.run == grid.first_runs[row.model].run.number]
-    known = sorted({option for row in rows for option in options.get(Place.of(row), ())})
+    known = sorted({option for row in rows for option in options.get(ScopeKey.of(row), ())})
     if label not in known:
         hint = suggest(label, known) if known else "Choose a task set, at its shortest padding."
         raise BadInput(f"--label: these rows have no label {label!r}. {hint}")
@@ -213,12 +213,12 @@ def _label_values(
         yield from _first_run_values(grid, rows, rates, name, "both labelled and unlabelled items")
         return
     found = {
-        (r.model, Place.of(r)): getattr(r, name)
+        (r.model, ScopeKey.of(r)): getattr(r, name)
         for r in labels_table(grid, mix)
         if r.label == label
     }
-    for row in (row for row in rows if label in options.get(Place.of(row), ())):
-        yield row, found.get((row.model, Place.of(row)))
+    for row in (row for row in rows if label in options.get(ScopeKey.of(row), ())):
+        yield row, found.get((row.model, ScopeKey.of(row)))
 
 
 def _parse_standing(text: str) -> _Parsed | None:

@@ -9,9 +9,9 @@ from toolkit.advice.policy import scope_at
 from toolkit.advice.recommend import Advised
 from toolkit.errors import BadInput
 from toolkit.scores.grid import Grid
-from toolkit.scores.pairing import Pairing
-from toolkit.scores.scopes import Place, shortest_scopes
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.promises.pairing import Pairing
+from toolkit.scores.promises.verdicts import VerdictRow
+from toolkit.scores.scopes import ScopeKey, shortest_scopes
 from toolkit.stats.dice import rank
 from toolkit.study.item import Item, Question
 
@@ -44,13 +44,13 @@ def pick_items(
         return Picked([], drawn, 0)
     if not (leader := advised.verdict):
         raise BadInput("--pick needs two models that can disagree. Use --random K.")
-    verdicts = Place.of(leader).among(advised.tables.verdicts)
+    verdicts = ScopeKey.of(leader).among(advised.tables.verdicts)
     if not (verdict := next((row for row in verdicts if _labels_could_help(row, leader)), None)):
         return Picked(
             [], drawn, 0, labels_cannot_help=any(row.open_disagreements for row in verdicts)
         )
     cheap, baseline = grid.first_runs[verdict.model], grid.first_runs[verdict.baseline]
-    pair = Pairing(grid, cheap, baseline, scope_at(grid, Place.of(verdict)), advised.mix)
+    pair = Pairing(grid, cheap, baseline, scope_at(grid, ScopeKey.of(verdict)), advised.mix)
     # Thresholds are tested from the highest down, so the most confident answers matter first.
     order = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
     drawn_keys = {item.key for item in drawn}

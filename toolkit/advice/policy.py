@@ -20,13 +20,13 @@ from toolkit.protocols.systemone_questions import systemone_question
 from toolkit.replayer.replayed import Replayed
 from toolkit.scores.columns import Level
 from toolkit.scores.grid import Grid
-from toolkit.scores.guards import GuardRow
-from toolkit.scores.hits import hit_limit, label_shares
-from toolkit.scores.pairing import Pairing
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.promises.hits import hit_limit, label_shares
+from toolkit.scores.promises.pairing import Pairing
+from toolkit.scores.promises.thresholds import ThresholdRow
+from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.scores.sampling import LabelMix, Mix
-from toolkit.scores.scopes import Place, Scope, all_scopes
-from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.scopes import Scope, ScopeKey, all_scopes
 from toolkit.stats.monitor import HORIZON
 from toolkit.stats.recalibration import CLIP
 from toolkit.study.item import Item, Question
@@ -121,8 +121,8 @@ class Policy(Struct, kw_only=True):
     digest: str | None
 
     @property
-    def place(self) -> Place:
-        return Place(self.task_set, self.padding, self.question)
+    def scope_key(self) -> ScopeKey:
+        return ScopeKey(self.task_set, self.padding, self.question)
 
     @property
     def kept_from(self) -> float:
@@ -166,8 +166,8 @@ def policy_row(advised: Advised) -> GuardRow | VerdictRow | ThresholdRow | None:
         return verdict
     if verdict and not advised.wants_a_threshold:
         return None
-    place = Place.of(advised.thresholds[0]) if advised.thresholds else None
-    safe = [row for row in advised.thresholds if Place.of(row) == place and row.coverage]
+    scope_key = ScopeKey.of(advised.thresholds[0]) if advised.thresholds else None
+    safe = [row for row in advised.thresholds if ScopeKey.of(row) == scope_key and row.coverage]
     return max(safe, key=lambda row: (row.coverage or 0) * row.n, default=None)
 
 
@@ -192,7 +192,7 @@ def policy_for(advised: Advised) -> Policy:
     policy = Policy(
         **_policy_fields(row),
         positive=row.positive if isinstance(row, GuardRow) else None,
-        mix=advised.mix.mixes_at(scope_at(replayed.grid, Place.of(row)).rows),
+        mix=advised.mix.mixes_at(scope_at(replayed.grid, ScopeKey.of(row)).rows),
         returned=scoring.answer == "returned",
         rescale=scoring.probabilities == "rescaled" or is_chat(model),
         model=build_of(replayed, row.model),
@@ -202,7 +202,7 @@ def policy_for(advised: Advised) -> Policy:
         padding=row.padding,
         digest=replayed.digest,
     )
-    policy.questions = questions_of(items_at(replayed.grid, policy.place), model, policy)
+    policy.questions = questions_of(items_at(replayed.grid, policy.scope_key), model, policy)
     add_request_and_audit(policy, replayed, advised.settings)
     _add_recalibrations(policy, replayed)
     return policy
@@ -212,7 +212,7 @@ def _add_recalibrations(policy: Policy, replayed: Replayed) -> None:
     wanted = policy.model.name, policy.task_set, policy.padding
     for row in replayed.tables.calibration:
         asked = policy.questions.get(row.question or next(iter(policy.questions)))
-        if (row.model, row.task_set, row.padding) == wanted and asked and row.is_mended:
+        if (row.model, row.task_set, row.padding) == wanted and asked and row.is_fixed_by_scaling:
             scaling = row.slope or 0.0, row.intercept or 0.0
             asked.recalibration = Recalibration(row.scaled_label, *scaling, CLIP)
 
@@ -220,7 +220,7 @@ def _add_recalibrations(policy: Policy, replayed: Replayed) -> None:
 def add_request_and_audit(policy: Policy, replayed: Replayed, settings: Recommend) -> None:
     """Fill in what an application and `toolkit watch` need, from the policy's own recording."""
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
-    items = items_at(grid, policy.place)
+    items = items_at(grid, policy.scope_key)
     policy.study = replayed.folder.path.resolve().parent.name
     if not replayed.folder.manifest.is_import:
         task = next(task for task in grid.study.tasks if task.name == items[0].task_set)
@@ -228,7 +228,7 @@ def add_request_and_audit(policy: Policy, replayed: Replayed, settings: Recommen
     if not policy.baseline:
         return
     cheap, baseline = (grid.first_runs[build.name] for build in (policy.model, policy.baseline))
-    pair = Pairing(grid, cheap, baseline, scope_at(grid, policy.place), Mix(grid, settings))
+    pair = Pairing(grid, cheap, baseline, scope_at(grid, policy.scope_key), Mix(grid, settings))
     answered = baseline.reached[pair.rows]
     rows, sample = pair.rows[answered], pair.sample.where(answered)
     for build in (policy.model, policy.baseline):
@@ -273,14 +273,14 @@ def _policy_fields(row: GuardRow | VerdictRow | ThresholdRow) -> dict[str, Any]:
     }
 
 
-def scope_at(grid: Grid, place: Place) -> Scope:
+def scope_at(grid: Grid, scope_key: ScopeKey) -> Scope:
     """Return the scope that a policy applies to, or raise `BadInput` if the recording lacks it."""
-    if scope := next((other for other in all_scopes(grid) if other.place == place), None):
+    if scope := next((other for other in all_scopes(grid) if other.key == scope_key), None):
         return scope
-    question = f", question {place.question}" if place.question else ""
+    question = f", question {scope_key.question}" if scope_key.question else ""
     raise BadInput(
-        f"--policy: the recording has nothing for the task set {place.task_set}{question} at "
-        f"padding {place.padding}. Name its task set with --task-set."
+        f"--policy: the recording has nothing for the task set {scope_key.task_set}{question} at "
+        f"padding {scope_key.padding}. Name its task set with --task-set."
     )
 
 
@@ -310,8 +310,10 @@ def changed_settings(build: Build, model: Model) -> list[str]:
     return keys if build.model == model.model else ["model", *keys]
 
 
-def items_at(grid: Grid, place: Place) -> list[Item]:
-    return list({entry.key: entry.item for entry in grid.at(scope_at(grid, place).rows)}.values())
+def items_at(grid: Grid, scope_key: ScopeKey) -> list[Item]:
+    return list(
+        {entry.key: entry.item for entry in grid.at(scope_at(grid, scope_key).rows)}.values()
+    )
 
 
 def questions_of(items: Sequence[Item], model: Model, policy: Policy) -> dict[str, AskedQuestion]:

@@ -9,14 +9,14 @@ from msgspec.structs import asdict, replace
 
 from toolkit.errors import BadInput
 from toolkit.replayer.replayed import Replayed
-from toolkit.scores.advice import Advice, advise
-from toolkit.scores.default_baseline import DefaultBaseline, default_baseline
 from toolkit.scores.grid import Grid
-from toolkit.scores.guards import GuardRow
+from toolkit.scores.promises.advice import Advice, advise
+from toolkit.scores.promises.default_baseline import DefaultBaseline, default_baseline
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.promises.thresholds import ThresholdRow
+from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.scores.sampling import Mix
-from toolkit.scores.scopes import Place, ScopedRow, all_scopes, is_asked_about
-from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.scopes import ScopedRow, ScopeKey, all_scopes, is_asked_about
 from toolkit.study.checks import check_recommend, check_references
 from toolkit.study.convert import convert
 from toolkit.study.schema import Recommend
@@ -32,7 +32,7 @@ class Advised:
     replayed: Replayed
     settings: Recommend
     tables: Advice
-    asked_about: set[Place]
+    asked_about: set[ScopeKey]
     """The scopes that answer the reader's question. Only their rows may lead, or make a policy."""
     wants_a_threshold: bool
     """Whether the caller or the study gave `max_error`."""
@@ -40,7 +40,7 @@ class Advised:
     """The verdicts of all scopes. `at` does not narrow this list."""
 
     def _leading(self, rows: list[ScopedRow]) -> list[ScopedRow]:
-        return [row for row in rows if Place.of(row) in self.asked_about]
+        return [row for row in rows if ScopeKey.of(row) in self.asked_about]
 
     @cached_property
     def verdict(self) -> VerdictRow | None:
@@ -53,18 +53,20 @@ class Advised:
         return next(iter(self._leading(self.tables.guards)), None)
 
     @property
-    def place(self) -> Place | None:
+    def scope_key(self) -> ScopeKey | None:
         row = self.guard or self.verdict or next(iter(self.thresholds), None)
-        return Place.of(row) if row else None
+        return ScopeKey.of(row) if row else None
 
-    def at(self, place: Place) -> "Advised":
+    def at(self, scope_key: ScopeKey) -> "Advised":
         """Return the advice on one scope."""
-        rows = {name: place.among(getattr(self.tables, name)) for name in Advice.__struct_fields__}
+        rows = {
+            name: scope_key.among(getattr(self.tables, name)) for name in Advice.__struct_fields__
+        }
         # With `positive` set, a scope with no guard says "No guard". Only the leading one may.
-        keeps_positive = rows["guards"] or place == self.place
+        keeps_positive = rows["guards"] or scope_key == self.scope_key
         settings = self.settings if keeps_positive else replace(self.settings, positive=None)
         return dataclasses.replace(
-            self, settings=settings, tables=Advice(**rows), asked_about={place}
+            self, settings=settings, tables=Advice(**rows), asked_about={scope_key}
         )
 
     @cached_property
@@ -73,8 +75,8 @@ class Advised:
         if not (rows := self._leading(self.tables.thresholds)):
             return []
         if self.settings.question not in (None, "all"):
-            return Place.of(rows[0]).among(rows)
-        return [row for row in rows if Place.of(row).whole == Place.of(rows[0]).whole]
+            return ScopeKey.of(rows[0]).among(rows)
+        return [row for row in rows if ScopeKey.of(row).whole == ScopeKey.of(rows[0]).whole]
 
     @cached_property
     def default_baseline(self) -> DefaultBaseline | None:
@@ -130,12 +132,12 @@ def recommend_for(replayed: Replayed, overrides: Mapping[str, object]) -> Advise
         )
     else:
         tables = advise(grid, scopes, settings)
-    asked_about = {scope.place for scope in scopes if is_asked_about(grid, scope, settings)}
+    asked_about = {scope.key for scope in scopes if is_asked_about(grid, scope, settings)}
     wants_a_threshold = "max_error" in overrides or settings.max_error != Recommend().max_error
     advised = Advised(replayed, settings, tables, asked_about, wants_a_threshold, tables.verdicts)
     named = [str(overrides[key]) for key in ("question", "task_set") if key in overrides]
     lacks_its_verdict = tables.verdicts and not advised.verdict
-    if named and (lacks_its_verdict or (tables.thresholds and not advised.place)):
+    if named and (lacks_its_verdict or (tables.thresholds and not advised.scope_key)):
         raise BadInput(
             f"{where}: there is no advice on {' of '.join(named)}, since a model lacks its items, "
             "it has no labels or it holds an item twice. Choose another."

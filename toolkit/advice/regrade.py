@@ -5,10 +5,10 @@ from typing import Annotated
 
 from msgspec.structs import replace
 
-from toolkit.outcomes.outcome import Run
 from toolkit.scores import columns
 from toolkit.scores.columns import FLAG, TEXT, Column, Row
 from toolkit.scores.grid import Grid, build_grid
+from toolkit.scores.outcome import Run
 from toolkit.study.item import Item, Question
 from toolkit.study.renames import (
     Names,
@@ -17,7 +17,7 @@ from toolkit.study.renames import (
     earlier_task_sets,
     renamed_items,
     renamed_study,
-    with_namesakes,
+    with_same_names_matched,
 )
 from toolkit.study.tags import bare_text
 
@@ -42,8 +42,10 @@ def counterparts(old: Grid, new: Grid) -> tuple[Names, Names]:
     Two models with the same name match, even if the newer one asks another model id.
     """
     return (
-        with_namesakes(earlier_models(old.study, new.study), old.first_runs, new.first_runs),
-        with_namesakes(earlier_task_sets(old.items, new.items), old.levels, new.levels),
+        with_same_names_matched(
+            earlier_models(old.study, new.study), old.first_runs, new.first_runs
+        ),
+        with_same_names_matched(earlier_task_sets(old.items, new.items), old.levels, new.levels),
     )
 
 

@@ -90,7 +90,7 @@ class Folder:
             if found != expected.get(name):
                 raise CheckFailed(f"{self.path / name}: it no longer matches the seal. {RESTORE}")
 
-    def check_whole(self) -> None:
+    def check_all_files(self) -> None:
         """Check that no file is extra, missing or changed, once all have been read.
 
         Call it last, since it can name only a file where the other checks name the item.

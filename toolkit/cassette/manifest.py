@@ -42,7 +42,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     added_late: list[str] = []
     """Models that joined after an earlier version had been scored."""
     places: dict[str, str] = {}
-    """Each task set's item locations, packed by `places.packed`. The fingerprint omits them."""
+    """Each task set's item locations, packed by `locations.packed`. The fingerprint omits them."""
     study: Study
     list_prices: dict[str, ListPrice] = {}
     """Each model's list price. The fingerprint omits them, so a newer list makes no new version."""

@@ -12,7 +12,7 @@ from toolkit.errors import BadInput, CheckFailed, counted, listed
 
 if TYPE_CHECKING:
     from toolkit.advice.policy import Policy
-    from toolkit.advice.promises import PolicyCheck
+    from toolkit.advice.policy_check import PolicyCheck
     from toolkit.replayer.replayed import Replayed
 
 MAX_IDS_SHOWN = 20
@@ -93,7 +93,7 @@ def check(
 def _check_policy(replayed: "Replayed", path: Path, filters: dict[str, object]) -> list[bool]:
     """Print the answer and each promise. Return, for each, whether it is not broken."""
     from toolkit.advice.policy import read_policy
-    from toolkit.advice.promises import check_policy
+    from toolkit.advice.policy_check import check_policy
 
     if other := sorted(filters.keys() - {"model", "task_set"}):
         raise BadInput(f"A policy says what it is about. Leave out --{other[0]}.")

@@ -167,21 +167,23 @@ def say_results(replayed: "Replayed") -> None:
         "n n_effective? accuracy accuracy_low failed auroc ece" if labelled.any() else "failed"
     )
     say_table(
-        [row for place in view.featured for row in view.summaries(place)],
+        [row for scope_key in view.featured for row in view.summaries(scope_key)],
         f"model task_set? question? padding? {figures} cost_per_1k_usd latency_median_s",
     )
     if not (labelled.all() or view.tables.judges):
         say_table(
-            [row for place in view.featured for row in place.among(view.tables.agreement)],
+            [row for scope_key in view.featured for row in scope_key.among(view.tables.agreement)],
             "a b task_set? question? padding? n agreement low",
         )
     say_table(
-        [row for place in view.featured for row in view.ordinal(place)],
+        [row for scope_key in view.featured for row in view.ordinal(scope_key)],
         "model task_set? question? padding? n mae mae_low within_one too_low too_high rps",
     )
     if view.positions_note:
         say(view.positions_note)
-    if left_out := [view.name(place) for place in view.places if place not in view.featured]:
+    if left_out := [
+        view.name(scope_key) for scope_key in view.places if scope_key not in view.featured
+    ]:
         say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
     for warning in view.tables.warnings:
         say(f"Warning ({warning.kind}): {warning.text}")
@@ -192,7 +194,7 @@ def _say_unseen(view: "View") -> None:
 
     for notice in seen_notices(view.tables.looks):
         say(wrapped(notice))
-    rows = [row for place in view.featured for row in place.among(view.tables.looks)]
+    rows = [row for scope_key in view.featured for row in scope_key.among(view.tables.looks)]
     if any(row.n_seen for row in rows):
         say()
         say_table(

@@ -106,7 +106,7 @@ def _say_advice(view: "View", advised: "Advised", overrides: dict[str, object]) 
     """Print the leading advice, and any other kind only if one of its settings was given."""
     from toolkit.advice.policy import policy_row
     from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
-    from toolkit.scores.verdicts import VerdictRow
+    from toolkit.scores.promises.verdicts import VerdictRow
 
     # The study's own baseline asks for a verdict, unless the command asks for a guard.
     has_baseline = advised.settings.baseline and "positive" not in overrides
@@ -132,11 +132,11 @@ def _say_advice(view: "View", advised: "Advised", overrides: dict[str, object]) 
 
 def _say_rows_asked_about(section: "Passage", advised: "Advised") -> None:
     """Print the section's rows for the leading task set, and only the question named, if any."""
-    from toolkit.scores.scopes import Place
+    from toolkit.scores.scopes import ScopeKey
 
     rows = section.rows
-    if leading := advised.place:
-        rows = [row for row in rows if Place.of(row).whole == leading.whole]
+    if leading := advised.scope_key:
+        rows = [row for row in rows if ScopeKey.of(row).whole == leading.whole]
         if advised.settings.question not in (None, "all"):
             rows = [row for row in rows if row.question == leading.question]
     if len(rows) > 1:  # The sentences have said all that a single row holds.

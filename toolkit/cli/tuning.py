@@ -12,7 +12,7 @@ from toolkit.recorder.tuning import TuningRow, tuning_rows
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.cells import cell_text
 from toolkit.scores.grid import NO_LABEL
-from toolkit.scores.wrong_answers import wrong_answers
+from toolkit.scores.measures.wrong_answers import wrong_answers
 from toolkit.study.tuning import name_of
 
 MAX_ITEMS_NAMED = 10

@@ -14,12 +14,12 @@ from toolkit.cassette.versions import drafting, locked, next_version, versions
 from toolkit.errors import BadInput, listed
 from toolkit.interchange.options import Warn
 from toolkit.interchange.sources import read_sources
-from toolkit.outcomes.imported import encode_outcomes
-from toolkit.outcomes.outcome import Run
 from toolkit.planner.asked import Planned, recorded_in
 from toolkit.planner.leaks import refuse_pasted_keys
 from toolkit.planner.looks import looks_of
+from toolkit.replayer.imported_runs import encode_outcomes
 from toolkit.replayer.replayed import Replayed, replay_recording, seal, without_cycle_collection
+from toolkit.scores.outcome import Run
 from toolkit.study.checks import (
     check_names,
     check_recommend,
@@ -30,7 +30,7 @@ from toolkit.study.checks import (
 from toolkit.study.item import Item
 from toolkit.study.load import load_study
 from toolkit.study.mix import check_mix
-from toolkit.study.schema import ALL, MOST_RUNS, Model, NamedQuestion, Study, TaskSet
+from toolkit.study.schema import ALL, MAX_RUNS, Model, NamedQuestion, Study, TaskSet
 from toolkit.tasks.build import label_sheets
 from toolkit.tasks.sheets import with_labels
 
@@ -114,9 +114,9 @@ def _study_of_the_rows(declared: Study, items: list[Item], runs: list[Run], file
     models = []
     for name, numbers in by_model.items():
         model = declared.model_named(name) or Model(name=name)
-        if len(numbers) > MOST_RUNS:
+        if len(numbers) > MAX_RUNS:
             raise BadInput(
-                f"{files}: {name} has {len(numbers):,} runs, and the limit is {MOST_RUNS:,}. The "
+                f"{files}: {name} has {len(numbers):,} runs, and the limit is {MAX_RUNS:,}. The "
                 "column run counts repeats of the same items, so check it, or drop it."
             )
         if numbers:

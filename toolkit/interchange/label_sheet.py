@@ -10,7 +10,7 @@ from toolkit.interchange.export import csv_cell
 from toolkit.study.item import Item, Question, as_text
 from toolkit.study.tags import bare_text, untagged
 from toolkit.tasks.sheets import (
-    MOST_CELL_CHARS,
+    MAX_CELL_CHARS,
     PICKED,
     RANDOM,
     RATED_BY,
@@ -106,7 +106,7 @@ def _workbook(cells: list[list[str]], shared: dict[str, Question]) -> bytes:
     from openpyxl.utils import get_column_letter
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    def clean(text: str, max_chars: int = MOST_CELL_CHARS) -> str:
+    def clean(text: str, max_chars: int = MAX_CELL_CHARS) -> str:
         return str(ILLEGAL_CHARACTERS_RE.sub(" ", text)[:max_chars])
 
     def fill(sheet: Any, rows: Iterable[Sequence[str]]) -> None:

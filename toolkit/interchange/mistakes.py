@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from toolkit.interchange.export import csv_bytes
-from toolkit.scores.wrong_answers import MistakeRow
+from toolkit.scores.measures.wrong_answers import MistakeRow
 
 
 def mistakes_file(rows: Sequence[MistakeRow], out: Path) -> bytes:

@@ -15,12 +15,12 @@ from toolkit.interchange.confidence import with_confidences, with_top_few_marked
 from toolkit.interchange.golds import with_unknown_golds
 from toolkit.interchange.options import Warn
 from toolkit.interchange.questions import ParsedRow, items_of, with_unknown_choices_marked
-from toolkit.outcomes.outcome import Outcome, Run
-from toolkit.protocols.answers import labelled_answer, without_lone_labels
+from toolkit.protocols.answers import invalid_without_probabilities, labelled_answer
 from toolkit.protocols.reading import Answer
-from toolkit.readers.tables import read_table, unguarded
+from toolkit.readers.tables import read_table, without_formula_guard
+from toolkit.scores.outcome import Outcome, Run
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Position, Question
-from toolkit.study.schema import MOST_PADDING_TOKENS, Scoring, Study
+from toolkit.study.schema import MAX_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
 from toolkit.textfile import encoding_notice
 
@@ -53,7 +53,7 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
             line.cells[column] = usual[line.cells.get(column, "")]
     for cells in (line.cells for line in lines):
         for column, text in cells.items():
-            cells[column] = unguarded(text)
+            cells[column] = without_formula_guard(text)
     shared_key = cache(Key)
     parsed = [
         _parse_row(Cells(line, path), shared_key)
@@ -79,8 +79,8 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
 
 def _parse_row(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
     padding, rotation = cells.whole_number("padding") or 0, cells.whole_number("rotation") or 0
-    if padding > MOST_PADDING_TOKENS:
-        raise cells.error(f"padding is over {MOST_PADDING_TOKENS:,}. Give it in tokens.")
+    if padding > MAX_PADDING_TOKENS:
+        raise cells.error(f"padding is over {MAX_PADDING_TOKENS:,}. Give it in tokens.")
     # Other tools use a column of this name for other things.
     position = cells.text("position").lower() if padding else ""
     position = position if position in _POSITIONS else ""
@@ -187,6 +187,6 @@ def _answer(row: ParsedRow, question: Question, scoring: Scoring) -> Answer:
         question = replace(question, options=options)
     answer = labelled_answer(choice, vector, question, scoring)
     if vector is not None and scoring.unusable_probabilities == "wrong":
-        [answer] = without_lone_labels((answer,))
+        [answer] = invalid_without_probabilities((answer,))
     has_confidence = answer.choice and row.confidence is not None
     return replace(answer, lone_confidence=row.confidence) if has_confidence else answer

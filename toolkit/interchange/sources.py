@@ -9,7 +9,7 @@ from toolkit.interchange.harnesses.outcomes import outcomes_of, scoring_for
 from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn
 from toolkit.interchange.outcome_rows import read_outcome_rows
-from toolkit.outcomes.outcome import Run
+from toolkit.scores.outcome import Run
 from toolkit.study.item import Item
 from toolkit.study.schema import Scoring, Study
 

@@ -16,10 +16,10 @@ from toolkit.cassette.exchange import Exchange
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import sha256
 from toolkit.local.builds import has_outdated_answers
-from toolkit.outcomes.rule import is_final
 from toolkit.planner.prepare import Prepared
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import build_request, read_reply
+from toolkit.replayer.retries import is_final
 from toolkit.study.item import Key
 from toolkit.study.schema import Model
 

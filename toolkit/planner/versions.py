@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from toolkit.cassette.exchange import CAPTURED, Exchange
 from toolkit.cassette.folder import Folder, cassette_path, runs_of
 from toolkit.cassette.items import items_hash
+from toolkit.cassette.locations import packed
 from toolkit.cassette.manifest import Manifest, Origin, new_manifest, same_study, write_manifest
-from toolkit.cassette.places import packed
 from toolkit.cassette.reader import Cassette
 from toolkit.cassette.versions import next_version, versions
 from toolkit.errors import BadInput

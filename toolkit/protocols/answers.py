@@ -97,7 +97,7 @@ def normalised_label(value: object, question: Question, scoring: Scoring) -> obj
     return _YES_NO_BY_BOOLEAN[boolean] if boolean and {*question.options} == {YES, NO} else value
 
 
-def without_lone_labels(answers: Answers) -> Answers:
+def invalid_without_probabilities(answers: Answers) -> Answers:
     """Make each answer without probabilities invalid, for `unusable_probabilities = "wrong"`."""
     return tuple([UNUSABLE if a.choice and not a.probabilities else a for a in answers])
 

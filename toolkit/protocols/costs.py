@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from toolkit.protocols.documents import Document, child, parse_object, whole_amount
+from toolkit.protocols.documents import Document, child, integer_amount, parse_object
 from toolkit.protocols.price_list import ListPrice, Rates
 from toolkit.protocols.reading import Reading, Usage
 from toolkit.protocols.services import is_chat
@@ -90,8 +90,8 @@ def _parse_body(request: bytes) -> Document:
 def _output_cap(body: Document, default: int = MAX_OUTPUT_TOKENS) -> int:
     """Return the most tokens that the request lets the model write, over all `n` completions."""
     settings = body | child(body, "generationConfig")  # Gemini nests its cap.
-    caps = filter(None, (whole_amount(settings.get(field)) for field in _CAP_FIELDS))
-    return max(caps, default=default) * (whole_amount(body.get("n")) or 1)
+    caps = filter(None, (integer_amount(settings.get(field)) for field in _CAP_FIELDS))
+    return max(caps, default=default) * (integer_amount(body.get("n")) or 1)
 
 
 def _cost_at_price_usd(usage: Usage, price: Price) -> float:

@@ -64,7 +64,7 @@ def amount(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 
-def whole_amount(value: Any) -> int | None:
+def integer_amount(value: Any) -> int | None:
     """Return the same as `amount`, rounded down to an integer."""
     return int(value) if type(value) in (int, float) and 0 <= value < 1e15 else None
 

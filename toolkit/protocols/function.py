@@ -4,12 +4,12 @@ import math
 
 from toolkit.protocols import systemone
 from toolkit.protocols.answers import (
+    invalid_without_probabilities,
     labelled_answer,
     match_label,
     most_probable,
     normalised_label,
     sum_tolerance,
-    without_lone_labels,
 )
 from toolkit.protocols.api import Api
 from toolkit.protocols.documents import Document, amount, child
@@ -52,7 +52,7 @@ def _answer(answer_json: Document, question: Question, scoring: Scoring) -> Answ
     vector = dict.fromkeys(question.options, 0.0) | {k: p for k, p in by_option.items() if p}
     answer = labelled_answer(most_probable(vector), vector, question, scoring)
     strict = scoring.unusable_probabilities == "wrong"
-    return without_lone_labels((answer,))[0] if strict else answer
+    return invalid_without_probabilities((answer,))[0] if strict else answer
 
 
 API = Api(systemone.request, read, keys=("revision", "function"), probabilities_optional=True)

@@ -8,7 +8,7 @@ from msgspec import structs
 from toolkit.protocols import systemone
 from toolkit.protocols.answers import REFUSED
 from toolkit.protocols.api import Api
-from toolkit.protocols.documents import Document, child, whole_amount
+from toolkit.protocols.documents import Document, child, integer_amount
 from toolkit.protocols.prompts import fill
 from toolkit.protocols.reading import Answers, Usage
 from toolkit.protocols.usage import read_usage
@@ -55,10 +55,10 @@ def _usage(reply: Document) -> Usage:
     usage = child(reply, "usage")
     return structs.replace(
         read_usage(reply),  # This keeps a cost that a gateway states.
-        input_tokens=whole_amount(usage.get("total_input_tokens")),
+        input_tokens=integer_amount(usage.get("total_input_tokens")),
         # Google's JSON may leave out a count of 0.
-        output_tokens=whole_amount(usage.get("total_output_tokens", 0)) if usage else None,
-        cached_tokens=whole_amount(usage.get("total_cached_tokens")),
+        output_tokens=integer_amount(usage.get("total_output_tokens", 0)) if usage else None,
+        cached_tokens=integer_amount(usage.get("total_cached_tokens")),
     )
 
 

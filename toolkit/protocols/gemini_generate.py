@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from toolkit.protocols.answers import REFUSED
 from toolkit.protocols.api import Api, with_fields
-from toolkit.protocols.documents import Document, child, children, first_child, whole_amount
+from toolkit.protocols.documents import Document, child, children, first_child, integer_amount
 from toolkit.protocols.gemini_decisions import with_key_header
 from toolkit.protocols.prompts import conversation
 from toolkit.protocols.reading import Answers, Usage
@@ -54,12 +54,12 @@ def _usage(reply: Document) -> Usage:
         return Usage()
     # Google's JSON leaves out a count of 0, and counts thinking apart.
     output_counts = (
-        whole_amount(usage.get(f"{kind}TokenCount")) for kind in ("candidates", "thoughts")
+        integer_amount(usage.get(f"{kind}TokenCount")) for kind in ("candidates", "thoughts")
     )
     return Usage(
-        whole_amount(usage.get("promptTokenCount")),
+        integer_amount(usage.get("promptTokenCount")),
         sum(filter(None, output_counts)),
-        whole_amount(usage.get("cachedContentTokenCount")),
+        integer_amount(usage.get("cachedContentTokenCount")),
     )
 
 

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from toolkit.protocols.documents import Document, amount, child, children, whole_amount
+from toolkit.protocols.documents import Document, amount, child, children, integer_amount
 from toolkit.protocols.reading import Usage
 
 _CHAT_FIELDS = (
@@ -24,15 +24,17 @@ def read_usage(reply: Document) -> Usage:
         _CHAT_FIELDS if "prompt_tokens" in usage else _OTHER_FIELDS
     )
     input_tokens, output_tokens = (
-        whole_amount(usage.get(input_field)),
-        whole_amount(usage.get(output_field)),
+        integer_amount(usage.get(input_field)),
+        integer_amount(usage.get(output_field)),
     )
     details = child(usage, input_details_field)
-    cached = whole_amount(details.get("cached_tokens", usage.get("cached_input_tokens")))
-    cache_written = whole_amount(details.get("cache_write_tokens"))
+    cached = integer_amount(details.get("cached_tokens", usage.get("cached_input_tokens")))
+    cache_written = integer_amount(details.get("cache_write_tokens"))
     if input_field == "input_tokens" and not usage.keys().isdisjoint(_ANTHROPIC_CACHE_FIELDS):
         # Anthropic's count of input leaves out what was read from its cache, or written to it.
-        cached, cache_written = (whole_amount(usage.get(name)) for name in _ANTHROPIC_CACHE_FIELDS)
+        cached, cache_written = (
+            integer_amount(usage.get(name)) for name in _ANTHROPIC_CACHE_FIELDS
+        )
         if input_tokens is not None:
             input_tokens += (cached or 0) + (cache_written or 0)
     if "total_tokens" in usage or output_details_field in usage:
@@ -90,14 +92,14 @@ def _output_with_thinking(
     output_tokens: int | None, input_tokens: int | None, usage: Document, details_field: str
 ) -> int | None:
     """Return the output tokens, with the thinking that some services bill but leave out."""
-    total = whole_amount(usage.get("total_tokens"))
+    total = integer_amount(usage.get("total_tokens"))
     if (
         total is not None
         and input_tokens is not None
         and total - input_tokens > (output_tokens or 0)
     ):
         return total - input_tokens
-    reasoning_tokens = whole_amount(child(usage, details_field).get("reasoning_tokens"))
+    reasoning_tokens = integer_amount(child(usage, details_field).get("reasoning_tokens"))
     if output_tokens is not None and reasoning_tokens and reasoning_tokens > output_tokens:
         return output_tokens + reasoning_tokens
     return output_tokens

@@ -7,7 +7,7 @@ from typing import Protocol
 import msgspec
 
 from toolkit.errors import excerpt
-from toolkit.protocols.answers import choice_answer, without_lone_labels
+from toolkit.protocols.answers import choice_answer, invalid_without_probabilities
 from toolkit.protocols.documents import Document, child, parse_object
 from toolkit.protocols.failures import embedded_status, http_failure, transport_failure
 from toolkit.protocols.own_calls import TOOL_NAME, called_tool
@@ -90,7 +90,7 @@ def _read_answers(
     if not reached_model and all(a.status == "invalid" for a in answers):
         return transport_failure("no answer, and no input tokens")
     if scoring.unusable_probabilities == "wrong" and expects_probabilities(model):
-        return without_lone_labels(answers)
+        return invalid_without_probabilities(answers)
     return answers
 
 

@@ -77,7 +77,7 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", trim(text)).casefold().split())
 
 
-def unguarded(cell: str) -> str:
+def without_formula_guard(cell: str) -> str:
     """Remove the apostrophe that our exports put before text that a spreadsheet would run."""
     return re.sub(r"^'(?='*[=+@-])", "", cell) if cell.startswith("'") else cell
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Annotated
 
 from toolkit.local.sources import find_source
-from toolkit.outcomes.outcome import total
 from toolkit.planner.limits import over_windows
 from toolkit.planner.prepare import Prepared
 from toolkit.planner.versions import Version
@@ -15,6 +14,7 @@ from toolkit.recorder.flags import RecordFlags
 from toolkit.recorder.live import Watcher, open_study, plan_work, uncapped_models
 from toolkit.recorder.work import Work
 from toolkit.scores.columns import COUNT, NO_COST, TEXT, TOKENS, USD, Column, ModelName, Row
+from toolkit.scores.outcome import total
 from toolkit.study.item import CHARS_PER_TOKEN
 
 

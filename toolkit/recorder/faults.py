@@ -234,7 +234,7 @@ def explain_failures(replayed: Replayed) -> Iterator[str]:
     """Yield an example of each model's provider errors, and of any other common failure."""
     folder = replayed.folder
     for model in folder.study.asked_models:
-        runs = [sheet.run for sheet in replayed.grid.sheets_of(model.name)]
+        runs = [sheet.run for sheet in replayed.grid.answers_of_model(model.name)]
         failed: dict[str, list[tuple[int, Key]]] = {}
         for run in runs:
             for key, outcome in run.outcomes.items():

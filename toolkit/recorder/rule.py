@@ -16,7 +16,6 @@ from toolkit.cassette.exchange import (
     UNPROVEN,
     Exchange,
 )
-from toolkit.outcomes.rule import is_final
 from toolkit.protocols.reading import Reading
 from toolkit.recorder.breaker import breaker, unproven_failures
 from toolkit.recorder.bursts import find_burst
@@ -25,6 +24,7 @@ from toolkit.recorder.long_items import check_long_items, unproven_by_length
 from toolkit.recorder.pacing import backoff_s
 from toolkit.recorder.sign_test import sign_test
 from toolkit.recorder.steps import Done, Send, Step, UpholdFailures, VoidFailures
+from toolkit.replayer.retries import is_final
 from toolkit.stats.dice import Dice
 
 MIN_PASS_REQUESTS = 100

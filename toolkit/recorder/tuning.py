@@ -8,15 +8,15 @@ import numpy as np
 
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.versions import versions
-from toolkit.outcomes.runs import replay_runs
 from toolkit.planner.asked import Recorded, recorded_in
 from toolkit.protocols.reading import Answer
 from toolkit.replayer.replayed import Replayed
+from toolkit.replayer.runs import replay_runs
 from toolkit.scores import columns
 from toolkit.scores.columns import COUNT, FLAG, RATE, TEXT, Column, ModelRow, P
-from toolkit.scores.grid import Entry, Grid, Sheet
+from toolkit.scores.grid import Entry, Grid, RunAnswers
 from toolkit.scores.sampling import sample_of
-from toolkit.scores.scopes import Scope, of_single_questions, shortest_scopes
+from toolkit.scores.scopes import Scope, shortest_scopes, single_question_scopes
 from toolkit.stats.paired import SIGNIFICANCE, mcnemar_p
 from toolkit.stats.summaries import Counts, count, share
 from toolkit.study.item import Item
@@ -67,7 +67,7 @@ def tuning_rows(replayed: Replayed) -> list[TuningRow]:
     names, golds = tuning_items(grid.items, grid.study), grid.label_codes.golds
     wanted = np.array([entry.key[:2] in names for entry in grid.entries], bool) & (golds >= 0)
     table = []
-    for scope in of_single_questions(grid, shortest_scopes(grid)):
+    for scope in single_question_scopes(grid, shortest_scopes(grid)):
         for model in grid.study.asked_models:
             sheet = grid.first_runs[model.name]
             if len(rows := scope.rows[(wanted & sheet.reached)[scope.rows]]):
@@ -117,7 +117,7 @@ def _answers(version: Recorded) -> dict[str, _Answers]:
 
 def _row(
     grid: Grid,
-    sheet: Sheet,
+    sheet: RunAnswers,
     scope: Scope,
     rows: Counts,
     against: str | None,

@@ -8,7 +8,6 @@ from itertools import groupby
 
 from toolkit.cassette.exchange import Exchange
 from toolkit.cassette.reader import Cassette
-from toolkit.outcomes.outcome import may_be_billed
 from toolkit.planner.versions import Version
 from toolkit.protocols.costs import cost_bound, cost_usd
 from toolkit.protocols.failures import INTERRUPTED
@@ -20,6 +19,7 @@ from toolkit.recorder.ledger import Ledger
 from toolkit.recorder.log import Ask, Log
 from toolkit.recorder.rule import next_step
 from toolkit.recorder.steps import Done, UpholdFailures, VoidFailures
+from toolkit.scores.outcome import may_be_billed
 from toolkit.study.item import Item, Key
 from toolkit.study.schema import Model
 

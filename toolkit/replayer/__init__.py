@@ -1,1 +1,1 @@
-"""Replaying a recording, and checking its figures against its seal."""
+"""Reading a recording back into outcomes, scoring them, and comparing the figures with its seal."""

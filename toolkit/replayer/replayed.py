@@ -14,7 +14,7 @@ from toolkit.cassette.lines import RESTORE, sha256, write_file
 from toolkit.cassette.manifest import SCORES, write_seal
 from toolkit.earlier_rules import NO_CLUSTERS
 from toolkit.errors import CheckFailed, Unfinished
-from toolkit.outcomes.runs import replay_runs
+from toolkit.replayer.runs import replay_runs
 from toolkit.replayer.stored import (
     StoredScores,
     decode_scores,
@@ -158,7 +158,7 @@ def _read(path: Path, *, to_seal: bool) -> tuple[Folder, Scorable]:
     folder = Folder(path)
     manifest = folder.manifest
     items, runs = folder.items, replay_runs(folder)
-    folder.check_whole()
+    folder.check_all_files()
 
     grid = replace(build_grid(folder.study, items, runs), looks=manifest.looks, seen=manifest.seen)
     rules = manifest.rules if manifest.seal else RULES

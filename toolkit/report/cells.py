@@ -57,9 +57,9 @@ def cell_text(row: Row, name: str) -> str:
     """The low end of an interval stands for the whole interval."""
     column, value = columns_of(type(row))[name], getattr(row, name)
     if value is None:
-        return column.null_reads or DASH
+        return column.null_text or DASH
     write = _WRITERS[column.unit]
-    if column.opens_interval:
+    if column.starts_interval:
         return f"{write(value)} to {write(getattr(row, name.removesuffix('low') + 'high'))}"
     return write(value)
 
@@ -87,7 +87,7 @@ def dash_reasons(rows: Sequence[Row], columns: dict[str, Column]) -> dict[str, l
     """Return the headings of the columns that have a dash, by its reason."""
     dashes: dict[str, list[str]] = {}
     for name, column in columns.items():
-        explained = column.opens_interval or column.null_reads
+        explained = column.starts_interval or column.null_text
         if not explained and any(getattr(row, name) is None for row in rows):
             is_of_several = column.of_one_question and "question" in columns
             why = column.undefined + ", or the row covers several questions" * is_of_several
@@ -112,5 +112,5 @@ def filled(rows: Sequence[Row]) -> str:
 
 
 def is_text(rows: Sequence[Row], name: str) -> bool:
-    null_reads = columns_of(type(rows[0]))[name].null_reads
-    return bool(null_reads) or any(isinstance(getattr(row, name), str) for row in rows)
+    null_text = columns_of(type(rows[0]))[name].null_text
+    return bool(null_text) or any(isinstance(getattr(row, name), str) for row in rows)

@@ -17,7 +17,7 @@ SHRUNK_LINE_EM = 50.0
 """A table on one page may shrink to fit. One that runs over several can't."""
 GAP_EM = 1.0
 MOST_LINES_ON_A_PAGE = 40
-MOST_CELL_CHARS = 160
+MAX_CELL_CHARS = 160
 _TEXT_WIDTHS_EM = (18, 12, 9, 7, 5, 4, 3)
 _LETTERS_BY_EM = {
     0.34: "fijl.,:;' -",
@@ -74,7 +74,7 @@ def latex_table(rows: Sequence[Row], names: str, caption: str, label: str) -> st
     """Return the columns `names` as one table or, if they are too wide, as several."""
     columns = {}
     for name, column in chosen_columns(rows, names).items():
-        texts = [clipped(cell_text(row, name), MOST_CELL_CHARS) for row in rows]
+        texts = [clipped(cell_text(row, name), MAX_CELL_CHARS) for row in rows]
         columns[name] = _Cells(column, texts, is_text(rows, name), max(map(_em, set(texts))))
     blocks = _blocks(columns, SHRUNK_LINE_EM)
     if is_long := max(map(_height, blocks)) > MOST_LINES_ON_A_PAGE:
@@ -95,7 +95,7 @@ def _blocks(columns: dict[str, _Cells], room_em: float) -> list[dict[str, _Cells
     groups: list[list[str]] = []
     for name in dict.fromkeys([*keys, *columns]):
         follows_a_figure = groups and len(groups[-1]) == 1 and groups[-1][0] not in keys
-        if follows_a_figure and columns[name].column.opens_interval:
+        if follows_a_figure and columns[name].column.starts_interval:
             groups[-1].append(name)
         else:
             groups.append([name])

@@ -20,7 +20,7 @@ from toolkit.report.roster import COLOURS, Roster
 from toolkit.report.rows import shown_rows, table_row
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 
 TALL_TABLE_ROWS = 32
 LONG_CELL_CHARS = 48
@@ -71,7 +71,7 @@ class Page:
                 )
         return self.built
 
-    def scope(self, place: Place) -> Markup:
+    def scope(self, place: ScopeKey) -> Markup:
         """An attribute by which the page's selector shows or hides an element."""
         return self._scope(place.task_set, place.question, place.padding)
 

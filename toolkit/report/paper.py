@@ -12,8 +12,8 @@ from toolkit.report.page import Page, slug
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
-from toolkit.scores.results import ResultRow
-from toolkit.scores.scopes import Place
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.scopes import ScopeKey
 
 _OPENING = f"% Written by toolkit export. It needs the packages {PACKAGES}.\n"
 _PAGES_LEFT_OUT = ("items", "history")
@@ -63,8 +63,8 @@ def _site_tables(view: View) -> Iterator[tuple[str, str, Sequence[Row], str]]:
 def _caption(view: View, label: str, rows: Sequence[Row]) -> str:
     """Name the scope if all rows share one, since the table then has no column for it."""
     caption = label
-    if {*Place._fields} <= {*rows[0].__struct_fields__}:
-        places = {Place(*(getattr(row, name) for name in Place._fields)) for row in rows}
+    if {*ScopeKey._fields} <= {*rows[0].__struct_fields__}:
+        places = {ScopeKey(*(getattr(row, name) for name in ScopeKey._fields)) for row in rows}
         if len(places) == 1 and not any(getattr(row, "position", None) for row in rows):
             caption += f", on {view.name(places.pop())}"
     if isinstance(rows[0], ResultRow) and view.positions_note:

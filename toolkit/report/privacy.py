@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from toolkit.advice.drift import Diff, FlipRow
 from toolkit.advice.regrade import RelabelledRow
 from toolkit.scores.grid import WHOLE, Entry, Grid
-from toolkit.scores.harms import HarmRow
-from toolkit.scores.mistakes import SuspectRow
+from toolkit.scores.measures.mistakes import SuspectRow
+from toolkit.scores.measures.warnings import WarningRow
+from toolkit.scores.promises.harms import HarmRow
 from toolkit.scores.tables import Tables
-from toolkit.scores.warnings import WarningRow
 from toolkit.study.item import Question
 from toolkit.study.schema import Model, NamedQuestion, Section, Study, Subset, TaskSet
 

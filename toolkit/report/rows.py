@@ -9,20 +9,20 @@ from typing import TypeVar
 from toolkit.report.cells import cell_text, in_words
 from toolkit.report.rendering import escape
 from toolkit.scores.columns import Row
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 
 MOST_ROWS_OF_A_SCOPE, MOST_ROWS_SHOWN = 500, 1500
 ShownRow = TypeVar("ShownRow", bound=Row)
-_SCOPE = attrgetter(*Place._fields)
+_SCOPE = attrgetter(*ScopeKey._fields)
 _escaped = lru_cache(maxsize=4096)(lambda text: str(escape(text)))
 
 
-def shown_rows(rows: Sequence[ShownRow]) -> list[tuple[ShownRow, Place | None]]:
+def shown_rows(rows: Sequence[ShownRow]) -> list[tuple[ShownRow, ScopeKey | None]]:
     """Each with its scope. Where they are too many, every scope keeps its first ones."""
-    scoped = rows and {*Place._fields} <= {*rows[0].__struct_fields__}
-    places = [Place(*_SCOPE(row)) if scoped else None for row in rows]
+    scoped = rows and {*ScopeKey._fields} <= {*rows[0].__struct_fields__}
+    places = [ScopeKey(*_SCOPE(row)) if scoped else None for row in rows]
     most = min(MOST_ROWS_OF_A_SCOPE, max(30, MOST_ROWS_SHOWN // len({*places, None})))
-    shown, seen = [], Counter[Place | None]()
+    shown, seen = [], Counter[ScopeKey | None]()
     for row, place in zip(rows, places):
         seen[place] += 1
         if seen[place] <= most or len(rows) <= MOST_ROWS_OF_A_SCOPE:

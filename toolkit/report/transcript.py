@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from toolkit.cassette.folder import Folder
 from toolkit.errors import BadInput, suggest
-from toolkit.outcomes.answered import answered_run
 from toolkit.protocols.reading import Reading
 from toolkit.protocols.wire import read_reply
+from toolkit.replayer.column_runs import answered_run
 from toolkit.study.item import Item
 
 

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from toolkit.report.view import View
-from toolkit.scores.accounts import LastStarted
 from toolkit.scores.columns import COUNT, TEXT, Column, Row, key
+from toolkit.scores.measures.accounts import LastStarted
 
 _REASONS = {
     "first": "everything was asked",

@@ -11,14 +11,14 @@ from toolkit.errors import listed
 from toolkit.replayer.replayed import Replayed
 from toolkit.report.privacy import Cover
 from toolkit.report.roster import Roster
-from toolkit.scores.baselines import BaselineRow, answered_enough
 from toolkit.scores.columns import COUNT, Column, Scoped
 from toolkit.scores.looks import LookRow
-from toolkit.scores.ordinal import OrdinalRow
-from toolkit.scores.results import ResultRow, first_run_rows
-from toolkit.scores.rot import RotRow
-from toolkit.scores.scopes import Place, Scope, all_scopes, independent, of_single_questions
-from toolkit.scores.standings import StandingRow, best_first
+from toolkit.scores.measures.baselines import BaselineRow, rankable_models
+from toolkit.scores.measures.ordinal import OrdinalRow
+from toolkit.scores.measures.results import ResultRow, first_run_rows
+from toolkit.scores.measures.rot import RotRow
+from toolkit.scores.measures.standings import StandingRow, best_first
+from toolkit.scores.scopes import Scope, ScopeKey, all_scopes, independent, single_question_scopes
 from toolkit.scores.tables import Tables
 from toolkit.stats.summaries import Counts
 from toolkit.study.schema import Study
@@ -71,16 +71,16 @@ class View:
         return any(map(max, self.replayed.grid.levels.values()))
 
     @cached_property
-    def _scopes(self) -> dict[Place, Scope]:
+    def _scopes(self) -> dict[ScopeKey, Scope]:
         grid = self.replayed.grid
         return {
-            scope.place: scope
+            scope.key: scope
             for scope in independent(all_scopes(grid))
             if any(sheet.present[scope.rows].any() for sheet in grid.run_answers)
         }
 
     @cached_property
-    def featured(self) -> list[Place]:
+    def featured(self) -> list[ScopeKey]:
         """The scopes that get plots, the headline one first."""
         places = [one for place in self._wholes() for one in (place, *self.questions_of(place))]
         places += (
@@ -89,7 +89,7 @@ class View:
         return places[:MOST_FEATURED_WITH_QUESTIONS]
 
     @cached_property
-    def places(self) -> list[Place]:
+    def places(self) -> list[ScopeKey]:
         """Every scope that can be tested, the featured ones first."""
         return list(dict.fromkeys([*self.featured, *self._scopes]))
 
@@ -97,7 +97,7 @@ class View:
     def advised(self) -> Advised:
         return recommend_for(self.replayed, {})
 
-    def _wholes(self) -> list[Place]:
+    def _wholes(self) -> list[ScopeKey]:
         levels = self.replayed.grid.levels
         places = [place for place in self._scopes if place.question is None]
         pooled = [place for place in places if place.task_set not in levels]
@@ -109,10 +109,10 @@ class View:
         ]
         return (pooled or ends or single)[:MOST_FEATURED]
 
-    def questions_of(self, whole: Place) -> list[Place]:
+    def questions_of(self, whole: ScopeKey) -> list[ScopeKey]:
         return [p for p in self._scopes if p.question and p.whole == whole]
 
-    def parts_of(self, whole: Place) -> list[Place]:
+    def parts_of(self, whole: ScopeKey) -> list[ScopeKey]:
         """Its questions, and what else one figure for a pool would hide: scores and wordings."""
         pooled = self.questions_of(whole)
         told = {
@@ -126,24 +126,24 @@ class View:
             if place.question not in told and (place.question or self._special(place))
         ]
 
-    def _special(self, place: Place) -> bool:
+    def _special(self, place: ScopeKey) -> bool:
         return bool(place.among(self.tables.ordinal) or place.among(self.tables.wordings))
 
-    def has_several_questions(self, place: Place) -> bool:
+    def has_several_questions(self, place: ScopeKey) -> bool:
         """Whether its rows are about items that are right only if all their answers are."""
-        return not of_single_questions(self.replayed.grid, [self._scopes[place]])
+        return not single_question_scopes(self.replayed.grid, [self._scopes[place]])
 
-    def has_labels(self, place: Place) -> bool:
+    def has_labels(self, place: ScopeKey) -> bool:
         return bool(self.replayed.grid.labelled[self.rows_at(place)].any())
 
-    def rows_at(self, place: Place) -> Counts:
+    def rows_at(self, place: ScopeKey) -> Counts:
         return self._scopes[place].rows
 
-    def ordinal(self, place: Place) -> list[OrdinalRow]:
+    def ordinal(self, place: ScopeKey) -> list[OrdinalRow]:
         """Each model's first run on a score question, best first."""
         first = {(row.model, row.run) for row in self.first_runs(place)}
         rows = [row for row in place.among(self.tables.ordinal) if (row.model, row.run) in first]
-        ranked = answered_enough({row.model: row.n for row in rows})
+        ranked = rankable_models({row.model: row.n for row in rows})
         by_error = sorted(rows, key=lambda row: (row.model not in ranked, row.mae))
         return by_error if self.replayed.complete else rows
 
@@ -174,33 +174,33 @@ class View:
             if 0 < (model.kept_runs or 0) < model.runs
         ]
 
-    def first_runs(self, place: Place) -> list[ResultRow]:
+    def first_runs(self, place: ScopeKey) -> list[ResultRow]:
         """Each model's results, best first. A partial recording keeps the study's order."""
         rows = first_run_rows(self.tables.results, place)
         return best_first(rows) if self.replayed.complete else rows
 
-    def ranked(self, place: Place) -> list[ResultRow]:
+    def ranked(self, place: ScopeKey) -> list[ResultRow]:
         """The same, without the models that answered too few items to be called best or worst."""
         rows = self.first_runs(place)
-        enough = answered_enough({row.model: row.n for row in rows})
+        enough = rankable_models({row.model: row.n for row in rows})
         return [row for row in rows if row.model in enough]
 
-    def standings(self, place: Place) -> list[StandingRow]:
+    def standings(self, place: ScopeKey) -> list[StandingRow]:
         return place.among(self.tables.standings)
 
-    def unseen(self, place: Place) -> list[LookRow]:
+    def unseen(self, place: ScopeKey) -> list[LookRow]:
         """Each model's accuracy on unseen items, best first, if that on all items flatters any."""
         rows = [row for row in place.among(self.tables.looks) if row.accuracy is not None]
         rows.sort(key=lambda row: -(row.accuracy or 0))
         return rows if any(row.n_seen for row in rows) else []
 
-    def summaries(self, place: Place) -> list[SummaryRow]:
+    def summaries(self, place: ScopeKey) -> list[SummaryRow]:
         return [
             SummaryRow(**asdict(row), wrong=row.n - row.correct, failed=row.failures)
             for row in self.first_runs(place)
         ]
 
-    def baseline(self, place: Place) -> BaselineRow:
+    def baseline(self, place: ScopeKey) -> BaselineRow:
         return place.among(self.tables.baselines)[0]
 
     @property
@@ -217,13 +217,13 @@ class View:
     def padded_members(self, pool: str) -> list[str]:
         return [name for name in self.members(pool) if max(self.replayed.grid.levels[name])]
 
-    def name_of_change(self, scope: Place | Scoped) -> str:
+    def name_of_change(self, scope: ScopeKey | Scoped) -> str:
         """A pool's change with padding leaves out its task sets that have none."""
         if (padded := self.padded_members(scope.task_set)) == self.members(scope.task_set):
             return self.name(scope)
         return f"{listed(padded)}{' (pooled)' * (len(padded) > 1)} at {scope.padding} padding"
 
-    def name(self, scope: Place | Scoped) -> str:
+    def name(self, scope: ScopeKey | Scoped) -> str:
         """Such as 'tickets', 'tickets at 4,000 tokens' or 'all task sets (pooled)'."""
         name = scope.task_set
         if name not in self.replayed.grid.levels:
@@ -236,7 +236,7 @@ class View:
             return f"{name} at {scope.padding:,} tokens{self._position_of(scope)}"
         return f"{name} without padding" if self.padded else name
 
-    def _position_of(self, scope: Place | Scoped) -> str:
+    def _position_of(self, scope: ScopeKey | Scoped) -> str:
         if isinstance(scope, RotRow) and scope.position:
             return f" with the task {PLACED[scope.position]}"
         return " (positions pooled)" if scope.task_set in self.with_positions else ""

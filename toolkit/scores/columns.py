@@ -39,9 +39,9 @@ class Column(NamedTuple):
     """Why a cell can be null."""
     key: bool = False
     """Whether it is one of the columns that tell a table's rows apart."""
-    opens_interval: bool = False
+    starts_interval: bool = False
     """Whether it is shown together with the next column, as 'low to high'."""
-    null_reads: str = ""
+    null_text: str = ""
     """What to show for null, where null has a meaning and is not a missing value."""
     of_one_question: bool = False
     """Whether it is always null in a row about an item's several questions together."""
@@ -85,7 +85,7 @@ def key(heading: str, definition: str, unit: Unit = TEXT, undefined: str = "") -
 def low_end(method: str, unit: Unit, undefined: str, heading: str = "95% interval") -> Column:
     """Describe the low end of a 95% interval. The next column must be its high end."""
     definition = f"The low end of the 95% interval, by {method}."
-    return Column(heading, unit, definition, undefined, opens_interval=True, method=method)
+    return Column(heading, unit, definition, undefined, starts_interval=True, method=method)
 
 
 def high_end(unit: Unit, undefined: str) -> Column:
@@ -115,7 +115,7 @@ QuestionName = Annotated[
         "One of a task set's several questions.",
         "the row is about whole items",
         key=True,
-        null_reads="(whole item)",
+        null_text="(whole item)",
     ),
 ]
 Padding = Annotated[

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.reading import Answer
+from toolkit.scores.outcome import Outcome, Run
 from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
 from toolkit.study.distinct import cluster_numbers, distinct_items
 from toolkit.study.item import Item, Key, Question
@@ -99,7 +99,7 @@ def _entries(key: Key, item: Item) -> list[Entry]:
     return [Entry(key, item, WHOLE, together), *entries]
 
 
-class Sheet:
+class RunAnswers:
     """One run's answers at rotation 0, in the order of the grid's entries. NaN means unknown."""
 
     def __init__(self, run: Run, entries: Sequence[Entry], study: Study) -> None:
@@ -125,11 +125,13 @@ class Sheet:
         """The counted rows that have a gold. Accuracy is computed on these."""
         self.first_right = _floats([e.first_right_in(o) if o else None for o, e in pairs])
         self.confidence = _floats([a.confidence if a else None for a in self.by_row])
-        self.least_confidence = self.confidence.copy()
+        self.min_question_confidence = self.confidence.copy()
         """As `confidence`, but a whole item has the lowest confidence among its questions."""
         for row in (row for row, entry in enumerate(entries) if entry.question_index == WHOLE):
             questions = entries[row].question_rows(row)
-            self.least_confidence[row] = self.confidence[questions.start : questions.stop].min()
+            self.min_question_confidence[row] = self.confidence[
+                questions.start : questions.stop
+            ].min()
         self.has_probability: Flags = self.scored & ~np.isnan(self.confidence)
         self.has_vector: Flags = np.array([bool(a and a.probabilities) for a in self.by_row], bool)
         """The rows with a probability for each option. An import may give only a confidence."""
@@ -191,7 +193,7 @@ class Grid:
     items: list[Item]
     """The items, sorted by key so that the order of a task file can't change a bootstrap."""
     entries: list[Entry]
-    run_answers: list[Sheet]
+    run_answers: list[RunAnswers]
     joins_copies: bool = True
     """Whether copies of an item form one cluster. See `has_few_copies` for when they do not."""
     looks: Mapping[str, list[int]] = field(default_factory=dict)
@@ -209,9 +211,9 @@ class Grid:
         ]
 
     @cached_property
-    def first_runs(self) -> dict[str, Sheet]:
+    def first_runs(self) -> dict[str, RunAnswers]:
         """The answers of each model's first run, by the model's name."""
-        first: dict[str, Sheet] = {}
+        first: dict[str, RunAnswers] = {}
         for answers in self.run_answers:
             first.setdefault(answers.model, answers)
         return first
@@ -329,7 +331,7 @@ class Grid:
     def runs(self) -> list[Run]:
         return [answers.run for answers in self.run_answers]
 
-    def sheets_of(self, model: str) -> list[Sheet]:
+    def answers_of_model(self, model: str) -> list[RunAnswers]:
         return [answers for answers in self.run_answers if answers.model == model]
 
     def at(self, rows: Counts) -> list[Entry]:
@@ -360,14 +362,14 @@ def build_grid(study: Study, items: Iterable[Item], runs: Sequence[Run]) -> Grid
     keyed = sorted(((item.key, item) for item in items), key=itemgetter(0))
     ordered = [item for _, item in keyed]
     entries = [entry for key, item in keyed for entry in _entries(key, item)]
-    grid = Grid(study, ordered, entries, [Sheet(run, entries, study) for run in runs])
+    grid = Grid(study, ordered, entries, [RunAnswers(run, entries, study) for run in runs])
     for model in grid.first_runs:
         for levels in (levels for by_name in grid.parts.values() for levels in by_name.values()):
-            _impute(grid.sheets_of(model), np.concatenate(list(levels.values())))
+            _impute(grid.answers_of_model(model), np.concatenate(list(levels.values())))
     return grid
 
 
-def _impute(runs: list[Sheet], rows: Counts) -> None:
+def _impute(runs: list[RunAnswers], rows: Counts) -> None:
     """Fill each missing cost or latency at `rows` with the mean of the model's observed ones."""
 
     def observed_mean(columns: Iterable[Floats]) -> float | None:

@@ -21,7 +21,7 @@ from toolkit.scores.columns import (
     high_end,
     low_end,
 )
-from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.grid import Grid, RunAnswers
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, independent
 from toolkit.stats.paired import SIGNIFICANCE
@@ -168,7 +168,7 @@ def looks_table(grid: Grid, scopes: Sequence[Scope]) -> list[LookRow]:
     ]
 
 
-def _look_row(grid: Grid, answers: Sheet, scope: Scope) -> LookRow:
+def _look_row(grid: Grid, answers: RunAnswers, scope: Scope) -> LookRow:
     rows, versions = scope.rows[answers.present[scope.rows]], grid.looks.get(answers.model, [])
     seen = seen_rows(grid, [answers.model], ("changed", "joined", "quoted"))
     scored_seen, scored_unseen = (rows[(answers.scored & part)[rows]] for part in (seen, ~seen))

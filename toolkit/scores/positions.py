@@ -17,7 +17,7 @@ PositionName = Annotated[
         "Position",
         "Where the task stands in its padding, if its task set has several positions.",
         undefined="it has one position, or the row pools them",
-    )._replace(null_reads="(all)"),
+    )._replace(null_text="(all)"),
 ]
 
 

@@ -15,7 +15,7 @@ from toolkit.study.schema import ALL, Recommend
 ScopedRow = TypeVar("ScopedRow", bound=Scoped)
 
 
-class Place(NamedTuple):
+class ScopeKey(NamedTuple):
     """What identifies a scope: its task set, padding and question."""
 
     task_set: str
@@ -23,13 +23,13 @@ class Place(NamedTuple):
     question: str | None = None
 
     @classmethod
-    def of(cls, row: Scoped) -> "Place":
+    def of(cls, row: Scoped) -> "ScopeKey":
         return cls(row.task_set, row.padding, row.question)
 
     @property
-    def whole(self) -> "Place":
+    def whole(self) -> "ScopeKey":
         """The same task set and padding, whatever the question."""
-        return Place(self.task_set, self.padding)
+        return ScopeKey(self.task_set, self.padding)
 
     def among(self, rows: Iterable[ScopedRow]) -> list[ScopedRow]:
         """Return the table rows that are about this scope."""
@@ -59,8 +59,8 @@ class Scope(NamedTuple):
     """Whether it holds one item at several paddings, or from several task sets."""
 
     @property
-    def place(self) -> Place:
-        return Place(self.task_set, self.padding, self.question)
+    def key(self) -> ScopeKey:
+        return ScopeKey(self.task_set, self.padding, self.question)
 
     @property
     def columns(self) -> ScopeColumns:
@@ -102,7 +102,7 @@ def pooled_parts(grid: Grid) -> Iterator[tuple[str, str | None, list[dict[int, C
                 yield name, question, levels
 
 
-def of_single_questions(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
+def single_question_scopes(grid: Grid, scopes: Sequence[Scope]) -> list[Scope]:
     """Return the scopes of single questions. Whole items have no one label or confidence."""
     return [
         scope for scope in scopes if all(e.question_index != WHOLE for e in grid.at(scope.rows))

@@ -9,53 +9,58 @@ import msgspec
 
 from toolkit.cores import can_spread, spread
 from toolkit.earlier_rules import CALIBRATED_POOLS, FIRST_ADVICE_METHODS
-from toolkit.scores import accounts, mistakes
-from toolkit.scores.advice import Advice, advise
-from toolkit.scores.agreement import AgreementRow, agreement_table
-from toolkit.scores.audits import Audits, AuditsRow, LabelShiftRow, WatchRow
-from toolkit.scores.baselines import BaselineRow, FrontierRow, baselines_table, frontiers_table
-from toolkit.scores.calibration import CalibrationRow, calibration_table
-from toolkit.scores.cascades import CascadeRow
 from toolkit.scores.columns import Row
-from toolkit.scores.comparisons import ComparisonRow, comparisons_table
-from toolkit.scores.curves import (
+from toolkit.scores.grid import Grid
+from toolkit.scores.looks import LookRow, looks_table
+from toolkit.scores.measures import accounts, mistakes
+from toolkit.scores.measures.agreement import AgreementRow, agreement_table
+from toolkit.scores.measures.baselines import (
+    BaselineRow,
+    FrontierRow,
+    baselines_table,
+    frontiers_table,
+)
+from toolkit.scores.measures.calibration import CalibrationRow, calibration_table
+from toolkit.scores.measures.comparisons import ComparisonRow, comparisons_table
+from toolkit.scores.measures.curves import (
     ReliabilityRow,
     RiskCoverageRow,
     reliability_table,
     risk_coverage_table,
 )
-from toolkit.scores.first_methods import first_cascades, first_thresholds
-from toolkit.scores.grid import Grid
-from toolkit.scores.guards import GuardRow
-from toolkit.scores.harms import HarmRow
-from toolkit.scores.judges import JudgeRow, SplitRow, judges_table, splits_table
-from toolkit.scores.looks import LookRow, looks_table
-from toolkit.scores.option_order import OptionOrderRow, option_order_table
-from toolkit.scores.ordinal import (
+from toolkit.scores.measures.judges import JudgeRow, SplitRow, judges_table, splits_table
+from toolkit.scores.measures.option_order import OptionOrderRow, option_order_table
+from toolkit.scores.measures.ordinal import (
     OrdinalComparisonRow,
     OrdinalRow,
     ordinal_comparisons_table,
     ordinal_table,
 )
-from toolkit.scores.rates import RateRow, rates_table
-from toolkit.scores.repeatability import RepeatabilityRow, repeatability_table
-from toolkit.scores.results import ResultRow, results_table
-from toolkit.scores.rot import LengthRow, RotRow, lengths_table, rot_table
-from toolkit.scores.rot_contrasts import RotContrastRow, rot_contrasts_table
-from toolkit.scores.safe_lengths import SafeLengthRow, safe_lengths_table
-from toolkit.scores.scopes import PoolRow, Scope, all_scopes, measurable, pools_table
-from toolkit.scores.sensitivity import (
+from toolkit.scores.measures.rates import RateRow, rates_table
+from toolkit.scores.measures.repeatability import RepeatabilityRow, repeatability_table
+from toolkit.scores.measures.results import ResultRow, results_table
+from toolkit.scores.measures.rot import LengthRow, RotRow, lengths_table, rot_table
+from toolkit.scores.measures.rot_contrasts import RotContrastRow, rot_contrasts_table
+from toolkit.scores.measures.sensitivity import (
     SensitivityComparisonRow,
     SensitivityRow,
     sensitivity_comparisons_table,
     sensitivity_table,
 )
-from toolkit.scores.slices import SliceRow, slices_table
-from toolkit.scores.standings import StandingRow, standings_table
-from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow
-from toolkit.scores.warnings import WarningRow, warnings_table
-from toolkit.scores.wordings import WordingRow, wordings_table
+from toolkit.scores.measures.slices import SliceRow, slices_table
+from toolkit.scores.measures.standings import StandingRow, standings_table
+from toolkit.scores.measures.warnings import WarningRow, warnings_table
+from toolkit.scores.measures.wordings import WordingRow, wordings_table
+from toolkit.scores.promises.advice import Advice, advise
+from toolkit.scores.promises.audits import Audits, AuditsRow, LabelShiftRow, WatchRow
+from toolkit.scores.promises.cascades import CascadeRow
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.promises.harms import HarmRow
+from toolkit.scores.promises.rules1 import first_cascades, first_thresholds
+from toolkit.scores.promises.safe_lengths import SafeLengthRow, safe_lengths_table
+from toolkit.scores.promises.thresholds import ThresholdRow
+from toolkit.scores.promises.verdicts import VerdictRow
+from toolkit.scores.scopes import PoolRow, Scope, all_scopes, measurable, pools_table
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 

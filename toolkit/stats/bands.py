@@ -89,7 +89,7 @@ def _highest_safe_cut(members: _ClassScores, rate: float, alpha: float) -> float
     return None if cut == -math.inf else cut
 
 
-def fewest_for(rate: float, alpha: float) -> int:
+def min_items_to_show(rate: float, alpha: float) -> int:
     """Return how many items it takes to show that a rate is below `rate`, if none fails."""
     return math.ceil(round(math.log(alpha) / math.log1p(-max(rate, 1e-12)), CUT_DECIMALS))
 

@@ -18,7 +18,7 @@ def ranked_probability_loss(probabilities: Sequence[float], gold: int) -> float:
     return math.fsum(gap * gap for gap in gaps) / cuts
 
 
-def loss_of_the_shares(gold: Counts, levels: int) -> float:
+def loss_of_base_rates(gold: Counts, levels: int) -> float:
     """Return the mean ranked probability score of always giving the levels' shares in `gold`."""
     below = np.cumsum(np.bincount(gold, minlength=levels))[:-1].tolist()
     return sum(k * (len(gold) - k) for k in below) / (len(gold) ** 2 * (levels - 1)) or 0.0

@@ -26,14 +26,18 @@ def fewest(sizes: Iterable[int | None]) -> int | None:
     return min(filter(None, sizes), default=None)
 
 
-def for_a_threshold(cuts: list[Cut], n: int, max_error: float, alpha: float) -> int | None:
+def items_needed_for_threshold(
+    cuts: list[Cut], n: int, max_error: float, alpha: float
+) -> int | None:
     """Return how many items would show some threshold to be within `max_error`."""
     tried = spaced_cuts(cuts, _CUTS_TRIED)
-    return fewest(for_a_rate(c.wrong, c.n, n, max_error, alpha, searched=True) for c in tried)
+    return fewest(
+        items_needed_for_rate(c.wrong, c.n, n, max_error, alpha, searched=True) for c in tried
+    )
 
 
 @lru_cache(maxsize=4096)
-def for_a_rate(
+def items_needed_for_rate(
     events: float, among: float, n: int, limit: float, alpha: float, *, searched: bool
 ) -> int | None:
     """Return how many items a binomial test needs to show that a rate is within `limit`.
@@ -59,7 +63,7 @@ def for_a_rate(
     return _smallest_size(is_enough, n)
 
 
-def for_a_difference(
+def items_needed_for_difference(
     losses: float, gains: float, among: float, n: int, margin: float, alpha: float
 ) -> int | None:
     """Return how many items Tango's test needs, by the normal approximation.
@@ -80,7 +84,7 @@ def for_a_difference(
     return _smallest_size(is_enough, n)
 
 
-def at_the_rates_seen(steps: Steps, n: int, margin: float, alpha: float) -> int | None:
+def items_needed_at_observed_rates(steps: Steps, n: int, margin: float, alpha: float) -> int | None:
     """Return the size at which these very rates would pass. It allows for no bad luck."""
 
     def is_enough(size: int) -> bool:

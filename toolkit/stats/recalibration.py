@@ -47,7 +47,7 @@ def _calibrated_draws(ranked: Floats, starts: Counts) -> Iterator[Counts]:
         yield np.add.reduceat(words.reshape(rows, n) < limits, starts, axis=1, dtype=np.int64)
 
 
-def error_by_chance(correct: Flags, confidence: Floats) -> ChanceError:
+def calibration_error_by_chance(correct: Flags, confidence: Floats) -> ChanceError:
     """Return the ECE to expect of a calibrated model, and how often it reaches the one seen."""
     order = np.argsort(confidence, kind="stable")
     ranked = confidence[order]

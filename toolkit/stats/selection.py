@@ -25,7 +25,7 @@ def floored(probabilities: Floats) -> Floats:
     return np.where(near > exact, (near - 10.0**-CUT_DECIMALS).round(CUT_DECIMALS), near)
 
 
-def widest_safe(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
+def widest_safe_cut(cuts: list[Cut], max_error: float, alpha: float = SIGNIFICANCE) -> Cut | None:
     """Return the widest cut whose true error is at most `max_error`, but for a chance of `alpha`.
 
     This is Learn then Test (Angelopoulos et al. 2021) with an exact boundary: every cut gets a

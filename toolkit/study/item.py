@@ -40,7 +40,7 @@ def strings_in(value: object) -> Iterator[str]:
         yield value
 
 
-def most_given(labels: Iterable[str]) -> list[str]:
+def commonest_labels(labels: Iterable[str]) -> list[str]:
     """Return the label that is given most often, or those that tie for it."""
     counts = Counter(labels)
     return [label for label, times in counts.items() if times == max(counts.values())]
@@ -48,7 +48,7 @@ def most_given(labels: Iterable[str]) -> list[str]:
 
 def majority(labels: Iterable[str]) -> str | None:
     """Return the label that is given most often. A tie has none."""
-    return leaders[0] if len(leaders := most_given(labels)) == 1 else None
+    return leaders[0] if len(leaders := commonest_labels(labels)) == 1 else None
 
 
 def type_from_options(options: Options) -> QuestionType:

@@ -64,7 +64,7 @@ def load_study(path: Path, warn: Callable[[str], None], title: str = "") -> sche
     recommend_keys = tidy_keys(raw.get("recommend", {}), schema.Recommend, str(path))
     if "margin" in recommend_keys and study.recommend.margin == schema.Recommend().margin:
         # A manifest can't tell this margin from the default, so it is also stored under [scoring],
-        # where `Study.wide_margin` finds it.
+        # where `Study.findings_margin` finds it.
         margin = study.scoring.margin or study.recommend.margin
         return replace(study, scoring=replace(study.scoring, margin=margin))
     return study

@@ -41,7 +41,7 @@ def earlier_task_sets(old: Sequence[Item], new: Sequence[Item]) -> Names:
     return _match_names(new_names, old_names, lambda *pair: shared[pair[0], pair[1]], ())
 
 
-def with_namesakes(names: Names, old: Collection[str], new: Collection[str]) -> Names:
+def with_same_names_matched(names: Names, old: Collection[str], new: Collection[str]) -> Names:
     """Return `names`, changed so that a name in both versions maps to itself."""
     renamed = {now: before for now, before in names.items() if now not in old and before not in new}
     return {name: name for name in new if name in old} | renamed

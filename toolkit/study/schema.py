@@ -19,8 +19,8 @@ ColumnRole = Literal["text", "label", "id", "question", "options", "cluster", "c
 LabelIs = Literal["text", "letter", "index", "number", "list"]
 Effort = Literal["max", "xhigh", "high", "medium", "low", "minimal", "none"]
 ALL = "all"
-MOST_RUNS = 1000
-MOST_PADDING_TOKENS = 2_000_000
+MAX_RUNS = 1000
+MAX_PADDING_TOKENS = 2_000_000
 
 
 class Section(Struct, frozen=True, kw_only=True):
@@ -96,7 +96,7 @@ class TaskSet(Section, frozen=True, kw_only=True):
     """The share of items that you may study to improve a model. The others are held out."""
     settings: dict[str, int | bool | str] = {}
     """A generator's settings, such as its difficulty."""
-    padding: list[Annotated[int, Meta(ge=0, le=MOST_PADDING_TOKENS)]] = field(
+    padding: list[Annotated[int, Meta(ge=0, le=MAX_PADDING_TOKENS)]] = field(
         default_factory=lambda: [0]
     )
     """Lengths to pad the text to, in cl100k_base tokens. 0 is unpadded."""
@@ -173,13 +173,13 @@ class Model(Section, frozen=True, kw_only=True):
     """Column: the column with each item's seconds, or milliseconds if its name ends in `_ms`."""
     skip: str | None = None
     """A reason not to ask this model any more. The methods page gives it."""
-    kept_runs: Annotated[int, Meta(ge=0, le=MOST_RUNS)] | None = None
+    kept_runs: Annotated[int, Meta(ge=0, le=MAX_RUNS)] | None = None
     """With `skip`: the most runs of it to score. Else all that it has finished."""
     title: str | None = None
     """A longer name for the methods page."""
     group: str | None = None
     """Takes the keys of this table under `[groups]`, and joins that group in families."""
-    runs: Annotated[int, Meta(ge=1, le=MOST_RUNS)] = 1
+    runs: Annotated[int, Meta(ge=1, le=MAX_RUNS)] = 1
     """How many times to ask everything."""
     url: str | None = None
     """The full endpoint. Else the service's own."""
@@ -391,7 +391,7 @@ class Study(Section, frozen=True, kw_only=True):
     watch: Watched | None = None  # Only `toolkit watch` sets it, so the reference leaves it out.
 
     @property
-    def wide_margin(self) -> float:
+    def findings_margin(self) -> float:
         """The margin for findings other than advice: the study's own, or else 5 points."""
         is_set = self.recommend.margin != Recommend().margin
         return self.scoring.margin or (self.recommend.margin if is_set else 0.05)

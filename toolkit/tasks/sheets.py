@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput, counted, excerpt, listed, suggest
-from toolkit.readers.tables import FileRow, column_key, fold, read_table, unguarded
+from toolkit.readers.tables import FileRow, column_key, fold, read_table, without_formula_guard
 from toolkit.stats.dice import rank
 from toolkit.study.item import Item, Question, majority
 from toolkit.study.tags import bare_text
@@ -19,7 +19,7 @@ RANDOM, PICKED = "random", "picked"
 FIXED_COLUMNS = ("id", "task_set", "text", "drawn", "check", "question", "options")
 RATED_BY = "rated_by"
 """In a rater's own sheet, the column with that rater's name."""
-MOST_CELL_CHARS = 32_767
+MAX_CELL_CHARS = 32_767
 LabelSheets = Mapping[Path, Collection[str]]
 """The path of each label sheet, with the names of the task sets that list it."""
 _UNDO_HINT = "If a column was sorted or filled on its own, undo that."
@@ -101,7 +101,7 @@ def _rater(row: FileRow, first: FileRow, where: str) -> str:
 
 
 def _cell(row: FileRow, column: str) -> str:
-    return unguarded(row.cells.get(column_key(column), ""))
+    return without_formula_guard(row.cells.get(column_key(column), ""))
 
 
 def _filled_rows(
@@ -127,7 +127,7 @@ def _filled_rows(
 
 def _text_key(text: str) -> str:
     """Return a text in the form in which it is compared, cut to what a workbook's cell keeps."""
-    return fold(re.sub(r"[\x00-\x1f]", " ", text[:MOST_CELL_CHARS]))
+    return fold(re.sub(r"[\x00-\x1f]", " ", text[:MAX_CELL_CHARS]))
 
 
 class _ItemFinder:

@@ -11,10 +11,10 @@ from toolkit.interchange.harnesses.items import Asked, asked_in
 from toolkit.interchange.harnesses.records import storable
 from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn, declared_in, unknown_answers_warning
-from toolkit.outcomes.outcome import Outcome, Run
 from toolkit.protocols.answers import labelled_answer, match_label
 from toolkit.protocols.logprobs import with_probabilities
 from toolkit.protocols.reading import Answer
+from toolkit.scores.outcome import Outcome, Run
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Question
 from toolkit.study.schema import Scoring, Study
 

@@ -20,7 +20,7 @@ from toolkit.interchange.harnesses.sample import (
     not_a_choice_error,
 )
 from toolkit.interchange.options import Warn
-from toolkit.protocols.documents import Document, amount, child, whole_amount
+from toolkit.protocols.documents import Document, amount, child, integer_amount
 
 PROMPTFOO = Harness("promptfoo", leaves_out_errors=False)
 _GOLD_ASSERTIONS = ("equals", "contains", "icontains", "starts-with")
@@ -222,4 +222,4 @@ def _add_reply(sample: LoggedItem, result: _Result, check: _Check) -> None:
         sample.cost_usd = amount(response.cost)  # The result's own cost is 0 where it is unknown.
         latency_ms = amount(result.latency_ms)
         sample.latency_s = None if latency_ms is None else latency_ms / 1000
-        sample.input_tokens = whole_amount(response.token_usage.get("prompt")) or None
+        sample.input_tokens = integer_amount(response.token_usage.get("prompt")) or None

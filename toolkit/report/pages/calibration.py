@@ -14,9 +14,9 @@ from toolkit.report.plots.curves import (
 )
 from toolkit.report.sentences.calibration import calibration_findings, pooled_findings
 from toolkit.report.view import View
-from toolkit.scores.calibration import tested_rows
-from toolkit.scores.results import ResultRow
-from toolkit.scores.scopes import Place
+from toolkit.scores.measures.calibration import tested_rows
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.scopes import ScopeKey
 from toolkit.stats.recalibration import isotonic_curve
 
 MOST_MODELS_DRAWN = 14
@@ -28,7 +28,7 @@ def contents(view: View) -> Contents:
     drawn = [place for place in view.featured if place in places]
     # A plot for each model of each scope would take long to draw, and longer to read.
     drawn = drawn[: max(1, MOST_MODELS_DRAWN // len(giving))]
-    everywhere = _with_probabilities(view, Place("all", "all"))
+    everywhere = _with_probabilities(view, ScopeKey("all", "all"))
     return {
         "silent": [model for model in view.models if model not in giving],
         "findings_at": {place: list(_findings(view, place)) for place in places},
@@ -40,22 +40,24 @@ def contents(view: View) -> Contents:
     }
 
 
-def _findings(view: View, place: Place) -> Iterator[str]:
+def _findings(view: View, place: ScopeKey) -> Iterator[str]:
     if not view.members(place.task_set):
         return calibration_findings(place.among(view.tables.calibration))
     parts = {
-        Place(entry.key.task_set, entry.key.padding, entry.name)
+        ScopeKey(entry.key.task_set, entry.key.padding, entry.name)
         for entry in view.replayed.grid.at(view.rows_at(place))
     }
-    return pooled_findings([r for r in view.tables.calibration if Place.of(r) in parts], view.name)
+    return pooled_findings(
+        [r for r in view.tables.calibration if ScopeKey.of(r) in parts], view.name
+    )
 
 
-def _with_probabilities(view: View, place: Place) -> list[ResultRow]:
+def _with_probabilities(view: View, place: ScopeKey) -> list[ResultRow]:
     first = {model: sheet.run.number for model, sheet in view.replayed.grid.first_runs.items()}
     return [r for r in view.first_runs(place) if r.n_probability and r.run == first[r.model]]
 
 
-def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
+def _reliability(view: View, place: ScopeKey) -> Iterator[tuple[str, Drawing]]:
     def drawn(result: ResultRow) -> Plot:
         bins = [row for row in place.among(view.tables.reliability) if row.model == result.model]
         sheet = view.replayed.grid.first_runs[result.model]
@@ -68,7 +70,7 @@ def _reliability(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
         yield f"Reliability of {result.model}", partial(drawn, result)
 
 
-def _curves(view: View, place: Place) -> Iterator[tuple[str, Drawing]]:
+def _curves(view: View, place: ScopeKey) -> Iterator[tuple[str, Drawing]]:
     if not (cuts := place.among(view.tables.risk_coverage)):
         return
     results = _with_probabilities(view, place)[:MOST_MODELS_DRAWN]

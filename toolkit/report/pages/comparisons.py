@@ -13,9 +13,9 @@ from toolkit.report.rows import shown_rows
 from toolkit.report.sentences.findings import who_is_ahead
 from toolkit.report.view import View
 from toolkit.scores.columns import FLAG, TEXT, Column
-from toolkit.scores.comparisons import ComparisonRow, is_significant
-from toolkit.scores.scopes import Place
-from toolkit.scores.sensitivity import SensitivityComparisonRow
+from toolkit.scores.measures.comparisons import ComparisonRow, is_significant
+from toolkit.scores.measures.sensitivity import SensitivityComparisonRow
+from toolkit.scores.scopes import ScopeKey
 
 MOST_MATRICES, MOST_MODELS_IN_A_MATRIX = 2, 40
 
@@ -64,7 +64,7 @@ def contents(view: View) -> Contents:
 
 
 def _matrices(
-    view: View, place: Place, pairs: list[PairRow], anchors: dict[int, str]
+    view: View, place: ScopeKey, pairs: list[PairRow], anchors: dict[int, str]
 ) -> Iterator[_Matrix]:
     def address(row: ComparisonRow) -> str | None:
         return f"#{anchor}" if (anchor := anchors.get(id(row))) else None
@@ -81,8 +81,8 @@ def _matrices(
 
 
 def _rechecked(view: View) -> list[RecheckedRow]:
-    def pair(row: ComparisonRow | SensitivityComparisonRow) -> tuple[str, Place, str, str]:
-        return row.family, Place.of(row), row.a, row.b
+    def pair(row: ComparisonRow | SensitivityComparisonRow) -> tuple[str, ScopeKey, str, str]:
+        return row.family, ScopeKey.of(row), row.a, row.b
 
     def ahead(row: ComparisonRow | SensitivityComparisonRow) -> str | None:
         return (row.a if row.only_a > row.only_b else row.b) if is_significant(row) else None

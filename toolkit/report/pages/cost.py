@@ -11,7 +11,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.plots.canvas import Drawing, accuracy_of
 from toolkit.report.plots.frontier import Spot, frontier_plot
 from toolkit.report.view import View
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 
 MOST_SCOPES_DRAWN = 2
 
@@ -32,7 +32,7 @@ def contents(view: View) -> Contents:
     }
 
 
-def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
+def _cheapest_and_fastest(view: View, place: ScopeKey) -> Iterator[str]:
     for column, word, unit in (
         ("cost_per_1k_usd", "cheapest", "USD {} per 1,000 items"),
         ("latency_median_s", "fastest", "a median of {} s"),
@@ -52,7 +52,7 @@ def _cheapest_and_fastest(view: View, place: Place) -> Iterator[str]:
             )
 
 
-def frontiers(view: View, place: Place, *, is_brief: bool = False) -> Iterator[Frontier]:
+def frontiers(view: View, place: ScopeKey, *, is_brief: bool = False) -> Iterator[Frontier]:
     """Yield a plot against cost and one against latency, where the models differ in them."""
     flags = {row.model: row for row in place.among(view.tables.frontiers)}
     rows = [(row, flags[row.model]) for row in view.first_runs(place) if row.model in flags]

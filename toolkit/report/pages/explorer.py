@@ -14,9 +14,9 @@ from toolkit.errors import excerpt
 from toolkit.masking.masks import MASK
 from toolkit.report.pages.item_details import item_details
 from toolkit.report.view import View
-from toolkit.scores.grid import Grid, Sheet
+from toolkit.scores.grid import Grid, RunAnswers
+from toolkit.scores.measures.slices import slices_of
 from toolkit.scores.scopes import pools, shortest_scopes
-from toolkit.scores.slices import slices_of
 from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
 from toolkit.study.item import Item, as_text, strings_in
@@ -148,7 +148,7 @@ def _common(groups: list[list[str]]) -> set[str]:
     return set(groups[0]).intersection(*groups) if groups[1:] else set()
 
 
-def _codes(sheet: Sheet, labelled: Flags) -> Iterator[str]:
+def _codes(sheet: RunAnswers, labelled: Flags) -> Iterator[str]:
     """A letter an item: r right, w wrong, capitals when confident, or the kind of failure.
 
     With no label for accuracy, an answer is u, and a failure is in capitals.

@@ -16,7 +16,7 @@ from toolkit.report.sentences.movement import diff_columns, drift_sentences
 from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column, ItemId, Padding, Row, TaskSetName
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 
 CHARS_BEFORE_AN_EDIT = 60
 _Text = Annotated[str, Column("Text", TEXT, "Its opening.")]
@@ -91,5 +91,5 @@ def _to_version(row: VersionRow, name: str) -> str | None:
 
 
 def _to_edited(row: EditedRow, name: str) -> str | None:
-    place = Place(row.task_set, row.padding)
+    place = ScopeKey(row.task_set, row.padding)
     return items_address(place, item=row.item_id) if name == "item_id" else None

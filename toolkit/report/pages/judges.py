@@ -11,7 +11,7 @@ from toolkit.report.sentences.judges import (
     trust_findings,
 )
 from toolkit.report.view import View
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 from toolkit.scores.tables import Tables
 
 MOST_SCOPES_DRAWN = 4
@@ -22,7 +22,7 @@ def applies(tables: Tables) -> bool:
 
 
 def contents(view: View) -> Contents:
-    rated = dict.fromkeys(map(Place.of, view.tables.judges))
+    rated = dict.fromkeys(map(ScopeKey.of, view.tables.judges))
     judges = {place: ranked_judges(place.among(view.tables.judges)) for place in rated}
     findings = (trust_findings, pair_findings, rate_findings)
     return {

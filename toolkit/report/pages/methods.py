@@ -13,9 +13,9 @@ from toolkit.report.pages.prices import price_rows
 from toolkit.report.sentences.sample import sampling_rules
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
-from toolkit.scores.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
 from toolkit.scores.columns import COUNT, TEXT, Column, ModelName, Row, TaskSetName
-from toolkit.scores.comparisons import ALL_PAIRS, WORDING
+from toolkit.scores.measures.accounts import Concurrency, FirstStarted, LastStarted, SpendRow
+from toolkit.scores.measures.comparisons import ALL_PAIRS, WORDING
 from toolkit.study.item import as_text
 from toolkit.study.schema import Model, NamedQuestion, Study, Subset, TaskSet, Wording
 from toolkit.textfile import readable

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from msgspec.structs import asdict, replace
 
-from toolkit.cassette.places import unpacked
+from toolkit.cassette.locations import unpacked
 from toolkit.errors import excerpt
 from toolkit.report.links import address_of, items_address
 from toolkit.report.pages import Contents
@@ -15,9 +15,9 @@ from toolkit.report.pages.texts import TEXT_CHARS, Texts
 from toolkit.report.plots.matrix import confusion_plot
 from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column
-from toolkit.scores.mistakes import ConfusionRow, SuspectRow
-from toolkit.scores.scopes import Place
-from toolkit.scores.wrong_answers import MistakeRow, wrong_answers
+from toolkit.scores.measures.mistakes import ConfusionRow, SuspectRow
+from toolkit.scores.measures.wrong_answers import MistakeRow, wrong_answers
+from toolkit.scores.scopes import ScopeKey
 
 MOST_MATRICES = 4
 MOST_LABELS_IN_A_MATRIX = 12
@@ -34,19 +34,19 @@ class ShownSuspectRow(SuspectRow, kw_only=True):
 
 def contents(view: View) -> Contents:
     confusion = sorted(view.tables.confusion, key=lambda r: (r.gold == r.choice, -r.n))
-    commonest: dict[Place, ConfusionRow] = {}
+    commonest: dict[ScopeKey, ConfusionRow] = {}
     for row in (row for row in confusion if row.choice not in (None, row.gold)):
-        commonest.setdefault(Place.of(row), row)  # So the page opens where most goes wrong.
+        commonest.setdefault(ScopeKey.of(row), row)  # So the page opens where most goes wrong.
     drawn = list(islice(_small_matrices(view, list(commonest)), MOST_MATRICES))
-    with_matrix = {Place.of(rows[0]) for rows, _ in drawn}
+    with_matrix = {ScopeKey.of(rows[0]) for rows, _ in drawn}
     tuned = [task.name for task in view.study.tasks if task.tuning]
     return {
         "matrices": [
-            (Place.of(rows[0]), rows[0].model, partial(confusion_plot, rows, axis, view.models))
+            (ScopeKey.of(rows[0]), rows[0].model, partial(confusion_plot, rows, axis, view.models))
             for rows, axis in drawn
         ],
         "without_matrix": [
-            p for p in dict.fromkeys(map(Place.of, confusion)) if p not in with_matrix
+            p for p in dict.fromkeys(map(ScopeKey.of, confusion)) if p not in with_matrix
         ],
         "commonest": {place: row for place, row in commonest.items() if place in view.places},
         "confusion": confusion,
@@ -60,7 +60,7 @@ def contents(view: View) -> Contents:
     }
 
 
-def _to_mistakes(tuned: list[str], place: Place, **filters: object) -> str:
+def _to_mistakes(tuned: list[str], place: ScopeKey, **filters: object) -> str:
     split = "tuning" if place.task_set in tuned else None
     return items_address(place, show="wrong", split=split, **filters)
 
@@ -69,7 +69,7 @@ def _to_mistake(tuned: list[str], row: MistakeRow, name: str) -> str | None:
     """The item opens among that model's other mistakes, so that Next leads to one."""
     if name != "item_id":
         return None
-    return _to_mistakes(tuned, Place.of(row), model=row.model, item=row.item_id)
+    return _to_mistakes(tuned, ScopeKey.of(row), model=row.model, item=row.item_id)
 
 
 def _shown(view: View, row: MistakeRow) -> MistakeRow:
@@ -99,18 +99,18 @@ def _suspects(view: View) -> Iterator[ShownSuspectRow]:
 
 
 def _small_matrices(
-    view: View, first: list[Place]
+    view: View, first: list[ScopeKey]
 ) -> Iterator[tuple[list[ConfusionRow], list[str]]]:
     """Those with few enough labels to draw, from the most accurate model down."""
     for result in view.first_runs(view.featured[0]):
         own = [row for row in view.tables.confusion if row.model == result.model]
-        for place in dict.fromkeys([*first, *map(Place.of, own)]):
+        for place in dict.fromkeys([*first, *map(ScopeKey.of, own)]):
             rows = place.among(own)
             if rows and len(axis := _axis(view, place, rows)) <= MOST_LABELS_IN_A_MATRIX:
                 yield rows, axis
 
 
-def _axis(view: View, place: Place, rows: list[ConfusionRow]) -> list[str]:
+def _axis(view: View, place: ScopeKey, rows: list[ConfusionRow]) -> list[str]:
     """A score has every level, in order, so that distance from the diagonal is the error."""
     grid = view.replayed.grid
     first = grid.parts[place.task_set][place.question][int(place.padding)][0]

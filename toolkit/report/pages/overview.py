@@ -30,9 +30,9 @@ from toolkit.report.sentences.rot import cut_inputs, headline_rot, pooled_rot, r
 from toolkit.report.sentences.safe_lengths import safe_length_findings
 from toolkit.report.view import SummaryRow, View
 from toolkit.scores.columns import Row
-from toolkit.scores.results import ResultRow
-from toolkit.scores.scopes import Place
-from toolkit.scores.standings import GroupName, Rank
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.measures.standings import GroupName, Rank
+from toolkit.scores.scopes import ScopeKey
 
 
 def summary_line(view: View) -> str:
@@ -80,7 +80,7 @@ def contents(view: View) -> Contents:
         "opening": opening_topics(view),
         "rot_changes": list(rot_changes(view)),
         "safe_lengths": list(safe_length_findings(view, is_brief=True)),
-        "rot_place": Place.of(changes[0]) if changes else None,
+        "rot_place": ScopeKey.of(changes[0]) if changes else None,
         "position_plots": position_plots(view),
         "rot_plot": partial(change_plot, changes, pooled_rot(view), view.models),
         "topics_at": {p: topics_at(view, p) for p in places if view.replayed.complete},
@@ -103,7 +103,7 @@ def contents(view: View) -> Contents:
     }
 
 
-def _leaderboard(view: View, place: Place) -> Iterator[LeaderRow]:
+def _leaderboard(view: View, place: ScopeKey) -> Iterator[LeaderRow]:
     ranks = {row.model: row.rank for row in view.standings(place)}
     groups = {model.name: model.group for model in view.study.models}
     for row in view.summaries(place):
@@ -113,7 +113,7 @@ def _leaderboard(view: View, place: Place) -> Iterator[LeaderRow]:
 def _pictures(view: View, topic: Topic) -> Iterator[Picture]:
     place, where = topic.place, view.name(topic.place)
     drawn = view.featured[:1] if view.tables.rot else view.featured
-    if place not in (*drawn, view.advised.place):
+    if place not in (*drawn, view.advised.scope_key):
         return
     if topic.subject == "Guard":
         for title, drawing in band_plots(view, view.advised.at(place)):
@@ -128,7 +128,7 @@ def _pictures(view: View, topic: Topic) -> Iterator[Picture]:
         yield from _comparisons(view, place)
 
 
-def _comparisons(view: View, place: Place) -> Iterator[Picture]:
+def _comparisons(view: View, place: ScopeKey) -> Iterator[Picture]:
     where = view.name(place)
     caption = "Overlapping intervals are no test of a difference." * (len(view.models) > 1)
     if unseen := view.unseen(place):
@@ -171,7 +171,7 @@ def _tiles(view: View, topic: Topic) -> Iterator[Tile]:
         yield from _least(rows, "Fastest", "latency_median_s", "a median of {} s")
 
 
-def _cheapest_within_margin(view: View, place: Place) -> Iterator[Tile]:
+def _cheapest_within_margin(view: View, place: ScopeKey) -> Iterator[Tile]:
     best, *rivals = view.standings(place)
     cost = best.cost_per_1k_usd or 0
     cheaper = [r for r in rivals if r.rank and r.cost_per_1k_usd is not None]

@@ -13,20 +13,20 @@ from toolkit.report.plots.canvas import Drawing
 from toolkit.report.plots.curves import MOST_CURVES, precision_recall_plot, roc_plot
 from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
 from toolkit.report.view import View
-from toolkit.scores.guards import Screened
 from toolkit.scores.looks import look_at
-from toolkit.scores.scopes import Place
+from toolkit.scores.promises.guards import PositiveScores
+from toolkit.scores.scopes import ScopeKey
 
 
 def contents(view: View) -> Contents:
     advised = view.advised
-    places = dict.fromkeys([*filter(None, [advised.place]), *view.places])
-    by_place = {place: own for place in places if (own := advised.at(place)).place}
+    places = dict.fromkeys([*filter(None, [advised.scope_key]), *view.places])
+    by_place = {place: own for place in places if (own := advised.at(place)).scope_key}
     return {
         "passages_at": {place: advice_sections(view, own) for place, own in by_place.items()},
         "slider_at": lambda place: slider_json(view, by_place[place], place),
         "bands_at": lambda place: list(band_plots(view, by_place[place])),
-        "drawn": [advised.place, *view.featured],
+        "drawn": [advised.scope_key, *view.featured],
         "guard_plots_at": lambda place: list(_guard_plots(view, by_place[place], place)),
         "tabled": {passage.title: passage for passage in advice_sections(view, advised)},
         "not_confidence": NOT_CONFIDENCE,
@@ -54,8 +54,8 @@ def band_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
     """Yield the leading guard's band, if it has one."""
     if (row := advised.guard) and row.reviewed is not None:
         grid = view.replayed.grid
-        rows = look_at(grid, view.rows_at(Place.of(row)), [row.model]).rows
-        positive, scores = Screened.of(
+        rows = look_at(grid, view.rows_at(ScopeKey.of(row)), [row.model]).rows
+        positive, scores = PositiveScores.of(
             grid, grid.first_runs[row.model], rows, row.positive
         ).answered
         if positive.any() and not positive.all():
@@ -65,10 +65,10 @@ def band_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
             )
 
 
-def _guard_plots(view: View, advised: Advised, place: Place) -> Iterator[tuple[str, Drawing]]:
+def _guard_plots(view: View, advised: Advised, place: ScopeKey) -> Iterator[tuple[str, Drawing]]:
     grid, label = view.replayed.grid, advised.settings.positive or ""
     curves = {
-        row.model: Screened.of(
+        row.model: PositiveScores.of(
             grid, grid.first_runs[row.model], view.rows_at(place), label
         ).answered
         for row in advised.tables.guards[:MOST_CURVES]

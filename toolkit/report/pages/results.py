@@ -6,13 +6,15 @@ from toolkit.protocols.reading import FAILURES
 from toolkit.report.pages import Contents
 from toolkit.report.plots.intervals import repeatability_plot
 from toolkit.report.view import View
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 
 
 def contents(view: View) -> Contents:
     rows = view.tables.results
     repeated = [
-        row for row in view.tables.repeatability if row.n and [Place.of(row)] == view.featured[:1]
+        row
+        for row in view.tables.repeatability
+        if row.n and [ScopeKey.of(row)] == view.featured[:1]
     ]
     return {
         "failures_seen": [one for one in FAILURES if any(getattr(row, one) for row in rows)],

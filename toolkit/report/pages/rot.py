@@ -29,9 +29,9 @@ from toolkit.scores.columns import (
     ModelRow,
     Row,
 )
-from toolkit.scores.results import ResultRow
-from toolkit.scores.rot import RotRow
-from toolkit.scores.scopes import Place
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.measures.rot import RotRow
+from toolkit.scores.scopes import ScopeKey
 from toolkit.stats.summaries import share
 from toolkit.study.schema import TaskSet
 
@@ -107,7 +107,7 @@ def _drops(view: View, model: str) -> DropsRow:
 def _sureness(row: ResultRow) -> SurenessRow:
     return SurenessRow(
         model=row.model,
-        **Place.of(row)._asdict(),
+        **ScopeKey.of(row)._asdict(),
         accuracy=row.accuracy,
         mean_confidence=row.mean_confidence,
         near_certain=share(row.n_near_certain or 0, row.n_probability),
@@ -118,7 +118,7 @@ def _against_length(
     view: View, tasks: list[TaskSet]
 ) -> Iterator[tuple[TaskSet, str | None, str, Drawing]]:
     for task, question in ((t, q) for t in tasks for q in view.replayed.grid.parts[t.name]):
-        places = [Place(task.name, level, question) for level in task.padding]
+        places = [ScopeKey(task.name, level, question) for level in task.padding]
         series: dict[str, list[ResultRow]] = {model: [] for model in view.models}
         for row in (row for place in places for row in view.first_runs(place)):
             if row.accuracy is not None:
@@ -133,10 +133,10 @@ def _against_length(
             )
 
 
-def _pool_plots(view: View) -> Iterator[tuple[Place, list[str], Drawing]]:
+def _pool_plots(view: View) -> Iterator[tuple[ScopeKey, list[str], Drawing]]:
     pooled = pooled_rot(view)
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
-        if rows := (place := Place(pool, "full")).among(pooled):
+        if rows := (place := ScopeKey(pool, "full")).among(pooled):
             yield place, view.padded_members(pool), partial(change_plot, rows, pooled, view.models)
 
 
@@ -146,7 +146,7 @@ def _kinds_plot(view: View, tasks: list[TaskSet]) -> Drawing | None:
             row
             for task in tasks
             if task.pad_with == kind
-            for row in Place(task.name, max(task.padding)).among(view.tables.rot)
+            for row in ScopeKey(task.name, max(task.padding)).among(view.tables.rot)
             if not row.position
         ]
         for kind in ("look-alike", "filler")

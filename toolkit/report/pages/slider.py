@@ -9,10 +9,10 @@ import numpy as np
 from toolkit.advice.recommend import Advised
 from toolkit.report.numbers import DASH, limit, percent, significant
 from toolkit.report.view import View
-from toolkit.scores.grid import Sheet
+from toolkit.scores.grid import RunAnswers
 from toolkit.scores.looks import look_at
 from toolkit.scores.sampling import Mix
-from toolkit.scores.scopes import Place
+from toolkit.scores.scopes import ScopeKey
 from toolkit.stats.selection import floored
 from toolkit.stats.summaries import Counts
 
@@ -42,7 +42,7 @@ class _Track(msgspec.Struct):
     stops: list[_Stop]
 
 
-def slider_json(view: View, advised: Advised, place: Place) -> str | None:
+def slider_json(view: View, advised: Advised, place: ScopeKey) -> str | None:
     grid, rows = view.replayed.grid, view.rows_at(place)
     baseline = grid.first_runs[advised.verdict.baseline] if advised.verdict else None
     costs = {row.model: row.baseline_cost_per_1k_usd for row in advised.tables.verdicts}
@@ -83,14 +83,17 @@ def _marks(advised: Advised) -> dict[str, dict[float, list[_Mark]]]:
 def _stops(
     view: View,
     mix: Mix,
-    sheet: Sheet,
-    baseline: Sheet | None,
+    sheet: RunAnswers,
+    baseline: RunAnswers | None,
     baseline_cost: float | None,
     rows: Counts,
     marks: dict[float, list[_Mark]],
 ) -> Iterator[_Stop]:
     rows = rows[sheet.present[rows]]
-    confidence, labelled = floored(sheet.least_confidence[rows]), view.replayed.grid.labelled[rows]
+    confidence, labelled = (
+        floored(sheet.min_question_confidence[rows]),
+        view.replayed.grid.labelled[rows],
+    )
     sample = mix.sample(rows)
     if not len(known := np.sort(confidence[~np.isnan(confidence)])):
         return

@@ -9,7 +9,7 @@ from toolkit.report.cells import cell_text
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot
 from toolkit.report.roster import Roster
-from toolkit.scores.audits import AuditsRow, WatchRow
+from toolkit.scores.promises.audits import AuditsRow, WatchRow
 from toolkit.stats.monitor import ALARM_AT
 
 

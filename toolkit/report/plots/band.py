@@ -4,7 +4,7 @@ import numpy as np
 
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import INK, PHONE_IN, Plot, short
-from toolkit.scores.guards import GuardRow
+from toolkit.scores.promises.guards import GuardRow
 from toolkit.stats.summaries import Flags, Floats
 
 BINS = 32

@@ -18,9 +18,9 @@ from matplotlib.ticker import FuncFormatter
 from toolkit.errors import excerpt
 from toolkit.report.plots.fonts import OWN, PLAIN, add_plain_font, family_for
 from toolkit.report.roster import COLOURS, Roster
-from toolkit.scores.baselines import BaselineRow
-from toolkit.scores.curves import ReliabilityRow
-from toolkit.scores.results import ResultRow
+from toolkit.scores.measures.baselines import BaselineRow
+from toolkit.scores.measures.curves import ReliabilityRow
+from toolkit.scores.measures.results import ResultRow
 
 INK = "#222222"
 """Becomes `currentColor` on the site, so that plots follow dark mode."""

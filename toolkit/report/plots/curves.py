@@ -24,9 +24,9 @@ from toolkit.report.plots.canvas import (
     whiskers,
 )
 from toolkit.report.roster import Roster
-from toolkit.scores.baselines import BaselineRow
-from toolkit.scores.curves import ReliabilityRow, RiskCoverageRow
-from toolkit.scores.results import ResultRow
+from toolkit.scores.measures.baselines import BaselineRow
+from toolkit.scores.measures.curves import ReliabilityRow, RiskCoverageRow
+from toolkit.scores.measures.results import ResultRow
 from toolkit.stats.calibration import risk_coverage
 from toolkit.stats.recalibration import Curve
 from toolkit.stats.summaries import Flags, Floats

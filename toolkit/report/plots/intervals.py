@@ -22,13 +22,13 @@ from toolkit.report.plots.canvas import (
     look,
 )
 from toolkit.report.roster import Roster
-from toolkit.scores.baselines import BaselineRow
-from toolkit.scores.judges import JudgeRow
 from toolkit.scores.looks import LookRow
-from toolkit.scores.ordinal import OrdinalRow
-from toolkit.scores.repeatability import RepeatabilityRow
-from toolkit.scores.results import ResultRow
-from toolkit.scores.rot import RotRow
+from toolkit.scores.measures.baselines import BaselineRow
+from toolkit.scores.measures.judges import JudgeRow
+from toolkit.scores.measures.ordinal import OrdinalRow
+from toolkit.scores.measures.repeatability import RepeatabilityRow
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.measures.rot import RotRow
 
 ROW_IN = 0.2
 

@@ -11,8 +11,8 @@ from toolkit.report.numbers import points
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Link, Plot, labels_for, look, short
 from toolkit.report.roster import Roster
-from toolkit.scores.comparisons import ComparisonRow, is_significant
-from toolkit.scores.mistakes import ConfusionRow
+from toolkit.scores.measures.comparisons import ComparisonRow, is_significant
+from toolkit.scores.measures.mistakes import ConfusionRow
 
 MOST_MODELS_WITH_NUMBERS = 10
 

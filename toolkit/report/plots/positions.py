@@ -7,8 +7,8 @@ from toolkit.report.numbers import percent
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import HALF_IN, WIDE_IN, Plot, short
 from toolkit.report.plots.curves import short_length
-from toolkit.scores.comparisons import is_significant
-from toolkit.scores.rot import RotRow
+from toolkit.scores.measures.comparisons import is_significant
+from toolkit.scores.measures.rot import RotRow
 
 MOST_LENGTHS_SIDE_BY_SIDE = 5
 _WHITE_TEXT_FROM = 0.6

@@ -16,11 +16,11 @@ from toolkit.report.sentences.verdict import (
     verdict_sentence,
 )
 from toolkit.report.view import View
-from toolkit.scores.guards import GuardRow
-from toolkit.scores.harms import PADDING, HarmRow
-from toolkit.scores.scopes import Place
-from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.promises.harms import PADDING, HarmRow
+from toolkit.scores.promises.thresholds import ThresholdRow
+from toolkit.scores.promises.verdicts import VerdictRow
+from toolkit.scores.scopes import ScopeKey
 from toolkit.stats.summaries import count
 
 MOST_HARMS_NAMED = 5
@@ -116,7 +116,7 @@ def advice_sections(view: View, advised: Advised) -> list[Passage]:
         if not sections:
             sentences += look_sentences(view.study, first)
             sentences += sample_sentences(
-                view, advised, Place.of(first), first.n, first.n_effective
+                view, advised, ScopeKey.of(first), first.n, first.n_effective
             )
         rows = [row for row in tables.thresholds if row.model in giving]
         add("Thresholds", sentences, rows, len(leading), THRESHOLD_COLUMNS)
@@ -142,14 +142,14 @@ def _guard(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
     lead, *rest = guard_sentences(view, advised, row)
     yield from (lead, *_harms(view, advised, row), *_next_best_guard(advised, row), *rest)
     n = row.positives + row.negatives
-    yield from sample_sentences(view, advised, Place.of(row), n, row.n_effective)
+    yield from sample_sentences(view, advised, ScopeKey.of(row), n, row.n_effective)
     if row.candidates > 1:
         yield f"The certainty allows for having chosen among {row.candidates} models."
 
 
 def _next_best_guard(advised: Advised, best: GuardRow) -> Iterator[str]:
     """Only if it is close, since the reader may prefer it for its cost or for other questions."""
-    for row in Place.of(best).among(advised.tables.guards)[1:2]:
+    for row in ScopeKey.of(best).among(advised.tables.guards)[1:2]:
         if row.reviewed is None or best.reviewed is None or row.reviewed == 1:
             return
         alike = [(r.allow_below is None, r.block_above is None) for r in (row, best)]
@@ -161,7 +161,7 @@ def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
     yield verdict_sentence(view, row)
     yield from _harms(view, advised, row)
     yield from evidence(view, row)
-    yield from sample_sentences(view, advised, Place.of(row), row.n, row.n_effective)
+    yield from sample_sentences(view, advised, ScopeKey.of(row), row.n, row.n_effective)
     if row.candidates > 1:
         yield f"The verdict allows for having chosen among {row.candidates} candidates."
     yield from _caveats(view, row)
@@ -171,7 +171,7 @@ def _verdict(view: View, advised: Advised, row: VerdictRow) -> Iterator[str]:
 
 
 def _caveats(view: View, row: VerdictRow) -> Iterator[str]:
-    rows, runs = view.rows_at(Place.of(row)), view.replayed.grid.first_runs
+    rows, runs = view.rows_at(ScopeKey.of(row)), view.replayed.grid.first_runs
     cheap, baseline = runs[row.model], runs[row.baseline]
     if unasked := len(rows) - row.n - (0 if row.all_seen else row.n_seen):
         yield (
@@ -228,7 +228,7 @@ def _harms(
     kinds = {GuardRow: ("recall", "false-alarms"), VerdictRow: ("verdict",)}
     harms = [
         harm
-        for harm in view.cover.harms(Place.of(row).among(advised.tables.harms))
+        for harm in view.cover.harms(ScopeKey.of(row).among(advised.tables.harms))
         if harm.model == row.model and harm.advice in kinds.get(type(row), ("threshold",))
     ]
     harms.sort(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from toolkit.errors import listed
 from toolkit.report.cells import cell_text
-from toolkit.scores.calibration import CalibrationRow
 from toolkit.scores.columns import Scoped
+from toolkit.scores.measures.calibration import CalibrationRow
 
 MOST_TOLD_APART = 3
 
@@ -37,7 +37,7 @@ def _kind(row: CalibrationRow) -> str:
 
 def _in_full(row: CalibrationRow) -> str:
     mended = "Platt scaling does little for its Brier score."
-    if row.is_mended:
+    if row.is_fixed_by_scaling:
         mended = (
             f"Platt scaling lowers its held-out Brier score from {cell_text(row, 'brier')} to "
             f"{cell_text(row, 'brier_recalibrated')}."
@@ -54,5 +54,5 @@ def _in_brief(shown: list[CalibrationRow], rows: list[CalibrationRow]) -> Iterat
     for kind in dict.fromkeys(map(_kind, shown)):
         names = (f"{row.model} ({cell_text(row, 'ece')})" for row in shown if _kind(row) == kind)
         yield f"{kind.capitalize()}, from the highest ECE down: {listed(names, 4)}."
-    if mended := [row.model for row in shown if row.is_mended]:
+    if mended := [row.model for row in shown if row.is_fixed_by_scaling]:
         yield f"Platt scaling lowers the held-out Brier score of {listed(mended, 4)}."

@@ -13,10 +13,10 @@ from toolkit.report.sentences.rot import rot_findings
 from toolkit.report.sentences.steadiness import is_steady, reach, uncorrected, within
 from toolkit.report.sentences.wordings import wording_findings
 from toolkit.report.view import View
-from toolkit.scores.results import ResultRow
-from toolkit.scores.scopes import Place
-from toolkit.scores.standings import StandingRow
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.measures.results import ResultRow
+from toolkit.scores.measures.standings import StandingRow
+from toolkit.scores.promises.verdicts import VerdictRow
+from toolkit.scores.scopes import ScopeKey
 from toolkit.study.schema import Recommend
 
 MOST_QUESTIONS = 6
@@ -28,7 +28,7 @@ Subject = Literal["Judge", "Verdict", "Guard", "Models"]
 
 class Topic(NamedTuple):
     subject: Subject
-    place: Place
+    place: ScopeKey
     findings: list[Finding]
 
     def weighing(self, weight: Weight) -> list[str]:
@@ -45,11 +45,11 @@ def findings(view: View) -> list[str]:
     return list(dict.fromkeys([*opening, *rot_findings(view), *told]))
 
 
-def ordered_places(view: View) -> list[Place]:
+def ordered_places(view: View) -> list[ScopeKey]:
     """Return every scope, with the one that `[recommend]` asks about first."""
-    if not (_sets_out_to_decide(view) and view.replayed.complete and view.advised.place):
+    if not (_sets_out_to_decide(view) and view.replayed.complete and view.advised.scope_key):
         return view.places
-    asked = view.advised.place.whole if view.advised.guard else view.advised.place
+    asked = view.advised.scope_key.whole if view.advised.guard else view.advised.scope_key
     return sorted(view.places, key=lambda place: place != asked)
 
 
@@ -57,12 +57,12 @@ def opening_topics(view: View) -> list[Topic]:
     """Return what goes above the findings on padding."""
     if not (view.tables.rot and view.replayed.complete):
         return []
-    place = view.advised.place
+    place = view.advised.scope_key
     advice = _advice(view, place) if place and _sets_out_to_decide(view) else []
     return [*_judge(view, view.featured[0]), *advice]
 
 
-def topics_at(view: View, place: Place) -> list[Topic]:
+def topics_at(view: View, place: ScopeKey) -> list[Topic]:
     """Return what the study is for, and then how its models compare."""
     models = Topic("Models", place, list(_models(view, place)))
     judged = judge_findings(view, place)
@@ -82,7 +82,7 @@ class Judged(NamedTuple):
     rest: list[str]
 
 
-def judge_findings(view: View, place: Place) -> Judged:
+def judge_findings(view: View, place: ScopeKey) -> Judged:
     """The true rate leads only where the study has no choice between models to make first."""
     lead = [*trust_findings(view, place), *pair_findings(view, place)]
     rates = list(rate_findings(view, place))
@@ -91,12 +91,12 @@ def judge_findings(view: View, place: Place) -> Judged:
     return Judged([*lead, *rates], [])
 
 
-def _judge(view: View, place: Place) -> list[Topic]:
+def _judge(view: View, place: ScopeKey) -> list[Topic]:
     lead = judge_findings(view, place).lead
     return [Topic("Judge", place, quoted(lead, MAIN, SUPPORTING))] if lead else []
 
 
-def _advice(view: View, place: Place) -> list[Topic]:
+def _advice(view: View, place: ScopeKey) -> list[Topic]:
     """Return the verdict and the first guard, unless there is nothing to decide."""
     own = view.advised.at(place)
     on_questions = map(view.advised.at, view.questions_of(place))
@@ -109,7 +109,7 @@ def _advice(view: View, place: Place) -> list[Topic]:
     for advised, subject in wanted:
         passage = next(one for one in advice_sections(view, advised) if one.title == subject)
         told = quoted([*passage.opening, *passage.vital], MAIN, SUPPORTING)
-        topics.append(Topic(subject, advised.place or place, told))
+        topics.append(Topic(subject, advised.scope_key or place, told))
     return topics
 
 
@@ -119,7 +119,7 @@ def _is_a_choice(verdict: VerdictRow | None) -> bool:
     return None not in (verdict.cost_per_1k_usd, verdict.baseline_cost_per_1k_usd)
 
 
-def _models(view: View, place: Place) -> Iterator[Finding]:
+def _models(view: View, place: ScopeKey) -> Iterator[Finding]:
     rows = view.first_runs(place)
     if not view.has_labels(place):
         yield from _without_labels(view, place)
@@ -141,7 +141,7 @@ def _models(view: View, place: Place) -> Iterator[Finding]:
     yield from _failures(view, place, rows)
 
 
-def _without_labels(view: View, place: Place) -> Iterator[Finding]:
+def _without_labels(view: View, place: ScopeKey) -> Iterator[Finding]:
     where = {"where": view.name(place)}
     if pairs := place.among(view.tables.agreement):
         row = max(pairs, key=lambda row: row.agreement * row.n)
@@ -150,7 +150,7 @@ def _without_labels(view: View, place: Place) -> Iterator[Finding]:
     yield Finding("unlabelled", SUPPORTING if pairs else MAIN, None, where)
 
 
-def _standing(view: View, place: Place) -> Iterator[Finding]:
+def _standing(view: View, place: ScopeKey) -> Iterator[Finding]:
     """Yield who did best in one scope, and whether that is shown."""
     if errors := view.ordinal(place):
         best, *rest = level_findings(view, place, errors)
@@ -170,7 +170,7 @@ def _standing(view: View, place: Place) -> Iterator[Finding]:
     yield from quoted(wording_findings(place.among(view.tables.wordings)), SUPPORTING, SUPPORTING)
 
 
-def _most_accurate(view: View, place: Place, rows: list[ResultRow]) -> Finding:
+def _most_accurate(view: View, place: ScopeKey, rows: list[ResultRow]) -> Finding:
     where = {"where": view.name(place)}
     if len(rows) == 1:
         return Finding("only_model", MAIN, rows[0], where)
@@ -178,7 +178,7 @@ def _most_accurate(view: View, place: Place, rows: list[ResultRow]) -> Finding:
     return Finding("most_accurate", MAIN, rows[0], where | {"names": view.models.named(tied)})
 
 
-def _best_of_groups(view: View, place: Place) -> Iterator[Finding]:
+def _best_of_groups(view: View, place: ScopeKey) -> Iterator[Finding]:
     if not (rows := view.standings(place)) or not (best := rows[0]).group:
         return
     leaders: dict[str, StandingRow] = {}
@@ -190,14 +190,14 @@ def _best_of_groups(view: View, place: Place) -> Iterator[Finding]:
         yield Finding("best_of_groups", SUPPORTING if at else MAIN, row, facts)
 
 
-def who_is_ahead(view: View, place: Place) -> list[str]:
+def who_is_ahead(view: View, place: ScopeKey) -> list[str]:
     """Return what the paired tests say of the best model."""
     if errors := view.ordinal(place):
         return list(against_the_others(view, place, errors[0].model))
     return [one.text for one in _against_the_best(view, place)]
 
 
-def _against_the_best(view: View, place: Place) -> Iterator[Finding]:
+def _against_the_best(view: View, place: ScopeKey) -> Iterator[Finding]:
     if not (rows := view.standings(place)):
         return
     best, by_kind = rows[0], dict[str, list[StandingRow]]()
@@ -229,7 +229,7 @@ def _outcome_of_test(row: StandingRow) -> str:
     return "level" if is_steady(row.interval) else "not_ahead"
 
 
-def _spread(view: View, place: Place) -> Iterator[Finding]:
+def _spread(view: View, place: ScopeKey) -> Iterator[Finding]:
     """Yield how the best model differs among a pool's task sets, or lengths that `rot` lacks."""
     members = view.members(place.task_set)
     parts = [place._replace(task_set=name) for name in members]
@@ -243,7 +243,7 @@ def _spread(view: View, place: Place) -> Iterator[Finding]:
         yield Finding("spread", SUPPORTING, rows[-1], {"lowest": rows[0], **names})
 
 
-def _by_question(view: View, whole: Place) -> Iterator[Finding]:
+def _by_question(view: View, whole: ScopeKey) -> Iterator[Finding]:
     places = list(filter(view.has_labels, view.parts_of(whole)))
     for place in places[:MOST_QUESTIONS]:
         told = list(_standing(view, place))
@@ -260,7 +260,7 @@ def _confident_errors(rows: list[ResultRow]) -> Iterator[Finding]:
         yield Finding("confident_errors", DETAIL, sure[0], {"worst": sure[-1]})
 
 
-def _failures(view: View, place: Place, rows: list[ResultRow]) -> Iterator[Finding]:
+def _failures(view: View, place: ScopeKey, rows: list[ResultRow]) -> Iterator[Finding]:
     if failed := sum(row.failures for row in rows):
         totals = {
             one: sum(getattr(row, one) for row in rows) for one in view.study.scoring.left_out

@@ -9,10 +9,10 @@ from toolkit.report.numbers import limit, percent, significant
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.sentences.sample import how_to_settle
 from toolkit.report.view import View
-from toolkit.scores.guards import GuardRow
 from toolkit.scores.looks import risk_at
-from toolkit.scores.scopes import Place
-from toolkit.stats.bands import fewest_for
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.scopes import ScopeKey
+from toolkit.stats.bands import min_items_to_show
 
 
 def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
@@ -41,7 +41,7 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
             f"a false alarm in choosing the cuts. {how_to_settle(view, failed_calls=True)}"
         )
     yield from shortfalls(row)
-    if not advised.mix.applies_to(view.rows_at(Place.of(row))):
+    if not advised.mix.applies_to(view.rows_at(ScopeKey.of(row))):
         yield (
             f"The figures assume the sample's own mix, in which {cell_text(row, 'prevalence')} of "
             f"items are {label}. If production differs, give its share as prevalence."
@@ -106,16 +106,16 @@ def shortfalls(row: GuardRow) -> Iterator[str]:
     if row.min_recall and row.allow_below is None:
         yield (
             f"Nothing can be allowed. The next look needs "
-            f"{fewest_for(1 - row.min_recall, alpha):,} {independent}positives to show a recall "
-            f"of {limit(row.min_recall)}{none_failed}."
+            f"{min_items_to_show(1 - row.min_recall, alpha):,} {independent}positives to show "
+            f"a recall of {limit(row.min_recall)}{none_failed}."
         )
     if row.allow_below == 0:
         yield "That allows nothing, since too many positives were given a probability of 0."
     if row.max_false_alarms and row.block_above is None:
         yield (
             f"Nothing can be blocked. The next look needs "
-            f"{fewest_for(row.max_false_alarms, alpha):,} {independent}negatives to show false "
-            f"alarms of at most {limit(row.max_false_alarms)}{none_failed}."
+            f"{min_items_to_show(row.max_false_alarms, alpha):,} {independent}negatives to "
+            f"show false alarms of at most {limit(row.max_false_alarms)}{none_failed}."
         )
 
 

@@ -9,11 +9,11 @@ from toolkit.report.cells import cell_text
 from toolkit.report.numbers import points
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
-from toolkit.scores.judges import JudgeRow, Standing
-from toolkit.scores.option_order import OptionOrderRow
-from toolkit.scores.random_part import NOT_RANDOM
-from toolkit.scores.rates import RateRow
-from toolkit.scores.scopes import Place, ScopedRow
+from toolkit.scores.measures.judges import JudgeRow, Standing
+from toolkit.scores.measures.option_order import OptionOrderRow
+from toolkit.scores.measures.random_part import NOT_RANDOM
+from toolkit.scores.measures.rates import RateRow
+from toolkit.scores.scopes import ScopedRow, ScopeKey
 from toolkit.stats.paired import SIGNIFICANCE
 
 MOST_SCOPES = 6
@@ -58,18 +58,18 @@ def ranked_judges(rows: Iterable[JudgeRow]) -> list[JudgeRow]:
     return sorted(rows, key=lambda r: (_BEST_FIRST.index(r.standing), r.gap or 0, -(r.kappa or 0)))
 
 
-def _by_scope(view: View, place: Place, rows: Iterable[ScopedRow]) -> list[list[ScopedRow]]:
+def _by_scope(view: View, place: ScopeKey, rows: Iterable[ScopedRow]) -> list[list[ScopedRow]]:
     """Group the rows that are about `place`, or about one of its task sets or questions."""
     task_sets = {place.task_set, *view.members(place.task_set)}
-    found: dict[Place, list[ScopedRow]] = {}
+    found: dict[ScopeKey, list[ScopedRow]] = {}
     for row in rows:
         is_part = row.task_set in task_sets and place.question in (None, row.question)
         if is_part and row.padding == place.padding:
-            found.setdefault(Place.of(row), []).append(row)
+            found.setdefault(ScopeKey.of(row), []).append(row)
     return list(found.values())
 
 
-def trust_findings(view: View, place: Place) -> Iterator[str]:
+def trust_findings(view: View, place: ScopeKey) -> Iterator[str]:
     scopes = list(map(ranked_judges, _by_scope(view, place, view.tables.judges)))
     for best, *others in scopes[:MOST_SCOPES]:
         opening = _OPENINGS[best.standing].format(
@@ -130,7 +130,7 @@ def _others(rows: list[JudgeRow]) -> Iterator[str]:
             yield f"{opening.format(margin=_margin(rows[0]))}: {gaps}."
 
 
-def rate_findings(view: View, place: Place) -> Iterator[str]:
+def rate_findings(view: View, place: ScopeKey) -> Iterator[str]:
     """Give one label and one model, both fixed beforehand, since a chosen interval covers less."""
     wanted = view.study.recommend
     for rows in _by_scope(view, place, view.tables.rates)[:MOST_SCOPES]:
@@ -161,7 +161,7 @@ def _rate(view: View, row: RateRow) -> str:
     )
 
 
-def pair_findings(view: View, place: Place) -> Iterator[str]:
+def pair_findings(view: View, place: ScopeKey) -> Iterator[str]:
     swapped = (row for row in view.tables.option_order if row.swapped)
     for rows in _by_scope(view, place, swapped)[:MOST_SCOPES]:
         for row in rows[:MOST_PAIR_MODELS]:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.view import View
-from toolkit.scores.baselines import answered_enough
-from toolkit.scores.comparisons import is_significant
-from toolkit.scores.ordinal import OrdinalComparisonRow, OrdinalRow
-from toolkit.scores.scopes import Place
+from toolkit.scores.measures.baselines import rankable_models
+from toolkit.scores.measures.comparisons import is_significant
+from toolkit.scores.measures.ordinal import OrdinalComparisonRow, OrdinalRow
+from toolkit.scores.scopes import ScopeKey
 
 _MEASURES = {"rps": "ranked probability score", "mae": "error in levels"}
 
 
-def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator[str]:
+def level_findings(view: View, place: ScopeKey, rows: list[OrdinalRow]) -> Iterator[str]:
     """`rows` has the smallest error first."""
-    enough = answered_enough({row.model: row.n for row in rows})
+    enough = rankable_models({row.model: row.n for row in rows})
     rows = [row for row in rows if row.model in enough]
     best, worst = rows[0], rows[-1]
     error = f"{cell_text(best, 'mae')} levels (95% interval {cell_text(best, 'mae_low')})"
@@ -41,7 +41,7 @@ def level_findings(view: View, place: Place, rows: list[OrdinalRow]) -> Iterator
         yield f"These errors leave out {total} that gave no level: {counts}."
 
 
-def against_the_others(view: View, place: Place, leader: str) -> Iterator[str]:
+def against_the_others(view: View, place: ScopeKey, leader: str) -> Iterator[str]:
     """The smallest error in levels need not come with the best probabilities."""
     rivals: dict[str, list[OrdinalComparisonRow]] = {}
     for row in place.among(view.tables.ordinal_comparisons):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from toolkit.errors import counted, listed
-from toolkit.scores.guards import GuardRow
-from toolkit.scores.judges import JudgeRow
 from toolkit.scores.looks import LookRow
-from toolkit.scores.thresholds import ThresholdRow
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.measures.judges import JudgeRow
+from toolkit.scores.promises.guards import GuardRow
+from toolkit.scores.promises.thresholds import ThresholdRow
+from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.study.schema import Study
 
 ALL_SEEN = "the wording may have been fitted to every item of a task set, so nothing is promised"

@@ -7,7 +7,7 @@ from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text, varying
 from toolkit.report.numbers import significant, span, unsigned_points
 from toolkit.report.sentences.steadiness import is_steady, reach, within
-from toolkit.scores.comparisons import is_significant
+from toolkit.scores.measures.comparisons import is_significant
 
 MOST_CHANGES_TOLD = 4
 

@@ -8,10 +8,10 @@ from toolkit.report.numbers import MINUS, points, significant, span, unsigned_po
 from toolkit.report.sentences.safe_lengths import safe_length_findings
 from toolkit.report.sentences.steadiness import is_steady, uncorrected, within
 from toolkit.report.view import PLACED, View
-from toolkit.scores.comparisons import is_significant
-from toolkit.scores.rot import RotRow
-from toolkit.scores.rot_contrasts import RotContrastRow
-from toolkit.scores.scopes import Place
+from toolkit.scores.measures.comparisons import is_significant
+from toolkit.scores.measures.rot import RotRow
+from toolkit.scores.measures.rot_contrasts import RotContrastRow
+from toolkit.scores.scopes import ScopeKey
 
 MOST_NAMED = 12
 MOST_POSITION_CONTRASTS = 3
@@ -21,10 +21,10 @@ FAILURES_MATTER_FROM = 0.02
 def headline_rot(view: View) -> list[RotRow]:
     """The changes at full padding in the study's first pool, or else in all its task sets."""
     for name in [*(pool.name for pool in view.study.pools), "all"]:
-        if rows := Place(name, "full").among(view.tables.rot):
+        if rows := ScopeKey(name, "full").among(view.tables.rot):
             return rows
     wholes = [row for row in view.tables.rot if not (row.question or row.position)]
-    return Place.of(wholes[-1]).among(wholes) if wholes else []
+    return ScopeKey.of(wholes[-1]).among(wholes) if wholes else []
 
 
 def pooled_rot(view: View) -> list[RotRow]:
@@ -110,7 +110,7 @@ def cut_inputs(view: View) -> Iterator[str]:
 def untested_changes(view: View) -> Iterator[str]:
     """What length seems to do where no padded item has an unpadded twin."""
     for task_set, levels in view.replayed.grid.levels.items():
-        shortest, longest = (Place(task_set, end(levels)) for end in (min, max))
+        shortest, longest = (ScopeKey(task_set, end(levels)) for end in (min, max))
         before = {row.model: row for row in view.first_runs(shortest) if row.n}
         changes = [
             f"{row.model} ({cell_text(before[row.model], 'accuracy')} to "
@@ -148,7 +148,7 @@ def rot_details(view: View) -> Iterator[str]:
             f"shown nor ruled out for {listed(names, MOST_NAMED)}.{note}"
         )
     yield from _other_pools(view, rows[0].task_set)
-    yield from _by_question(view, Place.of(rows[0]))
+    yield from _by_question(view, ScopeKey.of(rows[0]))
 
 
 def _failures(view: View, rows: Iterable[RotRow]) -> Iterator[str]:
@@ -182,20 +182,20 @@ def _hidden_by_the_pool(view: View, headline: list[RotRow]) -> Iterator[str]:
 
 def _other_pools(view: View, headline: str) -> Iterator[str]:
     for pool in dict.fromkeys(row.pool for row in view.tables.pools if row.pool != headline):
-        if rows := Place(pool, "full").among(view.tables.rot):
+        if rows := ScopeKey(pool, "full").among(view.tables.rot):
             drops = listed(map(_with_failures, filter(is_a_drop, rows)), MOST_NAMED)
             yield f"On {view.name_of_change(rows[0])}, " + (
                 f"these lost significantly: {drops}." if drops else "no loss is significant."
             )
 
 
-def _by_question(view: View, whole: Place) -> Iterator[str]:
+def _by_question(view: View, whole: ScopeKey) -> Iterator[str]:
     """Whole items can hold steady while one of their questions does not."""
     rows = [row for row in view.tables.rot if row.question and not row.position]
-    told = [row for row in rows if Place.of(row).whole == whole]
+    told = [row for row in rows if ScopeKey.of(row).whole == whole]
     pooled, levels = {row.question for row in told}, view.replayed.grid.levels
     for name in view.padded_members(whole.task_set):  # A pool has only the questions that all ask.
-        own = (row for row in rows if Place.of(row).whole == Place(name, max(levels[name])))
+        own = (row for row in rows if ScopeKey.of(row).whole == ScopeKey(name, max(levels[name])))
         told += [row for row in own if row.question not in pooled]
     moved = [
         f"{row.model} on {row.question}{f' of {row.task_set}' * (row.question not in pooled)} "
@@ -211,7 +211,7 @@ def _contrasts(view: View, task_set: str, *, leading: bool) -> Iterator[str]:
     """The first contrast of paddings leads, and so does that of the study's first two groups."""
     rows = [row for row in view.tables.rot_contrasts if row.task_set == task_set]
     paddings = [row for row in rows if row.kind == "padding"]
-    where = f"On {view.name_of_change(Place(task_set, 'full')).removesuffix(' at full padding')}"
+    where = f"On {view.name_of_change(ScopeKey(task_set, 'full')).removesuffix(' at full padding')}"
     groups = [row for row in rows if row.kind == "groups"]
     for row in groups[:1] if leading else groups[1:]:
         yield f"{where}, {_contrast(row, 'for {} models'.format)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
 from toolkit.report.view import PLACED, View
-from toolkit.scores.safe_lengths import SafeLengthRow
+from toolkit.scores.promises.safe_lengths import SafeLengthRow
 
 MOST_TASK_SETS_TOLD_APART = 3
 MOST_NAMED = 12

@@ -9,7 +9,7 @@ from toolkit.earlier_rules import UNWEIGHTED_BALANCED_SAMPLES
 from toolkit.errors import counted, listed
 from toolkit.report.numbers import percent
 from toolkit.report.view import View
-from toolkit.scores.scopes import Place, has_clusters
+from toolkit.scores.scopes import ScopeKey, has_clusters
 from toolkit.study.mix import mixes_of
 
 NOTABLE_LOSS_OF_ITEMS = 0.05
@@ -30,7 +30,7 @@ def how_to_settle(view: View, *, failed_calls: bool, unreadable: bool = False) -
 
 
 def sample_sentences(
-    view: View, advised: Advised, place: Place, n: int, n_effective: int
+    view: View, advised: Advised, place: ScopeKey, n: int, n_effective: int
 ) -> Iterator[str]:
     """Say how many independent items the sample is worth, why, and what would help."""
     grid, rows = view.replayed.grid, view.rows_at(place)

@@ -6,9 +6,9 @@ from toolkit.errors import counted
 from toolkit.report.numbers import cost_ratio, percent, significant
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
-from toolkit.scores.pairing import LEAST_TIME_SAVED
-from toolkit.scores.scopes import Place
-from toolkit.scores.verdicts import VerdictRow
+from toolkit.scores.promises.pairing import MIN_TIME_SAVED_SHARE
+from toolkit.scores.promises.verdicts import VerdictRow
+from toolkit.scores.scopes import ScopeKey
 from toolkit.stats.proportions import wilson_bounds
 
 
@@ -19,7 +19,7 @@ def _points(margin: float) -> str:
 def verdict_action(view: View, row: VerdictRow) -> str:
     """Return the change that is advised, if any."""
     if row.verdict == "cascade":
-        each = " for every question" * view.has_several_questions(Place.of(row))
+        each = " for every question" * view.has_several_questions(ScopeKey.of(row))
         return (
             f"Cascade: ask {row.model} first, and keep its answer if that has a probability of "
             f"{row.threshold!r} or more{each}."
@@ -29,7 +29,7 @@ def verdict_action(view: View, row: VerdictRow) -> str:
 
 def verdict_sentence(view: View, row: VerdictRow) -> str:
     model, baseline, margin = row.model, row.baseline, _points(row.margin)
-    several = view.has_several_questions(Place.of(row))
+    several = view.has_several_questions(ScopeKey.of(row))
     where = f"whole items of {view.name(row)}" if several else view.name(row)
     promise = f"With 95% certainty, that loses at most {margin} of accuracy on {where}."
     if row.verdict == "replace":
@@ -44,7 +44,7 @@ def verdict_sentence(view: View, row: VerdictRow) -> str:
         )
     no_better = "does no better" if row.n_labelled == row.n else "matches it no better"
     dearer = (
-        f"is not {LEAST_TIME_SAVED:.0%} faster" if row.cost_per_1k_usd == 0 else "costs no less"
+        f"is not {MIN_TIME_SAVED_SHARE:.0%} faster" if row.cost_per_1k_usd == 0 else "costs no less"
     )
     unknown = model if row.cost_per_1k_usd is None else baseline
     unpriced = f"the cost of {unknown} is unknown. Give it a price, which is 0 if it is free"
@@ -99,7 +99,7 @@ def evidence(view: View, row: VerdictRow) -> Iterator[str]:
     """Say what was observed, on which items, and what would settle an open question."""
     items, price = counted(row.n, "item"), _price(view, row)
     if row.n_labelled < row.n or row.accuracy is None or row.baseline_accuracy is None:
-        if not view.replayed.grid.first_runs[row.model].valid[view.rows_at(Place.of(row))].all():
+        if not view.replayed.grid.first_runs[row.model].valid[view.rows_at(ScopeKey.of(row))].all():
             items = "the items that it answered"
         same = f"gave the same answer as {row.baseline} on {percent(row.agreement or 0)}"
         yield f"Of {items}, {row.model} {same}{price}. That is agreement, not accuracy."
@@ -166,7 +166,7 @@ def _price(view: View, row: VerdictRow) -> str:
     own, theirs = row.cost_per_1k_usd, row.baseline_cost_per_1k_usd
     if own is None or not theirs:
         return ""
-    grid, rows = view.replayed.grid, view.rows_at(Place.of(row))
+    grid, rows = view.replayed.grid, view.rows_at(ScopeKey.of(row))
     sheets = (grid.first_runs[model] for model in (row.model, row.baseline))
     retries = " with retries" * any((s.billed_usd > s.cost_usd)[rows].any() for s in sheets)
     return f", at {cost_ratio(own, theirs)} the cost{retries}" if own else ", at no cost"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from toolkit.errors import counted
 from toolkit.report.cells import cell_text
-from toolkit.scores.audits import MIN_RECENT_AUDITS, WatchRow
+from toolkit.scores.promises.audits import MIN_RECENT_AUDITS, WatchRow
 from toolkit.scores.tables import Tables
 
 LABELS_NAMED = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from toolkit.errors import listed
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import percent, significant
-from toolkit.scores.wordings import WordingRow
+from toolkit.scores.measures.wordings import WordingRow
 
 
 def wording_findings(rows: list[WordingRow]) -> Iterator[str]:

@@ -1,1 +1,0 @@
-"""Turning a recording's exchanges into outcomes."""

@@ -1,0 +1,1 @@
+"""The tables that describe what was observed, such as accuracy, calibration and context rot."""

@@ -1,0 +1,1 @@
+"""The tables that promise something about new items, such as verdicts, thresholds and guards."""
