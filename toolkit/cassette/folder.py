@@ -1,5 +1,6 @@
 """A recording's folder, opened for reading."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
@@ -10,7 +11,7 @@ from toolkit.cassette.archive import children
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import Header
 from toolkit.cassette.items import decode_items
-from toolkit.cassette.lines import RESTORE, read_file, sha256
+from toolkit.cassette.lines import RESTORE, read_file, read_lines, sha256
 from toolkit.cassette.manifest import ITEMS, MANIFEST, SCORES, Manifest, read_manifest
 from toolkit.cassette.reader import Cassette, read_cassette
 from toolkit.errors import BadInput, CheckFailed, suggest
@@ -36,9 +37,17 @@ class Folder:
         self.hashes[name] = sha256(data)
         return data
 
+    def lines(self, name: str) -> Iterator[bytes]:
+        """Yield a file's lines without their ends, and note its hash after the last."""
+        digest = hashlib.sha256()
+        for line in read_lines(self.path / name):
+            digest.update(line)
+            yield line.rstrip(b"\n")
+        self.hashes[name] = digest.hexdigest()
+
     @cached_property
     def items(self) -> list[Item]:
-        items = decode_items(self.read(ITEMS), self.blobs, self.path / ITEMS)
+        items = decode_items(self.lines(ITEMS), self.blobs, self.path / ITEMS)
         # Otherwise the seal's check will fail.
         if self.hashes[ITEMS] == self.manifest.items_sha256:
             _check_items_fit_study(items, self.study, self.path / ITEMS)

@@ -15,7 +15,6 @@ from toolkit.cassette.lines import (
     RESTORE,
     encode_line,
     is_intact,
-    lines_of,
     refuse_newer_line,
     sha256,
 )
@@ -106,10 +105,10 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
     return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
 
 
-def decode_items(data: bytes, blobs: Blobs, path: Path) -> list[Item]:
+def decode_items(lines: Iterable[bytes], blobs: Blobs, path: Path) -> list[Item]:
     items = []
     alike: dict[bytes, tuple[Question, ...]] = {}  # Most items ask what many others do.
-    for line_number, line in enumerate(lines_of(data), 1):
+    for line_number, line in enumerate(lines, 1):
         try:
             item = _decode(line).to_item(blobs)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

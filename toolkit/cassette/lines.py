@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 from zlib import crc32
 
 import msgspec
@@ -41,16 +42,23 @@ def refuse_newer_line(line: bytes, error: Exception, path: Path) -> None:
 
 def read_file(path: Path) -> bytes:
     """Read a recording's file with Unix line ends, whatever git did to them. A link is refused."""
-    member = member_at(path)
-    if not (member.exists() if member else path.is_file() and not path.is_symlink()):
-        raise CheckFailed(f"{path}: the file is missing, or is a link. {RESTORE}")
-    data = member.read() if member else path.read_bytes()
+    with _opened(path) as file:
+        data = file.read()
     return data.replace(b"\r\n", b"\n") if b"\r" in data else data
 
 
-def lines_of(data: bytes) -> Iterator[bytes]:
-    """Yield each line without its end, and hold no copy of the rest."""
-    return (line.rstrip(b"\n") for line in BytesIO(data))
+def read_lines(path: Path) -> Iterator[bytes]:
+    """Yield the same bytes a line at a time, for a file that may be too large to hold."""
+    with _opened(path) as file:
+        for line in file:
+            yield line[:-2] + b"\n" if line.endswith(b"\r\n") else line
+
+
+def _opened(path: Path) -> BinaryIO:
+    member = member_at(path)
+    if not (member.exists() if member else path.is_file() and not path.is_symlink()):
+        raise CheckFailed(f"{path}: the file is missing, or is a link. {RESTORE}")
+    return BytesIO(member.read()) if member else path.open("rb")
 
 
 def sha256(data: bytes) -> str:

@@ -1,7 +1,6 @@
 """Reading a file of outcomes. A row that is malformed or repeated is refused by its line."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import get_args
@@ -54,11 +53,9 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
     for cells in (line.cells for line in lines):
         for column, text in cells.items():
             cells[column] = without_formula_guard(text)
-    shared_key = cache(Key)
+    keys: dict[Key, Key] = {}  # Each is held once, for all the models.
     parsed = [
-        _parse_row(Cells(line, path), shared_key)
-        for path, table in tables.items()
-        for line in table.rows
+        _parse_row(Cells(line, path), keys) for path, table in tables.items() for line in table.rows
     ]
     used_columns = set(OutcomeRow.__struct_fields__)
     if not _has_question_names(parsed):
@@ -77,7 +74,7 @@ def _read_rows(paths: Sequence[Path], warn: Warn) -> list[ParsedRow]:
     return parsed
 
 
-def _parse_row(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
+def _parse_row(cells: Cells, keys: dict[Key, Key]) -> ParsedRow:
     padding, rotation = cells.whole_number("padding") or 0, cells.whole_number("rotation") or 0
     if padding > MAX_PADDING_TOKENS:
         raise cells.error(f"padding is over {MAX_PADDING_TOKENS:,}. Give it in tokens.")
@@ -85,7 +82,8 @@ def _parse_row(cells: Cells, key_of: Callable[..., Key]) -> ParsedRow:
     position = cells.text("position").lower() if padding else ""
     position = position if position in _POSITIONS else ""
     cells.required("model")
-    key = key_of(cells.required("task_set"), cells.required("item_id"), padding, rotation, position)
+    key = Key(cells.required("task_set"), cells.required("item_id"), padding, rotation, position)
+    key = keys.setdefault(key, key)
     return ParsedRow(cells, key, cells.text("question") or SOLE_QUESTION, cells.take_vector())
 
 

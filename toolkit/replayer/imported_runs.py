@@ -8,7 +8,7 @@ import msgspec
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.format1 import FlatOutcome, OutcomeLine
 from toolkit.cassette.format2 import AnswersLine, StoredAnswer
-from toolkit.cassette.lines import RESTORE, encode_line, is_intact, lines_of
+from toolkit.cassette.lines import RESTORE, encode_line, is_intact
 from toolkit.cassette.manifest import OUTCOMES
 from toolkit.errors import CheckFailed
 from toolkit.protocols.reading import Answer, Reading
@@ -69,7 +69,7 @@ def imported_runs(folder: Folder) -> list[Run]:
     decoder: msgspec.json.Decoder[OutcomeLine | AnswersLine]
     decoder = msgspec.json.Decoder(OutcomeLine if folder.manifest.format == 1 else AnswersLine)
     path = folder.path / OUTCOMES
-    for line_number, line in enumerate(lines_of(folder.read(OUTCOMES)), 1):
+    for line_number, line in enumerate(folder.lines(OUTCOMES), 1):
         try:
             row = decoder.decode(line)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
