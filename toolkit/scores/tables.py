@@ -61,6 +61,7 @@ from toolkit.scores.promises.safe_lengths import SafeLengthRow, safe_lengths_tab
 from toolkit.scores.promises.thresholds import ThresholdRow
 from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.scores.scopes import PoolRow, Scope, all_scopes, measurable, pools_table
+from toolkit.stats.bootstrap import draw_ahead
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
@@ -234,6 +235,7 @@ class Tables:
         ):
             import scipy.special  # noqa: F401 (once, and not in every worker)
 
+            draw_ahead(len(source.grid.entries))
             # What several tables share comes first, or each worker would compute it again.
             _ = source.results
             _compute_on_cores(source, ["comparisons", "advice"], source.grid.size)

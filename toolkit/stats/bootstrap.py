@@ -44,6 +44,11 @@ class _Stream:
         return (words[start : min(start + size, total)] for start in starts)
 
 
+def draw_ahead(units: int) -> None:
+    """Cache the words for resampling so many units, so that forked processes share them."""
+    _Stream.blocks(RESAMPLES * units, units)
+
+
 def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
     """Yield blocks of resamples. Each is a row that says how often each unit was drawn.
 

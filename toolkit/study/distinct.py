@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 from toolkit.study.item import Item, as_text
 from toolkit.study.schema import Study
 from toolkit.study.tags import bare_text, untagged
+
+_name = attrgetter("task_set", "id")
 
 
 def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
@@ -17,9 +21,9 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
     files_with_state = {task.file for task in study.tasks if task.state}
     numbers: dict[object, int] = {}
     by_source: dict[object, int] = {}
-    found: dict[tuple[str, str], int] = {}
+    found: list[int] = []
     repeats: Counter[tuple[str, str]] = Counter()
-    for item in _least_padded(items):
+    for _, (item, *padded) in groupby(items, _name):
         task, text = tasks[item.task_set], bare_text(item)
         repeats[item.task_set, text] += 1
         content = (text, repeats[item.task_set, text]) if text else item.key
@@ -28,8 +32,8 @@ def distinct_items(items: Sequence[Item], study: Study) -> list[int]:
             number = by_source.setdefault((task.generator, str(task.settings), item.id), number)
         elif task.file in files_with_state:  # Two states may show one row differently.
             number = by_source.setdefault((task.file, task.sheet, item.id), number)
-        found[item.task_set, item.id] = number
-    return [found[item.task_set, item.id] for item in items]
+        found += [number] * (1 + len(padded))
+    return found
 
 
 def cluster_numbers(items: Sequence[Item], distinct: Sequence[int]) -> list[int]:
@@ -56,10 +60,7 @@ def cluster_numbers(items: Sequence[Item], distinct: Sequence[int]) -> list[int]
 
 def _least_padded(items: Sequence[Item]) -> list[Item]:
     """Return each item once, at its first padding."""
-    first: dict[tuple[str, str], Item] = {}
-    for item in items:
-        first.setdefault((item.task_set, item.id), item)
-    return list(first.values())
+    return [next(paddings) for _, paddings in groupby(items, _name)]
 
 
 def _content(item: Item) -> Hashable:
