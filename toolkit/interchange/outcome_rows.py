@@ -17,7 +17,7 @@ from toolkit.interchange.questions import ParsedRow, items_of, with_unknown_choi
 from toolkit.protocols.answers import invalid_without_probabilities, labelled_answer
 from toolkit.protocols.reading import Answer
 from toolkit.readers.tables import read_table, without_formula_guard
-from toolkit.scores.outcome import Outcome, Run
+from toolkit.scores.outcome import Outcome, Run, shared_flags
 from toolkit.study.item import SOLE_QUESTION, Item, Key, Options, Position, Question
 from toolkit.study.schema import MAX_PADDING_TOKENS, Scoring, Study
 from toolkit.tasks.labels import find_label, usual_spellings
@@ -143,7 +143,7 @@ def _outcome(request: Sequence[ParsedRow], item: Item, scoring: Scoring) -> Outc
         ]
     return Outcome(
         answers=answers,
-        first_right=tuple(first_right),
+        first_right=shared_flags(*first_right),
         attempts=attempts,
         cost_usd=cost,
         cost_all_usd=cost_all,

@@ -12,7 +12,7 @@ from toolkit.cassette.lines import RESTORE, encode_line, is_intact
 from toolkit.cassette.manifest import OUTCOMES
 from toolkit.errors import CheckFailed
 from toolkit.protocols.reading import Answer, Reading
-from toolkit.scores.outcome import Outcome, Run, total
+from toolkit.scores.outcome import Outcome, Run, shared_flags, total
 
 
 def encode_outcomes(runs: Iterable[Run]) -> Iterator[bytes]:
@@ -50,7 +50,7 @@ def _outcome_of(line: OutcomeLine | AnswersLine) -> Outcome:
     answers = [line.outcome] if isinstance(line, OutcomeLine) else line.answers
     return Outcome(
         answers=tuple(map(_answer, answers)),
-        first_right=tuple([answer.first_attempt_correct for answer in answers]),
+        first_right=shared_flags(*[answer.first_attempt_correct for answer in answers]),
         attempts=request.attempts,
         cost_usd=request.cost_usd,
         cost_all_usd=request.cost_all_usd,

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -71,6 +72,12 @@ class Run:
     """Failed attempts by status, cause and whether they gave the outcome."""
     traffic: Traffic | None = None
     """None if the outcomes were imported or read from the task file."""
+
+
+@lru_cache(maxsize=1024)
+def shared_flags(*flags: bool | None) -> tuple[bool | None, ...]:
+    """Return the flags as one tuple that all outcomes with the same ones hold."""
+    return flags
 
 
 def may_be_billed(reading: Reading) -> bool:
