@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from sys import intern
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -107,6 +108,7 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
 
 def decode_items(lines: Iterable[bytes], blobs: Blobs, path: Path) -> list[Item]:
     items = []
+    empty: dict[str, Any] = {}  # One for all items, to save memory.
     alike: dict[bytes, tuple[Question, ...]] = {}  # Most items ask what many others do.
     for line_number, line in enumerate(lines, 1):
         try:
@@ -119,5 +121,14 @@ def decode_items(lines: Iterable[bytes], blobs: Blobs, path: Path) -> list[Item]
         if not is_intact(line):
             raise CheckFailed(f"{path}, line {line_number}: {item.key} was edited. {RESTORE}")
         questions = alike.setdefault(msgspec.json.encode(item.questions), item.questions)
-        items.append(replace(item, task_set=intern(item.task_set), questions=questions))
+        items.append(
+            replace(
+                item,
+                task_set=intern(item.task_set),
+                questions=questions,
+                extra=item.extra or empty,
+                answered=item.answered or empty,
+                call_columns=item.call_columns or empty,
+            )
+        )
     return items

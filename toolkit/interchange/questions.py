@@ -5,6 +5,8 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from toolkit.errors import excerpt, listed
 from toolkit.interchange.cells import Cells
 from toolkit.interchange.options import (
@@ -27,7 +29,8 @@ from toolkit.tasks.labels import distinct_labels, find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
 MAX_OPTIONS_FROM_CHOICES = 100
-_NO_TEXT = State("")
+_BLANK = Item(task_set="", id="", state=State(""), questions=())
+"""Items are copies of it, so that they share its empty fields."""
 _WHOLE_NUMBER = re.compile(r"-?\d{1,9}")
 
 
@@ -152,12 +155,12 @@ def items_of(rows: list[ParsedRow], study: Study) -> dict[Key, Item]:
                     f"{key} has no row for the question {name!r}, which other items have. Give "
                     "items with other questions a task_set of their own."
                 )
-        items[key] = Item(
+        items[key] = replace(
+            _BLANK,
             task_set=key.task_set,
             id=key.item,
             padding=key.padding,
             position=key.position,
-            state=_NO_TEXT,
             questions=tuple(questions[key] for questions in asked[key.task_set]),
             cluster=cluster,
             count=count,
