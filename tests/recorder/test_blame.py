@@ -139,7 +139,7 @@ def test_credit_that_is_enough_only_for_short_items_is_no_score(lab):
 
 
 def test_the_servers_words_are_shown_while_a_model_waits(lab, monkeypatch):
-    monkeypatch.setattr(progress, "LINE_EVERY_S", 0)
+    monkeypatch.setattr(progress, "LINE_INTERVAL_S", 0)
     failing(lab, range(11, 1000), error(404, "This model was retired."))
     said = lab.write(40, record={"backoff_s": 0.25, "reconnects": 2}).record(code=3).stderr
     waiting = [line for line in said.splitlines() if "retrying after" in line]
