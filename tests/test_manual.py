@@ -8,12 +8,19 @@ from pathlib import Path
 from scripts.make_reference import pages
 from tests.guides.following import blocks
 from tests.support import run
+from tests.writing import ROOT
 from toolkit.cli.main import cli
 
 
 def test_the_reference_is_current():
     for path, text in pages().items():
         assert path.read_text() == text, "Run: make reference"
+
+
+def test_no_page_holds_the_marks_of_a_merge():
+    written = [*ROOT.glob("*.md"), *ROOT.glob("site/**/*.md")]
+    assert len(written) > 20
+    assert [page.name for page in written if "\n<<<<<<< " in page.read_text()] == []
 
 
 def test_every_command_has_an_example():

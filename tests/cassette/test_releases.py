@@ -73,8 +73,13 @@ def old_project(server, monkeypatch):
     return copy
 
 
-def test_each_earlier_format_has_a_kept_recording():
-    assert {path.parts[-3] for path in SEALED} >= {f"format-{n}" for n in range(1, FORMAT)}
+def test_each_format_has_a_kept_recording():
+    assert {path.parts[-3] for path in SEALED} >= {f"format-{n}" for n in range(1, FORMAT + 1)}
+
+
+def test_the_kept_policy_with_a_request_still_holds():
+    folder = KEPT / "format-3/simulated"
+    assert run("check", folder, "--policy", folder / "policy.json").stdout.startswith("Holds")
 
 
 @pytest.mark.parametrize("folder", SEALED, ids=lambda path: "/".join(path.parts[-3:-1]))
