@@ -44,7 +44,7 @@ def test_a_cascade():
         f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
         "items (69.0%), which is USD 138,000 a month, and saves a mean of 1.80 s an item.",
         "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 1/100 of the cost.",
-        "The baseline is llm, the dearest model within the margin of the most accurate.",
+        "The baseline is llm, the dearest model that scored within the margin of the best.",
     ]
     [verdict], [cascade], safe = tables["verdicts"], tables["cascades"], tables["thresholds"][0]
     assert (verdict["verdict"], verdict["threshold"], verdict["kept"]) == ("cascade", 0.95, 0.7)
@@ -291,7 +291,7 @@ def test_a_guard():
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
     page = pages("i", plots="latest")["recommendations"]
     assert is_on(page, said()[0])
-    assert "Recall of yes" in page
+    assert "Precision and recall" in page
 
 
 def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
@@ -312,7 +312,7 @@ def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
         "- Beware: it is much worse on the slice language = Welsh (3 of 8 wrong, against 0 for the "
         "baseline)."
     )
-    site = study_site(lab.v1.parent, "", Settings(private=True, downloads=False))
+    site = study_site(lab.v1.parent, "", Settings(private=True, plots="first"))
     everything = "".join(p.markdown() for p in site.pages.values()) + str(list(site.files()))
     assert "much worse on the slice (private)" in everything
     assert "Welsh" not in everything

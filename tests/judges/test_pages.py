@@ -33,8 +33,8 @@ def test_the_guide(monkeypatch):
 
 @pytest.mark.parametrize("private", [False, True])
 def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
-    rows = [row | {"text": f"hush {row['id']}"} for row in simulated(60, 0.5)]
-    rows = [*one_row_for_each_rating(rows), {"id": "new", "text": "hush", "judge": "pass"}]
+    rows = [row | {"text": f"murmur {row['id']}"} for row in simulated(60, 0.5)]
+    rows = [*one_row_for_each_rating(rows), {"id": "new", "text": "murmur", "judge": "pass"}]
     rows = [row | {"who": f"hush {row.get('who')}", "at": ""} for row in rows]
     lab.write(rows, [JUDGE], {"options": ["pass", "fail"], "columns": {"rater": "who"}}).record()
     view = View(replay_recording(lab.v1), private=private)
@@ -47,6 +47,7 @@ def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
         "Where the raters split",
     ]
     assert "hush" not in pages["index"] + pages["judges"] + pages["methods"]
+    assert ("murmur" in pages["judges"]) is not private
     assert "no raw replies stand behind them" in pages["methods"]
 
 

@@ -24,7 +24,7 @@ def test_a_table_has_headings_units_intervals_and_a_caption():
     tables = exported()
     results = tables["results"]
     assert r"\caption{Results, on t. 95\% interval: by Wilson's (1927)" in results
-    assert r"a & 75.0\% & 59.8\% to 85.8\% & 40 &" in results
+    assert r"a & 75.0\% & 59.8\% to 85.8\% & 2.00 & 40 &" in results
     assert ("USD per" in results, "accuracy_low" in results.replace("\\", "")) == (True, False)
     assert sorted(re.findall(r"\\input\{(.*?)\}", tables["all"])) == sorted({*tables} - {"all"})
     assert exported() == tables

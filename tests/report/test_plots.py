@@ -17,10 +17,11 @@ from tests.judges.test_raters import JUDGE, PASS_FAIL, simulated
 from tests.support import gold, run, wrong
 from tests.writing import ROOT
 from toolkit import replay
-from toolkit.report import page
+from toolkit.report.models import COLOURS
+from toolkit.report.page import Page
 from toolkit.report.plots import band, curves, frontier, intervals, matrix, positions
-from toolkit.report.plots.canvas import labels_for
-from toolkit.report.roster import COLOURS
+from toolkit.report.plots.canvas import labels_for, styled
+from toolkit.report.plots.files import render
 from toolkit.report.settings import Settings
 from toolkit.report.site import study_site
 
@@ -29,18 +30,25 @@ SKILL = {"good": 20, "poor": 10}
 
 @pytest.fixture
 def drawn(monkeypatch):
-    """Builds a study's pages, and gives each plot by the opening of its description."""
-    plots, render = {}, page.render
+    """Fill a study's pages, and draw a plot only when it is asked for by its description."""
+    drawings, plots = [], []
 
-    def keeping(plot, *args):
-        plots.setdefault(plot.alt, plot.figure)
-        return render(plot, *args)
+    def find(opening):
+        with styled():
+            while not (found := [plot for plot in plots if plot.alt.startswith(opening)]):
+                plots.append(drawings.pop(0)())
+            assert render(found[0], "svg", opening)
+        return found[0].alt, found[0].figure
 
     def build():
         study_site(Path("cassettes/s"), "", Settings(downloads=False))
-        return lambda opening: next(pair for pair in plots.items() if pair[0].startswith(opening))
+        return find
 
-    monkeypatch.setattr(page, "render", keeping)
+    def keep(_page, _label, drawing, *_caption, **_options):
+        drawings.append(drawing)
+        return ""
+
+    monkeypatch.setattr(Page, "plot", keep)
     return build
 
 

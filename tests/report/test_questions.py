@@ -35,7 +35,7 @@ def test_a_score_leads_with_the_error_in_levels(order):
     assert set(found(rows[::order])[1:4]) == {
         "By the error in levels, near is significantly better than far.",
         "By the error in levels, near is not shown to be better or worse than twin.",
-        "These errors leave out 1 answer that gave no level: 1 of far.",
+        "These errors leave out the answers that gave no level: 1 of far.",
     }
 
 
@@ -126,7 +126,6 @@ def test_a_second_task_set_hides_no_question(lab):
     lab.write(tickets.tickets(12), tasks=[tickets.TASK, plain]).record()
     said = " ".join(findings(View(replay_recording(lab.v1))))
     assert "On the mood question of tickets, m was off by a mean of 0 levels" in said
-    assert "0.90 or more" not in said
 
 
 def test_a_wording_that_seldom_answers_is_not_the_best(lab):
@@ -141,7 +140,7 @@ def test_a_wording_that_seldom_answers_is_not_the_best(lab):
     tickets.write(lab, 12, [variant("shy", "mood"), lab.model(), variant("aside", "team")]).record()
     said = " ".join(findings(View(replay_recording(lab.v1))))
     assert ", by shy, and" not in said
-    assert "leave out 11 answers that gave no level: 11 of shy" in said
+    assert "leave out the answers that gave no level: 11 of shy" in said
     assert (
         "Of 2 wordings, that of m did best. Allowing for having picked it, it beats every" in said
     )

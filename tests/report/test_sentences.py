@@ -3,17 +3,20 @@
 import html
 import re
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from tests.imports import imported, outcome, pick
+from tests.report.captions import caption_only
 from tests.standin import error
 from tests.support import cases, gold, right, run, wrong
 from toolkit import replay
 from toolkit.cassette.versions import find_recording
 from toolkit.planner.prepare import prepare
 from toolkit.replayer.replayed import replay_recording
-from toolkit.report.numbers import MINUS
+from toolkit.report.numbers import MINUS, percent
+from toolkit.report.page import Page
 from toolkit.report.sentences.findings import findings
 from toolkit.report.sentences.safe_lengths import safe_length_findings
 from toolkit.report.settings import Settings
@@ -37,7 +40,9 @@ def said(*command, code=0):
 
 
 def pages(study, plots="first"):
-    site = study_site(Path("cassettes", study), "", Settings(downloads=False, plots=plots))
+    """Return each page's text, with a bar for each tag. A plot is only its title and caption."""
+    with patch.object(Page, "plot", caption_only):
+        site = study_site(Path("cassettes", study), "", Settings(downloads=False, plots=plots))
     texts = {Path(path).stem: page.markdown() for path, page in site.pages.items()}
     return {name: html.unescape(re.sub("<[^>]*>", "|", text)) for name, text in texts.items()}
 
@@ -55,14 +60,13 @@ def test_the_leader_and_whom_it_beats(order):
     assert found(rows[::order])[:3] == [
         "The highest accuracy on t was 100.0%, by a.",
         "a is significantly ahead of c.",
-        f"a is not shown to be ahead of b ({MINUS}2.5 points, 95% interval {MINUS}12.9 to +6.5), "
-        "which does not make them equal.",
+        f"a is not shown to be ahead of b (+2.5 points, 95% interval {MINUS}6.5 to +12.9).",
     ]
 
 
 def test_a_tie_on_few_items_shows_nothing_and_on_many_is_level():
     first, second, _ = found(answers("a", 1, 4) + answers("b", 1, 4))
-    assert (first.endswith(", by a and b."), "does not make them equal" in second) == (True, True)
+    assert (first.endswith(", by a and b."), "not shown to be ahead" in second) == (True, True)
     assert re.fullmatch(
         r"a is level with b: within 1\.\d points, at 95% certainty\.",
         found(answers("a", 40, 400) + answers("b", 41, 400))[1],
@@ -90,27 +94,17 @@ def test_a_lead_must_hold_in_every_family():
 
 def test_models_that_were_not_compared():
     rows = answers("a", 0) + answers("b", 20) + answers("c", 20)
-    assert found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])[1:3] == [
-        "a is significantly ahead of b.",
-        "Not tested against a, by the study's design: c.",
-    ]
+    sentences = found(rows, families=[{"name": "f", "pairs": [["b", "a"]]}])
+    assert sentences[1] == "a is significantly ahead of b."
+    assert "Not tested against a, by the study's design: c." in pages("i")["comparisons"]
 
 
-@pytest.mark.parametrize(
-    ("errors", "sentence"),
-    [
-        ({"a": 0, "b": 0}, "No answer given 0.90 or more was wrong."),
-        ({"a": 4}, "Of answers given 0.90 or more, the wrong ones were 4 of 40 for a."),
-        (
-            {"a": 10, "b": 2, "c": 4},
-            "Of answers given 0.90 or more, the wrong ones ran from 2 of 40 for b to 10 of 40 "
-            "for a.",
-        ),
-    ],
-)
-def test_confident_errors(errors, sentence):
-    rows = [row for model, n in errors.items() for row in answers(model, n, confidence=0.95)]
-    assert found(rows)[-1] == sentence
+@pytest.mark.usefixtures("no_plots")
+def test_a_dash_gives_its_reason_in_its_cell_and_in_methods():
+    imported(answers("a", 0, confidence=0.95) + answers("b", 1))
+    built, why = study_site(Path("cassettes/i"), "", Settings()).pages, "no answer had a usable"
+    assert f'<td data-sort="" title="{why}' in built["studies/i/v1/index.md"].markdown()
+    assert f"Wrong at 0.90 or more</b>, {why}" in built["studies/i/v1/methods.md"].markdown()
 
 
 def first_page():
@@ -119,7 +113,7 @@ def first_page():
 
 @pytest.mark.parametrize(
     ("total", "tile"),
-    [(40, "None|No cheaper model is shown"), (400, "twin|99.8%, at 1/20 of the cost|")],
+    [(40, "None|is shown to be."), (400, "twin|99.8%, at 1/20 of the cost|")],
 )
 def test_the_cheapest_within_the_margin_must_be_shown_to_be(total, tile):
     rows = answers("best", 0, total, cost_usd=0.002) + answers("twin", 0, total, cost_usd=0.0001)
@@ -128,7 +122,7 @@ def test_the_cheapest_within_the_margin_must_be_shown_to_be(total, tile):
     text = first_page()
     assert f"|Cheapest within 2 points of it|{tile}" in text
     assert "|Cheapest|poor|90.0%, at USD 0.0100 per 1,000|" in text
-    assert "|Rank|Model|Accuracy|95% interval|Items|USD per 1,000|Wrong|" in text
+    assert "|Rank|Model|Accuracy|95% interval|USD per 1,000|Items|Wrong|" in text
 
 
 @pytest.mark.parametrize(("recommend", "opening"), [({}, "The highest"), ({"margin": 0.2}, "Repl")])
@@ -140,8 +134,8 @@ def test_the_verdict_leads_only_where_the_study_asks_for_one(recommend, opening)
 @pytest.mark.parametrize(
     ("rule", "ending"),
     [
-        ("wrong", "Each counts as wrong."),
-        ("left-out", "Provider errors (2) are left out, and any others count as wrong."),
+        ("wrong", "Each failure counts as wrong."),
+        ("left-out", "Provider errors are left out, and any others count as wrong."),
     ],
 )
 def test_failures(rule, ending):
@@ -149,7 +143,7 @@ def test_failures(rule, ending):
     for row, status in zip(rows, ["provider_error", "provider_error", "refused"]):
         row["status"] = status
     sentences = found(rows, scoring={"provider_errors": rule})
-    assert sentences[-1] == f"3 outcomes had no valid answer. {ending}"
+    assert sentences[-1] == f"a gave no valid answer on 3 items. {ending}"
 
 
 def test_items_that_are_too_long_and_left_out():
@@ -158,7 +152,7 @@ def test_items_that_are_too_long_and_left_out():
         row["status"] = status
     rules = {"provider_errors": "left-out", "too_long": "left-out"}
     assert found(rows, scoring=rules | {"unusable_probabilities": "wrong"})[-1].endswith(
-        "Provider errors (1) and items rejected as too long (2) are left out, and any others count "
+        "Provider errors and items rejected as too long are left out, and any others count "
         "as wrong."
     )
     methods = " ".join(pages("i")["methods"].split())
@@ -296,14 +290,11 @@ def test_the_pages_own_sentences():
     rows = answers("a", 0, confidence=0.9, first_attempt_correct=False)
     imported(rows + answers("b", 12, first_attempt_correct=False) + answers("c", 13))
     text = pages("i")
-    assert re.search(
-        r"On t, 2 of 3 comparisons of accuracy in the family .* are significant",
-        text["comparisons"],
-    )
+    assert "2 of 3 differences are significant" in text["comparisons"]
     assert "a is significantly ahead of b and c." in text["comparisons"]
     assert "shortest padding" not in text["mistakes"]
-    assert "first attempts only: the verdict changes in 1 of 1." in text["comparisons"]
-    assert "valid answers only: the verdict changes in 0 of 3." in text["comparisons"]
+    assert "|first attempts only||1||1|" in text["comparisons"]
+    assert "|valid answers only||3||0|" in text["comparisons"]
     assert "No usable probabilities came from b, c." in text["calibration"]
     assert "These outcomes were imported" in text["index"]
     assert "An item is asked again" not in text["methods"]
@@ -376,7 +367,7 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
     imported(answers("a", 0) + answers("b", 1))
     text = {name: " ".join(page.split()) for name, page in pages("s", "all").items()}
     for page, sentence in [
-        ("calibration", "below the diagonal it shows overconfidence."),
+        ("calibration", "Below the diagonal, a line shows overconfidence."),
         ("calibration", "Brier and ECE are better when lower."),
         ("rot", "Padded minus unpadded, item by item."),
         ("cost", "Bold models are on the frontier: none is both cheaper and more accurate."),
@@ -401,9 +392,29 @@ def test_many_models_are_summed_up_in_a_few_sentences():
         "Not shown to be miscalibrated: fair.",
     ):
         assert sentence in text["calibration"]
-    assert (
-        "shown to hold the error to 5% for bold1, bold2, bold3 and fair." in text["recommendations"]
-    )
+    printed = " ".join(run("recommend", "i", "--max-error", 0.05).stdout.split())
+    assert "shown to hold the error to 5% for bold1, bold2, bold3 and fair." in printed
+
+
+def test_the_count_of_models_with_no_threshold_includes_the_leading_one():
+    imported([row for n in range(6) for row in answers(f"m{n}", 10 + n, confidence=0.9)])
+    printed = run("recommend", "i", "--max-error", 0.05).stdout
+    assert "to 5% for all 6 models." in " ".join(printed.split())
+
+
+def test_a_cascade_opens_with_its_gain_on_both_pages():
+    rows = [outcome("small", n, n >= 100, 0.5 + n / 800, cost_usd=0.0001) for n in range(400)]
+    imported(rows + answers("big", 0, 400, cost_usd=0.001), recommend={"baseline": "big"})
+    [row], text = replay("cassettes/i").tables["verdicts"], pages("i")
+    gain = f"small can answer {percent(row['kept'])} of items in place of big, saving "
+    gain += f"{percent(row['kept'] - 0.1)} of the cost."
+    assert (gain in text["index"], gain in text["recommendations"]) == (True, True)
+
+
+def test_a_tie_is_named_and_mistakes_draws_the_model_that_it_names():
+    imported([row for n in (0, 1, 2, 3) for row in answers(f"m{n}", 0)] + answers("poor", 20))
+    assert "|Most accurate|m0, m1, m2 and m3|" in first_page()
+    assert re.findall(r"Confusion of (\w+)", pages("i", "all")["mistakes"])[0] == "poor"
 
 
 @pytest.mark.parametrize("sample", [{}, {"size": 12, "balanced": True}])
@@ -420,6 +431,7 @@ def test_a_suspect_shows_its_text_and_its_line_and_a_corrected_one_is_listed(lab
         assert re.search(r"were relabelled.*\|q29\|+B\|+C\|", pages("s")["history"], re.DOTALL)
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_methods_says_where_the_recording_is_and_how_to_check_it(lab):
     digest = lab.write().record().stdout.split("Digest: ")[1].split()[0]
     settings = Settings(downloads=False, cassettes="data/kept", repository="https://git.example/p")

@@ -182,7 +182,7 @@ def say_results(replayed: "Replayed") -> None:
     if view.positions_note:
         say(view.positions_note)
     if left_out := [
-        view.name(scope_key) for scope_key in view.places if scope_key not in view.featured
+        view.name(scope_key) for scope_key in view.scope_keys if scope_key not in view.featured
     ]:
         say(f"Left out above: {listed(left_out)}. --json and the site have every row.")
     for warning in view.tables.warnings:

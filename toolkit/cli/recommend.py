@@ -146,8 +146,8 @@ def _say_rows_asked_about(section: "Passage", advised: "Advised") -> None:
 
 
 def _suggest_next(advised: "Advised") -> None:
+    from toolkit.advice.caveats import is_far_behind
     from toolkit.advice.policy import policy_row
-    from toolkit.report.sentences.verdict import is_far_behind
 
     if policy_row(advised):
         tell("Next: add `--out policy.json` to write this as a rule for your application.")

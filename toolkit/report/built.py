@@ -9,7 +9,7 @@ _BLOCK = '<div class="tk '
 
 
 def is_block(part: str) -> bool:
-    """Whether it is finished HTML, which Markdown must leave alone."""
+    """Return whether a part of a page is finished HTML, which Markdown must leave alone."""
     return part.startswith(_BLOCK)
 
 

@@ -13,7 +13,7 @@ from toolkit.cassette.lines import sha256, write_file
 from toolkit.report.built import BuiltVersion
 from toolkit.report.versions import VersionRow
 
-UNUSED_ENTRIES_KEPT = 4
+MAX_UNUSED_ENTRIES = 4
 """So that `mkdocs serve` and `mkdocs build` don't undo each other's work."""
 
 
@@ -35,8 +35,11 @@ def files_sha256(recording: Path) -> str:
 
 
 @cache
-def _release() -> list[str]:
-    """Any edit to the package counts, since a checkout's version number seldom moves."""
+def _code_fingerprint() -> list[str]:
+    """Return a hash of the package's sources, and the versions of the libraries that draw.
+
+    Any edit counts, since a checkout's version number seldom moves.
+    """
     package = Path(__file__).parent.parent
     kinds = (".py", ".html", ".jinja", ".js", ".css")
     sources = sorted(p for p in package.rglob("*") if p.suffix in kinds)
@@ -45,7 +48,7 @@ def _release() -> list[str]:
 
 
 class PageCache:
-    """With no folder, or one that can't be written, it keeps nothing."""
+    """A folder of drawn versions. With no folder, or one that is read-only, it keeps nothing."""
 
     def __init__(self, folder: Path | None, *, private: bool) -> None:
         self._folder, self._kind = folder, "private" if private else "public"
@@ -54,7 +57,9 @@ class PageCache:
     def _path(self, key: object) -> Path | None:
         if not self._folder:
             return None
-        return self._folder / f"{sha256(msgspec.json.encode([_release(), key]))}.{self._kind}"
+        return (
+            self._folder / f"{sha256(msgspec.json.encode([_code_fingerprint(), key]))}.{self._kind}"
+        )
 
     def get(self, key: object) -> CachedVersion | None:
         if path := self._path(key):
@@ -75,11 +80,11 @@ class PageCache:
                 write_file(path, sha256(data).encode() + b"\n" + data)
 
     def prune(self) -> None:
-        """A private build also removes what a public one left."""
+        """Delete all but the newest unused entries. A private build also deletes public ones."""
         with suppress(OSError):
             unused = set(self._folder.glob("*.p*") if self._folder else ()) - self._used
             alike = sorted(
                 (p for p in unused if p.suffix == f".{self._kind}"), key=os.path.getmtime
             )
-            for path in unused - set(alike[-UNUSED_ENTRIES_KEPT:]):
+            for path in unused - set(alike[-MAX_UNUSED_ENTRIES:]):
                 path.unlink()

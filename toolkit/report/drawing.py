@@ -46,21 +46,28 @@ def draw_version(
     *,
     is_latest: bool,
 ) -> BuiltVersion:
-    """`keys` are those that an earlier release let into a recording."""
+    """Return the pages of one version.
+
+    `keys` are the API keys that an earlier release let into the recording. They are masked.
+    """
     planned = pages_of(view, versions, before, settings)
     common = {
         "tables": view.tables,
         "notices": _notices(view, settings),
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
     }
-    plots, pages = settings.plots == "all" or (is_latest and settings.plots == "latest"), []
+    plots = settings.plots == "all" or (is_latest and settings.plots == "latest")
+    by_name: dict[str, BuiltPage] = {}
+    dashes: dict[tuple[str, str], None] = {}
     with styled(), _collecting_only_new_cycles():
-        for name, title, contents in planned:
+        # Methods is filled last, since it lists the dashes of the other pages.
+        for name, title, contents in sorted(planned, key=lambda page: page[0] == "methods"):
             page = Page(name, title, downloads=settings.downloads and plots, plots=plots)
-            pages.append(page.fill(view, **common, **contents(view)))
-            if name == "items":
-                with without_cycle_collection():
-                    pages[-1].files |= explorer.data_files(view, keys)
+            page.dashes = dashes
+            by_name[name] = page.fill(view, **common, **contents(view))
+    with without_cycle_collection():
+        by_name["items"].files |= explorer.data_files(view, keys)
+    pages = [by_name[name] for name, _, _ in planned]
     for built in pages:
         for key in keys:
             _mask(built, key)
@@ -71,7 +78,10 @@ def draw_version(
 
 @contextmanager
 def _collecting_only_new_cycles() -> Iterator[None]:
-    """Plots leave cycles behind, and each search for them would walk the whole recording."""
+    """Keep the garbage collector off the objects that exist already.
+
+    Plots leave cycles behind, and each search for them would walk the whole recording.
+    """
     gc.freeze()
     try:
         yield
@@ -89,7 +99,7 @@ def _mask(page: BuiltPage, key: str) -> None:
 def pages_of(
     view: View, versions: list[VersionRow], before: View | None, settings: Settings
 ) -> list[tuple[str, str, Callable[[View], Contents]]]:
-    """The pages that apply to a recording."""
+    """Return the name, title and contents function of each page that applies to a recording."""
     has, is_tuned = view.replayed.tables, any(task.tuning for task in view.study.tasks)
     pages: list[tuple[object, str, str, Callable[[View], Contents]]] = [
         (True, "index", "Findings", overview.contents),
@@ -132,7 +142,7 @@ def _notices(view: View, settings: Settings) -> list[str]:
     notices += view.provenance
     notices += seen_notices(view.tables.looks)
     if replayed.corrections:
-        notices.append("Some figures correct those that were stored. Methods lists them.")
+        notices.append("Methods lists some corrected figures.")
     if settings.plots == "first":
         notices.append(STILL_DRAWING)
     return notices

@@ -7,7 +7,14 @@ from typing import NamedTuple
 
 from toolkit.errors import clipped
 from toolkit.interchange.latex import latex_text
-from toolkit.report.cells import cell_text, chosen_columns, column_blocks, dash_reasons, is_text
+from toolkit.report.cells import (
+    cell_text,
+    chosen_columns,
+    column_blocks,
+    dash_reasons,
+    is_text,
+    without_empty,
+)
 from toolkit.scores.columns import Column, Row
 
 PACKAGES = "array,booktabs,graphicx,longtable"
@@ -16,7 +23,7 @@ LINE_EM = 38.0
 SHRUNK_LINE_EM = 50.0
 """A table on one page may shrink to fit. One that runs over several can't."""
 GAP_EM = 1.0
-MOST_LINES_ON_A_PAGE = 40
+MAX_LINES_ON_A_PAGE = 40
 MAX_CELL_CHARS = 160
 _TEXT_WIDTHS_EM = (18, 12, 9, 7, 5, 4, 3)
 _LETTERS_BY_EM = {
@@ -73,11 +80,11 @@ class _Cells(NamedTuple):
 def latex_table(rows: Sequence[Row], names: str, caption: str, label: str) -> str:
     """Return the columns `names` as one table or, if they are too wide, as several."""
     columns = {}
-    for name, column in chosen_columns(rows, names).items():
+    for name, column in without_empty(rows, chosen_columns(rows, names)).items():
         texts = [clipped(cell_text(row, name), MAX_CELL_CHARS) for row in rows]
         columns[name] = _Cells(column, texts, is_text(rows, name), max(map(_em, set(texts))))
     blocks = _blocks(columns, SHRUNK_LINE_EM)
-    if is_long := max(map(_height, blocks)) > MOST_LINES_ON_A_PAGE:
+    if is_long := max(map(_height, blocks)) > MAX_LINES_ON_A_PAGE:
         blocks = _blocks(columns, LINE_EM)
     tables = []
     for number, block in enumerate(blocks, 1):
@@ -90,7 +97,10 @@ def latex_table(rows: Sequence[Row], names: str, caption: str, label: str) -> st
 
 
 def _blocks(columns: dict[str, _Cells], room_em: float) -> list[dict[str, _Cells]]:
-    """Wrap text only until any one figure fits beside the columns that tell the rows apart."""
+    """Split columns into tables that fit.
+
+    Text wraps only until any one figure fits beside the columns that tell the rows apart.
+    """
     keys = [name for name, cells in columns.items() if cells.column.key] or list(columns)[:1]
     groups: list[list[str]] = []
     for name in dict.fromkeys([*keys, *columns]):
@@ -120,10 +130,13 @@ def _height(block: dict[str, _Cells]) -> int:
 
 
 def _notes(rows: Sequence[Row], block: dict[str, _Cells]) -> Iterator[str]:
+    """Yield how each interval was computed, and what each dash means."""
     columns = {name: cells.column for name, cells in block.items()}
     yield from {f"{one.heading}: by {one.method}.": None for one in columns.values() if one.method}
-    for why, headings in dash_reasons(rows, columns).items():
-        yield f"A dash under {', '.join(headings)}: {why.replace('`', '')}."
+    reasons = dash_reasons(rows, columns)
+    for why in dict.fromkeys(reasons.values()):
+        headings = (columns[name].heading for name in reasons if reasons[name] == why)
+        yield f"A dash under {', '.join(headings)}: {why}."
 
 
 def _lines(columns: list[_Cells], caption: str, is_long: bool) -> Iterator[str]:

@@ -24,6 +24,7 @@ _EXPLORER_FILTERS = {
 
 
 def address_of(row: Row, name: str) -> str | None:
+    """Return the address of the items behind a cell, if the Items page can list them."""
     match row:
         case ResultRow() if name in _EXPLORER_FILTERS and getattr(row, name):
             show = _EXPLORER_FILTERS[name]
@@ -44,7 +45,9 @@ def address_of(row: Row, name: str) -> str | None:
     return None
 
 
-def items_address(place: ScopeKey, **filters: object) -> str:
+def items_address(scope_key: ScopeKey, **filters: object) -> str:
     """Return the address of the Items page for a scope. A filter of None is left out."""
-    view = {name: value for name, value in (place._asdict() | filters).items() if value is not None}
+    view = {
+        name: value for name, value in (scope_key._asdict() | filters).items() if value is not None
+    }
     return "items.html#" + urlencode(view, quote_via=quote)

@@ -7,11 +7,11 @@ from toolkit.report.cells import cell_text, chosen_columns, is_text
 from toolkit.report.sentences.advice import NOT_CONFIDENCE, Passage
 from toolkit.report.view import View
 
-MOST_ROWS = 30
+MAX_ROWS = 30
 
 
 def _plain(text: str) -> str:
-    """A name must not become a link, a mention or a new cell."""
+    """Escape text, so that a name can't become a link, a mention or a new cell."""
     escaped = re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
     return re.sub(r"([@#]|:(?=//)|(?<=www)\.)", "\\1\N{WORD JOINER}", escaped)
 
@@ -33,7 +33,7 @@ def _table(section: Passage) -> Iterator[str]:
     columns = chosen_columns(rows, section.columns)
     lines = [[column.heading for column in columns.values()]]
     lines.append(["---" if is_text(rows, name) else "--:" for name in columns])
-    lines += [[_plain(cell_text(row, name)) for name in columns] for row in rows[:MOST_ROWS]]
+    lines += [[_plain(cell_text(row, name)) for name in columns] for row in rows[:MAX_ROWS]]
     yield from (f"| {' | '.join(cells)} |" for cells in lines)
-    if len(rows) > MOST_ROWS:
-        yield f"\nThe site has {len(rows) - MOST_ROWS:,} more rows."
+    if len(rows) > MAX_ROWS:
+        yield f"\nThe site has {len(rows) - MAX_ROWS:,} more rows."

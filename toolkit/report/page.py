@@ -10,13 +10,13 @@ from markupsafe import Markup
 
 from toolkit.interchange.export import csv_bytes
 from toolkit.report.built import ASSETS, BuiltPage
-from toolkit.report.cells import chosen_columns, dash_reasons, is_text
+from toolkit.report.cells import chosen_columns, dash_reasons, is_text, without_empty
 from toolkit.report.links import address_of
+from toolkit.report.models import COLOURS, ModelList
 from toolkit.report.plots.canvas import PHONE_IN, Drawing
 from toolkit.report.plots.files import inline_svg, link_boxes, render
 from toolkit.report.plots.fonts import can_print
 from toolkit.report.rendering import TEMPLATES, html
-from toolkit.report.roster import COLOURS, Roster
 from toolkit.report.rows import shown_rows, table_row
 from toolkit.report.view import View
 from toolkit.scores.columns import Row
@@ -30,7 +30,7 @@ NO_FONT = (
 )
 
 
-class Offer(NamedTuple):
+class Download(NamedTuple):
     """A file to download."""
 
     path: str
@@ -38,10 +38,14 @@ class Offer(NamedTuple):
 
 
 class Page:
+    """A page that is being filled. Its template calls `table`, `plot` and `scope`."""
+
     def __init__(self, name: str, title: str, *, downloads: bool, plots: bool) -> None:
         self.built = BuiltPage(name, title)
+        self.dashes: dict[tuple[str, str], None] = {}
+        """The heading of each column that has a dash, with its meaning, for Methods to list."""
         self._downloads, self._draws = downloads, plots
-        self._plots, self._source, self._models = 0, "", Roster({})
+        self._plots, self._source, self._models = 0, "", ModelList({})
         self._scopes: dict[tuple[object, ...], int] = {}
 
     def fill(self, view: View, **context: object) -> BuiltPage:
@@ -71,9 +75,9 @@ class Page:
                 )
         return self.built
 
-    def scope(self, place: ScopeKey) -> Markup:
-        """An attribute by which the page's selector shows or hides an element."""
-        return self._scope(place.task_set, place.question, place.padding)
+    def scope(self, scope_key: ScopeKey) -> Markup:
+        """Return the attribute by which the page's selector shows or hides an element."""
+        return self._scope(scope_key.task_set, scope_key.question, scope_key.padding)
 
     def scope_of_any_padding(self, task_set: str, question: str | None) -> Markup:
         return self._scope(task_set, question, None)
@@ -82,10 +86,10 @@ class Page:
         return Markup(f' data-scope="{self._scopes.setdefault(named, len(self._scopes))}"')
 
     def coloured(self, model: str | None) -> Markup:
-        """An attribute that puts a dot of its group's colour before a model's name."""
+        """Return the attribute that puts a dot of its group's colour before a model's name."""
         if not (model and self._models.groups and model in self._models):
             return Markup()
-        return Markup(f' data-group="{self._models.place(model) % len(COLOURS)}"')
+        return Markup(f' data-group="{self._models.colour_index(model) % len(COLOURS)}"')
 
     def scopes_json(self) -> str:
         return json.dumps(list(self._scopes), ensure_ascii=False, separators=(",", ":"))
@@ -98,17 +102,28 @@ class Page:
         link: Callable[[Row, str], str | None] = address_of,
         anchor: Callable[[Row], str | None] = lambda _: None,
     ) -> Markup:
-        """Shows the columns `names`. The download has every column, unrounded."""
+        """Return a table of the columns `names`, and add a CSV file of every column, unrounded."""
         if not rows:
             return Markup()
         shown = shown_rows(rows)
-        some, columns = [row for row, _ in shown], chosen_columns(rows, names)
-        styles = {name: _style(some, name) for name in columns}
+        visible, columns = (
+            [row for row, _ in shown],
+            without_empty(rows, chosen_columns(rows, names)),
+        )
+        styles = {name: _style(visible, name) for name in columns}
+        dashes = dash_reasons(visible, columns)
+        self.dashes |= dict.fromkeys((columns[name].heading, why) for name, why in dashes.items())
         body = (
             table_row(
-                row, styles, link, anchor(row), self.scope(place) if place else "", self.coloured
+                row,
+                styles,
+                dashes,
+                link,
+                anchor(row),
+                self.scope(scope_key) if scope_key else "",
+                self.coloured,
             )
-            for row, place in shown
+            for row, scope_key in shown
         )
         return html(
             "parts/table.html",
@@ -118,24 +133,27 @@ class Page:
             total=len(rows),
             tall=len(rows) > TALL_TABLE_ROWS,
             columns=[(name, column, styles[name]) for name, column in columns.items()],
-            dashes=dash_reasons(some, columns),
-            offers=[self._offer(label, "csv", csv_bytes(rows))],
+            downloads=[self._add_download(label, "csv", csv_bytes(rows))],
         )
 
     def plot(
         self, label: str, drawing: Drawing, caption: str = "", *, always: bool = False
     ) -> Markup:
+        """Return a figure, and add its files. With `always`, even a page without plots has it."""
         if not (self._draws or always):
             return Markup()
-        plot, offers = drawing(), []
+        plot, downloads = drawing(), []
         svg = render(plot, "svg", label)
         links = list(link_boxes(plot))
         if self._downloads:
-            offers.append(self._offer(label, "svg", svg))
+            downloads.append(self._add_download(label, "svg", svg))
             if can_print([svg.decode(), label, self._source]):
-                offers.append(self._offer(label, "pdf", render(plot, "pdf", label, self._source)))
+                downloads.append(
+                    self._add_download(label, "pdf", render(plot, "pdf", label, self._source))
+                )
             else:
                 self.built.warnings = [NO_FONT]
+                caption = f"There is no PDF, for lack of a font. {caption}"
         self._plots += 1
         return html(
             "parts/plot.html",
@@ -147,17 +165,17 @@ class Page:
             drawing=Markup(inline_svg(svg, f"p{self._plots}")),
             links=links,
             caption=caption,
-            offers=offers,
+            downloads=downloads,
         )
 
-    def _offer(self, label: str, kind: str, data: bytes) -> Offer:
+    def _add_download(self, label: str, kind: str, data: bytes) -> Download:
         stem = f"downloads/{self.built.name}-{slug(label)}"
         path, copy = f"{stem}.{kind}", 1
         while path in self.built.files:
             copy += 1
             path = f"{stem}-{copy}.{kind}"
         self.built.files[path] = data
-        return Offer(path, kind.upper())
+        return Download(path, kind.upper())
 
 
 def slug(label: str) -> str:

@@ -20,7 +20,7 @@ _PAGES_LEFT_OUT = ("items", "history")
 
 
 class _TablesOfPage(Page):
-    """Notes which tables a template asks for, and draws nothing."""
+    """A page that only notes which tables its template asks for."""
 
     def __init__(self, name: str, title: str) -> None:
         super().__init__(name, title, downloads=False, plots=False)
@@ -61,12 +61,15 @@ def _site_tables(view: View) -> Iterator[tuple[str, str, Sequence[Row], str]]:
 
 
 def _caption(view: View, label: str, rows: Sequence[Row]) -> str:
-    """Name the scope if all rows share one, since the table then has no column for it."""
+    """Return a table's caption. It names the scope if all rows share one, as no column does."""
     caption = label
     if {*ScopeKey._fields} <= {*rows[0].__struct_fields__}:
-        places = {ScopeKey(*(getattr(row, name) for name in ScopeKey._fields)) for row in rows}
-        if len(places) == 1 and not any(getattr(row, "position", None) for row in rows):
-            caption += f", on {view.name(places.pop())}"
+        scope_keys = {ScopeKey(*(getattr(row, name) for name in ScopeKey._fields)) for row in rows}
+        if len(scope_keys) == 1 and not any(getattr(row, "position", None) for row in rows):
+            caption += f", on {view.name(scope_keys.pop())}"
+    sentences = [f"{caption}."]
     if isinstance(rows[0], ResultRow) and view.positions_note:
-        caption += f". {view.positions_note.removesuffix('.')}"
-    return f"{caption}." if view.replayed.complete else f"{caption}. The recording is partial."
+        sentences.append(view.positions_note)
+    if not view.replayed.complete:
+        sentences.append("The recording is partial.")
+    return " ".join(sentences)

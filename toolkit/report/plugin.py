@@ -43,14 +43,14 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self._serving = False
         self._built: dict[Path, tuple[object, StudySite]] = {}
         self._blocks: list[str] = []
-        self._hurry = False
-        self._put_off: dict[Path, Callable[[], tuple[object, StudySite]]] = {}
+        self._wants_a_draft = False
+        self._unfinished: dict[Path, Callable[[], tuple[object, StudySite]]] = {}
         self._drawing = threading.Lock()  # matplotlib's settings are global
 
     def on_startup(self, *, command: str, dirty: bool) -> None:
-        """Having this method keeps the plugin, and so its pages, alive between rebuilds."""
+        """Note the command. Having this method keeps the plugin alive between rebuilds."""
         self._serving = command == "serve"
-        self._hurry = self._serving and _reloads_pages()
+        self._wants_a_draft = self._serving and _reloads_pages()
 
     def on_config(self, config: MkDocsConfig) -> None:
         if problem := unknown_option(self.config):
@@ -60,15 +60,15 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def on_serve(self, server: LiveReloadServer, /, *, config: MkDocsConfig, builder: Any) -> None:
         self._cassettes(config).mkdir(parents=True, exist_ok=True)
         server.watch(str(self._cassettes(config)))
-        if self._put_off:
+        if self._unfinished:
             self._signal = TemporaryDirectory()
             server.watch(self._signal.name)
             threading.Thread(target=self._draw_the_rest, args=[server], daemon=True).start()
 
     def _draw_the_rest(self, server: LiveReloadServer) -> None:
-        """While the first pages are already being served. Touching a watched file reloads them."""
+        """Draw the plots that the drafts left out, then touch a watched file to reload."""
         with self._drawing, suppress(Exception):  # The rebuild meets that error, and shows it.
-            for folder, build in self._put_off.items():
+            for folder, build in self._unfinished.items():
                 self._built[folder] = build()
         while not server.serve_thread.is_alive():  # Until then, nothing is watching the file.
             time.sleep(0.05)
@@ -84,29 +84,29 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             Path(config.config_file_path or ".").parent / CACHE, private=options.private
         )
         builds = {
-            folder: partial(self._build, folder, _take_notes(folder, files), settings, cache)
+            folder: partial(self._build, folder, _pop_notes(folder, files), settings, cache)
             for folder in folders
         }
         with self._drawing:
             self._built = {folder: build() for folder, build in builds.items()}
-            self._put_off = {
-                f: builds[f] for f, (_, site) in self._built.items() if site.is_hurried
+            self._unfinished = {
+                f: builds[f] for f, (_, site) in self._built.items() if site.is_draft
             }
-            self._hurry = False
+            self._wants_a_draft = False
         if not self._serving:  # Its studies may have come from memory, and so look unused.
             cache.prune()
         sites = [site for _, site in self._built.values()]
         for text in warnings_of(sites):  # Not through the log, where --strict would fail on it.
             print(f"Warning: toolkit: {text}", file=sys.stderr)
-        own_pages = [file.src_uri for file in files.documentation_pages()]
-        config.nav = [*(config.nav or own_pages), {"Studies": _navigation(sites)}]
+        project_pages = [file.src_uri for file in files.documentation_pages()]
+        config.nav = [*(config.nav or project_pages), {"Studies": _navigation(sites)}]
 
         self._blocks = []
         generated: dict[str, str | bytes] = {**shared_files(sites)}
         for site in sites:
             generated.update(site.files())
             for path, page in site.pages.items():
-                generated[path] = page.markdown(map(self._set_aside, page.parts))
+                generated[path] = page.markdown(map(self._placeholder_for, page.parts))
         for path, content in generated.items():
             file = File.generated(config, path, content=content)
             file.use_directory_urls = False  # The pages' own links end in .html.
@@ -138,20 +138,20 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
     def _build(
         self, folder: Path, notes: str, settings: Settings, cache: PageCache
     ) -> tuple[object, StudySite]:
-        """Under `mkdocs serve`, a study is replayed and drawn again only if its files changed."""
+        """Return a study's pages and what they were built from, reused if that is unchanged."""
         paths = sorted(path for path in folder.glob("v*/**/[!.]*") if path.is_file())
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         state = (settings, notes, stamps)
         built_from, site = self._built.get(folder, (None, None))
-        if site and built_from == state and not site.is_hurried:
+        if site and built_from == state and not site.is_draft:
             return state, site
         try:
-            return state, study_site(folder, notes, settings, cache, hurry=self._hurry)
+            return state, study_site(folder, notes, settings, cache, draft=self._wants_a_draft)
         except ToolkitError as error:
             raise PluginError(str(error)) from None
 
-    def _set_aside(self, part: str) -> str:
-        """Keep finished HTML from Markdown and from the search index, which are slow over it."""
+    def _placeholder_for(self, part: str) -> str:
+        """Replace finished HTML with a comment, since Markdown and the search are slow over it."""
         if not is_block(part):
             return part
         self._blocks.append(str(part))
@@ -159,12 +159,13 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
 
 
 def _reloads_pages() -> bool:
-    """Under --no-livereload the first build is the only one. MkDocs does not tell its plugins."""
+    """Return whether `mkdocs serve` will rebuild, which it does not tell its plugins."""
     command = click.get_current_context(silent=True)
     return bool(command and command.params.get("livereload"))
 
 
-def _take_notes(folder: Path, files: Files) -> str:
+def _pop_notes(folder: Path, files: Files) -> str:
+    """Return the author's notes on a study, and remove their file from the site."""
     if file := files.get_file_from_path(f"notes/{folder.name}.md"):
         files.remove(file)
         return file.content_string

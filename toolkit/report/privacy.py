@@ -41,14 +41,15 @@ _SHOWN_TABLES = (
     *("watch", "label_shifts"),
     *("failures", "served", "spend", "looks", "standings"),
 )
-"""These are shown whole. `Cover.tables` adds those that are shown in part."""
+"""These are shown whole. `PrivacyFilter.tables` adds those that are shown in part."""
 _HIDDEN = "(private)"
 
-_Asked = tuple[str, str | None, str]
+_QuestionKey = tuple[str, str | None, str]
 """A task set, a question and an item's id."""
 
 
 def _with_shown_keys(value: Any) -> Any:
+    """Return a part of the study with only the keys that a private site may show."""
     if isinstance(value, list):
         return list(map(_with_shown_keys, value))
     if isinstance(value, dict):
@@ -71,39 +72,49 @@ def _changed_key(change: str) -> str:
     return known[0] if known else path
 
 
-def _asked(row: FlipRow | RelabelledRow | SuspectRow) -> _Asked:
+def _question_key(row: FlipRow | RelabelledRow | SuspectRow) -> _QuestionKey:
     return row.task_set, row.question, row.item_id
 
 
-def _own_options(task: TaskSet, entries: list[Entry]) -> bool:
-    """Of one item alone, options that the study does not declare may be its own."""
+def _has_per_item_options(task: TaskSet, entries: list[Entry]) -> bool:
+    """Return whether the options differ from item to item.
+
+    With only one item, options that the study does not declare are taken to differ.
+    """
     question = entries[0].question
     declared = task.questions.get(question.name, task).options or question.traits.is_yes_no
-    lone = len(entries) == 1 and entries[0].question_index != WHOLE and not declared
-    return lone or len({frozenset(entry.question.options) for entry in entries}) > 1
+    is_lone_and_undeclared = (
+        len(entries) == 1 and entries[0].question_index != WHOLE and not declared
+    )
+    return (
+        is_lone_and_undeclared or len({frozenset(entry.question.options) for entry in entries}) > 1
+    )
 
 
-class Cover:
-    """Passes on what a site may show. Labels that are an item's own are a part of its text."""
+class PrivacyFilter:
+    """Removes what a private site may not show, and passes everything on for a public one.
+
+    Options that differ from item to item count as a part of the item's text.
+    """
 
     def __init__(self, grid: Grid, *, private: bool) -> None:
         self._private = private
-        self._questions: dict[_Asked, Question] = {}
+        self._questions: dict[_QuestionKey, Question] = {}
         for task in grid.study.tasks if private else ():
             entries = {
                 name: grid.at(rows[min(rows)]) for name, rows in grid.parts[task.name].items()
             }
-            if any(_own_options(task, some) for some in entries.values()):
+            if any(_has_per_item_options(task, group) for group in entries.values()):
                 self._questions |= {
                     (task.name, entry.name, entry.item.id): entry.question
-                    for some in entries.values()
-                    for entry in some
+                    for group in entries.values()
+                    for entry in group
                 }
-        self.task_sets = {task_set for task_set, _, _ in self._questions}
+        self.per_item_option_sets = {task_set for task_set, _, _ in self._questions}
 
-    def label(self, asked: _Asked, label: str | None) -> str | None:
-        """The label, or else its place among the item's options."""
-        if label is None or not (question := self._questions.get(asked)):
+    def label(self, key: _QuestionKey, label: str | None) -> str | None:
+        """Return a label, or its number among the item's options if the label is private."""
+        if label is None or not (question := self._questions.get(key)):
             return label
         if not (options := list(question.options)):
             return _HIDDEN
@@ -121,14 +132,18 @@ class Cover:
             return tables
         return Tables(
             **{name: getattr(tables, name) for name in _SHOWN_TABLES},
-            confusion=[row for row in tables.confusion if row.task_set not in self.task_sets],
-            labels=[row for row in tables.labels if row.task_set not in self.task_sets],
+            confusion=[
+                row for row in tables.confusion if row.task_set not in self.per_item_option_sets
+            ],
+            labels=[row for row in tables.labels if row.task_set not in self.per_item_option_sets],
             judges=[
-                replace(row, weakest_label=None) if row.task_set in self.task_sets else row
+                replace(row, weakest_label=None)
+                if row.task_set in self.per_item_option_sets
+                else row
                 for row in tables.judges
             ],
-            rates=[] if self.task_sets else tables.rates,
-            splits=[row for row in tables.splits if row.task_set not in self.task_sets],
+            rates=[] if self.per_item_option_sets else tables.rates,
+            splits=[row for row in tables.splits if row.task_set not in self.per_item_option_sets],
             audits=[replace(row, file=None) for row in tables.audits],
             suspect_items=list(map(self._suspect, tables.suspect_items)),
             harms=self.harms(tables.harms),
@@ -136,26 +151,28 @@ class Cover:
         )
 
     def harms(self, rows: list[HarmRow]) -> list[HarmRow]:
-        """That there is a harm is never hidden."""
+        """Return the harms with private names hidden. That there is a harm is never hidden."""
         if not self._private:
             return list(rows)
-        hidden = ("slice", "label") if self.task_sets else ("slice",)
+        hidden = ("slice", "label") if self.per_item_option_sets else ("slice",)
         return [replace(row, name=_HIDDEN) if row.kind in hidden else row for row in rows]
 
-    def diff(self, diff: Diff, older: "Cover") -> Diff:
+    def diff(self, diff: Diff, older: "PrivacyFilter") -> Diff:
         if not self._private:
             return diff
 
         def old(row: FlipRow | RelabelledRow) -> str | None:
-            was_own = older.task_sets and row.task_set not in self.task_sets
-            return _HIDDEN if was_own else self.label(_asked(row), row.old)
+            was_per_item = (
+                older.per_item_option_sets and row.task_set not in self.per_item_option_sets
+            )
+            return _HIDDEN if was_per_item else self.label(_question_key(row), row.old)
 
         flips = [
             replace(
                 row,
-                gold=self.label(_asked(row), row.gold),
+                gold=self.label(_question_key(row), row.gold),
                 old=old(row),
-                new=self.label(_asked(row), row.new),
+                new=self.label(_question_key(row), row.new),
             )
             for row in diff.flips
         ]
@@ -163,7 +180,7 @@ class Cover:
             replace(
                 row,
                 old=old(row),
-                new=self.label(_asked(row), row.new),
+                new=self.label(_question_key(row), row.new),
             )
             for row in diff.relabelled
         ]
@@ -171,10 +188,10 @@ class Cover:
         return replace(diff, flips=flips, relabelled=relabelled, changes=keys)
 
     def _suspect(self, row: SuspectRow) -> SuspectRow:
-        gold, choice = (self.label(_asked(row), x) for x in (row.gold, row.choice))
+        gold, choice = (self.label(_question_key(row), x) for x in (row.gold, row.choice))
         return replace(row, gold=gold, choice=choice)
 
     def _warning(self, row: WarningRow) -> WarningRow:
-        if row.kind == "same-answer" and row.task_set in self.task_sets:
+        if row.kind == "same-answer" and row.task_set in self.per_item_option_sets:
             return replace(row, text=f"{row.model} gives nearly one answer on {row.task_set}.")
         return row

@@ -29,21 +29,24 @@ class Project(NamedTuple):
 
 
 def unknown_option(options: Mapping[str, object]) -> str | None:
-    """MkDocs only warns of one, and a misspelt `private` would publish what it was to hide."""
+    """Return a message about the first unknown option, if any.
+
+    MkDocs only warns of one, and a misspelt `private` would publish what it was to hide.
+    """
     known = ("cassettes", "private", "plots")
     unknown = (name for name in options if name not in (*known, "enabled"))
     return next((f"unknown option {name!r}. {suggest(str(name), known)}" for name in unknown), None)
 
 
 def read_project(cassettes: Path | None, *, private: bool) -> Project:
-    """Heeds the working folder's configuration and any above the cassettes."""
-    own = next(_config_files(Path()), None)
+    """Read the MkDocs configuration of the working folder, and any above the cassettes."""
+    local = next(_config_files(Path()), None)
     if cassettes is None:
-        cassettes = Path(_plugin_options(own).cassettes if own else "cassettes")
+        cassettes = Path(_plugin_options(local).cassettes if local else "cassettes")
     above = [path for folder in cassettes.resolve().parents for path in _config_files(folder)]
     asking = [str(p) for p in (*_config_files(Path()), *above) if _plugin_options(p).private]
     notes = cassettes.resolve().parent / "docs" / "notes"
-    if nearest := next(iter(above), own):
+    if nearest := next(iter(above), local):
         notes = nearest.parent / str(_load(nearest).get("docs_dir") or "docs") / "notes"
     return Project(cassettes, notes, "--private" if private else next(iter(asking), None))
 
@@ -53,7 +56,7 @@ def _config_files(folder: Path) -> Iterator[Path]:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    """With INHERIT and !ENV, as MkDocs has them, but without running what other tags name."""
+    """Read YAML with INHERIT and !ENV as MkDocs does, but run nothing that other tags name."""
     loader = get_yaml_loader(yaml.SafeLoader)  # type: ignore[no-untyped-call, unused-ignore]
     loader.add_multi_constructor("", lambda *_: None)
     try:
@@ -71,12 +74,14 @@ def _plugin_options(path: Path) -> PluginConfig:
     for table in (config, *(entry for entry in entries if isinstance(entry, dict))):
         if "private" in table:
             raise BadInput(f"{path}: private belongs under the plugin toolkit. Indent it there.")
-        if table is not config and (given := table.get("toolkit")) is not None:
-            problem = unknown_option(given) if isinstance(given, dict) else "write private: true."
+        if table is not config and (written := table.get("toolkit")) is not None:
+            problem = (
+                unknown_option(written) if isinstance(written, dict) else "write private: true."
+            )
             if problem:
                 raise BadInput(f"{path}, plugin toolkit: {problem}")
-            options.load_dict(given)
-    others = (one for entry in entries if isinstance(entry, dict) for one in entry.values())
+            options.load_dict(written)
+    others = (value for entry in entries if isinstance(entry, dict) for value in entry.values())
     if not options.get("private") and any(isinstance(o, dict) and o.get("private") for o in others):
         raise BadInput(f"{path}: private stands under another plugin. Put it under toolkit.")
     for name, error in options.validate()[0]:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text, filled, in_words, varying
-from toolkit.report.numbers import span, unsigned_points
+from toolkit.report.numbers import percent, points, span, unsigned_points
 
 # Beyond HTML's own, these mean something to Markdown, Jinja, Liquid or a math plugin.
 _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "&<>\"'`*_{}[]\\$#|~^!\n"}
@@ -15,6 +15,7 @@ _ENTITIES |= {code: "\ufffd" for code in range(32) if code not in (9, 10)}
 
 
 def escape(value: object) -> Markup:
+    """Escape text for HTML, Markdown and template languages alike."""
     return value if isinstance(value, Markup) else Markup(str(value).translate(_ENTITIES))
 
 
@@ -40,7 +41,7 @@ _PLAIN_TEXT = Environment(
     auto_reload=False,
 )
 _PLAIN_TEXT.globals |= {"cell": cell_text, "counted": counted, "span": span}
-_PLAIN_TEXT.globals |= {"unsigned_points": unsigned_points}
+_PLAIN_TEXT.globals |= {"percent": percent, "points": points, "unsigned_points": unsigned_points}
 
 
 def sentence(kind: str, row: object, **facts: object) -> str:
@@ -50,6 +51,6 @@ def sentence(kind: str, row: object, **facts: object) -> str:
 
 
 def html(template: str, **context: object) -> Markup:
-    """A part of a page, on one line, so that Markdown takes it as a whole."""
+    """Render a part of a page on one line, so that Markdown takes it as a whole."""
     lines = TEMPLATES.get_template(template).render(context).split("\n")
     return Markup("".join(line.lstrip(" ") for line in lines))

@@ -11,33 +11,35 @@ from toolkit.report.rendering import escape
 from toolkit.scores.columns import Row
 from toolkit.scores.scopes import ScopeKey
 
-MOST_ROWS_OF_A_SCOPE, MOST_ROWS_SHOWN = 500, 1500
+MAX_ROWS_OF_A_SCOPE, MAX_ROWS_SHOWN = 500, 1500
 ShownRow = TypeVar("ShownRow", bound=Row)
 _SCOPE = attrgetter(*ScopeKey._fields)
 _escaped = lru_cache(maxsize=4096)(lambda text: str(escape(text)))
 
 
 def shown_rows(rows: Sequence[ShownRow]) -> list[tuple[ShownRow, ScopeKey | None]]:
-    """Each with its scope. Where they are too many, every scope keeps its first ones."""
+    """Return the rows to show, each with its scope. Of too many, each scope keeps its first."""
     scoped = rows and {*ScopeKey._fields} <= {*rows[0].__struct_fields__}
-    places = [ScopeKey(*_SCOPE(row)) if scoped else None for row in rows]
-    most = min(MOST_ROWS_OF_A_SCOPE, max(30, MOST_ROWS_SHOWN // len({*places, None})))
+    scope_keys = [ScopeKey(*_SCOPE(row)) if scoped else None for row in rows]
+    max_rows = min(MAX_ROWS_OF_A_SCOPE, max(30, MAX_ROWS_SHOWN // len({*scope_keys, None})))
     shown, seen = [], Counter[ScopeKey | None]()
-    for row, place in zip(rows, places):
-        seen[place] += 1
-        if seen[place] <= most or len(rows) <= MOST_ROWS_OF_A_SCOPE:
-            shown.append((row, place))
+    for row, scope_key in zip(rows, scope_keys):
+        seen[scope_key] += 1
+        if seen[scope_key] <= max_rows or len(rows) <= MAX_ROWS_OF_A_SCOPE:
+            shown.append((row, scope_key))
     return shown
 
 
 def table_row(
     row: Row,
     styles: dict[str, str],
+    dashes: dict[str, str],
     link: Callable[[Row, str], str | None],
     anchor: str | None,
     scope: str,
     coloured: Callable[[str], str],
 ) -> str:
+    """Return one row as HTML, with the columns that `styles` names."""
     cells = []
     for name, style in styles.items():
         value, text = getattr(row, name), _escaped(in_words(cell_text(row, name), name))
@@ -48,6 +50,8 @@ def table_row(
             attributes += str(coloured(value))
         if not isinstance(value, str):
             attributes += ' data-sort=""' if value is None else f' data-sort="{value:.8g}"'
+        if value is None and name in dashes:
+            attributes += f' title="{_escaped(dashes[name])}"'
         cells.append(f"<td{attributes}>{text}</td>")
     named = f' id="{anchor}"' if anchor else ""
     return f"<tr{named}{scope}>{''.join(cells)}</tr>"

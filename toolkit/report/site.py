@@ -36,7 +36,7 @@ class StudySite:
     """The folder of the latest version's pages."""
     pages: dict[str, BuiltPage]
     """By their paths in the site, for every version."""
-    is_hurried: bool
+    is_draft: bool
     """Whether plots were left out, to be drawn later."""
 
     def files(self) -> Iterator[tuple[str, bytes]]:
@@ -51,9 +51,13 @@ def study_site(
     settings: Settings,
     cache: PageCache | None = None,
     *,
-    hurry: bool = False,
+    draft: bool = False,
 ) -> StudySite:
-    """`notes` is the author's own Markdown, for the first page of the latest version."""
+    """Return the pages of every version of a study.
+
+    `notes` is the author's Markdown, for the first page of the latest version. With `draft`, most
+    plots of the latest version are left out unless they are cached.
+    """
     if any(read_manifest(path).study.watch for path in versions(folder)):
         settings = dataclasses.replace(settings, private=True)  # Audits are live users' requests.
     cache = cache or PageCache(None, private=settings.private)
@@ -70,17 +74,17 @@ def study_site(
         states.append((path.name, files_sha256(path)))
         key = name, states, settings, keys, is_latest
         entry = cache.get(key)
-        is_hurried = hurry and is_latest and entry is None
+        is_draft = draft and is_latest and entry is None
         if entry is None:
             from toolkit.report.drawing import draw_version  # matplotlib is slow to load
 
             view = replayed()
             row = version_row(view)
-            chosen = dataclasses.replace(settings, plots="first") if is_hurried else settings
+            chosen = dataclasses.replace(settings, plots="first") if is_draft else settings
             earlier = before() if before else None
             built = draw_version(view, [*rows, row], earlier, chosen, keys, is_latest=is_latest)
             entry = CachedVersion(row, built, view.study.title)
-            if not is_hurried:
+            if not is_draft:
                 cache.put(key, entry)
         rows.append(entry.row)
         pages |= {f"{address}/{page.name}.md": page for page in entry.built.pages}
@@ -89,7 +93,7 @@ def study_site(
     if notes:
         first = pages[f"{address}/index.md"]
         pages[f"{address}/index.md"] = replace(first, parts=[*first.parts, notes])
-    return StudySite(entry.title, entry.built.summary, entry.built.lead, address, pages, is_hurried)
+    return StudySite(entry.title, entry.built.summary, entry.built.lead, address, pages, is_draft)
 
 
 def _view(path: Path, settings: Settings) -> View:
@@ -97,7 +101,7 @@ def _view(path: Path, settings: Settings) -> View:
 
 
 def study_list(sites: list[StudySite], root: str) -> str:
-    """`root` leads from the page that shows the list to the top of the site."""
+    """Return the cards of all studies. `root` leads from their page to the top of the site."""
     return str(html("parts/studies.html", sites=sites, root=root, assets=ASSETS))
 
 

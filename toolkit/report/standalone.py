@@ -25,6 +25,7 @@ MARKER = f"{STUDIES}/.toolkit"
 def report_files(
     project: Project, out: Path, warn: Callable[[str], None]
 ) -> Iterator[tuple[str, bytes]]:
+    """Yield each file of the report, by its path under `out`."""
     cassettes, notes = project.cassettes, project.notes
     inside = not cassettes.is_absolute() and ".." not in cassettes.parts
     folder_name = cassettes.as_posix() if inside else cassettes.name
@@ -34,7 +35,7 @@ def report_files(
     sites = [
         study_site(
             folder,
-            read_text(own) if (own := notes / f"{folder.name}.md").exists() else "",
+            read_text(path) if (path := notes / f"{folder.name}.md").exists() else "",
             settings,
         )
         for folder in folders
@@ -45,10 +46,10 @@ def report_files(
     for site in sites:
         yield from ((path, page.markdown().encode()) for path, page in site.pages.items())
         yield from site.files()
-    yield from _own_pages_with_the_list(project, out, sites)
+    yield from _project_pages_with_study_list(project, out, sites)
 
 
-def _own_pages_with_the_list(
+def _project_pages_with_study_list(
     project: Project, out: Path, sites: list[StudySite]
 ) -> Iterator[tuple[str, bytes]]:
     """Yield the project's pages that ask for the list of studies, as `out` has them if it does."""
@@ -61,7 +62,10 @@ def _own_pages_with_the_list(
 
 
 def write_report(project: Project, out: Path, warn: Callable[[str], None]) -> int:
-    """Replaces an earlier report, whose files could hold what is now private."""
+    """Write the pages under `out`, and return how many files that took.
+
+    An earlier report is deleted, since its files could hold what is now private.
+    """
     files = dict(report_files(project, out, warn))
     if (out / MARKER).exists():
         shutil.rmtree(out / STUDIES)

@@ -11,7 +11,7 @@ from toolkit.study.item import Item
 
 
 def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[str]:
-    """`name` is an item's id, or its task set and id with a slash between."""
+    """Yield the lines of an item's exchanges. `name` is its id, or `task_set/id`."""
     folder.require_exchanges("Try export --format outcomes.")
     wanted = folder.model(model_name) if model_name else None
     asked = {

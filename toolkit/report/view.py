@@ -8,9 +8,10 @@ from msgspec.structs import asdict
 
 from toolkit.advice.recommend import Advised, recommend_for
 from toolkit.errors import listed
+from toolkit.replayer.outline import Outline
 from toolkit.replayer.replayed import Replayed
-from toolkit.report.privacy import Cover
-from toolkit.report.roster import Roster
+from toolkit.report.models import ModelList
+from toolkit.report.privacy import PrivacyFilter
 from toolkit.scores.columns import COUNT, Column, Scoped
 from toolkit.scores.looks import LookRow
 from toolkit.scores.measures.baselines import BaselineRow, rankable_models
@@ -18,14 +19,13 @@ from toolkit.scores.measures.ordinal import OrdinalRow
 from toolkit.scores.measures.results import ResultRow, first_run_rows
 from toolkit.scores.measures.rot import RotRow
 from toolkit.scores.measures.standings import StandingRow, best_first
-from toolkit.scores.scopes import Scope, ScopeKey, all_scopes, independent, single_question_scopes
+from toolkit.scores.scopes import ScopeKey
 from toolkit.scores.tables import Tables
-from toolkit.stats.summaries import Counts
 from toolkit.study.schema import Study
 
-MOST_FEATURED = 4
-MOST_FEATURED_WITH_QUESTIONS = 12
-PLACED = {
+MAX_FEATURED = 4
+MAX_FEATURED_WITH_QUESTIONS = 12
+POSITION_WORDS = {
     "start": "at the start",
     "middle": "in the middle",
     "end": "at the end",
@@ -42,107 +42,107 @@ class SummaryRow(ResultRow, kw_only=True):
 
 @dataclass
 class View:
+    """A recording's tables and outline, as far as its site may show them."""
+
     replayed: Replayed
     private: bool = False
 
     @cached_property
     def study(self) -> Study:
-        return self.cover.study(self.replayed.grid.study)
+        return self.privacy.study(self.replayed.folder.study)
 
     @property
     def version(self) -> str:
         return self.replayed.folder.path.name
 
     @cached_property
-    def cover(self) -> Cover:
-        return Cover(self.replayed.grid, private=self.private)
+    def privacy(self) -> PrivacyFilter:
+        return PrivacyFilter(self.replayed.grid, private=self.private)
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.replayed.grid)
 
     @cached_property
     def tables(self) -> Tables:
-        return self.cover.tables(self.replayed.tables)
+        return self.privacy.tables(self.replayed.tables)
 
     @cached_property
-    def models(self) -> Roster:
+    def models(self) -> ModelList:
         groups = {model.name: model.group for model in self.study.models}
-        return Roster({model: groups.get(model) for model in self.replayed.grid.first_runs})
+        return ModelList({model: groups.get(model) for model in self.outline.first_runs})
 
     @cached_property
     def padded(self) -> bool:
-        return any(map(max, self.replayed.grid.levels.values()))
-
-    @cached_property
-    def _scopes(self) -> dict[ScopeKey, Scope]:
-        grid = self.replayed.grid
-        return {
-            scope.key: scope
-            for scope in independent(all_scopes(grid))
-            if any(sheet.present[scope.rows].any() for sheet in grid.run_answers)
-        }
+        return any(map(max, self.outline.paddings.values()))
 
     @cached_property
     def featured(self) -> list[ScopeKey]:
         """The scopes that get plots, the headline one first."""
-        places = [one for place in self._wholes() for one in (place, *self.questions_of(place))]
-        places += (
-            [part for part in self.parts_of(places[0]) if part not in places] if places else []
+        scope_keys = [
+            key
+            for scope_key in self._featured_whole_scopes()
+            for key in (scope_key, *self.questions_of(scope_key))
+        ]
+        scope_keys += (
+            [part for part in self.parts_of(scope_keys[0]) if part not in scope_keys]
+            if scope_keys
+            else []
         )
-        return places[:MOST_FEATURED_WITH_QUESTIONS]
+        return scope_keys[:MAX_FEATURED_WITH_QUESTIONS]
 
     @cached_property
-    def places(self) -> list[ScopeKey]:
+    def scope_keys(self) -> list[ScopeKey]:
         """Every scope that can be tested, the featured ones first."""
-        return list(dict.fromkeys([*self.featured, *self._scopes]))
+        return list(dict.fromkeys([*self.featured, *self.outline.scopes]))
 
     @cached_property
     def advised(self) -> Advised:
         return recommend_for(self.replayed, {})
 
-    def _wholes(self) -> list[ScopeKey]:
-        levels = self.replayed.grid.levels
-        places = [place for place in self._scopes if place.question is None]
-        pooled = [place for place in places if place.task_set not in levels]
-        single = [place for place in places if place.task_set in levels]
-        if len(places) <= MOST_FEATURED:
+    def _featured_whole_scopes(self) -> list[ScopeKey]:
+        """Return the scopes of whole items that get plots: all of a few, or else the pools."""
+        levels = self.outline.paddings
+        scope_keys = [scope_key for scope_key in self.outline.scopes if scope_key.question is None]
+        pooled = [scope_key for scope_key in scope_keys if scope_key.task_set not in levels]
+        single = [scope_key for scope_key in scope_keys if scope_key.task_set in levels]
+        if len(scope_keys) <= MAX_FEATURED:
             return pooled + single
         ends = [
             p for p in single if p.padding in (min(levels[p.task_set]), max(levels[p.task_set]))
         ]
-        return (pooled or ends or single)[:MOST_FEATURED]
+        return (pooled or ends or single)[:MAX_FEATURED]
 
     def questions_of(self, whole: ScopeKey) -> list[ScopeKey]:
-        return [p for p in self._scopes if p.question and p.whole == whole]
+        """Return the scopes of the questions of some whole items."""
+        return [p for p in self.outline.scopes if p.question and p.whole == whole]
 
     def parts_of(self, whole: ScopeKey) -> list[ScopeKey]:
-        """Its questions, and what else one figure for a pool would hide: scores and wordings."""
+        """Return a scope's questions, and the scores and wordings that a pool's figure hides."""
         pooled = self.questions_of(whole)
-        told = {
-            place.question for place in (*pooled, whole) if place.question or self._special(place)
+        covered = {
+            scope_key.question
+            for scope_key in (*pooled, whole)
+            if scope_key.question or self._has_levels_or_wordings(scope_key)
         }
         members = self.members(whole.task_set)
         return pooled + [
-            place
-            for place in self._scopes
-            if place.task_set in members and place.padding == whole.padding
-            if place.question not in told and (place.question or self._special(place))
+            scope_key
+            for scope_key in self.outline.scopes
+            if scope_key.task_set in members and scope_key.padding == whole.padding
+            if scope_key.question not in covered
+            and (scope_key.question or self._has_levels_or_wordings(scope_key))
         ]
 
-    def _special(self, place: ScopeKey) -> bool:
-        return bool(place.among(self.tables.ordinal) or place.among(self.tables.wordings))
+    def _has_levels_or_wordings(self, scope_key: ScopeKey) -> bool:
+        return bool(scope_key.among(self.tables.ordinal) or scope_key.among(self.tables.wordings))
 
-    def has_several_questions(self, place: ScopeKey) -> bool:
-        """Whether its rows are about items that are right only if all their answers are."""
-        return not single_question_scopes(self.replayed.grid, [self._scopes[place]])
-
-    def has_labels(self, place: ScopeKey) -> bool:
-        return bool(self.replayed.grid.labelled[self.rows_at(place)].any())
-
-    def rows_at(self, place: ScopeKey) -> Counts:
-        return self._scopes[place].rows
-
-    def ordinal(self, place: ScopeKey) -> list[OrdinalRow]:
-        """Each model's first run on a score question, best first."""
-        first = {(row.model, row.run) for row in self.first_runs(place)}
-        rows = [row for row in place.among(self.tables.ordinal) if (row.model, row.run) in first]
+    def ordinal(self, scope_key: ScopeKey) -> list[OrdinalRow]:
+        """Return each model's first run on a score question, best first."""
+        first = {(row.model, row.run) for row in self.first_runs(scope_key)}
+        rows = [
+            row for row in scope_key.among(self.tables.ordinal) if (row.model, row.run) in first
+        ]
         ranked = rankable_models({row.model: row.n for row in rows})
         by_error = sorted(rows, key=lambda row: (row.model not in ranked, row.mae))
         return by_error if self.replayed.complete else rows
@@ -161,9 +161,7 @@ class View:
                 f"The answers of {listed(columns)} came from the task file, so no raw replies "
                 "stand behind them."
             )
-        if captured := [
-            run.model for run in self.replayed.grid.runs if run.traffic and run.traffic.captured
-        ]:
+        if captured := self.outline.captured_models:
             notes.append(
                 f"The answers of {listed(captured)} were captured from an application's traffic, "
                 "with its costs and latencies."
@@ -174,60 +172,71 @@ class View:
             if 0 < (model.kept_runs or 0) < model.runs
         ]
 
-    def first_runs(self, place: ScopeKey) -> list[ResultRow]:
-        """Each model's results, best first. A partial recording keeps the study's order."""
-        rows = first_run_rows(self.tables.results, place)
+    def first_runs(self, scope_key: ScopeKey) -> list[ResultRow]:
+        """Return each model's results, best first. A partial recording keeps the study's order."""
+        rows = first_run_rows(self.tables.results, scope_key)
         return best_first(rows) if self.replayed.complete else rows
 
-    def ranked(self, place: ScopeKey) -> list[ResultRow]:
-        """The same, without the models that answered too few items to be called best or worst."""
-        rows = self.first_runs(place)
+    def ranked(self, scope_key: ScopeKey) -> list[ResultRow]:
+        """Return `first_runs` without the models that answered too few items to be ranked."""
+        rows = self.first_runs(scope_key)
         enough = rankable_models({row.model: row.n for row in rows})
         return [row for row in rows if row.model in enough]
 
-    def standings(self, place: ScopeKey) -> list[StandingRow]:
-        return place.among(self.tables.standings)
+    def standings(self, scope_key: ScopeKey) -> list[StandingRow]:
+        return scope_key.among(self.tables.standings)
 
-    def unseen(self, place: ScopeKey) -> list[LookRow]:
-        """Each model's accuracy on unseen items, best first, if that on all items flatters any."""
-        rows = [row for row in place.among(self.tables.looks) if row.accuracy is not None]
+    def unseen(self, scope_key: ScopeKey) -> list[LookRow]:
+        """Return each model's accuracy on unseen items, best first, if any item is seen."""
+        rows = [row for row in scope_key.among(self.tables.looks) if row.accuracy is not None]
         rows.sort(key=lambda row: -(row.accuracy or 0))
         return rows if any(row.n_seen for row in rows) else []
 
-    def summaries(self, place: ScopeKey) -> list[SummaryRow]:
+    def summaries(self, scope_key: ScopeKey) -> list[SummaryRow]:
         return [
             SummaryRow(**asdict(row), wrong=row.n - row.correct, failed=row.failures)
-            for row in self.first_runs(place)
+            for row in self.first_runs(scope_key)
         ]
 
-    def baseline(self, place: ScopeKey) -> BaselineRow:
-        return place.among(self.tables.baselines)[0]
+    def baseline(self, scope_key: ScopeKey) -> BaselineRow:
+        return scope_key.among(self.tables.baselines)[0]
 
     @property
     def positions_note(self) -> str:
-        """For a table of results, which has no column for the position."""
-        if not self.with_positions:
+        """A note that a table of results pools the positions, if there are several."""
+        if not self.outline.with_positions:
             return ""
-        return f"The padded rows of {listed(sorted(self.with_positions))} pool the positions."
+        return (
+            f"The padded rows of {listed(sorted(self.outline.with_positions))} pool the positions."
+        )
 
     def members(self, pool: str) -> list[str]:
-        """The pool's task sets. A name that is no pool's has none."""
+        """Return a pool's task sets. A name that is no pool's has none."""
         return [row.task_set for row in self.tables.pools if row.pool == pool]
 
     def padded_members(self, pool: str) -> list[str]:
-        return [name for name in self.members(pool) if max(self.replayed.grid.levels[name])]
+        return [name for name in self.members(pool) if max(self.outline.paddings[name])]
 
     def name_of_change(self, scope: ScopeKey | Scoped) -> str:
-        """A pool's change with padding leaves out its task sets that have none."""
-        if (padded := self.padded_members(scope.task_set)) == self.members(scope.task_set):
+        """Return the name of a change with padding, which leaves out the unpadded task sets."""
+        if self.padded_members(scope.task_set) == self.members(scope.task_set):
             return self.name(scope)
-        return f"{listed(padded)}{' (pooled)' * (len(padded) > 1)} at {scope.padding} padding"
+        return f"{self.name_of_padded_sets(scope.task_set)} at {scope.padding} padding"
+
+    def name_of_padded_sets(self, task_set: str) -> str:
+        """Return the name of a task set or pool, or of those of its members that have padding."""
+        if (padded := self.padded_members(task_set)) == self.members(task_set):
+            return self._name_of_task_set(task_set) + self._position_of(ScopeKey(task_set, "full"))
+        return f"{listed(padded)}{' (pooled)' * (len(padded) > 1)}"
+
+    def _name_of_task_set(self, name: str) -> str:
+        if name in self.outline.paddings:
+            return name
+        return "all task sets (pooled)" if name == "all" else f"the {name} task sets (pooled)"
 
     def name(self, scope: ScopeKey | Scoped) -> str:
-        """Such as 'tickets', 'tickets at 4,000 tokens' or 'all task sets (pooled)'."""
-        name = scope.task_set
-        if name not in self.replayed.grid.levels:
-            name = "all task sets (pooled)" if name == "all" else f"the {name} task sets (pooled)"
+        """Return a name such as 'tickets at 4,000 tokens' or 'all task sets (pooled)'."""
+        name = self._name_of_task_set(scope.task_set)
         if scope.question:
             name = f"the {scope.question} question of {name}"
         if isinstance(scope.padding, str):
@@ -238,10 +247,5 @@ class View:
 
     def _position_of(self, scope: ScopeKey | Scoped) -> str:
         if isinstance(scope, RotRow) and scope.position:
-            return f" with the task {PLACED[scope.position]}"
-        return " (positions pooled)" if scope.task_set in self.with_positions else ""
-
-    @cached_property
-    def with_positions(self) -> set[str]:
-        """The task sets that were asked at several positions."""
-        return {item.task_set for item in self.replayed.grid.items if item.position}
+            return f" with the task {POSITION_WORDS[scope.position]}"
+        return " (positions pooled)" if scope.task_set in self.outline.with_positions else ""

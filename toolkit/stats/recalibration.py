@@ -72,12 +72,14 @@ def isotonic_curve(correct: Flags, confidence: Floats) -> Curve:
     ranked = confidence[order].round(3)  # No plot shows more, and it bounds the work.
     levels, starts, sizes = np.unique(ranked, return_index=True, return_counts=True)
 
-    def fitted(right: Counts) -> Floats:
-        return np.asarray(isotonic_regression(right / sizes, weights=sizes).x)
-
-    curves = [fitted(draw) for block in _calibrated_draws(ranked, starts) for draw in block]
-    low, high = np.percentile(curves, [2.5, 97.5], axis=0)
-    return Curve(levels, fitted(np.add.reduceat(correct[order], starts, dtype=np.int64)), low, high)
+    seen = np.add.reduceat(correct[order], starts, dtype=np.int64)
+    rates = np.concatenate([seen[None], *_calibrated_draws(ranked, starts)]) / sizes
+    # Each row is lifted above the one before, so that one call fits them all and pools none.
+    lifts, weights = 2.0 * np.arange(len(rates))[:, None], np.tile(sizes, len(rates))
+    fitted = isotonic_regression((rates + lifts).ravel(), weights=weights).x
+    curves = fitted.reshape(rates.shape) - lifts
+    low, high = np.percentile(curves[1:], [2.5, 97.5], axis=0)
+    return Curve(levels, curves[0], low, high)
 
 
 def platt(happened: Flags, probability: Floats) -> Platt | None:

@@ -1,7 +1,7 @@
 // The form above the list of items.
 (() => {
   const { SLICE, make, current, address, go } = window.toolkitExplorer;
-  const MOST_LABELS_OFFERED = 300;
+  const MAX_LABELS_OFFERED = 300;
   const NARROWING = ["gold", "choice", "least", "most", "split"];
   const collator = new Intl.Collator("en", { numeric: true });
 
@@ -13,7 +13,7 @@
   function selects(index, view, { inScope, runs }) {
     const models = distinct(index.runs.map((run) => run.model));
     const levels = sorted(index.levels.flatMap(([, levels]) => levels));
-    const labels = (all) => (all.length <= MOST_LABELS_OFFERED ? all : []);
+    const labels = (all) => (all.length <= MAX_LABELS_OFFERED ? all : []);
     const answers = new Set();
     for (const { choices } of runs) for (const { row } of inScope) answers.add(choices[row]);
     return [

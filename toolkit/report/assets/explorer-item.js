@@ -3,9 +3,9 @@
   const {
     make, address, note, counted, verdict, disclosure, download, heldOutNote, isHidden, itemText, transcript, why,
   } = window.toolkitExplorer;
-  const MOST_OPTIONS_SHOWN = 8;
-  const MOST_MODELS_NAMED = 4;
-  const MOST_PROBABILITIES_SHOWN = 4;
+  const MAX_OPTIONS_SHOWN = 8;
+  const MAX_MODELS_NAMED = 4;
+  const MAX_PROBABILITIES_SHOWN = 4;
 
   const digits = (value, count = 3) => String(Number(value.toPrecision(count)));
   const confidenceOf = ({ choice, probabilities, lone_confidence }) =>
@@ -36,7 +36,7 @@
     const line = ([label, meaning]) => make("div", { className: `tk-option${label === gold ? " tk-gold" : ""}` },
       make("span", {}, make("strong", {}, label === gold ? verdict(label, true) : label), meaning && " ", meaning && marked(meaning)),
       votes(label) > 0 && choosers(label));
-    const isKept = (at) => options.length <= MOST_OPTIONS_SHOWN || options[at][0] === gold || votes(options[at][0]) > 0;
+    const isKept = (at) => options.length <= MAX_OPTIONS_SHOWN || options[at][0] === gold || votes(options[at][0]) > 0;
     const isListed = options.some(([label]) => label === gold);
     return [
       name && make("h3", {}, `Question ${name}`),
@@ -50,7 +50,7 @@
     const ranked = Object.entries(answer.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
     const line = ([label, p]) => make("div", { className: "tk-probability" },
       make("span", {}, label === gold ? verdict(label, true) : label), bar(p), make("span", {}, digits(p, 6)));
-    return shortened(ranked.map(line), (at) => at < MOST_PROBABILITIES_SHOWN || ranked[at][0] === gold, "label");
+    return shortened(ranked.map(line), (at) => at < MAX_PROBABILITIES_SHOWN || ranked[at][0] === gold, "label");
   }
 
   // One run's answer at one rotation. It has attempts and no outcome while it is being recorded.
@@ -128,7 +128,7 @@
   function itemShown(index, view, { runs, search }, item, whole) {
     const allowed = isHidden(view, item) ? withoutTexts(whole) : whole;
     const detail = item.question ? withOneQuestion(allowed, item.question) : allowed;
-    const named = runs.length > MOST_MODELS_NAMED ? [] : runs.map(({ model }) => model);
+    const named = runs.length > MAX_MODELS_NAMED ? [] : runs.map(({ model }) => model);
     const marked = (text) => search?.marked(text) ?? text;
     const all = askings(index, detail);
     const runOf = (model) => Number(view.run ?? index.runs.find((run) => run.model === model).run);

@@ -6,7 +6,7 @@
   const PAGE_SIZE = 50;
   const CLASSES = { id: "text", label: "text tk-label", gold: "text tk-label", answer: "text tk-label", preview: "text tk-preview", number: "" };
 
-  const pageOf = (place) => Math.floor(place / PAGE_SIZE) + 1;
+  const pageOf = (listIndex) => Math.floor(listIndex / PAGE_SIZE) + 1;
 
   function outcomeChoices(view, listing) {
     const chip = ({ value, name, count, isChosen }) => make("a",

@@ -4,7 +4,7 @@
   const { FAILURE_NAMES, searchFor } = window.toolkitExplorer;
   const FAILED = "iftlpIFTLP";
   const RIGHT = "rR";
-  const MOST_MODELS_WITH_A_COLUMN = 4;
+  const MAX_MODELS_WITH_A_COLUMN = 4;
   const SLICE = "column.";
 
   const isHidden = (view, item) => item.isHeldOut && view.held_out !== "shown";
@@ -97,7 +97,7 @@
       items.some((item) => item.preview) && column("Text", "preview", (item) => (isHidden(view, item) ? "(held out)" : item.preview)),
       items.some((item) => item.count > 1) && column("Count", "number", (item) => item.count),
       labelled && column("Right label", "gold", (item) => item.gold),
-      ...(runs.length <= MOST_MODELS_WITH_A_COLUMN ? runs.flatMap(answers) : [
+      ...(runs.length <= MAX_MODELS_WITH_A_COLUMN ? runs.flatMap(answers) : [
         labelled && column("Models right", "number", ifLabelled(tally(RIGHT))),
         labelled && column("Wrong", "number", ifLabelled(tally("wW"))),
         items.some(tally(FAILED)) && column("Failed", "number", tally(FAILED)),
@@ -149,12 +149,12 @@
     return { items: keptBy(filters.get(show)).sort(order), inScope, runs, columns, sorted, order, search, textOf, choices, shown: filters.get(show).name };
   }
 
-  const placeOf = ({ set, padding, position }) => `${padding}${position}:${set}`;
-  const opened = (view, item) => ({ ...view, item: item.id, open: placeOf(item) });
+  const variantOf = ({ set, padding, position }) => `${padding}${position}:${set}`;
+  const opened = (view, item) => ({ ...view, item: item.id, open: variantOf(item) });
 
   // Another page's link names the item by its id, in the view's task set and padding.
   function openItem(index, view, { inScope }) {
-    const isIt = (item) => item.id === view.item && (!view.open || placeOf(item) === view.open);
+    const isIt = (item) => item.id === view.item && (!view.open || variantOf(item) === view.open);
     return inScope.find(isIt) ?? (view.open ? index.items.find(isIt) : undefined);
   }
 

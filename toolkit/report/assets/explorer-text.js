@@ -1,9 +1,9 @@
 // An item's text: JSON as its fields, and a padded task marked, with the padding folded away.
 (() => {
   const { make, note, counted } = window.toolkitExplorer;
-  const MOST_CHARS_UNFOLDED = 600;
+  const MAX_CHARS_UNFOLDED = 600;
   const CHARS_OF_CONTEXT = 160;
-  const MOST_PARTS_WITH_CONTEXT = 5;
+  const MAX_PARTS_WITH_CONTEXT = 5;
 
   // Return the text as padding and task in turn, or null if it lacks one of the task's pieces.
   function splitAtTask(text, pieces) {
@@ -24,9 +24,9 @@
   // What stands next to the task stays in view, unless the task is spread over many places.
   function padding(parts, at) {
     const text = parts[at];
-    const context = parts.length > MOST_PARTS_WITH_CONTEXT ? 0 : CHARS_OF_CONTEXT;
+    const context = parts.length > MAX_PARTS_WITH_CONTEXT ? 0 : CHARS_OF_CONTEXT;
     const span = (part) => make("span", { className: "tk-padding" }, part);
-    if (text.length <= MOST_CHARS_UNFOLDED) return [span(text)];
+    if (text.length <= MAX_CHARS_UNFOLDED) return [span(text)];
     const from = at === 0 ? 0 : context;
     const to = text.length - (at === parts.length - 1 ? 0 : context);
     const onclick = () => {

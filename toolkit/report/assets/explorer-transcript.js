@@ -3,10 +3,10 @@
 (() => {
   const { make, note, raw, disclosure } = window.toolkitExplorer;
   const WORDS = /^(content|text|output_text|system|instructions|state|input|prompt|reasoning|thinking|refusal|message)$/;
-  const MOST_SETTINGS = 24;
-  const MOST_SETTING_CHARS = 300;
+  const MAX_SETTINGS = 24;
+  const MAX_SETTING_CHARS = 300;
   const ITEM_TEXT = "⟨the item's text, as above⟩";
-  const LEAST_CHARS_LEFT_OUT = 200;
+  const MIN_CHARS_LEFT_OUT = 200;
   const FAILURES = { invalid: "Invalid", refused: "Refused", truncated: "Truncated", too_long: "Too long", provider_error: "Provider error" };
 
   const why = (status, cause) => `${FAILURES[status]}${cause ? `: ${cause}` : ""}`;
@@ -42,13 +42,13 @@
     const value = parsed(body);
     if (isLeaf(value)) return [raw(body || "(empty)")];
     const { turns, settings } = readBody(value, [], null, { turns: [], settings: [] });
-    const clipped = (text) => (text.length > MOST_SETTING_CHARS ? `${text.slice(0, MOST_SETTING_CHARS)}…` : text);
+    const clipped = (text) => (text.length > MAX_SETTING_CHARS ? `${text.slice(0, MAX_SETTING_CHARS)}…` : text);
     return [
       ...turns.flatMap(([role, text]) =>
         [make("p", { className: "tk-field" }, role), make("div", { className: "tk-text", tabIndex: 0 }, text || "(empty)")]),
-      settings.length > 0 && make("dl", { className: "tk-settings" }, settings.slice(0, MOST_SETTINGS).map(([path, text]) =>
+      settings.length > 0 && make("dl", { className: "tk-settings" }, settings.slice(0, MAX_SETTINGS).map(([path, text]) =>
         make("div", {}, make("dt", {}, path), make("dd", {}, clipped(text))))),
-      settings.length > MOST_SETTINGS && note(`The exact bytes have ${settings.length - MOST_SETTINGS} more fields.`),
+      settings.length > MAX_SETTINGS && note(`The exact bytes have ${settings.length - MAX_SETTINGS} more fields.`),
     ];
   }
 
@@ -68,7 +68,7 @@
   // Every attempt sends the same request. The one that gave the outcome stands open.
   function transcript(attempts, text) {
     const last = attempts.findLast(({ voided }) => !voided) ?? attempts.at(-1);
-    const request = () => formatted(requestWith(last, text.length < LEAST_CHARS_LEFT_OUT ? text : ITEM_TEXT));
+    const request = () => formatted(requestWith(last, text.length < MIN_CHARS_LEFT_OUT ? text : ITEM_TEXT));
     const shown = (attempt) => (attempt === last
       ? [make("p", { className: "tk-attempt" }, heading(attempt, attempts.length === 1)), ...replyShown(attempt, text)]
       : [disclosure({}, heading(attempt, false), () => replyShown(attempt, text))]);

@@ -4,7 +4,9 @@
     make, current, address, number, loadIndex, loadDetail, loadTexts, changed,
     listing, opened, openItem, controls, list, pageOf, itemShown,
   } = window.toolkitExplorer;
-  const KEYS = { j: "tk-next", ArrowRight: "tk-next", k: "tk-previous", ArrowLeft: "tk-previous", Escape: "tk-back" };
+  const KEYS = {
+    j: "tk-next", n: "tk-next", ArrowRight: "tk-next", k: "tk-previous", p: "tk-previous", ArrowLeft: "tk-previous", Escape: "tk-back",
+  };
   const root = document.getElementById("tk-explorer");
   const steps = make("nav", { className: "tk-steps", ariaLabel: "Items of the list", hidden: true });
   const output = make("div", {});
@@ -20,8 +22,8 @@
   // An item that the list lacks stands where it would be sorted. A step adds nothing to the
   // history, so the browser's Back leads to where the reader came from.
   function showSteps(view, { items, order, shown }, item) {
-    const place = items.indexOf(item);
-    const before = place >= 0 ? place : items.filter((other) => order(other, item) < 0).length;
+    const listIndex = items.indexOf(item);
+    const before = listIndex >= 0 ? listIndex : items.filter((other) => order(other, item) < 0).length;
     const step = (id, text, key, to) => {
       const onclick = () => {
         history.replaceState(null, "", address(opened(view, to)));
@@ -33,9 +35,9 @@
     const filter = view.show ? ` · ${shown}` : "";
     steps.replaceChildren(
       make("a", { id: "tk-back", href: address({ ...view, item: "", open: "", page }) }, "← Back to the list"),
-      make("span", { id: "tk-place" }, place >= 0 ? `${number(place + 1)} of ${number(items.length)}${filter}` : "Not in the list"),
+      make("span", { id: "tk-place" }, listIndex >= 0 ? `${number(listIndex + 1)} of ${number(items.length)}${filter}` : "Not in the list"),
       step("tk-previous", "Previous", "k", items[before - 1]),
-      step("tk-next", "Next", "j", items[before + (place >= 0)]));
+      step("tk-next", "Next", "j", items[before + (listIndex >= 0)]));
   }
 
   async function show() {
@@ -44,12 +46,12 @@
     const item = view.item && openItem(index, view, found);
     if (hash !== location.hash) return; // The reader moved on while data were loading.
     if (item) showSteps(view, found, item);
+    [form.form.hidden, steps.hidden] = [Boolean(item), !item]; // Keys must work while an item loads.
     const detail = item && await loadDetail(index, item);
     if (hash !== location.hash) return;
     const missing = view.item && make("p", { role: "alert" }, `There is no item ${view.item} here.`);
     const content = item ? itemShown(index, view, found, item, detail) : [missing, ...list(index, { ...view, item: "", open: "" }, found)];
     if (!item) form.update(view, found);
-    [form.form.hidden, steps.hidden] = [Boolean(item), !item];
     output.replaceChildren(...content.filter(Boolean));
     moveFocus(item, focused);
     lastOpen = item;
@@ -76,6 +78,7 @@
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || event.shiftKey || !Object.hasOwn(KEYS, event.key)) return;
     if (!steps.hidden) {
       event.preventDefault();
+      event.stopPropagation(); // The theme would take n and p to turn to another page.
       document.getElementById(KEYS[event.key]).click();
     } else if (event.key === "j" || event.key === "k") {
       const links = [...output.querySelectorAll("tbody a")];

@@ -65,7 +65,9 @@
     const controls = make("div", { className: "tk-controls tk-filter" }, make("label", {}, "Filter", input), status);
     const nothing = make("p", { className: "tk-note tk-filter" }, "This table has nothing for that choice.");
     box.prepend(controls);
-    if (!box.previousElementSibling?.matches("section, .tk-tabled")) box.before(nothing);
+    // A table that follows findings, or stands beside another table, goes without a word.
+    const isAlone = !box.previousElementSibling?.matches("section, .tk-tabled") && !box.nextElementSibling?.matches(".tk-tabled");
+    if (isAlone) box.before(nothing);
     function refresh() {
       const inScope = rows.filter((row) => !row.classList.contains("tk-elsewhere"));
       const words = input.value.toLowerCase().split(/\s+/);

@@ -18,10 +18,12 @@
       const { stops } = tracks[models.value];
       const marked = [...stops.keys()].filter((at) => promisesOf(stops[at]).length);
       range.max = stops.length - 1;
-      range.value = marked.find((at) => !isLooser(stops[at])) ?? marked[0] ?? 0;
+      const verdicts = marked.find((at) => promisesOf(stops[at]).some(([, , isVerdict]) => isVerdict));
+      range.value = verdicts ?? marked.find((at) => !isLooser(stops[at])) ?? marked[0] ?? 0;
       marks.replaceChildren(...marked.map((at) => make("button", {
         style: `left:${(100 * at) / Math.max(1, stops.length - 1)}%`,
         ariaLabel: `Go to the threshold ${stops[at][0]}, where ${promisesOf(stops[at])[0][0]}`,
+        title: promisesOf(stops[at]).map(([words]) => words).join("; "),
         onclick: () => { range.value = at; show(); },
       }, isLooser(stops[at]) ? "△" : "▲")));
       show();
@@ -35,13 +37,13 @@
         tile("Keep answers from", String(threshold)),
         tile(`Answered by ${model}`, coverage, baseline ? `and the rest by ${baseline}` : ""),
         tile("Error among those", error),
-        tile("USD per 1,000", cost, saving && `${saving} than ${alone} for ${baseline} alone`),
+        cost && tile("USD per 1,000", cost, saving && `${saving} than ${alone} for ${baseline} alone`),
       );
-      const told = ["▲ Guaranteed", "△ At a looser limit"].flatMap((opening, looser) => {
+      const sentences = ["▲ Guaranteed", "△ At a looser limit"].flatMap((opening, looser) => {
         const words = promises.filter((one) => one[1] === Boolean(looser)).map(([one]) => one);
         return words.length ? `${opening}: with 95% certainty, ${words.join(" and ")} here.` : [];
       });
-      promise.textContent = told.join(" ") || "Observed on these items only. Nothing is guaranteed at this threshold.";
+      promise.textContent = sentences.join(" ") || "Observed on these items only. Nothing is guaranteed at this threshold.";
     }
 
     root.append(

@@ -29,7 +29,7 @@ _CODES = {"invalid": "i", "refused": "f", "truncated": "t", "too_long": "l", "pr
 
 
 def data_files(view: View, keys: Collection[str]) -> dict[str, bytes]:
-    """`keys` are to be masked, which can't be done once the data are compressed."""
+    """Return the Items page's files. `keys` are masked here, before the data are compressed."""
     encode, details = msgspec.json.encode, item_details(view)
     bundles: dict[int, list[bytes]] = {}
     size = BUNDLE_BYTES
@@ -41,18 +41,18 @@ def data_files(view: View, keys: Collection[str]) -> dict[str, bytes]:
             size += len(bundle[-1])
     data = {"index": encode(_index(view) | {"bundles": list(bundles)})}
     data["texts"] = encode({} if view.private else _texts(view.replayed.grid))
-    data |= {str(row): b"{%s}" % b",".join(own) for row, own in bundles.items()}
+    data |= {str(row): b"{%s}" % b",".join(parts) for row, parts in bundles.items()}
     for name, key in product(data, keys):
         data[name] = data[name].replace(key.encode(), MASK.encode())
     return {
         f"items/{name}.js": b'toolkitLoaded("%s","%s")\n'
-        % (name.encode(), b64encode(zlib.compress(text, 4)))
+        % (name.encode(), b64encode(zlib.compress(text, 2)))
         for name, text in data.items()
     }
 
 
 def _texts(grid: Grid) -> dict[str, dict[str, str]]:
-    """By task set and id: each item at its shortest, with its own wording and its columns."""
+    """Return the text to search, by task set and id: its state, own wording and columns."""
     texts: dict[str, dict[str, str]] = {}
     for task_set, levels in grid.levels.items():
         items = [entry.item for entry in grid.at(levels[min(levels)])]
@@ -65,16 +65,17 @@ def _texts(grid: Grid) -> dict[str, dict[str, str]]:
             item.id: "\n".join(
                 [
                     *strings_in(bare_state(item).content),
-                    *(words for words in own if words not in common),
+                    *(words for words in parts if words not in common),
                     *item.extra.values(),
                 ]
             )
-            for item, own in zip(items, asked)
+            for item, parts in zip(items, asked)
         }
     return texts
 
 
 def _index(view: View) -> dict[str, object]:
+    """Return what the list needs: every item, and each run's answers to them."""
     grid = view.replayed.grid
     held_out = set() if view.private else held_out_items(grid.items, grid.study)
     previews = {} if view.private else _previews(grid)
@@ -94,23 +95,23 @@ def _index(view: View) -> dict[str, object]:
         ],
         "runs": [
             {
-                "model": sheet.model,
-                "run": sheet.run.number,
-                "choices": _shown(view, sheet.choices),
-                "codes": "".join(_codes(sheet, grid.labelled)),
-                "confidence": sheet.confidence.round(4).tolist(),
+                "model": answers.model,
+                "run": answers.run.number,
+                "choices": _shown(view, answers.choices),
+                "codes": "".join(_codes(answers, grid.labelled)),
+                "confidence": answers.confidence.round(4).tolist(),
             }
-            for sheet in grid.run_answers
+            for answers in grid.run_answers
         ],
     }
 
 
 def _shown(view: View, labels: list[str | None]) -> list[str | None]:
     """Return a label for each row of the grid, as the site may show it."""
-    if not view.cover.task_sets:
+    if not view.privacy.per_item_option_sets:
         return labels
     return [
-        view.cover.label((entry.key.task_set, entry.name, entry.key.item), label)
+        view.privacy.label((entry.key.task_set, entry.name, entry.key.item), label)
         for entry, label in zip(view.replayed.grid.entries, labels)
     ]
 
@@ -130,8 +131,8 @@ def _previews(grid: Grid) -> dict[tuple[str, str], str]:
         items = [entry.item for entry in grid.at(levels[min(levels)])]
         lines = list(map(_lines, items))
         common = _common(lines)
-        for item, own in zip(items, lines):
-            opening = " ".join(line for line in own if line not in common) or " ".join(own)
+        for item, parts in zip(items, lines):
+            opening = " ".join(line for line in parts if line not in common) or " ".join(parts)
             previews[task_set, item.id] = excerpt(opening, PREVIEW_CHARS)
     return previews
 
@@ -148,16 +149,16 @@ def _common(groups: list[list[str]]) -> set[str]:
     return set(groups[0]).intersection(*groups) if groups[1:] else set()
 
 
-def _codes(sheet: RunAnswers, labelled: Flags) -> Iterator[str]:
-    """A letter an item: r right, w wrong, capitals when confident, or the kind of failure.
+def _codes(answers: RunAnswers, labelled: Flags) -> Iterator[str]:
+    """Yield a letter for each item: r right, w wrong, capitals if confident, or its failure's.
 
     With no label for accuracy, an answer is u, and a failure is in capitals.
     """
-    confident = (sheet.confidence >= CONFIDENT).tolist()
-    for status, right, sure, known in zip(
-        sheet.status.tolist(), sheet.correct.tolist(), confident, labelled.tolist()
+    confident = (answers.confidence >= CONFIDENT).tolist()
+    for status, right, is_confident, is_labelled in zip(
+        answers.status.tolist(), answers.correct.tolist(), confident, labelled.tolist()
     ):
         if status != "valid":
-            yield _CODES.get(status, "-") if known else _CODES.get(status, "-").upper()
+            yield _CODES.get(status, "-") if is_labelled else _CODES.get(status, "-").upper()
         else:
-            yield ("rR" if right else "wW")[sure] if known else "u"
+            yield ("rR" if right else "wW")[is_confident] if is_labelled else "u"

@@ -1,11 +1,9 @@
 """How each task set is split into tuning items and held-out ones, for Methods."""
 
-from collections import Counter
 from typing import Annotated
 
 from toolkit.report.view import View
 from toolkit.scores.columns import COUNT, Column, Row, TaskSetName
-from toolkit.study.tuning import held_out_items, tuning_items
 
 
 class HeldOutRow(Row, kw_only=True):
@@ -17,11 +15,7 @@ class HeldOutRow(Row, kw_only=True):
 
 
 def held_out_rows(view: View) -> list[HeldOutRow]:
-    grid = view.replayed.grid
-    tuning, held_out = (
-        Counter(task_set for task_set, _ in find(grid.items, grid.study))
-        for find in (tuning_items, held_out_items)
-    )
+    tuning, held_out = view.outline.tuning_and_held_out()
     return [
         HeldOutRow(task_set=task.name, tuning=tuning[task.name], held_out=held_out[task.name])
         for task in view.study.tasks

@@ -48,15 +48,14 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
     listing: Contents = {"versions": versions, "to_version": _to_version, "diff": None}
     if not (before and view.replayed.complete):
         return listing
-    diff = view.cover.diff(compare_recordings(before.replayed, view.replayed), before.cover)
+    diff = view.privacy.diff(compare_recordings(before.replayed, view.replayed), before.privacy)
     texts, columns = Texts(view), diff_columns(diff)
     flips = [row for row in diff.flips if (row.task_set, row.item_id) not in texts.held_out]
 
     def with_text(row: FlipRow | RelabelledRow) -> dict[str, Any]:
         return asdict(row) | {"text": texts.opening((row.task_set, row.item_id))}
 
-    if any(item.state.text for item in view.replayed.grid.items) and not view.private:
-        columns |= {name: f"{columns[name]} text" for name in ("flips", "relabelled")}
+    columns |= {name: f"{columns[name]} text" for name in ("flips", "relabelled")}
     return listing | {
         "before": before.version,
         "diff": diff,
@@ -72,6 +71,7 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
 
 
 def _edited(before: View, view: View, texts: Texts) -> Iterator[EditedRow]:
+    """Yield each item whose text changed, quoted from just before the first difference."""
     grid, old_texts = view.replayed.grid, Texts(before)
     for task_set, earlier in counterparts(before.replayed.grid, grid)[1].items():
         padding = min(grid.levels[task_set])
@@ -91,5 +91,5 @@ def _to_version(row: VersionRow, name: str) -> str | None:
 
 
 def _to_edited(row: EditedRow, name: str) -> str | None:
-    place = ScopeKey(row.task_set, row.padding)
-    return items_address(place, item=row.item_id) if name == "item_id" else None
+    scope_key = ScopeKey(row.task_set, row.padding)
+    return items_address(scope_key, item=row.item_id) if name == "item_id" else None

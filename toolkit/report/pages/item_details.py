@@ -30,7 +30,7 @@ class _Attempt(msgspec.Struct, gc=False, array_like=True):
     started: str
     status: str | int | None
     request: int
-    """Its place in `requests`."""
+    """Its index in `requests`."""
     reply: str
     voided: str | None
     flaw: tuple[str, str] | None
@@ -58,6 +58,7 @@ class Detail(msgspec.Struct, gc=False):
 
 
 def item_details(view: View) -> dict[Key, Detail]:
+    """Return what the page shows of each item, with every run's outcomes and attempts."""
     grid = view.replayed.grid
     items = {item.key: item for item in grid.items}
     details = {key: _detail(view, item, items.get(Key(*key[:2]))) for key, item in items.items()}
@@ -65,8 +66,8 @@ def item_details(view: View) -> dict[Key, Detail]:
         for key, outcome in run.outcomes.items():
             unrotated = key._replace(rotation=0) if key.rotation else key
             answers = outcome.answers
-            if key.task_set in view.cover.task_sets:
-                answers = _covered(view, items[unrotated], answers)
+            if key.task_set in view.privacy.per_item_option_sets:
+                answers = _with_labels_filtered(view, items[unrotated], answers)
             details[unrotated].outcomes.append(
                 _Outcome(
                     run.model,
@@ -87,10 +88,12 @@ def _name(item: Item, question: Question) -> str | None:
 
 
 def _label(view: View, item: Item, question: Question, label: str | None) -> str | None:
-    return view.cover.label((item.task_set, _name(item, question), item.id), label)
+    return view.privacy.label((item.task_set, _name(item, question), item.id), label)
 
 
-def _covered(view: View, item: Item, answers: tuple[Answer, ...]) -> tuple[Answer, ...]:
+def _with_labels_filtered(
+    view: View, item: Item, answers: tuple[Answer, ...]
+) -> tuple[Answer, ...]:
     """Replace the labels that are an item's own, which a private site may not show."""
     return tuple(
         Answer(
@@ -147,7 +150,9 @@ def _question(view: View, item: Item, question: Question) -> _Question:
 
 
 def _add_attempts(folder: Folder, details: dict[Key, Detail]) -> None:
-    escaped = {key: msgspec.json.encode(detail.text)[1:-1] for key, detail in details.items()}
+    escaped = {
+        key: msgspec.json.encode(detail.text)[1:-1].decode() for key, detail in details.items()
+    }
     for model, run, cassette in folder.cassettes():
         for sent in cassette.exchanges:
             key = sent.key._replace(rotation=0) if sent.rotation else sent.key
@@ -167,8 +172,10 @@ def _add_attempts(folder: Folder, details: dict[Key, Detail]) -> None:
                 detail.attempts.append(attempt)
 
 
-def _request_number(folder: Folder, request: Pieces, text: bytes, known: list[list[str]]) -> int:
-    pieces = [piece.decode() for piece in folder.blobs.join(request).split(text)]
+def _request_number(folder: Folder, request: Pieces, text: str, known: list[list[str]]) -> int:
+    """Return the request's index in `known`, adding it if it is new."""
+    whole = request if isinstance(request, str) else folder.blobs.join(request).decode()
+    pieces = whole.split(text)
     if pieces not in known:
         known.append(pieces)
     return known.index(pieces)

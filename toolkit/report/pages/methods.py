@@ -10,6 +10,7 @@ from toolkit.protocols.services import is_chat
 from toolkit.report.pages import Contents
 from toolkit.report.pages.held_out import held_out_rows
 from toolkit.report.pages.prices import price_rows
+from toolkit.report.sentences.advice import NOT_CONFIDENCE
 from toolkit.report.sentences.sample import sampling_rules
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
@@ -67,7 +68,7 @@ class RequestFieldsRow(Row, kw_only=True):
 
 
 def contents(view: View, settings: Settings) -> Contents:
-    study, grid = view.study, view.replayed.grid
+    study = view.study
     path = "/".join(
         [settings.cassettes.rstrip("/"), *view.replayed.folder.path.resolve().parts[-2:]]
     )
@@ -75,7 +76,9 @@ def contents(view: View, settings: Settings) -> Contents:
     for model in (model for model in study.asked_models if model.service):
         prompts.setdefault(_templates(model, study), []).append(model.name)
     single = [
-        row for row in view.tables.results if row.task_set in grid.levels and not row.question
+        row
+        for row in view.tables.results
+        if row.task_set in view.outline.paddings and not row.question
     ]
     spend = {row.model: row for row in view.tables.spend}
     rules = view.replayed.folder.manifest.rules
@@ -90,17 +93,18 @@ def contents(view: View, settings: Settings) -> Contents:
         "prices": price_rows(view),
         "skipped": [
             f"{model.name}{f' ({model.title})' if model.title else ''}: {model.skip_note}"
-            for model in view.cover.study(view.replayed.folder.manifest.study).models
+            for model in view.privacy.study(view.replayed.folder.manifest.study).models
             if model.skip
         ],
         "task_sets": [_task_set_row(view, task) for task in study.tasks],
         "questions": [] if view.private else _question_rows(view.study),
         "held_out": held_out_rows(view),
         "credits": list(dict.fromkeys(task.credit for task in study.tasks if task.credit)),
-        "accepted": sum(run.traffic.accepted for run in grid.runs if run.traffic),
+        "accepted": view.outline.n_unchecked_errors,
         "imputed_costs": sum(row.cost_imputed for row in single),
         "imputed_durations": sum(row.latency_imputed for row in single),
         "sampling": list(sampling_rules(view)),
+        "not_confidence": NOT_CONFIDENCE,
         "prompts": prompts,
         "request_fields": [
             RequestFieldsRow(model=model.name, fields=json.dumps(model.body))
@@ -120,7 +124,7 @@ def _families(view: View) -> dict[str, str]:
 
 
 def _subset(subset: Subset) -> str:
-    """A private study has no ids to count."""
+    """Describe a subset. A private study has no ids to count."""
     of = f" of {subset.task_set}" if subset.task_set else ""
     if subset.include is None and not subset.exclude:
         return f"a part of the items{of}"
@@ -134,7 +138,7 @@ def _earlier_designs(view: View) -> dict[str, list[str]]:
     """Return what changed since each, by its hash. A private site names only the keys."""
     manifest = view.replayed.folder.manifest
     return {
-        earlier.sha256: view.cover.changes(manifest.design.changes_since(earlier))
+        earlier.sha256: view.privacy.changes(manifest.design.changes_since(earlier))
         for earlier in manifest.earlier_designs
     }
 
@@ -154,20 +158,18 @@ def _model_row(model: Model, spend: SpendRow) -> AskedModelRow:
 
 
 def _task_set_row(view: View, task: TaskSet) -> TaskSetRow:
-    levels = view.replayed.grid.levels[task.name]
+    levels = view.outline.paddings[task.name]
     kind = f" ({task.pad_with}, {listed(task.positions)})" if task.pad_with else ""
-    items = [item for item in view.replayed.grid.items if item.task_set == task.name]
-    raters = {rater for item in items for one in item.questions for rater in one.ratings}
     return TaskSetRow(
         task_set=task.name,
         source=task.dataset or task.generator or task.file or "a file" * view.private,
         type=task.type or "",
         settings=", ".join(f"{key} {json.dumps(value)}" for key, value in task.settings.items()),
-        n=len({item.id for item in items}),
+        n=view.outline.n_items_in(task.name),
         padding=listed(levels, 20) + kind if max(levels) else "",
         rotations=task.rotations if task.rotations > 1 else "",
         swap=listed(task.swap),
-        raters=len(raters) or "",
+        raters=view.outline.n_raters_in(task.name) or "",
     )
 
 
@@ -182,6 +184,7 @@ def _question_rows(study: Study) -> list[QuestionRow]:
 
 
 def _templates(model: Model, study: Study) -> str:
+    """Return a model's prompts, each under its name."""
     if model.request:
         named = {
             "request": f"as it stands in the column {model.request}",

@@ -19,8 +19,8 @@ from toolkit.scores.measures.mistakes import ConfusionRow, SuspectRow
 from toolkit.scores.measures.wrong_answers import MistakeRow, wrong_answers
 from toolkit.scores.scopes import ScopeKey
 
-MOST_MATRICES = 4
-MOST_LABELS_IN_A_MATRIX = 12
+MAX_MATRICES = 4
+MAX_LABELS_IN_A_MATRIX = 12
 
 
 class ShownSuspectRow(SuspectRow, kw_only=True):
@@ -37,7 +37,7 @@ def contents(view: View) -> Contents:
     commonest: dict[ScopeKey, ConfusionRow] = {}
     for row in (row for row in confusion if row.choice not in (None, row.gold)):
         commonest.setdefault(ScopeKey.of(row), row)  # So the page opens where most goes wrong.
-    drawn = list(islice(_small_matrices(view, list(commonest)), MOST_MATRICES))
+    drawn = list(islice(_small_matrices(view, commonest), MAX_MATRICES))
     with_matrix = {ScopeKey.of(rows[0]) for rows, _ in drawn}
     tuned = [task.name for task in view.study.tasks if task.tuning]
     return {
@@ -48,11 +48,13 @@ def contents(view: View) -> Contents:
         "without_matrix": [
             p for p in dict.fromkeys(map(ScopeKey.of, confusion)) if p not in with_matrix
         ],
-        "commonest": {place: row for place, row in commonest.items() if place in view.places},
+        "commonest": {
+            scope_key: row for scope_key, row in commonest.items() if scope_key in view.scope_keys
+        },
         "confusion": confusion,
-        "suspects": list(_suspects(view)),
+        "suspects": [row for row in _suspects(view) if row.weight > 0],
         "mistakes": [_shown(view, row) for row in wrong_answers(view.replayed.grid)],
-        "limits": {"matrices": MOST_MATRICES, "labels": MOST_LABELS_IN_A_MATRIX},
+        "limits": {"matrices": MAX_MATRICES, "labels": MAX_LABELS_IN_A_MATRIX},
         "tuned": tuned,
         "address_of": address_of,
         "to_mistakes": partial(_to_mistakes, tuned),
@@ -60,13 +62,13 @@ def contents(view: View) -> Contents:
     }
 
 
-def _to_mistakes(tuned: list[str], place: ScopeKey, **filters: object) -> str:
-    split = "tuning" if place.task_set in tuned else None
-    return items_address(place, show="wrong", split=split, **filters)
+def _to_mistakes(tuned: list[str], scope_key: ScopeKey, **filters: object) -> str:
+    split = "tuning" if scope_key.task_set in tuned else None
+    return items_address(scope_key, show="wrong", split=split, **filters)
 
 
 def _to_mistake(tuned: list[str], row: MistakeRow, name: str) -> str | None:
-    """The item opens among that model's other mistakes, so that Next leads to one."""
+    """Return an item's address among that model's mistakes, so that Next leads to another."""
     if name != "item_id":
         return None
     return _to_mistakes(tuned, ScopeKey.of(row), model=row.model, item=row.item_id)
@@ -76,45 +78,55 @@ def _shown(view: View, row: MistakeRow) -> MistakeRow:
     asked = row.task_set, row.question, row.item_id
     return replace(
         row,
-        gold=view.cover.label(asked, row.gold) or "",
-        answer=view.cover.label(asked, row.answer),
+        gold=view.privacy.label(asked, row.gold) or "",
+        answer=view.privacy.label(asked, row.answer),
         text="" if view.private else excerpt(row.text, TEXT_CHARS),
     )
 
 
 def _suspects(view: View) -> Iterator[ShownSuspectRow]:
     folder, texts = view.replayed.folder, Texts(view)
-    places: dict[tuple[str, str], str] = {}
+    locations: dict[tuple[str, str], str] = {}
     for task in view.study.tasks if view.tables.suspect_items else ():
         ids = dict.fromkeys(item.id for item in folder.items if item.task_set == task.name)
         stored = unpacked(folder.manifest.places.get(task.name, ""))
-        places |= {(task.name, one): f"{task.file}, {place}" for one, place in zip(ids, stored)}
+        locations |= {
+            (task.name, item_id): location if view.private else f"{task.file}, {location}"
+            for item_id, location in zip(ids, stored)
+        }
     for row in view.tables.suspect_items:
-        where = places.get((row.task_set, row.item_id), "")
         yield ShownSuspectRow(
             **asdict(row),
             text=texts.opening((row.task_set, row.item_id)),
-            where=where.rpartition(", ")[2] if view.private else where,
+            where=locations.get((row.task_set, row.item_id), ""),
         )
 
 
 def _small_matrices(
-    view: View, first: list[ScopeKey]
+    view: View, commonest: dict[ScopeKey, ConfusionRow]
 ) -> Iterator[tuple[list[ConfusionRow], list[str]]]:
-    """Those with few enough labels to draw, from the most accurate model down."""
-    for result in view.first_runs(view.featured[0]):
-        own = [row for row in view.tables.confusion if row.model == result.model]
-        for place in dict.fromkeys([*first, *map(ScopeKey.of, own)]):
-            rows = place.among(own)
-            if rows and len(axis := _axis(view, place, rows)) <= MOST_LABELS_IN_A_MATRIX:
-                yield rows, axis
+    """Yield the matrices with few enough labels to draw, each with its axis.
+
+    Those with a scope's commonest mistake come first, and then the most accurate models'.
+    """
+    by_matrix: dict[tuple[ScopeKey, str], list[ConfusionRow]] = {}
+    for row in view.tables.confusion:
+        by_matrix.setdefault((ScopeKey.of(row), row.model), []).append(row)
+    scope_keys = dict.fromkeys([*commonest, *(scope_key for scope_key, _ in by_matrix)])
+    named = [(scope_key, row.model) for scope_key, row in commonest.items()]
+    ranked = [
+        (scope_key, row.model)
+        for row in view.first_runs(view.featured[0])
+        for scope_key in scope_keys
+    ]
+    for scope_key, model in dict.fromkeys([*named, *ranked]):
+        rows = by_matrix.get((scope_key, model))
+        if rows and len(axis := _axis(view, scope_key, rows)) <= MAX_LABELS_IN_A_MATRIX:
+            yield rows, axis
 
 
-def _axis(view: View, place: ScopeKey, rows: list[ConfusionRow]) -> list[str]:
-    """A score has every level, in order, so that distance from the diagonal is the error."""
-    grid = view.replayed.grid
-    first = grid.parts[place.task_set][place.question][int(place.padding)][0]
-    question = grid.entries[first].question
-    levels = question.levels
+def _axis(view: View, scope_key: ScopeKey, rows: list[ConfusionRow]) -> list[str]:
+    """Return a matrix's labels. A score has every level in order, so distance shows the error."""
+    levels = view.outline.score_levels(scope_key)
     seen = {label for row in rows for label in (row.gold, row.choice) if label is not None}
     return [*levels, *sorted(seen.difference(levels))]

@@ -35,10 +35,7 @@ def price_rows(view: View) -> list[PriceRow]:
         if not price or price.is_free or model.name not in costed:
             continue
         if isinstance(price, ListPrice):
-            traffic = (
-                sheet.run.traffic for sheet in view.replayed.grid.answers_of_model(model.name)
-            )
-            served = {tier for one in traffic if one for tier in one.service_tiers}
+            served = view.outline.service_tiers(model.name)
             for listed in (*(old for _, old in price.earlier), price):
                 rows += _listed_rows(model.name, listed, served)
         else:

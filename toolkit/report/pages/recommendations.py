@@ -10,8 +10,9 @@ from toolkit.report.pages import Contents
 from toolkit.report.pages.slider import slider_json
 from toolkit.report.plots.band import band_plot
 from toolkit.report.plots.canvas import Drawing
-from toolkit.report.plots.curves import MOST_CURVES, precision_recall_plot, roc_plot
-from toolkit.report.sentences.advice import NOT_CONFIDENCE, advice_sections
+from toolkit.report.plots.curves import MAX_CURVES, precision_recall_plot, roc_plot
+from toolkit.report.sentences.advice import advice_sections
+from toolkit.report.sentences.findings import advice_at
 from toolkit.report.view import View
 from toolkit.scores.looks import look_at
 from toolkit.scores.promises.guards import PositiveScores
@@ -20,17 +21,19 @@ from toolkit.scores.scopes import ScopeKey
 
 def contents(view: View) -> Contents:
     advised = view.advised
-    places = dict.fromkeys([*filter(None, [advised.scope_key]), *view.places])
-    by_place = {place: own for place in places if (own := advised.at(place)).scope_key}
+    # The page opens on the same scope as the first page does.
+    first = advised.scope_key.whole if advised.scope_key and advised.guard else advised.scope_key
+    scope_keys = sorted(view.scope_keys, key=lambda scope_key: scope_key != first)
     return {
-        "passages_at": {place: advice_sections(view, own) for place, own in by_place.items()},
-        "slider_at": lambda place: slider_json(view, by_place[place], place),
-        "bands_at": lambda place: list(band_plots(view, by_place[place])),
+        "advice_at": {
+            scope_key: found for scope_key in scope_keys if (found := advice_at(view, scope_key))
+        },
+        "slider_of": partial(slider_json, view),
+        "bands_of": lambda advised: list(band_plots(view, advised)),
         "drawn": [advised.scope_key, *view.featured],
-        "guard_plots_at": lambda place: list(_guard_plots(view, by_place[place], place)),
+        "guard_plots_of": lambda advised: list(_guard_plots(view, advised)),
         "tabled": {passage.title: passage for passage in advice_sections(view, advised)},
-        "not_confidence": NOT_CONFIDENCE,
-        "harms": view.cover.harms(advised.tables.harms),
+        "harms": view.privacy.harms(advised.tables.harms),
     }
 
 
@@ -54,7 +57,7 @@ def band_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
     """Yield the leading guard's band, if it has one."""
     if (row := advised.guard) and row.reviewed is not None:
         grid = view.replayed.grid
-        rows = look_at(grid, view.rows_at(ScopeKey.of(row)), [row.model]).rows
+        rows = look_at(grid, view.outline.rows_at(ScopeKey.of(row)), [row.model]).rows
         positive, scores = PositiveScores.of(
             grid, grid.first_runs[row.model], rows, row.positive
         ).answered
@@ -65,13 +68,13 @@ def band_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
             )
 
 
-def _guard_plots(view: View, advised: Advised, place: ScopeKey) -> Iterator[tuple[str, Drawing]]:
+def _guard_plots(view: View, advised: Advised) -> Iterator[tuple[str, Drawing]]:
     grid, label = view.replayed.grid, advised.settings.positive or ""
     curves = {
         row.model: PositiveScores.of(
-            grid, grid.first_runs[row.model], view.rows_at(place), label
+            grid, grid.first_runs[row.model], view.outline.rows_at(ScopeKey.of(row)), label
         ).answered
-        for row in advised.tables.guards[:MOST_CURVES]
+        for row in advised.tables.guards[:MAX_CURVES]
         if row.class_auroc is not None
     }
     if curves:

@@ -13,11 +13,11 @@ from toolkit.report.sentences.rot import (
     headline_rot,
     is_a_drop,
     pooled_rot,
+    rot_changes,
     rot_details,
-    rot_lead,
     untested_changes,
 )
-from toolkit.report.sentences.safe_lengths import safe_length_columns
+from toolkit.report.sentences.safe_lengths import safe_length_columns, safe_length_findings
 from toolkit.report.view import View
 from toolkit.scores.columns import (
     COUNT,
@@ -32,7 +32,6 @@ from toolkit.scores.columns import (
 from toolkit.scores.measures.results import ResultRow
 from toolkit.scores.measures.rot import RotRow
 from toolkit.scores.scopes import ScopeKey
-from toolkit.stats.summaries import share
 from toolkit.study.schema import TaskSet
 
 _WARNINGS = ("input-cut", "same-answer", "over-length")
@@ -52,7 +51,7 @@ class DropsRow(Row, kw_only=True):
     tests: Annotated[int, Column("Tests", COUNT, "One for each task set, padding and position.")]
 
 
-class SurenessRow(ModelRow, kw_only=True):
+class ConfidenceRow(ModelRow, kw_only=True):
     """One row for each model with probabilities, in each scope."""
 
     accuracy: Annotated[float | None, Column("Accuracy", RATE, "As in `results`.", NO_PROBABILITY)]
@@ -68,7 +67,8 @@ class SurenessRow(ModelRow, kw_only=True):
 def contents(view: View) -> Contents:
     tasks = [task for task in view.study.tasks if len(task.padding) > 1]
     return {
-        "lead": list(rot_lead(view) if view.tables.rot else untested_changes(view)),
+        "lead": [s.text for s in rot_changes(view)] or list(untested_changes(view)),
+        "safe_lengths": list(safe_length_findings(view)),
         "details": list(rot_details(view)),
         "safe_columns": safe_length_columns(view.tables.safe_lengths),
         "position_plots": position_plots(view),
@@ -77,14 +77,17 @@ def contents(view: View) -> Contents:
         "pool_plots": list(_pool_plots(view)),
         "kinds_plot": _kinds_plot(view, tasks),
         "drops": [_drops(view, model) for model in view.models] if headline_rot(view) else [],
-        "sureness": [
-            _sureness(r) for p in view.places for r in view.first_runs(p) if r.n_probability
+        "confidences": [
+            _confidence_row(r)
+            for p in view.scope_keys
+            for r in view.first_runs(p)
+            if r.n_probability
         ],
     }
 
 
 def position_plots(view: View) -> dict[str, Drawing]:
-    """A heat map for each task set that has several positions."""
+    """Return a heat map for each task set that has several positions."""
     by_task_set: dict[str, list[RotRow]] = {}
     for row in (row for row in view.tables.rot if row.position and not row.question):
         by_task_set.setdefault(row.task_set, []).append(row)
@@ -95,8 +98,8 @@ def _drops(view: View, model: str) -> DropsRow:
     rows = [
         row
         for row in view.tables.rot
-        if row.model == model and row.task_set in view.replayed.grid.levels and not row.question
-        if row.position or row.task_set not in view.with_positions
+        if row.model == model and row.task_set in view.outline.paddings and not row.question
+        if row.position or row.task_set not in view.outline.with_positions
     ]
     uncorrected = sum(row.significant and row.change < 0 for row in rows)
     return DropsRow(
@@ -104,23 +107,24 @@ def _drops(view: View, model: str) -> DropsRow:
     )
 
 
-def _sureness(row: ResultRow) -> SurenessRow:
-    return SurenessRow(
+def _confidence_row(row: ResultRow) -> ConfidenceRow:
+    return ConfidenceRow(
         model=row.model,
         **ScopeKey.of(row)._asdict(),
         accuracy=row.accuracy,
         mean_confidence=row.mean_confidence,
-        near_certain=share(row.n_near_certain or 0, row.n_probability),
+        near_certain=(row.n_near_certain or 0) / row.n_probability,
     )
 
 
 def _against_length(
     view: View, tasks: list[TaskSet]
 ) -> Iterator[tuple[TaskSet, str | None, str, Drawing]]:
-    for task, question in ((t, q) for t in tasks for q in view.replayed.grid.parts[t.name]):
-        places = [ScopeKey(task.name, level, question) for level in task.padding]
+    """Yield a plot of accuracy against length for each task set and question."""
+    for task, question in ((t, q) for t in tasks for q in view.outline.questions[t.name]):
+        scope_keys = [ScopeKey(task.name, level, question) for level in task.padding]
         series: dict[str, list[ResultRow]] = {model: [] for model in view.models}
-        for row in (row for place in places for row in view.first_runs(place)):
+        for row in (row for scope_key in scope_keys for row in view.first_runs(scope_key)):
             if row.accuracy is not None:
                 series[row.model].append(row)
         if series := {model: rows for model, rows in series.items() if rows}:
@@ -129,15 +133,19 @@ def _against_length(
                 task,
                 question,
                 title,
-                partial(length_plot, title, series, view.models, view.baseline(places[0])),
+                partial(length_plot, title, series, view.models, view.baseline(scope_keys[0])),
             )
 
 
 def _pool_plots(view: View) -> Iterator[tuple[ScopeKey, list[str], Drawing]]:
     pooled = pooled_rot(view)
     for pool in dict.fromkeys(row.pool for row in view.tables.pools):
-        if rows := (place := ScopeKey(pool, "full")).among(pooled):
-            yield place, view.padded_members(pool), partial(change_plot, rows, pooled, view.models)
+        if rows := (scope_key := ScopeKey(pool, "full")).among(pooled):
+            yield (
+                scope_key,
+                view.padded_members(pool),
+                partial(change_plot, rows, pooled, view.models),
+            )
 
 
 def _kinds_plot(view: View, tasks: list[TaskSet]) -> Drawing | None:

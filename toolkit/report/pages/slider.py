@@ -1,28 +1,24 @@
 """What each threshold did on these items, for the slider on "When to trust"."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 
+from toolkit.advice.observed import Observed, observed_at_thresholds
 from toolkit.advice.recommend import Advised
 from toolkit.report.numbers import DASH, limit, percent, significant
 from toolkit.report.view import View
-from toolkit.scores.grid import RunAnswers
-from toolkit.scores.looks import look_at
-from toolkit.scores.sampling import Mix
 from toolkit.scores.scopes import ScopeKey
-from toolkit.stats.selection import floored
-from toolkit.stats.summaries import Counts
 
-MOST_STOPS, MOST_MODELS = 25, 16
+MAX_MODELS = 16
 
 
 class _Mark(NamedTuple):
     promise: str
     is_looser: bool
     """Whether it is for a looser limit than the study's own."""
+    is_verdict: bool
+    """Whether it is the verdict's, on which the slider opens."""
 
 
 class _Stop(NamedTuple):
@@ -30,6 +26,7 @@ class _Stop(NamedTuple):
     coverage: str
     error: str
     cost: str
+    """Empty if it is free or unknown."""
     saving: str
     """Against the baseline alone, as a share of its cost."""
     marks: list[_Mark]
@@ -42,27 +39,29 @@ class _Track(msgspec.Struct):
     stops: list[_Stop]
 
 
-def slider_json(view: View, advised: Advised, place: ScopeKey) -> str | None:
-    grid, rows = view.replayed.grid, view.rows_at(place)
-    baseline = grid.first_runs[advised.verdict.baseline] if advised.verdict else None
+def slider_json(view: View, advised: Advised, scope_key: ScopeKey) -> str | None:
+    """Return each model's stops as JSON, or None if no model gives probabilities."""
     costs = {row.model: row.baseline_cost_per_1k_usd for row in advised.tables.verdicts}
-    tracks = []
+    rows, tracks = view.outline.rows_at(scope_key), []
     for model, marks in _marks(advised).items():
-        sheet, cost = grid.first_runs[model], costs.get(model)
-        behind = None if baseline is sheet else baseline
-        name = behind.model if behind else None
-        unseen = look_at(grid, rows, [model], name).rows
-        if stops := list(_stops(view, advised.mix, sheet, behind, cost, unseen, marks)):
-            tracks.append(_Track(model, name, None if cost is None else significant(cost), stops))
-    return msgspec.json.encode(tracks[:MOST_MODELS]).decode() if tracks else None
+        baseline = advised.verdict.baseline if advised.verdict else None
+        baseline, cost = None if baseline == model else baseline, costs.get(model)
+        observed = observed_at_thresholds(advised, rows, model, baseline, marks)
+        if stops := [_stop(at, cost, marks.get(at.threshold, [])) for at in observed]:
+            tracks.append(
+                _Track(model, baseline, None if cost is None else significant(cost), stops)
+            )
+    return msgspec.json.encode(tracks[:MAX_MODELS]).decode() if tracks else None
 
 
 def _marks(advised: Advised) -> dict[str, dict[float, list[_Mark]]]:
     """Return what is promised at each threshold of each model. Replacing is a threshold of 0."""
     marks: dict[str, dict[float, list[_Mark]]] = {}
 
-    def add(model: str, threshold: float, promise: str, *, is_looser: bool) -> None:
-        marks[model].setdefault(threshold, []).append(_Mark(promise, is_looser))
+    def add(
+        model: str, threshold: float, promise: str, *, is_looser: bool, is_verdict: bool = False
+    ) -> None:
+        marks[model].setdefault(threshold, []).append(_Mark(promise, is_looser, is_verdict))
 
     for verdict in advised.tables.verdicts:
         marks[verdict.model] = {}
@@ -71,7 +70,13 @@ def _marks(advised: Advised) -> dict[str, dict[float, list[_Mark]]]:
             margin = verdict.margin_shown or verdict.margin
             what = "a cascade" if threshold else f"replacing {verdict.baseline}"
             promise = f"{what} loses at most {margin * 100:g} points"
-            add(verdict.model, threshold, promise, is_looser=margin > verdict.margin)
+            add(
+                verdict.model,
+                threshold,
+                promise,
+                is_looser=margin > verdict.margin,
+                is_verdict=True,
+            )
     for row in advised.tables.thresholds:
         marks.setdefault(row.model, {})
         if (cut := row.threshold_then if row.error_shown else row.threshold) is not None:
@@ -80,42 +85,17 @@ def _marks(advised: Advised) -> dict[str, dict[float, list[_Mark]]]:
     return marks
 
 
-def _stops(
-    view: View,
-    mix: Mix,
-    sheet: RunAnswers,
-    baseline: RunAnswers | None,
-    baseline_cost: float | None,
-    rows: Counts,
-    marks: dict[float, list[_Mark]],
-) -> Iterator[_Stop]:
-    rows = rows[sheet.present[rows]]
-    confidence, labelled = (
-        floored(sheet.min_question_confidence[rows]),
-        view.replayed.grid.labelled[rows],
+def _stop(observed: Observed, baseline_cost: float | None, marks: list[_Mark]) -> _Stop:
+    threshold, coverage, error, cost = observed
+    saving = ""
+    if cost is not None and baseline_cost:
+        share = 1 - cost / baseline_cost
+        saving = f"{percent(abs(share))} {'less' if share >= 0 else 'more'}"
+    return _Stop(
+        threshold,
+        percent(coverage),
+        DASH if error is None else percent(error),
+        significant(cost) if cost else "",
+        saving,
+        marks,
     )
-    sample = mix.sample(rows)
-    if not len(known := np.sort(confidence[~np.isnan(confidence)])):
-        return
-    spaced = known[np.linspace(0, len(known) - 1, MOST_STOPS).astype(int)]
-    for threshold in sorted({*spaced.tolist(), *marks}):
-        kept = confidence >= threshold if threshold else np.ones(len(rows), bool)
-        error = sample.share(~sheet.correct[rows], among=kept & labelled)
-        cost, asked = sheet.billed_usd[rows], np.ones(len(rows), bool)
-        if baseline:
-            cost, asked = (
-                cost + np.where(kept, 0, baseline.billed_usd[rows]),
-                baseline.present[rows],
-            )
-        usd, saving = sample.where(asked).mean(1000 * cost[asked]), ""
-        if usd is not None and baseline_cost:
-            share = 1 - usd / baseline_cost
-            saving = f"{percent(abs(share))} {'less' if share >= 0 else 'more'}"
-        yield _Stop(
-            threshold,
-            percent(sample.share(kept) or 0),
-            DASH if error is None else percent(error),
-            DASH if usd is None else significant(usd),
-            saving,
-            marks.get(threshold, []),
-        )

@@ -6,18 +6,21 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from toolkit.report.cells import cell_text
+from toolkit.report.models import ModelList
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import INK, PHONE_IN, Estimate, Plot
-from toolkit.report.roster import Roster
 from toolkit.scores.promises.audits import AuditsRow, WatchRow
 from toolkit.stats.monitor import ALARM_AT
 
 
-def audits_plot(watch: WatchRow, rows: Sequence[AuditsRow], models: Roster) -> Plot:
+def audits_plot(watch: WatchRow, rows: Sequence[AuditsRow], models: ModelList) -> Plot:
     """Draw the evidence, the hits and the share kept, each against its line."""
     figure = canvas.new_figure(PHONE_IN, 5.4)
     evidence, hits, kept = panels = figure.subplots(3, sharex=True)
-    style, ends = canvas.look(models, watch.model) | {"markersize": 3}, [row.last for row in rows]
+    style, ends = (
+        canvas.marker_style(models, watch.model) | {"markersize": 3},
+        [row.last for row in rows],
+    )
 
     evidence.plot([0, *ends], [1, *(row.evidence for row in rows)], **style)
     evidence.set(yscale="log", title="Evidence that hits have risen")
@@ -26,7 +29,7 @@ def audits_plot(watch: WatchRow, rows: Sequence[AuditsRow], models: Roster) -> P
     evidence.yaxis.set_minor_locator(NullLocator())
     _draw_line(evidence, ALARM_AT, f"alarm at {ALARM_AT}")
 
-    reach = canvas.whiskers([Estimate(row.hit_rate, row.low, row.high) for row in rows])
+    reach = canvas.error_bars([Estimate(row.hit_rate, row.low, row.high) for row in rows])
     hits.errorbar(ends, [row.hit_rate for row in rows], reach, elinewidth=0.5, **style)
     hits.set(title="Hits, with 95% intervals")
     _draw_line(hits, watch.limit, f"limit {cell_text(watch, 'limit')}")

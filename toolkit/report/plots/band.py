@@ -13,28 +13,29 @@ _TICKS = (0.0001, 0.001, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999)
 
 
 def band_plot(row: GuardRow, positive: Flags, scores: Floats) -> Plot:
-    """Positives stand above the line and negatives hang below it, each as shares of their own.
+    """Draw the positives' probabilities above a line and the negatives' below, with the cuts.
 
-    The scale is of log odds, since cuts often lie close to 0 or 1.
+    Each side is in shares of its own total. The scale is of log odds, since cuts often lie close to
+    0 or 1.
     """
     figure, axes = canvas.new_axes(PHONE_IN, 2.2)
     cuts = [cut for cut in row.band if cut is not None and 0 < cut < 1]
     shown = [*cuts, *np.clip(scores[(scores > 0) & (scores < 1)], _TICKS[0], _TICKS[-1])]
-    least, most = min([0.1, *shown]) / 2, (1 + max([0.9, *shown])) / 2
+    lowest, highest = min([0.1, *shown]) / 2, (1 + max([0.9, *shown])) / 2
 
-    def placed(probability: Floats | float) -> Floats:
-        within = np.clip(probability, least, most)
-        return np.asarray(np.log(within / (1 - within)))
+    def log_odds(probability: Floats | float) -> Floats:
+        clipped = np.clip(probability, lowest, highest)
+        return np.asarray(np.log(clipped / (1 - clipped)))
 
-    left, right = float(placed(0.0)) - 0.2, float(placed(1.0)) + 0.2
-    allow = left if not row.allow_below else float(placed(row.allow_below))
-    block = right if row.block_above is None else float(placed(row.block_above))
+    left, right = float(log_odds(0.0)) - 0.2, float(log_odds(1.0)) + 0.2
+    allow = left if not row.allow_below else float(log_odds(row.allow_below))
+    block = right if row.block_above is None else float(log_odds(row.block_above))
     # No bar may straddle a cut. An item that is exactly on one is reviewed.
     even, tallest = np.linspace(left, right, BINS + 1), 0.0
     is_clear = np.minimum(abs(even - allow), abs(even - block)) > (even[1] - even[0]) / 2
     edges = np.unique([left, allow - 1e-9, block + 1e-9, right, *even[is_clear]])
-    for sign, own in ((1, scores[positive]), (-1, scores[~positive])):
-        shares = np.histogram(placed(own), edges)[0] / len(own)
+    for sign, side in ((1, scores[positive]), (-1, scores[~positive])):
+        shares = np.histogram(log_odds(side), edges)[0] / len(side)
         axes.stairs(sign * shares, edges, fill=True, color=INK, alpha=0.45 + 0.15 * sign, lw=0)
         tallest = max(tallest, shares.max())
 
@@ -46,12 +47,14 @@ def band_plot(row: GuardRow, positive: Flags, scores: Floats) -> Plot:
         if start < end
     }
     axes.axhline(0, color=INK, linewidth=0.6)
-    ticks = [tick for tick in _TICKS if least <= tick <= most]
-    axes.set_xticks(placed(np.array(ticks)), [f"{tick:g}" for tick in ticks])
+    ticks = [tick for tick in _TICKS if lowest <= tick <= highest]
+    axes.set_xticks(log_odds(np.array(ticks)), [f"{tick:g}" for tick in ticks])
     axes.set_yticks([tallest / 2, -tallest / 2], ["Positives", "Negatives"])
     axes.set(xlim=(left, right), ylim=(-1.05 * tallest, 1.05 * tallest))
     axes.set_xlabel(f"Probability of {short(row.positive, 20)}, on a scale of log odds")
     canvas.remove_frame(axes)
     canvas.legend_below(figure, list(zones.values()), list(zones), 3)
-    told = ", ".join(zones).lower()
-    return Plot(figure, f"The probabilities of {row.model} for positives and negatives: {told}.")
+    described = ", ".join(zones).lower()
+    return Plot(
+        figure, f"The probabilities of {row.model} for positives and negatives: {described}."
+    )

@@ -16,8 +16,8 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.errors import excerpt
-from toolkit.report.plots.fonts import OWN, PLAIN, add_plain_font, family_for
-from toolkit.report.roster import COLOURS, Roster
+from toolkit.report.models import COLOURS, ModelList
+from toolkit.report.plots.fonts import FULL, PLAIN, add_plain_font, family_for, is_plain
 from toolkit.scores.measures.baselines import BaselineRow
 from toolkit.scores.measures.curves import ReliabilityRow
 from toolkit.scores.measures.results import ResultRow
@@ -33,7 +33,7 @@ _DASHES = ("-", "--", ":", "-.")
 
 _STYLE: dict[Any, Any] = {
     "font.size": 9,
-    "font.sans-serif": [PLAIN, OWN],
+    "font.sans-serif": [PLAIN, FULL],
     "text.parse_math": False,
     "svg.fonttype": "none",
     "svg.hashsalt": "toolkit",
@@ -71,12 +71,12 @@ class Estimate(NamedTuple):
 
     @classmethod
     def known(cls, value: float | None, low: float | None, high: float | None) -> "Estimate":
-        """matplotlib draws nothing for NaN."""
+        """Return an estimate with NaN for what is unknown, which matplotlib leaves undrawn."""
         return cls(*(math.nan if figure is None else figure for figure in (value, low, high)))
 
 
-def whiskers(estimates: Sequence[Estimate]) -> list[list[float]]:
-    """Error bars, as distances below and above each figure."""
+def error_bars(estimates: Sequence[Estimate]) -> list[list[float]]:
+    """Return the distances below and above each figure."""
     below = [max(0, one.value - one.low) for one in estimates]
     return [below, [max(0, one.high - one.value) for one in estimates]]
 
@@ -85,8 +85,8 @@ def accuracy_of(row: ResultRow | ReliabilityRow) -> Estimate:
     return Estimate.known(row.accuracy, row.accuracy_low, row.accuracy_high)
 
 
-def guesses(baseline: BaselineRow) -> list[tuple[float, str, str]]:
-    """The accuracies to beat, each with its name and its dashes."""
+def guess_lines(baseline: BaselineRow) -> list[tuple[float, str, str]]:
+    """Return the accuracies to beat, each with its name and its dashes."""
     return [(baseline.chance, "chance", ":"), (baseline.commonest, "commonest label", "--")]
 
 
@@ -111,7 +111,7 @@ Drawing = Callable[[], Plot]
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """A context in which to draw and save plots, whatever the user's own matplotlib settings."""
+    """Draw and save plots in our style, whatever the user's matplotlib settings are."""
     add_plain_font()
     with matplotlib.style.context(_STYLE, after_reset=True), warnings.catch_warnings():
         # `can_print` tells of missing glyphs, once.
@@ -119,50 +119,56 @@ def styled() -> Iterator[None]:
         yield
 
 
-def look(models: Roster, model: str) -> dict[str, Any]:
-    """The colour and marker of a model's group, or else its own. Past seven, the pair differs."""
-    lap, place = divmod(models.place(model), len(COLOURS))
-    return {"color": COLOURS[place], "marker": MARKERS[(place + lap) % len(MARKERS)]}
+def marker_style(models: ModelList, model: str) -> dict[str, Any]:
+    """Return the colour and marker of a model's group, or else of the model itself.
+
+    Past seven, the colours repeat with other markers.
+    """
+    repeat, colour = divmod(models.colour_index(model), len(COLOURS))
+    return {"color": COLOURS[colour], "marker": MARKERS[(colour + repeat) % len(MARKERS)]}
 
 
-def line_look(models: Roster, model: str) -> dict[str, Any]:
-    """The same for a line, whose marker and dashes must tell it from the rest of its group."""
-    for members in (own for own in models.groups.values() if model in own):
-        at = members.index(model)
-        marker, dashes = MARKERS[at % len(MARKERS)], _DASHES[at % len(_DASHES)]
-        return look(models, model) | {"marker": marker, "linestyle": dashes}
-    return look(models, model)
+def line_style(models: ModelList, model: str) -> dict[str, Any]:
+    """Return `marker_style`, with a marker and dashes that tell a model from its group."""
+    for members in (members for members in models.groups.values() if model in members):
+        index = members.index(model)
+        marker, dashes = MARKERS[index % len(MARKERS)], _DASHES[index % len(_DASHES)]
+        return marker_style(models, model) | {"marker": marker, "linestyle": dashes}
+    return marker_style(models, model)
 
 
-def group_legend(figure: Figure, models: Roster, shown: Sequence[str]) -> None:
+def group_legend(figure: Figure, models: ModelList, shown: Sequence[str]) -> None:
     """Say above a plot which colour is which group."""
-    groups = {name: own[0] for name, own in models.groups.items() if {*own} & {*shown}}
+    groups = {name: members[0] for name, members in models.groups.items() if {*members} & {*shown}}
     if groups:
-        keys = [Line2D([], [], linestyle="", **look(models, model)) for model in groups.values()]
+        keys = [
+            Line2D([], [], linestyle="", **marker_style(models, model)) for model in groups.values()
+        ]
         names = labels_for(list(groups), 16)
         figure.legend(keys, names, loc="outside upper right", ncols=4, handletextpad=0)
         figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(groups) // 4))
 
 
-def short(name: str, most: int = 32) -> str:
-    """Keeps both ends, since a model's name often differs from its siblings' only in the last."""
+def short(name: str, max_chars: int = 32) -> str:
+    """Shorten a name in the middle, since models' names often differ only at the end."""
     name = excerpt(name, 1000)
-    return (
-        name
-        if len(name) <= most
-        else f"{name[: most // 3]}\N{HORIZONTAL ELLIPSIS}{name[most // 3 + 1 - most :]}"
-    )
+    if len(name) <= max_chars:
+        return name
+    head = max_chars // 3
+    return f"{name[:head]}\N{HORIZONTAL ELLIPSIS}{name[head + 1 - max_chars :]}"
 
 
-def labels_for(names: Sequence[str], most: int = 32) -> list[str]:
-    """Short, and no two alike. Where the cut would take what tells them apart, that is kept."""
-    labels = [short(name, most) for name in names]
+def labels_for(names: Sequence[str], max_chars: int = 32) -> list[str]:
+    """Return short labels, no two alike. What tells similar names apart is kept."""
+    labels = [short(name, max_chars) for name in names]
     for label in {label for label in labels if labels.count(label) > 1}:
-        alike = [at for at, one in enumerate(labels) if one == label]
-        start = max(0, len(commonprefix([names[at] for at in alike])) - 4)  # noqa: RUF071
-        for at in alike:
-            labels[at] = "\N{HORIZONTAL ELLIPSIS}" + excerpt(names[at][start:], most - 1)
-    return [f"{one} ({at})" if labels.count(one) > 1 else one for at, one in enumerate(labels, 1)]
+        alike = [index for index, one in enumerate(labels) if one == label]
+        start = max(0, len(commonprefix([names[index] for index in alike])) - 4)  # noqa: RUF071
+        for index in alike:
+            labels[index] = "\N{HORIZONTAL ELLIPSIS}" + excerpt(names[index][start:], max_chars - 1)
+    return [
+        f"{one} ({index})" if labels.count(one) > 1 else one for index, one in enumerate(labels, 1)
+    ]
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
@@ -171,16 +177,26 @@ def new_figure(width_in: float, height_in: float) -> Figure:
     return figure
 
 
-def new_axes(width_in: float, height_in: float) -> tuple[Figure, Axes]:
+def new_axes(
+    width_in: float, height_in: float, box: tuple[float, float, float, float] | None = None
+) -> tuple[Figure, Axes]:
+    """Return a figure with one axes, fitted to its labels unless `box` fixes where it stands."""
     figure = new_figure(width_in, height_in)
-    return figure, figure.add_subplot()
+    if box is None:
+        return figure, figure.add_subplot()
+    figure.set_layout_engine(None)
+    return figure, figure.add_axes(box)
 
 
 def lay_out(figure: Figure) -> None:
-    """Once for all its files, since measuring the labels takes as long as drawing them."""
-    if engine := figure.get_layout_engine():
-        for text in figure.findobj(Text):
+    """Choose each label's font, and fit the figure to its labels.
+
+    It is fitted once for all its files, since measuring the labels takes as long as drawing them.
+    """
+    for text in figure.findobj(Text):
+        if not is_plain(text.get_text()):
             text.set_fontfamily(family_for(text.get_text()))
+    if engine := figure.get_layout_engine():
         engine.execute(figure)
         figure.set_layout_engine(None)
 

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from toolkit.report.cells import cell_text
+from toolkit.report.models import ModelList
 from toolkit.report.numbers import percent
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import (
@@ -18,12 +19,10 @@ from toolkit.report.plots.canvas import (
     Plot,
     accuracy_of,
     labels_for,
-    line_look,
-    look,
+    line_style,
+    marker_style,
     short,
-    whiskers,
 )
-from toolkit.report.roster import Roster
 from toolkit.scores.measures.baselines import BaselineRow
 from toolkit.scores.measures.curves import ReliabilityRow, RiskCoverageRow
 from toolkit.scores.measures.results import ResultRow
@@ -31,36 +30,39 @@ from toolkit.stats.calibration import risk_coverage
 from toolkit.stats.recalibration import Curve
 from toolkit.stats.summaries import Flags, Floats
 
-MOST_CURVES = 7
+MAX_CURVES = 7
+_RELIABILITY_AXES = (0.235, 0.155, 0.745, 0.76)
+"""Every reliability diagram has the same ticks, so none needs its labels measured."""
 
 
 def reliability_plot(
-    bins: list[ReliabilityRow], curve: Curve, result: ResultRow, models: Roster
+    bins: list[ReliabilityRow], curve: Curve, result: ResultRow, models: ModelList
 ) -> Plot:
     model = result.model
-    figure, axes = canvas.new_axes(THIRD_IN, THIRD_IN)
-    style = look(models, model)
+    figure, axes = canvas.new_axes(THIRD_IN, THIRD_IN, _RELIABILITY_AXES)
+    axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+    style = marker_style(models, model)
     total = sum(row.n for row in bins)
-    starts, shares = [row.bin + 0.05 for row in bins], [row.n / total for row in bins]
-    axes.bar(starts, shares, 0.09, color=style["color"], alpha=0.2, linewidth=0)
+    middles, shares = [row.bin + 0.05 for row in bins], [row.n / total for row in bins]
+    axes.vlines(middles, 0, shares, style["color"], alpha=0.2, linewidth=13.5)
     axes.plot([0, 1], [0, 1], color=INK, linestyle=":", linewidth=0.8)
     confidence, accuracy = [row.mean_confidence for row in bins], [row.accuracy for row in bins]
     axes.fill_between(curve.confidence, curve.low, curve.high, color=INK, alpha=0.13, linewidth=0)
-    reach = whiskers(list(map(accuracy_of, bins)))
-    axes.errorbar(
-        confidence, accuracy, reach, linestyle="", elinewidth=0.5, markersize=3, alpha=0.6, **style
-    )
+    _, lows, highs = zip(*map(accuracy_of, bins))
+    axes.vlines(confidence, lows, highs, style["color"], linewidth=0.5, alpha=0.6)
+    axes.plot(confidence, accuracy, linestyle="", markersize=3, alpha=0.6, **style)
     axes.plot(curve.confidence, curve.accuracy, color=style["color"], linewidth=1.6)
-    axes.set(xlim=(0, 1.03), ylim=(0, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
     axes.set(xlabel=f"Confidence (ECE {cell_text(result, 'ece')})", ylabel="Accuracy")
+    axes.xaxis.set_label_coords(0.5, -0.11)
+    axes.yaxis.set_label_coords(-0.22, 0.5)
     axes.set_title(labels_for(models, 26)[models.index(model)])
     axes.yaxis.set_major_formatter(canvas.as_percent())
-    told = ", ".join(f"{percent(a)} right at {c:.2f}" for c, a in zip(confidence, accuracy))
-    return Plot(figure, f"Reliability diagram of {model}: {told}.")
+    described = ", ".join(f"{percent(a)} right at {c:.2f}" for c, a in zip(confidence, accuracy))
+    return Plot(figure, f"Reliability diagram of {model}: {described}.")
 
 
 def risk_coverage_plot(
-    curves: dict[str, list[RiskCoverageRow]], highest: float, models: Roster
+    curves: dict[str, list[RiskCoverageRow]], highest: float, models: ModelList
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
     lines = []
@@ -79,7 +81,7 @@ Classified = Mapping[str, tuple[Flags, Floats]]
 """For each model, which items are positive, and their scores."""
 
 
-def roc_plot(curves: Classified, caught: str, let_through: str, models: Roster) -> Plot:
+def roc_plot(curves: Classified, caught: str, let_through: str, models: ModelList) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
     for model, (positive, scores) in curves.items():
@@ -92,8 +94,10 @@ def roc_plot(curves: Classified, caught: str, let_through: str, models: Roster) 
     return Plot(figure, f"{caught} against {let_through.lower()}, for {', '.join(curves)}.")
 
 
-def cutoff_plot(curves: dict[str, list[RiskCoverageRow]], highest: float, models: Roster) -> Plot:
-    """Coverage above, and error below, against the confidence from which answers are kept."""
+def cutoff_plot(
+    curves: dict[str, list[RiskCoverageRow]], highest: float, models: ModelList
+) -> Plot:
+    """Draw coverage above, and error below, against the confidence from which answers are kept."""
     figure = canvas.new_figure(HALF_IN, 3.9)
     covered, erred = figure.subplots(2, sharex=True)
     lines = []
@@ -114,12 +118,12 @@ def cutoff_plot(curves: dict[str, list[RiskCoverageRow]], highest: float, models
     return Plot(figure, f"Coverage and error against the cutoff, for {', '.join(curves)}.")
 
 
-def _line(models: Roster, model: str, points: int) -> dict[str, Any]:
-    return line_look(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
+def _line(models: ModelList, model: str, points: int) -> dict[str, Any]:
+    return line_style(models, model) | {"markevery": max(1, points // 6), "markersize": 4}
 
 
 def precision_recall_plot(
-    curves: Classified, label: str, prevalence: float, models: Roster
+    curves: Classified, label: str, prevalence: float, models: ModelList
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 3.1)
     lines = []
@@ -137,6 +141,7 @@ def precision_recall_plot(
 
 
 def _flagged_and_hits(positive: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """Return how many items, and how many positives, score at least each distinct score."""
     cuts = np.array([(cut.n, cut.n - cut.wrong) for cut in risk_coverage(positive, scores)], float)
     return cuts[:, 0], cuts[:, 1]
 
@@ -151,7 +156,7 @@ def _finish_rates(figure: Figure, axes: Axes, lines: list[Any], names: list[str]
 def length_plot(
     title: str,
     series: dict[str, list[ResultRow]],
-    models: Roster,
+    models: ModelList,
     baseline: BaselineRow,
 ) -> Plot:
     figure, axes = canvas.new_axes(HALF_IN, 2.9)
@@ -159,15 +164,15 @@ def length_plot(
     # Models are set a little apart, so that their intervals don't hide each other.
     step = min(b - a for a, b in zip(levels, [*levels[1:], 2 * levels[-1] + 1])) * 0.2 / len(series)
     lines, names = [], list(series)
-    for place, (model, rows) in enumerate(series.items()):
-        x = [int(row.padding) + (place - (len(series) - 1) / 2) * step for row in rows]
-        y, style = [row.accuracy or 0.0 for row in rows], line_look(models, model)
+    for index, (model, rows) in enumerate(series.items()):
+        x = [int(row.padding) + (index - (len(series) - 1) / 2) * step for row in rows]
+        y, style = [row.accuracy or 0.0 for row in rows], line_style(models, model)
         lines += axes.plot(x, y, markersize=4, **style)
         ends = list(map(accuracy_of, rows))
         axes.vlines(
             x, [one.low for one in ends], [one.high for one in ends], style["color"], lw=0.6
         )
-    for accuracy, name, dashes in canvas.guesses(baseline):
+    for accuracy, name, dashes in canvas.guess_lines(baseline):
         lines.append(axes.axhline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
         names.append(name)
     axes.yaxis.set_major_formatter(canvas.as_percent())

@@ -14,7 +14,7 @@ TITLE_IN = 0.45
 
 
 def render(plot: Plot, kind: Literal["svg", "pdf"], title: str, source: str = "") -> bytes:
-    """A PDF goes on alone, with no page around it, so it shows its title and its `source`."""
+    """Return a plot as a file. A PDF has no page around it, so it shows its title and `source`."""
     figure, out = plot.figure, io.BytesIO()
     lay_out(figure)
     metadata: dict[str, Any] = {"Creator": None}
@@ -33,14 +33,14 @@ def render(plot: Plot, kind: Literal["svg", "pdf"], title: str, source: str = ""
 
 
 def inline_svg(svg: bytes, prefix: str) -> str:
-    """Between `<svg` and `</svg>`, in the page's ink, sharing no id or style with other plots."""
+    """Return what is between `<svg` and `</svg>`, in the page's ink and with its ids prefixed."""
     text = svg.decode()
     text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :], flags=re.DOTALL)
 
     def rewrite(tag: re.Match[str]) -> str:
         unnamed = re.sub(r'^<g id="[^"]*"', "<g", tag[0])
-        own_ids = re.sub(r'( id="|href="#|url\(#)', rf"\1{prefix}-", unnamed)
-        return re.sub(r"(\.\d\d)\d+", r"\1", own_ids).replace(INK, "currentColor")
+        prefixed = re.sub(r'( id="|href="#|url\(#)', rf"\1{prefix}-", unnamed)
+        return re.sub(r"(\.\d\d)\d+", r"\1", prefixed).replace(INK, "currentColor")
 
     text = re.sub(r"\s+", " ", re.sub(r"<[^>]*>", rewrite, text)).replace("> <", "><")
     text = text.replace("{", "&#123;").replace("}", "&#125;").replace("$", "&#36;")
@@ -48,7 +48,7 @@ def inline_svg(svg: bytes, prefix: str) -> str:
 
 
 def link_boxes(plot: Plot) -> Iterator[tuple[Link, str]]:
-    """Each link, with the path of its square in the SVG's own units."""
+    """Yield each link, with the path of its square in the SVG's units."""
     figure = plot.figure
     for link in plot.links:
         corners = figure.axes[0].transData.transform([(link.x, link.y), (link.x + 1, link.y + 1)])

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter
 
+from toolkit.report.models import ModelList
 from toolkit.report.numbers import MINUS, percent, points, significant
 from toolkit.report.plots import canvas
 from toolkit.report.plots.canvas import (
@@ -19,9 +20,8 @@ from toolkit.report.plots.canvas import (
     Plot,
     accuracy_of,
     labels_for,
-    look,
+    marker_style,
 )
-from toolkit.report.roster import Roster
 from toolkit.scores.looks import LookRow
 from toolkit.scores.measures.baselines import BaselineRow
 from toolkit.scores.measures.judges import JudgeRow
@@ -50,12 +50,12 @@ def _change_of(row: RotRow) -> Estimate:
 
 
 def _by_model(
-    marks: Sequence[tuple[str, Estimate]], text: Callable[[float], str], models: Roster
+    marks: Sequence[tuple[str, Estimate]], text: Callable[[float], str], models: ModelList
 ) -> tuple[Figure, Axes, str]:
-    """A row for each model, with its value on the right. Also gives the values in words."""
+    """Draw a row for each model with its value on the right, and return the values in words too."""
     figure, axes = canvas.new_axes(PHONE_IN, 0.9 + ROW_IN * max(len(marks), 3))
     for y, (model, estimate) in enumerate(marks):
-        _mark(axes, y, estimate, look(models, model))
+        _mark(axes, y, estimate, marker_style(models, model))
     _model_axis(axes, [model for model, _ in marks])
     canvas.group_legend(figure, models, [model for model, _ in marks])
     right = axes.secondary_yaxis("right")
@@ -65,14 +65,14 @@ def _by_model(
     return figure, axes, ", ".join(f"{model} {text(one.value)}" for model, one in marks)
 
 
-def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Roster) -> Plot:
+def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: ModelList) -> Plot:
     marks = [(row.model, accuracy_of(row)) for row in rows if row.accuracy is not None]
     figure, axes, scores = _by_model(marks, percent, models)
 
     # A baseline far below every model would squeeze the differences that matter.
     lowest = min((estimate.low for _, estimate in marks), default=0)
     lines, names = [], []
-    for accuracy, name, dashes in canvas.guesses(baseline):
+    for accuracy, name, dashes in canvas.guess_lines(baseline):
         if accuracy > lowest - 0.25:
             lines.append(axes.axvline(accuracy, color=INK, linestyle=dashes, linewidth=0.8))
             names.append(f"{name}, {percent(accuracy)}")
@@ -85,7 +85,7 @@ def accuracy_plot(rows: list[ResultRow], baseline: BaselineRow, models: Roster) 
     return Plot(figure, f"Accuracy of each model with 95% intervals: {scores}.")
 
 
-def unseen_plot(rows: list[LookRow], models: Roster) -> Plot:
+def unseen_plot(rows: list[LookRow], models: ModelList) -> Plot:
     marks = [(row.model, Estimate.known(row.accuracy, row.low, row.high)) for row in rows]
     figure, axes, scores = _by_model(marks, percent, models)
     axes.xaxis.set_major_formatter(canvas.as_percent())
@@ -94,7 +94,7 @@ def unseen_plot(rows: list[LookRow], models: Roster) -> Plot:
     return Plot(figure, f"Accuracy on items that the wording was not fitted to: {scores}.")
 
 
-def error_plot(rows: list[OrdinalRow], models: Roster) -> Plot:
+def error_plot(rows: list[OrdinalRow], models: ModelList) -> Plot:
     marks = [(row.model, Estimate(row.mae, row.mae_low, row.mae_high)) for row in rows]
     figure, axes, errors = _by_model(marks, significant, models)
     axes.set_xlim(left=0)
@@ -102,7 +102,7 @@ def error_plot(rows: list[OrdinalRow], models: Roster) -> Plot:
     return Plot(figure, f"Mean error in levels of each model with 95% intervals: {errors}.")
 
 
-def repeatability_plot(rows: list[RepeatabilityRow], models: Roster) -> Plot:
+def repeatability_plot(rows: list[RepeatabilityRow], models: ModelList) -> Plot:
     marks = [
         (r.model, Estimate(r.agreement or 0, r.agreement_low or 0, r.agreement_high or 1))
         for r in rows
@@ -122,7 +122,7 @@ def _change_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(in_points)
 
 
-def rater_plot(rows: list[JudgeRow], models: Roster) -> Plot:
+def rater_plot(rows: list[JudgeRow], models: ModelList) -> Plot:
     marks = [
         (row.model, Estimate(row.gap, row.gap, row.shared_gap_high))
         for row in rows
@@ -132,12 +132,12 @@ def rater_plot(rows: list[JudgeRow], models: Roster) -> Plot:
     _change_axis(axes)
     margin = axes.axvline(rows[0].margin, color=INK, linestyle="--", linewidth=0.8)
     canvas.legend_below(figure, [margin], ["Margin"], 1)
-    axes.set_xlabel("Gap over all labels (points), to its 95% bound")
+    axes.set_xlabel("Points short of a rater overall (left is better)")
     return Plot(figure, f"Points by which each model falls short of a rater: {gaps}.")
 
 
-def change_plot(rows: list[RotRow], beside: list[RotRow], models: Roster) -> Plot:
-    """On a scale that also fits `beside`, so that plots of different pools can be compared."""
+def change_plot(rows: list[RotRow], beside: list[RotRow], models: ModelList) -> Plot:
+    """Draw each model's change, on a scale that also fits `beside` so that pools compare."""
     marks = [(row.model, _change_of(row)) for row in sorted(rows, key=lambda row: -row.change)]
     figure, axes, changes = _by_model(marks, points, models)
     _change_axis(axes)
@@ -147,19 +147,21 @@ def change_plot(rows: list[RotRow], beside: list[RotRow], models: Roster) -> Plo
     return Plot(figure, f"Change in accuracy with padding, in points: {changes}.")
 
 
-def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: Roster) -> Plot:
-    """A panel for each kind of padding, and within a model's row a mark for each task set."""
+def padding_kinds_plot(by_kind: dict[str, list[RotRow]], models: ModelList) -> Plot:
+    """Draw a panel for each kind of padding, with a mark for each model and task set."""
     sets = {kind: list(dict.fromkeys(r.task_set for r in rows)) for kind, rows in by_kind.items()}
-    most = max(map(len, sets.values()))
-    figure = canvas.new_figure(WIDE_IN, 1.2 + (0.14 + 0.1 * most) * len(models) + 0.17 * most)
+    max_sets = max(map(len, sets.values()))
+    figure = canvas.new_figure(
+        WIDE_IN, 1.2 + (0.14 + 0.1 * max_sets) * len(models) + 0.17 * max_sets
+    )
     panels = figure.subplots(1, len(by_kind), sharex=True, sharey=True, squeeze=False)[0]
     for axes, (kind, rows) in zip(panels, by_kind.items()):
         names = sets[kind]
         for row in rows:
-            place = names.index(row.task_set)
-            y = models.index(row.model) + 0.8 * ((place + 0.5) / len(names) - 0.5)
-            style = look(models, row.model) | {
-                "marker": MARKERS[place % len(MARKERS)],
+            index = names.index(row.task_set)
+            y = models.index(row.model) + 0.8 * ((index + 0.5) / len(names) - 0.5)
+            style = marker_style(models, row.model) | {
+                "marker": MARKERS[index % len(MARKERS)],
                 "markersize": 4,
             }
             _mark(axes, y, _change_of(row), style)

@@ -10,16 +10,16 @@ from toolkit.report.plots.curves import short_length
 from toolkit.scores.measures.comparisons import is_significant
 from toolkit.scores.measures.rot import RotRow
 
-MOST_LENGTHS_SIDE_BY_SIDE = 5
+MAX_LENGTHS_SIDE_BY_SIDE = 5
 _WHITE_TEXT_FROM = 0.6
 
 
 def positions_plot(rows: list[RotRow]) -> Plot:
-    """`rows` are one task set's, each about one position. Each model gets a panel."""
+    """Draw a panel for each model, from one task set's rows about single positions."""
     models = list(dict.fromkeys(row.model for row in rows))
     positions = list(dict.fromkeys(row.position or "" for row in rows))
     lengths = sorted({0, *(int(row.padding) for row in rows)})
-    is_wide = len(lengths) > MOST_LENGTHS_SIDE_BY_SIDE
+    is_wide = len(lengths) > MAX_LENGTHS_SIDE_BY_SIDE
     across = 1 if is_wide else min(2, len(models))
     down = -(-len(models) // across)
     width_in = WIDE_IN if is_wide or across > 1 else HALF_IN + 0.8

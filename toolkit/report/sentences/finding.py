@@ -9,15 +9,28 @@ from toolkit.scores.columns import Row
 
 
 class Weight(IntEnum):
+    """How much a finding matters, which decides where it is shown."""
+
     MAIN = 0
     """The answer, which stands above the picture."""
     SUPPORTING = 1
     """What must be read with it."""
     DETAIL = 2
-    """What stands below the leaderboard."""
+    """What stands below the leaderboard, or on the advice's own page."""
+    OFF_PAGE = 3
+    """What the site leaves to Methods or to a table, and the terminal prints."""
+
+
+class Sentence(NamedTuple):
+    """A finding that is worded in Python, since the terminal prints it too."""
+
+    text: str
+    weight: Weight
 
 
 class Finding(NamedTuple):
+    """A finding about one row of a table."""
+
     kind: str
     weight: Weight
     row: Row | None = None
@@ -32,9 +45,10 @@ class Finding(NamedTuple):
         return sentence(self.kind, self.row, **self.facts)
 
 
-def quoted(sentences: Iterable[str], first: Weight, rest: Weight) -> list[Finding]:
-    """Return sentences that the terminal also prints, as findings."""
-    return [
-        Finding("quoted", rest if at else first, facts={"sentence": one})
-        for at, one in enumerate(sentences)
-    ]
+def weighted(texts: Iterable[str], weight: Weight) -> list[Sentence]:
+    return [Sentence(text, weight) for text in texts]
+
+
+def with_a_lead(texts: Iterable[str]) -> list[Sentence]:
+    """Return the first text as the answer, and the others as its support."""
+    return [Sentence(text, Weight.SUPPORTING if i else Weight.MAIN) for i, text in enumerate(texts)]

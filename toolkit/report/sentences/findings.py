@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from toolkit.advice.recommend import Advised
-from toolkit.report.roster import MOST_NAMED
-from toolkit.report.sentences.advice import advice_sections
-from toolkit.report.sentences.finding import Finding, Weight, quoted
+from toolkit.report.models import MAX_NAMED
+from toolkit.report.sentences.advice import Passage, advice_sections
+from toolkit.report.sentences.finding import Finding, Sentence, Weight, weighted, with_a_lead
 from toolkit.report.sentences.judges import pair_findings, rate_findings, trust_findings
 from toolkit.report.sentences.levels import against_the_others, level_findings
 from toolkit.report.sentences.rot import rot_findings
@@ -19,186 +19,200 @@ from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.scores.scopes import ScopeKey
 from toolkit.study.schema import Recommend
 
-MOST_QUESTIONS = 6
-MOST_GROUPS = 3
-MAIN, SUPPORTING, DETAIL = Weight
+MAX_QUESTIONS = 6
+MAX_GROUPS = 3
+MAIN, SUPPORTING, DETAIL, OFF_PAGE = Weight
 
 Subject = Literal["Judge", "Verdict", "Guard", "Models"]
 
 
 class Topic(NamedTuple):
-    subject: Subject
-    place: ScopeKey
-    findings: list[Finding]
+    """One block of the first page: a subject, its scope and its findings."""
 
-    def weighing(self, weight: Weight) -> list[str]:
-        return [one.text for one in self.findings if one.weight == weight]
+    subject: Subject
+    scope_key: ScopeKey
+    findings: list[Finding | Sentence]
+
+    def texts_of(self, weight: Weight) -> list[str]:
+        return [finding.text for finding in self.findings if finding.weight == weight]
 
 
 def findings(view: View) -> list[str]:
-    """Return those of the scope that leads, the main one first."""
+    """Return the findings of the leading scope, the main one first."""
     if not view.replayed.complete or not view.featured:
         return []
-    topics = [*opening_topics(view), *topics_at(view, ordered_places(view)[0])]
-    opening = [text for topic in opening_topics(view) for text in topic.weighing(MAIN)]
-    told = [text for weight in Weight for topic in topics for text in topic.weighing(weight)]
-    return list(dict.fromkeys([*opening, *rot_findings(view), *told]))
+    topics = [*opening_topics(view), *topics_at(view, ordered_scope_keys(view)[0])]
+    opening = [text for topic in opening_topics(view) for text in topic.texts_of(MAIN)]
+    shown = [text for weight in Weight for topic in topics for text in topic.texts_of(weight)]
+    return list(dict.fromkeys([*opening, *rot_findings(view), *shown]))
 
 
-def ordered_places(view: View) -> list[ScopeKey]:
+def ordered_scope_keys(view: View) -> list[ScopeKey]:
     """Return every scope, with the one that `[recommend]` asks about first."""
-    if not (_sets_out_to_decide(view) and view.replayed.complete and view.advised.scope_key):
-        return view.places
+    if not (_asks_for_advice(view) and view.replayed.complete and view.advised.scope_key):
+        return view.scope_keys
     asked = view.advised.scope_key.whole if view.advised.guard else view.advised.scope_key
-    return sorted(view.places, key=lambda place: place != asked)
+    return sorted(view.scope_keys, key=lambda scope_key: scope_key != asked)
 
 
 def opening_topics(view: View) -> list[Topic]:
     """Return what goes above the findings on padding."""
     if not (view.tables.rot and view.replayed.complete):
         return []
-    place = view.advised.scope_key
-    advice = _advice(view, place) if place and _sets_out_to_decide(view) else []
+    scope_key = view.advised.scope_key
+    advice = _advice(view, scope_key) if scope_key and _asks_for_advice(view) else []
     return [*_judge(view, view.featured[0]), *advice]
 
 
-def topics_at(view: View, place: ScopeKey) -> list[Topic]:
+def topics_at(view: View, scope_key: ScopeKey) -> list[Topic]:
     """Return what the study is for, and then how its models compare."""
-    models = Topic("Models", place, list(_models(view, place)))
-    judged = judge_findings(view, place)
-    models.findings.extend(quoted(judged.rest, DETAIL, DETAIL))
-    decides = _sets_out_to_decide(view) or not view.has_labels(place)
-    topics = [*_judge(view, place), *(_advice(view, place) if decides else []), models]
-    told = {(topic.subject, topic.place) for topic in opening_topics(view)}
-    return [topic for topic in topics if (topic.subject, topic.place) not in told]
+    models = Topic("Models", scope_key, list(_models(view, scope_key)))
+    judged = judge_findings(view, scope_key)
+    models.findings.extend(weighted(judged.rest, DETAIL))
+    decides = _asks_for_advice(view) or not view.outline.has_labels(scope_key)
+    topics = [*_judge(view, scope_key), *(_advice(view, scope_key) if decides else []), models]
+    shown = {(topic.subject, topic.scope_key) for topic in opening_topics(view)}
+    return [topic for topic in topics if (topic.subject, topic.scope_key) not in shown]
 
 
-def _sets_out_to_decide(view: View) -> bool:
+def _asks_for_advice(view: View) -> bool:
     return view.study.recommend != Recommend()
 
 
-class Judged(NamedTuple):
+class JudgeFindings(NamedTuple):
     lead: list[str]
     rest: list[str]
 
 
-def judge_findings(view: View, place: ScopeKey) -> Judged:
-    """The true rate leads only where the study has no choice between models to make first."""
-    lead = [*trust_findings(view, place), *pair_findings(view, place)]
-    rates = list(rate_findings(view, place))
-    if rates and not lead and _advice(view, place):
-        return Judged([], rates)
-    return Judged([*lead, *rates], [])
+def judge_findings(view: View, scope_key: ScopeKey) -> JudgeFindings:
+    """Return the findings on judges. The true rate leads only if there is no advice to lead."""
+    lead = [*trust_findings(view, scope_key), *pair_findings(view, scope_key)]
+    rates = list(rate_findings(view, scope_key))
+    if rates and not lead and _advice(view, scope_key):
+        return JudgeFindings([], rates)
+    return JudgeFindings([*lead, *rates], [])
 
 
-def _judge(view: View, place: ScopeKey) -> list[Topic]:
-    lead = judge_findings(view, place).lead
-    return [Topic("Judge", place, quoted(lead, MAIN, SUPPORTING))] if lead else []
+def _judge(view: View, scope_key: ScopeKey) -> list[Topic]:
+    lead = judge_findings(view, scope_key).lead
+    return [Topic("Judge", scope_key, [*with_a_lead(lead)])] if lead else []
 
 
-def _advice(view: View, place: ScopeKey) -> list[Topic]:
-    """Return the verdict and the first guard, unless there is nothing to decide."""
-    own = view.advised.at(place)
-    on_questions = map(view.advised.at, view.questions_of(place))
-    wanted: list[tuple[Advised, Subject]] = [
-        (one, "Guard") for one in (own, *on_questions) if one.guard
-    ][:1]
-    if _is_a_choice(own.verdict):
-        wanted.insert(1 if own.guard else 0, (own, "Verdict"))
+def advice_at(view: View, scope_key: ScopeKey) -> list[tuple[Advised, Passage]]:
+    """Return a scope's passages. A whole item has no guard, so it takes its first question's."""
+    scoped = view.advised.at(scope_key)
+    found = (
+        [(scoped, passage) for passage in advice_sections(view, scoped)] if scoped.scope_key else []
+    )
+    guarded = (
+        advised for advised in map(view.advised.at, view.questions_of(scope_key)) if advised.guard
+    )
+    if not scoped.guard and (advised := next(guarded, None)):
+        found.insert(1 if scoped.verdict else 0, (advised, advice_sections(view, advised)[0]))
+    return found
+
+
+def _advice(view: View, scope_key: ScopeKey) -> list[Topic]:
+    """Return the verdict and the guard, unless there is nothing to decide."""
     topics = []
-    for advised, subject in wanted:
-        passage = next(one for one in advice_sections(view, advised) if one.title == subject)
-        told = quoted([*passage.opening, *passage.vital], MAIN, SUPPORTING)
-        topics.append(Topic(subject, advised.scope_key or place, told))
+    for advised, passage in advice_at(view, scope_key):
+        found = [*passage.answer, *(s for s in passage.rest if s.weight == SUPPORTING)]
+        if passage.title == "Guard" and advised.guard:
+            topics.append(Topic("Guard", ScopeKey.of(advised.guard), found))
+        elif passage.title == "Verdict" and _offers_a_saving(advised.verdict):
+            topics.append(Topic("Verdict", scope_key, found))
     return topics
 
 
-def _is_a_choice(verdict: VerdictRow | None) -> bool:
+def _offers_a_saving(verdict: VerdictRow | None) -> bool:
     if not verdict or verdict.reason in ("no-saving", "unpriced"):
         return False
     return None not in (verdict.cost_per_1k_usd, verdict.baseline_cost_per_1k_usd)
 
 
-def _models(view: View, place: ScopeKey) -> Iterator[Finding]:
-    rows = view.first_runs(place)
-    if not view.has_labels(place):
-        yield from _without_labels(view, place)
+def _models(view: View, scope_key: ScopeKey) -> Iterator[Finding | Sentence]:
+    rows = view.first_runs(scope_key)
+    if not view.outline.has_labels(scope_key):
+        yield from _without_labels(view, scope_key)
     elif all(row.accuracy is None for row in rows):
         yield Finding("nothing_scored", MAIN)
         return
     else:
-        on_all_items = [*_standing(view, place), *_spread(view, place)]
-        if unseen := view.unseen(place):
-            facts = {"where": view.name(place), "rows": unseen[:MOST_NAMED]}
+        on_all_items = [*_standing(view, scope_key), *_spread(view, scope_key)]
+        if unseen := view.unseen(scope_key):
+            facts = {"where": view.name(scope_key), "rows": unseen[:MAX_NAMED]}
             yield Finding("unseen", MAIN, unseen[0], facts)
-            yield Finding("flattered", DETAIL, None, {"findings": on_all_items})
+            yield Finding("flattered", DETAIL, None, {"findings": _on_page(on_all_items)})
         else:
             yield from on_all_items
-        if (baseline := view.baseline(place)).n < (total := len(view.rows_at(place))):
+        if (baseline := view.baseline(scope_key)).n < (total := view.outline.size(scope_key)):
             yield Finding("partly_labelled", SUPPORTING, baseline, {"total": total})
-        yield from _by_question(view, place)
-        yield from _confident_errors(rows)
-    yield from _failures(view, place, rows)
+        yield from _by_question(view, scope_key)
+    yield from _failures(view, scope_key)
 
 
-def _without_labels(view: View, place: ScopeKey) -> Iterator[Finding]:
-    where = {"where": view.name(place)}
-    if pairs := place.among(view.tables.agreement):
+def _without_labels(view: View, scope_key: ScopeKey) -> Iterator[Finding]:
+    where = {"where": view.name(scope_key)}
+    if pairs := scope_key.among(view.tables.agreement):
         row = max(pairs, key=lambda row: row.agreement * row.n)
-        facts = {"total": len(view.rows_at(place)), "is_highest": len(pairs) > 1}
+        facts = {"total": view.outline.size(scope_key), "is_highest": len(pairs) > 1}
         yield Finding("agreement", MAIN, row, where | facts)
     yield Finding("unlabelled", SUPPORTING if pairs else MAIN, None, where)
 
 
-def _standing(view: View, place: ScopeKey) -> Iterator[Finding]:
+def _standing(view: View, scope_key: ScopeKey) -> Iterator[Finding | Sentence]:
     """Yield who did best in one scope, and whether that is shown."""
-    if errors := view.ordinal(place):
-        best, *rest = level_findings(view, place, errors)
-        tested = list(against_the_others(view, place, errors[0].model))
-        yield from quoted([best, *tested], MAIN, SUPPORTING)
-        yield from quoted(rest, DETAIL, DETAIL)
-    elif rows := view.ranked(place):
-        groups = list(_best_of_groups(view, place))
-        yield from groups or [_most_accurate(view, place, rows)]
-        yield from _against_the_best(view, place)
-        if few := [row for row in view.first_runs(place) if row.n and row not in rows]:
+    if errors := view.ordinal(scope_key):
+        best, *rest = level_findings(view, scope_key, errors)
+        tested = list(against_the_others(view, scope_key, errors[0].model))
+        yield from with_a_lead([best, *tested])
+        yield from weighted(rest, DETAIL)
+    elif rows := view.ranked(scope_key):
+        groups = list(_best_of_groups(view, scope_key))
+        yield from groups or [_most_accurate(view, scope_key, rows)]
+        yield from _against_the_best(view, scope_key)
+        if few := [row for row in view.first_runs(scope_key) if row.n and row not in rows]:
             yield Finding("unranked", SUPPORTING, rows[0], {"rows": few})
-        if view.has_several_questions(place):
+        if view.outline.has_several_questions(scope_key):
             yield Finding("whole_items", SUPPORTING)
         else:
-            yield Finding("constant", DETAIL, view.baseline(place))
-    yield from quoted(wording_findings(place.among(view.tables.wordings)), SUPPORTING, SUPPORTING)
+            yield Finding("constant", DETAIL, view.baseline(scope_key))
+    yield from weighted(wording_findings(scope_key.among(view.tables.wordings)), SUPPORTING)
 
 
-def _most_accurate(view: View, place: ScopeKey, rows: list[ResultRow]) -> Finding:
-    where = {"where": view.name(place)}
+def _most_accurate(view: View, scope_key: ScopeKey, rows: list[ResultRow]) -> Finding:
+    where = {"where": view.name(scope_key)}
     if len(rows) == 1:
         return Finding("only_model", MAIN, rows[0], where)
     tied = [row.model for row in rows if row.accuracy == rows[0].accuracy]
     return Finding("most_accurate", MAIN, rows[0], where | {"names": view.models.named(tied)})
 
 
-def _best_of_groups(view: View, place: ScopeKey) -> Iterator[Finding]:
-    if not (rows := view.standings(place)) or not (best := rows[0]).group:
+def _best_of_groups(view: View, scope_key: ScopeKey) -> Iterator[Finding]:
+    if not (rows := view.standings(scope_key)) or not (best := rows[0]).group:
         return
     leaders: dict[str, StandingRow] = {}
     for row in (row for row in rows if row.gap is not None):
         if row.group and row.group != best.group:
             leaders.setdefault(row.group, row)
-    for at, row in enumerate(list(leaders.values())[:MOST_GROUPS]):
+    for at, row in enumerate(list(leaders.values())[:MAX_GROUPS]):
         facts = {"best": best, "is_significant": row.is_behind}
         yield Finding("best_of_groups", SUPPORTING if at else MAIN, row, facts)
 
 
-def who_is_ahead(view: View, place: ScopeKey) -> list[str]:
+def who_is_ahead(view: View, scope_key: ScopeKey) -> list[str]:
     """Return what the paired tests say of the best model."""
-    if errors := view.ordinal(place):
-        return list(against_the_others(view, place, errors[0].model))
-    return [one.text for one in _against_the_best(view, place)]
+    if errors := view.ordinal(scope_key):
+        return list(against_the_others(view, scope_key, errors[0].model))
+    found = list(_against_the_best(view, scope_key))
+    frontier = {row.model: row for row in scope_key.among(view.tables.frontiers)}
+    if found and (best := frontier.get(view.standings(scope_key)[0].model)):
+        found.insert(1, Finding("picked", DETAIL, best, {"count": len(view.first_runs(scope_key))}))
+    return [finding.text for finding in found]
 
 
-def _against_the_best(view: View, place: ScopeKey) -> Iterator[Finding]:
-    if not (rows := view.standings(place)):
+def _against_the_best(view: View, scope_key: ScopeKey) -> Iterator[Finding]:
+    if not (rows := view.standings(scope_key)):
         return
     best, by_kind = rows[0], dict[str, list[StandingRow]]()
     for row in (row for row in rows if row.gap is not None):
@@ -214,11 +228,11 @@ def _against_the_best(view: View, place: ScopeKey) -> Iterator[Finding]:
         widest = max((row.interval for row in level), key=reach)
         yield finding("level", SUPPORTING, widest=within(widest))
     if rivals := by_kind.get("not_ahead"):
-        told = rivals if len(rivals) <= MOST_NAMED else []
-        note = uncorrected(row.interval for row in told)
-        yield finding("not_ahead", SUPPORTING, rivals=told, note=note)
+        shown = rivals if len(rivals) <= MAX_NAMED else []
+        note = uncorrected(row.interval for row in shown)
+        yield finding("not_ahead", SUPPORTING, rivals=shown, note=note)
     if "untested" in by_kind:
-        yield finding("untested", DETAIL if len(by_kind) > 1 else SUPPORTING)
+        yield finding("untested", OFF_PAGE if len(by_kind) > 1 else SUPPORTING)
 
 
 def _outcome_of_test(row: StandingRow) -> str:
@@ -229,13 +243,13 @@ def _outcome_of_test(row: StandingRow) -> str:
     return "level" if is_steady(row.interval) else "not_ahead"
 
 
-def _spread(view: View, place: ScopeKey) -> Iterator[Finding]:
+def _spread(view: View, scope_key: ScopeKey) -> Iterator[Finding]:
     """Yield how the best model differs among a pool's task sets, or lengths that `rot` lacks."""
-    members = view.members(place.task_set)
-    parts = [place._replace(task_set=name) for name in members]
+    members = view.members(scope_key.task_set)
+    parts = [scope_key._replace(task_set=name) for name in members]
     if not (members or view.tables.rot):
-        parts = [place._replace(padding=n) for n in view.replayed.grid.levels[place.task_set]]
-    best = [row.model for row in view.ranked(place)[:1]]
+        parts = [scope_key._replace(padding=n) for n in view.outline.paddings[scope_key.task_set]]
+    best = [row.model for row in view.ranked(scope_key)[:1]]
     rows = [row for part in parts for row in view.first_runs(part) if row.n and row.model in best]
     rows.sort(key=lambda row: row.accuracy or 0)
     if rows and (rows[0].accuracy_high or 0) < (rows[-1].accuracy_low or 0):
@@ -244,31 +258,29 @@ def _spread(view: View, place: ScopeKey) -> Iterator[Finding]:
 
 
 def _by_question(view: View, whole: ScopeKey) -> Iterator[Finding]:
-    places = list(filter(view.has_labels, view.parts_of(whole)))
-    for place in places[:MOST_QUESTIONS]:
-        told = list(_standing(view, place))
-        if told and told[0].kind == "best_of_groups":  # That one does not name its question.
-            told.insert(0, _most_accurate(view, place, view.ranked(place)))
-        yield Finding("question", DETAIL, None, {"findings": told})
-    if more := places[MOST_QUESTIONS:]:
+    scope_keys = list(filter(view.outline.has_labels, view.parts_of(whole)))
+    for scope_key in scope_keys[:MAX_QUESTIONS]:
+        shown = list(_standing(view, scope_key))
+        # The finding on the groups does not name its question.
+        if shown and isinstance(shown[0], Finding) and shown[0].kind == "best_of_groups":
+            shown.insert(0, _most_accurate(view, scope_key, view.ranked(scope_key)))
+        yield Finding("question", DETAIL, None, {"findings": _on_page(shown)})
+    if more := scope_keys[MAX_QUESTIONS:]:
         yield Finding("more_questions", DETAIL, None, {"count": len(more)})
 
 
-def _confident_errors(rows: list[ResultRow]) -> Iterator[Finding]:
-    if sure := [row for row in rows if row.n_confident]:
-        sure.sort(key=lambda row: (row.confident_wrong or 0) / (row.n_confident or 1))
-        yield Finding("confident_errors", DETAIL, sure[0], {"worst": sure[-1]})
+def _on_page(found: list[Finding | Sentence]) -> list[Finding | Sentence]:
+    return [finding for finding in found if finding.weight != OFF_PAGE]
 
 
-def _failures(view: View, place: ScopeKey, rows: list[ResultRow]) -> Iterator[Finding]:
-    if failed := sum(row.failures for row in rows):
-        totals = {
-            one: sum(getattr(row, one) for row in rows) for one in view.study.scoring.left_out
-        }
+def _failures(view: View, scope_key: ScopeKey) -> Iterator[Finding]:
+    """Yield the model with the most failures, and how failures are counted."""
+    if rows := [row for row in view.summaries(scope_key) if row.failed]:
+        left_out = view.study.scoring.left_out
         facts = {
-            "failed": failed,
-            "left_out": {status: total for status, total in totals.items() if total},
-            "of_several": view.has_several_questions(place),
-            "all_labelled": view.replayed.grid.labelled.all(),
+            "has_others": len(rows) > 1,
+            "left_out": [status for status in left_out if any(getattr(r, status) for r in rows)],
+            "of_several": view.outline.has_several_questions(scope_key),
+            "all_labelled": view.outline.is_all_labelled,
         }
-        yield Finding("failures", DETAIL, None, facts)
+        yield Finding("failures", DETAIL, max(rows, key=lambda row: row.failed), facts)

@@ -2,37 +2,51 @@
 
 from collections.abc import Iterator
 
+from toolkit.advice.caveats import items_for_next_look
 from toolkit.advice.recommend import Advised
 from toolkit.errors import counted
 from toolkit.report.cells import cell_text
 from toolkit.report.numbers import limit, percent, significant
+from toolkit.report.sentences.finding import Sentence, Weight, weighted
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.sentences.sample import how_to_settle
 from toolkit.report.view import View
-from toolkit.scores.looks import risk_at
 from toolkit.scores.promises.guards import GuardRow
 from toolkit.scores.scopes import ScopeKey
-from toolkit.stats.bands import min_items_to_show
 
 
-def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
+def guard_opening(view: View, row: GuardRow) -> list[str]:
+    """Return the rule that is advised and what it gives, or else why none is."""
     model, label, where = row.model, row.positive, view.name(row)
-    if row.class_auroc is None:
-        yield f"No guard: on {where}, {model} must answer both items that are {label} and others."
-        return
     area = f"class AUROC {cell_text(row, 'class_auroc')}"
-    if row.class_auroc <= 0.5:
-        yield f"No guard: on {where}, {model} finds {label} no better than chance does ({area})."
+    if row.class_auroc is None:
+        why = f"No guard: on {where}, {model} must answer both items that are {label} and others."
+    elif row.class_auroc <= 0.5:
+        why = f"No guard: on {where}, {model} finds {label} no better than chance does ({area})."
+    elif row.all_seen:
+        why = f"Undecided: on {where}, {ALL_SEEN} about {model} as a guard for {label} ({area})."
+    elif row.reviewed is None:
+        lack = "too few items, or too many failed calls," if row.failed_calls else "too few items"
+        why = f"Undecided: on {where}, there are {lack} to make {model} a guard for {label}."
+    else:
+        return [_rule(row), _promise(row, where)]
+    return [why]
+
+
+def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[Sentence]:
+    """Yield what follows the opening."""
+    if row.class_auroc is None or row.class_auroc <= 0.5:
         return
     if row.all_seen:
-        yield f"Undecided: on {where}, {ALL_SEEN} about {model} as a guard for {label} ({area})."
-        yield from look_sentences(view.study, row)
+        yield from weighted(look_sentences(view.study, row), Weight.DETAIL)
         return
-    if row.reviewed is None:
-        why = "too few items, or too many failed calls," if row.failed_calls else "too few items"
-        yield f"Undecided: on {where}, there are {why} to make {model} a guard for {label}."
-    else:
-        yield _band(row, where)
+    yield from weighted(_basis(view, row), Weight.DETAIL)
+    yield from weighted(_shortfalls(row), Weight.SUPPORTING)
+    yield from weighted(_observed(view, advised, row), Weight.DETAIL)
+
+
+def _basis(view: View, row: GuardRow) -> Iterator[str]:
+    if row.reviewed is not None:
         yield _per_1k(row)
     yield from look_sentences(view.study, row)
     if row.failed_calls:
@@ -40,8 +54,11 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
             f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
             f"a false alarm in choosing the cuts. {how_to_settle(view, failed_calls=True)}"
         )
-    yield from shortfalls(row)
-    if not advised.mix.applies_to(view.rows_at(ScopeKey.of(row))):
+
+
+def _observed(view: View, advised: Advised, row: GuardRow) -> Iterator[str]:
+    label, area = row.positive, f"class AUROC {cell_text(row, 'class_auroc')}"
+    if not advised.mix.applies_to(view.outline.rows_at(ScopeKey.of(row))):
         yield (
             f"The figures assume the sample's own mix, in which {cell_text(row, 'prevalence')} of "
             f"items are {label}. If production differs, give its share as prevalence."
@@ -59,10 +76,7 @@ def guard_sentences(view: View, advised: Advised, row: GuardRow) -> Iterator[str
         yield _cheapest(row, miss_cost)
 
 
-def guard_action(row: GuardRow) -> str:
-    """Return the rule that is advised, if any."""
-    if row.reviewed is None or row.all_seen or (row.class_auroc or 0) <= 0.5:
-        return ""
+def _rule(row: GuardRow) -> str:
     rules = []
     if row.allow_below is not None and row.min_recall:
         rules.append(f"allow below {row.allow_below!r}")
@@ -75,14 +89,14 @@ def guard_action(row: GuardRow) -> str:
     )
 
 
-def _band(row: GuardRow, where: str) -> str:
+def _promise(row: GuardRow, where: str) -> str:
     promises = []
     if row.allow_below is not None and row.min_recall:
         promises.append(f"at least {limit(row.min_recall)} of positives are blocked or reviewed")
     if row.block_above is not None and row.max_false_alarms:
         promises.append(f"at most {limit(row.max_false_alarms)} of negatives are blocked")
     return (
-        f"{guard_action(row)} On {where}, with {percent(row.prevalence)} positives, that sends "
+        f"On {where}, with {percent(row.prevalence)} positives, that sends "
         f"{percent(row.reviewed or 0)} to review. With 95% certainty, {' and '.join(promises)}."
     )
 
@@ -98,15 +112,14 @@ def _per_1k(row: GuardRow) -> str:
     )
 
 
-def shortfalls(row: GuardRow) -> Iterator[str]:
+def _shortfalls(row: GuardRow) -> Iterator[str]:
+    """Say which of the two cuts is missing, and what it would take."""
     independent = "independent " * (row.n_effective < row.positives + row.negatives)
     none_failed = ", if none of their calls fails" * bool(row.failed_calls)
-    cuts = 2 if row.min_recall and row.max_false_alarms else 1
-    alpha = risk_at(row.look + 1, row.candidates * cuts)  # More items make another look.
     if row.min_recall and row.allow_below is None:
         yield (
             f"Nothing can be allowed. The next look needs "
-            f"{min_items_to_show(1 - row.min_recall, alpha):,} {independent}positives to show "
+            f"{items_for_next_look(row, 1 - row.min_recall):,} {independent}positives to show "
             f"a recall of {limit(row.min_recall)}{none_failed}."
         )
     if row.allow_below == 0:
@@ -114,7 +127,7 @@ def shortfalls(row: GuardRow) -> Iterator[str]:
     if row.max_false_alarms and row.block_above is None:
         yield (
             f"Nothing can be blocked. The next look needs "
-            f"{min_items_to_show(row.max_false_alarms, alpha):,} {independent}negatives to "
+            f"{items_for_next_look(row, row.max_false_alarms):,} {independent}negatives to "
             f"show false alarms of at most {limit(row.max_false_alarms)}{none_failed}."
         )
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from toolkit.errors import counted, listed
 from toolkit.report.cells import cell_text
-from toolkit.report.numbers import points
+from toolkit.report.numbers import margin_points, points
 from toolkit.report.sentences.looks import ALL_SEEN, look_sentences
 from toolkit.report.view import View
 from toolkit.scores.measures.judges import JudgeRow, Standing
@@ -16,8 +16,8 @@ from toolkit.scores.measures.rates import RateRow
 from toolkit.scores.scopes import ScopedRow, ScopeKey
 from toolkit.stats.paired import SIGNIFICANCE
 
-MOST_SCOPES = 6
-MOST_PAIR_MODELS = 3
+MAX_SCOPES = 6
+MAX_PAIR_MODELS = 3
 _BEST_FIRST: list[Standing | None] = [*get_args(Standing), None]
 _OPENINGS: dict[Standing | None, str] = {
     "within": (
@@ -58,44 +58,43 @@ def ranked_judges(rows: Iterable[JudgeRow]) -> list[JudgeRow]:
     return sorted(rows, key=lambda r: (_BEST_FIRST.index(r.standing), r.gap or 0, -(r.kappa or 0)))
 
 
-def _by_scope(view: View, place: ScopeKey, rows: Iterable[ScopedRow]) -> list[list[ScopedRow]]:
-    """Group the rows that are about `place`, or about one of its task sets or questions."""
-    task_sets = {place.task_set, *view.members(place.task_set)}
+def _by_scope(view: View, scope_key: ScopeKey, rows: Iterable[ScopedRow]) -> list[list[ScopedRow]]:
+    """Group the rows that are about a scope, or about one of its task sets or questions."""
+    task_sets = {scope_key.task_set, *view.members(scope_key.task_set)}
     found: dict[ScopeKey, list[ScopedRow]] = {}
     for row in rows:
-        is_part = row.task_set in task_sets and place.question in (None, row.question)
-        if is_part and row.padding == place.padding:
+        is_part = row.task_set in task_sets and scope_key.question in (None, row.question)
+        if is_part and row.padding == scope_key.padding:
             found.setdefault(ScopeKey.of(row), []).append(row)
     return list(found.values())
 
 
-def trust_findings(view: View, place: ScopeKey) -> Iterator[str]:
-    scopes = list(map(ranked_judges, _by_scope(view, place, view.tables.judges)))
-    for best, *others in scopes[:MOST_SCOPES]:
+def trust_findings(view: View, scope_key: ScopeKey) -> Iterator[str]:
+    scopes = list(map(ranked_judges, _by_scope(view, scope_key, view.tables.judges)))
+    for best, *others in scopes[:MAX_SCOPES]:
         opening = _OPENINGS[best.standing].format(
-            model=best.model, where=view.name(best), margin=_margin(best)
+            model=best.model, where=view.name(best), margin=margin_points(best.margin)
         )
         if len(scopes) > 1:
             yield " ".join([opening, *_weakest(best), *_agreement(view, best)])
         elif best.standing == "selected":
             yield opening
         else:
-            yield " ".join([opening, *_weakest(best)])
+            is_the_reason = best.standing == "misses"
+            yield " ".join([opening, *_weakest(best)]) if is_the_reason else opening
             yield " ".join([*_agreement(view, best), *_kappa(best)]) or "No rated item was scored."
+            yield from () if is_the_reason else _weakest(best)
             yield from _others(others)
-    if more := scopes[MOST_SCOPES:]:
+    if more := scopes[MAX_SCOPES:]:
         yield f"The table of judges has {counted(len(more), 'more question')}."
-
-
-def _margin(row: JudgeRow) -> str:
-    return f"{row.margin * 100:g} point{'s' * (row.margin != 0.01)}"
 
 
 def _weakest(row: JudgeRow) -> Iterator[str]:
     is_short = (row.label_between_raters or 0) - (row.label_agreement or 0) > row.margin
     if is_short and row.shared_gap_high is not None:
+        opening = "But where" if row.standing == "within" else "Where"
         yield (
-            f"Where a rater says {row.weakest_label or 'its weakest label'}, its agreement is "
+            f"{opening} a rater says {row.weakest_label or 'its weakest label'}, its agreement is "
             f"{cell_text(row, 'label_agreement')}, and another rater's is "
             f"{cell_text(row, 'label_between_raters')}."
         )
@@ -127,13 +126,13 @@ def _others(rows: list[JudgeRow]) -> Iterator[str]:
     for standing, group in groupby(rows, lambda row: row.standing):
         if opening := _OTHERS.get(standing):
             gaps = listed((f"{row.model} (gap {points(row.gap or 0)})" for row in group), 12)
-            yield f"{opening.format(margin=_margin(rows[0]))}: {gaps}."
+            yield f"{opening.format(margin=margin_points(rows[0].margin))}: {gaps}."
 
 
-def rate_findings(view: View, place: ScopeKey) -> Iterator[str]:
+def rate_findings(view: View, scope_key: ScopeKey) -> Iterator[str]:
     """Give one label and one model, both fixed beforehand, since a chosen interval covers less."""
     wanted = view.study.recommend
-    for rows in _by_scope(view, place, view.tables.rates)[:MOST_SCOPES]:
+    for rows in _by_scope(view, scope_key, view.tables.rates)[:MAX_SCOPES]:
         if rows[0].corrected is None:
             yield _no_rate(view, max(rows, key=lambda row: row.raw_labelled - row.raw))
             continue
@@ -161,12 +160,12 @@ def _rate(view: View, row: RateRow) -> str:
     )
 
 
-def pair_findings(view: View, place: ScopeKey) -> Iterator[str]:
+def pair_findings(view: View, scope_key: ScopeKey) -> Iterator[str]:
     swapped = (row for row in view.tables.option_order if row.swapped)
-    for rows in _by_scope(view, place, swapped)[:MOST_SCOPES]:
-        for row in rows[:MOST_PAIR_MODELS]:
+    for rows in _by_scope(view, scope_key, swapped)[:MAX_SCOPES]:
+        for row in rows[:MAX_PAIR_MODELS]:
             yield " ".join(_pair(view, row))
-        if more := rows[MOST_PAIR_MODELS:]:
+        if more := rows[MAX_PAIR_MODELS:]:
             yield f"The table of swapped pairs has {counted(len(more), 'more model')}."
 
 
@@ -177,8 +176,8 @@ def _pair(view: View, row: OptionOrderRow) -> Iterator[str]:
     )
     if row.p is not None and row.p <= SIGNIFICANCE:
         share = cell_text(row, "position_share")
-        place = "first" if row.position == 1 else "second"
-        yield f"It favours the {place} place, which gets {share} of its picks."
+        ordinal = "first" if row.position == 1 else "second"
+        yield f"It favours the {ordinal} place, which gets {share} of its picks."
     elif row.flipped:
         yield "Neither place is shown to be favoured."
     if row.steady_accuracy is not None:

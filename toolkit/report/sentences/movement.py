@@ -9,7 +9,7 @@ from toolkit.report.numbers import significant, span, unsigned_points
 from toolkit.report.sentences.steadiness import is_steady, reach, within
 from toolkit.scores.measures.comparisons import is_significant
 
-MOST_CHANGES_TOLD = 4
+MAX_CHANGES_DESCRIBED = 4
 
 
 def _has_scores(diff: Diff) -> bool:
@@ -17,7 +17,7 @@ def _has_scores(diff: Diff) -> bool:
 
 
 def diff_columns(diff: Diff) -> dict[str, str]:
-    """What to show of each table."""
+    """Return the columns to show of each of a diff's tables."""
     scope = varying(diff.drift, "task_set question padding")
     errors = "mae_change" if _has_scores(diff) else ""
     has_labels = any(row.n_labelled for row in diff.drift)
@@ -37,7 +37,7 @@ def _where(row: DriftRow) -> str:
 
 
 def _what_is_ruled_out(diff: Diff) -> Iterator[str]:
-    """A model is judged by the scope in which its interval reaches farthest."""
+    """Say which models held steady, judging each by the scope with its widest interval."""
     moved = {row.model for row in diff.drift if is_significant(row)}
     rows = [r for r in diff.drift if r.n_labelled and r.mae_change is None and r.model not in moved]
     rows = [row for row in rows if not row.same_replies]
@@ -55,7 +55,7 @@ def _significant_changes(diff: Diff) -> Iterator[str]:
     for row in filter(is_significant, diff.drift):
         by_model.setdefault(row.model, []).append(row)
     for model, rows in by_model.items():
-        for row in sorted(rows, key=lambda row: not row.is_worse)[:MOST_CHANGES_TOLD]:
+        for row in sorted(rows, key=lambda row: not row.is_worse)[:MAX_CHANGES_DESCRIBED]:
             figure, size = "accuracy", f"{unsigned_points(row.difference or 0)} points"
             if row.mae_change is not None:
                 figure, size = "mean error", f"{significant(abs(row.mae_change))} levels"
@@ -64,7 +64,7 @@ def _significant_changes(diff: Diff) -> Iterator[str]:
                 f"The {figure} of {model} {verb} by {size} {_where(row)} "
                 f"(p = {cell_text(row, 'p_holm')} after Holm's correction)."
             )
-        if more := rows[MOST_CHANGES_TOLD:]:
+        if more := rows[MAX_CHANGES_DESCRIBED:]:
             yield f"The table has {counted(len(more), 'more significant change')} for {model}."
 
 

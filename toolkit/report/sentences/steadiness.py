@@ -5,21 +5,21 @@ from collections.abc import Iterable
 from toolkit.report.numbers import unsigned_points
 from toolkit.stats.proportions import Interval
 
-STEADY_WITHIN = 0.05
+MAX_STEADY_CHANGE = 0.05
 
 
 def reach(interval: Interval) -> float:
-    """How far it extends from 0. One that is undefined rules nothing out."""
+    """Return how far an interval extends from 0. An undefined one rules nothing out."""
     low, high = interval
     return 1 if low is None or high is None else max(-low, high)
 
 
 def is_steady(interval: Interval) -> bool:
-    return reach(interval) <= STEADY_WITHIN
+    return reach(interval) <= MAX_STEADY_CHANGE
 
 
 def uncorrected(intervals: Iterable[Interval]) -> str:
-    """What to add where no difference is claimed, though an interval leaves out 0."""
+    """Return a note if an interval leaves out 0 though no difference is claimed."""
     note = (
         " An interval can leave out 0 though the test finds nothing, since the test is stricter "
         "and allows for the number of comparisons."

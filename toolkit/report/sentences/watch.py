@@ -7,7 +7,7 @@ from toolkit.report.cells import cell_text
 from toolkit.scores.promises.audits import MIN_RECENT_AUDITS, WatchRow
 from toolkit.scores.tables import Tables
 
-LABELS_NAMED = 3
+MAX_LABELS_NAMED = 3
 NO_AUDITS = "Nothing is known yet, since the baseline answered none of the audits."
 _AFTER_AN_ALARM = (
     "Send every request to the baseline for now. Then copy the study file, give its task set a "
@@ -86,7 +86,7 @@ def _labels(tables: Tables, watch: WatchRow) -> Iterator[str]:
             f"{cell_text(row, 'before')} to {cell_text(row, 'now')}"
             for row in tables.label_shifts
             if row.model == model and row.change
-        ][:LABELS_NAMED]
+        ][:MAX_LABELS_NAMED]
         if moved:
             yield f"For {model}, the labels whose share moved most are {'; '.join(moved)}."
 

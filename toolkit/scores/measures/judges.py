@@ -88,7 +88,7 @@ class JudgeRow(ModelRow, kw_only=True):
     shared_gap_high: Annotated[
         float | None,
         _gap_column(
-            "At most, for all models",
+            "Gap at most, 95%",
             "That bound at this look's risk over `candidates`.",
             is_bound=True,
         ),
@@ -133,7 +133,7 @@ class SplitRow(Row, kw_only=True):
     question: columns.QuestionName
     padding: columns.Padding
     item_id: columns.ItemId
-    gold: Annotated[str | None, Column("Gold", TEXT, "The right answer.", "the raters tie")]
+    gold: Annotated[str | None, Column("Right label", TEXT, "The right answer.", "the raters tie")]
     votes: Annotated[str, Column("Ratings", TEXT, "How many raters gave each label.")]
     between_raters: Annotated[
         float, Column("Between raters", RATE, "As in `judges`, for this item.")

@@ -60,7 +60,7 @@ def default_baseline(grid: Grid, settings: Recommend, margin: float) -> DefaultB
     best = max(map(accuracy, others))
     if within_margin := [model for model in eligible if accuracy(model) >= best - margin - 1e-12]:
         chosen = max(within_margin, key=lambda model: (price(model), accuracy(model)))
-        why = f"the {superlative} model within the margin of the most accurate"
+        why = f"the {superlative} model that scored within the margin of the best"
         why = (
             why if chosen in known_prices else "the most accurate of the models that have no price"
         )

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 # Paul Tol's "vibrant" scheme, which is colour-blind safe and reads on light and on dark.
 COLOURS = ("#0077BB", "#EE7733", "#009988", "#CC3311", "#33BBEE", "#EE3377", "#999999")
-MOST_NAMED = 4
+MAX_NAMED = 4
 UNGROUPED = "ungrouped"
 
 
-class Roster(list[str]):
+class ModelList(list[str]):
     """The models' names, in the study's order."""
 
     def __init__(self, group_of: Mapping[str, str | None]) -> None:
@@ -18,34 +18,34 @@ class Roster(list[str]):
             members.setdefault(group or UNGROUPED, []).append(model)
         self.groups = members if len(members) > 1 else {}
         """The members of each, if the groups tell any models apart."""
-        self._places = {
-            model: at for at, own in enumerate(self.groups.values()) for model in own
-        } or {model: at for at, model in enumerate(self)}
+        self._colour_indexes = {
+            model: index for index, named in enumerate(self.groups.values()) for model in named
+        } or {model: index for index, model in enumerate(self)}
 
-    def place(self, model: str) -> int:
+    def colour_index(self, model: str) -> int:
         """Return the number that sets a model's colour: its group's, or else its own."""
-        return self._places[model]
+        return self._colour_indexes[model]
 
     def colour(self, model: str) -> str:
-        return COLOURS[self.place(model) % len(COLOURS)]
+        return COLOURS[self.colour_index(model) % len(COLOURS)]
 
     def named(self, models: Sequence[str], besides: str = "") -> str:
         """Return a few names, or else counts such as 'all 13 decision models'.
 
         The model `besides` is left out of its group's total.
         """
-        if len(models) <= MOST_NAMED:
+        if len(models) <= MAX_NAMED:
             return _joined(models)
         parts = []
         for group, members in (self.groups or {"": self}).items():
-            own, total = [one for one in members if one in models], len({*members} - {besides})
+            named, total = [one for one in members if one in models], len({*members} - {besides})
             kind = " ".join(filter(None, ["other" * (besides in members), group, "models"]))
-            if len(own) == 1:
-                parts += own
-            elif len(own) == total:
+            if len(named) == 1:
+                parts += named
+            elif len(named) == total:
                 parts.append(f"{'both' if total == 2 else f'all {total}'} {kind}")
-            elif own:
-                parts.append(f"{len(own)} of the {total} {kind}")
+            elif named:
+                parts.append(f"{len(named)} of the {total} {kind}")
         return _joined(parts)
 
 
