@@ -10,7 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import toolkit
 from tests.imports import imported, outcome
@@ -79,11 +79,8 @@ def project(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program).new_page()
+def chromium(launched):
+    return launched.new_page()
 
 
 @pytest.fixture
@@ -117,7 +114,7 @@ def test_keys_and_buttons_step_through_the_list_as_it_is_filtered_and_sorted(vis
     for key in ("j", "j", "Enter"):
         page.keyboard.press(key)
     expect(title := page.locator("#tk-item")).to_have_text("Item q52")
-    for key, number in (("j", 48), ("ArrowRight", 44), ("k", 48), ("ArrowLeft", 52)):
+    for key, number in (("n", 48), ("ArrowRight", 44), ("k", 48), ("ArrowLeft", 52)):
         page.keyboard.press(key)
         expect(title).to_have_text(f"Item q{number}")
     page.get_by_role("button", name="Previous").click()

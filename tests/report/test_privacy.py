@@ -4,13 +4,16 @@ from pathlib import Path
 
 import pytest
 
+from tests.report.captions import caption_only
 from tests.support import published_in, run
+from toolkit.report.page import Page
 
 PRIVATE = "plugins:\n  - toolkit:\n      private: true\n"
 
 
 @pytest.fixture
-def recorded(lab):
+def recorded(lab, monkeypatch):
+    monkeypatch.setattr(Page, "plot", caption_only)
     lab.write([{"text": f"case {n} hush", "label": "ABCD"[n]} for n in range(4)]).record()
 
 

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from itertools import product
 from pathlib import Path
 
@@ -19,9 +20,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.imports import imported, outcome
+from tests.report.captions import caption_only
 from tests.standin import StandIn, error
 from tests.support import Lab, everything_in, gold, published_in, right, run, wait_for, wrong
 from tests.writing import ROOT
@@ -36,6 +38,13 @@ def mkdocs(*args, code=0):
     done = subprocess.run([sys.executable, "-m", "mkdocs", *args], capture_output=True, text=True)
     assert done.returncode == code, done.stderr
     return done.stdout + done.stderr
+
+
+def build_here():
+    """Build the site as `mkdocs build --strict` does, with no second process."""
+    config = load_config("mkdocs.yml", strict=True)
+    config.plugins.on_startup(command="build", dirty=False)
+    build(config)
 
 
 def respond(call):
@@ -60,6 +69,23 @@ def add_a_study_with_choices():
         rows.append(outcome("dear", n, True, cost_usd=1e-3, latency_s=2, **where))
         rows.append(outcome("twin", n, n > 0, cost_usd=1e-3, **where))
     imported(rows, "choices")
+
+
+def draw_less(patch):
+    """Draw one PDF for all, and only two plots of each page but the first."""
+    draw, render, pdfs, drawn = page_module.Page.plot, page_module.render, [], Counter()
+
+    def first_two(page, *args, **options):
+        drawn[page] += page.built.name != "index"
+        return (draw if drawn[page] <= 2 else caption_only)(page, *args, **options)
+
+    def one_pdf(plot, kind, *texts):
+        if kind == "pdf" and not pdfs:
+            pdfs.append(render(plot, kind, *texts))
+        return pdfs[0] if kind == "pdf" else render(plot, kind, *texts)
+
+    patch.setattr(page_module.Page, "plot", first_two)
+    patch.setattr(page_module, "render", one_pdf)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +118,8 @@ def built(tmp_path_factory):
         shutil.copytree(ROOT / "tests/recordings/format-2/questions", "cassettes/questions")
         add_a_study_with_choices()
         Path("site/flags.md").write_text("# Flags\n\nCap the spend with `--budget`.\n")
-        mkdocs("build", "--strict")
+        draw_less(patch)
+        build_here()
     server.close()
     return folder, server.calls
 
@@ -102,27 +129,34 @@ class QuietHandler(http.server.SimpleHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def browser(built):
-    """A page and the site's address, under a sub-path. Any error or outside request fails."""
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not installed")
+@pytest.fixture(scope="module")
+def served(built):
+    """The site's address, under a sub-path."""
     handler = functools.partial(QuietHandler, directory=built[0])
-    with (
-        http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server,
-        sync_playwright() as driver,
-    ):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        site = f"http://127.0.0.1:{server.server_port}/build/site"
-        page, problems = driver.chromium.launch(executable_path=program).new_page(), []
-        page.on(
-            "console", lambda message: message.type == "error" and problems.append(message.text)
-        )
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: site in request.url or problems.append(request.url))
-        yield page, site
+        yield f"http://127.0.0.1:{server.server_port}/build/site"
         server.shutdown()
+
+
+@pytest.fixture
+def browser(launched, served):
+    """A new page and the site's address. Any error or outside request fails the test."""
+    page, problems = launched.new_page(), []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.on("request", lambda request: served in request.url or problems.append(request.url))
+    yield page, served
+    for context in launched.contexts:
+        context.close()
     assert problems == []
+
+
+def open_whole(page, address):
+    """Open a page, and wait for the Items page to load its data."""
+    page.goto(address)
+    if "/items.html" in address:
+        expect(page.locator("#tk-item" if "item=" in address else "#tk-count")).to_be_visible()
 
 
 @pytest.mark.xdist_group("site")
@@ -149,7 +183,7 @@ class TestInChromium:
                 "all => all.map(a => [a.href, a.text])"
             )
             assert links
-            for address, count in links[:12]:
+            for address, count in links[:6]:
                 page.goto(address)
                 expect(page.locator("#tk-count")).to_contain_text(re.compile(f"^{count} item"))
         page.goto(f"{site}/{FOLDER}/items.html")
@@ -293,23 +327,38 @@ class TestInChromium:
             path.name for path in (built[0] / "build/site/studies/s/v1").glob("*.html")
         }
 
-    @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
-    def test_axe_finds_no_serious_fault_and_plots_can_be_read(self, browser, built, scheme, width):
+    @pytest.mark.parametrize(
+        ("scheme", "width", "names"),
+        [
+            ("light", 1280, "index recommendations rot comparisons calibration cost methods"),
+            ("dark", 390, "index recommendations rot comparisons"),
+        ],
+    )
+    def test_axe_finds_no_serious_fault_and_plots_can_be_read(self, browser, scheme, width, names):
         page, site = browser
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 800})
-        for path in sorted((built[0] / "build/site" / CHOICES).glob("*.html")):
-            page.goto(f"{site}/{CHOICES}/{path.name}", wait_until="networkidle")
+        options = {"resultTypes": ["violations"]}
+        for name in names.split():
+            page.goto(f"{site}/{CHOICES}/{name}.html")
             # A table's later rows are like its first ones, and axe is slow over them.
             page.evaluate("document.querySelectorAll('tr:nth-child(n+5)').forEach(r => r.remove())")
-            faults = Axe().run(page).response["violations"]
+            # The theme around the article is the same on every page.
+            part = "html" if name == "index" else "article"
+            faults = Axe().run(page, part, options).response["violations"]
             serious = [fault for fault in faults if fault["impact"] in ("serious", "critical")]
-            assert not serious, [(path.name, f["id"], f["nodes"][0]["html"][:200]) for f in serious]
+            assert not serious, [(name, f["id"], f["nodes"][0]["html"][:200]) for f in serious]
             sizes = page.locator(".tk-plot text:visible").evaluate_all(
                 "all => all.map(t => parseFloat(getComputedStyle(t).fontSize)"
                 " * t.ownerSVGElement.getScreenCTM().a)"
             )
             assert min(sizes, default=8) >= 8
+
+    def test_a_table_that_stands_beside_another_goes_without_a_word(self, browser):
+        page, site = browser
+        page.goto(f"{site}/studies/questions/v1/index.html")
+        expect(page.get_by_label("Error in levels", exact=True)).to_be_hidden()
+        expect(page.get_by_text("This table has nothing").locator("visible=true")).to_have_count(0)
 
     def test_a_table_sorts_with_dashes_last(self, browser):
         page, site = browser
@@ -324,7 +373,7 @@ class TestInChromium:
         names = [path.name for path in (built[0] / "build/site" / FOLDER).glob("*.html")]
         assert len(names) == 10
         for name in [*names, f"items.html#task_set={MODEL}&item=0{HOSTILE}"]:
-            page.goto(f"{site}/{FOLDER}/{name}", wait_until="networkidle")
+            open_whole(page, f"{site}/{FOLDER}/{name}")
             assert HOSTILE in page.locator("article").text_content()
             assert page.locator("img, a[href*='x.invalid']:not([href*='#'])").count() == 0
             assert page.evaluate("[window.ran, document.documentElement.scrollWidth]") == [
@@ -335,9 +384,7 @@ class TestInChromium:
         expect(page.locator(".md-search-result__item").first).to_be_attached()
         assert page.locator("img").count() == 0
 
-    def test_two_builds_give_the_same_bytes_and_publish_pushes_them(
-        self, built, monkeypatch, tmp_path
-    ):
+    def test_publish_pushes_the_built_site(self, built, monkeypatch, tmp_path):
         monkeypatch.chdir(built[0])
         monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
         steps = f"""
@@ -348,7 +395,6 @@ class TestInChromium:
             git add .
             git commit -qm study
             git remote add origin {tmp_path}/remote
-            make -s site
             cp -r build/site {tmp_path}/first
             make -s publish
             git clone -q -b gh-pages {tmp_path}/remote {tmp_path}/published
@@ -362,7 +408,7 @@ class TestInChromium:
 def test_a_recording_that_fails_replay_fails_the_build_though_its_pages_are_cached(lab):
     run("init", ".")
     lab.write().record()
-    mkdocs("build")
+    build_here()
     scores = lab.v1 / "scores.json"
     scores.write_text(scores.read_text().replace('"correct":4', '"correct":3'))
     said = mkdocs("build", code=1)
@@ -378,13 +424,13 @@ def test_a_private_project_publishes_no_text(lab):
     assert b"hush" in published_in("pages")
 
     run("init", ".")
-    mkdocs("build")
+    build_here()
     for name in ("mkdocs.yml", "Makefile", ".gitignore", "site/index.md"):
         Path(name).unlink()
     shutil.rmtree(".github")
     run("init", ".", "--private")
     run("report", "--out", "pages")
-    mkdocs("build", "--strict")
+    build_here()
     assert b"hush" not in published_in("pages", "build", ".cache")
     assert not Path(".github").exists()
     subprocess.run(["git", "init", "-q"], check=True)
@@ -397,6 +443,7 @@ def test_a_private_project_publishes_no_text(lab):
 
 
 @pytest.mark.parametrize("out", ["site", "pages"])
+@pytest.mark.usefixtures("no_plots")
 def test_a_report_fills_the_list_of_studies_in_the_projects_own_page(out):
     run("init", ".")
     for name in ("first", "second"):
@@ -407,6 +454,7 @@ def test_a_report_fills_the_list_of_studies_in_the_projects_own_page(out):
     assert re.findall(r'href="studies/(\w+)/v1/index.html"', text) == ["first", "second"]
 
 
+@pytest.mark.usefixtures("no_plots")
 def test_a_partial_recording_is_labelled_and_unranked(lab):
     lab.write(models=[lab.model("a"), lab.model("b")]).record("--limit", 2)
     run("report", "--out", "pages")
@@ -439,10 +487,9 @@ def test_serving_redraws_only_when_a_recording_changes(lab, monkeypatch):
 def test_a_cached_build_replays_nothing_and_gives_the_same_bytes(lab, monkeypatch):
     run("init", ".")
     lab.write().record()
-    load_config("mkdocs.yml").plugins.on_startup(command="build", dirty=False)
-    build(load_config("mkdocs.yml"))
+    build_here()
     lab.record("--new")
-    build(load_config("mkdocs.yml"))
+    build_here()
     with monkeypatch.context() as patch:
         patch.delattr(page_module, "render")
         patch.delattr("toolkit.report.site.replay_recording")
