@@ -168,6 +168,20 @@ def test_a_row_with_no_text_is_named_and_a_blank_line_is_not(lab):
     assert "b.csv: left out 1 row with no text, the first on line 4" in result.stderr
 
 
+def test_a_row_with_no_text_is_left_out_whatever_else_it_holds(lab):
+    deploy(lab)
+    Path("a.jsonl").write_text('{"text": "", "day": "Monday"}\n{"text": "case 0", "day": "Friday"}')
+    result = run("watch", "p.json", "a.jsonl")
+    assert "after 1 audit" in result.stdout
+    assert "left out 1 row with no text, the first on line 1" in result.stderr
+
+
+def test_one_column_of_audits_may_end_in_a_separator(lab):
+    deploy(lab)
+    Path("a.csv").write_text('text,\n"case 0 , quoted",\ncase 1,\n')
+    assert "after 2 audits" in run("watch", "p.json", "a.csv").stdout
+
+
 def test_a_failed_call_to_the_baseline_is_no_audit(lab):
     deploy(lab)
     lab.server.respond = lambda call: (

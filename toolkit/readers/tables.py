@@ -182,6 +182,10 @@ class _Wanted(NamedTuple):
         """Count the required columns among `keys`. A dotted path needs only its first part."""
         return sum(name in keys or name.partition(".")[0] in keys for name in self.required)
 
+    def optional_in(self, line: Line) -> int:
+        """Count the optional columns that a header row names."""
+        return len(self.optional.intersection(map(column_key, line.cells)))
+
 
 class _HeaderRow(NamedTuple):
     fit: tuple[bool, int, int]
@@ -207,7 +211,9 @@ def _from_layouts(
         )
     # With no column name to settle a tie, tabs win it, since text seldom has any.
     if wanted.header or not wanted.required:
-        headers.sort(key=lambda header: header.layout.name != "\t")
+        headers.sort(
+            key=lambda header: (-wanted.optional_in(header.line), header.layout.name != "\t")
+        )
     header = max(headers, key=lambda header: header.fit)
     keys = _unique_keys(header.line.cells, f"{path}, {header.line.location}")
     while keys and not (keys[-1] or wanted.header):

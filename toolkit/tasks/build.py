@@ -40,9 +40,16 @@ class Built(NamedTuple):
 
 
 def build_items(
-    study: Study, study_path: Path, warn: Callable[[str], None] = lambda _: None
+    study: Study,
+    study_path: Path,
+    warn: Callable[[str], None] = lambda _: None,
+    *,
+    skip_empty: bool = False,
 ) -> Built:
-    """Check each task set, and build its items. `warn` gets any doubts about the files."""
+    """Check each task set, and build its items. `warn` gets any doubts about the files.
+
+    With `skip_empty`, a file's rows that have no text are left out instead of refused.
+    """
     check_column_models(study, str(study_path))
     locations: dict[str, list[str]] = {}
     ids: dict[str, set[str]] = {}
@@ -51,7 +58,7 @@ def build_items(
     for written in study.tasks:
         where = f"{study_path}, task set {written.name!r}"
         check_source(written, where)
-        task, source = _open_source(written, study, study_path.parent, where)
+        task, source = _open_source(written, study, study_path.parent, where, skip_empty)
         if task.type and task.type != source.type:
             raise BadInput(f"{where}: its items are of type {source.type}. Remove type.")
         if task.rotations > 1 and not any(q.traits.can_rotate for q in source.drafts[0].questions):
@@ -115,10 +122,13 @@ def _file_path(written: str) -> Path:
     return Path(os.path.expanduser(written.replace("\\", "/")))  # noqa: PTH111
 
 
-def _open_source(task: TaskSet, study: Study, folder: Path, where: str) -> tuple[TaskSet, Source]:
+def _open_source(
+    task: TaskSet, study: Study, folder: Path, where: str, skip_empty: bool
+) -> tuple[TaskSet, Source]:
     """Return the task set, with a generator's defaults filled in, and its source."""
     if task.file is not None:
-        return task, file_source(task, folder / _file_path(task.file), study.models)
+        path = folder / _file_path(task.file)
+        return task, file_source(task, path, study.models, skip_empty=skip_empty)
     if task.generator is not None:
         if task.question:
             raise BadInput(f"{where}: a generator writes its own questions. Remove question.")

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from toolkit.errors import BadInput, excerpt, listed
+from toolkit.errors import BadInput, counted, excerpt, listed
 from toolkit.readers.formats import json_cell
 from toolkit.readers.tables import FileRow, FileTable, column_key, read_table, value_of
 from toolkit.stats.dice import rank
@@ -55,10 +55,13 @@ class _NamedColumns(NamedTuple):
         return [self.text if name == column_key(self.text) else name for name in names]
 
 
-def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Source:
+def file_source(
+    task: TaskSet, path: Path, models: Sequence[Model] = (), *, skip_empty: bool = False
+) -> Source:
     """Read a task file into drafts, with notes on anything that looks misread.
 
     Of the study's `models`, those whose service is `column` have their answers in the file.
+    With `skip_empty`, a row with no text is left out with a note, unless every row is like that.
     """
     where = f"{path} (task set {task.name!r})"
     column_models = [model for model in models if model.is_column and not model.skip]
@@ -82,8 +85,17 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
             _collapse_label_lists(file_row, gold_paths, path)
 
     rows = [_row_by_role(file_row, key_by_role, named, state) for file_row in table.rows]
-    if needs_text and (empty := next((row for row in rows if not row.cells["text"]), None)):
-        raise BadInput(f"{path}, {empty.location}: the text is empty. Fill it in or drop the row.")
+    notes = []
+    if empty := [row.location for row in rows if needs_text and not row.cells["text"]]:
+        if not skip_empty or len(empty) == len(rows):
+            raise BadInput(f"{path}, {empty[0]}: the text is empty. Fill it in or drop the row.")
+        notes.append(
+            f"left out {counted(len(empty), 'row')} with no text, the first on {empty[0]}."
+        )
+        table = table._replace(
+            rows=[kept for kept, row in zip(table.rows, rows) if row.cells["text"]]
+        )
+        rows = [row for row in rows if row.cells["text"]]
     plans = [plan_question(task, name, q, table, rows, path, raters) for name, q in asked.items()]
     used_keys |= {*key_by_role.values(), *_long_columns(state, table.rows)}
     used_keys |= {key for plan in plans for key in plan.raters.values()}
@@ -122,7 +134,7 @@ def file_source(task: TaskSet, path: Path, models: Sequence[Model] = ()) -> Sour
 
     drafts = list(map(draft_of, table.rows, rows, _item_ids(rows, path)))
     check_total((draft.count for draft in drafts), str(path))
-    notes = [*signs_of_misreading(table, path, plans, rows, drafts, used_keys)]
+    notes += signs_of_misreading(table, path, plans, rows, drafts, used_keys)
     for model in column_models:
         notes += check_answered(model, table.rows, drafts, path)
     question_type = None if task.questions else task.type or "choice"

@@ -174,4 +174,6 @@ def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> 
 
 
 def _build_task_set(study: Study, task: TaskSet, path: Path, warn: Callable[[str], None]) -> Built:
-    return build_items(replace(study, tasks=[task]), path, lambda text: warn(f"{path}, {text}"))
+    # Users do send empty texts, and one of those must not stop every later run.
+    study = replace(study, tasks=[task])
+    return build_items(study, path, lambda text: warn(f"{path}, {text}"), skip_empty=True)
