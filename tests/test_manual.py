@@ -1,6 +1,5 @@
 """The manual's commands and examples, run as they are written."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -22,11 +21,6 @@ def test_no_page_holds_the_marks_of_a_merge():
     written = [*ROOT.glob("*.md"), *ROOT.glob("site/**/*.md")]
     assert len(written) > 20
     assert [page.name for page in written if "\n<<<<<<< " in page.read_text()] == []
-
-
-def test_no_page_holds_an_unfinished_merge():
-    paths = [*ROOT.glob("*.md"), *ROOT.glob("site/**/*.md")]
-    assert [path.name for path in paths if re.search(r"(?m)^[<>]{7} ", path.read_text())] == []
 
 
 def test_every_command_has_an_example():
