@@ -1,68 +1,95 @@
-"""Spreading the work on a large recording over the machine's cores."""
+"""Running the work on a large recording in parallel, in forked processes."""
 
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, TypeVar
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
-FEWEST_OUTCOMES = 20_000
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MIN_OUTCOMES = 20_000
 """With fewer, starting the processes takes longer than it saves."""
-MOST_PROCESSES = 8
-
-_jobs: list[Callable[[], Any]] = []
-"""Only in a worker, which inherits them and so needs no pickle."""
+MAX_PROCESSES = 8
 
 
-def can_spread(outcomes: int) -> bool:
-    """Return whether work on so many outcomes goes to other processes.
+def runs_in_parallel(outcomes: int) -> bool:
+    """Return whether work on so many outcomes is shared with worker processes.
 
     They are forked, so that they share the recording. That is safe only on Linux, and with no
-    other thread, which might hold a lock. A worker, ours or a user's, starts none of its own.
+    other thread, which might hold a lock. A worker, ours or a user's, starts no further workers.
     """
-    if outcomes < FEWEST_OUTCOMES or sys.platform != "linux" or threading.active_count() > 1:
+    if outcomes < MIN_OUTCOMES or sys.platform != "linux" or threading.active_count() > 1:
         return False
     from multiprocessing import parent_process
 
-    return _cores() > 1 and parent_process() is None
+    return _core_count() > 1 and parent_process() is None
 
 
-def spread(work: Callable[[T], R], jobs: Sequence[T], outcomes: int) -> list[R]:
+def parallel_map(work: Callable[[Job], Result], jobs: Sequence[Job], outcomes: int) -> list[Result]:
     """Return `work`'s result for each job, in order, or raise the first job's error.
 
-    Results must be picklable, and whatever else `work` changes may be lost.
+    This process does each job that no worker finished, whether the job raised an error or the
+    worker was killed. Results must be picklable, and whatever else `work` changes may be lost.
     """
-    if len(jobs) < 2 or not can_spread(outcomes):
-        return list(map(work, jobs))
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    processes = min(len(jobs), _cores(), MOST_PROCESSES)
-    with ProcessPoolExecutor(processes, get_context("fork"), _start, (work, jobs)) as pool:
-        return list(pool.map(_do, range(len(jobs))))
+    is_parallel = len(jobs) > 1 and runs_in_parallel(outcomes)
+    finished = _results_from_workers(work, jobs) if is_parallel else {}
+    return [finished[index] if index in finished else work(job) for index, job in enumerate(jobs)]
 
 
-def _cores() -> int:
+def _core_count() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def _start(work: Callable[[T], R], jobs: Sequence[T]) -> None:
-    _jobs.extend(partial(work, job) for job in jobs)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # The parent says that it was interrupted.
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+def _results_from_workers(work: Callable[[Job], Result], jobs: Sequence[Job]) -> dict[int, Result]:
+    """Return the results by their jobs' indexes. Stop early if a worker ends.
+
+    Each worker has its own pipe. The standard library's pools share one, and wait for ever if a
+    worker is killed while it writes a result.
+    """
+    from multiprocessing import get_context
+    from multiprocessing.connection import wait
+
+    context, waiting = get_context("fork"), list(reversed(range(len(jobs))))
+    results: dict[int, Result] = {}
+    with suppress(EOFError, OSError), ExitStack() as stack:
+        pipes = []
+        for _ in range(min(len(jobs), _core_count(), MAX_PROCESSES)):
+            pipe, workers_end = context.Pipe()
+            worker = context.Process(target=_do_jobs, args=(work, jobs, workers_end), daemon=True)
+            with workers_end:
+                worker.start()
+            stack.callback(worker.join)
+            stack.callback(worker.kill)
+            pipes.append(stack.enter_context(pipe))
+            pipe.send(waiting.pop())
+        while len(results) < len(jobs):
+            ready = wait(pipes)
+            for pipe in (pipe for pipe in pipes if pipe in ready):
+                index, results[index] = pipe.recv()
+                if waiting:
+                    pipe.send(waiting.pop())
+    return results
 
 
-def _do(number: int) -> Any:
-    return _jobs[number]()
+def _do_jobs(work: Callable[[Job], object], jobs: Sequence[Job], pipe: "Connection") -> None:
+    """In a worker, answer each job's index with its result, until a job raises an error."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent handles Ctrl-C, and ends the workers.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(Exception):  # The parent repeats the job, and so raises the error itself.
+        while True:
+            index = pipe.recv()
+            pipe.send((index, work(jobs[index])))
 
 
-def _end_with_the_parent() -> None:
-    """Otherwise a killed command would leave workers behind, which hold the study's lock."""
+def _exit_with_parent() -> None:
+    """End this worker when its parent is killed, since it would go on holding the study's lock."""
     from multiprocessing import parent_process
 
     if parent := parent_process():

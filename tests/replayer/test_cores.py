@@ -1,4 +1,4 @@
-"""Work that is spread over processes gives what one process gives, and leaves none behind."""
+"""Worker processes give what one process gives, and none is left behind."""
 
 import subprocess
 import sys
@@ -14,7 +14,7 @@ PRELUDE = """
 import os, sys, time
 from pathlib import Path
 from toolkit import cores
-cores._cores = lambda: 2
+cores._core_count = lambda: 2
 """
 
 
@@ -31,7 +31,7 @@ folder = Path(sys.argv[1])
 files = (path for path in folder.rglob("*") if path.is_file())
 Path("s.zip").write_bytes(zipped((f"v1/{p.relative_to(folder)}", p.read_bytes()) for p in files))
 alone, forks = replay_recording(folder), []
-cores.FEWEST_OUTCOMES = 1
+cores.MIN_OUTCOMES = 1
 os.register_at_fork(before=lambda: forks.append(1))
 shared = replay_recording(Path("s.zip/v1"))
 print(len(forks), shared.grid.runs == alone.grid.runs, shared.folder.hashes == alone.folder.hashes)
@@ -44,13 +44,47 @@ print(repr(shared.tables.as_dicts()) == repr(alone.tables.as_dicts()))
 def test_the_first_error_is_raised_and_a_killed_parent_leaves_no_worker():
     script = """
 try:
-    cores.spread(int, ["1", "first", "second"], cores.FEWEST_OUTCOMES)
+    cores.parallel_map(int, ["1", "first", "second"], cores.MIN_OUTCOMES)
 except ValueError as error:
     print(error, flush=True)
-cores.spread(lambda _: (os.write(1, b"busy\\n"), time.sleep(60)), [1, 2], cores.FEWEST_OUTCOMES)
+cores.parallel_map(lambda _: (os.write(1, b"busy\\n"), time.sleep(60)), [1, 2], cores.MIN_OUTCOMES)
 """
     with python(script) as process:
         assert "first" in process.stdout.readline()
         assert [process.stdout.readline() for _ in range(2)] == ["busy\n"] * 2
         process.kill()
         assert process.communicate(timeout=30)[0] == ""  # The pipe ends with the last worker.
+
+
+def test_the_jobs_of_a_worker_that_is_killed_while_it_sends_a_result_are_still_done():
+    script = """
+from multiprocessing.connection import Connection
+parent = os.getpid()
+def send_half(self, data):
+    os.write(self.fileno(), data[:50])
+    os.kill(os.getpid(), 9)
+def work(number):
+    if number == 2 and os.getpid() != parent:
+        Connection._send = send_half
+    return str(number) * 100
+print(*(text[0] for text in cores.parallel_map(work, range(5), cores.MIN_OUTCOMES)))
+"""
+    with python(script) as process:
+        assert process.communicate(timeout=30)[0] == "0 1 2 3 4\n"
+
+
+def test_an_interrupt_ends_the_busy_workers_at_once():
+    script = """
+import multiprocessing, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+def work(number):
+    if number:
+        os.kill(os.getppid(), signal.SIGINT)
+    time.sleep(60)
+try:
+    cores.parallel_map(work, [0, 1], cores.MIN_OUTCOMES)
+except KeyboardInterrupt:
+    print(multiprocessing.active_children())
+"""
+    with python(script) as process:
+        assert process.communicate(timeout=30)[0] == "[]\n"

@@ -14,7 +14,7 @@ from toolkit.cassette.folder import Folder
 from toolkit.cassette.lines import RESTORE
 from toolkit.cassette.manifest import ITEMS
 from toolkit.cassette.reader import Cassette
-from toolkit.cores import can_spread, spread
+from toolkit.cores import parallel_map, runs_in_parallel
 from toolkit.earlier_rules import UNCHECKED_PROVIDER_ERRORS
 from toolkit.errors import CheckFailed
 from toolkit.protocols.costs import cost_usd
@@ -35,7 +35,7 @@ def replay_runs(folder: Folder) -> list[Run]:
         return imported_runs(folder)
     models = folder.study.models
     outcomes = len(folder.asked) * sum(model.runs for model in models)
-    if not can_spread(outcomes):
+    if not runs_in_parallel(outcomes):
         return [run for model in models for run in _runs_of(folder, model)]
     keys = list(folder.asked)
     key_indexes = {key: index for index, key in enumerate(keys)}
@@ -44,7 +44,7 @@ def replay_runs(folder: Folder) -> list[Run]:
         return [_PackedRun.of(run, key_indexes) for run in _runs_of(folder, model)], folder.hashes
 
     runs = []
-    for packed, hashes in spread(packed_runs_of, models, outcomes):
+    for packed, hashes in parallel_map(packed_runs_of, models, outcomes):
         runs += [run.unpacked(keys) for run in packed]
         folder.hashes |= hashes
     return runs

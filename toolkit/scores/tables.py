@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from toolkit.cores import can_spread, spread
+from toolkit.cores import parallel_map, runs_in_parallel
 from toolkit.earlier_rules import CALIBRATED_POOLS, FIRST_ADVICE_METHODS
 from toolkit.scores.columns import Row
 from toolkit.scores.grid import Grid
@@ -61,7 +61,7 @@ from toolkit.scores.promises.safe_lengths import SafeLengthRow, safe_lengths_tab
 from toolkit.scores.promises.thresholds import ThresholdRow
 from toolkit.scores.promises.verdicts import VerdictRow
 from toolkit.scores.scopes import PoolRow, Scope, all_scopes, measurable, pools_table
-from toolkit.stats.bootstrap import draw_ahead
+from toolkit.stats.bootstrap import cache_random_words
 
 AnyRow = TypeVar("AnyRow", bound=Row)
 
@@ -231,21 +231,21 @@ class Tables:
             missing
             and (source := self._source)
             and source.is_final
-            and can_spread(source.grid.size)
+            and runs_in_parallel(source.grid.size)
         ):
             import scipy.special  # noqa: F401 (once, and not in every worker)
 
-            draw_ahead(len(source.grid.entries))
+            cache_random_words(len(source.grid.entries))
             # What several tables share comes first, or each worker would compute it again.
             _ = source.results
-            _compute_on_cores(source, ["comparisons", "advice"], source.grid.size)
-            _compute_on_cores(self, missing, source.grid.size)
+            _compute_in_parallel(source, ["comparisons", "advice"], source.grid.size)
+            _compute_in_parallel(self, missing, source.grid.size)
         return {name: getattr(self, name) for name in self.row_types()}
 
     def as_dicts(self) -> dict[str, list[dict[str, Any]]]:
         return dict(msgspec.to_builtins(self.by_name()))
 
 
-def _compute_on_cores(owner: Scorable | Tables, names: list[str], outcomes: int) -> None:
+def _compute_in_parallel(owner: Scorable | Tables, names: list[str], outcomes: int) -> None:
     """Compute these cached attributes of `owner` in parallel, and store them on it."""
-    vars(owner).update(zip(names, spread(partial(getattr, owner), names, outcomes)))
+    vars(owner).update(zip(names, parallel_map(partial(getattr, owner), names, outcomes)))

@@ -44,7 +44,7 @@ class _Stream:
         return (words[start : min(start + size, total)] for start in starts)
 
 
-def draw_ahead(units: int) -> None:
+def cache_random_words(units: int) -> None:
     """Cache the words for resampling so many units, so that forked processes share them."""
     _Stream.blocks(RESAMPLES * units, units)
 

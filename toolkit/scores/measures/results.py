@@ -6,7 +6,7 @@ from typing import Annotated
 
 import numpy as np
 
-from toolkit.cores import spread
+from toolkit.cores import parallel_map
 from toolkit.scores import columns
 from toolkit.scores.columns import (
     COUNT,
@@ -187,7 +187,7 @@ def results_table(grid: Grid, scopes: Sequence[Scope], *, resample: bool = True)
             if answers.present[scope.rows].any()
         ]
 
-    rows_by_run = spread(rows_of, range(len(grid.run_answers)), grid.size if resample else 0)
+    rows_by_run = parallel_map(rows_of, range(len(grid.run_answers)), grid.size if resample else 0)
     return [row for rows in rows_by_run for row in rows]
 
 
