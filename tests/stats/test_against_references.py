@@ -248,7 +248,9 @@ def test_the_quick_ways_of_bootstrapping_change_no_bit(seed, monkeypatch):
     n = int(dice.integers(3, 90))
     units = np.unique(dice.integers(0, n // 2, n), return_inverse=True)[1] if seed % 2 else None
     sample = np.arange(n) % 3 > 0, dice.random(n).round(seed % 3 + 1), units
+    monkeypatch.setattr(calibration, "_MIN_ANSWERS_PER_TIE", 1)
     quick = calibration.auroc_interval(*sample)
     monkeypatch.setattr(calibration, "_MAX_LEVELS_BY_PRODUCT", 0)
+    monkeypatch.setattr(calibration, "_MIN_ANSWERS_PER_TIE", n + 1)
     monkeypatch.setattr(bootstrap, "_MAX_CACHED_WORDS", 0)
     assert calibration.auroc_interval(*sample) == quick

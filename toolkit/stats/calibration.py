@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolkit.stats.bootstrap import ratio_interval, resample_counts
 from toolkit.stats.paired import find_boundary
@@ -16,6 +17,8 @@ CONFIDENT = 0.9
 NEAR_CERTAIN = 0.99
 _MAX_ANSWERS_BY_PRODUCT, _MAX_LEVELS_BY_PRODUCT = 2000, 100
 """Up to this many answers and confidences, a matrix product is quicker, and exact in float32."""
+_MIN_ANSWERS_PER_TIE = 10
+"""With this many answers to a confidence, on average, it is quicker to add up each tie first."""
 
 
 class Bin(NamedTuple):
@@ -71,20 +74,30 @@ def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) ->
     """Yield for each resample twice the pairs where wrong outranks right, and twice all pairs."""
     order = np.argsort(confidence, kind="stable")
     right, wrong = order[correct[order]], order[~correct[order]]
-    below = np.searchsorted(confidence[right], confidence[wrong])
-    not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
+    n_wrong = len(wrong)
+    blocks: Iterator[NDArray[np.integer]]
     if units is None:
-        blocks = resample_counts([len(right), len(wrong)])
+        blocks = resample_counts([len(right), n_wrong])
+        right_starts, wrong_starts = (
+            np.unique(confidence[side], return_index=True)[1] for side in (right, wrong)
+        )
+        starts = np.append(right_starts, len(right) + wrong_starts)
+        if len(correct) >= _MIN_ANSWERS_PER_TIE * len(starts):
+            # Answers that tie are counted together, and the first of them stands for all.
+            blocks = (np.add.reduceat(block, starts, 1, np.int32) for block in blocks)
+            right, wrong = right[right_starts], wrong[wrong_starts]
         weights = ((block[:, : len(right)], block[:, len(right) :]) for block in blocks)
     else:
         blocks = resample_counts([int(units.max()) + 1])
         weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
+    below = np.searchsorted(confidence[right], confidence[wrong])
+    not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
     for of_right, of_wrong in weights:
         up_to = np.empty((len(of_right), len(right) + 1), np.int64)
         up_to[:, 0], up_to[:, 1:] = 0, of_right
         np.cumsum(up_to, axis=1, out=up_to)
         outranked = up_to.take(below, 1) + up_to.take(not_above, 1)
-        drawn_wrong = len(wrong) if units is None else of_wrong.sum(axis=1, dtype=np.int64)
+        drawn_wrong = n_wrong if units is None else of_wrong.sum(axis=1, dtype=np.int64)
         half_losses = np.einsum("ij,ij->i", of_wrong.astype(np.int64), outranked)
         yield np.array([half_losses, 2 * up_to[:, -1] * drawn_wrong])
 
