@@ -1,5 +1,7 @@
 """The `toolkit` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -72,6 +74,9 @@ for _command in (
 def main() -> None:
     # Our matrices are small, and idle BLAS threads would spin for longer than the work takes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries for cycles, as they load and at exit, would slow every short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
