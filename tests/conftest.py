@@ -8,9 +8,25 @@ from tests.support import Lab, right, shared
 from toolkit.protocols.services import SERVICES
 
 
-def pytest_collection_finish():
-    """The libraries hold a million objects, and searching them for cycles slows every test."""
+def pytest_configure():
+    """The libraries hold a million objects, and searching them for cycles slows everything."""
     gc.set_threshold(100_000, 20, 100)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    """One search finds what a test left open. pytest and Python would make several more."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """Only a power cut could show the difference."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture(autouse=True)

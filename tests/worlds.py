@@ -1,6 +1,6 @@
 """Simulated studies in which the truth is known, scored by the product's own tables."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -43,15 +43,15 @@ def at_the_margin(dice, n, gains=0.0):
 @cache
 def _population():
     confidence = np.sort(reference(np.random.default_rng(0), 2_000_000).confidence)[::-1]
-    return confidence, np.cumsum(1 - confidence), np.cumsum(confidence)
+    return -confidence, np.cumsum(1 - confidence), np.cumsum(confidence)
 
 
 def truth_at(threshold):
     """In the reference world: the share that is kept, its error, and the cascade's net loss."""
-    confidence, wrong, right = _population()
-    kept = int(np.searchsorted(-confidence, -threshold, "right"))
-    loss = (0.83 * wrong[kept - 1] - 0.01 * right[kept - 1]) / len(confidence)
-    return kept / len(confidence), wrong[kept - 1] / kept, loss
+    lowered, wrong, right = _population()
+    kept = int(np.searchsorted(lowered, -threshold, "right"))
+    loss = (0.83 * wrong[kept - 1] - 0.01 * right[kept - 1]) / len(lowered)
+    return kept / len(lowered), wrong[kept - 1] / kept, loss
 
 
 def in_clusters(dice, sizes, alike):
@@ -101,14 +101,20 @@ def _item(number, gold):
     return Item(task_set="t", id=f"{number:06}", state=State(""), questions=(asked,))
 
 
+@lru_cache(4096)
+def _outcome(choice, probability, cost):
+    vector = None if probability is None else {choice: float(probability)}
+    answer = Answer("valid", choice, vector) if choice else Answer("provider_error")
+    return Outcome(answers=(answer,), first_right=(None,), cost_usd=cost)
+
+
 def _run(name, items, golds, shifts, confidence, cost):
     """A shift below 0 is a call that failed."""
     run = Run(name, 1)
-    for number, (item, gold, shift) in enumerate(zip(items, golds, shifts.tolist())):
-        choice = LABELS[(gold + shift) % 4]
-        vector = None if confidence is None else {choice: float(confidence[number])}
-        answer = Answer("valid", choice, vector) if shift >= 0 else Answer("provider_error")
-        run.outcomes[item.key] = Outcome(answers=(answer,), first_right=(None,), cost_usd=cost)
+    stated = [None] * len(items) if confidence is None else confidence.tolist()
+    for item, gold, shift, probability in zip(items, golds, shifts.tolist(), stated):
+        choice = LABELS[(gold + shift) % 4] if shift >= 0 else None
+        run.outcomes[item.key] = _outcome(choice, probability, cost)
     return run
 
 

@@ -55,7 +55,8 @@ def test_mcnemar(counts):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_holm(seed):
+def test_holm(seed, monkeypatch):
+    monkeypatch.setattr("gc.collect", lambda: 0)  # statsmodels calls it, and it takes a second.
     values = (np.random.default_rng(seed).random(20) ** 4).round(3).tolist()
     assert paired.holm([*values, None]) == [
         *map(approx, multipletests(values, method="holm")[1]),
