@@ -1,6 +1,7 @@
 """Generated items, padding and data sets."""
 
 import hashlib
+import random
 import re
 from collections import Counter
 from pathlib import Path
@@ -16,7 +17,7 @@ from toolkit.study.schema import Study, TaskSet
 from toolkit.tasks.build import build_items
 from toolkit.tasks.datasets import banking77
 from toolkit.tasks.generators.catalogue import GENERATORS
-from toolkit.tasks.tokens import count_tokens
+from toolkit.tasks.tokens import count_tokens, count_tokens_by_line
 
 SOLVED = [name for name in GENERATORS if name != "routing"]
 
@@ -64,6 +65,15 @@ def test_padding_hits_its_length_and_keeps_the_answer(generator, pad_with):
             assert solve(generator, item) == item.questions[0].gold
             assert item.state.tokens == count_tokens(item.state.text)
             assert abs(item.state.tokens - item.padding) <= 5
+
+
+@pytest.mark.usefixtures("datasets")
+def test_counting_by_line_gives_the_count_of_the_whole():
+    dice = random.Random(1)
+    parts = [*"\n\n\n\r \t\x1c\x85\xa0\u2028.'s7中", "word", "1234", "?!"]
+    for _ in range(3000):
+        text = "".join(dice.choices(parts, k=12))
+        assert count_tokens_by_line(text) == count_tokens(text)
 
 
 @pytest.mark.usefixtures("datasets")

@@ -6,7 +6,7 @@ from itertools import count
 
 from toolkit.stats.dice import Dice
 from toolkit.study.item import TOLERANCE_TOKENS
-from toolkit.tasks.tokens import count_tokens, first_tokens
+from toolkit.tasks.tokens import count_tokens_by_line, first_tokens
 
 _NOTES = (
     "The tide went out and left ripples in the sand.",
@@ -36,7 +36,7 @@ class Padder:
     def pad(self, length: int, position: str) -> tuple[str, int]:
         """Return the text and its token count. A task that is already longer is left whole."""
         text = "\n".join(self._parts)
-        tokens = count_tokens(text)
+        tokens = count_tokens_by_line(text)
         budget = 0
         # Tokens can merge where lines meet, so measure the whole and correct.
         for _ in range(8):
@@ -44,7 +44,7 @@ class Padder:
             if budget <= 0:
                 break
             text = self._assemble(budget, position)
-            tokens = count_tokens(text)
+            tokens = count_tokens_by_line(text)
             if abs(tokens - length) <= TOLERANCE_TOKENS // 2:
                 break
         return text, tokens
@@ -55,7 +55,7 @@ class Padder:
         while self._tokens_before[-1] <= budget:
             self._lines.append(next(self._unused_lines))
             self._tokens_before.append(
-                self._tokens_before[-1] + count_tokens(self._lines[-1] + "\n")
+                self._tokens_before[-1] + count_tokens_by_line(self._lines[-1] + "\n")
             )
         whole_lines = bisect_right(self._tokens_before, budget) - 1
         partial_line = first_tokens(

@@ -1,7 +1,8 @@
 """Lengths in cl100k_base tokens."""
 
 import base64
-from functools import cache
+import re
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from toolkit.tasks.downloads import Download, fetch
@@ -20,6 +21,8 @@ _PIECES = (
     r"'(?i:[sdmt]|ll|ve|re)|[^\r\n\p{L}\p{N}]?+\p{L}++|\p{N}{1,3}+"
     r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
+_LINE_START = re.compile(r"(?<=\n)(?=\S)")
+"""No piece spans such a place, so the counts on its two sides add up."""
 
 
 @cache
@@ -33,6 +36,14 @@ def _encoding() -> "Encoding":
 
 def count_tokens(text: str) -> int:
     return len(_encoding().encode_ordinary(text))
+
+
+def count_tokens_by_line(text: str) -> int:
+    """Return what `count_tokens` does, but sooner for texts that share most of their lines."""
+    return sum(map(_count_line, _LINE_START.split(text)))
+
+
+_count_line = lru_cache(1 << 15)(count_tokens)
 
 
 def first_tokens(text: str, count: int) -> str:
