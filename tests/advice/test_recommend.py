@@ -1,6 +1,7 @@
 """`toolkit recommend`: the verdict, thresholds, guards and harms, in tables and in words."""
 
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -32,9 +33,10 @@ def said(*flags):
     return [line.removeprefix("- ") for line in run("recommend", "i", *flags).stdout.splitlines()]
 
 
-def is_on(page, sentence):
-    """A page may part the sentence into paragraphs."""
-    return sentence in " ".join(page.replace("|", " ").split())
+def is_on(page, sentences):
+    """A page may part the sentences, and gives a cascade's share in its own headline."""
+    text = " ".join(page.replace("|", " ").split())
+    return all(part in text for part in re.split(r" It then answers .*? the rest\. ", sentences))
 
 
 def test_a_cascade():

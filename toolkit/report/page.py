@@ -30,7 +30,7 @@ NO_FONT = (
 )
 
 
-class Download(NamedTuple):
+class DownloadLink(NamedTuple):
     """A file to download."""
 
     path: str
@@ -168,14 +168,14 @@ class Page:
             downloads=downloads,
         )
 
-    def _add_download(self, label: str, kind: str, data: bytes) -> Download:
+    def _add_download(self, label: str, kind: str, data: bytes) -> DownloadLink:
         stem = f"downloads/{self.built.name}-{slug(label)}"
         path, copy = f"{stem}.{kind}", 1
         while path in self.built.files:
             copy += 1
             path = f"{stem}-{copy}.{kind}"
         self.built.files[path] = data
-        return Download(path, kind.upper())
+        return DownloadLink(path, kind.upper())
 
 
 def slug(label: str) -> str:
