@@ -90,6 +90,8 @@ def named_spans(text: str, names: SecretNames) -> Iterator[Span]:
 
 def marked_spans(text: str) -> Iterator[Span]:
     """Yield the span of what follows `Bearer` or `Basic`, and of a URL's password or signature."""
+    if not ("Bearer " in text or "://" in text or "=" in text or "Basic " in text):
+        return  # This is far quicker than the search, and most texts end here.
     for match in _MARKED_VALUE.finditer(text):
         value = match[match.lastindex or 0]
         if not value.startswith(MASK) and not is_placeholder(value):

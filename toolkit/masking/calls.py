@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from toolkit.masking import credentials
 from toolkit.masking.credentials import HeaderPairs
 from toolkit.masking.fields import BodyText, prompts_in, query_texts, rewritten, texts_in
@@ -116,7 +118,7 @@ def _storable_headers(headers: HeaderPairs) -> dict[str, str]:
 def _signature_as_key(parameter: BodyText) -> BodyText:
     """Rename a URL's signature to `key`, so that it is masked as one."""
     is_signature = re.search(r"(?i)^sig$|signature$", parameter.name or "")
-    return parameter._replace(name="key") if is_signature else parameter
+    return replace(parameter, name="key") if is_signature else parameter
 
 
 def _is_maskable(value: str) -> bool:

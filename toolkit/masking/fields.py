@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
 from urllib.parse import quote_plus, unquote_plus
+
+from msgspec import Struct
 
 PROMPT_FIELDS = frozenset(
     {"messages", "contents", "input", "inputs", "prompt", "system", "instructions"}
@@ -27,7 +28,7 @@ _JSON_LINE = re.compile(r"^(?:data: ?)?([{\[].*)", re.MULTILINE)
 _FORM_FIELD = re.compile(r"([^=&]*+)=([^&]*+)")
 
 
-class BodyText(NamedTuple):
+class BodyText(Struct, frozen=True, gc=False):
     """One decoded text in a body, with its offsets and the way to encode a replacement."""
 
     name: str | None

@@ -8,11 +8,11 @@ from toolkit.masking.masks import MASK
 Span = tuple[int, int]
 
 _PREFIXES = (
-    r"sk[-_]|[re]k_|gsk_|hf_|xai-|pplx-|r8_|nvapi-|tvly-|whsec_|gh[pousr]_|github_pat_|glpat-"
+    r"sk[-_]|rk_|ek_|gsk_|hf_|xai-|pplx-|r8_|nvapi-|tvly-|whsec_|gh[pousr]_|github_pat_|glpat-"
     r"|xox[abeprs]-|ya29\."
 )
 _SHAPE_START = re.compile(rf"{_PREFIXES}|AIza|A[KS]IA|eyJ|bot\d|-----BEGIN")
-"""A far quicker test, which most texts fail."""
+"""A test that most texts fail. It is quick as long as each branch opens with a literal."""
 _SHAPES = re.compile(
     # A word's start, which in raw JSON may follow an escaped line break.
     r"(?:(?<![\w-])|(?<=\\[nrt]))(?:"

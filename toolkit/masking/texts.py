@@ -4,6 +4,8 @@ import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from toolkit.masking.assignments import marked_spans, named_spans
 from toolkit.masking.fields import BodyText
 from toolkit.masking.masks import (
@@ -45,7 +47,7 @@ class TextMasker:
         values = []
         if self.request is not None and (held := self._known_in([text.value for text in texts])):
             # First, so that a reply which repeats a secret gets the request's mask for it.
-            texts = [text._replace(value=replace_known(text.value, held)) for text in texts]
+            texts = [replace(text, value=replace_known(text.value, held)) for text in texts]
         for index, text in enumerate(texts):
             name = self._effective_name(texts, index) if by_name else ""
             whole = self._mask_whole_value(name, text.value) if name else None
