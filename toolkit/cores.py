@@ -72,7 +72,8 @@ def _results_from_workers(work: Callable[[Job], Result], jobs: Sequence[Job]) ->
         while len(results) < len(jobs):
             ready = wait(pipes)
             for pipe in (pipe for pipe in pipes if pipe in ready):
-                index, results[index] = pipe.recv()
+                index, result = pipe.recv()
+                results[index] = result
                 if waiting:
                     pipe.send(waiting.pop())
     return results

@@ -37,9 +37,10 @@ def read_outcome_rows(
     runs = [Run(model, number) for model, number in requests]
     # The runs take turns, as a file's rows may, since memory is reused only in whole blocks.
     for keys in zip_longest(*map(list, requests.values())):
-        for run, own, key in zip(runs, requests.values(), keys):
+        for run, rows_by_key, key in zip(runs, requests.values(), keys):
             if key:
-                run.outcomes[key] = _outcome(own.pop(key), items[key.unrotated], study.scoring)
+                request = rows_by_key.pop(key)
+                run.outcomes[key] = _outcome(request, items[key.unrotated], study.scoring)
     return list(items.values()), runs
 
 

@@ -227,16 +227,12 @@ class Tables:
     def by_name(self) -> dict[str, list[Row]]:
         """Return every table. Those of a large recording are computed on several cores."""
         missing = [name for name in self.row_types() if name not in vars(self)]
-        if (
-            missing
-            and (source := self._source)
-            and source.is_final
-            and runs_in_parallel(source.grid.size)
-        ):
-            import scipy.special  # noqa: F401 (once, and not in every worker)
+        source = self._source
+        if missing and source and source.is_final and runs_in_parallel(source.grid.size):
+            # Whatever is loaded or computed before the fork, the workers need not repeat.
+            import scipy.special  # noqa: F401
 
             cache_random_words(len(source.grid.entries))
-            # What several tables share comes first, or each worker would compute it again.
             _ = source.results
             _compute_in_parallel(source, ["comparisons", "advice"], source.grid.size)
             _compute_in_parallel(self, missing, source.grid.size)

@@ -28,7 +28,7 @@ def next_words(bits: np.random.PCG64, count: int) -> NDArray[np.uint32]:
     return bits.random_raw(count // 2).astype("<u8", copy=False).view("<u4")
 
 
-class _Stream:
+class _RandomWords:
     """The random words for bootstraps. All draw the same ones, so the first are cached."""
 
     cached = np.empty(0, np.uint32)
@@ -46,7 +46,7 @@ class _Stream:
 
 def cache_random_words(units: int) -> None:
     """Cache the words for resampling so many units, so that forked processes share them."""
-    _Stream.blocks(RESAMPLES * units, units)
+    _RandomWords.blocks(RESAMPLES * units, units)
 
 
 def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
@@ -61,7 +61,7 @@ def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
     spans = np.tile(np.repeat(strata, strata).astype(np.uint64), block)
     starts = (np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n).ravel()
     buffer = np.empty(block * n, np.uint64)
-    for words in _Stream.blocks(RESAMPLES * n, block * n):
+    for words in _RandomWords.blocks(RESAMPLES * n, block * n):
         scaled = buffer[: len(words)]
         scaled[:] = words
         scaled *= spans[: len(words)]

@@ -63,23 +63,24 @@ def _chance_of_passing(n: int, rate: float, level: float) -> float:
     """
     sizes, not_passed, passed = [0, *_sizes_that_pass(n, rate, level).tolist()], np.ones(1), 0.0
     for start in range(0, len(sizes) - 1, _STRIDE):
-        own = sizes[start : start + _STRIDE + 1]
-        low, high, added = not_passed[:_STRIDE], not_passed[_STRIDE:], own[-1] - own[0]
-        most = _STRIDE + int(added * rate) + _spread(added, rate)
-        for before, size in pairwise(own):
+        stride_sizes = sizes[start : start + _STRIDE + 1]
+        low, high = not_passed[:_STRIDE], not_passed[_STRIDE:]
+        added = stride_sizes[-1] - stride_sizes[0]
+        max_errors = _STRIDE + int(added * rate) + _max_excess(added, rate)
+        for before, size in pairwise(stride_sizes):
             low = np.convolve(low, _binomial_probabilities(size - before, rate))
             passed += float(low[0])
-            low = low[1:most]
-        not_passed = np.zeros(len(high) + most)
+            low = low[1:max_errors]
+        not_passed = np.zeros(len(high) + max_errors)
         not_passed[: len(low)] = low
         if len(high):
-            high = np.convolve(high, _binomial_probabilities(added, rate, most))
+            high = np.convolve(high, _binomial_probabilities(added, rate, max_errors))
             not_passed[: len(high)] += high
-        not_passed = not_passed[: _spread(n, rate)]
+        not_passed = not_passed[: _max_excess(n, rate)]
     return portable(passed)
 
 
-def _spread(n: int, rate: float) -> int:
+def _max_excess(n: int, rate: float) -> int:
     """Return how far above its mean an error count may be, with a chance that matters."""
     return int(12 * math.sqrt(n * rate)) + 20
 
@@ -88,7 +89,7 @@ def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
     """Return the fewest answers among which 0, 1, 2... errors pass, as far as `n`."""
     from scipy.special import bdtr
 
-    def fewest(errors: Counts, failing: Counts, passing: Counts) -> Counts:
+    def bisect_sizes(errors: Counts, failing: Counts, passing: Counts) -> Counts:
         while len(wide := np.flatnonzero(passing - failing > 1)):
             middle = (failing[wide] + passing[wide]) // 2
             passes = bdtr(errors[wide], middle, rate) <= level
@@ -100,15 +101,16 @@ def _sizes_that_pass(n: int, rate: float, level: float) -> Counts:
     if not len(errors):
         return np.empty(0, np.int64)
     # The sizes lie near a line through a few of them, which leaves little to search.
-    few = errors[::_STRIDE]
-    near = np.interp(errors, few, fewest(few, few.copy(), np.full(len(few), n))).astype(np.int64)
+    anchors = errors[::_STRIDE]
+    anchor_sizes = bisect_sizes(anchors, anchors.copy(), np.full(len(anchors), n))
+    near = np.interp(errors, anchors, anchor_sizes).astype(np.int64)
     below, above = np.maximum(errors, near - 1), np.minimum(n, near + 2)
     failing = np.where(bdtr(errors, below, rate) <= level, errors, below)
-    return fewest(errors, failing, np.where(bdtr(errors, above, rate) <= level, above, n))
+    return bisect_sizes(errors, failing, np.where(bdtr(errors, above, rate) <= level, above, n))
 
 
 @lru_cache(maxsize=1024)
-def _binomial_probabilities(n: int, rate: float, most: float = math.inf) -> Floats:
+def _binomial_probabilities(n: int, rate: float, max_errors: float = math.inf) -> Floats:
     from scipy.special import bdtr
 
-    return np.asarray(np.diff(bdtr(np.arange(min(n, most) + 1), n, rate), prepend=0.0))
+    return np.asarray(np.diff(bdtr(np.arange(min(n, max_errors) + 1), n, rate), prepend=0.0))
