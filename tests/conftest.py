@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 
 import pytest
 
@@ -49,6 +50,32 @@ def server():
 @pytest.fixture
 def lab(server):
     return Lab(server)
+
+
+@pytest.fixture(scope="module")
+def _recordings():
+    made = {}
+    yield made
+    for server, *_ in made.values():
+        server.close()
+
+
+@pytest.fixture
+def recorded(_recordings, tmp_path_factory):
+    """Gives a lab as a function left it. Each function runs once a module, and tests get copies."""
+
+    def lab_after(record):
+        if record not in _recordings:
+            server, folder = StandIn(right), tmp_path_factory.mktemp("recorded")
+            record(Lab(server))
+            shutil.copytree(".", folder, dirs_exist_ok=True)
+            _recordings[record] = server, folder, server.respond, server.calls
+        server, folder, respond, calls = _recordings[record]
+        server.respond, server.calls = respond, calls.copy()
+        shutil.copytree(folder, ".", dirs_exist_ok=True)
+        return Lab(server)
+
+    return lab_after
 
 
 @pytest.fixture

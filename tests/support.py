@@ -61,6 +61,11 @@ def run(*args, code=0):
     return result
 
 
+def figures(text):
+    """The numbers in a sentence, whatever its words."""
+    return " ".join(re.findall(r"(?<![\w.])\d+(?:[.,/]\d+)*%?", text))
+
+
 def spawn(*args, **options):
     command = [sys.executable, "-m", "toolkit", *map(str, args)]
     return subprocess.Popen(

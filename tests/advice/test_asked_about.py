@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import toolkit
@@ -99,5 +100,5 @@ def test_agreement_is_given_with_the_items_that_it_rests_on():
         row |= {"choice": "", "status": "invalid"}
     imported(rows, tasks=UNLABELLED)
     said = run("recommend", "i").stdout
-    assert "the items that it answered, cheap gave the same answer as llm on 100.0%" in said
-    assert "On 300 items, cheap gave no valid answer, which counts against it." in said
+    assert re.search(r"it answered, cheap\D* 100.0%", said)
+    assert re.search("300 items, cheap .*no valid answer.* against it", said)

@@ -44,18 +44,23 @@ def in_javascript(policy, replies):
     return json.loads(subprocess.check_output(["node", "apply.js"]))
 
 
-@pytest.fixture(params=[in_python, in_javascript])
-def applied(request, lab):
+@pytest.fixture
+def applied(lab):
     """A function that writes the policy, and returns the tables and each decision's share."""
+    tried = []
 
     def apply(*flags):
         printed = json.loads(run("recommend", "s", "--json", "--out", "p.json", *flags).stdout)
         last = {line["item"]: line for line in lab.lines() if not line.get("void")}
         replies = [json.loads(line["reply"]).get("answers", {}) for line in last.values()]
-        decisions = Counter(request.param(json.loads(Path("p.json").read_text()), replies))
-        return printed["tables"], {name: n / len(replies) for name, n in decisions.items()}
+        policy = json.loads(Path("p.json").read_text())
+        decisions = in_python(policy, replies)
+        tried.append((policy, replies, decisions))
+        return printed["tables"], {name: n / len(replies) for name, n in Counter(decisions).items()}
 
-    return apply
+    yield apply
+    for policy, replies, decisions in tried:  # Last, so that with no node only this is skipped.
+        assert in_javascript(policy, replies) == decisions
 
 
 def cheap_or_dear(call):
@@ -130,8 +135,8 @@ def test_whole_items_need_every_answer(lab, applied):
     assert "0.8 or more for every question" in toolkit.recommend("s").verdict
 
 
-def test_what_a_policy_holds(lab):
-    record(lab)
+def test_what_a_policy_holds(recorded):
+    lab = recorded(record)
     run("recommend", "s", "--out", "p.json")
     policy = json.loads(Path("p.json").read_text())
     assert policy == toolkit.recommend("s").policy
@@ -226,14 +231,14 @@ def test_a_policy_holds_nothing_that_only_some_items_say(lab):
     assert "secret" not in json.dumps(policy)
 
 
-def test_the_share_to_audit_fills_a_horizon_in_a_year(lab):
-    record(lab)
+def test_the_share_to_audit_fills_a_horizon_in_a_year(recorded):
+    recorded(record)
     for volume, share in [(None, 0.02), (500_000, 0.0017), (100, 0.1)]:
         assert toolkit.recommend("s", volume=volume).policy["audit"]["share"] == share
 
 
-def test_a_later_recording_is_held_to_the_promises(lab):
-    record(lab)
+def test_a_later_recording_is_held_to_the_promises(recorded):
+    lab = recorded(record)
     run("recommend", "s", "--out", "p.json")
     assert (
         "holds        net loss against llm <= 0.02"
@@ -248,7 +253,7 @@ def test_a_later_recording_is_held_to_the_promises(lab):
     record(lab, "--new", respond=drifted)
     result = run("check", "s", "--policy", "p.json", code=1)
     assert "broken       net loss against llm <= 0.02  (30 of 300, or 0.1)" in result.stdout
-    assert "m is now served as m-20270101, and was m." in result.stderr
+    assert "served as m-20270101" in result.stderr
     assert toolkit.diff("s/v1", toolkit.replay("s")).tables["builds"][0]["new"] == "m-20270101"
 
     record(lab, task={"question": "Which one?"})

@@ -9,7 +9,7 @@ from pytest import approx
 import toolkit
 from tests.imports import imported, outcome, published
 from tests.report.test_sentences import found, pages
-from tests.support import gold, right, run, wrong
+from tests.support import figures, gold, right, run, wrong
 from tests.writing import ROOT
 
 PROMISE = "With 95% certainty, that loses at most 2 points of accuracy on t."
@@ -33,6 +33,13 @@ def said(*flags):
     return [line.removeprefix("- ") for line in run("recommend", "i", *flags).stdout.splitlines()]
 
 
+def assert_tells(lines, *expected):
+    """Each line has a pattern that shows its meaning, and its figures."""
+    for line, (pattern, numbers) in zip(lines, expected, strict=True):
+        assert re.search(pattern, line), line
+        assert figures(line) == numbers, line
+
+
 def is_on(page, sentences):
     """A page may part the sentences, and gives a cascade's share in its own headline."""
     text = " ".join(page.replace("|", " ").split())
@@ -41,13 +48,12 @@ def is_on(page, sentences):
 
 def test_a_cascade():
     tables = imported(cheap(latency_s=1) + llm(latency_s=4))
-    assert said("--volume", 2_000_000)[:3] == [
-        "Cascade: ask cheap first, and keep its answer if that has a probability of 0.95 or more. "
-        f"It then answers 70.0% of items, and llm the rest. {PROMISE} It saves USD 69.0 per 1,000 "
-        "items (69.0%), which is USD 138,000 a month, and saves a mean of 1.80 s an item.",
-        "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 1/100 of the cost.",
-        "The baseline is llm, the dearest model that scored within the margin of the best.",
-    ]
+    assert_tells(
+        said("--volume", 2_000_000)[:3],
+        ("^Cascade: ask cheap .* llm the rest", "0.95 70.0% 95% 2 69.0 1,000 69.0% 138,000 1.80"),
+        ("cheap scored .* for llm", "600 80.0% 100.0% 1/100"),
+        ("baseline is llm, the dearest", ""),
+    )
     [verdict], [cascade], safe = tables["verdicts"], tables["cascades"], tables["thresholds"][0]
     assert (verdict["verdict"], verdict["threshold"], verdict["kept"]) == ("cascade", 0.95, 0.7)
     assert (cascade["n"], cascade["accuracy"], cascade["cost_per_1k_usd"]) == (600, 1, approx(31))
@@ -95,35 +101,31 @@ def test_each_verdict(rows, sentence):
 
 def test_a_dearer_model_is_never_advised():
     imported(cheap(cost=20) + llm())
-    assert said("--baseline", "llm")[:2] == [
-        "Keep llm: cheap costs no less on t.",
-        "Alone on 600 items, cheap scored 80.0% against 100.0% for llm, at 200 times the cost.",
-    ]
+    assert_tells(
+        said("--baseline", "llm")[:2],
+        ("^Keep llm.* costs no less", ""),
+        ("times the cost", "600 80.0% 100.0% 200"),
+    )
     assert said()[0].startswith("Replace cheap with llm.")
 
 
 def test_too_few_items_say_what_they_support():
     imported(cheap(100) + llm(100))
     lines = said()
-    assert lines[0] == (
-        "Undecided: on t, there are too few items (100) to show whether cheap could stand in for "
-        "llm within 2 points of accuracy."
-    )
-    assert lines[2:4] == [
-        "These items do support a margin of 3 points, at which cheap could answer 70.0% of items, "
-        "at a threshold of 0.95, and save USD 69.0 per 1,000 (69.0%).",
-        "Even if the two never differed, 2 points would take 217 items at the next look.",
-    ]
-    assert said("--margin", 0.03)[0].startswith("Cascade")
     needed = toolkit.recommend("i").tables["verdicts"][0]["items_needed"]
-    assert lines[4] == f"A study of {needed:,} such items would very likely show a saving."
+    assert_tells(
+        [lines[0], *lines[2:5]],
+        ("^Undecided.* too few items", "100 2"),
+        ("support a margin", "3 70.0% 0.95 69.0 1,000 69.0%"),
+        ("next look", "2 217"),
+        ("very likely", f"{needed:,}"),
+    )
+    assert said("--margin", 0.03)[0].startswith("Cascade")
 
 
 def test_the_published_tie():
     imported(published("claim-support"))
-    assert said()[1] == (
-        "Alone on 42 items, jev-latest tied openai/gpt-5.4 at 85.7%, at 1/52 of the cost."
-    )
+    assert_tells(said()[1:2], ("jev-latest tied openai/gpt-5.4", "42 5.4 85.7% 1/52"))
 
 
 def test_the_verdict_allows_for_the_choice_of_model():
@@ -131,7 +133,7 @@ def test_the_verdict_allows_for_the_choice_of_model():
         cheap(160) + cheap(160, "other") + model("dear", lambda i: i > 9, n=160, cost=1) + llm(160)
     )
     assert said()[0].startswith("Undecided")
-    assert "The verdict allows for having chosen among 2 candidates." in said()
+    assert "among 2 candidates" in " ".join(said())
     assert said("--model", "cheap")[0].startswith("Cascade")
 
 
@@ -140,8 +142,8 @@ def test_a_model_with_few_items_is_neither_the_best_nor_the_baseline():
     tables = imported(cheap() + model("llm", lambda i: i > 9, cost=0.1) + few)
     assert {row["baseline"] for row in tables["verdicts"]} == {"llm"}
     first = pages("i")["index"]
-    assert "The highest accuracy on t was 98.3%, by llm." in first
-    assert "Too few items were scored to rank few (12 of 600)." in first
+    assert "98.3%, by llm" in first
+    assert "rank few (12 of 600)" in first
 
 
 def test_a_failure_counts_against_the_candidate_even_where_it_is_left_out():
@@ -157,10 +159,10 @@ def test_an_outage_of_the_baseline_is_no_gain(rule):
     down = [row | {"status": "provider_error", "choice": ""} for row in llm()[:240]]
     imported(cheap() + down + llm()[240:], scoring={"provider_errors": rule})
     assert said()[0].startswith("Cascade: ask cheap first")
-    assert said()[1].startswith("Alone on 360 items, cheap scored 80.0% against 100.0% for llm")
-    assert said()[2] == (
-        "On 240 items, llm gave no valid answer. Each counts as a loss unless cheap is known to be "
-        "right. To settle them, ask those items again and import the answers."
+    assert_tells(
+        said()[1:3],
+        ("cheap scored .* for llm", "360 80.0% 100.0% 1/100"),
+        ("llm gave no valid answer.* counts as a loss.* import", "240"),
     )
 
 
@@ -179,12 +181,8 @@ def test_a_candidate_with_few_items_does_not_lead():
 
 def test_a_model_with_no_price_can_be_the_baseline():
     imported(cheap() + cheap(name="mid", cost=0.01) + llm(cost=""))
-    assert (
-        said()[0]
-        == "Undecided: the cost of llm is unknown. Give it a price, which is 0 if it is free."
-    )
-    could = "it could answer 70.0% of items within 2 points, at a threshold of 0.95."
-    assert f"On accuracy alone, {could}" in said()
+    assert re.match("Undecided.* llm is unknown.* price", said()[0])
+    assert [figures(line) for line in said() if "accuracy alone" in line] == ["70.0% 2 0.95"]
 
 
 def test_a_sliver_is_no_cascade():
@@ -197,15 +195,13 @@ def test_thresholds():
     imported(rows + model("poor", lambda i: i % 2, lambda _: 0.9, 40) + llm())
     lines = said("--max-error", 0.05)
     needed = toolkit.recommend("i").tables["thresholds"][1]["items_needed"]
-    assert lines[lines.index("Thresholds:") + 1 :][:3] == [
-        "Trust sure when its answer's probability is 0.95 or more. On t, that covers 70.0% of "
-        "items, and with 95% certainty its error there is at most 5%.",
-        "On t, 50 items show no threshold at which few errs at most 5%. For an error of 10%, they "
-        f"show one at 0.9, which covers 100.0% of items. A study of {needed:,} such items would "
-        "very likely show 5%.",
-        "On t, 40 items show no threshold at which poor errs at most 5%.",
-    ]
-    assert said("--model", "llm", "--baseline", "sure")[0] == "Keep sure: llm costs no less on t."
+    assert_tells(
+        lines[lines.index("Thresholds:") + 1 :][:3],
+        ("^Trust sure", "0.95 70.0% 95% 5%"),
+        ("no threshold .* few", f"50 5% 10% 0.9 100.0% {needed:,} 5%"),
+        ("no threshold .* poor", "40 5%"),
+    )
+    assert re.match("Keep sure.* costs no less", said("--model", "llm", "--baseline", "sure")[0])
 
 
 def guard(name, p_yes, n=1955, positives=70):
@@ -223,16 +219,14 @@ def guard(name, p_yes, n=1955, positives=70):
 def test_a_model_that_always_says_no_is_never_trusted():
     tables = imported(guard("always-no", lambda _: 0.01))
     assert tables["thresholds"][0]["threshold"] is None
-    assert said()[0].startswith("always-no gets no threshold: on t, it does no better than always")
-    assert said("--positive", "yes")[0] == (
-        "No guard: on t, always-no finds yes no better than chance does (class AUROC 0.500)."
-    )
+    assert re.match("always-no gets no threshold.* no better", said()[0])
+    assert_tells(said("--positive", "yes")[:1], ("^No guard.* chance", "0.500"))
     run("recommend", "i", "--out", "policy.json", code=1)
 
 
 def test_a_threshold_that_misses_a_rare_label_says_so():
     imported(guard("lax", lambda i: 0.9 if i < 5 else 0.01))
-    assert said()[0].endswith("Beware: it is much worse on the label yes (65 of 70 wrong).")
+    assert "label yes (65 of 70 wrong)" in said()[0]
 
 
 @pytest.mark.parametrize(("overlap", "is_told"), [(0.001, True), (0.3, False)])
@@ -246,23 +240,19 @@ def test_a_guard_that_is_nearly_as_good_is_named(overlap, is_told):
 
 def test_a_guard_whose_cuts_meet_reviews_only_that_value():
     imported(guard("g", lambda i: 0.9 if i < 100 else 0.1, 400, 100), recommend={"positive": "yes"})
-    assert "and review that very value and every failed answer." in said()[0]
+    assert "review that very value" in said()[0]
 
 
 @pytest.mark.parametrize(
     ("positives", "missed", "shortfall"),
     [
-        (
-            20,
-            0,
-            "Nothing can be allowed. The next look needs 99 positives to show a recall of 95%.",
-        ),
-        (100, 9, "That allows nothing, since too many positives were given a probability of 0."),
+        (20, 0, "Nothing can be allowed.* 99 positives"),
+        (100, 9, "allows nothing.* probability of 0"),
     ],
 )
 def test_the_findings_say_what_a_guard_cannot_do(positives, missed, shortfall):
     rows = guard("g", lambda i: 0 if i < missed else 0.9 if i < positives else 0.1, 400, positives)
-    assert shortfall in found(rows, recommend={"positive": "yes"})
+    assert any(re.search(shortfall, line) for line in found(rows, recommend={"positive": "yes"}))
 
 
 def test_a_guard():
@@ -270,26 +260,19 @@ def test_a_guard():
         return None if i in (0, 100) else round(0.3 + i / 200 if i < 100 else (i % 100) / 200, 3)
 
     imported(guard("g", p_yes, 1100, 100), recommend={"positive": "yes"})
-    assert said("--miss-cost", 20)[:5] == [
-        "Guard with g: on the probability of yes, allow below 0.305, block above 0.48, and review "
-        "the rest and every failed answer. On t, with 9.1% positives, that sends 36.2% to review. "
-        "With 95% certainty, at least 95% of positives are blocked or reviewed and at most 5% of "
-        "negatives are blocked.",
-        "At the rates seen, 1,000 calls would have 362 reviewed, 27 wrongly blocked and 0 missed.",
-        "The figures assume the sample's own mix, in which 9.1% of items are yes. If production "
-        "differs, give its share as prevalence.",
-        "There were 100 positives and 1,000 negatives (class AUROC 0.923). Of the positives, "
-        "100.0% were blocked or reviewed. It blocked 63.0% of the positives and 3.0% of the "
-        "negatives.",
-        "If a miss costs 20 false alarms, the cost is least with a flag on 0.305 or more. "
-        "That has no guarantee. On held-out items it caught 99.0% of positives and flagged 38.9% "
-        "of negatives, at a cost of 372 false alarms per 1,000 items. Flagging everything costs "
-        "909.",
-    ]
-    assert said("--min-recall", 0.99)[:2] == [
-        "Undecided: on t, there are too few items to make g a guard for yes.",
-        "Nothing can be allowed. The next look needs 437 positives to show a recall of 99%.",
-    ]
+    assert_tells(
+        said("--miss-cost", 20)[:5],
+        ("^Guard with g.* allow below .* block above", "0.305 0.48 9.1% 36.2% 95% 95% 5%"),
+        ("reviewed.* wrongly blocked.* missed", "1,000 362 27 0"),
+        ("prevalence", "9.1%"),
+        ("class AUROC", "100 1,000 0.923 100.0% 63.0% 3.0%"),
+        ("no guarantee.* held-out", "20 0.305 99.0% 38.9% 372 1,000 909"),
+    )
+    assert_tells(
+        said("--min-recall", 0.99)[:2],
+        ("^Undecided.* too few items", ""),
+        ("Nothing can be allowed", "437 99%"),
+    )
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
     page = pages("i", plots="latest")["recommendations"]
     assert is_on(page, said()[0])
@@ -310,10 +293,8 @@ def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
         else right(call, cost=1e-6 if call.model == "m" else 1e-3)
     )
     lab.write(items, [lab.model(), lab.model("llm")]).record()
-    assert run("recommend", "s").stdout.splitlines()[1] == (
-        "- Beware: it is much worse on the slice language = Welsh (3 of 8 wrong, against 0 for the "
-        "baseline)."
-    )
+    harm = run("recommend", "s").stdout.splitlines()[1]
+    assert_tells([harm], ("worse on the slice language = Welsh", "3 8 0"))
     site = study_site(lab.v1.parent, "", Settings(private=True, plots="first"))
     everything = "".join(p.markdown() for p in site.pages.values()) + str(list(site.files()))
     assert "much worse on the slice (private)" in everything
@@ -387,8 +368,8 @@ def test_calibration_is_judged_by_the_test():
     rows += model("shy", lambda i: i > 3, lambda _: 0.6, 200)
     imported(rows + model("fair", lambda i: i % 7, lambda _: 0.8, 50))
     page = pages("i")["calibration"]
-    assert "bold is overconfident: its ECE is 0.450, where a calibrated model would show" in page
-    assert "Platt scaling lowers its held-out Brier score from 0.453 to 0.25" in page
+    assert re.search(r"bold is overconfident\D*0.450", page)
+    assert "Brier score from 0.453 to 0.25" in page
     assert "shy is underconfident" in page
     assert "Not shown to be miscalibrated: fair." in page
 

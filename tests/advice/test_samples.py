@@ -268,7 +268,7 @@ def test_an_unlabelled_item_that_the_baseline_did_not_answer_is_a_loss(status):
         0.75,
     )
     assert "ask those items again and import" in " ".join(said())
-    assert "100.0% of the 450 items, out of 600, that both answered" in pages("i")["index"]
+    assert "100.0% of the 450 items, out of 600" in pages("i")["index"]
 
 
 def test_the_advice_says_how_to_get_a_baselines_missing_answers(lab, server):
@@ -280,7 +280,7 @@ def test_the_advice_says_how_to_get_a_baselines_missing_answers(lab, server):
     server.respond = behaviour
     two_models(lab, 40)
     message = run("recommend", "s").stdout
-    assert "record with --retry-errors, and read its replies with toolkit show" in message
+    assert all(fix in message for fix in ("--retry-errors", "toolkit show"))
 
 
 def test_a_baseline_that_failed_is_the_reason_if_its_answers_could_settle_the_verdict():

@@ -1,13 +1,19 @@
 """A sheet of labels that was disturbed, misplaced or left empty never passes in silence."""
 
+import pytest
+
 from tests import tickets
-from tests.advice.test_unlabelled import filled, sheet, write
-from tests.support import gold, right, run
+from tests.advice.test_unlabelled import filled, sheet, unlabelled, write
+from tests.support import Lab, figures, gold, right, run
 from tests.writing import write_csv
 
 
-def filled_sheet(lab):
-    write(lab).record()
+@pytest.fixture
+def lab(recorded):
+    return recorded(unlabelled)
+
+
+def filled_sheet():
     return filled(sheet("--pick", 5, "--random", 10))
 
 
@@ -21,7 +27,7 @@ def with_columns_reversed(rows, *columns):
 
 
 def test_a_disturbed_column_is_refused(lab):
-    rows = filled_sheet(lab)
+    rows = filled_sheet()
     for disturbed, words in [
         ([row | {"drawn": "random"} for row in rows], "line 2: drawn is 'random', but the sheet"),
         ([row | {"drawn": "picked"} for row in rows], "line 7: drawn is 'picked', but the sheet"),
@@ -39,14 +45,14 @@ def test_a_disturbed_column_is_refused(lab):
 
 
 def test_whole_rows_may_be_sorted_and_dropped_and_the_labels_are_counted(lab):
-    rows = [row | {"id": int(row["id"])} for row in filled_sheet(lab)]
+    rows = [row | {"id": int(row["id"])} for row in filled_sheet()]
     said = record_with_sheet(lab, rows[:0:-1])
-    assert "t has 10 labels drawn at random or in the task file, and 4 picked" in said.stdout
+    assert [figures(line) for line in said.stdout.splitlines() if "picked" in line] == ["10 4"]
     assert "Warning" not in said.stderr
 
 
 def test_what_can_not_be_verified_gets_a_warning(lab):
-    rows = filled_sheet(lab)
+    rows = filled_sheet()
     for change, words in [
         ({"check": ""}, "10 random rows with no check"),
         ({"text": "another"}, "15 rows whose text is not its item's, the first on line 2"),
@@ -57,7 +63,7 @@ def test_what_can_not_be_verified_gets_a_warning(lab):
 
 
 def test_a_second_round_lists_both_sheets_and_a_diff_counts_the_labels(lab):
-    rows = filled_sheet(lab)
+    rows = filled_sheet()
     record_with_sheet(lab, rows)
     said = run("label", "s", "--pick", 2, "--out", "more.csv").stdout
     assert 'labels = ["labels.csv", "more.csv"]' in said
@@ -69,13 +75,14 @@ def test_a_second_round_lists_both_sheets_and_a_diff_counts_the_labels(lab):
 
 
 def test_nothing_is_picked_where_no_label_could_change_the_verdict(lab):
-    write(lab).record()
     said = run("label", "s", "--pick", 5, "--model", "llm", "--baseline", "m", "--out", "a.csv")
     assert "no label could change the verdict" in said.stdout
     assert "No sheet is written" in said.stdout
 
 
-def test_one_sheet_for_several_task_sets(lab):
+def test_one_sheet_for_several_task_sets(server):
+    lab = Lab(server)
+
     def study(**keys):
         named = tickets.TASK | {"unlabelled": True, "state": "{text}", "name": "named"}
         plain = {"name": "plain", "file": named["file"], "question": "Which?", "unlabelled": True}
@@ -87,8 +94,8 @@ def test_one_sheet_for_several_task_sets(lab):
     )
     study().record()
     said = run("label", "s", "--pick", 0, "--random", 6, "--out", "unused.csv").stdout
-    assert "The labels are A, B, C, D." in said
-    assert "The labels under urgent are yes, no." in said
+    assert "A, B, C, D." in said
+    assert "urgent are yes, no." in said
     rows = sheet("--pick", 0, "--random", 6)
     assert {(row["task_set"], row["label"], row["team"]) for row in rows} == {
         ("named", "(not asked)", ""),

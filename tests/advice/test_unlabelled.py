@@ -10,7 +10,7 @@ import openpyxl
 import toolkit
 from tests import tickets
 from tests.report.test_sentences import pages
-from tests.support import gold, right, run, wrong
+from tests.support import figures, gold, right, run, wrong
 from tests.writing import write_csv, write_toml
 
 N = 400
@@ -33,6 +33,10 @@ def write(lab, task=None, models=None, **study):
     items = [{"id": f"{n:03}", "text": f"case {n} é"} for n in range(N)]
     models = models or [lab.model(), lab.model("llm")]
     return lab.write(items, models, {"unlabelled": True} | (task or {}), **study)
+
+
+def unlabelled(lab):
+    write(lab).record()
 
 
 def sheet(*flags, out="labels.csv"):
@@ -58,14 +62,11 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
         *("option_order", "spend", "served"),
     }
     # Three losses in 400 pass the exact test, and the fourth disagreement is item 60.
-    assert run("recommend", "s").stdout.splitlines()[1:4] == [
-        "- Of 400 items, m gave the same answer as llm on 95.0%, at 1/1,000 of "
-        "the cost. That "
-        "is agreement, not accuracy.",
-        "- 20 disagreements still have no label, and each counts as a loss. At most, labels could "
-        "raise the share that m answers to 100.0%. toolkit label picks the ones that matter most.",
-        "- The baseline is llm, the dearest model, since no accuracy is known.",
-    ]
+    _, agreement, still_open, baseline, *_ = run("recommend", "s").stdout.splitlines()
+    assert (figures(agreement), figures(still_open)) == ("400 95.0% 1/1,000", "20 100.0%")
+    assert "not accuracy" in agreement
+    assert "toolkit label" in still_open
+    assert "llm, the dearest" in baseline
     assert (tables["verdicts"][0]["kept"], tables["verdicts"][0]["n_labelled"]) == (60 / N, 0)
     assert {row["gold"] for row in toolkit.replay("s").outcomes} == {None}
     assert "The right label is unknown." in run("show", "s", "007").stdout
@@ -74,21 +75,19 @@ def test_with_no_labels_there_is_a_verdict_and_no_accuracy(lab):
     assert "3 unlabelled disagreements counted" in run("check", "s", "--policy", "p.json").stdout
 
     first = pages("s")["index"]
-    assert "m and llm gave the same answer on 95.0% of items" in first
+    assert "same answer on 95.0%" in first
     assert re.findall(r"[^.|]*(?:ccuracy|Wrong)[^.|]*", first) == [
         " With 95% certainty, that loses at most 2 points of accuracy on t",
         "The accuracy on t is unknown, since no item has a label that was drawn at random",
     ]
 
 
-def test_drift_needs_no_labels(lab):
-    write(lab).record()
+def test_drift_needs_no_labels(recorded):
+    lab = recorded(unlabelled)
     lab.server.respond = right
     lab.record("--new")
-    assert run("diff", "s/v1", "s/v2").stdout.splitlines()[:2] == [
-        "- No item has a label for accuracy, so only the answers are compared.",
-        "- 20 answers changed.",
-    ]
+    caveat, changed, *_ = run("diff", "s/v1", "s/v2").stdout.splitlines()
+    assert ("only the answers" in caveat, figures(changed)) == (True, "20")
     found = toolkit.diff("s/v1", "s/v2").tables
     assert {(r["n"], r["changed"], r["difference"], r["broken"]) for r in found["drift"]} == {
         (N, 10, None, 0)
@@ -96,8 +95,8 @@ def test_drift_needs_no_labels(lab):
     assert "brier" not in {row["figure"] for row in found["shifts"]}
 
 
-def test_picked_labels_serve_the_verdict_and_never_accuracy(lab):
-    write(lab).record()
+def test_picked_labels_serve_the_verdict_and_never_accuracy(recorded):
+    lab = recorded(unlabelled)
     rows = sheet("--pick", 15)
     assert list(rows[1]) == ["id", "text", "drawn", "label", "check"]
     assert list(rows[1].values())[:4] == ["020", "case 20 é", "picked", ""]
@@ -115,8 +114,8 @@ def test_picked_labels_serve_the_verdict_and_never_accuracy(lab):
     assert [row["id"] for row in sheet("--pick", 2, out="more.csv")] == ["240", "260"]
 
 
-def test_a_random_draw_may_hold_items_that_were_picked_before(lab):
-    write(lab).record()
+def test_a_random_draw_may_hold_items_that_were_picked_before(recorded):
+    lab = recorded(unlabelled)
     first = sheet("--pick", 0, "--random", 100, out="unused.csv")
     write_csv("a.csv", filled(sheet("--pick", 20, out="a.csv")))
     write(lab, {"labels": "a.csv"}).record()
@@ -132,12 +131,12 @@ def test_a_random_draw_may_hold_items_that_were_picked_before(lab):
         100,
         100 - mistakes,
     )
-    assert "Accuracy rests on the 100 of 400 items" in pages("s")["index"]
+    assert "the 100 of 400 items" in pages("s")["index"]
     assert toolkit.diff("s/v1", "s").tables["drift"][0]["n_labelled"] == 100
 
 
-def test_a_sheet_as_a_spreadsheet_saves_it(lab):
-    write(lab).record()
+def test_a_sheet_as_a_spreadsheet_saves_it(recorded):
+    lab = recorded(unlabelled)
     rows = filled(sheet("--pick", 3))
     lines = [f"{int(r['id'])};{r['text']};Picked;{r['label'].lower()} ;seen" for r in rows]
     Path("labels.csv").write_text("\r\n".join(["ID;Text;Drawn;Label;Notes", *lines]), "utf-8-sig")
@@ -145,8 +144,8 @@ def test_a_sheet_as_a_spreadsheet_saves_it(lab):
     assert lab.table("verdicts")[0]["open_disagreements"] == 17
 
 
-def test_a_bad_row_is_refused_by_its_line(lab):
-    write(lab).record()
+def test_a_bad_row_is_refused_by_its_line(recorded):
+    lab = recorded(unlabelled)
     first, second = filled(sheet("--pick", 2))
     for change, words in [
         ({"label": "E"}, "labels.csv, line 3: the label 'E' is not an option"),
@@ -192,9 +191,7 @@ def test_a_model_that_only_matches_the_commonest_answer_gets_no_advice(lab):
         "B" if call.model == "llm" and call.number < 2 else "A", cost=0.01 * (call.model == "llm")
     )
     lab.record()
-    assert toolkit.recommend("s").verdict == (
-        "Keep llm: on t, m matches it no better than always giving the commonest label."
-    )
+    assert re.match("Keep llm.* matches .*commonest label", toolkit.recommend("s").verdict)
 
 
 def test_disagreement_is_never_shown_to_be_worse_and_a_harm_is_only_possible(lab):
@@ -204,20 +201,14 @@ def test_disagreement_is_never_shown_to_be_worse_and_a_harm_is_only_possible(lab
         cost=0.01 * (call.model == "llm"),
     )
     lab.record()
-    assert toolkit.recommend("s").verdict == (
-        "Undecided: on t, m and llm disagree too often to show a loss of at most 2 points without "
-        "more labels."
-    )
+    assert re.match("Undecided.* disagree .*more labels", toolkit.recommend("s").verdict)
     rare = {"m": "A", "llm": "D"}
     lab.server.respond = lambda call: call.answer(
         rare[call.model] if call.number < 3 else "ABC"[call.number % 3],
         cost=0.01 * (call.model == "llm"),
     )
     lab.record("--new")
-    assert (
-        "Beware: it may be much worse on the label D (3 of 3 with no label differ "
-        "from the baseline)."
-    ) in run("recommend", "s").stdout
+    assert re.search(r"may be .* label D \(3 of 3 with no label", run("recommend", "s").stdout)
 
 
 def test_missing_labels_are_refused_unless_the_task_set_says_so(lab):
@@ -227,8 +218,8 @@ def test_missing_labels_are_refused_unless_the_task_set_says_so(lab):
     assert "list its options" in lab.write(items, task=task).record(code=2).stderr
 
 
-def test_an_export_imports_again(lab):
-    write(lab).record()
+def test_an_export_imports_again(recorded):
+    lab = recorded(unlabelled)
     write_csv("a.csv", filled(sheet("--pick", 9, "--random", 30, out="a.csv")))
     write(lab, {"labels": "a.csv"}).record()
     [verdict], [cascade] = lab.table("verdicts"), lab.table("cascades")

@@ -231,6 +231,7 @@ def test_a_forged_manifest_gives_no_traceback(name, nonsense):
     source = KEPT / "format-1" / name / "v1"
     written = json.loads((source / "manifest.json").read_text())
     del written["seal"], written["fingerprint"]
+    shutil.copytree(source, "forged")
     for *parents, last in (path for path in json_paths(written) if not {1, 2, 3, 4} & {*path}):
         if reduce(getitem, (*parents, last), written) == nonsense:
             continue  # The manifest would be unchanged.
@@ -238,7 +239,7 @@ def test_a_forged_manifest_gives_no_traceback(name, nonsense):
         def forge(raw, parents=parents, last=last):
             reduce(getitem, parents, raw)[last] = nonsense
 
-        shutil.copytree(source, "forged", dirs_exist_ok=True)
+        shutil.copy(source / "manifest.json", "forged")
         rewrite_manifest(Path("forged"), forge)
         run("replay", "forged", code=(0, 1, 2))
 

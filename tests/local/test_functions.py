@@ -70,7 +70,7 @@ def test_a_pipeline_beside_minilm_replays_with_its_module_deleted(lab):
     ],
 )
 def test_what_a_function_may_return(lab, task, returned, choice, confidence):
-    define(f"return {returned}", "import enum, numpy as np")
+    define(f"return {returned}", "import numpy as np" if "np." in returned else "import enum")
     if isinstance(task.get("options"), dict):
         task = task | {"options": {str(k): v for k, v in task["options"].items()}}
     lab.write([{"text": "x", "label": choice or "A"}], [MODEL], task, {"retries": 0}).record()

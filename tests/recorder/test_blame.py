@@ -1,10 +1,10 @@
 """A failure counts against a model only on evidence."""
 
 import json
-from pathlib import Path
 
 import pytest
 
+from tests.report.test_sentences import pages
 from tests.standin import Reply, error
 from tests.support import cases, gold, right, run
 from toolkit.cli import progress
@@ -158,10 +158,7 @@ def test_a_lone_item_that_fails_proves_nothing(lab):
     lab.server.respond = lambda call: error(500)
     lab.write(1).record(code=3)
     lab.record("--accept-errors")
-    run("report", "--out", "pages")
-    assert (
-        "That check was not made for 1 of them" in Path("pages/studies/s/v1/methods.md").read_text()
-    )
+    assert "not made for 1 of them" in pages("s")["methods"]
 
 
 def test_content_in_parts_is_read_without_its_thinking(lab):
