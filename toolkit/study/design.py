@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -39,10 +40,13 @@ class Design(msgspec.Struct, frozen=True):
         return changes
 
 
+_fields = cache(msgspec.structs.fields)  # It evaluates the annotations at each call.
+
+
 def set_keys(section: Section) -> dict[str, Any]:
     """Return the section's keys whose values are not the defaults."""
     keys = {}
-    for field in msgspec.structs.fields(section):
+    for field in _fields(type(section)):
         has_factory = field.default_factory is not msgspec.NODEFAULT
         default = field.default_factory() if has_factory else field.default
         if (value := getattr(section, field.name)) != default:
