@@ -4,9 +4,16 @@ import shutil
 
 import pytest
 
+from tests.direct import connect_directly
 from tests.standin import StandIn
 from tests.support import Lab, right, shared
 from toolkit.protocols.services import SERVICES
+
+WITHOUT_SOCKETS = (
+    *("advice/", "guides/", "judges/", "planner/", "scores/", "traffic/", "watching/"),
+    *("cli/test_tuning", "recorder/test_blame"),
+)
+"""These ask many requests, and test only what is made of the answers."""
 
 
 def pytest_configure():
@@ -38,6 +45,12 @@ def _own_folder_and_no_keys(tmp_path, monkeypatch):
     keys = [name for service in SERVICES.values() for name in service.key_envs]
     for name in {*keys, "CLOUDFLARE_ACCOUNT_ID", "TOOLKIT_DATA"} & os.environ.keys():
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _sockets_only_where_they_matter(request, monkeypatch):
+    if request.node.nodeid.removeprefix("tests/").startswith(WITHOUT_SOCKETS):
+        connect_directly(monkeypatch)
 
 
 @pytest.fixture

@@ -111,6 +111,11 @@ class Reply:
     def data(self):
         return self.body if isinstance(self.body, bytes) else json.dumps(self.body).encode()
 
+    def head(self, data):
+        length = 10**9 if self.endless else len(data)
+        usual = [("Content-Type", "application/json"), ("Content-Length", length)]
+        return [(name, str(value)) for name, value in [*usual, *self.headers]]
+
 
 def error(status, message="no", headers=(), **more):
     return Reply({"error": {"code": status, "message": message}} | more, status, list(headers))
@@ -118,6 +123,9 @@ def error(status, message="no", headers=(), **more):
 
 class StandIn:
     """Set `respond` to a function from a Call to a Reply."""
+
+    listening = {}
+    """Each by its URL."""
 
     def __init__(self, respond, *, keep_calls=True):
         self.respond = respond
@@ -139,10 +147,13 @@ class StandIn:
         listening = asyncio.start_server(self._serve, "127.0.0.1", self.port, backlog=1024)
         self._server = asyncio.run_coroutine_threadsafe(listening, self._loop).result()
         self.port = self._server.sockets[0].getsockname()[1]
+        self.listening[self.url] = self
 
     def die(self):
         """Refuse new connections and cut the open ones. For use inside `respond`."""
         self._server.close()
+        if self.listening.get(self.url) is self:
+            del self.listening[self.url]
         for writer in self._writers:
             writer.transport.abort()
 
@@ -173,14 +184,8 @@ class StandIn:
             self._writers.discard(writer)
             writer.close()
 
-    async def _exchange(self, reader, writer):
-        start, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
-        headers = {k.lower(): v.strip() for k, _, v in (line.partition(":") for line in lines)}
-        call = Call(
-            start.split()[1],
-            headers,
-            await reader.readexactly(int(headers.get("content-length", 0))),
-        )
+    async def reply_to(self, path, headers, raw):
+        call = Call(path, headers, raw)
         call.attempt = self._seen[hash(call.raw)] = self._seen.get(hash(call.raw), 0) + 1
         if self._keep_calls:
             self.calls.append(call)
@@ -191,12 +196,17 @@ class StandIn:
             await asyncio.sleep(reply.delay_s)
         finally:
             self.in_flight -= 1
+        return reply
+
+    async def _exchange(self, reader, writer):
+        start, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
+        headers = {k.lower(): v.strip() for k, _, v in (line.partition(":") for line in lines)}
+        raw = await reader.readexactly(int(headers.get("content-length", 0)))
+        reply = await self.reply_to(start.split()[1], headers, raw)
         if reply.drop:
             return False
         data = reply.data
-        length = 10**9 if reply.endless else len(data)
-        head = [("Content-Type", "application/json"), ("Content-Length", length), *reply.headers]
-        lines = [f"HTTP/1.1 {reply.status} X", *(f"{name}: {value}" for name, value in head)]
+        lines = [f"HTTP/1.1 {reply.status} X", *map(": ".join, reply.head(data))]
         writer.write("\r\n".join([*lines, "", ""]).encode() + data)
         await writer.drain()
         while reply.endless:
