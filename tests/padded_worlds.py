@@ -48,10 +48,10 @@ def lengths_passed(dice, repeats, n, losses, copies=1):
     """Return how many lengths pass in each study. Clusters of `copies` items fare alike."""
     lengths = [0, *LENGTHS[: len(losses)]]
     grid = _grid(n, lengths, copies)
-    codes, [sheet] = grid.label_codes, grid.run_answers
+    codes, [run_answers] = grid.label_codes, grid.run_answers
     # Each study is one more model with other choices, which is far quicker than another grid.
     codes.choices = {str(k): codes.golds + ~_draw(dice, n, losses, copies) for k in range(repeats)}
-    grid.first_runs = {model: copy(sheet) for model in codes.choices}
+    grid.first_runs = {model: copy(run_answers) for model in codes.choices}
     for model, own in grid.first_runs.items():
         own.model = model
     return np.array([lengths.index(row.tokens or 0) for row in safe_lengths_table(grid)])

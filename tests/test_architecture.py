@@ -79,8 +79,8 @@ def test_an_unknown_gold_is_neither_right_nor_wrong():
     item = Item(task_set="t", id="1", state=State("text"), questions=(question,))
     failed = Outcome(answers=(Answer("invalid"),), first_right=(question.is_right(None),))
     grid = build_grid(Study(tasks=[TaskSet(name="t")]), [item], [Run("m", 1, {item.key: failed})])
-    [sheet] = grid.run_answers
-    assert (sheet.present.tolist(), sheet.scored.tolist(), sheet.correct.tolist()) == (
+    [answers] = grid.run_answers
+    assert (answers.present.tolist(), answers.scored.tolist(), answers.correct.tolist()) == (
         [True],
         [False],
         [False],

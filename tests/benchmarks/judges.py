@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from tests.worlds import correlated
 from toolkit.stats.corrected_rate import corrected_rate, labelled_rate
-from toolkit.stats.kappa import Labelled, kappa_interval
+from toolkit.stats.kappa import GoldsAndAnswers, kappa_interval
 from toolkit.stats.raters import upper_bound
 from toolkit.stats.sample import Sample
 
@@ -55,7 +55,7 @@ def kappa_covers(name, n, size, studies):
     dice, clusters, covered = np.random.default_rng(n), np.arange(n) // size, 0
     for _ in range(studies):
         cells = order[np.searchsorted(np.cumsum(table.ravel()[order]), luck(dice, clusters))]
-        pairs = Labelled(*np.divmod(cells, len(table)), len(table), are_levels)
+        pairs = GoldsAndAnswers(*np.divmod(cells, len(table)), len(table), are_levels)
         low, high = kappa_interval(pairs, Sample.of(clusters))
         covered += low is not None and low <= truth <= high
     return covered / studies

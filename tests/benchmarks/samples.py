@@ -150,10 +150,10 @@ def with_repeats(studies, labels=None):
             {} if labels is None else {"picked": (), "labelled": _some(dice, len(counts), labels)}
         )
         grid = grid_of(draw, counts=counts, golds=distinct % 4, **some)
-        [scope], sheet = all_scopes(grid), grid.first_runs["m0"]
+        [scope], run_answers = all_scopes(grid), grid.first_runs["m0"]
         found = judged(advise(grid, [scope], Recommend(baseline="llm")), truth)
-        if len(rows := scope.rows[sheet.scored[scope.rows]]):
-            low, high = sample_of(grid, rows).interval(sheet.correct[rows])
+        if len(rows := scope.rows[run_answers.scored[scope.rows]]):
+            low, high = sample_of(grid, rows).interval(run_answers.correct[rows])
             found["interval covers"] = low <= 1 - truth(0)[1] <= high
         return found
 
@@ -211,8 +211,8 @@ def with_a_chosen_baseline(studies, baselines=10):
     def study(dice):
         wrong = 1 * (dice.random((baselines + 1, 1000)) < np.c_[[0.115] + [0.1] * baselines])
         grid = grid_of(*(Draw(None, one, wrong[1]) for one in (wrong[0], *wrong[2:])))
-        for sheet in grid.run_answers[1:]:
-            sheet.cost_usd[:] = 1e-3
+        for run_answers in grid.run_answers[1:]:
+            run_answers.cost_usd[:] = 1e-3
         verdicts = advise(grid, all_scopes(grid), Recommend(model="m0")).verdicts
         return {"shown to lose": verdicts[0].reason == "worse"}
 

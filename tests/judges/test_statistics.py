@@ -8,7 +8,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from tests.benchmarks import judges
 from toolkit.stats.corrected_rate import corrected_rate, random_part_p
-from toolkit.stats.kappa import Labelled, kappa, kappa_interval
+from toolkit.stats.kappa import GoldsAndAnswers, kappa, kappa_interval
 from toolkit.stats.raters import upper_bound
 from toolkit.stats.sample import Sample
 
@@ -17,7 +17,7 @@ def noisy_pairs(seed, n, labels, are_levels=False):
     rng = np.random.default_rng(seed)
     gold = rng.integers(0, labels, n)
     answer = np.where(rng.random(n) < 0.7, gold, rng.integers(0, labels, n))
-    return Labelled(gold, answer, labels, are_levels)
+    return GoldsAndAnswers(gold, answer, labels, are_levels)
 
 
 @pytest.mark.parametrize("are_levels", [False, True])
@@ -44,15 +44,15 @@ def test_kappa_and_its_interval(n, labels, are_levels):
 
 def test_kappa_with_one_label_throughout_and_with_no_error():
     same = np.zeros(9, np.int64)
-    assert kappa(Labelled(same, same, 2)) is None
-    assert kappa_interval(Labelled(same, same, 2), Sample.simple(9)) == (None, None)
-    low, high = kappa_interval(Labelled(*[np.arange(20) % 2] * 2, 2), Sample.simple(20))
+    assert kappa(GoldsAndAnswers(same, same, 2)) is None
+    assert kappa_interval(GoldsAndAnswers(same, same, 2), Sample.simple(9)) == (None, None)
+    low, high = kappa_interval(GoldsAndAnswers(*[np.arange(20) % 2] * 2, 2), Sample.simple(20))
     assert 0.6 < low < 0.9 < high == 1
 
 
 def test_copies_in_one_cluster_narrow_nothing():
     gold, answer, *_ = pairs = noisy_pairs(1, 100, 2)
-    copies = Labelled(gold.repeat(5), answer.repeat(5), 2)
+    copies = GoldsAndAnswers(gold.repeat(5), answer.repeat(5), 2)
     once = kappa_interval(pairs, Sample.simple(100))
     assert kappa_interval(copies, Sample.of(np.arange(500) // 5)) == pytest.approx(once, abs=0.01)
 

@@ -16,7 +16,7 @@ from toolkit.stats.dice import rank
 from toolkit.study.item import Item, Question
 
 
-class Picked(NamedTuple):
+class PickedItems(NamedTuple):
     """The items chosen for a label sheet."""
 
     disputed: list[Item]
@@ -36,17 +36,17 @@ class Picked(NamedTuple):
 
 def pick_items(
     advised: Advised, disputed: int, random: int, raters: Collection[str] = ()
-) -> Picked:
+) -> PickedItems:
     """Pick up to `disputed` items on which two models disagree, and `random` more by chance."""
     grid = advised.replayed.grid
     drawn = _draw_at_random(grid, random, raters)
     if not disputed:
-        return Picked([], drawn, 0)
+        return PickedItems([], drawn, 0)
     if not (leader := advised.verdict):
         raise BadInput("--pick needs two models that can disagree. Use --random K.")
     verdicts = ScopeKey.of(leader).among(advised.tables.verdicts)
     if not (verdict := next((row for row in verdicts if _labels_could_help(row, leader)), None)):
-        return Picked(
+        return PickedItems(
             [], drawn, 0, labels_cannot_help=any(row.open_disagreements for row in verdicts)
         )
     cheap, baseline = grid.first_runs[verdict.model], grid.first_runs[verdict.baseline]
@@ -58,7 +58,7 @@ def pick_items(
         entry.key: entry.item for entry in grid.at(pair.rows[order][pair.open_disagreements[order]])
     }
     undrawn = [item for key, item in disputes.items() if key not in drawn_keys]
-    return Picked(undrawn[:disputed], drawn, len(undrawn[disputed:]), verdict=verdict)
+    return PickedItems(undrawn[:disputed], drawn, len(undrawn[disputed:]), verdict=verdict)
 
 
 def _labels_could_help(row: VerdictRow, leader: VerdictRow) -> bool:

@@ -72,12 +72,12 @@ def check_policy(replayed: Replayed, policy: Policy) -> PolicyCheck:
     replayed.require_complete()
     grid, model = replayed.grid, replayed.folder.model(policy.model.name)
     scope, mix = scope_at(grid, policy.scope_key), Mix(grid, grid.study.recommend, policy.mix)
-    sheet, rows = grid.first_runs[model.name], scope.rows
-    judged, to_label = rows[(sheet.reached & grid.labelled)[rows]], rows[~grid.labelled[rows]]
-    failed = ~sheet.reached[rows] & (policy.kind == "guard")
+    answers, rows = grid.first_runs[model.name], scope.rows
+    judged, to_label = rows[(answers.reached & grid.labelled)[rows]], rows[~grid.labelled[rows]]
+    failed = ~answers.reached[rows] & (policy.kind == "guard")
     if policy.baseline:
         baseline = grid.first_runs[replayed.folder.model(policy.baseline.name).name]
-        pair = Pairing(grid, sheet, baseline, scope, mix)
+        pair = Pairing(grid, answers, baseline, scope, mix)
         kept = pair.kept_from(policy.kept_from)
         judged, failed = pair.rows[~pair.unanswered], kept & ~baseline.reached[pair.rows]
         surest_first = np.argsort(-np.nan_to_num(pair.confidence, nan=-1), kind="stable")
@@ -187,27 +187,27 @@ def _threshold_promises(
     grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
 ) -> Iterator[Promise]:
     if (limit := policy.promises.get("max_error")) and "threshold" in policy.cuts:
-        sheet = grid.first_runs[policy.model.name]
-        rows = scope.rows[sheet.scored[scope.rows]]
-        covered = floored(sheet.confidence[rows]) >= policy.cuts["threshold"]
-        sample, errors = mix.sample(rows).where(covered), ~sheet.correct[rows][covered]
+        answers = grid.first_runs[policy.model.name]
+        rows = scope.rows[answers.scored[scope.rows]]
+        covered = floored(answers.confidence[rows]) >= policy.cuts["threshold"]
+        sample, errors = mix.sample(rows).where(covered), ~answers.correct[rows][covered]
         error = _error_rate_promise(
             "error", limit, sample, errors, np.zeros_like(errors), SIGNIFICANCE
         )
         yield error._replace(found=f"{error.found}; it answers {sample.n:,} of {len(rows):,}")
         yield _yes_no_promise(
-            _BEATS_A_CONSTANT, judged > 0 and beats_a_constant(grid, sheet, rows, mix), judged
+            _BEATS_A_CONSTANT, judged > 0 and beats_a_constant(grid, answers, rows, mix), judged
         )
 
 
 def _guard_promises(
     grid: Grid, scope: Scope, mix: Mix, policy: Policy, judged: int
 ) -> Iterator[Promise]:
-    sheet = grid.first_runs[policy.model.name]
-    rows, scores, positive = PositiveScores.of(grid, sheet, scope.rows, policy.positive or "")
+    answers = grid.first_runs[policy.model.name]
+    rows, scores, positive = PositiveScores.of(grid, answers, scope.rows, policy.positive or "")
     band = Band(policy.cuts.get("allow_below"), policy.cuts.get("block_above"))
     allowed, blocked = band.allows(scores), band.blocks(scores)
-    sample, failed = mix.sample(rows), ~sheet.reached[rows]
+    sample, failed = mix.sample(rows), ~answers.reached[rows]
 
     def rate_promise(claim: str, limit: float, errors: Flags, among: Flags) -> Promise:
         alpha = SIGNIFICANCE / len(policy.promises)

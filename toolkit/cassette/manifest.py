@@ -33,6 +33,8 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """The contents of manifest.json."""
+
     format: int
     rules: int
     fingerprint: str

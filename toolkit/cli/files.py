@@ -222,7 +222,7 @@ def _archive(replayed: "Replayed", out: Path, *, public: bool) -> bytes:
     data = archive_bytes(replayed, citation, [read_environment(f / "study.toml") for f in folders])
     # This only warns, since a key in an item may be made up, as in a study of a guard.
     for item in replayed.folder.items:
-        if shaped_secrets(item.state.text):
+        if shaped_secrets(item.state.searchable_text):
             warn(f"{item.key} holds what looks like a key. If it is real, don't share the archive.")
             break
     if "authors" not in citation:

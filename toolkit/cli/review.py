@@ -105,12 +105,12 @@ def diff(old: Path, new: Path, as_json: bool, markdown: bool, cassettes: Path) -
         _say_drift(tables, flips, markdown=markdown)
     tables.require_overlap(old, new)
     if losses := tables.regressions:
-        what = (
+        problem = (
             "accuracy fell"
             if all(row.mae_change is None for row in losses)
             else "answers got worse"
         )
-        raise CheckFailed(f"{what} significantly in {counted(len(losses), 'row')}.")
+        raise CheckFailed(f"{problem} significantly in {counted(len(losses), 'row')}.")
     if flips and not (as_json or after.folder.manifest.is_import):
         first = f"{flips[0].task_set}/{flips[0].item_id}"
         tell_next("toolkit show {} {}", "prints an answer that changed", after.folder.path, first)

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from toolkit.advice.picking import Picked
+from toolkit.advice.picking import PickedItems
 from toolkit.interchange.export import csv_cell
 from toolkit.study.item import Item, Question, as_text
 from toolkit.study.tags import bare_text, untagged
@@ -24,7 +24,7 @@ _SheetRow = dict[str, str]
 
 
 def sheet_bytes(
-    picked: Picked, all_items: Sequence[Item], *, workbook: bool, rater: str = ""
+    picked: PickedItems, all_items: Sequence[Item], *, workbook: bool, rater: str = ""
 ) -> bytes:
     """Return the picked items as a workbook or as CSV. A rater's sheet shows no known label."""
     has_several_task_sets = len({item.task_set for item in all_items}) > 1
@@ -33,7 +33,10 @@ def sheet_bytes(
     ]
     asked = _by_heading(picked.items)
     shared = shared_questions(picked.items, all_items)
-    rows = [dict.fromkeys(asked, NOT_ASKED) | _row(item, how, shared, rater) for item, how in drawn]
+    rows = [
+        dict.fromkeys(asked, NOT_ASKED) | _row(item, drawn_as, shared, rater)
+        for item, drawn_as in drawn
+    ]
     leading = ["id", "task_set", "text"] if has_several_task_sets else ["id", "text"]
     per_item_columns = [
         name for name in ("question", "options") if any(name in row for row in rows)

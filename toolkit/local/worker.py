@@ -120,10 +120,10 @@ class _Function:
         return is_project_file(path) and not (is_new and path.is_relative_to(tempfile.gettempdir()))
 
 
-def _failure(what: str, details: str = "") -> Response:
+def _failure(message: str, details: str = "") -> Response:
     """Return an error reply. The details go only in a header, which is never stored."""
-    status, body, headers = error_response(FUNCTION_FAILED_STATUS, what)
-    return Response(status, body, [*headers, (PROBLEM_HEADER, quote(what + details))])
+    status, body, headers = error_response(FUNCTION_FAILED_STATUS, message)
+    return Response(status, body, [*headers, (PROBLEM_HEADER, quote(message + details))])
 
 
 def _load_problem(error: BaseException, function: str, folder: Path) -> str:

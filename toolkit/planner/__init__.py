@@ -1,1 +1,1 @@
-"""A study file to the version that is to be recorded."""
+"""Working out which version of a study to record, from its study file."""

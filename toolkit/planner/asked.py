@@ -17,7 +17,7 @@ from toolkit.study.wording import request_settings
 
 @dataclass
 class Planned:
-    """The version that is being made."""
+    """What the version that is being made will ask."""
 
     number: int
     study: Study
@@ -145,7 +145,7 @@ class Planned:
 
 @dataclass
 class Recorded(Planned):
-    """An earlier version."""
+    """What an earlier version asked."""
 
     folder: Folder
 

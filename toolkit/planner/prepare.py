@@ -26,7 +26,7 @@ from toolkit.study.load import load_study
 from toolkit.study.rotation import with_rotations
 from toolkit.study.schema import Model, Study
 from toolkit.study.wording import check_wording
-from toolkit.tasks.build import Built, build_items
+from toolkit.tasks.build import BuiltItems, build_items
 from toolkit.transport.endpoints import (
     HIDDEN_KEY_ENV,
     Endpoint,
@@ -73,7 +73,7 @@ def prepare_study(
     written: Study,
     path: Path,
     name: str,
-    build: Callable[[Study, Path, Callable[[str], None]], Built],
+    build: Callable[[Study, Path, Callable[[str], None]], BuiltItems],
     earlier_warnings: Sequence[str] = (),
 ) -> Prepared:
     """Prepare a study that was read from `path`, with the items that `build` gives."""

@@ -32,7 +32,7 @@ class Slot(NamedTuple):
     key: Key
 
 
-class Earlier(NamedTuple):
+class EarlierAttempts(NamedTuple):
     """The attempts that stand for one slot of an earlier version."""
 
     folder: Folder
@@ -43,7 +43,7 @@ class Earlier(NamedTuple):
     """The reasons of its whole cassette, by exchange number."""
 
 
-class Carried(NamedTuple):
+class CarriedAttempt(NamedTuple):
     """An earlier attempt, as the new version will store it."""
 
     exchange: Exchange
@@ -75,9 +75,9 @@ class Reuse:
     retry_errors: bool = False
 
     @cached_property
-    def claims(self) -> dict[Slot, Earlier]:
+    def claims(self) -> dict[Slot, EarlierAttempts]:
         """The earlier attempts that each slot takes."""
-        claims: dict[Slot, Earlier] = {}
+        claims: dict[Slot, EarlierAttempts] = {}
         wanted = dict(self._requests()) if self.folders else {}
         used: set[Hashable] = set()  # A later version holds copies of an earlier one's attempts.
         for folder in self.folders:
@@ -103,7 +103,7 @@ class Reuse:
                 offers = unclaimed
         return claims
 
-    def carried(self, model: Model, run: int, key: Key) -> list[Carried]:
+    def carried(self, model: Model, run: int, key: Key) -> list[CarriedAttempt]:
         """Return the attempts with which a slot starts, as the changed study reads them."""
         if not (earlier := self.claims.get(Slot(model.name, run, key))):
             return []
@@ -112,7 +112,7 @@ class Reuse:
             reading = read_reply(exchange, item, model, study.scoring)
             final = exchange.is_captured or is_final(reading, exchange.attempt, study.record)
             now = replace(exchange, **key._asdict(), final=final, round=UNSET)
-            carried.append(Carried(now, reading, _upheld(earlier, now, reading)))
+            carried.append(CarriedAttempt(now, reading, _upheld(earlier, now, reading)))
             if final:
                 break
         return [] if self.retry_errors and reading.fault and not model.skip else carried
@@ -139,7 +139,9 @@ class Reuse:
                 for run, route in routes.items():
                     yield Slot(model.name, run, key), (route, body)
 
-    def _offers(self, folder: Folder, wanted: set[_Request]) -> Iterator[tuple[_Request, Earlier]]:
+    def _offers(
+        self, folder: Folder, wanted: set[_Request]
+    ) -> Iterator[tuple[_Request, EarlierAttempts]]:
         """Yield the attempts in one version whose request is among those wanted."""
         routes = {route for route, _ in wanted}
         for model in folder.study.models:
@@ -153,20 +155,23 @@ class Reuse:
                     request = route, sha256(folder.blobs.join(attempts[0].request))
                     if request in wanted:
                         slot = Slot(model.name, run, key)
-                        yield request, Earlier(folder, model, slot, attempts, cassette.upheld)
+                        yield (
+                            request,
+                            EarlierAttempts(folder, model, slot, attempts, cassette.upheld),
+                        )
 
 
 def _route(model: Model, run: int) -> _Route:
     return model.url, frozenset(model.headers.items()), run
 
 
-def _identity(request: _Request, earlier: Earlier) -> Hashable:
+def _identity(request: _Request, earlier: EarlierAttempts) -> Hashable:
     """Return a key that is the same for every copy of these attempts, in any version."""
     first = earlier.attempts[0]
     return request, first.started, first.duration_us, first.reply
 
 
-def _upheld(earlier: Earlier, now: Exchange, reading: Reading) -> str | None:
+def _upheld(earlier: EarlierAttempts, now: Exchange, reading: Reading) -> str | None:
     """Return why a failure counts against the model. One that did so before goes on counting."""
     if not reading.flaw or (reading.fault and not now.final):
         return None

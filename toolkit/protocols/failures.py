@@ -174,7 +174,7 @@ def _is_echo_of_item(match: re.Match[str], item: Item) -> bool:
     It is if the item also holds the 8 characters before the phrase, or the 8 after it.
     """
     questions = (" ".join(map(str, [q.text, *q.options.values()])) for q in item.questions)
-    sent = " ".join(" ".join([item.state.text, *questions]).split()).casefold()
+    sent = " ".join(" ".join([item.state.searchable_text, *questions]).split()).casefold()
     start, end = match.span("phrase" if match.groupdict().get("phrase") else 0)
     lines, phrase = match.string, match.string[start:end]
     with_context = (lines[max(start - 8, 0) : end], lines[start : end + 8])

@@ -1,4 +1,4 @@
-"""Helpers for reading the reply to a request that a user's application wrote."""
+"""Reading the reply to a request that a user's application wrote."""
 
 from toolkit.protocols.documents import Document, child, children, first_child, text_in_parts
 

@@ -1,4 +1,4 @@
-"""The breaker: failures count only once a later request has got a valid answer.
+"""Holding failures in doubt: they count only once a later request has got a valid answer.
 
 It applies to whole replies, and to each question that a reply can lack while it answers others.
 """

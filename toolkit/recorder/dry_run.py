@@ -43,7 +43,10 @@ def dry_run(path: Path, flags: RecordFlags, watcher: Watcher) -> tuple[Version, 
     prepared, version, chosen = open_study(path, flags, watcher)
     for text in over_windows(prepared.items, chosen):
         watcher.warned(text)
-    works, _ = plan_work(version, chosen, flags)
+    keys = flags.chosen_keys(prepared)
+    works, _ = plan_work(
+        version, chosen, keys, budget_usd=flags.budget_usd, accept_errors=flags.accept_errors
+    )
     for text in uncapped_models(works):
         watcher.warned(text)
     return version, [_estimate(work, prepared) for work in works]

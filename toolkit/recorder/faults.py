@@ -111,24 +111,24 @@ def why_stopped(
     sample = _sample_reply(study, work.log.items, model, last.failure, with_fix=needs_fix)
     count = len(stop.failures)
     if stop.why == "never answered" and stop.question:
-        what = f"the question {stop.question} got no valid answer on any of {count} items."
+        problem = f"the question {stop.question} got no valid answer on any of {count} items."
     elif stop.why == "never answered":
-        what = f"none of its first {count} replies held a valid answer."
+        problem = f"none of its first {count} replies held a valid answer."
     elif stop.why == "no control":
         items = counted(len({entry.ask.key for entry in stop.failures}), "long item")
-        what = (
+        problem = (
             f"{items} got no valid answer, and only shorter ones are being answered, so none of "
             "them is scored. Check the account's credit and limits."
         )
     elif cached:
-        what = f"its last replies held no valid answer. {_CACHED}"
+        problem = f"its last replies held no valid answer. {_CACHED}"
     else:
         answer = f"an answer to {stop.question}" if stop.question else "a valid answer"
-        what = (
+        problem = (
             f"its replies have stopped holding {answer}, even for items that it answered before, "
             "so they are not scored. Check the server and the account's credit."
         )
-    return f"{what} {sample}\n{_ACCEPT_INVALID}"
+    return f"{problem} {sample}\n{_ACCEPT_INVALID}"
 
 
 def _explain_errors(stop: Stop, endpoint: Endpoint, last: Exchange, reading: Reading) -> str:
@@ -234,7 +234,7 @@ def explain_failures(replayed: Replayed) -> Iterator[str]:
     """Yield an example of each model's provider errors, and of any other common failure."""
     folder = replayed.folder
     for model in folder.study.asked_models:
-        runs = [sheet.run for sheet in replayed.grid.answers_of_model(model.name)]
+        runs = [answers.run for answers in replayed.grid.answers_of_model(model.name)]
         failed: dict[str, list[tuple[int, Key]]] = {}
         for run in runs:
             for key, outcome in run.outcomes.items():

@@ -35,6 +35,7 @@ from toolkit.recorder.stalls import Stalls
 from toolkit.recorder.work import Work, find_work
 from toolkit.replayer.replayed import Replayed, replay_recording, seal
 from toolkit.study.checks import pairs_of
+from toolkit.study.item import Key
 from toolkit.study.schema import Model, Study
 from toolkit.transport.endpoints import Endpoint
 from toolkit.transport.loopback import serving
@@ -140,13 +141,17 @@ def _seal_if_complete(version: Version, works: list[Work]) -> Replayed:
 
 
 def plan_work(
-    version: Version, chosen: list[Model], flags: RecordFlags
+    version: Version,
+    chosen: list[Model],
+    keys: list[Key],
+    *,
+    budget_usd: float | None,
+    accept_errors: bool,
 ) -> tuple[list[Work], Budget]:
     """Read what the chosen models have done so far, and what all the models have spent."""
     prepared = version.prepared
-    keys = flags.chosen_keys(prepared)
-    works = [find_work(version, m, keys, accept_errors=flags.accept_errors) for m in chosen]
-    if flags.budget_usd is None:
+    works = [find_work(version, m, keys, accept_errors=accept_errors) for m in chosen]
+    if budget_usd is None:
         return works, Budget(None, [])
     for work in works:
         if work.pending and work.meter.cost_is_unknown and not _may_state_cost(work):
@@ -155,7 +160,7 @@ def plan_work(
     for meter in (work.meter for work in works if prepared.study.watch):
         meter.known_usd, meter.set_aside_usd, meter.unpriced = None, 0, 0
     others = [find_work(version, m, ()) for m in prepared.study.asked_models if m not in chosen]
-    return works, Budget(flags.budget_usd, [work.meter for work in (*works, *others)])
+    return works, Budget(budget_usd, [work.meter for work in (*works, *others)])
 
 
 def uncapped_models(works: list[Work]) -> Iterator[str]:
@@ -181,7 +186,10 @@ def _record(
 ) -> list[Work]:
     """Ask the chosen models. Raise `Unfinished` if any of them stops early."""
     prepared = version.prepared
-    works, budget = plan_work(version, chosen, flags)
+    keys = flags.chosen_keys(prepared)
+    works, budget = plan_work(
+        version, chosen, keys, budget_usd=flags.budget_usd, accept_errors=flags.accept_errors
+    )
     watcher.chose(version, works)
     for text in uncapped_models(works) if flags.budget_usd is not None else ():
         watcher.warned(text)

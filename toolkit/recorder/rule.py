@@ -1,4 +1,4 @@
-"""Whose fault is a failure? A pure function from a model's log to the next step.
+"""Choosing the next step from a model's log, and so whose fault a failure is. It is pure.
 
 1. Passes. Each pass shuffles the open items. A retry waits for the next pass.
 2. Breaker. Failures need a valid answer after them, from a control if nothing else gives one.

@@ -69,10 +69,10 @@ def tuning_rows(replayed: Replayed) -> list[TuningRow]:
     table = []
     for scope in single_question_scopes(grid, shortest_scopes(grid)):
         for model in grid.study.asked_models:
-            sheet = grid.first_runs[model.name]
-            if len(rows := scope.rows[(wanted & sheet.reached)[scope.rows]]):
+            answers = grid.first_runs[model.name]
+            if len(rows := scope.rows[(wanted & answers.reached)[scope.rows]]):
                 against, before = _last_wording(grid.at(rows), model, now, earlier, answers_in)
-                table.append(_row(grid, sheet, scope, rows, against, before))
+                table.append(_row(grid, answers, scope, rows, against, before))
     return table
 
 
@@ -117,27 +117,27 @@ def _answers(version: Recorded) -> dict[str, _Answers]:
 
 def _row(
     grid: Grid,
-    sheet: RunAnswers,
+    answers: RunAnswers,
     scope: Scope,
     rows: Counts,
     against: str | None,
     before: list[Answer | None],
 ) -> TuningRow:
     rows = rows[[answer is not None for answer in before]] if against else rows
-    right = grid.label_codes.choices[sheet.model][rows] == grid.label_codes.golds[rows]
+    right = grid.label_codes.choices[answers.model][rows] == grid.label_codes.golds[rows]
     n = len(rows)
-    row = TuningRow(model=sheet.model, **scope.columns, n=n, accuracy=share(count(right), n))
+    row = TuningRow(model=answers.model, **scope.columns, n=n, accuracy=share(count(right), n))
     if against:
-        answers = zip((answer for answer in before if answer is not None), grid.at(rows))
-        was = np.array([answer.choice == entry.question.any_gold for answer, entry in answers])
-        row.against, row.accuracy_before = against, share(count(was), n)
-        row.mended, row.broken = count(right & ~was), count(was & ~right)
+        pairs = zip((answer for answer in before if answer is not None), grid.at(rows))
+        was_right = np.array([answer.choice == entry.question.any_gold for answer, entry in pairs])
+        row.against, row.accuracy_before = against, share(count(was_right), n)
+        row.mended, row.broken = count(right & ~was_right), count(was_right & ~right)
         mended, broken = (
             [entry.item for entry in grid.at(np.unique(rows[flipped]))]
-            for flipped in (right & ~was, was & ~right)
+            for flipped in (right & ~was_right, was_right & ~right)
         )
         row.mended_ids = tuple(item.id for item in mended)
         row.broken_items = tuple((item.id, bare_text(item)) for item in broken)
-        row.p = mcnemar_p(sample_of(grid, rows).paired(right, was))
+        row.p = mcnemar_p(sample_of(grid, rows).paired(right, was_right))
         row.beyond_chance = row.p is not None and row.p <= SIGNIFICANCE
     return row

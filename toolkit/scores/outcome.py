@@ -76,7 +76,7 @@ class Run:
 
 @lru_cache(maxsize=1024)
 def shared_flags(*flags: bool | None) -> tuple[bool | None, ...]:
-    """Return the flags as one tuple that all outcomes with the same ones hold."""
+    """Return the flags as a cached tuple, so that outcomes with equal flags share its memory."""
     return flags
 
 

@@ -38,14 +38,14 @@ class Doubt(NamedTuple):
     """Whether the user's flags answer it already. If not, `init` stops."""
 
 
-class Given(NamedTuple):
+class NamedByUser(NamedTuple):
     """Which columns the user named."""
 
     texts: bool
     labels: bool
 
 
-def column_doubts(table: FileTable, roles: Roles, given: Given) -> Iterator[Doubt]:
+def column_doubts(table: FileTable, roles: Roles, named_by_user: NamedByUser) -> Iterator[Doubt]:
     """Yield the doubts that the columns raise, before any item is made."""
     options = [roles.options] if isinstance(roles.options, str) else roles.options or []
     read = [*roles.sent, *filter(None, [roles.question])]
@@ -54,8 +54,8 @@ def column_doubts(table: FileTable, roles: Roles, given: Given) -> Iterator[Doub
     rest = [n for n in table.columns if n not in used and n.rpartition(".")[0] not in options]
     unsent = [n for n in rest if n not in (*LABEL_NAMES, "question") and _holds_sentences(table, n)]
     if not options and (question := _unsent_options(table, rest, roles)):
-        yield Doubt(question, all(given))
-    if unsent and not given.texts:
+        yield Doubt(question, all(named_by_user))
+    if unsent and not named_by_user.texts:
         yield Doubt(
             f"should a model read {listed(unsent)} as well as {listed(read)}? Name all that it "
             f"reads, as in --text {shlex.quote(','.join([*read, unsent[0]]))} or "
@@ -63,17 +63,17 @@ def column_doubts(table: FileTable, roles: Roles, given: Given) -> Iterator[Doub
             is_settled=False,
         )
     if not options and (question := _labels_never_repeat(table, roles.labels[0])):
-        yield Doubt(question, given.labels)
+        yield Doubt(question, named_by_user.labels)
 
 
-def item_doubts(drafts: Sequence[Draft], given: Given) -> Iterator[Doubt]:
+def item_doubts(drafts: Sequence[Draft], named_by_user: NamedByUser) -> Iterator[Doubt]:
     """Yield the doubts that the items raise: too few texts, or one text with several labels."""
     texts = Counter(draft.text for draft in drafts)
     if len(texts) <= min(MAX_FEW_TEXTS, len(drafts) / MIN_ROWS_FOR_EACH_TEXT):
         yield Doubt(
             f"is the text of every item meant to be one of {listed(map(_quoted, texts))}? Name all "
             "the columns that a model reads with --text.",
-            given.texts,
+            named_by_user.texts,
         )
     golds: dict[tuple[str, ...], set[str]] = {}
     for draft in drafts:
@@ -88,7 +88,7 @@ def item_doubts(drafts: Sequence[Draft], given: Given) -> Iterator[Doubt]:
             f"{listed(sorted(labels))}? If another column tells the rows apart, add it to --text. "
             "If each row is one person's rating, name the column of raters with --rater. "
             "To keep each row as an item, give both --text and --label.",
-            all(given) or len(disputed) <= MAX_DISPUTED_SHARE * len(golds),
+            all(named_by_user) or len(disputed) <= MAX_DISPUTED_SHARE * len(golds),
         )
 
 

@@ -19,7 +19,7 @@ from toolkit.starter.columns import Roles, ask, cells_of
 from toolkit.starter.doubts import (
     FEW_ROWS,
     Doubt,
-    Given,
+    NamedByUser,
     column_doubts,
     item_doubts,
     list_question,
@@ -96,7 +96,7 @@ def _propose(path: Path, hints: Hints) -> Proposal:
         header=header,
         encoding=hints.encoding,
     )
-    given = Given(bool(texts), bool(labels))
+    named_by_user = NamedByUser(bool(texts), bool(labels))
     ratings = find_ratings(table, hints.raters, labels)
     if hints.unlabelled and not (ratings or labels):
         ratings = find_verdicts(table)
@@ -116,7 +116,7 @@ def _propose(path: Path, hints: Hints) -> Proposal:
     cluster = _name_in_study(hints.cluster) if hints.cluster else guess_cluster(table)
     table = table._replace(columns=[name for name in table.columns if name != cluster])
     roles = columns.guess_roles(table, path, texts if has_texts else ["text"], labels, options)
-    warnings = _ask_or_warn(column_doubts(table, roles, given), table, path)
+    warnings = _ask_or_warn(column_doubts(table, roles, named_by_user), table, path)
     if not (roles.options or hints.label_is):
         _ask_about_labels(table, roles.labels, path, marks=not (hints.unlabelled or labels))
     if len(hints.questions) not in (0, len(roles.labels)):
@@ -145,7 +145,7 @@ def _propose(path: Path, hints: Hints) -> Proposal:
         task = replace(task, label_is=_guess_label_is(task, path))
     judges = ratings.models(task, path) if ratings else []
     drafts = file_source(task, path, judges).drafts
-    warnings += _ask_or_warn(item_doubts(drafts, given), table, path) if has_texts else []
+    warnings += _ask_or_warn(item_doubts(drafts, named_by_user), table, path) if has_texts else []
     toml = study_toml(readable(path.stem), task, drafts[0].questions, judges)
     study = toml.encode() if judges else render("study.toml", opening=toml, baseline=None)
     notes = [

@@ -46,7 +46,7 @@ class Steps(NamedTuple):
         return len(self.kept) - 1
 
 
-class Shown(NamedTuple):
+class ShownWithinMargin(NamedTuple):
     """What the data show to be within the margin."""
 
     cascade: int | None
@@ -55,7 +55,7 @@ class Shown(NamedTuple):
     """Whether keeping every answer is shown to be within it."""
 
 
-def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Shown:
+def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> ShownWithinMargin:
     """Return the steps that are shown to lose at most the margin.
 
     Thresholds are tested from the highest down, and the walk stops at the first failure, so each
@@ -68,7 +68,7 @@ def shown_within(steps: Steps, margin: float, alpha: float = SIGNIFICANCE) -> Sh
     walked = np.logical_and.accumulate(passes(steps, margin, alpha if walk_first else second_alpha))
     alone = passes(steps, margin, second_alpha if walk_first else alpha)[-1]
     reached = int(walked[:-1].sum())
-    return Shown(reached - 1 if reached else None, bool(walked[-1] or alone))
+    return ShownWithinMargin(reached - 1 if reached else None, bool(walked[-1] or alone))
 
 
 def passes(steps: Steps, margin: float, level: float) -> Flags:

@@ -21,7 +21,7 @@ _PIECES = 12
 """An extra item is broken into this many pieces, which leaves out about 1/4,000 of it."""
 
 
-class Labelled(NamedTuple):
+class GoldsAndAnswers(NamedTuple):
     """Each item's gold and answer, as label numbers that count from 0."""
 
     gold: Counts
@@ -33,7 +33,7 @@ class Labelled(NamedTuple):
     """Whether the labels are ordered, which makes the kappa a quadratic one."""
 
 
-def kappa(pairs: Labelled) -> float | None:
+def kappa(pairs: GoldsAndAnswers) -> float | None:
     """Return the kappa, or None if both sides always give the same single label."""
     gold, answer, labels, are_levels = pairs
     if are_levels:
@@ -44,7 +44,7 @@ def kappa(pairs: Labelled) -> float | None:
     return 1 - n * count(gold != answer) / by_chance if by_chance else None
 
 
-def kappa_interval(pairs: Labelled, sample: Sample) -> Interval:
+def kappa_interval(pairs: GoldsAndAnswers, sample: Sample) -> Interval:
     if (estimate := kappa(pairs)) is None:
         return Interval()
     gold, answer, weights = _drawn_tables(pairs, sample.factor(_influence(pairs, estimate)))
@@ -56,7 +56,7 @@ def kappa_interval(pairs: Labelled, sample: Sample) -> Interval:
     return Interval(min(ends), max(ends))
 
 
-def _kappas(pairs: Labelled, gold: Counts, answer: Counts, weights: Floats) -> Floats:
+def _kappas(pairs: GoldsAndAnswers, gold: Counts, answer: Counts, weights: Floats) -> Floats:
     """Return the kappa of each drawn table."""
     weights = weights / weights.sum(1, keepdims=True)
     if pairs.are_levels:
@@ -71,7 +71,7 @@ def _kappas(pairs: Labelled, gold: Counts, answer: Counts, weights: Floats) -> F
     return kappas
 
 
-def _influence(pairs: Labelled, estimate: float) -> Floats:
+def _influence(pairs: GoldsAndAnswers, estimate: float) -> Floats:
     """Return how far each item pulls kappa, on a scale from 0 to 1.
 
     Clusters matter through this, and not through agreement alone: if a cluster's items share their
@@ -93,7 +93,7 @@ def _influence(pairs: Labelled, estimate: float) -> Floats:
     return (influence - float(influence.min())) / (float(np.ptp(influence)) or 1)
 
 
-def _drawn_tables(pairs: Labelled, factor: float) -> tuple[Counts, Counts, Floats]:
+def _drawn_tables(pairs: GoldsAndAnswers, factor: float) -> tuple[Counts, Counts, Floats]:
     """Return a row for each table: its cells' golds, answers and weights, the extra items' last.
 
     An extra item's weight is broken up at random and dealt to random cells (Sethuraman 1994). That

@@ -23,7 +23,7 @@ MAX_EVIDENCE = 1e6
 _MULTIPLES = (1.5, 2.0, 3.0)
 
 
-class Monitored(NamedTuple):
+class MonitorResult(NamedTuple):
     """The evidence after each trial, and any alarm that it raised."""
 
     evidence: Floats
@@ -33,12 +33,12 @@ class Monitored(NamedTuple):
     """The index at which the rise most likely began, given the trials up to the alarm."""
 
 
-def monitor(hits: Flags, limit: float, horizon: int = HORIZON) -> Monitored:
+def monitor(hits: Flags, limit: float, horizon: int = HORIZON) -> MonitorResult:
     """Test trials in their order. Later trials never change what earlier ones gave."""
     evidence = np.fromiter(_evidence(hits.tolist(), limit, horizon), np.float64, len(hits))
     if not len(raised := np.flatnonzero(evidence >= ALARM_AT)):
-        return Monitored(evidence, None, None)
-    return Monitored(evidence, int(raised[0]), _onset(hits[: raised[0] + 1], limit))
+        return MonitorResult(evidence, None, None)
+    return MonitorResult(evidence, int(raised[0]), _onset(hits[: raised[0] + 1], limit))
 
 
 def raised_rate(limit: float, multiple: float = 2) -> float:

@@ -1,4 +1,4 @@
-"""Two models, or two conditions, on the same items."""
+"""Comparing two models, or two conditions, on the same items."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -52,11 +52,11 @@ def mcnemar_p(table: Paired) -> float | None:
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Apply Holm's (1979) step-down correction. A test that could not be made is not counted."""
-    made = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    tested = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
     adjusted: list[float | None] = [None] * len(p_values)
     highest = 0.0
-    for rank, (p, index) in enumerate(made):
-        highest = max(highest, min(1.0, p * (len(made) - rank)))
+    for rank, (p, index) in enumerate(tested):
+        highest = max(highest, min(1.0, p * (len(tested) - rank)))
         adjusted[index] = highest
     return adjusted
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from toolkit.study.question_types import QuestionType, Traits, traits_of
+from toolkit.study.question_types import DEFAULT_TYPE, QuestionType, Traits, traits_of
 
 Position = Literal["start", "middle", "end", "spread"]
 Content = str | dict[str, Any] | list[Any]
@@ -105,6 +105,11 @@ class State(Struct, frozen=True, gc=False):
         return list(strings_in(self.content))
 
     @property
+    def searchable_text(self) -> str:
+        """The text that a server gets, as one string to search or measure."""
+        return self.text
+
+    @property
     def identity(self) -> str:
         """A value that is equal only for equal states. It is empty if an import gave no text."""
         return self.text
@@ -123,7 +128,7 @@ class Question(Struct, frozen=True, kw_only=True, gc=False):
     """One question about a state, with its options and what is known of its answer."""
 
     name: str = SOLE_QUESTION
-    type: QuestionType = "choice"
+    type: QuestionType = DEFAULT_TYPE
     text: Content
     options: Options
     """Its options. Those of a score are its levels, lowest first."""

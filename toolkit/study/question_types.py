@@ -1,6 +1,7 @@
 """The types of question, and how each behaves. Other code asks for a trait, never for a name.
 
-The only other code that names a type is in `protocols/`, where each API has its own word for it.
+Elsewhere a type is named only to make a question of that type, to fit a stored format, or to
+translate to and from an API's own word for it.
 """
 
 from typing import Literal, NamedTuple

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field, structs
 
 from toolkit.study.item import Content, Item, Options, Position
-from toolkit.study.question_types import QuestionType, Traits, traits_of
+from toolkit.study.question_types import DEFAULT_TYPE, QuestionType, Traits, traits_of
 from toolkit.study.watched import Watched
 
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
@@ -32,7 +32,7 @@ class NamedQuestion(Section, frozen=True, kw_only=True):
 
     question: Content
     """What to ask, as text or as a table."""
-    type: QuestionType = "choice"
+    type: QuestionType = DEFAULT_TYPE
     """What kind of answer it has."""
     options: Options | list[str | int] | None = None
     """As for a task set."""
@@ -115,7 +115,7 @@ class TaskSet(Section, frozen=True, kw_only=True):
 
     @property
     def traits(self) -> Traits:
-        return traits_of(self.type or "choice")
+        return traits_of(self.type or DEFAULT_TYPE)
 
     @property
     def positions(self) -> list[Position]:
@@ -296,7 +296,7 @@ class Scoring(Section, frozen=True, kw_only=True):
 
     @property
     def left_out(self) -> list[str]:
-        """The statuses that are no part of `n`."""
+        """The statuses whose items are not counted in accuracy."""
         settings = {"provider_error": self.provider_errors, "too_long": self.too_long}
         return [status for status, setting in settings.items() if setting == "left-out"]
 
@@ -372,7 +372,7 @@ class Recommend(Section, frozen=True, kw_only=True):
 
 
 class Study(Section, frozen=True, kw_only=True):
-    """The top of the file."""
+    """The top level of the study file."""
 
     title: str = ""
     """Heads the study's pages. Else the file's name."""

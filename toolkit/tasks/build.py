@@ -26,7 +26,7 @@ from toolkit.tasks.tagging import other_records, spare_rows, tagged
 from toolkit.tasks.tokens import count_tokens
 
 
-class Built(NamedTuple):
+class BuiltItems(NamedTuple):
     """A study's items, with what was learned while building them."""
 
     study: Study
@@ -45,7 +45,7 @@ def build_items(
     warn: Callable[[str], None] = lambda _: None,
     *,
     skip_empty: bool = False,
-) -> Built:
+) -> BuiltItems:
     """Check each task set, and build its items. `warn` gets any doubts about the files.
 
     With `skip_empty`, a file's rows that have no text are left out instead of refused.
@@ -98,7 +98,7 @@ def build_items(
             locations[task.name] = list(
                 {item.id: location_by_id[item.id] for item in task_items}.values()
             )
-    return Built(structs.replace(study, tasks=tasks), items, locations, ids)
+    return BuiltItems(structs.replace(study, tasks=tasks), items, locations, ids)
 
 
 def label_sheets(task: TaskSet, study: Study, folder: Path) -> LabelSheets:

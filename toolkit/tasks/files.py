@@ -12,6 +12,7 @@ from toolkit.readers.formats import json_cell
 from toolkit.readers.tables import FileRow, FileTable, column_key, read_table, value_of
 from toolkit.stats.dice import rank
 from toolkit.study.item import as_text
+from toolkit.study.question_types import DEFAULT_TYPE
 from toolkit.study.schema import Model, TaskSet
 from toolkit.tasks.answered import answer_columns, check_answered, read_answered
 from toolkit.tasks.counts import check_total, read_cluster, read_count
@@ -137,7 +138,7 @@ def file_source(
     notes += signs_of_misreading(table, path, plans, rows, drafts, used_keys)
     for model in column_models:
         notes += check_answered(model, table.rows, drafts, path)
-    question_type = None if task.questions else task.type or "choice"
+    question_type = None if task.questions else task.type or DEFAULT_TYPE
     return Source(drafts, question_type, pad_with="filler", notes=notes)
 
 

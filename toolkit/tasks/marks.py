@@ -7,7 +7,7 @@ from toolkit.readers.formats import json_cell
 from toolkit.readers.tables import trim
 
 
-class Marked(NamedTuple):
+class MarkedOptions(NamedTuple):
     """A row's options, and those of them that are marked 1."""
 
     options: dict[str, str]
@@ -15,7 +15,7 @@ class Marked(NamedTuple):
     right: list[str]
 
 
-def marked_options(options: Any, marks: Any) -> Marked | None:
+def marked_options(options: Any, marks: Any) -> MarkedOptions | None:
     """Read options and their marks, or return None if the values have another form.
 
     They may be two lists of one length, or one object that maps each text to its mark.
@@ -30,7 +30,7 @@ def marked_options(options: Any, marks: Any) -> Marked | None:
     kept = [(text, mark) for o, mark in zip(options, marks) if (text := trim(json_cell(o))) or mark]
     labels = ascii_uppercase if len(kept) <= 26 else map(str, range(1, len(kept) + 1))
     lettered = dict(zip(labels, kept))
-    return Marked(
+    return MarkedOptions(
         {label: text for label, (text, _) in lettered.items()},
         [label for label, (_, mark) in lettered.items() if mark],
     )

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from toolkit.errors import BadInput, excerpt, suggest
 from toolkit.readers.tables import FileRow, FileTable, column_key
 from toolkit.study.item import SOLE_QUESTION, Options, Question, majority
+from toolkit.study.question_types import DEFAULT_TYPE
 from toolkit.study.schema import LabelIs, NamedQuestion, TaskSet
 from toolkit.tasks.choices import READINGS, named_option, row_options
 from toolkit.tasks.labels import label_key, marks_no_value
@@ -43,7 +44,7 @@ def questions_of(task: TaskSet) -> dict[str, NamedQuestion]:
     """Return the task set's questions by name, including a single unnamed one."""
     sole = NamedQuestion(
         question=task.question or "",
-        type=task.type or "choice",
+        type=task.type or DEFAULT_TYPE,
         options=task.options,
         label=str(task.columns.get("label", "label")),
         raters=task.raters,

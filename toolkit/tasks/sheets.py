@@ -207,7 +207,9 @@ def _is_random(row: FileRow, item: Item, where: str) -> bool:
     drawn, check = label_key(_cell(row, "drawn")), fold(_cell(row, "check"))
     ids = (item.id, _cell(row, "id"))
     written = [
-        how for how in (RANDOM, PICKED) if check in (check_code(item_id, how) for item_id in ids)
+        drawn_as
+        for drawn_as in (RANDOM, PICKED)
+        if check in (check_code(item_id, drawn_as) for item_id in ids)
     ]
     if check and not written:
         raise BadInput(f"{where}: its check is not that of its id. {_UNDO_HINT} Else drop the row.")

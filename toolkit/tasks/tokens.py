@@ -22,7 +22,7 @@ _PIECES = (
     r"| ?[^\s\p{L}\p{N}]++[\r\n]*+|\s++$|\s*[\r\n]|\s+(?!\S)|\s"
 )
 _LINE_START = re.compile(r"(?<=\n)(?=\S)")
-"""No piece spans such a place, so the counts on its two sides add up."""
+"""The start of an unindented line. No piece spans it, so the counts on its two sides add up."""
 
 
 @cache

@@ -56,7 +56,10 @@ def read_log(
 
 
 def is_traffic(path: Path) -> bool:
-    """A trace that can't be read as traffic holds users' words all the same."""
+    """Return whether the file is a log of calls, even one that can't be read.
+
+    An unreadable log counts too, since it still holds users' words.
+    """
     try:
         return Reader(()).entries(path) is not None
     except BadInput:

@@ -10,6 +10,7 @@ from toolkit.protocols.documents import Document
 from toolkit.protocols.services import SERVICES
 from toolkit.stats.dice import rank
 from toolkit.study.item import SOLE_QUESTION, Content, Item, Question, as_text
+from toolkit.study.question_types import DEFAULT_TYPE
 from toolkit.study.schema import Model, NamedQuestion, TaskSet
 from toolkit.tasks.labels import as_yes_no, label_key
 from toolkit.tasks.options import shared_options
@@ -34,7 +35,7 @@ class Rows(NamedTuple):
 def questions_of(task: TaskSet) -> tuple[Question, ...]:
     """Return a task set's questions, whether it has one or several."""
     sole = NamedQuestion(
-        question=task.question or "", type=task.type or "choice", options=task.options or None
+        question=task.question or "", type=task.type or DEFAULT_TYPE, options=task.options or None
     )
     return tuple(
         Question(
@@ -105,7 +106,7 @@ def rows_for(path: Path, task: TaskSet, baseline: Model, items: Sequence[Item] =
         line
         for item, call in earlier
         for line in instructions_of(call)
-        if line not in item.state.text
+        if line not in item.state.searchable_text
     }
     if not earlier:
         texts = [baseline.system or "", *(as_text(question.text) for question in questions)]

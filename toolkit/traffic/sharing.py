@@ -47,16 +47,16 @@ def sources_of(calls: Iterable[CapturedCall]) -> list[Hashable]:
     return [call.source for call in calls]
 
 
-def shared(things: Iterable[Iterable[T]], sources: Iterable[Hashable]) -> set[T]:
-    """Return what nearly every source has. `things` are those of each call."""
+def shared(values_by_call: Iterable[Iterable[T]], sources: Iterable[Hashable]) -> set[T]:
+    """Return the values that nearly every source has."""
     counts: Counter[T] = Counter()
     seen: set[Hashable] = set()
-    for call_things, source in zip(things, sources):
+    for values, source in zip(values_by_call, sources):
         if source not in seen:  # One busy user must not make their own words common.
             seen.add(source)
-            counts.update(set(call_things))
+            counts.update(set(values))
     min_sources = max(MIN_SOURCES, NEARLY_ALL * len(seen))
-    return {thing for thing, count in counts.items() if count >= min_sources}
+    return {value for value, count in counts.items() if count >= min_sources}
 
 
 def _conversations(calls: Sequence[CapturedCall]) -> list[str | None]:

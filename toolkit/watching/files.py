@@ -18,7 +18,7 @@ from toolkit.stats.dice import rank
 from toolkit.study.item import Item
 from toolkit.study.schema import Model, Study, TaskSet
 from toolkit.study.watched import AuditFile
-from toolkit.tasks.build import Built, build_items
+from toolkit.tasks.build import BuiltItems, build_items
 from toolkit.tasks.counts import check_total, read_count
 from toolkit.textfile import readable
 from toolkit.traffic.addresses import CAPTURED, REQUEST
@@ -39,7 +39,7 @@ def check_files(paths: Sequence[Path]) -> None:
 
 def read_audits(
     study: Study, paths: Sequence[Path], warn: Callable[[str], None]
-) -> tuple[Built, list[AuditFile]]:
+) -> tuple[BuiltItems, list[AuditFile]]:
     """Return the audits as the items of the study's one task set, and how many each file gave.
 
     A repeated request is an item of its own each time, since a stored answer would hide a change
@@ -72,7 +72,7 @@ def read_audits(
     if not items:
         raise BadInput(f"{paths[-1]}: there is no audit yet. Run this again when there is one.")
     study = replace(study, tasks=[replace(built_task, file="audits")])
-    return Built(study, items, {}, {task.name: {item.id for item in items}}), files
+    return BuiltItems(study, items, {}, {task.name: {item.id for item in items}}), files
 
 
 def _read_calls(
@@ -112,7 +112,7 @@ def _with_captured_answers(baseline: Model, logs: list[list[Document] | None]) -
     return replace(baseline, request=REQUEST, captured=CAPTURED)
 
 
-def _items_from_calls(study: Study, rows: list[Document], path: Path) -> Built:
+def _items_from_calls(study: Study, rows: list[Document], path: Path) -> BuiltItems:
     """Build items from captured calls, by way of a temporary task file."""
     [task], (cheap, baseline) = study.tasks, study.models
     if not any(CAPTURED in row for row in rows):
@@ -126,7 +126,7 @@ def _items_from_calls(study: Study, rows: list[Document], path: Path) -> Built:
         return _build_task_set(study, replace(task, file=str(table)), path, lambda _: None)
 
 
-def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> Built:
+def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> BuiltItems:
     """Build items from a table of audits, which may lack some of the task file's columns."""
     [task] = study.tasks
     if Path(task.file or "").suffix.lower() != path.suffix.lower():
@@ -173,7 +173,9 @@ def _items_from_table(study: Study, path: Path, warn: Callable[[str], None]) -> 
     return built._replace(items=items)
 
 
-def _build_task_set(study: Study, task: TaskSet, path: Path, warn: Callable[[str], None]) -> Built:
+def _build_task_set(
+    study: Study, task: TaskSet, path: Path, warn: Callable[[str], None]
+) -> BuiltItems:
     # Users do send empty texts, and one of those must not stop every later run.
     study = replace(study, tasks=[task])
     return build_items(study, path, lambda text: warn(f"{path}, {text}"), skip_empty=True)

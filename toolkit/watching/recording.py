@@ -18,7 +18,7 @@ from toolkit.study.item import Item
 from toolkit.study.load import load_study
 from toolkit.study.schema import Study
 from toolkit.study.watched import Watched
-from toolkit.tasks.build import Built
+from toolkit.tasks.build import BuiltItems
 from toolkit.textfile import readable, write_files
 from toolkit.watching.files import check_files, read_audits
 from toolkit.watching.study import WRITE_IT_AGAIN, audit_study, find_study_file, watched_policy
@@ -39,7 +39,7 @@ def watch_policy(
         raise BadInput(f"{flags.cassettes / name}: it holds a study. Give the policy another name.")
     last_sealed = next((folder for folder in reversed(earlier) if folder.manifest.seal), None)
 
-    def build(study: Study, _: Path, __: Callable[[str], None]) -> Built:
+    def build(study: Study, _: Path, __: Callable[[str], None]) -> BuiltItems:
         built, audit_files = read_audits(study, files, watcher.warned)
         _check_same_request(study, built, policy, study_file)
         watch = replace(watched, files=audit_files)
@@ -58,7 +58,7 @@ def watch_policy(
     return replayed
 
 
-def _check_same_request(study: Study, built: Built, policy: Policy, study_file: Path) -> None:
+def _check_same_request(study: Study, built: BuiltItems, policy: Policy, study_file: Path) -> None:
     """Check that the study still sends the request that the policy holds.
 
     Audits of a different request would say nothing about the policy.

@@ -19,7 +19,7 @@ from toolkit.tasks.labels import find_label, label_key
 from toolkit.tasks.options import MAX_OPTIONS
 
 
-class Asked(NamedTuple):
+class MatchedSample(NamedTuple):
     """A sample, and the item that it answers."""
 
     sample: LoggedItem
@@ -28,7 +28,7 @@ class Asked(NamedTuple):
     """The item's labels, by those that the sample uses."""
 
 
-def asked_in(samples: list[LoggedItem], declared: Declared) -> list[Asked]:
+def asked_in(samples: list[LoggedItem], declared: Declared) -> list[MatchedSample]:
     """Match each sample of one task set to its item. Samples of one item must agree on it."""
     first_samples: dict[str, LoggedItem] = {}
     for sample in samples:
@@ -56,7 +56,7 @@ def asked_in(samples: list[LoggedItem], declared: Declared) -> list[Asked]:
             items[sample.item_id] = _item(sample, shared, labels[sample_gold], declared)
         if labels[sample_gold] != items[sample.item_id].questions[0].gold:
             raise _conflict_error(sample, first)
-        asked.append(Asked(sample, items[sample.item_id], labels))
+        asked.append(MatchedSample(sample, items[sample.item_id], labels))
     return asked
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from toolkit.errors import BadInput, counted, excerpt
-from toolkit.interchange.harnesses.items import Asked, asked_in
+from toolkit.interchange.harnesses.items import MatchedSample, asked_in
 from toolkit.interchange.harnesses.records import storable
 from toolkit.interchange.harnesses.sample import LoggedItem
 from toolkit.interchange.options import Warn, declared_in, unknown_answers_warning
@@ -68,7 +68,7 @@ def scoring_for(samples: list[LoggedItem], declared: Scoring | None, warn: Warn)
     return scoring
 
 
-def _answer(asked: Asked, scoring: Scoring) -> Answer:
+def _answer(asked: MatchedSample, scoring: Scoring) -> Answer:
     sample, item, labels = asked
     [question] = item.questions
     chosen = _chosen_label(asked)
@@ -84,7 +84,7 @@ def _answer(asked: Asked, scoring: Scoring) -> Answer:
     return answer
 
 
-def _chosen_label(asked: Asked) -> str | None:
+def _chosen_label(asked: MatchedSample) -> str | None:
     """Return the label that the reply chose, as the sample spells it, or None if it chose none."""
     sample, item, labels = asked
     if sample.right:
@@ -115,7 +115,7 @@ def _sole_mention(reply: str, labels: Collection[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def _probabilities_from_tokens(asked: Asked, chosen: str) -> dict[str, float] | None:
+def _probabilities_from_tokens(asked: MatchedSample, chosen: str) -> dict[str, float] | None:
     sample, item, labels = asked
     if not sample.logprobs:
         return None
@@ -125,7 +125,7 @@ def _probabilities_from_tokens(asked: Asked, chosen: str) -> dict[str, float] | 
     return answer.probabilities
 
 
-def _warn_of_invalid(asked: list[Asked], answers: list[Answer], warn: Warn) -> None:
+def _warn_of_invalid(asked: list[MatchedSample], answers: list[Answer], warn: Warn) -> None:
     unknown: Counter[str] = Counter()
     marked_wrong: list[LoggedItem] = []
     for asking, answer in zip(asked, answers):

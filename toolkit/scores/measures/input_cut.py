@@ -69,7 +69,7 @@ def cut_task_sets(grid: Grid, answers: RunAnswers) -> Iterator[tuple[str, int]]:
 
 def _chars_without_repeats(item: Item) -> int:
     """Return the text's length with runs of one character collapsed, as a run can be one token."""
-    return len(_REPEATS.sub(r"\1\2", item.state.text))
+    return len(_REPEATS.sub(r"\1\2", item.state.searchable_text))
 
 
 def _longest_with_one_count(sent: Floats, reported: Floats, rows: Counts) -> list[int]:

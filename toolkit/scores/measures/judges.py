@@ -26,7 +26,7 @@ from toolkit.scores.looks import AllSeen, LookNumber, SeenItems, look_at
 from toolkit.scores.measures.random_part import NOT_RANDOM, has_label, is_shown_not_random
 from toolkit.scores.sampling import sample_of
 from toolkit.scores.scopes import Scope, level_scopes, shortest_scopes, single_question_scopes
-from toolkit.stats.kappa import Labelled, kappa, kappa_interval
+from toolkit.stats.kappa import GoldsAndAnswers, kappa, kappa_interval
 from toolkit.stats.paired import SIGNIFICANCE
 from toolkit.stats.proportions import Interval
 from toolkit.stats.raters import agreement_among, agreement_with, upper_bound
@@ -290,7 +290,7 @@ def _label_gaps(grid: Grid, rows: Counts, rated: list[_Rated], risk: float) -> I
         yield _LabelGap(label, agreement, between_raters, is_beyond)
 
 
-def _golds_and_answers(grid: Grid, answers: RunAnswers, rows: Counts) -> Labelled:
+def _golds_and_answers(grid: Grid, answers: RunAnswers, rows: Counts) -> GoldsAndAnswers:
     """Return golds and answers as codes, for kappa.
 
     A failure matches no gold. In a score it counts as the level farthest from the gold.
@@ -304,7 +304,7 @@ def _golds_and_answers(grid: Grid, answers: RunAnswers, rows: Counts) -> Labelle
     if are_levels:
         top = len(labels) - 1
         answer = np.where(answer > top, np.where(2 * gold < top, top, 0), answer)
-    return Labelled(gold, answer, len(labels), are_levels)
+    return GoldsAndAnswers(gold, answer, len(labels), are_levels)
 
 
 def _rated_item(grid: Grid, answers: RunAnswers, row: int) -> _Rated:

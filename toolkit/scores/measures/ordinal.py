@@ -110,9 +110,9 @@ class OrdinalComparisonRow(Row, kw_only=True):
 
 
 class Levels(NamedTuple):
-    """One run's answers to a score, as indexes of levels. Ignore rows where `given` is false."""
+    """One run's answers to a score, as indexes of levels. Only the `measured` rows count."""
 
-    given: Flags
+    measured: Flags
     """Which rows have both a right level and an answer."""
     gold: Counts
     answer: Counts
@@ -148,11 +148,11 @@ def levels_of(
         np.full(len(rows), np.nan),
     )
     for index, row in enumerate(rows.tolist()):
-        if found.given[index] and (answer := answers.by_row[row]):
+        if found.measured[index] and (answer := answers.by_row[row]):
             question = grid.entries[row].question
             levels = list(question.options)
             if question.gold not in levels:  # It was regraded against a level that it lacks.
-                found.given[index] = False
+                found.measured[index] = False
                 continue
             found.gold[index] = gold = levels.index(question.gold or "")
             choice = answer.choice or levels[0 if 2 * gold >= len(levels) else -1]
@@ -167,7 +167,7 @@ def levels_of(
 
 def error_changes(before: Levels, after: Levels) -> Counts:
     """Return each item's change in error, in levels. It is 0 if either side has no level."""
-    changes: Counts = (after.errors - before.errors) * (before.given & after.given)
+    changes: Counts = (after.errors - before.errors) * (before.measured & after.measured)
     return changes
 
 
@@ -179,14 +179,17 @@ def ordinal_table(
         _ordinal_row(grid, answers, scope, levels)
         for answers in grid.run_answers
         for scope in scores
-        if (levels := levels_of(grid, answers, scope.rows, with_failures=with_failures)).given.any()
+        if (
+            levels := levels_of(grid, answers, scope.rows, with_failures=with_failures)
+        ).measured.any()
     ]
 
 
 def _ordinal_row(grid: Grid, answers: RunAnswers, scope: Scope, levels: Levels) -> OrdinalRow:
-    gold, answer, n = levels.gold[levels.given], levels.answer[levels.given], count(levels.given)
+    gold, answer = levels.gold[levels.measured], levels.answer[levels.measured]
+    n = count(levels.measured)
     sample = sample_of(grid, scope.rows)
-    sums = sample.cluster_sums(np.stack([levels.errors, levels.given.astype(np.int64)], 1))
+    sums = sample.cluster_sums(np.stack([levels.errors, levels.measured.astype(np.int64)], 1))
     [(low, high)] = ratio_intervals(sums[:, :1], sums[:, 1:])
     # Resampling can't show errors that were not seen. Each would cost at least one level.
     clusters = count(sums[:, 1] > 0)
@@ -219,7 +222,9 @@ def ordinal_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[Ordin
     for scope in (scope for scope in independent(scopes) if is_score(grid, scope)):
         levels = {m: levels_of(grid, answers, scope.rows) for m, answers in grid.first_runs.items()}
         for family, pairs in families(grid).items():
-            comparable = [(a, b) for a, b in pairs if (levels[a].given & levels[b].given).any()]
+            comparable = [
+                (a, b) for a, b in pairs if (levels[a].measured & levels[b].measured).any()
+            ]
             table += with_holm([_compare(grid, family, scope, a, b, levels) for a, b in comparable])
     return table
 
@@ -227,7 +232,7 @@ def ordinal_comparisons_table(grid: Grid, scopes: Sequence[Scope]) -> list[Ordin
 def _compare(
     grid: Grid, family: str, scope: Scope, a: str, b: str, levels: dict[str, Levels]
 ) -> OrdinalComparisonRow:
-    shared = levels[a].given & levels[b].given
+    shared = levels[a].measured & levels[b].measured
     differences = (levels[a].rps - levels[b].rps)[shared]
     if by_error := bool(np.isnan(differences).any()):
         differences = (levels[a].errors - levels[b].errors)[shared].astype(np.float64)

@@ -106,7 +106,7 @@ def _rows(grid: Grid, scope: Scope, models: list[Model]) -> list[WordingRow]:
     look = look_at(grid, scope.rows[grid.labelled[scope.rows]], [model.name for model in models])
     if in_levels:
         levels = [levels_of(grid, answers, look.rows, with_failures=True) for answers in runs]
-        shared = np.all([of_model.given for of_model in levels], axis=0)
+        shared = np.all([of_model.measured for of_model in levels], axis=0)
         losses = np.stack([of_model.errors for of_model in levels], 1)[shared]
     else:
         shared = np.all([answers.scored[look.rows] for answers in runs], axis=0)

@@ -62,7 +62,10 @@ def _add_chain(ledger: LedgerText, names: list[str]) -> None:
 
 
 class StackedOffice(Generator, frozen=True, kw_only=True):
-    """Yes/no: is a project based in a city? Project, employee, user, team, portfolio, workspace."""
+    """Yes/no: is a project based in a city?
+
+    The chain of facts links a project, an employee, a user, a team, a portfolio and a workspace.
+    """
 
     hops: Hops = 6
     """The length of the chain."""
@@ -122,7 +125,10 @@ def _other_projects(draft: Draft, dice: Dice) -> Iterator[str]:
 
 
 class StackedBanking(Generator, frozen=True, kw_only=True):
-    """77 options: what does a card's ticket report now? Card, wallet, account, holder, ticket."""
+    """77 options: what does a card's ticket report now?
+
+    The chain of facts links a card, a wallet, an account, a holder and a ticket.
+    """
 
     hops: Hops = 5
     """The length of the chain."""
