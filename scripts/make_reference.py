@@ -68,7 +68,7 @@ def study_page() -> Iterator[str]:
         yield f"## {title}\n\n{table.__doc__}\n\n{_keys(table)}"
     yield "## Generators\n\nName one as a task set's `generator`. Its keys go in `settings`."
     for name, generator in GENERATORS.items():
-        yield f"### {name}\n\n{generator.__doc__}\n\n{_keys(generator)}".strip()
+        yield f"### {name}\n\n{inspect.getdoc(generator)}\n\n{_keys(generator)}".strip()
 
 
 def tables_page() -> Iterator[str]:

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import msgspec
 
 from toolkit.errors import BadInput, Unfinished
-from toolkit.local.worker import PROBLEM_HEADER, Job, Started
+from toolkit.local.worker import PROBLEM_HEADER, LoadRequest, LoadResult
 from toolkit.protocols.failures import DROPPED, UNREACHABLE
 from toolkit.study.schema import Model, Price
 from toolkit.transport.received import Received
@@ -68,7 +68,9 @@ class FunctionProcess:
 def running(model: Model, folder: Path) -> Iterator[FunctionProcess]:
     """Import the function in a new process, and serve it on loopback."""
     concurrency = model.concurrency or 1
-    job = Job(model.function or "", str(folder.resolve()), sys.path, concurrency, time.time())
+    job = LoadRequest(
+        model.function or "", str(folder.resolve()), sys.path, concurrency, time.time()
+    )
     # -B leaves no bytecode in the project, and -P keeps the project's files from shadowing ours.
     command = [sys.executable, "-B", "-P", "-m", "toolkit.local.worker"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -81,7 +83,7 @@ def running(model: Model, folder: Path) -> Iterator[FunctionProcess]:
                     f"importing {job.function} ended its process, with exit code "
                     f"{process.wait()}. Mend it."
                 )
-            started = msgspec.json.decode(line, type=Started)
+            started = msgspec.json.decode(line, type=LoadResult)
             if started.problem:
                 raise Unfinished(started.problem)
             yield FunctionProcess(started.url, process)

@@ -1,6 +1,7 @@
 """The process in which a user's function runs. Only this module runs any of the user's code.
 
-It reads a `Job` from its standard input, answers with `Started`, and serves until that input ends.
+It reads a `LoadRequest` from its standard input, answers with a `LoadResult`, and serves until that
+input ends.
 """
 
 import importlib
@@ -30,7 +31,7 @@ PROBLEM_HEADER = "x-function-problem"
 """The header with the exception's text. It may hold a path or a key, so it is never stored."""
 
 
-class Job(msgspec.Struct):
+class LoadRequest(msgspec.Struct):
     """What the recorder tells this process: which function to load, and from where."""
 
     function: str
@@ -40,8 +41,8 @@ class Job(msgspec.Struct):
     started_at: float
 
 
-class Started(msgspec.Struct):
-    """This process's reply to a `Job`: its address, or why the function could not be loaded."""
+class LoadResult(msgspec.Struct):
+    """The reply to a `LoadRequest`: this process's address, or why loading failed."""
 
     url: str = ""
     problem: str = ""
@@ -50,7 +51,7 @@ class Started(msgspec.Struct):
 class _Function:
     """A user's function, imported and ready to answer requests."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: LoadRequest) -> None:
         self._folder = Path(job.folder)
         # A call may outlive its request's timeout, so the recorder's own limit is not enough.
         self._call_slots = threading.Semaphore(job.concurrency)
@@ -200,16 +201,16 @@ def main() -> None:
     with os.fdopen(os.dup(0), "rb") as from_recorder, os.fdopen(os.dup(1), "wb", 0) as to_recorder:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        job = msgspec.json.decode(from_recorder.readline(), type=Job)
+        job = msgspec.json.decode(from_recorder.readline(), type=LoadRequest)
         sys.path[:] = [job.folder, *map(os.path.abspath, job.python_path)]
         try:
             function = _Function(job)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - users' code may raise anything
             problem = _load_problem(error, job.function, Path(job.folder))
-            to_recorder.write(msgspec.json.encode(Started(problem=problem)) + b"\n")
+            to_recorder.write(msgspec.json.encode(LoadResult(problem=problem)) + b"\n")
             return
         with serving(function.respond) as url:
-            to_recorder.write(msgspec.json.encode(Started(url)) + b"\n")
+            to_recorder.write(msgspec.json.encode(LoadResult(url)) + b"\n")
             from_recorder.read()
 
 
