@@ -74,10 +74,9 @@ def test_checking_a_study(monkeypatch):
     assert len(Path("build/outcomes.csv").read_text().splitlines()) == 1 + 3 * 3 * 450
     site = Path("build/site/studies/showcase/v1")
     first = (site / "index.html").read_text().split("</section>")[0]
-    assert re.findall(r'answer">(\w+:? \w+ \w+)', first)[:2] == [
-        "Cascade: ask tf",
-        "Guard with nli",
-    ]
+    verdict, guard, *_ = re.findall(r'answer">(.*?)</p>', first)
+    assert re.match("tf-idf .*17.3%.* nli", verdict)
+    assert guard.startswith("Guard with nli")
     assert not any("No guard" in page.read_text() for page in site.glob("*.html"))
 
 
