@@ -75,6 +75,18 @@ def test_a_project_is_private_from_any_working_folder(monkeypatch):
     assert report()[1] is False
 
 
+@pytest.mark.usefixtures("recorded")
+def test_versions_words_a_change_and_hides_its_values_whatever_a_model_is_named(lab):
+    name = "a.body"
+    lab.write(models=[lab.model(name, body={"hush": 1})]).record()
+    models = [lab.model(name, body={"hush": 2}), lab.model("b")]
+    lab.write(models=models).record()
+    history = Path("pages/studies/s/v3/history.md")
+    assert report("--private")[1] is False
+    assert "The setting body of the model a.body changed." in history.read_text()
+    assert "The model b was added." in history.read_text()
+
+
 def test_each_items_own_options_are_hidden(lab):
     def items(shift):
         own = [["hush same", f"hush {n} a", f"hush {n} b"] for n in range(12)]

@@ -66,7 +66,7 @@ def test_a_private_site_names_only_the_key_that_changed(lab):
     lab.write(models=[lab.model(body={"user": "x"})]).record()
     lab.write(models=[lab.model(body={"user": "x", "tenant_acme": 1})]).record()
     page = methods(private=True)
-    assert ("models.m.body" in page, "acme" in page) == (True, False)
+    assert ("The setting body of the model m changed." in page, "acme" in page) == (True, False)
 
 
 def test_what_changed_since_is_kept_although_the_pilot_is_updated_in_place(lab):
@@ -80,4 +80,5 @@ def test_what_changed_since_is_kept_although_the_pilot_is_updated_in_place(lab):
     assert [line.strip() for line in said.splitlines()[1:]] == changes
 
     page = methods(private=False)
-    assert all(text in page for text in (posted, design(lab), *changes))
+    sentences = ['scoring.parse changed from "lenient" to "strict".', "or their labels changed."]
+    assert all(text in page for text in (posted, design(lab), *sentences))

@@ -146,7 +146,7 @@ def test_no_marker_and_no_prompt_is_on_the_site(seed, server):
     run("record", path, "--accept-errors")
     run("report", "--out", "pages")
     published = published_in("pages").lower()
-    assert b"models.c.body" in published
+    assert b"the setting body of the model c changed" in published
     assert (MARKER.encode() in published, PROMPT.lower().encode() in published) == (False, False)
 
 

@@ -40,7 +40,7 @@ from toolkit.stats.calibration import calibration_error
 from toolkit.stats.paired import mcnemar_p, tango_interval
 from toolkit.stats.proportions import Interval
 from toolkit.stats.summaries import Counts, Floats, count, mean, share
-from toolkit.study.changes import all_changes
+from toolkit.study.changes import Change, all_changes
 
 _UNTESTED = "the figure has no test, as `ece` has none, or a side lacks it"
 _UNNAMED = "the replies name no model"
@@ -155,9 +155,14 @@ class _Matched(NamedTuple):
         return self._replace(old_rows=self.old_rows[both], new_rows=self.new_rows[both])
 
 
-@without_cycle_collection()
 def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     """Return what changed between two recordings. Both are scored against the newer gold."""
+    return diff_and_changes(old, new)[0]
+
+
+@without_cycle_collection()
+def diff_and_changes(old: Replayed, new: Replayed) -> tuple[Diff, list[Change]]:
+    """Return `compare_recordings`, and the values that its table `changes` has as text."""
     models, task_sets = counterparts(old.grid, new.grid)
     before, relabelled = regrade_for_comparison(old.grid, new.grid, models, task_sets)
     matched = list(_match(before, new.grid, independent(all_scopes(new.grid))))
@@ -165,7 +170,8 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
     changes = all_changes(
         old.grid.study, old.grid.items, new.grid.study, new.grid.items, models, task_sets
     )
-    return Diff(
+    changes = [*_describe_uncompared(before, new.grid), *changes]
+    diff = Diff(
         drift=with_holm([_drift_row(match, new.grid) for match in matched]),
         shifts=[row for match in matched for row in _shift_rows(match, new.grid)],
         flips=[row for match in by_padding for row in _flip_rows(match, new.grid)],
@@ -177,11 +183,9 @@ def compare_recordings(old: Replayed, new: Replayed) -> Diff:
             for model in new.grid.first_runs
             if model in models
         ],
-        changes=[
-            ChangeRow(change=change)
-            for change in (*_describe_uncompared(before, new.grid), *changes)
-        ],
+        changes=[ChangeRow(change=str(change)) for change in changes],
     )
+    return diff, changes
 
 
 def _match(old: Grid, new: Grid, scopes: list[Scope]) -> Iterator[_Matched]:
@@ -225,7 +229,7 @@ def _describe_uncompared(old: Grid, new: Grid) -> Iterator[str]:
     for task_set in (name for name in new.parts if old.parts.get(name)):
         if unshared := old.parts[task_set].keys() ^ new.parts[task_set].keys():
             names = listed(sorted(filter(None, unshared)))
-            yield f"{task_set}: whole items are not compared, nor {names}, which one side lacks"
+            yield f"on {task_set}, whole items are not compared, nor {names}, which one side lacks"
 
 
 def _changed_rows(match: _Matched) -> list[tuple[int, int]]:

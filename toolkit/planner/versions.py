@@ -167,7 +167,8 @@ def choose_version(
     names = earlier_models(latest.study, prepared.study)
     task_sets = earlier_task_sets(latest.items, prepared.items)
     changes = all_changes(old.study, latest.items, manifest.study, prepared.items, names, task_sets)
-    created = Version("create", path, manifest, prepared, latest, reuse, [*rebuilt, *changes])
+    lines = [*rebuilt, *map(str, changes)]
+    created = Version("create", path, manifest, prepared, latest, reuse, lines)
     if old.seal or retrying or _holds_out_more(old, manifest) or created.loses_an_answer():
         return _with_looks(created, earlier)
     updated = dataclasses.replace(

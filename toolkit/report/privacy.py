@@ -1,6 +1,5 @@
 """What a private site may show. A key or a table that is not listed here is left out."""
 
-import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from toolkit.scores.measures.mistakes import SuspectRow
 from toolkit.scores.measures.warnings import WarningRow
 from toolkit.scores.promises.harms import HarmRow
 from toolkit.scores.tables import Tables
+from toolkit.study.changes import NAMED_SECTIONS, Change, KeyChange
 from toolkit.study.item import Question
 from toolkit.study.schema import Model, NamedQuestion, Section, Study, Subset, TaskSet
 
@@ -64,12 +64,12 @@ def _with_shown_keys(value: Any) -> Any:
     return type(value)(**keys)
 
 
-def _changed_key(change: str) -> str:
-    """Cut a line such as 'models.a.body.user: "x" -> "y"' after the study file's own key."""
-    path = change.partition(": ")[0]
-    keys = "|".join((*Model.__struct_fields__, *TaskSet.__struct_fields__))
-    known = re.match(rf"(models|tasks)\..+?\.({keys})(?=\.|$)", path)
-    return known[0] if known else path
+def _without_values(change: Change) -> Change:
+    """Return a change with no values, and with no keys below the study file's own."""
+    if not isinstance(change, KeyChange):
+        return change
+    path = change.path[: 3 if change.path[0] in NAMED_SECTIONS else 2]
+    return KeyChange(path, "changed") if change.kind == "set" or path != change.path else change
 
 
 def _question_key(row: FlipRow | RelabelledRow | SuspectRow) -> _QuestionKey:
@@ -124,8 +124,8 @@ class PrivacyFilter:
         shown: Study = _with_shown_keys(study) if self._private else study
         return shown
 
-    def changes(self, lines: list[str]) -> list[str]:
-        return list(dict.fromkeys(map(_changed_key, lines))) if self._private else lines
+    def changes(self, changes: list[Change]) -> list[Change]:
+        return list(dict.fromkeys(map(_without_values, changes))) if self._private else changes
 
     def tables(self, tables: Tables) -> Tables:
         if not self._private:
@@ -184,8 +184,7 @@ class PrivacyFilter:
             )
             for row in diff.relabelled
         ]
-        keys = [replace(row, change=_changed_key(row.change)) for row in diff.changes]
-        return replace(diff, flips=flips, relabelled=relabelled, changes=keys)
+        return replace(diff, flips=flips, relabelled=relabelled, changes=[])
 
     def _suspect(self, row: SuspectRow) -> SuspectRow:
         gold, choice = (self.label(_question_key(row), x) for x in (row.gold, row.choice))

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import msgspec
 
@@ -10,6 +11,50 @@ from toolkit.errors import counted, excerpt
 from toolkit.study.item import Item, label_counts
 from toolkit.study.renames import Names, renamed_items, renamed_study
 from toolkit.study.schema import PACING_KEYS, Study
+
+NAMED_SECTIONS = {
+    "models": "model",
+    "tasks": "task set",
+    "families": "family",
+    "subsets": "subset",
+    "pools": "pool",
+}
+"""The sections whose entries have names, and what each entry is."""
+
+
+@dataclass(frozen=True)
+class KeyChange:
+    """A change to the study file. As text, it is like 'models.jev.effort: "low" -> "high"'."""
+
+    path: tuple[str, ...]
+    kind: Literal["added", "removed", "renamed", "reordered", "set", "changed"]
+    """`set` comes with the old and the new value, and `changed` with neither."""
+    old: str = ""
+    new: str = ""
+
+    def __str__(self) -> str:
+        phrases = {
+            "renamed": f"renamed to {self.new}",
+            "reordered": "the order changed",
+            "set": f"{self.old} -> {self.new}",
+        }
+        return f"{'.'.join(self.path)}: {phrases.get(self.kind, self.kind)}"
+
+
+@dataclass(frozen=True)
+class CountChange:
+    """A change in how many labels of some kind the items have."""
+
+    what: str
+    old: int
+    new: int
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.old:,} -> {self.new:,}"
+
+
+Change = KeyChange | CountChange | str
+"""A plain string is a remark, such as '2 items added'. It must quote no value and no item."""
 
 
 def all_changes(
@@ -19,10 +64,10 @@ def all_changes(
     new_items: Sequence[Item],
     models: Names,
     task_sets: Names,
-) -> list[str]:
-    """Return a line for each change, such as 'models.jev.effort: "low" -> "high"'."""
+) -> list[Change]:
+    """Return each change to the study file and to the items."""
     renames = [
-        f"{section}.{before}: renamed to {now}"
+        KeyChange((section, before), "renamed", new=now)
         for section, names in (("models", models), ("tasks", task_sets))
         for now, before in names.items()
         if now != before
@@ -31,24 +76,24 @@ def all_changes(
     return [*renames, *keys, *_item_changes(renamed_items(old_items, task_sets), new_items)]
 
 
-def key_changes(old: Study, new: Study) -> Iterator[str]:
-    """Yield a line for each key that differs, apart from those that only set the pace."""
+def key_changes(old: Study, new: Study) -> Iterator[KeyChange]:
+    """Yield a change for each key that differs, apart from those that only set the pace."""
     return _changes(msgspec.to_builtins(old), msgspec.to_builtins(new))
 
 
-def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
+def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[KeyChange]:
     if json.dumps(old) == json.dumps(new):
         return
     old, new = _by_name(old), _by_name(new)
     if not (isinstance(old, dict) and isinstance(new, dict)):
-        yield f"{path}: {_shown(old)} -> {_shown(new)}"
+        yield KeyChange(path, "set", _shown(old), _shown(new))
         return
     if old.keys() == new.keys() and list(old) != list(new):
-        yield f"{path}: the order changed"
+        yield KeyChange(path, "reordered")
     for key in old | new:
-        inner = f"{path}.{key}".lstrip(".")
+        inner = (*path, str(key))
         if key not in old or key not in new:
-            yield f"{inner}: {'added' if key in new else 'removed'}"
+            yield KeyChange(inner, "added" if key in new else "removed")
         elif key not in PACING_KEYS:
             yield from _changes(old[key], new[key], inner)
 
@@ -65,7 +110,7 @@ def _shown(value: Any) -> str:
     return "unset" if value is None else excerpt(json.dumps(value, ensure_ascii=False), 70)
 
 
-def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
+def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[Change]:
     before, after = {item.key: item for item in old}, {item.key: item for item in new}
     pairs = [(before[key], after[key]) for key in before if key in after]
     golds = [_golds(a, b) for a, b in pairs]
@@ -84,11 +129,13 @@ def _item_changes(old: Sequence[Item], new: Sequence[Item]) -> list[str]:
         ),
         "changed in other columns": sum(a.extra != b.extra for a, b in pairs),
     }
-    lines = [f"{counted(count, 'item')} {how}" for how, count in counts.items() if count]
+    changes: list[Change] = [
+        f"{counted(count, 'item')} {how}" for how, count in counts.items() if count
+    ]
     if any(question.gold is None for item in (*old, *new) for question in item.questions):
         kinds = zip(("labels for accuracy", "picked labels"), label_counts(old), label_counts(new))
-        lines += [f"{kind}: {was:,} -> {now:,}" for kind, was, now in kinds if was != now]
-    return lines
+        changes += [CountChange(kind, was, now) for kind, was, now in kinds if was != now]
+    return changes
 
 
 def _ratings(item: Item) -> object:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from toolkit.study.changes import key_changes
+from toolkit.study.changes import Change, key_changes
 from toolkit.study.schema import PACING_KEYS, Section, Study
 
 _NOT_DESIGN = PACING_KEYS | {"title", "description", "credit", "kept_runs", "watch"}
@@ -33,8 +33,8 @@ class Design(msgspec.Struct, frozen=True):
     def study(self) -> Study:
         return msgspec.convert(self.keys, Study)
 
-    def changes_since(self, earlier: "Design") -> list[str]:
-        changes = list(key_changes(earlier.study, self.study))
+    def changes_since(self, earlier: "Design") -> list[Change]:
+        changes: list[Change] = list(key_changes(earlier.study, self.study))
         if earlier.items_sha256 != self.items_sha256:
             changes.append("the items or their labels changed")
         return changes

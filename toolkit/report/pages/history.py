@@ -6,12 +6,13 @@ from typing import Annotated, Any
 
 from msgspec.structs import asdict
 
-from toolkit.advice.drift import FlipRow, compare_recordings
+from toolkit.advice.drift import FlipRow, diff_and_changes
 from toolkit.advice.regrade import RelabelledRow, counterparts
 from toolkit.errors import excerpt
 from toolkit.report.links import items_address
 from toolkit.report.pages import Contents
 from toolkit.report.pages.texts import HELD_OUT, TEXT_CHARS, Texts
+from toolkit.report.sentences.changes import change_sentence
 from toolkit.report.sentences.movement import diff_columns, drift_sentences
 from toolkit.report.versions import VersionRow
 from toolkit.report.view import View
@@ -48,7 +49,8 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
     listing: Contents = {"versions": versions, "to_version": _to_version, "diff": None}
     if not (before and view.replayed.complete):
         return listing
-    diff = view.privacy.diff(compare_recordings(before.replayed, view.replayed), before.privacy)
+    diff, changes = diff_and_changes(before.replayed, view.replayed)
+    diff = view.privacy.diff(diff, before.privacy)
     texts, columns = Texts(view), diff_columns(diff)
     flips = [row for row in diff.flips if (row.task_set, row.item_id) not in texts.held_out]
 
@@ -60,7 +62,7 @@ def contents(view: View, versions: Sequence[VersionRow], before: View | None) ->
         "before": before.version,
         "diff": diff,
         "sentences": drift_sentences(diff),
-        "changes": [row.change for row in diff.changes],
+        "changes": list(map(change_sentence, view.privacy.changes(changes))),
         "columns": columns,
         "flips": [ShownFlipRow(**with_text(row)) for row in flips],
         "held_out_flips": len(diff.flips) - len(flips),

@@ -11,6 +11,7 @@ from toolkit.report.pages import Contents
 from toolkit.report.pages.held_out import held_out_rows
 from toolkit.report.pages.prices import price_rows
 from toolkit.report.sentences.advice import NOT_CONFIDENCE
+from toolkit.report.sentences.changes import change_sentence
 from toolkit.report.sentences.sample import sampling_rules
 from toolkit.report.settings import Settings
 from toolkit.report.view import View
@@ -138,7 +139,10 @@ def _earlier_designs(view: View) -> dict[str, list[str]]:
     """Return what changed since each, by its hash. A private site names only the keys."""
     manifest = view.replayed.folder.manifest
     return {
-        earlier.sha256: view.privacy.changes(manifest.design.changes_since(earlier))
+        earlier.sha256: [
+            change_sentence(change)
+            for change in view.privacy.changes(manifest.design.changes_since(earlier))
+        ]
         for earlier in manifest.earlier_designs
     }
 
