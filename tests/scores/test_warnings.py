@@ -81,6 +81,7 @@ def test_a_cut_shows_item_by_item(lab, items, count, cut_to):
     cuts = [row for row in lab.table("warnings") if row["kind"] == "input-cut"]
     assert [(row["model"], row["task_set"]) for row in cuts] == ([("m", "t")] if cut_to else [])
     assert all(f" {cut_to} input tokens" in row["text"] for row in cuts)
+    assert not any("context rot" in row["text"] for row in cuts)  # Nothing was padded.
 
 
 @pytest.mark.parametrize("padding", [[0, 26000], [0, 4000, 16000, 26000]])

@@ -116,9 +116,11 @@ def cut_inputs(view: View) -> Iterator[str]:
     for model, names in task_sets.items():
         models.setdefault(tuple(names), []).append(model)
     for where, cut in models.items():
+        is_padded = any(any(view.outline.paddings[name]) for name in where)
+        effect = "a loss there is not context rot" if is_padded else "not all of it was read"
         yield (
-            f"The input of {listed(cut, MAX_NAMED)} was probably cut on {listed(where)}, so a "
-            "loss there is not context rot."
+            f"The input of {listed(cut, MAX_NAMED)} was probably cut on {listed(where)}, "
+            f"so {effect}."
         )
 
 

@@ -55,9 +55,12 @@ def warnings_table(
     for model, answers in grid.first_runs.items():
         table += _same_answer(grid, answers)
         for task_set, ceiling in cut_task_sets(grid, answers):
+            effect = "it did not read them whole"
+            if any(grid.levels[task_set]):
+                effect = "a loss with length is not context rot"
             text = (
                 f"{model} reports only {ceiling:,} input tokens for the longest items of "
-                f"{task_set}. They were probably cut, so a loss with length is not context rot."
+                f"{task_set}. They were probably cut, so {effect}."
             )
             table.append(_warning("input-cut", model, task_set, text))
         if model in added_late:
