@@ -8,12 +8,7 @@ from msgspec.structs import asdict
 from toolkit.report.pages import Contents
 from toolkit.report.pages.texts import Texts
 from toolkit.report.plots.intervals import rater_plot
-from toolkit.report.sentences.judges import (
-    pair_findings,
-    ranked_judges,
-    rate_findings,
-    trust_findings,
-)
+from toolkit.report.sentences.judges import ranked_judges
 from toolkit.report.view import View
 from toolkit.scores.columns import TEXT, Column
 from toolkit.scores.measures.judges import SplitRow
@@ -37,16 +32,12 @@ def contents(view: View) -> Contents:
     rated = dict.fromkeys(map(ScopeKey.of, view.tables.judges))
     judges = {scope_key: ranked_judges(scope_key.among(view.tables.judges)) for scope_key in rated}
     texts = Texts(view)
-    findings = (trust_findings, pair_findings, rate_findings)
     return {
-        "sentences_at": {
-            scope_key: [sentence for of in findings for sentence in of(view, scope_key)]
-            for scope_key in view.scope_keys
-        },
         "plots": {
             scope_key: partial(rater_plot, rows, view.models)
             for scope_key, rows in list(judges.items())[:MAX_SCOPES_DRAWN]
-            if any(row.shared_gap_high is not None for row in rows)
+            if scope_key not in view.featured  # The first page draws those.
+            and any(row.shared_gap_high is not None for row in rows)
         },
         "judges": [row for rows in judges.values() for row in rows],
         "splits": [
