@@ -117,7 +117,7 @@ def test_too_few_items_say_what_they_support():
         [lines[0], *lines[2:5]],
         ("^Undecided.* too few items", "100 2"),
         ("support a margin", "3 70.0% 0.95 69.0 1,000 69.0%"),
-        ("next look", "2 217"),
+        ("next version", "2 217"),
         ("very likely", f"{needed:,}"),
     )
     assert said("--margin", 0.03)[0].startswith("Cascade")

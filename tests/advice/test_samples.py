@@ -172,7 +172,9 @@ def test_a_balanced_sample_is_advised_on_at_its_files_mix(lab, server):
     assert result["accuracy"] < 0.97
     assert 1 - verdict["accuracy"] == approx((1 - result["accuracy"]) * 4 * 0.7)
     assert verdict["n_effective"] < 100
-    assert "mix of labels (A 70.0%, " in run("recommend", "s").stdout
+    said = " ".join(run("recommend", "s").stdout.split())
+    assert "mix of labels (A 70.0%, " in said
+    assert f"weighted to production's mix, m scored {verdict['accuracy']:.1%} against" in said
 
     message = run("export", "s", "--format", "outcomes", "--out", "o.csv").stderr
     Path("mix.toml").write_text(message[message.index("[[tasks]]") : message.index("Next")])

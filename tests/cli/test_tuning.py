@@ -122,9 +122,11 @@ def test_the_site_shows_the_same_mistakes_and_what_was_seen(lab, tuning):
     assert "v1, v2" in methods
     assert f">{100 - len(tuning)}<" in methods
     first = Path("pages/studies/s/v2/index.md").read_text()
-    assert "flatter" in first
+    assert "may be too good" in first
     assert re.search('aria-label="Accuracy [^"]*not fitted', first)
-    assert first.index("On the items of t that its wording") < first.index("On all items, which")
+    assert first.index("On the items of t that its wording") < first.index(
+        "On all items, seen ones too:"
+    )
     run("report", "--out", "private", "--private")
     assert b" here" not in published_in("private/studies/s/v2/downloads")
     assert "case " not in Path("private/studies/s/v2/mistakes.md").read_text()

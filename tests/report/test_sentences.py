@@ -296,7 +296,7 @@ def test_the_pages_own_sentences():
     assert "|first attempts only||1||1|" in text["comparisons"]
     assert "|valid answers only||3||0|" in text["comparisons"]
     assert "No usable probabilities came from b, c." in text["calibration"]
-    assert "These outcomes were imported" in text["index"]
+    assert "These answers were imported" in text["index"]
     assert "An item is asked again" not in text["methods"]
 
 

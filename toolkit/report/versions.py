@@ -21,7 +21,7 @@ class VersionRow(Row, kw_only=True):
     version: Annotated[str, key("Version", "Its folder's name.")]
     reason: Annotated[str, Column("Reason", TEXT, "Why it was made.")]
     models: Annotated[int, Column("Models", COUNT, "How many it has.")]
-    outcomes: Annotated[int, Column("Outcomes", COUNT, "How many are recorded.")]
+    outcomes: Annotated[int, Column("Answers", COUNT, "Failed ones count too.")]
     last_started: LastStarted
     digest: Annotated[str, Column("Digest", TEXT, "What to cite, or `partial`.")]
 

@@ -152,7 +152,7 @@ class View:
         """What a reader must know of where the figures came from."""
         manifest = self.replayed.folder.manifest
         if manifest.is_import:
-            return ["These outcomes were imported, so no raw replies stand behind them."]
+            return ["These answers were imported, so no raw replies stand behind them."]
         skipped = [model for model in manifest.study.models if model.skip]
         absent = [model.name for model in skipped if not model.kept_runs]
         notes = [f"Skipped, and so in no figure: {listed(absent)}."] if absent else []

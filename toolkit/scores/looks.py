@@ -31,10 +31,10 @@ from toolkit.study.tuning import Why
 LookNumber = Annotated[
     int,
     Column(
-        "Look",
+        "Times judged",
         COUNT,
         "How many finished versions have judged it on other items or wording, this one included. "
-        "Each further look gets less of the risk.",
+        "Each further time, the test is stricter.",
     ),
 ]
 SeenItems = Annotated[

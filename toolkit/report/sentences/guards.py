@@ -118,7 +118,7 @@ def _shortfalls(row: GuardRow) -> Iterator[str]:
     none_failed = ", if none of their calls fails" * bool(row.failed_calls)
     if row.min_recall and row.allow_below is None:
         yield (
-            f"Nothing can be allowed. The next look needs "
+            f"Nothing can be allowed. The next version needs "
             f"{items_for_next_look(row, 1 - row.min_recall):,} {independent}positives to show "
             f"a recall of {limit(row.min_recall)}{none_failed}."
         )
@@ -126,7 +126,7 @@ def _shortfalls(row: GuardRow) -> Iterator[str]:
         yield "That allows nothing, since too many positives were given a probability of 0."
     if row.max_false_alarms and row.block_above is None:
         yield (
-            f"Nothing can be blocked. The next look needs "
+            f"Nothing can be blocked. The next version needs "
             f"{items_for_next_look(row, row.max_false_alarms):,} {independent}negatives to "
             f"show false alarms of at most {limit(row.max_false_alarms)}{none_failed}."
         )

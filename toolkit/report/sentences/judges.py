@@ -117,7 +117,7 @@ def _agreement(view: View, row: JudgeRow) -> Iterator[str]:
 def _kappa(row: JudgeRow) -> Iterator[str]:
     if row.kappa is not None:
         yield (
-            f"Its kappa against the gold is {cell_text(row, 'kappa')} (95% interval "
+            f"Its kappa against the right labels is {cell_text(row, 'kappa')} (95% interval "
             f"{cell_text(row, 'kappa_low')})."
         )
 

@@ -1,4 +1,4 @@
-"""Which items some advice rests on, and which look it is, in plain sentences."""
+"""Which items some advice rests on, and how often it was judged, in plain sentences."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,19 +26,22 @@ def look_sentences(
     if row.n_seen:
         yield f"This leaves out {counted(row.n_seen, 'item')} that the wording may be fitted to."
     if row.look > 1:
-        yield f"This is look {row.look} at {row.model}, and each further look gets a stricter test."
+        yield (
+            f"{row.model} has now been judged {row.look} times, as the items or the wording "
+            "changed, and each time the test is stricter."
+        )
 
 
 def seen_notices(rows: Sequence[LookRow]) -> Iterator[str]:
-    """Say that the figures on all the items flatter, and whose."""
+    """Say that the figures on all the items may be too good, and whose."""
     if models := dict.fromkeys(row.model for row in rows if row.n_seen):
         whose = "" if all(row.model in models for row in rows) else f" of {listed(models)}"
         yield (
-            f"The wording{whose} may have been fitted to some items, so figures on all of them "
-            "flatter. Advice leaves those items out."
+            f"The wording{whose} may have been fitted to some items, so figures that include "
+            "them may be too good. Advice leaves those items out."
         )
     if quoted := max((row.n_quoted for row in rows), default=0):
         yield (
             f"A wording quotes {counted(quoted, 'item')} that should have stayed unread. If those "
-            "were mistakes, leaving them out flatters too, so judge it on new items."
+            "were mistakes, leaving them out makes the figures too good, so judge it on new items."
         )

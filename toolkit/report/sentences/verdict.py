@@ -124,7 +124,7 @@ def _items_needed(row: VerdictRow) -> Iterator[str]:
         kind = f"{'independent ' * (row.n_effective < row.n)}{'new ' * row.all_seen}items"
         yield (
             f"Even if the two never differed, {margin_points(row.margin)} would take {fewest:,} "
-            f"{kind} at the next look."
+            f"{kind} in the next version."
         )
     if row.items_needed:
         more = ", besides those left out," * bool(row.n_seen)

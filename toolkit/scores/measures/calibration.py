@@ -37,7 +37,7 @@ class CalibrationRow(ModelRow, kw_only=True):
     scaled_label: Annotated[
         str | None,
         Column(
-            "Scaled",
+            "Recalibrated on",
             TEXT,
             "Where there are two labels, the one whose probability is scaled.",
             "the confidence is scaled",

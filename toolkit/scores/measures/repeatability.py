@@ -47,7 +47,10 @@ class RepeatabilityRow(ModelRow, kw_only=True):
     same_vector: Annotated[
         float | None,
         Column(
-            "Same vector", RATE, "The share of those whose vector never changes.", NO_PROBABILITY
+            "Same probabilities",
+            RATE,
+            "The share of those whose probabilities never change.",
+            NO_PROBABILITY,
         ),
     ]
     same_confidence: Annotated[

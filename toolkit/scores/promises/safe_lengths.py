@@ -93,7 +93,7 @@ class SafeLengthRow(Row, kw_only=True):
     margin_shown: Annotated[
         float | None,
         Column(
-            "Margin shown (points)",
+            "Least margin (points)",
             GAP,
             "The least whole number of points that the next length is shown to be within.",
             f"{_ALL_PASS}, or it is over 30 points",

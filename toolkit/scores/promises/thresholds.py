@@ -55,7 +55,7 @@ class ThresholdRow(ModelRow, kw_only=True):
         Column(
             "Items needed",
             COUNT,
-            "How many items would give a threshold at the next look, four times in five or more.",
+            "How many items would give a threshold in the next version, 4 times in 5 or more.",
             "it has a threshold, or no size is that likely to do",
         ),
     ] = None

@@ -135,7 +135,7 @@ class VerdictRow(Row, kw_only=True):
         Column(
             "Items needed",
             COUNT,
-            "How many items would show a saving at the next look, four times in five or more.",
+            "How many items would show a saving in the next version, 4 times in 5 or more.",
             "it is decided, or no size is that likely to do",
         ),
     ] = None
@@ -144,14 +144,14 @@ class VerdictRow(Row, kw_only=True):
         Column(
             "Fewest items",
             COUNT,
-            "How many independent items the next look would need if the two never differed.",
+            "How many independent items the next version would need if the two never differed.",
             "it is decided",
         ),
     ] = None
     margin: Annotated[float, Column("Margin (points)", GAP, "As `[recommend]` gives it.")]
     margin_shown: Annotated[
         float | None,
-        Column("Margin shown (points)", GAP, "The lowest round one that is shown.", _DECIDED),
+        Column("Least margin (points)", GAP, "The lowest round one that is shown.", _DECIDED),
     ] = None
     kept_then: Annotated[
         float | None, Column("Kept at that margin", RATE, "As `kept` would be.", _DECIDED)
