@@ -275,6 +275,8 @@ class TestInChromium:
         expect(title).to_have_text([re.compile("Accuracy against latency")])
         plot = page.locator("section .tk-plot .tk-scroll:visible")
         assert plot.evaluate("box => box.scrollWidth - box.clientWidth") == 0
+        size_px = "text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a"
+        assert plot.locator("text").first.evaluate(size_px) >= 11
 
     def test_a_choice_with_no_plot_says_why_and_focus_clears_the_top_bar(self, browser):
         page, site = browser
