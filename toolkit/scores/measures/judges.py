@@ -53,7 +53,7 @@ class JudgeRow(ModelRow, kw_only=True):
         Column(
             "Kappa",
             SCORE,
-            "Cohen's (1960), against the gold. A score's is weighted by squared distance.",
+            "Cohen's (1960), against the right labels. A score's is weighted by squared distance.",
             _NO_KAPPA,
         ),
     ]
@@ -89,7 +89,7 @@ class JudgeRow(ModelRow, kw_only=True):
         float | None,
         _gap_column(
             "Gap at most, 95%",
-            "That bound at this look's risk over `candidates`.",
+            "That bound, allowing for all the `candidates` and for earlier versions.",
             is_bound=True,
         ),
     ]
