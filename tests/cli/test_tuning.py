@@ -51,7 +51,7 @@ def test_a_trial_asks_the_tuning_items_and_sets_them_against_the_last_wording(la
     assert f"{'more than chance' if p <= 0.05 else 'may be chance'} (p = {p:.3f})" in said
     assert f"Mended: {', '.join(mended[:10])}" in said
     assert "".join(f"  Broken: {name}  case {name[1:]} here\n" for name in broken) in said
-    assert "counts as a look" in run("recommend", "cassettes/s", code=3).stderr
+    assert "stricter test" in run("recommend", "cassettes/s", code=3).stderr
     assert (lab.asked_by("--tuning"), lab.last.stdout) == ([], said)
 
 

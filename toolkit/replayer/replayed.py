@@ -99,7 +99,9 @@ class Replayed:
     def require_complete(self) -> None:
         """Raise unless the recording is sealed."""
         if not self.complete:
-            tuning_note = " That counts as a look, so settle the wording first, with --tuning."
+            tuning_note = (
+                " A later wording gets a stricter test, so settle it first, with --tuning."
+            )
             is_tuned = any(task.tuning for task in self.grid.study.tasks)
             raise Unfinished(
                 f"{self.folder.path} is partial: {self.progress()}. "
