@@ -28,6 +28,9 @@ from tests.standin import StandIn, error
 from tests.support import Lab, everything_in, gold, published_in, right, run, wait_for, wrong
 from tests.writing import ROOT
 from toolkit.report import page as page_module
+from toolkit.report.cache import PageCache, files_sha256
+from toolkit.report.settings import Settings
+from toolkit.report.site import study_site
 
 HOSTILE = '<img src=x onerror="window.ran=1"></script> {{ 7*7 }} $x^$ **b** [l](//x.invalid)'
 MODEL = "<img src=x onerror=ran=1>$_$ {{1}}"
@@ -416,6 +419,25 @@ def test_a_recording_that_fails_replay_fails_the_build_though_its_pages_are_cach
     said = mkdocs("build", code=1)
     assert "scores.json" in said
     assert "Traceback" not in said
+
+
+def test_pages_are_not_cached_under_the_hash_of_files_that_were_then_replaced(lab, monkeypatch):
+    lab.write().record()
+    hashes = iter(["before", "after"])
+    monkeypatch.setattr("toolkit.report.site.files_sha256", lambda path: next(hashes))
+    cache = PageCache(Path("kept"), private=False)
+    study_site(Path("cassettes/s"), "", Settings(downloads=False, plots="first"), cache)
+    assert not Path("kept").exists()
+
+
+def test_blobs_behind_a_link_are_part_of_a_recordings_hash():
+    Path("elsewhere/ab").mkdir(parents=True)
+    Path("v1").mkdir()
+    Path("v1/blobs").symlink_to("../elsewhere")
+    Path("elsewhere/ab/blob.json").write_text('"one"')
+    before = files_sha256(Path("v1"))
+    Path("elsewhere/ab/blob.json").write_text('"two"')
+    assert files_sha256(Path("v1")) != before
 
 
 def test_a_private_project_publishes_no_text(lab):

@@ -267,7 +267,7 @@ def _has_the_same_replies(match: _Matched) -> bool:
     """
     latencies = match.old.latency_s[match.old_rows], match.new.latency_s[match.new_rows]
     reuses_replies = any(
-        sheet.run.traffic and sheet.run.traffic.reused for sheet in (match.old, match.new)
+        answers.run.traffic and answers.run.traffic.reused for answers in (match.old, match.new)
     )
     return reuses_replies and np.array_equal(*latencies, equal_nan=True)
 
@@ -285,15 +285,15 @@ def _flip_rows(match: _Matched, new: Grid) -> Iterator[FlipRow]:
 
 
 def _values_by_figure(
-    sheet: RunAnswers, rows: Counts, labelled: Counts, levels: Levels | None
+    answers: RunAnswers, rows: Counts, labelled: Counts, levels: Levels | None
 ) -> dict[str, Floats]:
     """Return each item's value for each figure that is a mean. An unknown value is NaN."""
-    figures = {"mae": np.where(sheet.valid[labelled], levels.errors, np.nan)} if levels else {}
-    gaps = sheet.confidence[labelled] - sheet.correct[labelled]
+    figures = {"mae": np.where(answers.valid[labelled], levels.errors, np.nan)} if levels else {}
+    gaps = answers.confidence[labelled] - answers.correct[labelled]
     return figures | {
         "brier": gaps * gaps,
-        "cost_per_1k_usd": sheet.cost_usd[rows] * 1000,
-        "latency_mean_s": sheet.latency_s[rows],
+        "cost_per_1k_usd": answers.cost_usd[rows] * 1000,
+        "latency_mean_s": answers.latency_s[rows],
     }
 
 

@@ -26,7 +26,7 @@ class CachedVersion(msgspec.Struct):
 def files_sha256(recording: Path) -> str:
     """Return a hash of a recording's files as they are now, whatever its seal says of them."""
     whole = hashlib.sha256()
-    for path in sorted(recording.glob("**/[!.]*")):
+    for path in sorted([*recording.glob("[!.]*"), *recording.glob("blobs/*/[!.]*")]):
         whole.update(os.fsencode(path.relative_to(recording)) + b"\0")
         if path.is_file() and not path.is_symlink():  # Replay refuses any other kind.
             with path.open("rb") as file:

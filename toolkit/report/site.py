@@ -84,7 +84,8 @@ def study_site(
             earlier = before() if before else None
             built = draw_version(view, [*rows, row], earlier, chosen, keys, is_latest=is_latest)
             entry = CachedVersion(row, built, view.study.title)
-            if not is_draft:
+            # A checkout may have replaced the files since they were hashed.
+            if not is_draft and files_sha256(path) == states[-1][1]:
                 cache.put(key, entry)
         rows.append(entry.row)
         pages |= {f"{address}/{page.name}.md": page for page in entry.built.pages}
