@@ -58,11 +58,12 @@ def study_site(
     `notes` is the author's Markdown, for the first page of the latest version. With `draft`, most
     plots of the latest version are left out unless they are cached.
     """
-    if any(read_manifest(path).study.watch for path in versions(folder)):
+    paths, name = versions(folder), readable(folder.name)
+    manifests = {path: read_manifest(path) for path in paths}
+    if any(manifest.study.watch for manifest in manifests.values()):
         settings = dataclasses.replace(settings, private=True)  # Audits are live users' requests.
     cache = cache or PageCache(None, private=settings.private)
-    paths, name = versions(folder), readable(folder.name)
-    keys = sorted({key for path in paths for key in stored_keys(read_manifest(path).study)})
+    keys = sorted({key for manifest in manifests.values() for key in stored_keys(manifest.study)})
     pages: dict[str, BuiltPage] = {}
     rows: list[VersionRow] = []
     states: list[tuple[str, str]] = []
@@ -89,7 +90,7 @@ def study_site(
                 cache.put(key, entry)
         rows.append(entry.row)
         pages |= {f"{address}/{page.name}.md": page for page in entry.built.pages}
-        before = replayed if read_manifest(path).seal else before
+        before = replayed if manifests[path].seal else before
     assert entry  # `versions` gives at least one.
     if notes:
         first = pages[f"{address}/index.md"]

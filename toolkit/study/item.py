@@ -43,7 +43,8 @@ def strings_in(value: object) -> Iterator[str]:
 def commonest_labels(labels: Iterable[str]) -> list[str]:
     """Return the label that is given most often, or those that tie for it."""
     counts = Counter(labels)
-    return [label for label, times in counts.items() if times == max(counts.values())]
+    most = max(counts.values(), default=0)
+    return [label for label, times in counts.items() if times == most]
 
 
 def majority(labels: Iterable[str]) -> str | None:

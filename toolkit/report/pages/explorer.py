@@ -56,10 +56,7 @@ def _texts(grid: Grid) -> dict[str, dict[str, str]]:
     texts: dict[str, dict[str, str]] = {}
     for task_set, levels in grid.levels.items():
         items = [entry.item for entry in grid.at(levels[min(levels)])]
-        asked = [
-            [*strings_in([[q.text, list(q.options), q.options] for q in i.questions])]
-            for i in items
-        ]
+        asked = [i.question_strings for i in items]
         common = _common(asked)
         texts[task_set] = {
             item.id: "\n".join(
@@ -140,7 +137,7 @@ def _previews(grid: Grid) -> dict[tuple[str, str], str]:
 def _lines(item: Item) -> list[str]:
     """Return the lines of its longest field. A generated task's question tells more, so leads."""
     state, question = bare_state(item), item.questions[0].text
-    lines = max(strings_in(state.content), key=len, default=state.text).split("\n")
+    lines = max(state.strings, key=len, default=state.text).split("\n")
     return [as_text(question), *lines] if state.tokens and lines[1:] else lines
 
 

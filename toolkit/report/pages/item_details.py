@@ -8,7 +8,7 @@ from toolkit.cassette.folder import Folder
 from toolkit.protocols.reading import Answer
 from toolkit.protocols.wire import read_reply
 from toolkit.report.view import View
-from toolkit.study.item import Content, Item, Key, Question, as_text, strings_in
+from toolkit.study.item import Content, Item, Key, Question, as_text
 from toolkit.study.schema import Model
 from toolkit.study.tags import as_record, bare_state, tag_of
 
@@ -121,7 +121,7 @@ def _detail(view: View, item: Item, unpadded: Item | None) -> Detail:
 def _task_pieces(item: Item, unpadded: Item | None) -> list[str]:
     """Return a file's tagged row, or the lines that a generated item has without padding."""
     if tag := tag_of(item.questions[0].text):
-        fields = zip(strings_in(item.state.content), strings_in(bare_state(item).content))
+        fields = zip(item.state.strings, bare_state(item).strings)
         return [as_record(tag, bare) for padded, bare in fields if padded != bare]
     return [line for line in unpadded.state.text.split("\n") if line] if unpadded else []
 
