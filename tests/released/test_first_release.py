@@ -6,6 +6,13 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+# The script's server queues five connections. On a busy machine the kernel would drop the rest,
+# and the recorder would rightly send controls, which the script counts as requests.
+WITH_A_LONG_QUEUE = """
+import runpy, socketserver, sys
+socketserver.TCPServer.request_queue_size = 128
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
 
 
 def only_what_it_had(now, then):
@@ -19,5 +26,6 @@ def only_what_it_had(now, then):
 
 def test_a_script_with_every_flag_and_public_name_gives_the_same_results():
     then = json.loads((HERE / "first_release.json").read_text())
-    now = json.loads(subprocess.check_output([sys.executable, HERE / "script.py"]))
+    command = [sys.executable, "-c", WITH_A_LONG_QUEUE, HERE / "script.py"]
+    now = json.loads(subprocess.check_output(command))
     assert only_what_it_had(now, then) == then
