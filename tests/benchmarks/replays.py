@@ -22,6 +22,11 @@ def decode_and_hash(folder):
             hashlib.sha256(line).digest()
 
 
+def hash_files(folder):
+    for path in folder.glob("cassettes/*/v1/*.jsonl"):
+        hashlib.sha256(path.read_bytes()).digest()
+
+
 @cache
 def replayed(bench, name, items=None):
     """Return what it takes to replay the last release's recording of a shipped study."""
@@ -37,8 +42,10 @@ def medqa(bench):
     bench.report("The same: CPU over before", ratio.cpu_s)
     bench.report("The same: wall time over before", ratio.wall_s, 0.5)
     bench.report("The same: peak MiB of a process", now.peak_mib, 300)
-    _, ratio = bench.beside_before([TOOLKIT, "show", "medqa", ITEMS // 2], folder, times=3)
+    now, ratio = bench.beside_before([TOOLKIT, "show", "medqa", ITEMS // 2], folder, times=3)
     bench.report("`show` on MedQA: CPU over before", ratio.cpu_s, 0.15)
+    hashing_s = statistics.median(cpu_of(lambda: hash_files(folder)) for _ in range(5))
+    bench.report("The same, for only hashing its files", hashing_s / now.cpu_s * ratio.cpu_s)
 
 
 def archive(bench):

@@ -60,7 +60,8 @@ class Folder:
 
     def cassette(self, model: Model, run: int, ids: Collection[str] = ()) -> Cassette:
         """Read one run's cassette, and check that it belongs to this study, model and run."""
-        cassette = read_cassette(cassette_path(self.path, model, run), ids=ids)
+        sealed = self.manifest.seal.files if self.manifest.seal else {}
+        cassette = read_cassette(cassette_path(self.path, model, run), ids=ids, sealed=sealed)
         self.hashes |= cassette.hashes
         if header := cassette.header:
             if header.fingerprint != self.manifest.fingerprint:

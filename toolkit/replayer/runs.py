@@ -6,7 +6,7 @@ from functools import cache, partial
 from statistics import fmean
 from typing import NamedTuple
 
-from msgspec import msgpack
+from msgspec import Struct, msgpack
 from msgspec.structs import asdict, replace
 
 from toolkit.cassette.exchange import SHOWN, Exchange
@@ -85,30 +85,42 @@ def _request(folder: Folder, model: Model, key: Key) -> bytes:
     return build_request(folder.asked[key], model)
 
 
+class _Call(Struct, frozen=True, gc=False):
+    """An exchange, with the reading of its reply and its cost."""
+
+    exchange: Exchange
+    key: Key
+    reading: Reading
+    cost_usd: float | None
+
+
 def _replay_run(
     folder: Folder, model: Model, number: int, request_for: Callable[[Key], bytes]
 ) -> Run:
     """Read one cassette into a run. Raise if an exchange is missing, extra or edited."""
-    cassette = folder.cassette(model, number)
-    run = Run(model.name, number)
-    readings = _read_exchanges(folder, cassette, model)
-    price = folder.manifest.price_of(model)
-    costs = {e.number: cost_usd(readings[e.number], price, e.started) for e in cassette.exchanges}
+    cassette, run = folder.cassette(model, number), Run(model.name, number)
+    calls = _read_calls(folder, cassette, model)
+    counted = [call for call in calls if call.exchange.number not in cassette.voided]
+    attempts_by_key: dict[Key, list[_Call]] = {}
+    for call in counted:
+        attempts_by_key.setdefault(call.key, []).append(call)
 
-    errors = {number for number, reading in readings.items() if reading.fault}
-    unproven = errors - cassette.upheld.keys() if _errors_need_evidence(folder) else set()
-    for key, attempts in cassette.attempts().items():
-        if problem := _first_problem(folder, model, request_for(key), attempts, readings):
+    needs_evidence = _errors_need_evidence(folder)
+    for key, attempts in attempts_by_key.items():
+        if problem := _first_problem(folder, model, request_for(key), attempts):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
-        last = attempts[-1]
-        if last.final and last.number not in unproven:
-            outcome = _outcome(folder.asked[key], attempts, readings, costs)
-            run.outcomes[key] = _averaged_over_repeats(outcome, last, folder, model)
+        last = attempts[-1].exchange
+        is_unproven = needs_evidence and attempts[-1].reading.fault
+        if last.final and (not is_unproven or last.number in cassette.upheld):
+            outcome = _outcome(folder.asked[key], attempts)
+            run.outcomes[key] = (
+                _averaged_over_repeats(outcome, last, folder, model) if last.repeats else outcome
+            )
     run.missing = len(folder.asked) - len(run.outcomes)
     if folder.manifest.seal and run.missing:
         missing = next(key for key in folder.asked if key not in run.outcomes)
         raise CheckFailed(f"{cassette.path}: the exchange for {missing} is missing. {RESTORE}")
-    _add_totals(run, cassette, readings, costs)
+    _add_totals(run, cassette, calls, counted)
     return run
 
 
@@ -120,42 +132,39 @@ def _errors_need_evidence(folder: Folder) -> bool:
     return not (sealed_earlier or UNCHECKED_PROVIDER_ERRORS.applies_to(rules))
 
 
-def _read_exchanges(folder: Folder, cassette: Cassette, model: Model) -> dict[int, Reading]:
-    """Return the reading of each exchange's reply, by the exchange's number."""
-    readings = {}
+def _read_calls(folder: Folder, cassette: Cassette, model: Model) -> list[_Call]:
+    """Read and price each exchange's reply."""
+    asked, scoring, price = folder.asked, folder.study.scoring, folder.manifest.price_of(model)
+    calls = []
     for exchange in cassette.exchanges:
-        item = folder.asked.get(exchange.key)
+        item = asked.get(key := exchange.key)
         if item is None and exchange.number not in cassette.voided:
             raise CheckFailed(
-                f"{cassette.path}: it has an exchange for {exchange.key}, which "
+                f"{cassette.path}: it has an exchange for {key}, which "
                 f"{folder.path / ITEMS} lacks. {RESTORE}"
             )
         # A voided exchange may outlive its item, and only its cost matters.
-        item = item or folder.items[0]
-        readings[exchange.number] = read_reply(exchange, item, model, folder.study.scoring)
-    return readings
+        reading = read_reply(exchange, item or folder.items[0], model, scoring)
+        calls.append(_Call(exchange, key, reading, cost_usd(reading, price, exchange.started)))
+    return calls
 
 
 def _first_problem(
-    folder: Folder,
-    model: Model,
-    request: bytes,
-    attempts: Sequence[Exchange],
-    readings: dict[int, Reading],
+    folder: Folder, model: Model, request: bytes, attempts: Sequence[_Call]
 ) -> str | None:
     """Describe the first of an item's attempts that `record` would not have written, if any."""
     # Earlier rules may have retried other replies, so their retries can't be checked.
     same_rules = folder.manifest.rules == RULES
-    for attempt, exchange in enumerate(attempts, 1):
+    for attempt, call in enumerate(attempts, 1):
+        exchange = call.exchange
         if exchange.attempt > attempt:
             problem = "is missing"
-        elif exchange.attempt < attempt or (attempt > 1 and attempts[attempt - 2].final):
+        elif exchange.attempt < attempt or (attempt > 1 and attempts[attempt - 2].exchange.final):
             problem = "is extra"
         elif exchange.url != model.url or folder.blobs.join(exchange.request) != request:
             problem = f"is not the request that the manifest and {ITEMS} give"
         elif same_rules and exchange.final != (
-            exchange.is_captured
-            or is_final(readings[exchange.number], attempt, folder.study.record)
+            exchange.is_captured or is_final(call.reading, attempt, folder.study.record)
         ):
             problem = "does not follow the retry rule"
         else:
@@ -164,37 +173,29 @@ def _first_problem(
     return None
 
 
-def _outcome(
-    item: Item,
-    attempts: Sequence[Exchange],
-    readings: dict[int, Reading],
-    costs: dict[int, float | None],
-) -> Outcome:
+def _outcome(item: Item, attempts: Sequence[_Call]) -> Outcome:
     """Combine an item's attempts into its outcome."""
-    last = attempts[-1]
-    final, cost = readings[last.number], costs[last.number]
-    cost_all, unpriced, duration_us = cost, int(cost is None), last.duration_us
-    for earlier in attempts[:-1]:
-        spent = costs[earlier.number]
-        cost_all = total([cost_all, spent])
-        unpriced += spent is None and may_be_billed(readings[earlier.number])
-        duration_us += earlier.duration_us
-    answers = final.answers(len(item.questions))
-    first_answers = (
-        answers if len(attempts) == 1 else readings[attempts[0].number].answers(len(answers))
-    )
-    stalled = last.stalled or (len(attempts) > 1 and any(attempt.stalled for attempt in attempts))
+    *earlier_calls, last = attempts
+    cost_all, unpriced = last.cost_usd, int(last.cost_usd is None)
+    duration_us, stalled = last.exchange.duration_us, last.exchange.stalled
+    for earlier in earlier_calls:
+        cost_all = total([cost_all, earlier.cost_usd])
+        unpriced += earlier.cost_usd is None and may_be_billed(earlier.reading)
+        duration_us += earlier.exchange.duration_us
+        stalled |= earlier.exchange.stalled
+    answers = last.reading.answers(len(item.questions))
+    first_answers = attempts[0].reading.answers(len(answers)) if earlier_calls else answers
     is_swapped = item.swapped and item.rotation
     return Outcome(
         answers=tuple(map(_unswapped, answers, item.questions)) if is_swapped else answers,
         first_right=tuple([q.is_right(a.choice) for q, a in zip(item.questions, first_answers)]),
         attempts=len(attempts),
-        cost_usd=cost,
+        cost_usd=last.cost_usd,
         cost_all_usd=cost_all,
         unpriced_attempts=unpriced,
-        latency_s=None if last.stalled else last.duration_us / 1e6,
+        latency_s=None if last.exchange.stalled else last.exchange.duration_us / 1e6,
         latency_all_s=None if stalled else duration_us / 1e6,
-        input_tokens=final.usage.input_tokens,
+        input_tokens=last.reading.usage.input_tokens,
     )
 
 
@@ -202,9 +203,7 @@ def _averaged_over_repeats(
     outcome: Outcome, exchange: Exchange, folder: Folder, model: Model
 ) -> Outcome:
     """Give a captured exchange the mean cost and latency of all the calls that it stands for."""
-    if not exchange.repeats:
-        return outcome
-    calls = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats)]
+    calls = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats or ())]
     item, price = folder.asked[exchange.key], folder.manifest.price_of(model)
     readings = [read_reply(call, item, model, folder.study.scoring) for call in calls]
     cost = _mean(cost_usd(reading, price, call.started) for reading, call in zip(readings, calls))
@@ -237,36 +236,34 @@ def _unswapped(answer: Answer, question: Question) -> Answer:
     )
 
 
-def _add_totals(
-    run: Run, cassette: Cassette, readings: dict[int, Reading], costs: dict[int, float | None]
-) -> None:
+def _add_totals(run: Run, cassette: Cassette, calls: list[_Call], counted: list[_Call]) -> None:
     """Fill in the run's spend, failures and traffic. Voided exchanges add only to the spend."""
-    counted = [
-        (e, readings[e.number]) for e in cassette.exchanges if e.number not in cassette.voided
-    ]
-    without_cost = [number for number, cost in costs.items() if cost is None]
-    run.spend_usd = total(list(costs.values()))
-    run.unpriced = sum(may_be_billed(readings[number]) for number in without_cost)
-    flawed = [(exchange, reading) for exchange, reading in counted if reading.flaw]
+    without_cost = [call for call in calls if call.cost_usd is None]
+    run.spend_usd = total([call.cost_usd for call in calls])
+    run.unpriced = sum(may_be_billed(call.reading) for call in without_cost)
+    flawed = [call for call in counted if call.reading.flaw]
     run.failures.update(
-        (*flaw, e.final and e.key in run.outcomes)
-        for e, reading in flawed
-        for flaw in reading.flaws
+        (*flaw, call.exchange.final and call.key in run.outcomes)
+        for call in flawed
+        for flaw in call.reading.flaws
     )
-    billed = sum(reading.usage.billed_usd is not None for reading in readings.values())
-    repeats = [repeat.started for exchange, _ in counted for repeat in exchange.repeats or ()]
-    dates = list(filter(None, [*(exchange.started for exchange, _ in counted), *repeats]))
+    errors = [call.exchange.number for call in flawed if call.reading.fault]
+    exchanges, readings = [c.exchange for c in counted], [c.reading for c in counted]
+    reused = [exchange for exchange in exchanges if exchange.reused_from is not None]
+    billed = len([call for call in calls if call.reading.usage.billed_usd is not None])
+    repeats = [repeat.started for exchange in reused for repeat in exchange.repeats or ()]
+    dates = list(filter(None, [exchange.started for exchange in exchanges] + repeats))
     run.traffic = Traffic(
-        exchanges=len(cassette.exchanges),
-        voided=len(cassette.exchanges) - len(counted),
-        reused=sum(exchange.reused_from is not None for exchange, _ in counted),
-        captured=sum(exchange.is_captured for exchange, _ in counted),
+        exchanges=len(calls),
+        voided=len(calls) - len(counted),
+        reused=len(reused),
+        captured=sum(exchange.is_captured for exchange in reused),
         billed=billed,
-        estimated=len(cassette.exchanges) - len(without_cost) - billed,
-        accepted=sum(cassette.upheld.get(e.number, SHOWN) != SHOWN for e, r in flawed if r.fault),
-        served=Counter((r.served_model, r.served_provider) for _, r in counted if r.served_model),
-        service_tiers={r.usage.service_tier for r in readings.values() if r.from_model},
+        estimated=len(calls) - len(without_cost) - billed,
+        accepted=sum(cassette.upheld.get(number, SHOWN) != SHOWN for number in errors),
+        served=Counter([(r.served_model, r.served_provider) for r in readings if r.served_model]),
+        service_tiers={c.reading.usage.service_tier for c in calls if c.reading.from_model},
         first_started=min(dates, default=None),
         last_started=max(dates, default=None),
-        concurrency=max((e.concurrency for e, _ in counted if not e.is_captured), default=None),
+        concurrency=max({e.concurrency for e in exchanges if not e.is_captured}, default=None),
     )

@@ -135,8 +135,11 @@ def _total_variations(vectors: list[list[dict[str, float]]]) -> Floats:
     """Return half the distance between the normalised vectors, for each pair of runs and item."""
     distances = []
     for first, second in combinations(vectors, 2):
-        for p, q in zip(first, second):
-            p_sum, q_sum = math.fsum(p.values()), math.fsum(q.values())
-            gaps = [abs(p.get(label, 0) / p_sum - q.get(label, 0) / q_sum) for label in p | q]
-            distances.append(math.fsum(gaps) / 2)
+        distances += [0.0 if p == q else _total_variation(p, q) for p, q in zip(first, second)]
     return np.array(distances, np.float64)
+
+
+def _total_variation(p: dict[str, float], q: dict[str, float]) -> float:
+    p_sum, q_sum = math.fsum(p.values()), math.fsum(q.values())
+    gaps = [abs(p.get(label, 0) / p_sum - q.get(label, 0) / q_sum) for label in p | q]
+    return math.fsum(gaps) / 2
