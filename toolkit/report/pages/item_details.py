@@ -53,7 +53,7 @@ class Detail(msgspec.Struct, gc=False):
     extra: list[tuple[str, str]] = []
     outcomes: list[_Outcome] = []
     attempts: list[_Attempt] = []
-    requests: list[list[str]] = []
+    requests: list[tuple[str, ...]] = []
     """Each as the pieces around the item's text, which the page puts back."""
 
 
@@ -153,10 +153,12 @@ def _add_attempts(folder: Folder, details: dict[Key, Detail]) -> None:
     escaped = {
         key: msgspec.json.encode(detail.text)[1:-1].decode() for key, detail in details.items()
     }
+    requests: dict[Key, dict[tuple[str, ...], int]] = {key: {} for key in details}
     for model, run, cassette in folder.cassettes():
         for sent in cassette.exchanges:
             key = sent.key._replace(rotation=0) if sent.rotation else sent.key
             if detail := details.get(key):
+                request, numbers = _around(escaped[key], sent.request, folder), requests[key]
                 attempt = _Attempt(
                     model.name,
                     run,
@@ -164,21 +166,20 @@ def _add_attempts(folder: Folder, details: dict[Key, Detail]) -> None:
                     sent.attempt,
                     sent.started,
                     sent.error or sent.status,
-                    _request_number(folder, sent.request, escaped[key], detail.requests),
+                    numbers.setdefault(request, len(numbers)),
                     sent.reply,
                     cassette.voided.get(sent.number),
                     None if sent.final else _flaw(folder, model, sent),
                 )
                 detail.attempts.append(attempt)
+    for key, detail in details.items():
+        detail.requests = list(requests[key])
 
 
-def _request_number(folder: Folder, request: Pieces, text: str, known: list[list[str]]) -> int:
-    """Return the request's index in `known`, adding it if it is new."""
+def _around(text: str, request: Pieces, folder: Folder) -> tuple[str, ...]:
+    """Return the pieces of a request that stand around an item's text."""
     whole = request if isinstance(request, str) else folder.blobs.join(request).decode()
-    pieces = whole.split(text)
-    if pieces not in known:
-        known.append(pieces)
-    return known.index(pieces)
+    return tuple(whole.split(text))
 
 
 def _flaw(folder: Folder, model: Model, sent: Exchange) -> tuple[str, str] | None:
