@@ -274,7 +274,7 @@ def test_a_guard():
         ("Nothing can be allowed", "437 99%"),
     )
     assert "blocked or reviewed" not in " ".join(said("--max-false-alarms", 0.05))
-    page = pages("i", plots="latest")["recommendations"]
+    page = pages("i", draft=False)["recommendations"]
     assert is_on(page, said()[0])
     assert "Precision and recall" in page
 
@@ -295,7 +295,7 @@ def test_harm_to_a_slice_is_named_but_a_private_site_hides_its_value(lab):
     lab.write(items, [lab.model(), lab.model("llm")]).record()
     harm = run("recommend", "s").stdout.splitlines()[1]
     assert_tells([harm], ("worse on the slice language = Welsh", "3 8 0"))
-    site = study_site(lab.v1.parent, "", Settings(private=True, plots="first"))
+    site = study_site(lab.v1.parent, "", Settings(private=True), draft=True)
     everything = "".join(p.markdown() for p in site.pages.values()) + str(list(site.files()))
     assert "much worse on the slice (private)" in everything
     assert "Welsh" not in everything

@@ -38,7 +38,7 @@ def test_the_pages_open_with_the_answer_and_name_no_rater(lab, private):
     rows = [row | {"who": f"hush {row.get('who')}", "at": ""} for row in rows]
     lab.write(rows, [JUDGE], {"options": ["pass", "fail"], "columns": {"rater": "who"}}).record()
     view = View(replay_recording(lab.v1), private=private)
-    built = draw_version(view, [], None, Settings(plots="first"), [], is_latest=True)
+    built = draw_version(view, [], None, Settings(), [], is_latest=True, is_draft=True)
     pages = {page.name: page.markdown() for page in built.pages}
     assert "be trusted on t: it is shown to fall" in re.findall('answer">(.*?)<', pages["index"])[0]
     assert re.findall("## (.*)", pages["judges"]) == [

@@ -92,7 +92,7 @@ def test_the_findings_go_by_question_and_name_the_unbeaten_wordings(worded):
 
 
 def test_every_page_goes_by_question(worded):
-    text = pages("s", "all")
+    text = pages("s", draft=False)
     for name in ("index", "calibration", "cost", "recommendations", "comparisons"):
         assert "the mood question of tickets" in text[name]
     assert "(whole item)" in text["results"]

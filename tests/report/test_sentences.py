@@ -39,10 +39,10 @@ def said(*command, code=0):
     return [line[2:] for line in run(*command, code=code).stdout.splitlines() if line[:2] == "- "]
 
 
-def pages(study, plots="first"):
+def pages(study, *, draft=True):
     """Return each page's text, with a bar for each tag. A plot is only its title and caption."""
     with patch.object(Page, "plot", caption_only):
-        site = study_site(Path("cassettes", study), "", Settings(downloads=False, plots=plots))
+        site = study_site(Path("cassettes", study), "", Settings(downloads=False), draft=draft)
     texts = {Path(path).stem: page.markdown() for path, page in site.pages.items()}
     return {name: html.unescape(re.sub("<[^>]*>", "|", text)) for name, text in texts.items()}
 
@@ -365,7 +365,7 @@ def test_the_sentences_that_say_how_to_read_a_page(lab):
     tasks = [task | {"name": name} for name in "tu"]
     lab.write(4, [lab.model("a"), lab.model("bb")], tasks=tasks, pools=pools).record()
     imported(answers("a", 0) + answers("b", 1))
-    text = {name: " ".join(page.split()) for name, page in pages("s", "all").items()}
+    text = {name: " ".join(page.split()) for name, page in pages("s", draft=False).items()}
     for page, sentence in [
         ("calibration", "Below the diagonal, a line shows overconfidence."),
         ("calibration", "Brier and ECE are better when lower."),
@@ -414,7 +414,7 @@ def test_a_cascade_opens_with_its_gain_on_both_pages():
 def test_a_tie_is_named_and_mistakes_draws_the_model_that_it_names():
     imported([row for n in (0, 1, 2, 3) for row in answers(f"m{n}", 0)] + answers("poor", 20))
     assert "|Most accurate|m0, m1, m2 and m3|" in first_page()
-    assert re.findall(r"Confusion of (\w+)", pages("i", "all")["mistakes"])[0] == "poor"
+    assert re.findall(r"Confusion of (\w+)", pages("i", draft=False)["mistakes"])[0] == "poor"
 
 
 @pytest.mark.parametrize("sample", [{}, {"size": 12, "balanced": True}])

@@ -426,7 +426,7 @@ def test_pages_are_not_cached_under_the_hash_of_files_that_were_then_replaced(la
     hashes = iter(["before", "after"])
     monkeypatch.setattr("toolkit.report.site.files_sha256", lambda path: next(hashes))
     cache = PageCache(Path("kept"), private=False)
-    study_site(Path("cassettes/s"), "", Settings(downloads=False, plots="first"), cache)
+    study_site(Path("cassettes/s"), "", Settings(downloads=False), cache)
     assert not Path("kept").exists()
 
 

@@ -81,7 +81,7 @@ def test_a_loss_in_the_middle_of_long_inputs_is_found_and_located(lab, datasets)
     differ = {(row["a"], row["b"]) for row in tables["rot_contrasts"] if row["p_holm"] < 0.05}
     assert differ == {("start", "middle"), ("middle", "end")}
 
-    pages = study_site(Path("cassettes/s"), "", Settings(downloads=False, plots="first")).pages
+    pages = study_site(Path("cassettes/s"), "", Settings(downloads=False), draft=True).pages
     overview = html.unescape(pages["studies/s/v1/index.md"].markdown())
     assert "position middle: 50.0%" in overview
     assert "padding 200, position middle" in run("show", "s", "q1").stdout

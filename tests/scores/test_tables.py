@@ -46,8 +46,8 @@ def test_any_small_ragged_study_scores_and_makes_its_pages(seed):
     for row in tables["results"]:
         assert row["n"] == 0 or row["accuracy_low"] <= row["accuracy"] <= row["accuracy_high"]
     run("recommend", "i")
-    plots = "all" if seed % 4 == 3 else "first"  # Drawing takes most of the time.
-    assert study_site(Path("cassettes/i"), "", Settings(downloads=False, plots=plots)).pages
+    draft = seed % 4 != 3  # Drawing takes most of the time.
+    assert study_site(Path("cassettes/i"), "", Settings(downloads=False), draft=draft).pages
 
 
 def test_models_are_compared_on_the_items_that_they_share():

@@ -18,10 +18,10 @@ def design(lab):
 
 
 def methods(*, private):
-    settings = Settings(private=private, downloads=False, plots="first")
+    settings = Settings(private=private, downloads=False)
     *_, page = (
         p
-        for p in study_site(Path("cassettes/s"), "", settings).pages.values()
+        for p in study_site(Path("cassettes/s"), "", settings, draft=True).pages.values()
         if p.name == "methods"
     )
     return html.unescape(page.markdown())

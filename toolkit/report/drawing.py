@@ -45,18 +45,20 @@ def draw_version(
     keys: Collection[str],
     *,
     is_latest: bool,
+    is_draft: bool = False,
 ) -> BuiltVersion:
     """Return the pages of one version.
 
     `keys` are the API keys that an earlier release let into the recording. They are masked.
+    A draft has only its leading plots, and says so.
     """
     planned = pages_of(view, versions, before, settings)
     common = {
         "tables": view.tables,
-        "notices": _notices(view, settings),
+        "notices": [*_notices(view), *([STILL_DRAWING] if is_draft else [])],
         "siblings": [] if is_latest else [(name, title) for name, title, _ in planned],
     }
-    plots = settings.plots == "all" or (is_latest and settings.plots == "latest")
+    plots = not is_draft and (is_latest or settings.plots == "all")
     by_name: dict[str, BuiltPage] = {}
     dashes: dict[tuple[str, str], None] = {}
     with styled(), _collecting_only_new_cycles():
@@ -133,7 +135,7 @@ def pages_of(
     return [(name, title, contents) for applies, name, title, contents in pages if applies]
 
 
-def _notices(view: View, settings: Settings) -> list[str]:
+def _notices(view: View) -> list[str]:
     replayed, notices = view.replayed, []
     if not replayed.complete:
         notices.append(
@@ -143,6 +145,4 @@ def _notices(view: View, settings: Settings) -> list[str]:
     notices += seen_notices(view.tables.looks)
     if replayed.corrections:
         notices.append("Methods lists some corrected figures.")
-    if settings.plots == "first":
-        notices.append(STILL_DRAWING)
     return notices

@@ -10,7 +10,7 @@ class Settings:
     downloads: bool = True
     """Also draw each plot as SVG and PDF files."""
     plots: str = "latest"
-    """Which versions get every plot: `all`, the `latest`, or none with `first`, a quick draft."""
+    """Which versions get every plot: `all`, or the `latest`."""
     cassettes: str = "cassettes"
     """The folder of recordings, from the top of the project."""
     repository: str | None = None

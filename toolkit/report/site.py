@@ -81,9 +81,10 @@ def study_site(
 
             view = replayed()
             row = version_row(view)
-            chosen = dataclasses.replace(settings, plots="first") if is_draft else settings
             earlier = before() if before else None
-            built = draw_version(view, [*rows, row], earlier, chosen, keys, is_latest=is_latest)
+            built = draw_version(
+                view, [*rows, row], earlier, settings, keys, is_latest=is_latest, is_draft=is_draft
+            )
             entry = CachedVersion(row, built, view.study.title)
             # A checkout may have replaced the files since they were hashed.
             if not is_draft and files_sha256(path) == states[-1][1]:
