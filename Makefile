@@ -17,9 +17,11 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[local]'
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[local,dev]'
-	touch $@
+# Compiling every module of these packages takes a minute, and the tests import few of them.
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile --editable '.[local,dev]'
+	touch .venv/installed $@
 
 demo: install
 	rm -rf build/demo
