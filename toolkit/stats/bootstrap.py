@@ -6,7 +6,6 @@ over whole numbers, so the order of addition can't matter.
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,22 +55,21 @@ def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
     `strata` gives the sizes of consecutive groups of units. Each is resampled from itself.
     A byte holds a count, since the chance of 256 is below 1 in 10 to the 500.
     """
-    *starts, n = accumulate(strata, initial=0)
+    n = sum(strata)
     # A block uses whole 64-bit words, so the block size can't alter the draws.
     block = max(1 + n % 2, _BLOCK_CELLS // n // 2 * 2)
-    buffers = [np.empty((block, size), np.uint64) for size in strata]
-    row_starts = [np.repeat(np.arange(block) * n, size) for size in strata]
+    spans = np.tile(np.repeat(strata, strata).astype(np.uint64), block)
+    starts = (np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n).ravel()
+    buffer = np.empty(block * n, np.uint64)
     for words in _RandomWords.blocks(RESAMPLES * n, block * n):
-        rows, counts = words.reshape(-1, n), np.zeros(len(words), np.uint8)
-        for start, size, buffer, row_start in zip(starts, strata, buffers, row_starts):
-            scaled = buffer[: len(rows)]
-            scaled[:] = rows[:, start : start + size]
-            scaled *= np.uint64(size)
-            scaled >>= np.uint64(32)
-            drawn = scaled.view(np.int64).ravel()
-            if len(rows) > 1:
-                drawn += row_start[: len(drawn)]
-            np.add.at(counts[start:], drawn, np.uint8(1))
+        scaled = buffer[: len(words)]
+        scaled[:] = words
+        scaled *= spans[: len(words)]
+        scaled >>= np.uint64(32)
+        drawn = scaled.view(np.int64)
+        drawn += starts[: len(words)]
+        counts = np.zeros(len(words), np.uint8)
+        np.add.at(counts, drawn, np.uint8(1))
         yield counts.reshape(-1, n)
 
 
