@@ -10,6 +10,7 @@ import pytest
 from tests.standin import error
 from tests.support import cases, everything_in, right, run
 from tests.writing import ROOT
+from toolkit import use_cassette
 from toolkit.cassette import manifest
 from toolkit.cassette.lines import encode_line
 from toolkit.errors import CheckFailed
@@ -165,10 +166,18 @@ def test_a_table_is_computed_and_checked_against_the_seal_when_it_is_first_read(
             _ = tables.results
 
 
-@pytest.mark.parametrize("name", ["scores.json", "items.jsonl", "m.run1.jsonl"])
-def test_a_command_that_reads_few_tables_still_checks_every_hash(sealed, name):
-    (sealed.v1 / name).write_bytes((sealed.v1 / name).read_bytes().rstrip())
-    assert "no longer matches the seal" in run("recommend", "s", code=1).stderr
+@pytest.mark.parametrize("name", ["scores.json", "items.jsonl", "m.run1.jsonl", "n.run1.jsonl"])
+def test_a_command_that_reads_part_of_a_recording_still_checks_every_hash(lab, name):
+    lab.write(models=[lab.model("m"), lab.model("n")]).record()
+    commands = [["recommend", "s"], ["show", "s", "q0", "--model", "m"]]
+    (lab.v1 / name).write_bytes((lab.v1 / name).read_bytes().rstrip())
+    for command in commands:
+        assert f"{name}: it no longer matches the seal" in run(*command, code=1).stderr
+    (lab.v1 / name).unlink()
+    for command in commands:
+        assert name in run(*command, code=1).stderr
+    with pytest.raises(CheckFailed, match=name), use_cassette(lab.v1, model="m"):
+        pass
 
 
 def test_the_shipped_recordings_replay():

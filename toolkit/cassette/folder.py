@@ -60,8 +60,7 @@ class Folder:
 
     def cassette(self, model: Model, run: int, ids: Collection[str] = ()) -> Cassette:
         """Read one run's cassette, and check that it belongs to this study, model and run."""
-        sealed = self.manifest.seal.files if self.manifest.seal else {}
-        cassette = read_cassette(cassette_path(self.path, model, run), ids=ids, sealed=sealed)
+        cassette = read_cassette(cassette_path(self.path, model, run), ids=ids)
         self.hashes |= cassette.hashes
         if header := cassette.header:
             if header.fingerprint != self.manifest.fingerprint:
@@ -99,6 +98,16 @@ class Folder:
         for name, found in self.hashes.items():
             if found != expected.get(name):
                 raise CheckFailed(f"{self.path / name}: it no longer matches the seal. {RESTORE}")
+
+    def check_sealed_files(self) -> None:
+        """Check every file that the seal names, after reading only some of them."""
+        sealed = self.manifest.seal.files if self.manifest.seal else {}
+        present = {path.name for path in children(self.path, "[!.]*")}
+        for name in sorted(sealed.keys() - self.hashes.keys() - {MANIFEST}):
+            if name not in present:
+                raise CheckFailed(f"{self.path}: {name!r} is missing. {RESTORE}")
+            self.read(name)
+        self.check_read_files()
 
     def check_all_files(self) -> None:
         """Check that no file is extra, missing or changed, once all have been read.

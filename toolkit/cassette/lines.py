@@ -29,8 +29,7 @@ def encode_line(record: object) -> bytes:
 
 
 def is_intact(line: bytes) -> bool:
-    """Return whether a line matches its checksum."""
-    line = line.rstrip(b"\n")
+    """Return whether a line, without its line end, matches its checksum."""
     opening = line[:-_CHECKSUM_LENGTH]
     return line[-_CHECKSUM_LENGTH:] == _CHECKSUM_FIELD % crc32(opening)
 

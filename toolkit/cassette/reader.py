@@ -1,7 +1,7 @@
 """Reading one run's cassette, which may go on over several files."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from itertools import count
@@ -62,17 +62,12 @@ def is_torn(last_line: bytes) -> bool:
 
 
 def read_cassette(
-    first: Path,
-    parts: Sequence[Path] | None = None,
-    *,
-    ids: Collection[str] = (),
-    sealed: Mapping[str, str] = {},
+    first: Path, parts: Sequence[Path] | None = None, *, ids: Collection[str] = ()
 ) -> Cassette:
     """Read the cassette's files, or only `parts`, and check each line and their order.
 
     A torn last line is passed over, as never written. If `ids` are given, so are the exchanges
-    for other items, which only the file's hash then covers. A file that has its hash in `sealed`
-    is unchanged, so its lines' checksums are not needed.
+    for other items, which only the file's hash then covers.
     """
     cassette = Cassette(first)
     wanted = re.compile(b"|".join(re.escape(msgspec.json.encode(item_id)) for item_id in ids))
@@ -81,14 +76,13 @@ def read_cassette(
             break
         data = read_file(path)
         cassette.hashes[path.name] = sha256(data)
-        is_sealed = cassette.hashes[path.name] == sealed.get(path.name)
         lines = list(BytesIO(data))  # On long lines, this is several times quicker than split.
         while lines and lines[-1] == b"\n":
             lines.pop()
         if lines and is_torn(lines[-1]):
             lines.pop()
         if lines:
-            _add_header(cassette, lines[0], path)
+            _add_header(cassette, lines[0].rstrip(b"\n"), path)
         for line_number, line in enumerate(lines[1:], 2):
             if (
                 ids
@@ -96,7 +90,7 @@ def read_cassette(
                 and not wanted.search(line, 0, line.find(_STARTED))
             ):
                 continue
-            if problem := _add_line(cassette, line, path, is_sealed):
+            if problem := _add_line(cassette, line.rstrip(b"\n"), path):
                 raise CheckFailed(f"{path}, line {line_number}: {problem}. {RESTORE}")
     return cassette
 
@@ -114,7 +108,7 @@ def _add_header(cassette: Cassette, line: bytes, path: Path) -> None:
         raise CheckFailed(f"{path}: this file continues another cassette. Remove it.")
 
 
-def _add_line(cassette: Cassette, line: bytes, path: Path, is_sealed: bool) -> str | None:
+def _add_line(cassette: Cassette, line: bytes, path: Path) -> str | None:
     """Add a line to the cassette. Return what is wrong with it, if anything."""
     try:
         record = _decode(line)
@@ -129,7 +123,7 @@ def _add_line(cassette: Cassette, line: bytes, path: Path, is_sealed: bool) -> s
         else:
             cassette.voided |= dict.fromkeys(record.exchanges, record.reason)
         return None
-    if not (is_sealed or is_intact(line)):
+    if not is_intact(line):
         return f"the exchange for {record.key} was edited"
     if cassette.exchanges and record.number <= (before := cassette.exchanges[-1]).number:
         return f"the exchange for {record.key} is extra, or out of order with that for {before.key}"

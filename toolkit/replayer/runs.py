@@ -110,12 +110,11 @@ def _replay_run(
         if problem := _first_problem(folder, model, request_for(key), attempts):
             raise CheckFailed(f"{cassette.path}: for {key}, {problem}. {RESTORE}")
         last = attempts[-1].exchange
-        is_unproven = needs_evidence and attempts[-1].reading.fault
-        if last.final and (not is_unproven or last.number in cassette.upheld):
+        is_error = attempts[-1].reading.fault is not None
+        is_unproven = is_error and needs_evidence and last.number not in cassette.upheld
+        if last.final and not is_unproven:
             outcome = _outcome(folder.asked[key], attempts)
-            run.outcomes[key] = (
-                _averaged_over_repeats(outcome, last, folder, model) if last.repeats else outcome
-            )
+            run.outcomes[key] = _averaged_over_repeats(outcome, last, folder, model)
     run.missing = len(folder.asked) - len(run.outcomes)
     if folder.manifest.seal and run.missing:
         missing = next(key for key in folder.asked if key not in run.outcomes)
@@ -203,12 +202,14 @@ def _averaged_over_repeats(
     outcome: Outcome, exchange: Exchange, folder: Folder, model: Model
 ) -> Outcome:
     """Give a captured exchange the mean cost and latency of all the calls that it stands for."""
-    calls = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats or ())]
+    if not exchange.repeats:
+        return outcome
+    sent = [exchange, *(replace(exchange, **asdict(repeat)) for repeat in exchange.repeats)]
     item, price = folder.asked[exchange.key], folder.manifest.price_of(model)
-    readings = [read_reply(call, item, model, folder.study.scoring) for call in calls]
-    cost = _mean(cost_usd(reading, price, call.started) for reading, call in zip(readings, calls))
+    readings = [read_reply(each, item, model, folder.study.scoring) for each in sent]
+    cost = _mean(cost_usd(reading, price, each.started) for reading, each in zip(readings, sent))
     tokens = _mean(reading.usage.input_tokens for reading in readings)
-    latencies = tuple(sorted(call.duration_us / 1e6 for call in calls if not call.stalled))
+    latencies = tuple(sorted(each.duration_us / 1e6 for each in sent if not each.stalled))
     return replace(
         outcome,
         cost_usd=cost,

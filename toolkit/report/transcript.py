@@ -44,7 +44,7 @@ def transcript(folder: Folder, name: str, model_name: str | None) -> Iterator[st
             [outcome] = answered_run(model, [item], folder.study.scoring).outcomes.values()
             opening = f"{model.name}, {item.key}, from the task file"
             lines += [opening, *_read_as(item, Reading(outcome.answers)), ""]
-    folder.check_read_files()
+    folder.check_sealed_files()
     yield from lines or ["Nothing has been recorded for this item yet."]
 
 
