@@ -20,6 +20,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from mkdocs.commands.build import build
 from mkdocs.config import load_config
+from mkdocs.exceptions import Abort
 from playwright.sync_api import expect
 
 from tests.imports import imported, outcome
@@ -28,9 +29,6 @@ from tests.standin import StandIn, error
 from tests.support import Lab, everything_in, gold, published_in, right, run, wait_for, wrong
 from tests.writing import ROOT
 from toolkit.report import page as page_module
-from toolkit.report.cache import PageCache, files_sha256
-from toolkit.report.settings import Settings
-from toolkit.report.site import study_site
 
 HOSTILE = '<img src=x onerror="window.ran=1"></script> {{ 7*7 }} $x^$ **b** [l](//x.invalid)'
 MODEL = "<img src=x onerror=ran=1>$_$ {{1}}"
@@ -421,23 +419,27 @@ def test_a_recording_that_fails_replay_fails_the_build_though_its_pages_are_cach
     assert "Traceback" not in said
 
 
-def test_pages_are_not_cached_under_the_hash_of_files_that_were_then_replaced(lab, monkeypatch):
-    lab.write().record()
-    hashes = iter(["before", "after"])
-    monkeypatch.setattr("toolkit.report.site.files_sha256", lambda path: next(hashes))
-    cache = PageCache(Path("kept"), private=False)
-    study_site(Path("cassettes/s"), "", Settings(downloads=False), cache)
-    assert not Path("kept").exists()
+def test_a_broken_archive_fails_the_build_with_a_message():
+    run("init", ".")
+    Path("cassettes").mkdir(exist_ok=True)
+    Path("cassettes/s.zip").write_bytes(b"PK")
+    with pytest.raises(Abort) as stopped:
+        build_here()
+    assert "s.zip: this is no zip file" in str(stopped.value.__context__)
 
 
-def test_blobs_behind_a_link_are_part_of_a_recordings_hash():
-    Path("elsewhere/ab").mkdir(parents=True)
-    Path("v1").mkdir()
-    Path("v1/blobs").symlink_to("../elsewhere")
-    Path("elsewhere/ab/blob.json").write_text('"one"')
-    before = files_sha256(Path("v1"))
-    Path("elsewhere/ab/blob.json").write_text('"two"')
-    assert files_sha256(Path("v1")) != before
+@pytest.mark.usefixtures("no_plots")
+def test_a_rebuild_shows_the_archive_that_replaced_another(lab):
+    run("init", ".")
+    for items in (4, 6):
+        lab.write(items).record("--cassettes", "elsewhere")
+        run("export", "elsewhere/s", "--format", "archive", "--out", "s.zip")
+        shutil.rmtree("elsewhere")
+        Path("cassettes").mkdir(exist_ok=True)
+        Path("s.zip").replace("cassettes/s.zip")
+        build_here()
+        methods = Path("build/site/studies/s.zip/v1/methods.html").read_text()
+        assert lab.replay("cassettes/s.zip")["digest"] in methods
 
 
 def test_a_private_project_publishes_no_text(lab):

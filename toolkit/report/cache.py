@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from toolkit.cassette.archive import member_at
 from toolkit.cassette.lines import sha256, write_file
 from toolkit.report.built import BuiltVersion
 from toolkit.report.versions import VersionRow
@@ -23,11 +24,18 @@ class CachedVersion(msgspec.Struct):
     title: str
 
 
+def paths_on_disk(recording: Path) -> list[Path]:
+    """Return what a recording is read from: its folder's entries and blobs, or its archive."""
+    if member := member_at(recording):
+        return [Path(str(member.archive.filename)).resolve()]
+    return sorted([*recording.glob("[!.]*"), *recording.glob("blobs/*/[!.]*")])
+
+
 def files_sha256(recording: Path) -> str:
     """Return a hash of a recording's files as they are now, whatever its seal says of them."""
     whole = hashlib.sha256()
-    for path in sorted([*recording.glob("[!.]*"), *recording.glob("blobs/*/[!.]*")]):
-        whole.update(os.fsencode(path.relative_to(recording)) + b"\0")
+    for path in paths_on_disk(recording):
+        whole.update(os.fsencode(os.path.relpath(path, recording)) + b"\0")
         if path.is_file() and not path.is_symlink():  # Replay refuses any other kind.
             with path.open("rb") as file:
                 whole.update(hashlib.file_digest(file, "sha256").digest())

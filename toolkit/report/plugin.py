@@ -4,8 +4,8 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,10 +19,10 @@ from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
-from toolkit.cassette.versions import study_folders
+from toolkit.cassette.versions import study_folders, versions
 from toolkit.errors import ToolkitError
 from toolkit.report.built import ASSETS, is_block
-from toolkit.report.cache import PageCache
+from toolkit.report.cache import PageCache, paths_on_disk
 from toolkit.report.project import PluginConfig, unknown_option
 from toolkit.report.rendering import escape
 from toolkit.report.settings import Settings
@@ -75,7 +75,8 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         Path(self._signal.name, "drawn").touch()
 
     def on_files(self, files: Files, /, *, config: MkDocsConfig) -> Files:
-        folders = study_folders(self._cassettes(config))
+        with _as_plugin_errors():
+            folders = study_folders(self._cassettes(config))
         options = self.config
         settings = Settings(
             options.private, not self._serving, options.plots, options.cassettes, config.repo_url
@@ -139,16 +140,14 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
         self, folder: Path, notes: str, settings: Settings, cache: PageCache
     ) -> tuple[object, StudySite]:
         """Return a study's pages and what they were built from, reused if that is unchanged."""
-        paths = sorted(path for path in folder.glob("v*/**/[!.]*") if path.is_file())
+        paths = [p for version in versions(folder) for p in paths_on_disk(version) if p.is_file()]
         stamps = [(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
         state = (settings, notes, stamps)
         built_from, site = self._built.get(folder, (None, None))
         if site and built_from == state and not site.is_draft:
             return state, site
-        try:
+        with _as_plugin_errors():
             return state, study_site(folder, notes, settings, cache, draft=self._wants_a_draft)
-        except ToolkitError as error:
-            raise PluginError(str(error)) from None
 
     def _placeholder_for(self, part: str) -> str:
         """Replace finished HTML with a comment, since Markdown and the search are slow over it."""
@@ -156,6 +155,15 @@ class ToolkitPlugin(BasePlugin[PluginConfig]):  # type: ignore[no-untyped-call]
             return part
         self._blocks.append(str(part))
         return f"<!--toolkit:{len(self._blocks) - 1}-->"
+
+
+@contextmanager
+def _as_plugin_errors() -> Iterator[None]:
+    """Raise our errors as the kind that MkDocs prints with no traceback."""
+    try:
+        yield
+    except ToolkitError as error:
+        raise PluginError(str(error)) from None
 
 
 def _reloads_pages() -> bool:

@@ -1,4 +1,4 @@
-"""Recordings to pages. Every page comes from a replay, so one that fails yields none."""
+"""Recordings to pages. Each comes from a replay, or from the cache if no file has changed since."""
 
 import dataclasses
 import functools
@@ -66,14 +66,15 @@ def study_site(
     keys = sorted({key for manifest in manifests.values() for key in stored_keys(manifest.study)})
     pages: dict[str, BuiltPage] = {}
     rows: list[VersionRow] = []
-    states: list[tuple[str, str]] = []
+    hashes: dict[str, str] = {}
+    drawn: list[tuple[object, CachedVersion]] = []
     before: Callable[[], View] | None = None
     for path in paths:
         replayed = functools.cache(functools.partial(_view, path, settings))
         address, is_latest = f"{STUDIES}/{name}/{path.name}", path == paths[-1]
         # Its pages list the earlier versions, and compare it with one.
-        states.append((path.name, files_sha256(path)))
-        key = name, states, settings, keys, is_latest
+        hashes[path.name] = files_sha256(path)
+        key = name, dict(hashes), settings, keys, is_latest
         entry = cache.get(key)
         is_draft = draft and is_latest and entry is None
         if entry is None:
@@ -86,12 +87,15 @@ def study_site(
                 view, [*rows, row], earlier, settings, keys, is_latest=is_latest, is_draft=is_draft
             )
             entry = CachedVersion(row, built, view.study.title)
-            # A checkout may have replaced the files since they were hashed.
-            if not is_draft and files_sha256(path) == states[-1][1]:
-                cache.put(key, entry)
+            if not is_draft:
+                drawn.append((key, entry))
         rows.append(entry.row)
         pages |= {f"{address}/{page.name}.md": page for page in entry.built.pages}
         before = replayed if manifests[path].seal else before
+    # A checkout may have replaced the files since they were hashed.
+    if drawn and all(files_sha256(path) == hashes[path.name] for path in paths):
+        for drawn_key, drawn_entry in drawn:
+            cache.put(drawn_key, drawn_entry)
     assert entry  # `versions` gives at least one.
     if notes:
         first = pages[f"{address}/index.md"]

@@ -71,7 +71,7 @@ class RequestFieldsRow(Row, kw_only=True):
 def contents(view: View, settings: Settings) -> Contents:
     study = view.study
     path = "/".join(
-        [settings.cassettes.rstrip("/"), *view.replayed.folder.path.resolve().parts[-2:]]
+        [settings.cassettes.rstrip("/"), *view.replayed.folder.path.absolute().parts[-2:]]
     )
     prompts: dict[str, list[str]] = {}
     for model in (model for model in study.asked_models if model.service):
