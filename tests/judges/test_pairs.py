@@ -76,6 +76,14 @@ def test_a_judge_gains_nothing_by_where_the_better_candidate_stands(lab):
     assert (lab.result()["accuracy"], row["agreement"], row["standing"]) == (1, 0.5, "beyond")
 
 
+def test_the_archive_of_long_pairs_replays(lab):
+    lab.write([row | {"one": row["one"] + " long" * 1000} for row in pairs(2)], task=TASK)
+    lab.server.respond = judging(fair)
+    lab.record()
+    run("export", "s", "--format", "archive", "--out", "s.zip")
+    assert lab.replay("s.zip")["reproduced"]
+
+
 def test_adding_swap_asks_only_the_other_order(lab):
     lab.server.respond = judging(fair)
     lab.write(pairs(4), task=TASK | {"swap": None}).record()

@@ -29,6 +29,7 @@ class _BlobFields(msgspec.Struct):
 
     text: str | Blob = ""
     state: str | Blob = ""
+    swapped: str | Blob = ""
     request: Pieces = ""
 
 
@@ -95,7 +96,7 @@ def blobs_named_in(lines: bytes) -> set[Blob]:
     """Return the blobs that hold the states or the requests of these JSON lines."""
     named = (line for line in lines.split(b"\n") if b'{"blob":"' in line)
     records = (msgspec.json.decode(line, type=_BlobFields) for line in named)
-    pieces = (piece for record in records for piece in (record.text, record.state, *record.request))
+    pieces = (piece for r in records for piece in (r.text, r.state, r.swapped, *r.request))
     return {piece for piece in pieces if isinstance(piece, Blob)}
 
 
