@@ -4,16 +4,17 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
-from toolkit.cassette.archive import children
+from toolkit.cassette.archive import children, exists
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import Header
 from toolkit.cassette.items import decode_items
-from toolkit.cassette.lines import RESTORE, read_file, read_lines, sha256
+from toolkit.cassette.lines import RESTORE, Line, read_file, read_lines, sha256
 from toolkit.cassette.manifest import ITEMS, MANIFEST, SCORES, Manifest, read_manifest
-from toolkit.cassette.reader import Cassette, read_cassette
+from toolkit.cassette.reader import Cassette, part_paths, read_cassette
 from toolkit.errors import BadInput, CheckFailed, suggest
 from toolkit.study.item import Item, Key
 from toolkit.study.rotation import with_rotations
@@ -31,27 +32,36 @@ class Folder:
         self.blobs = Blobs(path)
         self.hashes: dict[str, str] = {}
         """The SHA-256 of each file that has been read."""
+        self._joined_hashes: dict[str, str] = {}
+        """The SHA-256 of all the parts together, for each file that `lines` has read."""
 
     def read(self, name: str) -> bytes:
         data = read_file(self.path / name)
         self.hashes[name] = sha256(data)
         return data
 
-    def lines(self, name: str) -> Iterator[bytes]:
-        """Yield a file's lines without their ends, and note its hash after the last."""
-        digest = hashlib.sha256()
-        for line in read_lines(self.path / name):
-            digest.update(line)
-            yield line.rstrip(b"\n")
-        self.hashes[name] = digest.hexdigest()
+    def lines(self, name: str) -> Iterator[Line]:
+        """Yield the lines of a file and of its further parts, and note their hashes."""
+        paths, whole = part_paths(self.path / name), hashlib.sha256()
+        for path in (next(paths), *takewhile(exists, paths)):
+            part = hashlib.sha256()
+            for number, line in enumerate(read_lines(path), 1):
+                part.update(line)
+                whole.update(line)
+                yield Line(path, number, line.rstrip(b"\n"))
+            self.hashes[path.name] = part.hexdigest()
+        self._joined_hashes[name] = whole.hexdigest()
 
     @cached_property
     def items(self) -> list[Item]:
-        items = decode_items(self.lines(ITEMS), self.blobs, self.path / ITEMS)
-        # Otherwise the seal's check will fail.
-        if self.hashes[ITEMS] == self.manifest.items_sha256:
+        items = decode_items(self.lines(ITEMS), self.blobs)
+        if not self._items_changed:  # If they did, the seal's check will fail.
             _check_items_fit_study(items, self.study, self.path / ITEMS)
         return items
+
+    @property
+    def _items_changed(self) -> bool:
+        return self._joined_hashes.get(ITEMS) not in (None, self.manifest.items_sha256)
 
     @cached_property
     def asked(self) -> dict[Key, Item]:
@@ -94,10 +104,10 @@ class Folder:
     def check_read_files(self) -> None:
         """Check each file that has been read against the seal."""
         sealed = self.manifest.seal.files if self.manifest.seal else self.hashes
-        expected = sealed | {ITEMS: self.manifest.items_sha256}
-        for name, found in self.hashes.items():
-            if found != expected.get(name):
-                raise CheckFailed(f"{self.path / name}: it no longer matches the seal. {RESTORE}")
+        changed = [name for name, found in self.hashes.items() if found != sealed.get(name)]
+        if changed or self._items_changed:
+            path = self.path / (changed[0] if changed else ITEMS)
+            raise CheckFailed(f"{path}: it no longer matches the seal. {RESTORE}")
 
     def check_sealed_files(self) -> None:
         """Check every file that the seal names, after reading only some of them."""

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from sys import intern
 from typing import Any
 
@@ -14,6 +13,7 @@ from toolkit.cassette.format1 import ItemLine
 from toolkit.cassette.format2 import QuestionsLine, StoredQuestion
 from toolkit.cassette.lines import (
     RESTORE,
+    Line,
     encode_line,
     is_intact,
     refuse_newer_line,
@@ -31,7 +31,7 @@ def encode_items(items: Iterable[Item], blobs: Blobs | None = None) -> Iterator[
 
 
 def items_hash(items: Iterable[Item]) -> str:
-    """Return the SHA-256 that the file would have."""
+    """Return the SHA-256 that the file would have, with all its parts joined."""
     digest = hashlib.sha256()
     for line in encode_items(items):
         digest.update(line)
@@ -106,20 +106,18 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
     return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
 
 
-def decode_items(lines: Iterable[bytes], blobs: Blobs, path: Path) -> list[Item]:
+def decode_items(lines: Iterable[Line], blobs: Blobs) -> list[Item]:
     items = []
     empty: dict[str, Any] = {}  # One for all items, to save memory.
     alike: dict[bytes, tuple[Question, ...]] = {}  # Most items ask what many others do.
-    for line_number, line in enumerate(lines, 1):
+    for line in lines:
         try:
-            item = _decode(line).to_item(blobs)
+            item = _decode(line.data).to_item(blobs)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            refuse_newer_line(line, error, path)
-            raise CheckFailed(
-                f"{path}, line {line_number}: the line is damaged. {RESTORE}"
-            ) from None
-        if not is_intact(line):
-            raise CheckFailed(f"{path}, line {line_number}: {item.key} was edited. {RESTORE}")
+            refuse_newer_line(line.data, error, line.path)
+            raise CheckFailed(f"{line.location}: the line is damaged. {RESTORE}") from None
+        if not is_intact(line.data):
+            raise CheckFailed(f"{line.location}: {item.key} was edited. {RESTORE}")
         questions = alike.setdefault(msgspec.json.encode(item.questions), item.questions)
         items.append(
             replace(

@@ -19,6 +19,18 @@ _CHECKSUM_FIELD = b',"check":"%08x"}'
 _CHECKSUM_LENGTH = len(_CHECKSUM_FIELD % 0)
 
 
+class Line(msgspec.Struct, frozen=True, gc=False):
+    """A line of a file, without its end."""
+
+    path: Path
+    number: int
+    data: bytes
+
+    @property
+    def location(self) -> str:
+        return f"{self.path}, line {self.number}"
+
+
 def encode_line(record: object) -> bytes:
     """Return a record as one JSON line that ends with its checksum.
 

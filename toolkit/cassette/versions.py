@@ -10,8 +10,8 @@ from pathlib import Path
 from toolkit.cassette.archive import children, exists, member_at
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.items import encode_items
-from toolkit.cassette.lines import write_file
 from toolkit.cassette.manifest import ITEMS, MANIFEST, Manifest, write_manifest
+from toolkit.cassette.writer import write_in_parts
 from toolkit.errors import BadInput, suggest
 from toolkit.study.item import Item
 
@@ -87,7 +87,7 @@ def drafting(study_folder: Path, manifest: Manifest, items: list[Item]) -> Itera
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
     try:
-        write_file(draft / ITEMS, encode_items(items, Blobs(draft)))
+        write_in_parts(draft / ITEMS, encode_items(items, Blobs(draft)))
         write_manifest(draft, manifest)
         yield draft
         draft.rename(next_version(study_folder))

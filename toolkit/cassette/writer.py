@@ -1,17 +1,30 @@
-"""Appending to a cassette, one exchange at a time."""
+"""Writing files of lines, each of which goes on in a further file once it is large."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from io import FileIO
-from itertools import takewhile
+from itertools import groupby, takewhile
 from pathlib import Path
 from typing import Protocol
 
 from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
-from toolkit.cassette.lines import encode_line
+from toolkit.cassette.lines import encode_line, write_file
 from toolkit.cassette.reader import is_torn, part_paths
 
 MAX_FILE_BYTES = 45_000_000  # GitHub warns at 50 MB
+
+
+def write_in_parts(first: Path, lines: Iterable[bytes]) -> None:
+    """Write all the lines at once, to `first` and to as many further parts as they need."""
+    total_bytes = 0
+
+    def part_index(line: bytes) -> int:
+        nonlocal total_bytes
+        total_bytes += len(line)
+        return total_bytes // MAX_FILE_BYTES
+
+    for (_, part), path in zip(groupby(lines, part_index), part_paths(first)):
+        write_file(path, part)
 
 
 class Numbered(Protocol):

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from toolkit.cassette.folder import Folder
 from toolkit.cassette.items import items_hash
-from toolkit.cassette.lines import write_file
 from toolkit.cassette.manifest import OUTCOMES, new_manifest
 from toolkit.cassette.versions import drafting, locked, next_version, versions
+from toolkit.cassette.writer import write_in_parts
 from toolkit.errors import BadInput, listed
 from toolkit.interchange.options import Warn
 from toolkit.interchange.sources import read_sources
@@ -54,7 +54,7 @@ def import_outcomes(
         now = Planned(int(created.name[1:]), study, items, Path())
         manifest = replace(manifest, looks=looks_of(now, recorded_in(earlier)))
         with drafting(study_folder, manifest, items) as draft:
-            write_file(draft / OUTCOMES, encode_outcomes(runs))
+            write_in_parts(draft / OUTCOMES, encode_outcomes(runs))
             # The seal must hold what the files give, so replay reads a copy of its own.
             items.clear()
             runs.clear()

@@ -68,20 +68,15 @@ def imported_runs(folder: Folder) -> list[Run]:
     asked = {(key := item.key): (key, len(item.questions)) for item in folder.items}
     decoder: msgspec.json.Decoder[OutcomeLine | AnswersLine]
     decoder = msgspec.json.Decoder(OutcomeLine if folder.manifest.format == 1 else AnswersLine)
-    path = folder.path / OUTCOMES
-    for line_number, line in enumerate(folder.lines(OUTCOMES), 1):
+    for line in folder.lines(OUTCOMES):
         try:
-            row = decoder.decode(line)
+            row = decoder.decode(line.data)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
-            raise CheckFailed(
-                f"{path}, line {line_number}: the line is damaged. {RESTORE}"
-            ) from None
+            raise CheckFailed(f"{line.location}: the line is damaged. {RESTORE}") from None
         outcome = _outcome_of(row)
         key, n_questions = asked.get(row.key.unrotated, (row.key, -1))
-        if not is_intact(line) or len(outcome.answers) != n_questions:
-            raise CheckFailed(
-                f"{path}, line {line_number}: the outcome of {row.key} was edited. {RESTORE}"
-            )
+        if not is_intact(line.data) or len(outcome.answers) != n_questions:
+            raise CheckFailed(f"{line.location}: the outcome of {row.key} was edited. {RESTORE}")
         if not (run := runs.get((row.model, row.run))):
             run = runs[row.model, row.run] = Run(row.model, row.run)
         run.outcomes[row.key if row.key.rotation else key] = outcome
@@ -93,6 +88,6 @@ def imported_runs(folder: Folder) -> list[Run]:
         flawed = (o for o in outcomes if any(a.status != "valid" for a in o.answers))
         run.failures.update((*flaw, True) for o in flawed for flaw in Reading(o.answers).flaws)
     if {model for model, _ in runs} != {model.name for model in folder.study.models}:
-        raise CheckFailed(f"{path}: its models are not the manifest's. {RESTORE}")
+        raise CheckFailed(f"{folder.path / OUTCOMES}: its models are not the manifest's. {RESTORE}")
     order = {model.name: index for index, model in enumerate(folder.study.models)}
     return sorted(runs.values(), key=lambda run: (order.get(run.model, 0), run.number))
