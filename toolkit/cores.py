@@ -4,8 +4,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -63,10 +63,10 @@ def _results_from_workers(work: Callable[[Job], Result], jobs: Sequence[Job]) ->
         for _ in range(min(len(jobs), _core_count(), MAX_PROCESSES)):
             pipe, workers_end = context.Pipe()
             worker = context.Process(target=_do_jobs, args=(work, jobs, workers_end), daemon=True)
-            with workers_end:
+            with workers_end, _interrupts_delayed():
                 worker.start()
-            stack.callback(worker.join)
-            stack.callback(worker.kill)
+                stack.callback(worker.join)
+                stack.callback(worker.kill)
             pipes.append(stack.enter_context(pipe))
             pipe.send(waiting.pop())
         while len(results) < len(jobs):
@@ -77,6 +77,16 @@ def _results_from_workers(work: Callable[[Job], Result], jobs: Sequence[Job]) ->
                 if waiting:
                     pipe.send(waiting.pop())
     return results
+
+
+@contextmanager
+def _interrupts_delayed() -> Iterator[None]:
+    """Hold back Ctrl-C until the block ends. Python drops one that arrives during a fork."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _do_jobs(work: Callable[[Job], object], jobs: Sequence[Job], pipe: "Connection") -> None:

@@ -88,3 +88,17 @@ except KeyboardInterrupt:
 """
     with python(script) as process:
         assert process.communicate(timeout=30)[0] == "[]\n"
+
+
+def test_an_interrupt_that_arrives_during_a_fork_is_not_lost():
+    script = """
+import multiprocessing, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+try:
+    print(cores.parallel_map(abs, [0, 1], cores.MIN_OUTCOMES))
+except KeyboardInterrupt:
+    print(multiprocessing.active_children())
+"""
+    with python(script) as process:
+        assert process.communicate(timeout=30)[0] == "[]\n"
