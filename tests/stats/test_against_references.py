@@ -243,6 +243,16 @@ def test_exact_ties_both_stay_on_a_frontier():
     ]
 
 
+def test_counting_an_answers_repeats_together_changes_no_bit(monkeypatch):
+    dice = np.random.default_rng(0)
+    times = dice.integers(1, 9, 60)
+    once = dice.random(60) < 0.7, dice.random(60).round(1), np.arange(60) // 4
+    sample = [np.repeat(values, times) for values in once]
+    one_by_one = calibration.auroc_interval(*sample)
+    monkeypatch.setattr(calibration, "_MAX_LEVELS_BY_PRODUCT", 0)
+    assert calibration.auroc_interval(*sample) == one_by_one
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_quick_ways_of_bootstrapping_change_no_bit(seed, monkeypatch):
     dice = np.random.default_rng(seed)

@@ -89,7 +89,13 @@ def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) ->
         weights = ((block[:, : len(right)], block[:, len(right) :]) for block in blocks)
     else:
         blocks = resample_counts([int(units.max()) + 1])
-        weights = ((block.take(units[right], 1), block.take(units[wrong], 1)) for block in blocks)
+        right, right_times = _without_repeats(right, confidence, units)
+        wrong, wrong_times = _without_repeats(wrong, confidence, units)
+        right_units, wrong_units = units[right], units[wrong]
+        weights = (
+            (block.take(right_units, 1) * right_times, block.take(wrong_units, 1) * wrong_times)
+            for block in blocks
+        )
     below = np.searchsorted(confidence[right], confidence[wrong])
     not_above = np.searchsorted(confidence[right], confidence[wrong], "right")
     for of_right, of_wrong in weights:
@@ -100,6 +106,13 @@ def _by_running_sum(correct: Flags, confidence: Floats, units: Counts | None) ->
         drawn_wrong = n_wrong if units is None else of_wrong.sum(axis=1, dtype=np.int64)
         half_losses = np.einsum("ij,ij->i", of_wrong.astype(np.int64), outranked)
         yield np.array([half_losses, 2 * up_to[:, -1] * drawn_wrong])
+
+
+def _without_repeats(answers: Counts, confidence: Floats, units: Counts) -> tuple[Counts, Counts]:
+    """Return the first of each run of answers with one confidence and unit, and its length."""
+    is_new = (np.diff(confidence[answers]) != 0) | (np.diff(units[answers]) != 0)
+    starts = np.flatnonzero(np.append(True, is_new))
+    return answers[starts], np.diff(starts, append=len(answers))
 
 
 def _by_product(
