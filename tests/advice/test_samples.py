@@ -311,6 +311,19 @@ def test_a_harm_calls_only_labelled_items_wrong():
     assert "the label A (5 of 5 with a label wrong, against 0 for the baseline)" in said()[1]
 
 
+@pytest.mark.parametrize(("clusters", "is_named"), [(8, True), (1, False)])
+def test_a_harm_needs_mistakes_in_several_clusters(clusters, is_named):
+    rows = model("cheap", lambda i: i >= 8, lambda _: 0.9, n=3000) + llm(3000)
+    for row in rows:
+        n = int(row["item_id"].lstrip("q"))
+        row |= {"task_set": "small" if n < 40 else "t", "cluster": n % clusters if n < 8 else n}
+    harms = imported(rows)["harms"]
+    found = {
+        harm["advice"] for harm in harms if (harm["kind"], harm["name"]) == ("task set", "small")
+    }
+    assert found == ({"verdict", "threshold"} if is_named else set())
+
+
 def test_a_cheap_model_that_is_barely_ahead_does_not_become_the_baseline():
     rows = model("tiny", lambda i: i % 2, cost=0.0001) + model("cheap", lambda _: True)
     imported(rows + model("llm", bool, cost=0.1))

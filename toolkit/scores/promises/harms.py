@@ -34,7 +34,8 @@ class HarmRow(ModelRow, kw_only=True):
 
     For a verdict, that is a net loss of 10 points and twice the margin, on at least 3 items. For
     a threshold or a guard, it is at least 3 errors at twice the limit, beyond chance at 5%.
-    A longer padding gets a row if the same advice is shown to break its promise there.
+    Clustered items count as the independent ones that they are worth. A longer padding gets a row
+    if the same advice is shown to break its promise there.
     """
 
     advice: Annotated[
@@ -150,10 +151,9 @@ class Harms:
             is_shared = shared[group.rows]
             rows, answer_rows = group.rows[is_shared], group.answer_rows[is_shared]
             losses, gains, _ = pair.losses_and_gains(answer_rows)
-            lost, gained = count(losses & kept[rows]), count(gains & kept[rows])
-            if lost - gained >= max(MIN_ERRORS, min_loss_share * len(rows)) and (
-                not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
-            ):
+            losses, gains = losses & kept[rows], gains & kept[rows]
+            is_large = count(losses) - count(gains) >= max(MIN_ERRORS, min_loss_share * len(rows))
+            if is_large and self._is_loss_beyond_chance(rows, losses, gains):
                 yield self._verdict_harm(pair, group._replace(answer_rows=answer_rows), kept[rows])
         for group in self._longer_paddings:
             longer = pair.at(self._scope._replace(rows=group.rows))
@@ -165,6 +165,12 @@ class Harms:
             )
             if shown_beyond(steps, row.margin)[-1]:
                 yield self._verdict_harm(longer, group._replace(answer_rows=longer.rows), kept)
+
+    def _is_loss_beyond_chance(self, rows: Counts, losses: Flags, gains: Flags) -> bool:
+        _, lost, gained, _ = sample_of(self._grid, rows).paired(losses, gains)
+        return lost - gained >= MIN_ERRORS and (
+            not gained or binomial_cdf(gained, lost + gained, 0.5) <= SIGNIFICANCE
+        )
 
     def _verdict_harm(self, pair: Pairing, group: _Group, kept: Flags) -> HarmRow:
         """Return a group's row. `kept` marks the `answer_rows` where the cheap answer is kept."""
@@ -215,13 +221,16 @@ class Harms:
             rows = group.rows[among[group.rows]]
             n, wrong = len(rows), count(erred[rows])
             is_far_over = wrong >= max(MIN_ERRORS, min(LIMIT_MULTIPLE * limit, (1 + limit) / 2) * n)
-            if is_far_over and binomial_cdf(n - wrong, n, 1 - limit) <= SIGNIFICANCE:
+            if is_far_over and self._is_shown_over(rows, erred, limit, MIN_ERRORS):
                 yield self._row(model, advice, group, n, wrong)
         for group in self._longer_paddings:
-            if len(rows := group.rows[among[group.rows]]):
-                errors, size = sample_of(self._grid, rows).effective_counts(erred[rows])
-                if errors and binomial_cdf(size - errors, size, 1 - limit) <= SIGNIFICANCE:
-                    yield self._row(model, advice, group, len(rows), count(erred[rows]))
+            rows = group.rows[among[group.rows]]
+            if erred[rows].any() and self._is_shown_over(rows, erred, limit):
+                yield self._row(model, advice, group, len(rows), count(erred[rows]))
+
+    def _is_shown_over(self, rows: Counts, erred: Flags, limit: float, min_errors: int = 0) -> bool:
+        errors, size = sample_of(self._grid, rows).effective_counts(erred[rows])
+        return errors >= min_errors and binomial_cdf(size - errors, size, 1 - limit) <= SIGNIFICANCE
 
     def _as_mask(self, rows: Counts) -> Flags:
         marks = np.zeros(len(self._grid.entries), bool)
