@@ -44,6 +44,16 @@ def test_it_is_the_baseline_of_a_live_model(lab):
     assert "today" in run("show", "cassettes/s", "q0").stdout
 
 
+def test_an_empty_cell_of_the_baseline_is_settled_in_the_task_file(lab):
+    rows = answered(200)
+    rows[5]["Old verdict"] = ""
+    models = [COLUMN_MODEL | {"price": {"request": 0.01}}, lab.model(price={"request": 0.001})]
+    lab.write(rows, models, recommend={"baseline": "today"}).record()
+    said = " ".join(run("recommend", "s").stdout.split())
+    assert "give today an answer for each in the task file" in said
+    assert "--retry-errors" not in said
+
+
 def test_a_corrected_cell_makes_a_new_version_and_asks_nothing(lab):
     lab.write(answered(), [COLUMN_MODEL, lab.model()]).record()
     lab.write(

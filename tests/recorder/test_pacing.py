@@ -38,11 +38,16 @@ def test_models_of_one_provider_share_a_rate_limit(lab):
     ).total_seconds() > 0.85
 
 
-@pytest.mark.parametrize(("busy_share", "told"), [(0, True), (2, False)])
-def test_an_overloaded_recorder_says_that_latency_is_distorted(lab, monkeypatch, busy_share, told):
+@pytest.mark.parametrize(
+    ("busy_share", "concurrency", "told"), [(0, 2, True), (2, 2, False), (0, 1, False)]
+)
+def test_an_overloaded_recorder_says_that_latency_is_distorted(
+    lab, monkeypatch, busy_share, concurrency, told
+):
     monkeypatch.setattr(engine, "BUSY_FOR_S", 0)
     monkeypatch.setattr(engine, "BUSY_SHARE", busy_share)
-    assert ("lower --concurrency" in lab.write().record().stderr) == told
+    said = lab.write().record("--concurrency", concurrency).stderr
+    assert ("lower the concurrency" in said) == told
 
 
 def test_waits():

@@ -121,7 +121,8 @@ def _say_how_to_settle(checked: "PolicyCheck", policy: "Policy", replayed: "Repl
     recording = replayed.folder.path
     if checked.failed_calls:
         calls = counted(checked.failed_calls, "call")
-        say(f"{calls} failed. {how_to_settle(View(replayed), failed_calls=True)}")
+        failed = (policy.baseline or policy.model).name
+        say(f"{calls} failed. {how_to_settle(View(replayed), failed, failed_calls=True)}")
     if ids := checked.to_label:
         say(wrapped(f"Label {counted(len(ids), 'item')}: {listed(ids, MAX_IDS_SHOWN)}."))
         command, names = f"toolkit label {{}} --pick 0 --random {len(ids)}", []

@@ -89,7 +89,7 @@ class Progress(Watcher, ExitStack):
     def was_overloaded(self) -> None:
         tell(
             "Replies came faster than this machine could take them, so the recorded latencies are "
-            "too high. If they matter, record with a lower --concurrency."
+            "too high. If they matter, lower the concurrency."
         )
 
     def _display(self) -> "Live":

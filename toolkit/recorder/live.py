@@ -223,7 +223,9 @@ def _record(
             for work, endpoint, function in started
             if not work.stopped
         )
-        if ask_all(list(map(Asker, senders)), stalls, lambda: watcher.progressed(works)):
+        askers = list(map(Asker, senders))
+        was_busy = ask_all(askers, stalls, lambda: watcher.progressed(works))
+        if was_busy and any(asker.sender.concurrency > 1 for asker in askers):
             watcher.was_overloaded()
 
     if stopped := [work for work in works if not work.is_finished()]:

@@ -199,10 +199,12 @@ def _caveats(view: View, row: VerdictRow, caveats: VerdictCaveats) -> Iterator[s
         )
     if row.unanswered:
         errors = caveats.baseline_failed_calls
+        fix = how_to_settle(
+            view, row.baseline, failed_calls=errors > 0, unreadable=errors < row.unanswered
+        )
         yield (
             f"On {counted(row.unanswered, 'item')}, {row.baseline} gave no valid answer. Each "
-            f"counts as a loss unless {row.model} is known to be right. "
-            f"{how_to_settle(view, failed_calls=errors > 0, unreadable=errors < row.unanswered)}"
+            f"counts as a loss unless {row.model} is known to be right. {fix}"
         )
     if caveats.model_failures:
         items = counted(caveats.model_failures, "item")
@@ -265,7 +267,7 @@ def _harms(
         named = "; ".join(map(_harm, harms[:MAX_HARMS_NAMED]))
         more = len(harms) - MAX_HARMS_NAMED
         rest = f" The table harms has {more:,} more." if more > 0 else ""
-        verb = "may be" if any(harm.open_disagreements for harm in harms) else "is"
+        verb = "may do" if any(harm.open_disagreements for harm in harms) else "did"
         yield f"Beware: it {verb} much worse on {named}.{rest}"
 
 

@@ -50,9 +50,10 @@ def _basis(view: View, row: GuardRow) -> Iterator[str]:
         yield _per_1k(row)
     yield from look_sentences(view.study, row)
     if row.failed_calls:
+        fix = how_to_settle(view, row.model, failed_calls=True)
         yield (
             f"On {counted(row.failed_calls, 'item')} the call failed, and each counts as a miss or "
-            f"a false alarm in choosing the cuts. {how_to_settle(view, failed_calls=True)}"
+            f"a false alarm in choosing the cuts. {fix}"
         )
 
 

@@ -19,10 +19,12 @@ def _mix_text(shares: dict[str, float]) -> str:
     return listed(f"{label} {percent(shares[label])}" for label in commonest_first)
 
 
-def how_to_settle(view: View, *, failed_calls: bool, unreadable: bool = False) -> str:
-    """Say how to get the answers that are missing."""
+def how_to_settle(view: View, model: str, *, failed_calls: bool, unreadable: bool = False) -> str:
+    """Say how to get the answers that a model did not give."""
     if view.replayed.folder.manifest.is_import:
         return "To settle them, ask those items again and import the answers."
+    if view.replayed.folder.model(model).is_column:
+        return f"To settle them, give {model} an answer for each in the task file."
     fixes = ["record with --retry-errors"] * failed_calls
     fixes += ["read its replies with toolkit show, and mend how it is asked"] * unreadable
     return f"To settle them, {', and '.join(fixes)}."
@@ -51,9 +53,10 @@ def sample_sentences(
         return
     worth = f"These {n:,} items are worth about {counted(n_effective, 'independent one')}"
     if design.has_named_clusters:
+        repeats = ", with all their repeats," * (design.n_asked < design.n_occurrences)
         yield (
-            f"{worth}, since items of one cluster tend to fare alike. More clusters help more than "
-            "larger ones, so take two or three items from each of several hundred."
+            f"{worth}, since items of one cluster{repeats} tend to fare alike. More clusters help "
+            "more than larger ones."
         )
     elif design.has_clusters:
         yield (
