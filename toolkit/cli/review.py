@@ -91,13 +91,12 @@ def diff(old: Path, new: Path, as_json: bool, markdown: bool, cassettes: Path) -
         _diff_cassettes(old, new, as_json=as_json, markdown=markdown)
         return
     from toolkit.advice.drift import compare_recordings
-    from toolkit.study.tuning import held_out_items
 
     before, after = arguments.replayed(old, cassettes), arguments.replayed(new, cassettes)
     before.require_complete()
     after.require_complete()
     tables = compare_recordings(before, after)
-    held_out = held_out_items(after.grid.items, after.grid.study)
+    held_out = after.grid.held_out
     flips = [row for row in tables.flips if (row.task_set, row.item_id) not in held_out]
     if as_json:
         say_json(after, tables, old=str(before.folder.path))

@@ -15,7 +15,7 @@ from toolkit.stats.summaries import Counts, Flags, Floats, count, mean
 from toolkit.study.distinct import cluster_numbers, distinct_items
 from toolkit.study.item import Item, Key, Question
 from toolkit.study.schema import Study
-from toolkit.study.tuning import Seen
+from toolkit.study.tuning import ItemName, Seen, held_out_items
 
 
 def known_mean(values: Floats) -> float | None:
@@ -209,6 +209,11 @@ class Grid:
             np.array([entry.key[:2] in items for entry in self.entries], bool)
             for items in seen_items
         ]
+
+    @cached_property
+    def held_out(self) -> set[ItemName]:
+        """The items that are not for tuning, in the task sets that have `tuning`."""
+        return held_out_items(self.items, self.study)
 
     @cached_property
     def first_runs(self) -> dict[str, RunAnswers]:

@@ -5,7 +5,9 @@ from collections.abc import Hashable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
-from toolkit.study.item import Item, as_text
+import msgspec
+
+from toolkit.study.item import Item
 from toolkit.study.schema import Study
 from toolkit.study.tags import bare_text, untagged
 
@@ -66,4 +68,4 @@ def _least_padded(items: Sequence[Item]) -> list[Item]:
 def _content(item: Item) -> Hashable:
     if not (text := bare_text(item)):  # An import may have no texts.
         return item.key
-    return text, *((untagged(q.text), as_text(q.options)) for q in item.questions)
+    return text, *((untagged(q.text), msgspec.json.encode(q.options)) for q in item.questions)

@@ -9,6 +9,7 @@ from typing import Any
 from toolkit.study.item import Content, Item, State, as_text
 
 _POINTER = re.compile(r"Answer about record (\w+) only\.")
+_PLACED_POINTER = re.compile(rf'(?:"record": )?"{_POINTER.pattern}", |{_POINTER.pattern} ')
 
 
 def as_record(tag: str, text: str) -> str:
@@ -31,9 +32,7 @@ def tag_of(question: Content) -> str | None:
 
 def untagged(question: Content) -> str:
     """Return the question without its pointer. The result is fit only for comparing."""
-    return re.sub(
-        rf'(?:"record": )?"{_POINTER.pattern}", |{_POINTER.pattern} ', "", as_text(question)
-    )
+    return _PLACED_POINTER.sub("", as_text(question))
 
 
 def bare_state(item: Item) -> State:

@@ -21,7 +21,6 @@ from toolkit.stats.calibration import CONFIDENT
 from toolkit.stats.summaries import Flags
 from toolkit.study.item import Item, as_text, strings_in
 from toolkit.study.tags import bare_state
-from toolkit.study.tuning import held_out_items
 
 PREVIEW_CHARS = 140
 BUNDLE_BYTES = 600_000
@@ -74,7 +73,7 @@ def _texts(grid: Grid) -> dict[str, dict[str, str]]:
 def _index(view: View) -> dict[str, object]:
     """Return what the list needs: every item, and each run's answers to them."""
     grid = view.replayed.grid
-    held_out = set() if view.private else held_out_items(grid.items, grid.study)
+    held_out = set() if view.private else grid.held_out
     previews = {} if view.private else _previews(grid)
     golds = _shown(view, [entry.question.gold for entry in grid.entries])
     return {

@@ -3,7 +3,7 @@
 from toolkit.errors import excerpt
 from toolkit.report.view import View
 from toolkit.study.tags import bare_text
-from toolkit.study.tuning import ItemName, held_out_items
+from toolkit.study.tuning import ItemName
 
 TEXT_CHARS = 200
 HELD_OUT = "(held out)"
@@ -16,7 +16,7 @@ class Texts:
         grid = view.replayed.grid
         shortest_last = () if view.private else reversed(grid.items)
         self._items = {(item.task_set, item.id): item for item in shortest_last}
-        self.held_out = held_out_items(grid.items, grid.study)
+        self.held_out = grid.held_out
 
     def whole(self, name: ItemName) -> str:
         if name not in self._items:

@@ -10,7 +10,6 @@ from toolkit.scores.columns import COUNT, SCORE, TEXT, Column, ModelRow
 from toolkit.scores.grid import NO_LABEL, Grid, RunAnswers
 from toolkit.scores.scopes import Scope, shortest_scopes, single_question_scopes
 from toolkit.study.tags import bare_text
-from toolkit.study.tuning import held_out_items
 
 _NO_PROBABILITY = "the model gave none"
 
@@ -36,7 +35,7 @@ class MistakeRow(ModelRow, kw_only=True):
 
 def wrong_answers(grid: Grid) -> list[MistakeRow]:
     """Return the wrong answers: the commonest confusions first, and in each the most confident."""
-    held_out, codes = held_out_items(grid.items, grid.study), grid.label_codes
+    held_out, codes = grid.held_out, grid.label_codes
     shown = np.array([entry.key[:2] not in held_out for entry in grid.entries], bool)
     table = []
     for scope in single_question_scopes(grid, shortest_scopes(grid)):
