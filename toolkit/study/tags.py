@@ -32,7 +32,8 @@ def tag_of(question: Content) -> str | None:
 
 def untagged(question: Content) -> str:
     """Return the question without its pointer. The result is fit only for comparing."""
-    return _PLACED_POINTER.sub("", as_text(question))
+    text = as_text(question)
+    return _PLACED_POINTER.sub("", text) if tag_of(text) else text  # The search is far quicker.
 
 
 def bare_state(item: Item) -> State:
