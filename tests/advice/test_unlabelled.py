@@ -208,7 +208,7 @@ def test_disagreement_is_never_shown_to_be_worse_and_a_harm_is_only_possible(lab
         cost=0.01 * (call.model == "llm"),
     )
     lab.record("--new")
-    assert re.search(r"may be .* label D \(3 of 3 with no label", run("recommend", "s").stdout)
+    assert re.search(r"may do .* label D \(3 of 3 with no label", run("recommend", "s").stdout)
 
 
 def test_missing_labels_are_refused_unless_the_task_set_says_so(lab):

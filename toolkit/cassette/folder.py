@@ -12,7 +12,7 @@ from toolkit.cassette.archive import children, exists
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import Header
 from toolkit.cassette.items import decode_items
-from toolkit.cassette.lines import RESTORE, Line, read_file, read_lines, sha256
+from toolkit.cassette.lines import RESTORE, NumberedLine, read_file, read_lines, sha256
 from toolkit.cassette.manifest import ITEMS, MANIFEST, SCORES, Manifest, read_manifest
 from toolkit.cassette.reader import Cassette, part_paths, read_cassette
 from toolkit.errors import BadInput, CheckFailed, suggest
@@ -40,7 +40,7 @@ class Folder:
         self.hashes[name] = sha256(data)
         return data
 
-    def lines(self, name: str) -> Iterator[Line]:
+    def lines(self, name: str) -> Iterator[NumberedLine]:
         """Yield the lines of a file and of its further parts, and note their hashes."""
         paths, whole = part_paths(self.path / name), hashlib.sha256()
         for path in (next(paths), *takewhile(exists, paths)):
@@ -48,7 +48,7 @@ class Folder:
             for number, line in enumerate(read_lines(path), 1):
                 part.update(line)
                 whole.update(line)
-                yield Line(path, number, line.rstrip(b"\n"))
+                yield NumberedLine(path, number, line.rstrip(b"\n"))
             self.hashes[path.name] = part.hexdigest()
         self._joined_hashes[name] = whole.hexdigest()
 

@@ -13,7 +13,7 @@ from toolkit.cassette.format1 import ItemLine
 from toolkit.cassette.format2 import QuestionsLine, StoredQuestion
 from toolkit.cassette.lines import (
     RESTORE,
-    Line,
+    NumberedLine,
     encode_line,
     is_intact,
     refuse_newer_line,
@@ -106,7 +106,7 @@ def _stored(text: str, blobs: Blobs | None) -> str | Blob:
     return blobs.put(text) if blobs else Blob(sha256(msgspec.json.encode(text)))
 
 
-def decode_items(lines: Iterable[Line], blobs: Blobs) -> list[Item]:
+def decode_items(lines: Iterable[NumberedLine], blobs: Blobs) -> list[Item]:
     items = []
     empty: dict[str, Any] = {}  # One for all items, to save memory.
     alike: dict[bytes, tuple[Question, ...]] = {}  # Most items ask what many others do.

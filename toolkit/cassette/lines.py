@@ -19,7 +19,7 @@ _CHECKSUM_FIELD = b',"check":"%08x"}'
 _CHECKSUM_LENGTH = len(_CHECKSUM_FIELD % 0)
 
 
-class Line(msgspec.Struct, frozen=True, gc=False):
+class NumberedLine(msgspec.Struct, frozen=True, gc=False):
     """A line of a file, without its end."""
 
     path: Path
