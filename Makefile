@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # The commit's date in place of today's, so that two builds give the same bytes.
 export SOURCE_DATE_EPOCH ?= $(shell git log -1 --format=%ct 2>/dev/null || echo 0)
 
-.PHONY: install demo serve site publish test format reference bench
+.PHONY: install demo serve site publish lint test format reference bench
 
 install: .venv/installed
 
@@ -17,11 +17,9 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --editable '.[local]'
 	touch $@
 
-# Compiling every module of these packages takes a minute, and the tests import few of them.
-.venv/installed-dev: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-compile --editable '.[local,dev]'
-	touch .venv/installed $@
+.venv/installed-dev: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[local,dev]'
+	touch $@
 
 demo: install
 	rm -rf build/demo
@@ -42,11 +40,13 @@ publish: install
 	$(BIN)/toolkit replay || [ $$? -eq 3 ]
 	$(BIN)/mkdocs gh-deploy --strict --force --remote-name $(REMOTE)
 
-test: .venv/installed-dev
+lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+test: lint
 	OPENBLAS_NUM_THREADS=1 PATH="$(BIN):$$PATH" $(BIN)/pytest --quiet --numprocesses auto --dist loadgroup
 
 format: .venv/installed-dev

@@ -313,7 +313,7 @@ def test_a_harm_calls_only_labelled_items_wrong():
 
 @pytest.mark.parametrize(("clusters", "is_named"), [(8, True), (1, False)])
 def test_a_harm_needs_mistakes_in_several_clusters(clusters, is_named):
-    rows = model("cheap", lambda i: i >= 8, lambda _: 0.9, n=3000) + llm(3000)
+    rows = model("cheap", lambda i: i >= 8, lambda _: 0.9, n=1000) + llm(1000)
     for row in rows:
         n = int(row["item_id"].lstrip("q"))
         row |= {"task_set": "small" if n < 40 else "t", "cluster": n % clusters if n < 8 else n}

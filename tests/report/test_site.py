@@ -535,16 +535,17 @@ def test_serve_puts_off_the_plots_only_if_it_can_reload_the_page(lab, reloads):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     url, seen = f"http://{address}/studies/s/v1/calibration.html", []
+    client = httpx.Client(timeout=120, trust_env=False)
 
     def has_its_plots():
         with contextlib.suppress(httpx.ConnectError):
-            text = httpx.get(url, timeout=120, trust_env=False).text
+            text = client.get(url).text
             seen.append(("still being drawn" in text, "Reliability diagram" in text))
         time.sleep(0.05)
         return (False, True) in seen or (seen and not reloads)
 
     flags = ["-qa", address] if reloads else ["-qa", address, "--no-livereload"]
-    with subprocess.Popen([sys.executable, "-m", "mkdocs", "serve", *flags]) as server:
+    with client, subprocess.Popen([sys.executable, "-m", "mkdocs", "serve", *flags]) as server:
         try:
             wait_for(has_its_plots, server)
         finally:
