@@ -243,6 +243,14 @@ def test_exact_ties_both_stay_on_a_frontier():
     ]
 
 
+@pytest.mark.parametrize("strata", [[40], [30, 11], [1, 24, 0, 7]])
+def test_the_size_of_a_block_changes_no_draw(strata, monkeypatch):
+    monkeypatch.setattr(bootstrap, "RESAMPLES", 50)
+    in_one_block = np.vstack(list(bootstrap.resample_counts(strata)))
+    monkeypatch.setattr(bootstrap, "_BLOCK_CELLS", 16)
+    assert (np.vstack(list(bootstrap.resample_counts(strata))) == in_one_block).all()
+
+
 def test_counting_an_answers_repeats_together_changes_no_bit(monkeypatch):
     dice = np.random.default_rng(0)
     times = dice.integers(1, 9, 60)

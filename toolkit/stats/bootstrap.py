@@ -60,16 +60,18 @@ def resample_counts(strata: Sequence[int]) -> Iterator[NDArray[np.uint8]]:
     block = max(1 + n % 2, _BLOCK_CELLS // n // 2 * 2)
     spans = np.tile(np.repeat(strata, strata).astype(np.uint64), block)
     starts = (np.repeat(np.cumsum(strata) - strata, strata) + np.arange(block)[:, None] * n).ravel()
-    buffer = np.empty(block * n, np.uint64)
+    buffer = np.empty(_BLOCK_CELLS, np.uint64)
     for words in _RandomWords.blocks(RESAMPLES * n, block * n):
-        scaled = buffer[: len(words)]
-        scaled[:] = words
-        scaled *= spans[: len(words)]
-        scaled >>= np.uint64(32)
-        drawn = scaled.view(np.int64)
-        drawn += starts[: len(words)]
         counts = np.zeros(len(words), np.uint8)
-        np.add.at(counts, drawn, np.uint8(1))
+        for first in range(0, len(words), _BLOCK_CELLS):  # One resample may overflow the cache.
+            part = slice(first, min(first + _BLOCK_CELLS, len(words)))
+            scaled = buffer[: part.stop - first]
+            scaled[:] = words[part]
+            scaled *= spans[part]
+            scaled >>= np.uint64(32)
+            drawn = scaled.view(np.int64)
+            drawn += starts[part]
+            np.add.at(counts, drawn, np.uint8(1))
         yield counts.reshape(-1, n)
 
 
