@@ -56,7 +56,7 @@ def test_outages_and_resumes(lab, seed):
     Storm(lab, random.Random(seed)).finish(lab)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 8))
+@pytest.mark.parametrize("seed", range(SEEDS // 4))
 def test_outages_stalls_and_kills_under_a_budget(lab, seed):
     dice = random.Random(f"kills {seed}")
     storm, affordable = Storm(lab, dice), dice.randint(20, ITEMS)
