@@ -4,17 +4,16 @@ import hashlib
 import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
-from toolkit.cassette.archive import children, exists
+from toolkit.cassette.archive import children
 from toolkit.cassette.blobs import Blobs
 from toolkit.cassette.exchange import Header
 from toolkit.cassette.items import decode_items
 from toolkit.cassette.lines import RESTORE, NumberedLine, read_file, read_lines, sha256
 from toolkit.cassette.manifest import ITEMS, MANIFEST, SCORES, Manifest, read_manifest
-from toolkit.cassette.reader import Cassette, part_paths, read_cassette
+from toolkit.cassette.reader import Cassette, read_cassette, stored_parts
 from toolkit.errors import BadInput, CheckFailed, suggest
 from toolkit.study.item import Item, Key
 from toolkit.study.rotation import with_rotations
@@ -32,36 +31,35 @@ class Folder:
         self.blobs = Blobs(path)
         self.hashes: dict[str, str] = {}
         """The SHA-256 of each file that has been read."""
-        self._joined_hashes: dict[str, str] = {}
-        """The SHA-256 of all the parts together, for each file that `lines` has read."""
+        self._items_changed = False
+        """Whether the items have been read, and are not those that the manifest names."""
 
     def read(self, name: str) -> bytes:
         data = read_file(self.path / name)
         self.hashes[name] = sha256(data)
         return data
 
-    def lines(self, name: str) -> Iterator[NumberedLine]:
-        """Yield the lines of a file and of its further parts, and note their hashes."""
-        paths, whole = part_paths(self.path / name), hashlib.sha256()
-        for path in (next(paths), *takewhile(exists, paths)):
+    def lines(self, name: str, *more_hashes: "hashlib._Hash") -> Iterator[NumberedLine]:
+        """Yield the lines of a file and of its further parts, and note each part's hash.
+
+        Each of `more_hashes` is fed all the parts.
+        """
+        for path in stored_parts(self.path / name):
             part = hashlib.sha256()
             for number, line in enumerate(read_lines(path), 1):
-                part.update(line)
-                whole.update(line)
+                for digest in (part, *more_hashes):
+                    digest.update(line)
                 yield NumberedLine(path, number, line.rstrip(b"\n"))
             self.hashes[path.name] = part.hexdigest()
-        self._joined_hashes[name] = whole.hexdigest()
 
     @cached_property
     def items(self) -> list[Item]:
-        items = decode_items(self.lines(ITEMS), self.blobs)
+        joined = hashlib.sha256()
+        items = decode_items(self.lines(ITEMS, joined), self.blobs)
+        self._items_changed = joined.hexdigest() != self.manifest.items_sha256
         if not self._items_changed:  # If they did, the seal's check will fail.
             _check_items_fit_study(items, self.study, self.path / ITEMS)
         return items
-
-    @property
-    def _items_changed(self) -> bool:
-        return self._joined_hashes.get(ITEMS) not in (None, self.manifest.items_sha256)
 
     @cached_property
     def asked(self) -> dict[Key, Item]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import msgspec
@@ -50,6 +50,11 @@ def part_paths(first: Path) -> Iterator[Path]:
     yield first
     for part in count(2):
         yield first.with_suffix(f".{part}.jsonl")
+
+
+def stored_parts(first: Path) -> list[Path]:
+    """Return a file and the further parts that it has. A missing file stands for itself."""
+    return list(takewhile(exists, part_paths(first))) or [first]
 
 
 def is_torn(last_line: bytes) -> bool:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 from io import FileIO
-from itertools import groupby, takewhile
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
 from toolkit.cassette.exchange import Exchange, Header, Upheld, Void
 from toolkit.cassette.lines import encode_line, write_file
-from toolkit.cassette.reader import is_torn, part_paths
+from toolkit.cassette.reader import is_torn, part_paths, stored_parts
 
 MAX_FILE_BYTES = 45_000_000  # GitHub warns at 50 MB
 
@@ -84,7 +84,7 @@ class CassetteWriter:
         self._size += len(data)
 
     def _last_part(self) -> Path:
-        return [self._first, *takewhile(Path.exists, part_paths(self._first))][-1]
+        return stored_parts(self._first)[-1]
 
     def _next_part(self) -> Path:
         return next(path for path in part_paths(self._first) if not path.exists())

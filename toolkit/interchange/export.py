@@ -24,7 +24,7 @@ def outcome_rows(replayed: Replayed) -> Iterator[OutcomeRow]:
     clusters = _cluster_names(replayed.grid)
     for run in replayed.grid.runs:
         for key, outcome in sorted(run.outcomes.items()):
-            questions = (item := items[key._replace(rotation=0)]).questions
+            questions = (item := items[key.unrotated]).questions
             for question, answer, first in zip(questions, outcome.answers, outcome.first_right):
                 yield OutcomeRow(
                     model=run.model,

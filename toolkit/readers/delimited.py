@@ -33,7 +33,7 @@ def delimited_layouts(text: str, path: Path) -> list[Layout]:
 def _dialect(text: str, delimiter: str) -> _Dialect:
     """Choose between double quotes, apostrophes and, for tabs, no quoting."""
     dialects = [_Dialect(delimiter)]
-    if "'" in text and (f"{delimiter}'" in text or f"'{delimiter}" in text):
+    if f"{delimiter}'" in text or f"'{delimiter}" in text:
         dialects += [_Dialect(delimiter, "'"), _Dialect(delimiter, "'", "\\")]
     if delimiter == "\t" and delimiter in text:
         dialects.append(_Dialect(delimiter, None))

@@ -6,7 +6,7 @@ from functools import cached_property
 from toolkit.scores.grid import Grid
 from toolkit.scores.scopes import Scope, ScopeKey, all_scopes, independent, single_question_scopes
 from toolkit.stats.summaries import Counts
-from toolkit.study.tuning import name_of
+from toolkit.study.tuning import items_of_tuned_sets
 
 
 class Outline:
@@ -77,10 +77,9 @@ class Outline:
     def tuning_and_held_out(self) -> tuple[Counter[str], Counter[str]]:
         """Return how many tuning items and how many held-out items each task set has."""
         grid = self._grid
-        tuned = {task.name for task in grid.study.tasks if task.tuning}
-        names = {name_of(item) for item in grid.items if item.task_set in tuned}
+        tuning = items_of_tuned_sets(grid.items, grid.study) - grid.held_out
         return (
-            Counter(task_set for task_set, _ in names - grid.held_out),
+            Counter(task_set for task_set, _ in tuning),
             Counter(task_set for task_set, _ in grid.held_out),
         )
 

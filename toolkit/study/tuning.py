@@ -53,8 +53,11 @@ def held_out_items(items: Sequence[Item], study: Study) -> set[ItemName]:
     return {name for name, n in clusters.items() if draws[n] >= shares.get(name[0], 1)}
 
 
-def tuning_items(items: Sequence[Item], study: Study) -> set[ItemName]:
+def items_of_tuned_sets(items: Sequence[Item], study: Study) -> set[ItemName]:
+    """Return every item of the task sets that have `tuning`, whether or not it is held out."""
     tuned = {task.name for task in study.tasks if task.tuning}
-    return {name_of(item) for item in items if item.task_set in tuned} - held_out_items(
-        items, study
-    )
+    return {name_of(item) for item in items if item.task_set in tuned}
+
+
+def tuning_items(items: Sequence[Item], study: Study) -> set[ItemName]:
+    return items_of_tuned_sets(items, study) - held_out_items(items, study)

@@ -64,7 +64,7 @@ def item_details(view: View) -> dict[Key, Detail]:
     details = {key: _detail(view, item, items.get(Key(*key[:2]))) for key, item in items.items()}
     for run in grid.runs:
         for key, outcome in run.outcomes.items():
-            unrotated = key._replace(rotation=0) if key.rotation else key
+            unrotated = key.unrotated
             answers = outcome.answers
             if key.task_set in view.privacy.per_item_option_sets:
                 answers = _with_labels_filtered(view, items[unrotated], answers)
@@ -156,7 +156,7 @@ def _add_attempts(folder: Folder, details: dict[Key, Detail]) -> None:
     requests: dict[Key, dict[tuple[str, ...], int]] = {key: {} for key in details}
     for model, run, cassette in folder.cassettes():
         for sent in cassette.exchanges:
-            key = sent.key._replace(rotation=0) if sent.rotation else sent.key
+            key = sent.key.unrotated
             if detail := details.get(key):
                 request, numbers = _around(escaped[key], sent.request, folder), requests[key]
                 attempt = _Attempt(

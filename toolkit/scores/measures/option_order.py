@@ -81,7 +81,7 @@ def option_order_table(grid: Grid) -> list[OptionOrderRow]:
             continue
         by_item: dict[Key, dict[int, Outcome]] = {}
         for key, outcome in answers.run.outcomes.items():
-            by_item.setdefault(key._replace(rotation=0), {})[key.rotation] = outcome
+            by_item.setdefault(key.unrotated, {})[key.rotation] = outcome
         for scope in single_question_scopes(grid, level_scopes(grid)):
             asked: _Rotated = []
             rows, scored, right = [], [], []

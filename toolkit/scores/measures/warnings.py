@@ -67,7 +67,7 @@ def warnings_table(
             text = f"{model} was added after an earlier version of this study had been scored."
             table.append(_warning("added-late", model, None, text))
         if not (answers.run.missing or answers.present.all()):
-            answered = {key._replace(rotation=0) for key in answers.run.outcomes}
+            answered = {key.unrotated for key in answers.run.outcomes}
             text = (
                 f"{model} answered {len(answered):,} of the "
                 f"{len(grid.items):,} items. "
